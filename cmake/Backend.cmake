@@ -1,0 +1,35 @@
+# Finds Kokkos, checks that it has the chosen backend, and writes strew/config.hpp.
+
+set(space_of_openmp OpenMP)
+set(space_of_serial Serial)
+set(space_of_cuda Cuda)
+set(space_of_hip HIP)
+set(space ${space_of_${STREW_BACKEND}})
+if(NOT space)
+  message(FATAL_ERROR "STREW_BACKEND is '${STREW_BACKEND}', but must be openmp, serial, cuda or hip.")
+endif()
+
+find_package(Kokkos REQUIRED)
+if(Kokkos_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "strew needs Kokkos 3.4 or later, but ${Kokkos_DIR} has ${Kokkos_VERSION}.")
+endif()
+string(TOUPPER ${STREW_BACKEND} device)
+if(NOT device IN_LIST Kokkos_DEVICES)
+  list(JOIN Kokkos_DEVICES ", " devices)
+  message(FATAL_ERROR
+    "The ${STREW_BACKEND} backend needs a Kokkos built with Kokkos_ENABLE_${device}=ON, but the one "
+    "in ${Kokkos_DIR} has only ${devices}. Set Kokkos_ROOT to another, or change STREW_BACKEND.")
+endif()
+message(STATUS "strew: ${STREW_BACKEND} backend on Kokkos ${Kokkos_VERSION} (${Kokkos_DIR})")
+
+set(namespace Kokkos)
+if(STREW_BACKEND STREQUAL hip AND Kokkos_VERSION VERSION_LESS 4)
+  set(namespace Kokkos::Experimental)
+endif()
+set(STREW_SPACE ${namespace}::${space})
+set(STREW_SPACE_DECLARATION "namespace ${namespace} {\nclass ${space};\n}")
+set(STREW_ON_GPU false)
+if(STREW_BACKEND MATCHES "cuda|hip")
+  set(STREW_ON_GPU true)
+endif()
+configure_file(include/strew/config.hpp.in include/strew/config.hpp @ONLY)

@@ -1,0 +1,27 @@
+include(CheckCXXCompilerFlag)
+
+# Settings for all of strew's own source.
+add_library(strew_source INTERFACE)
+target_include_directories(strew_source INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(strew_source INTERFACE -Wall -Wextra -Wconversion
+  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion> # as g++ defines -Wconversion
+  $<$<BOOL:${STREW_WERROR}>:-Werror>)
+
+# The same bits on every backend need plain IEEE arithmetic, whatever flags the user has set.
+set(STREW_KERNEL_FLAGS -fno-fast-math -ffp-contract=off)
+if("CUDA" IN_LIST Kokkos_DEVICES AND NOT Kokkos_CXX_COMPILER_ID MATCHES Clang)
+  list(APPEND STREW_KERNEL_FLAGS --fmad=false)
+endif()
+if(NOT STREW_ON_GPU)
+  # Without traps, which nobody enables for kernels, loops with selects can be vectorised.
+  list(APPEND STREW_KERNEL_FLAGS -fopenmp-simd -fno-trapping-math)
+  check_cxx_compiler_flag(-march=native STREW_HAS_MARCH_NATIVE)
+  if(STREW_HAS_MARCH_NATIVE AND NOT STREW_PORTABLE)
+    list(APPEND STREW_KERNEL_FLAGS -march=native)
+  endif()
+endif()
+
+add_library(strew_headers INTERFACE)
+target_include_directories(strew_headers INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+target_compile_features(strew_headers INTERFACE cxx_std_20)

@@ -1,0 +1,171 @@
+#include "framework/batch/deck.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "framework/batch/operand_parser.hpp"
+
+namespace strew::detail {
+namespace {
+
+constexpr std::int64_t max_repeat = 1'000'000;
+
+const Operator& parse_operator(const Field& field, const Registry& registry) {
+  Names names;
+  for (const Operator& op : registry) names.push_back(op.name);
+  return registry[field.one_of(names)];
+}
+
+std::string parse_name(const Field& field) {
+  std::string name = field.string();
+  const auto is_reserved = [](unsigned char c) {
+    return c == '/' || c == ':' || c < ' ' || c == 0x7f;
+  };
+  if (name.empty() || name == "." || std::any_of(name.begin(), name.end(), is_reserved)) {
+    fail(field.node, "a step's name becomes that of a dataset, so it cannot be empty or \".\", ",
+         "or hold '/', ':' or control characters");
+  }
+  return name;
+}
+
+StepOptions parse_options(const toml::table& table) {
+  using Limits = std::numeric_limits<int>;
+  StepOptions options;
+  if (const auto f = find(table, "dim"))
+    options.dim = static_cast<int>(f->integer(Limits::min(), Limits::max()));
+  if (const auto f = find(table, "reduce")) options.reduce = f->enumerator<Reduce>();
+  if (const auto f = find(table, "include_self")) options.include_self = f->boolean();
+  if (const auto f = find(table, "bounds")) options.bounds = f->enumerator<Bounds>();
+  if (const auto f = find(table, "fill")) options.fill = f->number();
+  if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
+  if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
+  return options;
+}
+
+Tolerance parse_tolerance(const toml::table& table) {
+  refuse_unknown_keys(table, {"abs", "rel", "ulp"}, "tolerance");
+  if (table.empty() || (table.contains("ulp") && table.size() > 1)) {
+    fail(table, "a tolerance has either 'ulp', or one or both of 'abs' and 'rel'");
+  }
+  if (const auto ulp = find(table, "ulp")) {
+    return Ulps{
+        static_cast<std::uint64_t>(ulp->integer(0, std::numeric_limits<std::int64_t>::max()))};
+  }
+  const auto limit = [&](std::string_view key) {
+    const auto field = find(table, key);
+    const auto value = field ? static_cast<double>(field->number().real()) : 0.0;
+    if (value < 0 || !std::isfinite(value))
+      fail(table, "'", key, "' must be finite and not negative");
+    return value;
+  };
+  return Distance{limit("abs"), limit("rel")};
+}
+
+void parse_operands(const toml::table& table, const OperandScope& scope, Step& step) {
+  for (const std::string_view key : step.op->operands) {
+    const Field field = require(table, key, text("step '", step.name, "'"));
+    if (key == "index") {
+      step.indices.emplace_back(parse_operand(field, OperandRole::index, scope));
+    } else if (key == "indices") {
+      for (const toml::node& entry : field.array()) {
+        auto& index = step.indices.emplace_back();
+        if (entry.value<std::string>() != ":")
+          index = parse_operand({entry, key}, OperandRole::index, scope);
+      }
+    } else {
+      step.values.emplace(key, parse_operand(field, OperandRole::values, scope));
+    }
+  }
+  if (const auto grad = find(table, "grad")) {
+    if (!step.op->backward) fail(grad->node, "this version has no gradient of ", step.op->name);
+    step.values.emplace("grad", parse_operand(*grad, OperandRole::values, scope));
+  }
+}
+
+void parse_expect(const Field& expect, const OperandScope& scope, Step& step) {
+  if (!step.is_backward()) {
+    step.expect.emplace(step.name, parse_operand(expect, OperandRole::values, scope));
+    return;
+  }
+  if (!expect.node.is_table() || expect.table().empty()) {
+    fail(expect.node,
+         "with 'grad', 'expect' names each gradient, as in { input = \"golden.h5:/a\" }");
+  }
+  refuse_unknown_keys(expect.table(), step.op->gradients, "the expected gradients");
+  for (const auto& entry : expect.table()) {
+    step.expect.emplace(text(step.name, '/', entry.first.str()),
+                        parse_operand({entry.second, expect.key}, OperandRole::values, scope));
+  }
+}
+
+Step parse_step(const toml::table& table, const Registry& registry, const OperandScope& scope) {
+  Names keys{"name",   "op",       "grad",   "expect", "tolerance", "order",
+             "bounds", "strategy", "repeat", "plan",   "save"};
+  const auto add_keys_of = [&](const Operator& op) {
+    keys.insert(keys.end(), op.operands.begin(), op.operands.end());
+    keys.insert(keys.end(), op.options.begin(), op.options.end());
+  };
+  if (!table.contains("op")) {  // perhaps it is misspelt
+    std::for_each(registry.begin(), registry.end(), add_keys_of);
+    refuse_unknown_keys(table, keys, "a step");
+  }
+  Step step;
+  step.op = &parse_operator(require(table, "op", "a step"), registry);
+  add_keys_of(*step.op);
+  refuse_unknown_keys(table, keys, text("a step of ", step.op->name));
+
+  step.name = parse_name(require(table, "name", "a step"));
+  step.options = parse_options(table);
+  parse_operands(table, scope, step);
+  if (step.is_backward()) {
+    for (const auto operand : step.op->gradients)
+      step.results.push_back(text(step.name, '/', operand));
+  } else {
+    step.results.push_back(step.name);
+  }
+  if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
+  if (const auto f = find(table, "tolerance")) step.tolerance = parse_tolerance(f->table());
+  if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
+  if (const auto f = find(table, "plan")) step.plan = f->boolean();
+  if (const auto f = find(table, "save")) step.save = f->boolean();
+  return step;
+}
+
+toml::table parse_toml(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored))
+    throw DeckError(path.string() + ": this is a folder, not a deck");
+  try {
+    return toml::parse_file(path.string());
+  } catch (const toml::parse_error& error) {
+    fail_at(error.source(), std::string(error.description()));
+  }
+}
+
+}  // namespace
+
+Deck read_deck(const std::filesystem::path& path, const Registry& registry) {
+  const toml::table root = parse_toml(path);
+  refuse_unknown_keys(root, {"output", "step"}, "the deck");
+  Deck deck{path, {}, {}};
+  if (const auto output = find(root, "output")) {
+    deck.output = output->string();
+    if (deck.output.empty()) fail(output->node, "'output' is empty");
+  }
+  const toml::node* const steps = root.get("step");
+  if (steps == nullptr || !steps->is_array_of_tables()) {
+    fail(steps != nullptr ? *steps : root, "a deck needs steps, each under a line [[step]]");
+  }
+  OperandScope scope{path.parent_path()};
+  std::set<std::string> names;
+  for (const toml::node& node : *steps->as_array()) {
+    const Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
+    if (!names.insert(step.name).second)
+      fail(node, "there is already a step named '", step.name, "'");
+    scope.results.insert(step.results.begin(), step.results.end());
+  }
+  return deck;
+}
+
+}  // namespace strew::detail

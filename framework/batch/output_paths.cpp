@@ -1,0 +1,66 @@
+#include "framework/batch/output_paths.hpp"
+
+#include <unistd.h>
+#include <cerrno>
+#include <set>
+
+#include "framework/core/text.hpp"
+
+namespace strew::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const fs::path& path, const std::string& why) {
+  throw DeckError(text("cannot write ", path.string(), ": ", why));
+}
+
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  const fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? path : canonical;
+}
+
+void check_writable(const fs::path& path, const std::set<fs::path>& inputs) {
+  if (inputs.contains(resolved(path))) refuse(path, "the run reads that file");
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) refuse(path, "it is a folder");
+}
+
+void check_folder(const fs::path& path) {
+  const fs::path folder = resolved(path).parent_path();
+  if (access((folder / "").c_str(), W_OK) != 0) {
+    refuse(path, text(folder.string(), ": ", std::generic_category().message(errno)));
+  }
+}
+
+}  // namespace
+
+OutputPaths checked_output_paths(const Deck& deck, const fs::path& output, const fs::path& report) {
+  std::set<fs::path> inputs{resolved(deck.path)};
+  for (const Step& step : deck.steps) {
+    for (const DatasetSource& source : step.sources<DatasetSource>())
+      inputs.insert(resolved(source.file));
+  }
+  std::error_code ignored;
+  OutputPaths paths{output.empty() ? deck.output : output, {}, report};
+  if (!paths.output.empty()) {
+    paths.partial = paths.output.string() + ".partial";
+    for (fs::path* const path : {&paths.output, &paths.partial}) {
+      check_writable(*path, inputs);
+      check_folder(*path);
+      // The finished file is renamed into place, which would replace a link or a device itself.
+      if (fs::is_other(*path, ignored)) refuse(*path, "it is not a regular file");
+      if (fs::is_symlink(*path, ignored)) *path = resolved(*path);
+      if (!report.empty() && resolved(report) == resolved(*path))
+        refuse(report, "it is the output too");
+    }
+  }
+  if (!report.empty()) {
+    check_writable(report, inputs);
+    if (!fs::exists(report, ignored)) check_folder(report);
+  }
+  return paths;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace strew::detail {
+
+/// The member `format` of every report.
+inline constexpr int report_format_version = 1;
+
+enum class ExitCode : std::uint8_t {
+  ok = 0,
+  mismatch = 1,
+  bad_deck = 2,
+  bad_data = 3,
+  no_resources = 4
+};
+
+enum class Status : std::uint8_t { ok, mismatch, error, skipped };
+
+struct StepReport {
+  std::string name;
+  std::string op;
+  Status status = Status::ok;
+  ExitCode exit_code = ExitCode::ok;
+  std::string error{};  ///< why the status is not ok
+  bool has_expect = false;
+
+  // Known once the operator has run.
+  std::optional<double> seconds{};
+  std::int64_t bytes_moved = 0;
+  std::string shapes{};
+  std::string strategy{};
+  std::string policy{};
+  std::string reason{};
+};
+
+/// The line that `strew run` prints for a step.
+std::string summary_line(const StepReport& step);
+
+/// Writes the JSON report. Throws ResourceError.
+void write_report(const std::filesystem::path& path, const std::vector<StepReport>& steps,
+                  std::int64_t threads);
+
+}  // namespace strew::detail

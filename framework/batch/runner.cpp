@@ -1,0 +1,133 @@
+#include "framework/batch/runner.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+#include "framework/batch/step_runner.hpp"
+#include "framework/core/runtime.hpp"
+#include "framework/core/text.hpp"
+#include "framework/io/reader.hpp"
+#include "framework/io/writer.hpp"
+
+namespace strew::detail {
+namespace {
+
+class Runner {
+ public:
+  Runner(Context& context, const Deck& deck, const OutputPaths& paths)
+      : context_(context), paths_(paths) {
+    for (const Step& step : deck.steps) {
+      for (const ResultSource& source : step.sources<ResultSource>())
+        last_use_[source.name] = &step;
+    }
+    if (!paths.output.empty()) file_.emplace(paths.output);
+  }
+
+  StepReport run(const Step& step) {
+    StepReport report{step.name, text(step.op->name, step.is_backward() ? " backward" : "")};
+    const auto needs = step.sources<ResultSource>();
+    const auto missing = std::find_if(needs.begin(), needs.end(), [&](const ResultSource& source) {
+      return !results_.contains(source.name);
+    });
+    if (missing != needs.end()) {
+      report.status = Status::skipped;
+      report.error = text("it needs '", missing->name, "', which was not computed");
+    } else {
+      attempt(step, report);
+    }
+    std::erase_if(results_, [&](const auto& result) {
+      const auto use = last_use_.find(result.first);
+      return use == last_use_.end() || use->second == &step;
+    });
+    return report;
+  }
+
+  /// Puts the results in place, and returns the name they got; an empty one if there is no file.
+  std::filesystem::path publish(ExitCode code) {
+    if (!file_) return {};
+    const bool is_whole = code <= ExitCode::mismatch;
+    const auto& path = is_whole ? paths_.output : paths_.partial;
+    file_->publish(path);
+    std::error_code ignored;
+    if (is_whole) std::filesystem::remove(paths_.partial, ignored);
+    return path;
+  }
+
+ private:
+  void attempt(const Step& step, StepReport& report) {
+    try {
+      run_step(context_, step, results_, report);
+      if (step.save) save(step);
+      check_expect(step, results_, report);
+    } catch (const std::exception& error) {
+      report.status = Status::error;
+      report.exit_code = exit_code_for(error);
+      report.error =
+          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+    }
+  }
+
+  void save(const Step& step) {
+    if (!file_) return;
+    try {
+      for (const std::string& name : step.results) file_->write(name, results_.at(name));
+    } catch (...) {
+      file_.reset();  // nothing in it can be trusted now
+      throw;
+    }
+  }
+
+  Context& context_;
+  const OutputPaths& paths_;
+  std::map<std::string, const Step*> last_use_;
+  Results results_;
+  std::optional<OutputFile> file_;
+};
+
+}  // namespace
+
+ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, std::ostream& log,
+                  std::ostream& errors) {
+  Runner runner(context, deck, paths);
+  std::vector<StepReport> reports;
+  ExitCode code = ExitCode::ok;
+  for (const Step& step : deck.steps) {
+    const StepReport& report = reports.emplace_back(runner.run(step));
+    log << summary_line(report) << std::endl;
+    code = std::max(code, report.exit_code);
+  }
+  const auto has_failed = [](const StepReport& report) { return report.exit_code != ExitCode::ok; };
+  if (const auto first = std::find_if(reports.begin(), reports.end(), has_failed);
+      first != reports.end()) {
+    errors << "strew: " << std::count_if(first, reports.end(), has_failed) << " of "
+           << reports.size() << " steps failed; the first was '" << first->name
+           << "': " << first->error << '\n';
+  }
+
+  const auto guarded = [&](const auto& write) {
+    try {
+      write();
+    } catch (const ResourceError& error) {
+      errors << "strew: " << error.what() << '\n';
+      code = ExitCode::no_resources;
+    }
+  };
+  guarded([&] {
+    const std::filesystem::path written = runner.publish(code);
+    if (!written.empty()) log << "wrote " << written.string() << '\n';
+    if (paths.output.empty())
+      log << "nothing was saved: the deck has no 'output', and there is no --output\n";
+  });
+  if (!paths.report.empty())
+    guarded([&] { write_report(paths.report, reports, Runtime::of(context).threads); });
+  return code;
+}
+
+ExitCode exit_code_for(const std::exception& error) {
+  if (dynamic_cast<const DeckError*>(&error) != nullptr) return ExitCode::bad_deck;
+  const bool is_bad_data = dynamic_cast<const ArgumentError*>(&error) != nullptr ||
+                           dynamic_cast<const DataError*>(&error) != nullptr;
+  return is_bad_data ? ExitCode::bad_data : ExitCode::no_resources;
+}
+
+}  // namespace strew::detail

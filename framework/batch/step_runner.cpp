@@ -1,0 +1,109 @@
+#include "framework/batch/step_runner.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "framework/core/host_tensor.hpp"
+#include "framework/core/names.hpp"
+#include "framework/core/runtime.hpp"
+#include "framework/core/text.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// Runs `load`, and names the operand in any complaint about its values or shape.
+template <class Load>
+ConstTensor named(std::string_view key, const Load& load) {
+  try {
+    return load();
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(text(key, ": ", error.what()));
+  }
+}
+
+Arguments load_arguments(const Runtime& runtime, const Step& step, const Results& results) {
+  Arguments arguments{step.options};
+  const auto load_values = [&](const std::string& key, std::optional<DType> literal_type) {
+    const auto load = [&] { return evaluate(step.values.at(key), results, literal_type); };
+    return arguments.values[key] = runtime.in_memory(named(key, load), kernel_memory);
+  };
+  const DType dtype = load_values("input", std::nullopt).dtype();
+  for (const auto& entry : step.values) {
+    if (entry.first != "input") load_values(entry.first, dtype);
+  }
+  const auto& keys = step.op->operands;
+  const bool is_list = std::find(keys.begin(), keys.end(), "indices") != keys.end();
+  for (const auto& operand : step.indices) {
+    const std::string key = is_list ? text("indices[", arguments.indices.size(), ']') : "index";
+    auto& entry = arguments.indices.emplace_back();
+    if (!operand) continue;
+    const ConstTensor index = named(key, [&] {
+      const ConstTensor values = evaluate(*operand, results);
+      return is_real_float(values.dtype()) ? converted(values, DType::int64) : values;
+    });
+    entry = Index(runtime.in_memory(index, kernel_memory), operand->index_base);
+  }
+  return arguments;
+}
+
+double time_once(const Context& context, const Prepared& prepared) {
+  prepared.reset();
+  context.fence();
+  const auto start = std::chrono::steady_clock::now();
+  prepared.run();
+  context.fence();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double median_time(const Context& context, const Prepared& prepared,
+                   std::optional<int64_t> repeat) {
+  const double first = time_once(context, prepared);
+  if (!repeat) return first;
+  std::vector<double> times(static_cast<std::size_t>(*repeat));
+  for (double& time : times) time = time_once(context, prepared);
+  std::sort(times.begin(), times.end());
+  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+}
+
+/// From what is read to what is written.
+std::string shapes_of(const Arguments& arguments, const Tensor& result) {
+  const auto& values = arguments.values;
+  const char* const read = values.contains("grad")  ? "grad"
+                           : values.contains("src") ? "src"
+                                                    : "input";
+  return text(name_of(result.dtype()), ' ', values.at(read).shape(), " -> ", result.shape());
+}
+
+}  // namespace
+
+void run_step(Context& context, const Step& step, Results& results, StepReport& report) {
+  const Runtime& runtime = Runtime::of(context);
+  const Arguments arguments = load_arguments(runtime, step, results);
+  const Prepared prepared =
+      (step.is_backward() ? step.op->backward : step.op->forward)(context, arguments);
+  report.seconds = median_time(context, prepared, step.repeat);
+  report.shapes = shapes_of(arguments, prepared.results.front());
+  report.bytes_moved = runtime.decision.bytes_moved;
+  report.strategy = runtime.decision.strategy;
+  report.policy = runtime.decision.policy;
+  report.reason = runtime.decision.reason;
+  if (step.plan) report.reason += "; ran unplanned, as this version has no plans";
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    results[step.results[i]] = runtime.in_memory(prepared.results[i], Memory::host);
+  }
+}
+
+void check_expect(const Step& step, const Results& results, StepReport& report) {
+  report.has_expect = !step.expect.empty();
+  for (const auto& entry : step.expect) {
+    const ConstTensor expected = named("expect", [&] { return evaluate(entry.second, results); });
+    if (const auto found = difference(results.at(entry.first), expected, step.tolerance)) {
+      report.status = Status::mismatch;
+      report.exit_code = ExitCode::mismatch;
+      report.error += text(report.error.empty() ? "" : "; ",
+                           step.is_backward() ? entry.first + ": " : "", *found);
+    }
+  }
+}
+
+}  // namespace strew::detail

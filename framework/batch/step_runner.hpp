@@ -1,0 +1,15 @@
+#pragma once
+
+#include "framework/batch/deck.hpp"
+#include "framework/batch/evaluate.hpp"
+#include "framework/batch/report.hpp"
+
+namespace strew::detail {
+
+/// Loads a step's operands, runs and times it, and adds what it made to `results`.
+void run_step(Context& context, const Step& step, Results& results, StepReport& report);
+
+/// Compares the step's results with its `expect`, and notes a mismatch in the report.
+void check_expect(const Step& step, const Results& results, StepReport& report);
+
+}  // namespace strew::detail

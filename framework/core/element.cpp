@@ -1,0 +1,86 @@
+#include "framework/core/element.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "framework/core/half.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class Visitor>
+auto visit_type(DType type, Visitor visitor) {
+  switch (type) {
+    case DType::boolean: return visitor(bool{});
+    case DType::int8: return visitor(std::int8_t{});
+    case DType::int16: return visitor(std::int16_t{});
+    case DType::int32: return visitor(std::int32_t{});
+    case DType::int64: return visitor(std::int64_t{});
+    case DType::uint8: return visitor(std::uint8_t{});
+    case DType::uint16: return visitor(std::uint16_t{});
+    case DType::uint32: return visitor(std::uint32_t{});
+    case DType::uint64: return visitor(std::uint64_t{});
+    case DType::float16: return visitor(Float16{});
+    case DType::bfloat16: return visitor(BFloat16{});
+    case DType::float32: return visitor(float{});
+    case DType::float64: return visitor(double{});
+    case DType::complex64: return visitor(std::complex<float>{});
+    default: return visitor(std::complex<double>{});
+  }
+}
+
+/// Of the two floats around an inexact value, the odd one: rounding that to 16 bits gives what
+/// rounding the value itself would.
+float round_to_odd(long double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(nearest)) return nearest;
+  const auto bits = bits_as<std::uint32_t>(nearest);
+  return bits_as<float>((std::abs(nearest) > std::abs(value) ? bits - 1 : bits) | 1U);
+}
+
+template <class T>
+bool convert(const Scalar& value, T& element) {
+  const long double real = value.real();
+  if constexpr (is_complex(dtype_of<T>())) {
+    using Part = typename T::value_type;
+    element = {static_cast<Part>(real), static_cast<Part>(value.imag())};
+    return true;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    element = real != 0;
+  } else if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
+    if (!(real >= Limits::min() && real <= Limits::max())) return false;
+    element = static_cast<T>(real);
+    if (element != real) return false;
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    element = to_float16(round_to_odd(real));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    element = to_bfloat16(round_to_odd(real));
+  } else {
+    element = static_cast<T>(real);
+  }
+  return value.imag() == 0;
+}
+
+}  // namespace
+
+Scalar load_element(DType type, const void* address) {
+  return visit_type(type, [&](auto element) -> Scalar {
+    copy_bytes(&element, address, sizeof element);
+    if constexpr (is_one_of<decltype(element), Float16, BFloat16>) {
+      return widen(element);
+    } else {
+      return element;
+    }
+  });
+}
+
+bool store_element(DType type, void* address, const Scalar& value) {
+  return visit_type(type, [&](auto element) {
+    const bool fits = convert(value, element);
+    if (fits) copy_bytes(address, &element, sizeof element);
+    return fits;
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+// Serial helpers for tensors in host memory, for the code around the operators.
+
+#include <string>
+
+#include "framework/core/layout.hpp"
+
+namespace strew::detail {
+
+/// Calls visit(position, offset) for every element, in row-major order.
+template <class Visit>
+void for_each_element(const ConstTensor& tensor, const Visit& visit) {
+  const int inner = tensor.rank() - 1;
+  const int64_t length = inner < 0 ? 1 : tensor.shape()[inner];
+  const int64_t step = inner < 0 ? 0 : tensor.strides()[inner];
+  for (int64_t first = 0; first < tensor.size(); first += length) {
+    const int64_t start = offset_at(tensor, first);
+    for (int64_t i = 0; i < length; ++i) visit(first + i, start + i * step);
+  }
+}
+
+/// The tensor itself if it is row-major, else a row-major copy.
+ConstTensor packed(const ConstTensor& tensor);
+
+/// The same values and strides in another type. Throws ArgumentError for a value that does not fit.
+ConstTensor converted(const ConstTensor& tensor, DType dtype);
+
+/// A position as messages show it: a number for a vector, else coordinates.
+std::string position_text(const Shape& shape, int64_t position);
+
+}  // namespace strew::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+// Arithmetic on shapes and strides.
+
+#include <cstddef>
+#include <optional>
+
+#include "framework/core/element.hpp"
+#include "strew/tensor.hpp"
+
+namespace strew::detail {
+
+/// Throws ArgumentError for a negative extent, or for a count whose bytes would overflow.
+int64_t element_count(const Shape& shape);
+
+Shape filled_shape(int rank, int64_t value);
+Shape row_major_strides(const Shape& shape);
+Shape coordinates(const Shape& shape, int64_t position);
+bool is_row_major(const ConstTensor& tensor);
+
+/// The offset, in elements, of the element at a row-major position.
+int64_t offset_at(const ConstTensor& tensor, int64_t position);
+
+/// The offsets, in elements, that a tensor spans: from `first`, `length` of them.
+struct Span {
+  int64_t first = 0;
+  int64_t length = 0;
+};
+Span span_of(const ConstTensor& tensor);
+
+bool spans_intersect(const ConstTensor& a, const ConstTensor& b);
+bool overlaps_itself(const ConstTensor& tensor);
+
+/// The address `offset` elements from a tensor's first.
+template <class AnyTensor>
+auto* address_at(const AnyTensor& tensor, int64_t offset) {
+  using Byte = std::conditional_t<std::is_same_v<AnyTensor, Tensor>, std::byte, const std::byte>;
+  return static_cast<Byte*>(tensor.data()) + offset * size_of(tensor.dtype());
+}
+
+/// Another window on the same memory.
+template <class AnyTensor>
+AnyTensor restrided(const AnyTensor& tensor, const Shape& shape, const Shape& strides,
+                    int64_t offset = 0) {
+  return {
+      address_at(tensor, offset), tensor.dtype(), shape, strides, tensor.memory(), tensor.owner()};
+}
+
+/// The tensor with each dimension of stride 0 cut down to one element.
+ConstTensor without_repeats(const ConstTensor& tensor);
+
+/// NumPy's broadcasting; empty where the shapes do not allow it.
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
+std::optional<Shape> broadcast_strides(const ConstTensor& tensor, const Shape& shape);
+
+}  // namespace strew::detail

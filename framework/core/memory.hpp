@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "framework/core/portable.hpp"
+#include "strew/tensor.hpp"
+
+namespace strew::detail {
+
+inline constexpr int64_t cache_line = 64;
+
+/// Where kernels expect their operands.
+inline constexpr Memory kernel_memory = on_gpu ? Memory::device : Memory::host;
+
+/// Uninitialised and aligned to a cache line. Throws ResourceError.
+std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory);
+
+/// An uninitialised row-major tensor.
+Tensor allocate(const char* label, DType dtype, const Shape& shape, Memory memory = Memory::host);
+
+/// An uninitialised tensor with the strides of `model`.
+Tensor allocate_like(const char* label, const ConstTensor& model, Memory memory);
+
+/// Scratch memory. A call's n-th request reuses the buffer of the previous call's n-th request,
+/// so a repeated call allocates nothing.
+class Workspace {
+ public:
+  /// Uninitialised, and valid until the workspace is rewound past it.
+  template <class T>
+  T* take(int64_t count) {
+    return static_cast<T*>(take_bytes(count * bytes_of<T>));
+  }
+
+  /// Hands back, when it ends, all that was taken during its life.
+  class Scope {
+   public:
+    explicit Scope(Workspace& workspace) : workspace_(workspace), taken_(workspace.taken_) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { workspace_.taken_ = taken_; }
+
+   private:
+    Workspace& workspace_;
+    std::size_t taken_;
+  };
+
+ private:
+  struct Buffer {
+    std::shared_ptr<void> memory;
+    int64_t bytes = -1;
+  };
+
+  void* take_bytes(int64_t bytes);
+
+  std::vector<Buffer> buffers_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+// The names of enumerators, in their order, as decks and messages spell them.
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "strew/dtype.hpp"
+#include "strew/options.hpp"
+
+namespace strew::detail {
+
+template <class... Names>
+constexpr auto name_list(Names... names) {
+  return std::array<std::string_view, sizeof...(Names)>{names...};
+}
+
+constexpr auto names_of(DType /*tag*/) {
+  return name_list("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+                   "float16", "bfloat16", "float32", "float64", "complex64", "complex128");
+}
+constexpr auto names_of(Bounds /*tag*/) { return name_list("error", "clamp", "wrap", "skip"); }
+constexpr auto names_of(Order /*tag*/) { return name_list("fixed", "any"); }
+constexpr auto names_of(Reduce /*tag*/) {
+  return name_list("assign", "sum", "mean", "prod", "amin", "amax");
+}
+constexpr auto names_of(Strategy /*tag*/) {
+  return name_list("auto", "scalar", "narrow", "wide", "strided", "team", "streamed", "binned");
+}
+
+template <class Enum>
+constexpr std::string_view name_of(Enum value) {
+  return names_of(value)[static_cast<std::size_t>(value)];
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+// What code shared by host and device needs, without the cost of including Kokkos.
+
+#include <cstdint>
+#include <cstring>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define STREW_FUNCTION __attribute__((host, device)) inline
+#else
+#define STREW_FUNCTION inline
+#endif
+
+// For the pieces of an inner loop, which must not become calls however large the kernel grows.
+#define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define STREW_DEVICE_PASS 1
+#else
+#define STREW_DEVICE_PASS 0
+#endif
+
+namespace strew::detail {
+
+using std::int64_t;
+
+STREW_INLINE void copy_bytes(void* to, const void* from, int64_t bytes) {
+#if defined(__CUDA_ARCH__)
+  memcpy(to, from, static_cast<std::size_t>(bytes));
+#else
+  __builtin_memcpy(to, from, static_cast<std::size_t>(bytes));
+#endif
+}
+
+template <class To, class From>
+STREW_INLINE To bits_as(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  copy_bytes(&to, &from, sizeof to);
+  return to;
+}
+
+template <class T>
+inline constexpr int64_t bytes_of = static_cast<int64_t>(sizeof(T));
+
+STREW_INLINE constexpr int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+STREW_INLINE constexpr int64_t greater(int64_t a, int64_t b) { return a < b ? b : a; }
+STREW_INLINE constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+STREW_INLINE constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
+
+}  // namespace strew::detail

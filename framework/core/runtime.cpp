@@ -1,0 +1,81 @@
+#include "framework/core/runtime.hpp"
+
+#include <Kokkos_Core.hpp>
+
+#include "framework/core/layout.hpp"
+#include "strew/error.hpp"
+
+namespace strew {
+namespace {
+
+ExecutionSpace default_instance() {
+  if (!Kokkos::is_initialized()) throw Error("a strew::Context needs Kokkos::initialize first");
+  return {};
+}
+
+template <class To, class From>
+void copy_between(const ExecutionSpace& space, void* to, const void* from, std::size_t bytes) {
+  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
+  Kokkos::deep_copy(
+      space, Kokkos::View<char*, To, Unmanaged>(static_cast<char*>(to), bytes),
+      Kokkos::View<const char*, From, Unmanaged>(static_cast<const char*>(from), bytes));
+  space.fence();
+}
+
+}  // namespace
+
+Context::Context() : Context(default_instance()) {}
+
+Context::Context(const ExecutionSpace& space)
+    : runtime_(new detail::Runtime{std::make_shared<ExecutionSpace>(space), space.concurrency()}) {}
+
+Context::Context(Context&&) noexcept = default;
+Context& Context::operator=(Context&&) noexcept = default;
+Context::~Context() = default;
+
+void Context::fence() const { runtime_->fence(); }
+
+namespace detail {
+
+void Runtime::fence() const { space->fence(); }
+
+void Runtime::copy(void* to, Memory to_memory, const void* from, Memory from_memory,
+                   int64_t bytes) const {
+  using Host = Kokkos::HostSpace;
+  using Device = ExecutionSpace::memory_space;
+  const auto size = static_cast<std::size_t>(bytes);
+  if (bytes == 0) return;
+  if (to_memory == Memory::host && from_memory == Memory::host) {
+    copy_bytes(to, from, bytes);  // host launches return when they are done
+  } else if (to_memory == Memory::host) {
+    copy_between<Host, Device>(*space, to, from, size);
+  } else if (from_memory == Memory::host) {
+    copy_between<Device, Host>(*space, to, from, size);
+  } else {
+    copy_between<Device, Device>(*space, to, from, size);
+  }
+}
+
+void Runtime::copy_span(const Tensor& to, const ConstTensor& from) const {
+  const Span span = span_of(from);
+  copy(address_at(to, span.first), to.memory(), address_at(from, span.first), from.memory(),
+       span.length * size_of(from.dtype()));
+}
+
+ConstTensor Runtime::in_memory(const ConstTensor& tensor, Memory memory) const {
+  if (tensor.memory() == memory) return tensor;
+  const Tensor mirror = allocate_like("strew::mirror", tensor, memory);
+  copy_span(mirror, tensor);
+  return mirror;
+}
+
+KokkosScope::KokkosScope(std::vector<char*> arguments) {
+  auto count = static_cast<int>(arguments.size());
+  arguments.push_back(nullptr);
+  Kokkos::initialize(count, arguments.data());
+}
+
+KokkosScope::~KokkosScope() { Kokkos::finalize(); }
+
+}  // namespace detail
+}  // namespace strew

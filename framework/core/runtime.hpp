@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "framework/core/memory.hpp"
+#include "strew/context.hpp"
+
+namespace strew::detail {
+
+/// What the last call did, for reports. The texts are static.
+struct Decision {
+  std::string_view strategy;
+  std::string_view policy;
+  std::string_view reason;
+  int64_t bytes_moved = 0;
+};
+
+/// The inside of a Context.
+struct Runtime {
+  static Runtime& of(Context& context) { return *context.runtime_; }
+
+  void fence() const;
+
+  /// Copies after all earlier work on this instance, and waits for the copy.
+  void copy(void* to, Memory to_memory, const void* from, Memory from_memory, int64_t bytes) const;
+
+  /// Copies everything that two tensors with the same shape and strides span.
+  void copy_span(const Tensor& to, const ConstTensor& from) const;
+
+  /// The tensor itself if it lives in `memory`, else a copy there with the same strides.
+  [[nodiscard]] ConstTensor in_memory(const ConstTensor& tensor, Memory memory) const;
+
+  template <class T>
+  T fetch(const T* address) const {
+    T value{};
+    copy(&value, Memory::host, address, kernel_memory, sizeof value);
+    return value;
+  }
+
+  /// A value in the workspace, for kernels to update.
+  template <class T>
+  T* scratch_value(const T& value) {
+    T* const address = workspace.take<T>(1);
+    copy(address, kernel_memory, &value, Memory::host, sizeof value);
+    return address;
+  }
+
+  std::shared_ptr<const ExecutionSpace> space;
+  int64_t threads = 1;
+  Workspace workspace{};
+  Decision decision{};
+};
+
+/// Kokkos' initialize and finalize. The arguments are a program name and --kokkos-* flags.
+class KokkosScope {
+ public:
+  explicit KokkosScope(std::vector<char*> arguments);
+  KokkosScope(const KokkosScope&) = delete;
+  KokkosScope& operator=(const KokkosScope&) = delete;
+  ~KokkosScope();
+};
+
+}  // namespace strew::detail

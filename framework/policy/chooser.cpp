@@ -1,0 +1,172 @@
+#include "framework/policy/chooser.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "framework/core/memory.hpp"
+#include "framework/core/names.hpp"
+#include "framework/core/text.hpp"
+#include "framework/policy/thresholds.hpp"
+#include "strew/error.hpp"
+
+namespace strew::detail {
+namespace {
+
+constexpr int64_t max_uint32 = std::numeric_limits<std::uint32_t>::max();
+
+int bits_for(int64_t extent) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(greater(extent, 1) - 1)));
+}
+
+int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }
+int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overhead_bytes; }
+
+/// An accumulator and its counter.
+int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
+
+int64_t lookahead(const Features& f) {
+  return std::clamp<int64_t>(threshold::prefetch_bytes / greater(row_bytes(f), cache_line), 2,
+                             threshold::prefetch_rows);
+}
+
+Choice by_rows(Direction direction, const Features& f) {
+  if (f.width == 1) return {Strategy::scalar, "one element per index"};
+  if (!f.contiguous_rows) return {Strategy::strided, "the elements of a row are not adjacent"};
+  if (objection(direction, Strategy::narrow, f).empty()) {
+    return {Strategy::narrow, "short contiguous rows fit in registers"};
+  }
+  return {Strategy::wide, "long contiguous rows fill vector instructions"};
+}
+
+Choice gather_heuristic(const Features& f, const DeviceProfile& device) {
+  if (device.is_gpu) return {Strategy::team, "adjacent lanes move adjacent words"};
+  return by_rows(Direction::gather, f);
+}
+
+Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
+  if (device.is_gpu) {
+    if (f.width == 1) return {Strategy::scalar, "one element per index"};
+    return {Strategy::team, "adjacent lanes reduce adjacent columns"};
+  }
+  if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
+    return by_rows(Direction::scatter, f);
+  }
+  if (f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};
+  if (f.extent > f.count * threshold::destinations_per_index) {
+    return {Strategy::scalar, "few indices into a large destination"};
+  }
+  const bool is_small = chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
+  const bool is_cached = f.extent * cell_bytes(f) <= device.private_cache_bytes;
+  if (is_cached && (f.packed_list || f.slices == 1 || is_small)) {
+    if (f.slices >= device.threads && f.slices > 1) {
+      return {Strategy::streamed, "each thread owns whole slices, which fit in its cache"};
+    }
+    if (is_small || (device.threads <= threshold::few_threads && !f.has_hot_keys)) {
+      return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
+    }
+  }
+  if (f.slices <= threshold::binned_slices &&
+      objection(Direction::scatter, Strategy::binned, f).empty()) {
+    return {Strategy::binned,
+            f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
+                           : "binning by destination keeps the updates in cache"};
+  }
+  return by_rows(Direction::scatter, f);
+}
+
+void size_gather(Choice& choice, const Features& f, const DeviceProfile& device) {
+  const int64_t rows = f.slices * f.count;
+  choice.grain = task_grain(device, rows, row_cost(f));
+  choice.word_bytes = f.contiguous_rows
+                          ? std::clamp(f.alignment, f.element_bytes, threshold::max_word_bytes)
+                          : f.element_bytes;
+  if (device.is_gpu) {
+    choice.team_size = threshold::gpu_team_size;
+    return;
+  }
+  choice.lookahead = f.table_bytes > device.private_cache_bytes ? lookahead(f) : 0;
+  choice.bypass_cache = f.packed_list && rows * row_bytes(f) > device.shared_cache_bytes;
+}
+
+void size_sort(Choice& choice, const Features& f, const DeviceProfile& device) {
+  const int key_bits = std::max(bits_for(f.extent), 1);
+  choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
+  choice.wide_positions = f.count >= max_uint32 || f.extent >= max_uint32;
+  if (f.extent <= threshold::counting_sort_extent &&
+      f.extent * choice.workers <= f.count * threshold::counters_per_index) {
+    choice.digit_bits = key_bits;
+    return;
+  }
+  const bool long_chunks = f.count / choice.workers >= int64_t{1} << threshold::host_digit_bits;
+  const int most_bits =
+      long_chunks && !device.is_gpu ? threshold::host_digit_bits : threshold::small_digit_bits;
+  choice.digit_bits = static_cast<int>(divide_up(key_bits, divide_up(key_bits, most_bits)));
+}
+
+void size_bins(Choice& choice, const Features& f, const DeviceProfile& device) {
+  choice.workers = chunk_count(device, f.count, row_cost(f));
+  const int fits_cache = bits_for(device.private_cache_bytes / 4 / cell_bytes(f));
+  const int feeds_threads = bits_for(f.extent / (choice.workers * threshold::tasks_per_thread));
+  choice.bin_bits =
+      std::clamp(std::min(fits_cache, feeds_threads),
+                 bits_for(divide_up(f.extent, threshold::max_bins)), threshold::max_bin_bits);
+  choice.bypass_cache = f.count * f.element_bytes > device.shared_cache_bytes;
+  const int64_t bins = divide_up(f.extent, int64_t{1} << choice.bin_bits);
+  choice.tile = lesser(greater(threshold::min_tile, bins * threshold::tile_items_per_bin),
+                       divide_up(f.count, choice.workers));
+}
+
+void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device) {
+  const int64_t rows = f.slices * f.count;
+  choice.grain = device.is_gpu ? threshold::gpu_fold_grain : task_grain(device, rows, row_cost(f));
+  choice.lookahead = device.is_gpu ? 0 : lookahead(f);
+  if (device.is_gpu) {
+    choice.team_size = 1 << bits_for(lesser(f.width, threshold::gpu_team_size));
+  }
+  if (choice.strategy == Strategy::streamed) {
+    choice.workers = lesser(f.slices, chunk_count(device, rows, row_cost(f)));
+  } else if (choice.strategy == Strategy::binned) {
+    size_bins(choice, f, device);
+  } else {
+    size_sort(choice, f, device);
+  }
+}
+
+}  // namespace
+
+std::string_view objection(Direction direction, Strategy strategy, const Features& f) {
+  const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
+  if (by_cells && direction == Direction::gather) return "it is for scatters and gradients";
+  if ((by_cells || strategy == Strategy::scalar) && f.width > 1) {
+    return "it needs one element per index, and these are rows";
+  }
+  if (by_cells && !f.evenly_spaced) return "it needs an evenly spaced source and destination";
+  if (by_cells && f.count >= max_uint32) return "it counts in 32 bits";
+  if (strategy == Strategy::binned && f.extent > threshold::max_bins << threshold::max_bin_bits) {
+    return "the destination has too many elements";
+  }
+  if ((strategy == Strategy::narrow || strategy == Strategy::wide) && !f.contiguous_rows) {
+    return "it needs contiguous rows";
+  }
+  const bool is_narrow = direction == Direction::gather
+                             ? row_bytes(f) <= threshold::narrow_gather_bytes
+                             : f.width <= threshold::narrow_scatter_width;
+  if (strategy == Strategy::narrow && !is_narrow) return "the rows are too long";
+  return {};
+}
+
+Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
+              Strategy forced) {
+  const bool gathers = direction == Direction::gather;
+  Choice choice{forced, "forced"};
+  if (forced == Strategy::automatic) {
+    choice = (gathers ? gather_heuristic : scatter_heuristic)(features, device);
+  } else if (const auto why = objection(direction, forced, features); !why.empty()) {
+    throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
+  }
+  (gathers ? size_gather : size_scatter)(choice, features, device);
+  return choice;
+}
+
+}  // namespace strew::detail

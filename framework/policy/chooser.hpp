@@ -1,0 +1,61 @@
+#pragma once
+
+// Pure functions from a problem and a device to a strategy, its parameters and the reason.
+
+#include <string_view>
+
+#include "framework/policy/device.hpp"
+#include "strew/options.hpp"
+
+namespace strew::detail {
+
+/// A lowered problem: in each of `slices`, `count` indices pick among `extent` rows of `width`.
+struct Features {
+  int64_t element_bytes = 4;
+  int64_t slices = 1;
+  int64_t count = 1;
+  int64_t extent = 1;
+  int64_t width = 1;
+  bool contiguous_rows = true;  ///< unit column strides on both sides
+  bool packed_list = true;      ///< rows of the result or source follow each other with no gap
+
+  // Gathers only.
+  int64_t alignment = 4;    ///< a power of two that divides the address and the size of every row
+  int64_t table_bytes = 0;  ///< how much of the table one slice can read
+
+  // Scatters only.
+  bool index_per_slice = false;  ///< each slice has indices of its own
+  bool evenly_spaced = true;     ///< one stride leads through the source, and one through the rows
+  bool looks_sorted = false;
+  bool has_hot_keys = false;
+};
+
+struct Choice {
+  Strategy strategy = Strategy::automatic;
+  std::string_view reason{};
+  int64_t grain = 1;       ///< rows per task
+  int64_t workers = 1;     ///< tasks of a kernel that needs scratch for each, or chunks of a sort
+  int team_size = 1;       ///< `team` only
+  int64_t lookahead = 0;   ///< rows to prefetch ahead
+  int64_t word_bytes = 0;  ///< what one lane of a `team` gather moves
+  bool bypass_cache = false;
+  int digit_bits = 0;           ///< per pass of the sort
+  bool wide_positions = false;  ///< the sort needs 64-bit keys and positions
+  int bin_bits = 0;             ///< `binned`: log2 of the destinations per bin
+  int64_t tile = 0;             ///< `binned`: indices that are binned together
+};
+
+enum class Direction : std::uint8_t { gather, scatter };
+
+/// Why the strategy cannot run this problem; empty if it can.
+std::string_view objection(Direction direction, Strategy strategy, const Features& features);
+
+/// `forced` wins over the heuristic. Throws ArgumentError if it is not legal.
+Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
+              Strategy forced = Strategy::automatic);
+
+constexpr std::string_view policy_of(Strategy strategy) {
+  return strategy == Strategy::team ? "TeamPolicy" : "RangePolicy";
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "strew/config.hpp"
+
+namespace strew {
+
+namespace detail {
+struct Runtime;
+}
+
+/// An execution-space instance and the scratch memory of the calls made on it.
+/// It lives between Kokkos' initialize and finalize, and serves one thread at a time.
+class Context {
+ public:
+  Context();
+  explicit Context(const ExecutionSpace& space);
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  ~Context();
+
+  /// Results are valid after this.
+  void fence() const;
+
+ private:
+  friend struct detail::Runtime;
+  std::unique_ptr<detail::Runtime> runtime_;
+};
+
+}  // namespace strew

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <type_traits>
+
+namespace Kokkos {
+template <class Real>
+class complex;
+}
+
+namespace strew {
+
+enum class DType : std::uint8_t {
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  complex64,
+  complex128,
+};
+
+/// Storage for 16-bit floats. Kokkos' own are four bytes wide in host-only builds.
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+namespace detail {
+
+template <class T, class... Others>
+inline constexpr bool is_one_of = (std::is_same_v<T, Others> || ...);
+
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return DType::boolean;
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+    const DType narrowest = std::is_signed_v<T> ? DType::int8 : DType::uint8;
+    return static_cast<DType>(static_cast<int>(narrowest) + (sizeof(T) > 1) + (sizeof(T) > 2) +
+                              (sizeof(T) > 4));
+  } else if constexpr (is_one_of<T, Float16, BFloat16>) {
+    return std::is_same_v<T, Float16> ? DType::float16 : DType::bfloat16;
+  } else if constexpr (is_one_of<T, float, double>) {
+    return sizeof(T) == 4 ? DType::float32 : DType::float64;
+  } else {
+    static_assert(is_one_of<T, std::complex<float>, std::complex<double>, Kokkos::complex<float>,
+                            Kokkos::complex<double>>,
+                  "strew: this is not one of the element types");
+    return sizeof(T) == 8 ? DType::complex64 : DType::complex128;
+  }
+}
+
+}  // namespace detail
+}  // namespace strew

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace strew {
+
+/// Base of everything that strew throws.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An operand or option that the operator cannot take.
+class ArgumentError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An index that is out of range.
+class IndexError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
+/// Memory or disk ran out.
+class ResourceError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace strew

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "strew/context.hpp"
+#include "strew/error.hpp"
+#include "strew/operators.hpp"

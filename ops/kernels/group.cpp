@@ -1,0 +1,139 @@
+#include "ops/kernels/group.hpp"
+
+#include "ops/kernels/scan.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// One pass of a least-significant-digit radix sort. Each chunk has a row of counters.
+template <class P>
+struct Pass {
+  KeyList keys;
+  int64_t grain;
+  int shift;
+  int64_t mask;
+  ScanCounts<P> table;
+
+  [[nodiscard]] STREW_INLINE P* counters(int64_t chunk) const {
+    return table.counts + chunk * table.row_length;
+  }
+};
+
+template <class P>
+struct CountDigits {
+  Pass<P> pass;
+
+  KOKKOS_FUNCTION void operator()(int64_t chunk) const {
+    P* const counts = pass.counters(chunk);
+    const int64_t buckets = pass.table.buckets;
+    const int64_t mask = pass.mask;
+    const int shift = pass.shift;
+    for (int64_t bucket = 0; bucket < buckets; ++bucket) counts[bucket] = 0;
+    const Range range = task_range(chunk, pass.grain, pass.keys.count);
+    pass.keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
+      for (int64_t i = 0; i < part.size(); ++i) {
+        if (block.keys[i] >= 0) ++counts[(block.keys[i] >> shift) & mask];
+      }
+      return true;
+    });
+  }
+};
+
+template <class P>
+struct PlaceDigits {
+  Pass<P> pass;
+  const P* order;  // null in the first pass
+  P* placed_order;
+  P* placed_keys;  // null if one pass is enough
+
+  KOKKOS_FUNCTION void operator()(int64_t chunk) const {
+    P* const cursors = pass.counters(chunk);
+    const int64_t mask = pass.mask;
+    const int shift = pass.shift;
+    const Range range = task_range(chunk, pass.grain, pass.keys.count);
+    pass.keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
+      for (int64_t i = 0; i < part.size(); ++i) {
+        const int64_t key = block.keys[i];
+        if (key < 0) continue;
+        const P slot = cursors[(key >> shift) & mask]++;
+        placed_order[slot] =
+            order != nullptr ? order[part.first + i] : static_cast<P>(part.first + i);
+        if (placed_keys != nullptr) placed_keys[slot] = static_cast<P>(key);
+      }
+      return true;
+    });
+  }
+};
+
+template <class P>
+struct Sorter {
+  static constexpr bool wide = sizeof(P) == 8;
+
+  Runtime& runtime;
+  const Choice& choice;
+
+  /// Rows end on cache lines, so that chunks share none. One spare line comes first.
+  [[nodiscard]] ScanCounts<P> take_counters(int64_t buckets) const {
+    const int64_t row_length = round_up(buckets + 1, cache_line);
+    P* const counts = runtime.workspace.take<P>(cache_line + choice.workers * row_length);
+    return {counts + cache_line, choice.workers, buckets, row_length};
+  }
+
+  /// Returns how many keys there are, without the gaps.
+  int64_t sort_by_digit(const KeyList& keys, int shift, const ScanCounts<P>& table, const P* order,
+                        P* placed_order, P* placed_keys) const {
+    const int64_t mask = (int64_t{1} << choice.digit_bits) - 1;
+    const Pass<P> pass{keys, divide_up(keys.count, table.chunks), shift, mask, table};
+    launch(runtime, "strew::sort_count", table.chunks, CountDigits<P>{pass});
+    const int64_t total = scan_counts(runtime, table);
+    launch(runtime, "strew::sort_place", table.chunks,
+           PlaceDigits<P>{pass, order, placed_order, placed_keys});
+    return total;
+  }
+
+  [[nodiscard]] Groups counting_sort(const KeyList& keys) const {
+    const ScanCounts<P> table = take_counters(keys.reader.extent);
+    P* const order = runtime.workspace.take<P>(keys.count);
+    const int64_t members = sort_by_digit(keys, 0, table, nullptr, order, nullptr);
+    // The last chunk's cursors have stopped at the ends of the groups; a zero goes before them.
+    P* const begin = table.counts + (table.chunks - 1) * table.row_length - 1;
+    const P zero = 0;
+    runtime.copy(begin, kernel_memory, &zero, Memory::host, sizeof zero);
+    return {{}, {begin, wide}, {order, wide}, table.buckets, members};
+  }
+
+  [[nodiscard]] Groups radix_sort(KeyList keys) const {
+    const int64_t extent = keys.reader.extent;
+    const ScanCounts<P> table = take_counters(int64_t{1} << choice.digit_bits);
+    const auto take = [&] { return runtime.workspace.take<P>(keys.count); };
+    P* const orders[] = {take(), take()};
+    P* const sorted_keys[] = {take(), take()};
+    P* order = nullptr;
+    int side = 0;
+    for (int shift = 0; shift < 63 && (extent - 1) >> shift > 0; shift += choice.digit_bits) {
+      const int64_t count =
+          sort_by_digit(keys, shift, table, order, orders[side], sorted_keys[side]);
+      keys = {{sorted_keys[side], extent, keys.reader.fault, 0, dtype_of<P>()}, 0, 1, count};
+      order = orders[side];
+      side = 1 - side;
+    }
+    Groups groups = group_sorted_keys(runtime, keys, choice).value();
+    groups.order = {order, wide};
+    return groups;
+  }
+
+  [[nodiscard]] Groups sort(const KeyList& keys) const {
+    return keys.reader.extent <= int64_t{1} << choice.digit_bits ? counting_sort(keys)
+                                                                 : radix_sort(keys);
+  }
+};
+
+}  // namespace
+
+Groups group_keys(Runtime& runtime, const KeyList& keys, const Choice& choice) {
+  if (const auto groups = group_sorted_keys(runtime, keys, choice)) return *groups;
+  return choice.wide_positions ? Sorter<int64_t>{runtime, choice}.sort(keys)
+                               : Sorter<std::uint32_t>{runtime, choice}.sort(keys);
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "framework/policy/thresholds.hpp"
+#include "ops/kernels/keys.hpp"
+#include "ops/kernels/walk.hpp"
+
+namespace strew::detail {
+
+/// `count` evenly spaced indices.
+struct KeyList {
+  KeyReader reader{};
+  int64_t offset = 0;
+  int64_t step = 1;
+  int64_t count = 0;
+
+  [[nodiscard]] STREW_INLINE int64_t operator[](int64_t position) const {
+    return reader.key(offset + position * step);
+  }
+
+  /// Calls visit(positions, block) for consecutive blocks of a range, while it returns true.
+  template <class Visit>
+  STREW_INLINE void for_each_block(Range range, const Visit& visit) const {
+    constexpr int64_t block = threshold::key_block;
+    int64_t buffer[block];
+    for (int64_t first = range.first; first < range.last; first += block) {
+      const Range part{first, lesser(first + block, range.last)};
+      if (step == 1 && first + 2 * block <= range.last) reader.prefetch(offset + part.last, block);
+      if (!visit(part, reader.read(offset + first * step, step, part.size(), buffer))) return;
+    }
+  }
+};
+
+}  // namespace strew::detail

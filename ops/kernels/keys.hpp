@@ -1,0 +1,139 @@
+#pragma once
+
+// Turns indices of any type into keys: checked row numbers from 0 to extent - 1.
+
+#include "framework/core/element.hpp"
+#include "ops/kernels/intrinsics.hpp"
+#include "strew/options.hpp"
+
+namespace strew::detail {
+
+inline constexpr int64_t skipped_key = -1;
+inline constexpr int64_t bad_key = -2;
+
+struct KeyBlock {
+  const int64_t* keys;
+  bool has_gaps;  ///< some keys are negative: skipped or bad
+};
+
+struct KeyReader {
+  const void* data = nullptr;
+  int64_t extent = 0;
+  int* fault = nullptr;  ///< set when a bad index is read
+  int base = 0;
+  DType dtype = DType::int64;
+  Bounds bounds = Bounds::error;
+
+  /// The key of the index at `offset`, judged at its full width.
+  [[nodiscard]] STREW_FUNCTION int64_t judge(int64_t offset) const {
+    const int64_t value = widened(offset);
+    const bool is_huge = dtype == DType::uint64 && value < 0;
+    if (value >= base && value - base < extent) return value - base;
+    if (bounds == Bounds::skip) return skipped_key;
+    if (extent == 0) return bad_key;
+    if (bounds == Bounds::clamp) return value < base && !is_huge ? 0 : extent - 1;
+    if (bounds == Bounds::wrap) {
+      const int64_t rest = is_huge ? static_cast<int64_t>(static_cast<std::uint64_t>(value) %
+                                                          static_cast<std::uint64_t>(extent))
+                                   : value % extent;
+      return (rest - base + extent) % extent;
+    }
+    return base == 0 && !is_huge && value < 0 && value >= -extent ? value + extent : bad_key;
+  }
+
+  [[nodiscard]] STREW_FUNCTION int64_t key(int64_t offset) const {
+    const int64_t judged = judge(offset);
+    if (judged == bad_key) raise_fault();
+    return judged;
+  }
+
+  /// The keys of `count` indices that lie `step` apart. They are checked together, with vector
+  /// instructions, and stay in the nearest cache, so kernels need not know the index type.
+  __attribute__((noinline)) STREW_FUNCTION KeyBlock read(int64_t offset, int64_t step,
+                                                         int64_t count, int64_t* buffer) const {
+    if (size_of(dtype) == 8 && step == 1 && base == 0) {
+      const int64_t* const keys = static_cast<const int64_t*>(data) + offset;
+      if (all_in_range(keys, count)) return {keys, false};
+    }
+    switch (dtype) {
+      case DType::int32: shift<std::int32_t>(offset, step, count, buffer); break;
+      case DType::uint32: shift<std::uint32_t>(offset, step, count, buffer); break;
+      case DType::int64: shift<std::int64_t>(offset, step, count, buffer); break;
+      default:
+        for (int64_t i = 0; i < count; ++i) buffer[i] = judge(offset + i * step);
+    }
+    bool has_gaps = false;
+    if (!all_in_range(buffer, count)) {
+      for (int64_t i = 0; i < count; ++i) {
+        buffer[i] = key(offset + i * step);
+        has_gaps |= buffer[i] < 0;
+      }
+    }
+    return {buffer, has_gaps};
+  }
+
+  STREW_INLINE void prefetch(int64_t offset, int64_t count) const {
+    const int64_t size = size_of(dtype);
+    prefetch_bytes(static_cast<const char*>(data) + offset * size, count * size);
+  }
+
+ private:
+  template <class Integer>
+  [[nodiscard]] STREW_INLINE int64_t load(int64_t offset) const {
+    return static_cast<const Integer*>(data)[offset];
+  }
+
+  /// Sign- or zero-extended; the upper half of uint64 comes out negative.
+  [[nodiscard]] STREW_INLINE int64_t widened(int64_t offset) const {
+    switch (dtype) {
+      case DType::int8: return load<std::int8_t>(offset);
+      case DType::int16: return load<std::int16_t>(offset);
+      case DType::int32: return load<std::int32_t>(offset);
+      case DType::uint8: return load<std::uint8_t>(offset);
+      case DType::uint16: return load<std::uint16_t>(offset);
+      case DType::uint32: return load<std::uint32_t>(offset);
+      default: return load<std::int64_t>(offset);
+    }
+  }
+
+  /// Right for every valid index, and out of range for every other.
+  template <class Integer>
+  STREW_INLINE void shift(int64_t offset, int64_t step, int64_t count, int64_t* buffer) const {
+    const Integer* const values = static_cast<const Integer*>(data) + offset;
+    const int64_t from_end = bounds == Bounds::error && base == 0 ? extent : 0;
+    const int64_t first = base;
+    if (step == 1) {
+      STREW_SIMD
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t value = values[i];
+        buffer[i] = value + (value < 0 ? from_end : -first);
+      }
+    } else {
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t value = values[i * step];
+        buffer[i] = value + (value < 0 ? from_end : -first);
+      }
+    }
+  }
+
+  [[nodiscard]] STREW_INLINE bool all_in_range(const int64_t* keys, int64_t count) const {
+    // A key is out of range exactly if it, or its distance from the last row, is negative.
+    const auto last = static_cast<std::uint64_t>(extent - 1);
+    std::uint64_t signs = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const auto bits = static_cast<std::uint64_t>(keys[i]);
+      signs |= bits | (last - bits);
+    }
+    return signs >> 63 == 0;
+  }
+
+  STREW_FUNCTION void raise_fault() const {
+#if STREW_DEVICE_PASS
+    *static_cast<volatile int*>(fault) = 1;
+#else
+    __atomic_store_n(fault, 1, __ATOMIC_RELAXED);
+#endif
+  }
+};
+
+}  // namespace strew::detail

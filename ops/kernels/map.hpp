@@ -1,0 +1,14 @@
+#pragma once
+
+// The map primitive: element-wise steps with no index.
+
+#include "framework/core/runtime.hpp"
+
+namespace strew::detail {
+
+/// The tensors have one shape and type, any strides, and do not overlap.
+void copy_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& from);
+
+void fill_with_zeros(const Runtime& runtime, const Tensor& tensor);
+
+}  // namespace strew::detail

@@ -1,0 +1,207 @@
+#include <bit>
+
+#include "ops/kernels/launch.hpp"
+#include "ops/kernels/move.hpp"
+
+namespace strew::detail {
+namespace {
+
+// A row copier has `copy`, and `prefetch` for a row that is wanted soon.
+
+template <class W>
+struct ScalarRow {
+  STREW_INLINE void prefetch(const W* row) const { detail::prefetch(row); }
+  STREW_INLINE void copy(W* to, const W* row) const { *to = *row; }
+};
+
+/// Two moves of `Piece` bytes, which may overlap, copy any row of up to twice that.
+template <class W, int Piece>
+struct NarrowRow {
+  int64_t bytes;
+
+  STREW_INLINE void prefetch(const W* row) const {
+    detail::prefetch(row);
+    detail::prefetch(reinterpret_cast<const char*>(row) + bytes - 1);
+  }
+  STREW_INLINE void copy(W* to, const W* row) const {
+    copy_bytes(to, row, Piece);
+    copy_bytes(reinterpret_cast<char*>(to) + bytes - Piece,
+               reinterpret_cast<const char*>(row) + bytes - Piece, Piece);
+  }
+};
+
+template <class W, bool Streams>
+struct WideRow {
+  int64_t bytes;
+
+  STREW_INLINE void prefetch(const W* row) const {
+    prefetch_bytes(row, lesser(bytes, threshold::prefetch_row_bytes));
+  }
+  STREW_INLINE void copy(W* to, const W* row) const {
+    if constexpr (Streams) {
+      stream_bytes(to, row, bytes);
+    } else {
+      copy_bytes(to, row, bytes);
+    }
+  }
+};
+
+template <class W>
+struct StridedRow {
+  Dim columns;
+
+  STREW_INLINE void prefetch(const W* row) const {
+    const int64_t step = columns.step.table;
+    const int64_t apart = (step < 0 ? -step : step) * bytes_of<W>;
+    if (apart <= cache_line) {
+      const int64_t span = (columns.extent - 1) * apart + bytes_of<W>;
+      if (span <= threshold::prefetch_row_bytes) {
+        prefetch_bytes(step < 0 ? row + (columns.extent - 1) * step : row, span);
+        return;
+      }
+    }
+    detail::prefetch(row);
+  }
+  STREW_INLINE void copy(W* to, const W* row) const {
+    const int64_t width = columns.extent;
+    const int64_t from_step = columns.step.table;
+    const int64_t to_step = columns.step.dense;
+    for (int64_t c = 0; c < width; ++c) to[c * to_step] = row[c * from_step];
+  }
+};
+
+template <class W, class Row>
+struct MoveRows {
+  GatherProblem problem;
+  Row row;
+  Pattern fill;
+  int64_t grain;
+  int64_t lookahead;
+  int64_t staged_rows;  // rows that are assembled in cache and then streamed out; 0 for none
+
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    const int64_t count = problem.list.extent;
+    for_each_line(task_range(task, grain, problem.slices.size() * count), count,
+                  [&](int64_t slice, Range part) { move(problem.slices.locate(slice), part); });
+    finish_streaming();
+  }
+
+  STREW_INLINE void move(const Offsets& slice, Range part) const {
+    constexpr int64_t block = threshold::key_block;
+    int64_t buffer[block + threshold::prefetch_rows];
+    alignas(cache_line) W staging[threshold::staging_bytes / sizeof(W)];
+    const Offsets step = problem.list.step;
+    W* const dense = static_cast<W*>(problem.dense) + slice.dense;
+    const W* const table = static_cast<const W*>(problem.table) + slice.table;
+
+    for (int64_t first = part.first; first < part.last; first += block) {
+      const int64_t count = lesser(block, part.last - first);
+      // The keys of the next block's first rows come along, so that prefetching never pauses.
+      const int64_t known = lesser(block + lookahead, part.last - first);
+      const int64_t index = slice.index + first * step.index;
+      const KeyBlock keys = problem.keys.read(index, step.index, known, buffer);
+      if (rarely(keys.has_gaps)) {
+        copy_or_fill(dense + first * step.dense, table + first * step.table, keys.keys, count);
+        continue;
+      }
+      const int64_t batch = staged_rows > 0 ? staged_rows : block;
+      const bool more_follow = step.index == 1 && first + known + block <= part.last;
+      for (int64_t i = 0; i < count; i += batch) {
+        const int64_t rows = lesser(batch, count - i);
+        W* const to = dense + (first + i) * step.dense;
+        if (more_follow) problem.keys.prefetch(index + known + i, rows);
+        copy(staged_rows > 0 ? staging : to, table + (first + i) * step.table, keys.keys + i, rows,
+             known - i);
+        if (staged_rows > 0) stream_bytes(to, staging, rows * step.dense * bytes_of<W>);
+      }
+    }
+  }
+
+  STREW_INLINE void copy(W* to, const W* table, const int64_t* keys, int64_t rows,
+                         int64_t known) const {
+    // Local copies: the compiler must assume that a store of bytes changes any member.
+    const Row copier = row;
+    const Offsets step = problem.list.step;
+    const int64_t stride = problem.key_stride;
+    const int64_t ahead = lookahead;
+    const int64_t prefetching = ahead > 0 ? lesser(rows, known - ahead) : 0;
+    int64_t i = 0;
+    if (std::is_same_v<Row, ScalarRow<W>> && stride == 1 && step.table == 0 && step.dense == 1) {
+      for (; i < prefetching; ++i) {
+        prefetch(table + keys[i + ahead]);
+        to[i] = table[keys[i]];
+      }
+      for (; i < rows; ++i) to[i] = table[keys[i]];
+      return;
+    }
+    for (; i < prefetching; ++i) {
+      copier.prefetch(table + (i + ahead) * step.table + keys[i + ahead] * stride);
+      copier.copy(to + i * step.dense, table + i * step.table + keys[i] * stride);
+    }
+    for (; i < rows; ++i)
+      copier.copy(to + i * step.dense, table + i * step.table + keys[i] * stride);
+  }
+
+  STREW_FUNCTION void copy_or_fill(W* to, const W* table, const int64_t* keys, int64_t rows) const {
+    const Offsets step = problem.list.step;
+    for (int64_t i = 0; i < rows; ++i, to += step.dense) {
+      if (keys[i] >= 0) {
+        row.copy(to, table + i * step.table + keys[i] * problem.key_stride);
+        continue;
+      }
+      for (int64_t c = 0; c < problem.columns.extent; ++c) {
+        to[c * problem.columns.step.dense] = fill.as<W>();
+      }
+    }
+  }
+};
+
+struct Mover {
+  const Runtime& runtime;
+  const GatherProblem& problem;
+  const Pattern& fill;
+  const Choice& choice;
+  int64_t row_bytes = problem.columns.extent * size_of(problem.dtype);
+
+  template <class W>
+  void operator()(W /*tag*/) const {
+    if (choice.strategy == Strategy::scalar) return run<W>("strew::move_scalar", ScalarRow<W>{});
+    if (choice.strategy == Strategy::narrow) return narrow<W, sizeof(W)>();
+    if (choice.strategy == Strategy::strided) {
+      return run<W>("strew::move_strided", StridedRow<W>{problem.columns});
+    }
+    const bool whole_lines = choice.word_bytes == threshold::max_word_bytes &&
+                             row_bytes % cache_line == 0 && bytes_to_next_line(problem.dense) == 0;
+    if (choice.bypass_cache && (whole_lines || row_bytes > threshold::staging_bytes)) {
+      return run<W>("strew::move_wide", WideRow<W, true>{row_bytes}, false);
+    }
+    run<W>("strew::move_wide", WideRow<W, false>{row_bytes});
+  }
+
+  template <class W, int Piece>
+  void narrow() const {
+    if constexpr (2 * int64_t{Piece} < threshold::narrow_gather_bytes) {
+      if (row_bytes > 2 * int64_t{Piece}) return narrow<W, 2 * Piece>();
+    }
+    run<W>("strew::move_narrow", NarrowRow<W, Piece>{row_bytes});
+  }
+
+  template <class W, class Row>
+  void run(const char* label, const Row& row, bool may_stage = true) const {
+    // A power of two keeps the batches on cache lines as far as the row size allows.
+    const auto fitting = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
+    const auto staged =
+        static_cast<int64_t>(choice.bypass_cache && may_stage ? std::bit_floor(fitting) : 0);
+    launch(runtime, label, divide_up(problem.slices.size() * problem.list.extent, choice.grain),
+           MoveRows<W, Row>{problem, row, fill, choice.grain, choice.lookahead, staged});
+  }
+};
+
+}  // namespace
+
+void move_rows(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
+               const Choice& choice) {
+  with_word(size_of(problem.dtype), Mover{runtime, problem, fill, choice});
+}
+
+}  // namespace strew::detail

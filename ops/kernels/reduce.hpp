@@ -1,0 +1,27 @@
+#pragma once
+
+// The reduce primitive: combining contributions by destination, in the contract's order.
+
+#include "framework/core/runtime.hpp"
+#include "framework/policy/chooser.hpp"
+#include "ops/kernels/positions.hpp"
+#include "ops/kernels/problem.hpp"
+#include "ops/kernels/sample.hpp"
+
+namespace strew::detail {
+
+/// `scalar`, `narrow`, `wide`, `strided` and `team`: folds groups that are already formed.
+/// With Own::zero it also clears the rows of empty groups.
+void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                   const Choice& choice);
+
+/// `streamed`: a thread takes whole slices, and passes once over the contributions of each.
+/// A slice with a bad index is left alone.
+void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
+
+/// `binned`: sorts contributions into ranges of destinations that fit in cache, then streams each
+/// range. It writes nothing if an index is bad. All slices must share their indices.
+void reduce_binned(Runtime& runtime, const ScatterProblem& problem, const Sample& sample,
+                   const Choice& choice);
+
+}  // namespace strew::detail

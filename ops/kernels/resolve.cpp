@@ -1,0 +1,144 @@
+#include "ops/kernels/resolve.hpp"
+
+#include "framework/policy/device.hpp"
+#include "ops/kernels/key_list.hpp"
+#include "ops/kernels/launch.hpp"
+
+namespace strew::detail {
+namespace {
+
+struct SumKeys {
+  KeySum sum;
+  Positions keys;
+  int64_t total;
+  int64_t grain;
+
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    for_each_line(task_range(task, grain, total), sum.extents[sum.rank - 1],
+                  [&](int64_t line, Range part) { sum_line(line, part); });
+  }
+
+  STREW_INLINE void sum_line(int64_t line, Range part) const {
+    const int inner = sum.rank - 1;
+    int64_t origin = sum.origin;
+    int64_t offsets[max_rank]{};
+    int64_t rest = line;
+    for (int dim = inner - 1; dim >= 0; --dim) {
+      const int64_t place = rest % sum.extents[dim];
+      rest /= sum.extents[dim];
+      origin += place * sum.weights[dim];
+      for (int t = 0; t < sum.terms; ++t) offsets[t] += place * sum.term[t].strides[dim];
+    }
+    for (int64_t first = part.first; first < part.last; first += threshold::key_block) {
+      const int64_t count = lesser(threshold::key_block, part.last - first);
+      int64_t sums[threshold::key_block];
+      const int64_t weight = sum.weights[inner];
+      for (int64_t i = 0; i < count; ++i) sums[i] = origin + (first + i) * weight;
+      bool has_gaps = false;
+      for (int t = 0; t < sum.terms; ++t) {
+        const int64_t step = sum.term[t].strides[inner];
+        const int64_t offset = offsets[t] + first * step;
+        if (step == 1 && first + 2 * count <= part.last)
+          sum.term[t].reader.prefetch(offset + count, count);
+        add_term(sum.term[t], offset, step, count, sums, has_gaps);
+      }
+      const Positions out = keys;
+      const int64_t start = line * sum.extents[inner] + first;
+      for (int64_t i = 0; i < count; ++i) out.set(start + i, sums[i]);
+    }
+  }
+
+  /// A partial sum is never negative, because the origin covers all negative weights.
+  STREW_INLINE static void add_term(const KeyTerm& term, int64_t offset, int64_t step,
+                                    int64_t count, int64_t* sums, bool& has_gaps) {
+    int64_t buffer[threshold::key_block];
+    const KeyBlock block = term.reader.read(offset, step, count, buffer);
+    const int64_t weight = term.weight;
+    has_gaps |= block.has_gaps;
+    if (has_gaps) {
+      for (int64_t i = 0; i < count; ++i) {
+        sums[i] = sums[i] < 0 || block.keys[i] < 0 ? skipped_key : sums[i] + block.keys[i] * weight;
+      }
+    } else {
+      STREW_SIMD
+      for (int64_t i = 0; i < count; ++i) sums[i] += block.keys[i] * weight;
+    }
+  }
+};
+
+struct FindBadIndex {
+  KeyReader reader;
+  Walk lines;
+  Dim line;
+  int64_t grain;
+  int64_t* first_bad;
+
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    bool found = false;
+    for_each_line(task_range(task, grain, lines.size() * line.extent), line.extent,
+                  [&](int64_t number, Range part) { found = found || search(number, part); });
+  }
+
+  [[nodiscard]] STREW_INLINE bool search(int64_t number, Range range) const {
+    const KeyList keys{reader, lines.locate(number).index, line.step.index, line.extent};
+    bool found = false;
+    keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
+      for (int64_t i = 0; block.has_gaps && !found && i < part.size(); ++i) {
+        found = block.keys[i] == bad_key;
+        if (found) Kokkos::atomic_fetch_min(first_bad, number * line.extent + part.first + i);
+      }
+      return !found;
+    });
+    return found;
+  }
+};
+
+struct LocatePositions {
+  Walk walk;
+  Positions positions;
+  Positions offsets;
+  int64_t count;
+  int64_t grain;
+
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    const Range range = task_range(task, grain, count);
+    for (int64_t i = range.first; i < range.last; ++i)
+      offsets.set(i, walk.locate(positions[i]).dense);
+  }
+};
+
+int64_t grain_for(const Runtime& runtime, int64_t indices) {
+  return task_grain(this_device(runtime.threads), indices, bytes_of<int64_t>);
+}
+
+}  // namespace
+
+void resolve(const Runtime& runtime, const KeySum& sum, const Positions& keys) {
+  int64_t total = 1;
+  for (int dim = 0; dim < sum.rank; ++dim) total *= sum.extents[dim];
+  const int64_t grain = grain_for(runtime, total);
+  launch(runtime, "strew::resolve", divide_up(total, grain), SumKeys{sum, keys, total, grain});
+}
+
+std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader, Walk walk) {
+  const int64_t total = walk.size();
+  if (total == 0) return std::nullopt;
+  const Dim line = walk.remove_innermost();
+  const int64_t grain = grain_for(runtime, total);
+  int64_t* const first_bad = runtime.scratch_value(total);
+  launch(runtime, "strew::validate", divide_up(total, grain),
+         FindBadIndex{reader, walk, line, grain, first_bad});
+  const int64_t position = runtime.fetch(first_bad);
+  return position < total ? std::optional(position) : std::nullopt;
+}
+
+Positions dense_offsets(Runtime& runtime, const Walk& walk, const Positions& positions,
+                        int64_t count) {
+  const Positions offsets = Positions::take(runtime.workspace, count, true);
+  const int64_t grain = grain_for(runtime, count);
+  launch(runtime, "strew::locate", divide_up(count, grain),
+         LocatePositions{walk, positions, offsets, count, grain});
+  return offsets;
+}
+
+}  // namespace strew::detail

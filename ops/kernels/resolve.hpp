@@ -1,0 +1,41 @@
+#pragma once
+
+// The resolve primitive: checking indices, and combining several into one key.
+
+#include <optional>
+
+#include "framework/core/runtime.hpp"
+#include "ops/kernels/keys.hpp"
+#include "ops/kernels/positions.hpp"
+#include "ops/kernels/walk.hpp"
+
+namespace strew::detail {
+
+/// One index operand of `KeySum`, with its strides over that shape.
+struct KeyTerm {
+  KeyReader reader{};
+  int64_t strides[max_rank]{};
+  int64_t weight = 0;
+};
+
+/// At each point of a shape: origin + the weighted coordinates + the weighted keys of the terms.
+struct KeySum {
+  int rank = 0;
+  int64_t extents[max_rank]{};
+  int64_t weights[max_rank]{};
+  int64_t origin = 0;
+  int terms = 0;
+  KeyTerm term[max_rank]{};
+};
+
+/// Writes the sums in row-major order. Where any index is skipped or bad, it writes all ones.
+void resolve(const Runtime& runtime, const KeySum& sum, const Positions& keys);
+
+/// The first position of the walk at which the index is bad.
+std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader, Walk walk);
+
+/// The dense offset of each of `count` positions of the walk.
+Positions dense_offsets(Runtime& runtime, const Walk& walk, const Positions& positions,
+                        int64_t count);
+
+}  // namespace strew::detail

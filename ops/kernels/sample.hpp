@@ -1,0 +1,17 @@
+#pragma once
+
+#include "framework/core/runtime.hpp"
+#include "ops/kernels/key_list.hpp"
+
+namespace strew::detail {
+
+/// What a few evenly spread indices suggest about the rest. It steers speed, never results.
+struct Sample {
+  bool looks_sorted = false;
+  int hot_count = 0;
+  int64_t hot_keys[threshold::max_hot_keys]{};
+};
+
+Sample sample_keys(Runtime& runtime, const KeyList& keys);
+
+}  // namespace strew::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+// The one switch from an element type and a reduction to a reducer.
+
+#include "ops/kernels/reducers.hpp"
+
+namespace strew::detail {
+
+template <class V, class U, class Visit>
+void with_real_reducer(Reduce reduce, U infinity, const Visit& visit) {
+  if (reduce == Reduce::prod) return visit(RealProduct<V>{});
+  if (reduce == Reduce::amin) return visit(FloatExtreme<U>{{}, top_bit<U>, infinity});
+  if (reduce == Reduce::amax) return visit(FloatExtreme<U>{{}, 0, infinity});
+  visit(RealSum<V>{{}, reduce == Reduce::mean});
+}
+
+template <class Real, class Visit>
+void with_complex_reducer(Reduce reduce, const Visit& visit) {
+  if (reduce == Reduce::prod) return visit(ComplexProduct<Real>{});
+  visit(ComplexSum<Real>{{}, reduce == Reduce::mean});
+}
+
+template <class U, class Visit>
+void with_integer_reducer(Reduce reduce, bool is_signed, const Visit& visit) {
+  const U sign = is_signed ? top_bit<U> : U{0};
+  if (reduce == Reduce::prod) return visit(IntegerProduct<U>{});
+  if (reduce == Reduce::amin) return visit(IntegerExtreme<U>{{}, static_cast<U>(~sign)});
+  if (reduce == Reduce::amax) return visit(IntegerExtreme<U>{{}, sign});
+  visit(IntegerSum<U>{{}, sign, reduce == Reduce::mean});
+}
+
+/// The pair must be one that the contract defines.
+template <class Visit>
+void with_reducer(DType dtype, Reduce reduce, const Visit& visit) {
+  if (reduce == Reduce::assign) {
+    return with_word(size_of(dtype), [&](auto word) { visit(Last<decltype(word)>{}); });
+  }
+  if (dtype == DType::boolean && reduce == Reduce::sum) reduce = Reduce::amax;
+  switch (dtype) {
+    case DType::float16: return with_real_reducer<Float16, std::uint16_t>(reduce, 0x7c00, visit);
+    case DType::bfloat16: return with_real_reducer<BFloat16, std::uint16_t>(reduce, 0x7f80, visit);
+    case DType::float32: return with_real_reducer<float, std::uint32_t>(reduce, 0x7f800000, visit);
+    case DType::float64:
+      return with_real_reducer<double, std::uint64_t>(reduce, 0x7ff0000000000000, visit);
+    case DType::complex64: return with_complex_reducer<float>(reduce, visit);
+    case DType::complex128: return with_complex_reducer<double>(reduce, visit);
+    default: break;
+  }
+  switch (const bool is_signed = is_signed_integer(dtype); size_of(dtype)) {
+    case 1: return with_integer_reducer<std::uint8_t>(reduce, is_signed, visit);
+    case 2: return with_integer_reducer<std::uint16_t>(reduce, is_signed, visit);
+    case 4: return with_integer_reducer<std::uint32_t>(reduce, is_signed, visit);
+    default: return with_integer_reducer<std::uint64_t>(reduce, is_signed, visit);
+  }
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "framework/core/portable.hpp"
+#include "strew/config.hpp"
+
+namespace strew::detail {
+
+/// An element of any type that is only moved. A GPU moves it in one access only if it is aligned.
+template <int Bytes>
+struct alignas(on_gpu ? Bytes : 1) Word {
+  unsigned char bytes[static_cast<unsigned>(Bytes)];
+};
+
+/// An element, repeated to fill the widest word.
+struct Pattern {
+  unsigned char bytes[16]{};
+
+  template <class AnyWord>
+  [[nodiscard]] STREW_INLINE AnyWord as() const {
+    AnyWord word;
+    copy_bytes(&word, bytes, sizeof word);
+    return word;
+  }
+};
+
+template <class Visit>
+void with_word(int64_t bytes, const Visit& visit) {
+  switch (bytes) {
+    case 1: return visit(Word<1>{});
+    case 2: return visit(Word<2>{});
+    case 4: return visit(Word<4>{});
+    case 8: return visit(Word<8>{});
+    default: return visit(Word<16>{});
+  }
+}
+
+}  // namespace strew::detail

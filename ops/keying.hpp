@@ -1,0 +1,58 @@
+#pragma once
+
+// Restating a selection's index operands as one key per point.
+
+#include "ops/kernels/keys.hpp"
+#include "ops/kernels/walk.hpp"
+#include "ops/selection.hpp"
+
+namespace strew::detail {
+
+/// The element at point p is the table's at origin + p . table_strides + key * key_stride.
+struct Keys {
+  KeyReader reader{};
+  Shape index_strides{};
+  Shape table_strides{};
+  int64_t key_stride = 0;
+  int64_t origin = 0;
+  bool every_key_is_a_row = true;  ///< otherwise some keys fall between the table's elements
+};
+
+/// The indices of one call. Kernels only flag a bad one; finding and naming it happens here.
+class Keying {
+ public:
+  Keying(Runtime& runtime, const Selection& selection, Bounds bounds);
+
+  /// Reads a single index operand where it is, and combines several in the workspace.
+  [[nodiscard]] Keys keys() const;
+
+  /// Keys in the workspace, row-major over every dimension that does not just step through the
+  /// table. With `absorb_slices`, they include the table dimensions along which the index varies.
+  [[nodiscard]] Keys combined(bool absorb_slices) const;
+
+  /// Throws IndexError for the first bad index, if there is one.
+  void validate() const;
+
+  /// The same, but costs a pass only if a kernel has met a bad index.
+  void check_flag() const;
+
+  [[nodiscard]] int64_t index_bytes() const;
+
+ private:
+  [[nodiscard]] KeyReader reader(const IndexedAxis& axis) const;
+  [[nodiscard]] bool varies_along(int dim) const;
+
+  Runtime& runtime_;
+  const Selection& selection_;
+  Bounds bounds_;
+  int* fault_;
+};
+
+/// A selection's dimensions with the strides of all three operands.
+inline Dim dim_of(const Selection& selection, const Keys& keys, const Shape& dense_strides,
+                  int dim) {
+  return {selection.shape[dim],
+          {keys.table_strides[dim], dense_strides[dim], keys.index_strides[dim]}};
+}
+
+}  // namespace strew::detail

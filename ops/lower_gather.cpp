@@ -1,0 +1,97 @@
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/kernels/move.hpp"
+#include "ops/lowering.hpp"
+
+namespace strew::detail {
+namespace {
+
+Pattern fill_pattern(DType dtype, const Scalar& fill) {
+  Pattern pattern;
+  if (!store_element(dtype, pattern.bytes, fill))
+    reject("fill ", fill, " does not fit ", name_of(dtype));
+  const int64_t size = size_of(dtype);
+  for (int64_t at = size; at < bytes_of<Pattern>; ++at)
+    pattern.bytes[at] = pattern.bytes[at - size];
+  return pattern;
+}
+
+/// Any dimension can be the list of a gather. The best is long, and dense in the result.
+Dim remove_list(Walk& varying) {
+  if (varying.rank == 0) return {};
+  const auto cost = [&](int dim) {
+    const Dim& candidate = varying.dims[dim];
+    return std::pair(-lesser(candidate.extent, threshold::short_line),
+                     std::abs(candidate.step.dense));
+  };
+  int best = 0;
+  for (int dim = 1; dim < varying.rank; ++dim) {
+    if (cost(dim) <= cost(best)) best = dim;
+  }
+  return varying.remove(best);
+}
+
+GatherProblem lower(const Selection& selection, const Keys& keys, const ConstTensor& table,
+                    const Tensor& result) {
+  Walk shared;
+  Walk varying;
+  for (int d = 0; d < result.rank(); ++d) {
+    const Dim dim = dim_of(selection, keys, result.strides(), d);
+    (dim.step.index == 0 ? shared : varying).push(dim);
+  }
+  GatherProblem problem{
+      {.keys = keys.reader, .key_stride = keys.key_stride, .dtype = table.dtype()},
+      address_at(table, keys.origin),
+      result.data()};
+  problem.columns = remove_columns(shared, varying, keys.key_stride);
+  problem.list = remove_list(varying.rank > 0 ? varying : shared);
+  problem.slices = shared;
+  for (int dim = 0; dim < varying.rank; ++dim) problem.slices.push(varying.dims[dim]);
+  return problem;
+}
+
+int64_t row_alignment(const GatherProblem& problem) {
+  int64_t offsets = problem.key_stride | problem.columns.extent | problem.list.step.table |
+                    problem.list.step.dense;
+  for (int dim = 0; dim < problem.slices.rank; ++dim) {
+    offsets |= problem.slices.dims[dim].step.table | problem.slices.dims[dim].step.dense;
+  }
+  const auto addresses = reinterpret_cast<std::intptr_t>(problem.table) |
+                         reinterpret_cast<std::intptr_t>(problem.dense);
+  const int64_t bits = offsets * size_of(problem.dtype) | addresses;
+  return bits & -bits;
+}
+
+/// How much cache the rows that one slice may read would fill.
+int64_t reachable_bytes(const GatherProblem& problem) {
+  const int64_t size = size_of(problem.dtype);
+  const int64_t spacing = std::abs(problem.key_stride) * size;
+  const int64_t row = greater(problem.columns.extent * size, lesser(spacing, cache_line));
+  return problem.keys.extent * (problem.list.step.table != 0 ? greater(spacing, row) : row);
+}
+
+}  // namespace
+
+void run_gather(const Call& call, const Selection& selection, const ConstTensor& table,
+                const GatherOptions& options) {
+  Runtime& runtime = call.runtime();
+  const Tensor& result = call.destination();
+  if (result.shape() != selection.shape) {
+    reject("result has shape ", result.shape(), ", but must have ", selection.shape);
+  }
+  const Pattern fill = fill_pattern(table.dtype(), options.fill);
+  const Keying keying(runtime, selection, options.bounds);
+  if (result.size() == 0) return keying.validate();
+
+  const GatherProblem problem = lower(selection, keying.keys(), table, result);
+  Features features = features_of(problem);
+  features.alignment = row_alignment(problem);
+  features.table_bytes = reachable_bytes(problem);
+  const Choice choice =
+      choose(Direction::gather, features, this_device(runtime.threads), options.strategy);
+  record_decision(call, problem, keying, choice);
+  (choice.strategy == Strategy::team ? move_by_teams : move_rows)(runtime, problem, fill, choice);
+  keying.check_flag();
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,142 @@
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/kernels/group.hpp"
+#include "ops/kernels/map.hpp"
+#include "ops/kernels/reduce.hpp"
+#include "ops/kernels/resolve.hpp"
+#include "ops/lowering.hpp"
+
+namespace strew::detail {
+namespace {
+
+void check_reduction(DType dtype, Reduce reduce) {
+  const bool needs_order = reduce == Reduce::amin || reduce == Reduce::amax;
+  if ((needs_order && is_complex(dtype)) || (reduce == Reduce::mean && dtype == DType::boolean)) {
+    reject("reduce ", name_of(reduce), " is not defined for ", name_of(dtype));
+  }
+}
+
+/// Only dimensions that stay on one table element lengthen a list, so only their order matters.
+Walk list_dims(const Selection& selection, const Keys& keys, const Shape& source_strides) {
+  Walk list;
+  for (int d = 0; d < selection.shape.rank(); ++d) {
+    if (keys.table_strides[d] == 0) list.push(dim_of(selection, keys, source_strides, d));
+  }
+  return list;
+}
+
+/// Kernels step through a list's indices with a single stride.
+Keys evenly_spaced_keys(const Selection& selection, const Keying& keying) {
+  const Keys keys = keying.keys();
+  const bool is_even = list_dims(selection, keys, keys.index_strides).rank <= 1;
+  return is_even ? keys : keying.combined(false);
+}
+
+struct Lowered {
+  ScatterProblem problem;
+  Walk list;  // has more than one dimension if no single stride leads through the source
+  Features features;
+  bool every_key_is_a_row;
+  Sample sample{};
+};
+
+Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
+              const ConstTensor& source, const Reduction& reduction) {
+  Walk shared;
+  Walk varying;
+  for (int d = 0; d < source.rank(); ++d) {
+    const Dim dim = dim_of(selection, keys, source.strides(), d);
+    if (dim.step.table != 0) (dim.step.index == 0 ? shared : varying).push(dim);
+  }
+  const Walk list = list_dims(selection, keys, source.strides());
+  ScatterProblem problem{
+      {.keys = keys.reader, .key_stride = keys.key_stride, .dtype = source.dtype()},
+      address_at(call.destination(), keys.origin),
+      source.data(),
+      reduction.reduce,
+      reduction.own};
+  problem.columns = remove_columns(shared, list, keys.key_stride);
+  problem.list = {list.size(), list.dims[std::max(list.rank - 1, 0)].step};
+  problem.slices = shared;
+  for (int dim = 0; dim < varying.rank; ++dim) problem.slices.push(varying.dims[dim]);
+
+  Lowered lowered{problem, list, features_of(problem), keys.every_key_is_a_row};
+  Features& features = lowered.features;
+  features.index_per_slice = varying.rank > 0;
+  features.evenly_spaced = list.rank <= 1 && keys.every_key_is_a_row;
+  if (!on_gpu && features.width == 1 && features.count >= threshold::sampled_count &&
+      !features.index_per_slice) {
+    lowered.sample = sample_keys(call.runtime(), problem.keys_of({}));
+    features.looks_sorted = lowered.sample.looks_sorted;
+    features.has_hot_keys = lowered.sample.hot_count > 0;
+  }
+  return lowered;
+}
+
+/// Clears the destination of a gradient, unless the kernel will visit all of it anyway.
+void clear_unvisited(const Call& call, const ScatterProblem& problem, bool visits_every_key) {
+  if (problem.own != Own::zero) return;
+  const int64_t visited = problem.slices.size() * problem.keys.extent * problem.columns.extent;
+  if (!visits_every_key || visited != call.destination().size()) {
+    fill_with_zeros(call.runtime(), call.destination());
+  }
+}
+
+void sort_and_reduce(const Call& call, const Keying& keying, Lowered& lowered,
+                     const Choice& choice) {
+  Runtime& runtime = call.runtime();
+  ScatterProblem& problem = lowered.problem;
+  Groups groups = group_keys(runtime, problem.keys_of({}), choice);
+  keying.check_flag();
+  if (lowered.list.rank > 1) {
+    groups.order = dense_offsets(runtime, lowered.list, groups.order, groups.members);
+    problem.list.step.dense = 1;
+  }
+  const bool has_group_per_row = groups.key.data == nullptr && lowered.every_key_is_a_row;
+  clear_unvisited(call, problem, has_group_per_row);
+  // Keys that are no rows must not be cleared with the empty groups.
+  if (problem.own == Own::zero && !has_group_per_row) problem.own = Own::value;
+  reduce_groups(runtime, problem, groups, choice);
+}
+
+}  // namespace
+
+void run_scatter(const Call& call, const Selection& selection, const ConstTensor& source,
+                 const Reduction& reduction) {
+  Runtime& runtime = call.runtime();
+  check_reduction(source.dtype(), reduction.reduce);
+  const Keying keying(runtime, selection, reduction.bounds);
+  if (source.size() == 0 || call.destination().size() == 0) {
+    keying.validate();
+    if (reduction.own == Own::zero) fill_with_zeros(runtime, call.destination());
+    return;
+  }
+
+  const DeviceProfile device = this_device(runtime.threads);
+  Lowered lowered =
+      lower(call, selection, evenly_spaced_keys(selection, keying), source, reduction);
+  Choice choice = choose(Direction::scatter, lowered.features, device, reduction.strategy);
+  if (lowered.features.index_per_slice && choice.strategy != Strategy::streamed) {
+    // The other strategies want one list, so the slice becomes part of the key.
+    lowered = lower(call, selection, keying.combined(true), source, reduction);
+    choice = choose(Direction::scatter, lowered.features, device, reduction.strategy);
+  }
+  const ScatterProblem& problem = lowered.problem;
+  record_decision(call, problem, keying, choice);
+
+  if (choice.strategy == Strategy::streamed) {
+    // Otherwise one slice could be written before another's bad index is seen.
+    if (lowered.features.index_per_slice && problem.own != Own::zero) keying.validate();
+    clear_unvisited(call, problem, true);
+    reduce_streamed(runtime, problem, choice);
+    keying.check_flag();
+  } else if (choice.strategy == Strategy::binned) {
+    clear_unvisited(call, problem, true);
+    reduce_binned(runtime, problem, lowered.sample, choice);
+    keying.check_flag();
+  } else {
+    sort_and_reduce(call, keying, lowered, choice);
+  }
+}
+
+}  // namespace strew::detail

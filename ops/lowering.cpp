@@ -1,0 +1,50 @@
+#include "ops/lowering.hpp"
+
+#include <limits>
+
+#include "framework/core/names.hpp"
+
+namespace strew::detail {
+
+Dim remove_columns(Walk& shared, const Walk& others, int64_t key_stride) {
+  if (shared.rank == 0) return {};
+  const auto distance = [&](int dim) {
+    return std::abs(shared.dims[dim].step.table) + std::abs(shared.dims[dim].step.dense);
+  };
+  int nearest = 0;
+  for (int dim = 1; dim < shared.rank; ++dim) {
+    if (distance(dim) <= distance(nearest)) nearest = dim;
+  }
+  const Offsets step = shared.dims[nearest].step;
+  int64_t dense_step = std::numeric_limits<int64_t>::max();
+  for (int dim = 0; dim < others.rank; ++dim) {
+    dense_step = lesser(dense_step, std::abs(others.dims[dim].step.dense));
+  }
+  const bool is_closer =
+      std::abs(step.table) < std::abs(key_stride) || std::abs(step.dense) < dense_step;
+  return is_closer ? shared.remove(nearest) : Dim{};
+}
+
+Features features_of(const Problem& problem) {
+  const Dim& columns = problem.columns;
+  const bool is_scalar = columns.extent == 1;
+  return {
+      .element_bytes = size_of(problem.dtype),
+      .slices = problem.slices.size(),
+      .count = problem.list.extent,
+      .extent = problem.keys.extent,
+      .width = columns.extent,
+      .contiguous_rows = is_scalar || (columns.step.table == 1 && columns.step.dense == 1),
+      .packed_list =
+          (is_scalar || columns.step.dense == 1) && problem.list.step.dense == columns.extent,
+  };
+}
+
+void record_decision(const Call& call, const Problem& problem, const Keying& keying,
+                     const Choice& choice) {
+  const int64_t elements = problem.slices.size() * problem.list.extent * problem.columns.extent;
+  call.runtime().decision = {name_of(choice.strategy), policy_of(choice.strategy), choice.reason,
+                             keying.index_bytes() + 2 * elements * size_of(problem.dtype)};
+}
+
+}  // namespace strew::detail

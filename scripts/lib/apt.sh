@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Debian and Ubuntu packages: installing them, and fetching others without touching the system.
+
+say() { printf 'strew: %s\n' "$*" >&2; }
+die() { say "$@"; exit 1; }
+has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
+
+# install_packages PACKAGE...: installs those that are missing, and says so first.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing with apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq || say "some package lists are stale; trying anyway"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Prints "ADDRESS SUITE COMPONENT" of the distribution's archive that serves HDF5, and so Trilinos.
+distribution_archive() {
+  local codename
+  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  apt-cache madison libhdf5-dev | awk -F'|' -v codename="$codename" '
+    { split($3, source, " "); split(source[2], place, "/"); found = source[1] " " place[1] " " place[2] }
+    place[1] == codename { exit }
+    END { print found }'
+}
+
+# private_apt FOLDER ARGUMENT...: apt-get with FOLDER/sources.list, and all its state in FOLDER.
+private_apt() {
+  local folder=$1
+  shift
+  mkdir -p "$folder"/{lists/partial,cache/archives/partial,parts}
+  (cd "$folder" && apt-get -qq -o "Dir::Etc::SourceList=$folder/sources.list" \
+    -o "Dir::Etc::SourceParts=$folder/parts" -o "Dir::State::Lists=$folder/lists" \
+    -o "Dir::Cache=$folder/cache" -o "APT::Sandbox::User=$(id -un)" "$@")
+}
+
+# open_private_apt FOLDER TYPE [SUITE]: reads the lists of TYPE (deb or deb-src) into FOLDER.
+open_private_apt() {
+  local folder=$1 type=$2 address suite component keyrings
+  read -r address suite component <<<"$(distribution_archive)"
+  [[ -n $component ]] || { say "apt knows no archive; run 'apt-get update' first"; return 1; }
+  keyrings=$(find /usr/share/keyrings -name 'debian-archive-keyring.gpg' \
+    -o -name 'ubuntu-archive-keyring.gpg' | paste -sd,)
+  mkdir -p "$folder"
+  echo "$type [signed-by=$keyrings] $address ${3:-$suite} $component" >"$folder/sources.list"
+  private_apt "$folder" update
+}

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Builds Kokkos and Kokkos Kernels once, from the distribution's Trilinos source. Needs apt.sh.
+
+STREW_CACHE=${STREW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/strew}
+
+# Whether the environment (a variable, a cluster module, Spack) points at a Kokkos.
+user_has_kokkos() {
+  [[ -n ${Kokkos_ROOT:-}${KOKKOS_ROOT:-}${Kokkos_DIR:-} ]] && return
+  local prefix prefixes
+  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do
+    compgen -G "$prefix/lib*/cmake/Kokkos/KokkosConfig.cmake" >/dev/null && return
+  done
+  return 1
+}
+
+fetch_kokkos_source() {
+  local source=$STREW_CACHE/source download=$STREW_CACHE/download
+  [[ -d $source ]] && return
+  say "downloading the distribution's Trilinos source, which holds Kokkos (about 170 MB)"
+  rm -rf "$download"
+  if ! { open_private_apt "$download" deb-src && private_apt "$download" source --download-only trilinos; }; then
+    die "could not download it; install Kokkos yourself and set Kokkos_ROOT"
+  fi
+  mkdir "$download/unpacked"
+  tar -xf "$download"/trilinos_*.orig.tar.* -C "$download/unpacked" --strip-components=2 \
+    --wildcards --no-wildcards-match-slash '*/packages/kokkos' '*/packages/kokkos-kernels'
+  mv "$download/unpacked" "$source"
+  rm -rf "$download"
+}
+
+# install_from_source NAME PREFIX CMAKE_OPTION...
+install_from_source() {
+  local name=$1 prefix=$2 build=$2/build-$1 log=$2/$1.log
+  shift 2
+  {
+    cmake -S "$STREW_CACHE/source/$name" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+      -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
+      -DCMAKE_CXX_FLAGS='-include cstdint' "$@" && cmake --build "$build" --target install
+  } >"$log" 2>&1 || { tail -n 30 "$log" >&2; die "building $name failed; the whole log is $log"; }
+  rm -rf "$build"
+}
+
+# cached_kokkos host|hip: prints the prefix of that flavour, building it first if need be.
+cached_kokkos() (
+  set -e
+  local options=(-DKokkos_ENABLE_SERIAL=ON) prefix=$STREW_CACHE/kokkos-$1
+  if [[ $1 == hip ]]; then
+    prefix+=-${STREW_HIP_ARCH:=VEGA908}
+    options+=(-DKokkos_ENABLE_HIP=ON "-DKokkos_ARCH_$STREW_HIP_ARCH=ON" -DCMAKE_CXX_STANDARD=17
+      -DCMAKE_CXX_COMPILER=hipcc)
+  else
+    options+=(-DKokkos_ENABLE_OPENMP=ON -DCMAKE_CXX_STANDARD=20)
+  fi
+  mkdir -p "$STREW_CACHE"
+  exec 9>"$STREW_CACHE/lock"
+  flock 9 || true # some cluster file systems have no locks
+  if [[ ! -e $prefix/complete ]]; then
+    fetch_kokkos_source
+    say "building Kokkos into $prefix (once; a minute or two)"
+    rm -rf "$prefix"
+    mkdir -p "$prefix"
+    install_from_source kokkos "$prefix" "${options[@]}"
+    if [[ $1 == host ]]; then
+      install_from_source kokkos-kernels "$prefix" -DKokkos_ROOT="$prefix" \
+        -DKokkosKernels_ADD_DEFAULT_ETI=OFF -DKokkosKernels_ETI_ONLY=OFF
+    fi
+    touch "$prefix/complete"
+  fi
+  echo "$prefix"
+)
