@@ -20,7 +20,8 @@ void check_placement(const ConstTensor& operand, const OperandName& name) {
   }
 }
 
-/// Dimensions that are broadcast stay so.
+}  // namespace
+
 ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand) {
   const ConstTensor distinct = without_repeats(operand);
   const Tensor copy(runtime.workspace.take<std::byte>(distinct.size() * size_of(operand.dtype())),
@@ -29,8 +30,6 @@ ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand) {
   copy_elements(runtime, copy, distinct);
   return restrided(copy, operand.shape(), broadcast_strides(copy, operand.shape()).value());
 }
-
-}  // namespace
 
 std::ostream& operator<<(std::ostream& out, const OperandName& operand) {
   out << operand.name;

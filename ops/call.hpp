@@ -39,6 +39,9 @@ class Call {
   const char* destination_name_;
 };
 
+/// A copy in the workspace. Dimensions that are broadcast stay so.
+ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand);
+
 template <class... Parts>
 [[noreturn]] void reject(const Parts&... parts) {
   throw ArgumentError(text(parts...));

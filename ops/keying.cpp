@@ -103,9 +103,16 @@ Keys Keying::combined(bool absorb_slices) const {
   return keys;
 }
 
+bool Keying::may_fail() const {
+  const auto is_empty = [](const IndexedAxis& axis) { return axis.extent == 0; };
+  return bounds_ == Bounds::error ||
+         (bounds_ != Bounds::skip &&
+          std::any_of(selection_.axes.begin(), selection_.axes.end(), is_empty));
+}
+
 void Keying::validate() const {
+  if (!may_fail()) return;
   for (const IndexedAxis& axis : selection_.axes) {
-    if (bounds_ == Bounds::skip || (bounds_ != Bounds::error && axis.extent > 0)) continue;
     const ConstTensor& index = axis.index.values();
     Walk walk;
     for (int dim = 0; dim < index.rank(); ++dim) {

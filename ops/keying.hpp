@@ -36,6 +36,9 @@ class Keying {
   /// The same, but costs a pass only if a kernel has met a bad index.
   void check_flag() const;
 
+  /// Whether any value of an index would be an error.
+  [[nodiscard]] bool may_fail() const;
+
   [[nodiscard]] int64_t index_bytes() const;
 
  private:

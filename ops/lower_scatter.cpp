@@ -82,6 +82,30 @@ void clear_unvisited(const Call& call, const ScatterProblem& problem, bool visit
   }
 }
 
+void stream(const Call& call, const Keying& keying, const Lowered& lowered, const Choice& choice) {
+  Runtime& runtime = call.runtime();
+  const Tensor& destination = call.destination();
+  // One slice may be written before another's bad index is seen. Either a pass over the indices
+  // rules that out, or a copy of the destination undoes it, whichever moves less.
+  std::optional<ConstTensor> backup;
+  if (lowered.features.index_per_slice && lowered.problem.own != Own::zero && keying.may_fail()) {
+    if (destination.size() * size_of(destination.dtype()) * threshold::backup_cost <
+        keying.index_bytes()) {
+      backup = private_copy(runtime, destination);
+    } else {
+      keying.validate();
+    }
+  }
+  clear_unvisited(call, lowered.problem, true);
+  reduce_streamed(runtime, lowered.problem, choice);
+  try {
+    keying.check_flag();
+  } catch (const IndexError&) {
+    if (backup) copy_elements(runtime, destination, *backup);
+    throw;
+  }
+}
+
 void sort_and_reduce(const Call& call, const Keying& keying, Lowered& lowered,
                      const Choice& choice) {
   Runtime& runtime = call.runtime();
@@ -125,11 +149,7 @@ void run_scatter(const Call& call, const Selection& selection, const ConstTensor
   record_decision(call, problem, keying, choice);
 
   if (choice.strategy == Strategy::streamed) {
-    // Otherwise one slice could be written before another's bad index is seen.
-    if (lowered.features.index_per_slice && problem.own != Own::zero) keying.validate();
-    clear_unvisited(call, problem, true);
-    reduce_streamed(runtime, problem, choice);
-    keying.check_flag();
+    stream(call, keying, lowered, choice);
   } else if (choice.strategy == Strategy::binned) {
     clear_unvisited(call, problem, true);
     reduce_binned(runtime, problem, lowered.sample, choice);

@@ -13,6 +13,13 @@ inline constexpr int64_t cache_line = 64;
 /// Where kernels expect their operands.
 inline constexpr Memory kernel_memory = on_gpu ? Memory::device : Memory::host;
 
+/// How far apart to put the `count` items of each of several threads. Hardware prefetchers stray
+/// across a whole page, and would otherwise steal the lines that a neighbour is updating.
+template <class T>
+constexpr int64_t private_stride(int64_t count) {
+  return round_up(count, cache_line) + (on_gpu ? 0 : divide_up(4096, bytes_of<T>));
+}
+
 /// Uninitialised and aligned to a cache line. Throws ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory);
 

@@ -13,6 +13,7 @@
 
 // For the pieces of an inner loop, which must not become calls however large the kernel grows.
 #define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
+#define STREW_LAMBDA __attribute__((always_inline))
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define STREW_DEVICE_PASS 1

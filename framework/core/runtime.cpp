@@ -1,6 +1,7 @@
 #include "framework/core/runtime.hpp"
 
 #include <Kokkos_Core.hpp>
+#include <cstdlib>
 
 #include "framework/core/layout.hpp"
 #include "strew/error.hpp"
@@ -70,6 +71,8 @@ ConstTensor Runtime::in_memory(const ConstTensor& tensor, Memory memory) const {
 }
 
 KokkosScope::KokkosScope(std::vector<char*> arguments) {
+  // OpenMP's default, said aloud: otherwise Kokkos prints a page of advice on standard output.
+  if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
   auto count = static_cast<int>(arguments.size());
   arguments.push_back(nullptr);
   Kokkos::initialize(count, arguments.data());

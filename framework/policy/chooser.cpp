@@ -25,8 +25,8 @@ int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overh
 /// An accumulator and its counter.
 int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
 
-int64_t lookahead(const Features& f) {
-  return std::clamp<int64_t>(threshold::prefetch_bytes / greater(row_bytes(f), cache_line), 2,
+int64_t lookahead(int64_t bytes_per_step) {
+  return std::clamp<int64_t>(threshold::prefetch_bytes / bytes_per_step, 2,
                              threshold::prefetch_rows);
 }
 
@@ -85,7 +85,9 @@ void size_gather(Choice& choice, const Features& f, const DeviceProfile& device)
     choice.team_size = threshold::gpu_team_size;
     return;
   }
-  choice.lookahead = f.table_bytes > device.private_cache_bytes ? lookahead(f) : 0;
+  choice.lookahead = f.table_bytes > device.private_cache_bytes
+                         ? lookahead(lesser(row_bytes(f), threshold::prefetch_row_bytes))
+                         : 0;
   choice.bypass_cache = f.packed_list && rows * row_bytes(f) > device.shared_cache_bytes;
 }
 
@@ -106,7 +108,7 @@ void size_sort(Choice& choice, const Features& f, const DeviceProfile& device) {
 
 void size_bins(Choice& choice, const Features& f, const DeviceProfile& device) {
   choice.workers = chunk_count(device, f.count, row_cost(f));
-  const int fits_cache = bits_for(device.private_cache_bytes / 4 / cell_bytes(f));
+  const int fits_cache = bits_for(device.private_cache_bytes / 2 / cell_bytes(f));
   const int feeds_threads = bits_for(f.extent / (choice.workers * threshold::tasks_per_thread));
   choice.bin_bits =
       std::clamp(std::min(fits_cache, feeds_threads),
@@ -120,7 +122,8 @@ void size_bins(Choice& choice, const Features& f, const DeviceProfile& device) {
 void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device) {
   const int64_t rows = f.slices * f.count;
   choice.grain = device.is_gpu ? threshold::gpu_fold_grain : task_grain(device, rows, row_cost(f));
-  choice.lookahead = device.is_gpu ? 0 : lookahead(f);
+  choice.lookahead =
+      device.is_gpu ? 0 : lookahead(lesser(row_bytes(f), threshold::wide_fold_bytes));
   if (device.is_gpu) {
     choice.team_size = 1 << bits_for(lesser(f.width, threshold::gpu_team_size));
   }
@@ -166,6 +169,7 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
   }
   (gathers ? size_gather : size_scatter)(choice, features, device);
+
   return choice;
 }
 

@@ -15,6 +15,8 @@ inline constexpr int64_t row_overhead_bytes = 16;
 
 /// Indices that a host kernel checks at a time.
 inline constexpr int64_t key_block = 256;
+/// How many items ahead of its use a list is prefetched.
+inline constexpr int64_t read_ahead = key_block + 64;
 /// The most rows, and the bytes, that a kernel prefetches ahead.
 inline constexpr int64_t prefetch_rows = 64;
 inline constexpr int64_t prefetch_bytes = 4096;
@@ -28,7 +30,7 @@ inline constexpr int narrow_scatter_width = 4;
 /// for the rest of a row.
 inline constexpr int wide_fold_bytes = 256;
 inline constexpr int strided_fold_bytes = 64;
-inline constexpr int fold_block_step = 4;
+inline constexpr int fold_block_step = 2;
 /// Rows wider than this are shared among tasks.
 inline constexpr int64_t fold_task_columns = 16 << 10;
 /// A gather assembles this much before it writes past the cache.
@@ -40,6 +42,8 @@ inline constexpr int64_t short_line = 16;
 inline constexpr int64_t destinations_per_index = 4;
 /// Up to this many threads, one stream over cached destinations beats sorting or binning first.
 inline constexpr int64_t few_threads = 4;
+/// Bytes of indices that can be checked in the time it takes to copy one of the destination.
+inline constexpr int64_t backup_cost = 3;
 /// With more slices than this, one sort that serves them all beats binning each.
 inline constexpr int64_t binned_slices = 4;
 /// A bin's keys are 16 bits wide, and a tile writes to all bins at once.
@@ -59,6 +63,7 @@ inline constexpr int max_hot_keys = 4;
 /// One counting pass sorts when it needs at most this many counters per index, and in all.
 inline constexpr int64_t counters_per_index = 2;
 inline constexpr int64_t counting_sort_extent = 2 << 20;
+inline constexpr int64_t cached_counters = 128 << 10;
 inline constexpr int host_digit_bits = 11;
 inline constexpr int small_digit_bits = 8;
 

@@ -64,7 +64,9 @@ struct FillBins {
         STREW_SIMD
         for (int64_t i = 0; i < size; ++i) tags[i] = tags[i] == key ? tag : tags[i];
       }
-      for (int64_t i = 0; i < size; ++i) ++counts[tags[i] >> bits];
+      const auto values = ReadAhead::of(source, step * bytes_of<W>, part.first);
+      for_each_reading_ahead(size, keys.ahead_of(part.first), values,
+                             [&](int64_t i) STREW_LAMBDA { ++counts[tags[i] >> bits]; });
       return true;
     });
   }
@@ -75,7 +77,9 @@ struct FillBins {
     const std::uint32_t mask = (1U << bits) - 1;
     const int64_t value_step = step;
     const W* const values = source + range.first * step;
-    for (int64_t i = 0; i < range.size(); ++i) {
+    const int64_t size = range.size();
+    STREW_UNROLL
+    for (int64_t i = 0; i < size; ++i) {
       const std::uint32_t tag = tags[i];
       Entry& entry = entries[cursors[tag >> bits]++];
       entry.key = static_cast<std::uint16_t>(tag & mask);
@@ -133,7 +137,7 @@ Bins fill_bins(Runtime& runtime, const ScatterProblem& problem, const Offsets& s
   with_word(size_of(problem.dtype), [&](auto word) {
     using W = decltype(word);
     using Entry = BinEntry<sizeof(W)>;
-    const int64_t cursors = round_up(bins.bounds_per_tile(), cache_line);
+    const int64_t cursors = private_stride<std::uint32_t>(bins.bounds_per_tile());
     bins.entries = workspace.take<Entry>(problem.list.extent);
     launch(runtime, "strew::bin", choice.workers,
            FillBins<W>{

@@ -134,7 +134,7 @@ struct CellStore {
 
   CellStore(Workspace& workspace, const R& any_reducer, int64_t workers, int64_t extent)
       : reducer(any_reducer),
-        capacity(round_up(extent, cache_line)),
+        capacity(private_stride<Cell<R>>(extent)),
         cells(workspace.take<Cell<R>>(workers * capacity)),
         upper(workspace.take<UpperLevels<R>>(R::rounds ? workers * capacity : 0)) {}
 

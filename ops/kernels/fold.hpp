@@ -195,9 +195,10 @@ struct FoldBlocks {
     constexpr int block = BlockBytes / sizeof(typename R::Acc);
     const Range columns = task_range(task % column_tasks, threshold::fold_task_columns,
                                      folder.job.problem.columns.extent);
-    folder.for_each_run(task / column_tasks, columns.first == 0, [&](const Run<R>& run) {
-      folder.template fold_blocks<block, UnitStride>(run, columns);
-    });
+    folder.for_each_run(task / column_tasks, columns.first == 0,
+                        [&](const Run<R>& run) STREW_LAMBDA {
+                          folder.template fold_blocks<block, UnitStride>(run, columns);
+                        });
   }
 };
 

@@ -12,8 +12,9 @@ struct FoldNarrow {
   template <int Width>
   STREW_INLINE void fold_from_width(int64_t task) const {
     if (folder.job.problem.columns.extent == Width) {
-      folder.for_each_run(task, true,
-                          [&](const Run<R>& run) { folder.template fold<Width, true>(run, 0); });
+      folder.for_each_run(task, true, [&](const Run<R>& run) STREW_LAMBDA {
+        folder.template fold<Width, true>(run, 0);
+      });
     } else if constexpr (Width < threshold::narrow_scatter_width) {
       fold_from_width<Width + 1>(task);
     }

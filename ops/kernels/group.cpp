@@ -17,6 +17,12 @@ struct Pass {
   [[nodiscard]] STREW_INLINE P* counters(int64_t chunk) const {
     return table.counts + chunk * table.row_length;
   }
+
+  /// Counters that do not fit in cache are asked for all at once.
+  STREW_INLINE void prefetch_counters(const P* row, const KeyBlock& block, int64_t count) const {
+    if (table.buckets <= threshold::cached_counters || block.has_gaps) return;
+    for (int64_t i = 0; i < count; ++i) prefetch(row + ((block.keys[i] >> shift) & mask));
+  }
 };
 
 template <class P>
@@ -31,9 +37,11 @@ struct CountDigits {
     for (int64_t bucket = 0; bucket < buckets; ++bucket) counts[bucket] = 0;
     const Range range = task_range(chunk, pass.grain, pass.keys.count);
     pass.keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
-      for (int64_t i = 0; i < part.size(); ++i) {
+      pass.prefetch_counters(counts, block, part.size());
+      const ReadAhead more = pass.keys.ahead_of(part.first);
+      for_each_reading_ahead(part.size(), more, more, [&](int64_t i) STREW_LAMBDA {
         if (block.keys[i] >= 0) ++counts[(block.keys[i] >> shift) & mask];
-      }
+      });
       return true;
     });
   }
@@ -52,13 +60,20 @@ struct PlaceDigits {
     const int shift = pass.shift;
     const Range range = task_range(chunk, pass.grain, pass.keys.count);
     pass.keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
+      // Finding all slots before writing any lets the cache misses of each step overlap.
+      P slots[threshold::key_block];
+      pass.prefetch_counters(cursors, block, part.size());
+      const ReadAhead more = pass.keys.ahead_of(part.first);
+      for_each_reading_ahead(part.size(), more, more, [&](int64_t i) STREW_LAMBDA {
+        if (block.keys[i] < 0) return;
+        slots[i] = cursors[(block.keys[i] >> shift) & mask]++;
+        prefetch(placed_order + slots[i]);
+      });
       for (int64_t i = 0; i < part.size(); ++i) {
-        const int64_t key = block.keys[i];
-        if (key < 0) continue;
-        const P slot = cursors[(key >> shift) & mask]++;
-        placed_order[slot] =
+        if (block.keys[i] < 0) continue;
+        placed_order[slots[i]] =
             order != nullptr ? order[part.first + i] : static_cast<P>(part.first + i);
-        if (placed_keys != nullptr) placed_keys[slot] = static_cast<P>(key);
+        if (placed_keys != nullptr) placed_keys[slots[i]] = static_cast<P>(block.keys[i]);
       }
       return true;
     });
@@ -72,9 +87,9 @@ struct Sorter {
   Runtime& runtime;
   const Choice& choice;
 
-  /// Rows end on cache lines, so that chunks share none. One spare line comes first.
+  /// There is a spare counter before each row, and one behind it.
   [[nodiscard]] ScanCounts<P> take_counters(int64_t buckets) const {
-    const int64_t row_length = round_up(buckets + 1, cache_line);
+    const int64_t row_length = private_stride<P>(buckets + 1);
     P* const counts = runtime.workspace.take<P>(cache_line + choice.workers * row_length);
     return {counts + cache_line, choice.workers, buckets, row_length};
   }

@@ -12,11 +12,13 @@
 #define STREW_X86_VECTORS 0
 #endif
 
-// Promises that the iterations of the loop that follows are independent.
+// For the loop that follows: its iterations are independent; it is short and should be unrolled.
 #if defined(__CUDACC__) || defined(__HIP__)
 #define STREW_SIMD
+#define STREW_UNROLL
 #else
 #define STREW_SIMD _Pragma("omp simd")
+#define STREW_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 namespace strew::detail {
@@ -25,7 +27,15 @@ STREW_INLINE bool rarely(bool condition) {
   return __builtin_expect(static_cast<long>(condition), 0) != 0;
 }
 
+/// Into the second-level cache, which can wait for many more lines at once than the first.
 STREW_INLINE void prefetch([[maybe_unused]] const void* address) {
+#if !STREW_DEVICE_PASS
+  __builtin_prefetch(address, 0, 1);
+#endif
+}
+
+/// Into the first-level cache, for data that is read in order.
+STREW_INLINE void prefetch_near([[maybe_unused]] const void* address) {
 #if !STREW_DEVICE_PASS
   __builtin_prefetch(address);
 #endif

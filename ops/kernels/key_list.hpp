@@ -17,6 +17,10 @@ struct KeyList {
     return reader.key(offset + position * step);
   }
 
+  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t position) const {
+    return reader.ahead_of(offset + position * step, step);
+  }
+
   /// Calls visit(positions, block) for consecutive blocks of a range, while it returns true.
   template <class Visit>
   STREW_INLINE void for_each_block(Range range, const Visit& visit) const {
@@ -24,7 +28,7 @@ struct KeyList {
     int64_t buffer[block];
     for (int64_t first = range.first; first < range.last; first += block) {
       const Range part{first, lesser(first + block, range.last)};
-      if (step == 1 && first + 2 * block <= range.last) reader.prefetch(offset + part.last, block);
+
       if (!visit(part, reader.read(offset + first * step, step, part.size(), buffer))) return;
     }
   }

@@ -3,7 +3,7 @@
 // Turns indices of any type into keys: checked row numbers from 0 to extent - 1.
 
 #include "framework/core/element.hpp"
-#include "ops/kernels/intrinsics.hpp"
+#include "ops/kernels/read_ahead.hpp"
 #include "strew/options.hpp"
 
 namespace strew::detail {
@@ -72,9 +72,11 @@ struct KeyReader {
     return {buffer, has_gaps};
   }
 
-  STREW_INLINE void prefetch(int64_t offset, int64_t count) const {
+  /// The indices that come a little after those from `offset` on.
+  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t offset, int64_t step) const {
     const int64_t size = size_of(dtype);
-    prefetch_bytes(static_cast<const char*>(data) + offset * size, count * size);
+    return ReadAhead::of(static_cast<const char*>(data) + offset * size, step * size,
+                         threshold::read_ahead);
   }
 
  private:

@@ -82,64 +82,90 @@ struct MoveRows {
   KOKKOS_FUNCTION void operator()(int64_t task) const {
     const int64_t count = problem.list.extent;
     for_each_line(task_range(task, grain, problem.slices.size() * count), count,
-                  [&](int64_t slice, Range part) { move(problem.slices.locate(slice), part); });
+                  [&](int64_t slice, Range part) { move(slice, part); });
     finish_streaming();
   }
 
-  STREW_INLINE void move(const Offsets& slice, Range part) const {
+  STREW_INLINE void move(int64_t number, Range part) const {
     constexpr int64_t block = threshold::key_block;
     int64_t buffer[block + threshold::prefetch_rows];
     alignas(cache_line) W staging[threshold::staging_bytes / sizeof(W)];
+    const Offsets slice = problem.slices.locate(number);
     const Offsets step = problem.list.step;
     W* const dense = static_cast<W*>(problem.dense) + slice.dense;
     const W* const table = static_cast<const W*>(problem.table) + slice.table;
+    const ReadAhead indices = problem.keys.ahead_of(slice.index, step.index);
+    const ReadAhead next_table = table_of_next_slice(number);
 
     for (int64_t first = part.first; first < part.last; first += block) {
       const int64_t count = lesser(block, part.last - first);
       // The keys of the next block's first rows come along, so that prefetching never pauses.
       const int64_t known = lesser(block + lookahead, part.last - first);
-      const int64_t index = slice.index + first * step.index;
-      const KeyBlock keys = problem.keys.read(index, step.index, known, buffer);
+      const KeyBlock keys =
+          problem.keys.read(slice.index + first * step.index, step.index, known, buffer);
       if (rarely(keys.has_gaps)) {
         copy_or_fill(dense + first * step.dense, table + first * step.table, keys.keys, count);
         continue;
       }
       const int64_t batch = staged_rows > 0 ? staged_rows : block;
-      const bool more_follow = step.index == 1 && first + known + block <= part.last;
       for (int64_t i = 0; i < count; i += batch) {
+        const int64_t at = first + i;
         const int64_t rows = lesser(batch, count - i);
-        W* const to = dense + (first + i) * step.dense;
-        if (more_follow) problem.keys.prefetch(index + known + i, rows);
-        copy(staged_rows > 0 ? staging : to, table + (first + i) * step.table, keys.keys + i, rows,
-             known - i);
+        W* const to = dense + at * step.dense;
+        copy({staged_rows > 0 ? staging : to, table + at * step.table, keys.keys + i, rows,
+              known - i},
+             indices.from(at), next_table.from(at));
         if (staged_rows > 0) stream_bytes(to, staging, rows * step.dense * bytes_of<W>);
       }
     }
   }
 
-  STREW_INLINE void copy(W* to, const W* table, const int64_t* keys, int64_t rows,
-                         int64_t known) const {
+  /// A small table of which most will be read is best fetched in order, and ahead of time.
+  [[nodiscard]] STREW_INLINE ReadAhead table_of_next_slice(int64_t number) const {
+    const auto* const table = static_cast<const W*>(problem.table);
+    const int64_t rate = divide_up(problem.keys.extent * bytes_of<W>, problem.list.extent);
+    const bool pays = lookahead == 0 && problem.key_stride == 1 && rate <= bytes_of<int64_t> &&
+                      number + 1 < problem.slices.size();
+    if (!pays) return ReadAhead::of(table, 0, 0);
+    return ReadAhead::of(table + problem.slices.locate(number + 1).table, rate, 0);
+  }
+
+  struct Batch {
+    W* to;
+    const W* table;
+    const int64_t* keys;
+    int64_t rows;
+    int64_t known_keys;
+  };
+
+  STREW_INLINE void copy(const Batch& batch, ReadAhead one, ReadAhead other) const {
+    const Offsets step = problem.list.step;
+    if constexpr (std::is_same_v<Row, ScalarRow<W>>) {
+      if (problem.key_stride == 1 && step.table == 0 && step.dense == 1) {
+        return copy(batch, one, other, {.dense = 1}, 1);  // constants simplify the loops
+      }
+    }
+    copy(batch, one, other, step, problem.key_stride);
+  }
+
+  STREW_INLINE void copy(Batch batch, ReadAhead one, ReadAhead other, Offsets step,
+                         int64_t stride) const {
     // Local copies: the compiler must assume that a store of bytes changes any member.
     const Row copier = row;
-    const Offsets step = problem.list.step;
-    const int64_t stride = problem.key_stride;
     const int64_t ahead = lookahead;
-    const int64_t prefetching = ahead > 0 ? lesser(rows, known - ahead) : 0;
-    int64_t i = 0;
-    if (std::is_same_v<Row, ScalarRow<W>> && stride == 1 && step.table == 0 && step.dense == 1) {
-      for (; i < prefetching; ++i) {
-        prefetch(table + keys[i + ahead]);
-        to[i] = table[keys[i]];
-      }
-      for (; i < rows; ++i) to[i] = table[keys[i]];
-      return;
+    const auto source = [&](int64_t i) STREW_LAMBDA {
+      return batch.table + i * step.table + batch.keys[i] * stride;
+    };
+    if (ahead > 0) {
+      for_each_reading_ahead(batch.rows, one, one, [&](int64_t i) STREW_LAMBDA {
+        if (i + ahead < batch.known_keys) copier.prefetch(source(i + ahead));
+        copier.copy(batch.to + i * step.dense, source(i));
+      });
+    } else {
+      for_each_reading_ahead(batch.rows, one, other, [&](int64_t i) STREW_LAMBDA {
+        copier.copy(batch.to + i * step.dense, source(i));
+      });
     }
-    for (; i < prefetching; ++i) {
-      copier.prefetch(table + (i + ahead) * step.table + keys[i + ahead] * stride);
-      copier.copy(to + i * step.dense, table + i * step.table + keys[i] * stride);
-    }
-    for (; i < rows; ++i)
-      copier.copy(to + i * step.dense, table + i * step.table + keys[i] * stride);
   }
 
   STREW_FUNCTION void copy_or_fill(W* to, const W* table, const int64_t* keys, int64_t rows) const {

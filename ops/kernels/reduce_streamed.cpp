@@ -24,22 +24,25 @@ struct StreamSlices {
     const int64_t step = problem.list.step.dense;
     Cells<R> cells = store.open(worker, problem, slice.table, problem.keys.extent);
     bool is_valid = true;
-    problem.keys_of(slice).for_each_block({0, problem.list.extent},
-                                          [&](Range part, const KeyBlock& block) {
-                                            const int64_t* const keys = block.keys;
-                                            const auto* const values = source + part.first * step;
-                                            if (rarely(block.has_gaps)) {
-                                              for (int64_t i = 0; i < part.size(); ++i) {
-                                                if (keys[i] >= 0)
-                                                  cells.add(keys[i], values[i * step]);
-                                                is_valid = is_valid && keys[i] != bad_key;
-                                              }
-                                            } else {
-                                              for (int64_t i = 0; i < part.size(); ++i)
-                                                cells.add(keys[i], values[i * step]);
-                                            }
-                                            return is_valid;
-                                          });
+    const KeyList list = problem.keys_of(slice);
+    list.for_each_block(
+        {0, problem.list.extent}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+          const int64_t* const keys = block.keys;
+          const auto* const values = source + part.first * step;
+          if (rarely(block.has_gaps)) {
+            for (int64_t i = 0; i < part.size(); ++i) {
+              if (keys[i] >= 0) cells.add(keys[i], values[i * step]);
+              is_valid = is_valid && keys[i] != bad_key;
+            }
+          } else {
+            const auto more_values =
+                ReadAhead::of(values, step * bytes_of<typename R::Value>, threshold::read_ahead);
+            for_each_reading_ahead(part.size(), list.ahead_of(part.first), more_values,
+                                   [&](int64_t i)
+                                       STREW_LAMBDA { cells.add(keys[i], values[i * step]); });
+          }
+          return is_valid;
+        });
     if (is_valid) cells.commit();
   }
 };

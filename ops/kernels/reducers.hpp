@@ -122,6 +122,12 @@ struct ComplexProduct : Floating<Complex<Real>> {
 template <class U>
 inline constexpr U top_bit = static_cast<U>(U{1} << (8 * sizeof(U) - 1));
 
+/// A mask in place of a branch, which would keep a loop from being vectorised.
+template <class U>
+STREW_INLINE U all_bits(bool condition) {
+  return static_cast<U>(U{0} - static_cast<U>(condition));
+}
+
 template <class U>
 struct IntegerSum : ReducerBase<U, std::uint64_t> {
   std::uint64_t sign;  ///< the top bit for a signed type, else 0
@@ -161,14 +167,14 @@ struct FloatExtreme : ReducerBase<U, U> {
   U infinity;
 
   [[nodiscard]] STREW_INLINE U load(U value) const {
-    constexpr auto ones = static_cast<U>(~U{0});
     const U bits = value ^ flip;
-    const U rank = bits ^ (bits >= top_bit<U> ? ones : top_bit<U>);
-    return static_cast<U>(value & ~top_bit<U>) > infinity ? ones : rank;
+    const bool is_nan = static_cast<U>(value & ~top_bit<U>) > infinity;
+    return static_cast<U>((bits ^ (all_bits<U>(bits >= top_bit<U>) | top_bit<U>)) |
+                          all_bits<U>(is_nan));
   }
   STREW_INLINE static U combine(U a, U b) { return a < b ? b : a; }
   [[nodiscard]] STREW_INLINE U finish(U rank, int64_t /*length*/) const {
-    return static_cast<U>(rank ^ (rank >= top_bit<U> ? top_bit<U> : static_cast<U>(~U{0})) ^ flip);
+    return static_cast<U>(rank ^ (all_bits<U>(rank < top_bit<U>) | top_bit<U>)^flip);
   }
 };
 

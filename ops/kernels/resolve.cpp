@@ -38,8 +38,7 @@ struct SumKeys {
       for (int t = 0; t < sum.terms; ++t) {
         const int64_t step = sum.term[t].strides[inner];
         const int64_t offset = offsets[t] + first * step;
-        if (step == 1 && first + 2 * count <= part.last)
-          sum.term[t].reader.prefetch(offset + count, count);
+
         add_term(sum.term[t], offset, step, count, sums, has_gaps);
       }
       const Positions out = keys;
