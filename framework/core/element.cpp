@@ -8,6 +8,9 @@
 namespace strew::detail {
 namespace {
 
+static_assert(STREW_DEVICE_PASS || std::numeric_limits<long double>::digits >= 64,
+              "a Scalar must hold every 64-bit integer");
+
 template <class Visitor>
 auto visit_type(DType type, Visitor visitor) {
   switch (type) {

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <complex>
-#include <limits>
+
 #include <type_traits>
 
 namespace strew {
 
 /// One number of any element type, held without loss.
 class Scalar {
-  static_assert(std::numeric_limits<long double>::digits >= 64, "must hold every 64-bit integer");
-
  public:
   Scalar() = default;
   template <class T>

@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+# Every kernel compiles for AMD's gfx908, and the command links. Nothing runs.
+source .ci/common.sh
+
+STREW_TARGET=strew_command scripts/setup hip -DSTREW_WERROR=ON
+grep -qa 'amdgcn-amd-amdhsa--gfx908' build/hip/bin/strew || die "the command holds no gfx908 code"
+echo "hip: compiled and linked for gfx908, not run"

@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Write the project's HDF5 inputs and golden values, with NumPy and h5py alone."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Datasets = dict[str, NDArray[Any]]
+
+
+def write(path: Path, datasets: Datasets) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with h5py.File(path, "w") as file:
+        for name, values in datasets.items():
+            file.create_dataset(name, data=values, track_times=False)
+
+
+def add_at(target: NDArray[Any], index: NDArray[Any], src: NDArray[Any]) -> NDArray[Any]:
+    """Up to 255 contributions per element, NumPy's order is strew's."""
+    if np.bincount(index.ravel()).max() > 255:
+        raise ValueError("too many contributions to one element")
+    result = target.copy()
+    np.add.at(result, index, src)
+    return result
+
+
+def quickstart(folder: Path) -> None:
+    rng = np.random.RandomState(0)  # the one generator whose stream NumPy never changes
+    table = rng.standard_normal((200, 24)).astype(np.float32)
+    tokens = rng.randint(0, 200, (8, 16)).astype(np.int64)
+    upstream = rng.standard_normal((8, 16, 48)).astype(np.float32)
+    cells = rng.randint(0, 64, 2000).astype(np.int32)
+    particles = rng.standard_normal((2000, 2))
+    write(
+        folder / "quickstart.h5",
+        {
+            "table": table,
+            "tokens": tokens,
+            "upstream": upstream,
+            "cells": cells,
+            "particles": particles,
+        },
+    )
+    write(
+        folder / "quickstart_golden.h5",
+        {
+            "rows": table[tokens],
+            "charge": add_at(np.zeros(64), cells, particles[:, 1]),
+            "table_grad": add_at(np.zeros_like(table), tokens, upstream[:, :, ::2]),
+        },
+    )
+
+
+def type_samples(path: Path) -> None:
+    """Each element type as h5py stores it, and two datasets that strew refuses."""
+    integers = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+    datasets: Datasets = {"words": np.array([b"one", b"two"])}
+    for name in ["bool", *integers, "float16", "float32", "float64", "complex64", "complex128"]:
+        values = np.array([0, 1, 100 - 2j if "complex" in name else 100]).astype(name)
+        datasets[f"little/{name}"] = values.astype(values.dtype.newbyteorder("<"))
+        datasets[f"big/{name}"] = values.astype(values.dtype.newbyteorder(">"))
+    write(path, datasets)
+    layout = h5py.VirtualLayout(shape=(3,), dtype="f4")
+    layout[:] = h5py.VirtualSource("gone.h5", "x", shape=(3,))
+    with h5py.File(path, "a") as file:
+        file.create_virtual_dataset("virtual", layout)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--root", type=Path, default=Path(__file__).resolve().parent.parent)
+    root: Path = parser.parse_args().root
+    quickstart(root / "inputs")
+    type_samples(root / "tests" / "data" / "from_h5py.h5")
+
+
+if __name__ == "__main__":
+    main()

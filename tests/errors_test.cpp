@@ -1,0 +1,160 @@
+#include "tests/support/arrays.hpp"
+
+namespace strew::test {
+namespace {
+
+class Errors : public testing::Test {
+ protected:
+  Context context_;
+  Tensor table_ = floats({1, 2, 3});
+  Tensor matrix_ = filled(DType::float32, {2, 3}, 0);
+};
+
+TEST_F(Errors, ABadIndexIsNamedAndNothingIsWritten) {
+  for (const Strategy strategy : every<Strategy>()) {
+    EXPECT_EQ(message_of<IndexError>([&] {
+                index_reduce(context_, table_, 0, longs({0, 1, 9, -4}), floats({1, 1, 1, 1}),
+                             {.strategy = strategy});
+              }),
+              "index_reduce: index has the value 9 at position 2, which is out of range for "
+              "dimension 0 of extent 3");
+    EXPECT_TRUE(holds(table_, {1, 2, 3})) << name_of(strategy);
+  }
+  index_reduce(context_, table_, 0, longs({2}), floats({1}));
+  EXPECT_TRUE(holds(table_, {1, 2, 4}));
+}
+
+TEST_F(Errors, ALateBadIndexUndoesEarlierSlices) {
+  // Long lines back the destination up; short ones check the indices first.
+  for (const Shape& shape : {Shape{40, 2000}, Shape{20'000, 2}}) {
+    Values values(element_count(shape), 1);
+    values.back() = 3;
+    const Tensor index = make(DType::int32, shape, values);
+    const Tensor table = filled(DType::float32, {shape[0], 3}, 5);
+    for (const Strategy strategy : every<Strategy>()) {
+      const std::string message = message_of<IndexError>([&] {
+        scatter(context_, table, 1, index, filled(DType::float32, shape, 1),
+                {.strategy = strategy});
+      });
+      EXPECT_TRUE(mentions(message, text("position ", Shape{shape[0] - 1, shape[1] - 1})));
+      EXPECT_TRUE(holds(table, Values(table.size(), 5))) << name_of(strategy);
+    }
+  }
+}
+
+TEST_F(Errors, TheFirstBadIndexIsReportedWhicheverThreadMeetsOne) {
+  Values values(300'000, 0);
+  for (std::size_t i = 123'456; i < values.size(); i += 1000) values[i] = -4;
+  const Tensor result = filled(DType::float32, {300'000}, 0);
+  EXPECT_TRUE(
+      mentions(message_of<IndexError>([&] { gather(context_, result, table_, 0, longs(values)); }),
+               "gather: index has the value -4 at position 123456,"));
+}
+
+TEST_F(Errors, IndicesAreNotNarrowedBeforeTheCheck) {
+  for (const Tensor& index :
+       {longs({(int64_t{1} << 32) + 1}), longs({INT64_MIN}), make(DType::uint64, {UINT64_MAX}),
+        make(DType::uint32, {UINT32_MAX}), make(DType::uint8, {255})}) {
+    const std::string value = text("value ", values_of(index).front(), ' ');
+    EXPECT_TRUE(mentions(
+        message_of<IndexError>([&] { scatter(context_, table_, 0, index, floats({0})); }), value));
+    EXPECT_TRUE(mentions(
+        message_of<IndexError>([&] { gather(context_, floats({0}), table_, 0, index); }), value));
+  }
+}
+
+TEST_F(Errors, EachOfSeveralIndicesHasItsOwnBound) {
+  EXPECT_TRUE(mentions(message_of<IndexError>([&] {
+                         index_put(context_, matrix_, {longs({0}), longs({3})}, floats({1}));
+                       }),
+                       "index_put: indices[1] has the value 3 at position 0, which is out of range "
+                       "for dimension 1 of extent 3"));
+  EXPECT_TRUE(holds(matrix_, Values(6, 0)));
+}
+
+TEST_F(Errors, NothingClampsOrWrapsIntoAnEmptyExtent) {
+  for (const Bounds bounds : {Bounds::error, Bounds::clamp, Bounds::wrap}) {
+    EXPECT_THROW(gather(context_, floats({0}), floats({}), 0, longs({0}), {.bounds = bounds}),
+                 IndexError);
+    EXPECT_THROW(scatter(context_, floats({}), 0, longs({0}), floats({0}), {.bounds = bounds}),
+                 IndexError);
+  }
+}
+
+TEST_F(Errors, IndicesAreCheckedEvenIfTheRowsAreEmpty) {
+  EXPECT_THROW(index_select(context_, make(DType::float32, {1, 0}, {}),
+                            make(DType::float32, {2, 0}, {}), 0, longs({2})),
+               IndexError);
+}
+
+TEST_F(Errors, BadArgumentsNameTheirCause) {
+  const Tensor one = floats({1});
+  const Tensor first = longs({0});
+  const Tensor complex = filled(DType::complex64, {1}, 0);
+  const Tensor truth = make(DType::boolean, {true});
+  const Tensor deep = filled(DType::int64, filled_shape(max_rank, 1), 0);
+  const std::vector<std::pair<std::string, std::function<void()>>> cases{
+      {"gather: dim 1 is out of range", [&] { gather(context_, one, table_, 1, first); }},
+      {"must have the rank of input", [&] { gather(context_, one, matrix_, 0, first); }},
+      {"exceeds that of input",
+       [&] {
+         scatter(context_, matrix_, 0, filled(DType::int8, {1, 4}, 0), one);
+       }},
+      {"result has shape [3], but must have [1]",
+       [&] {
+         gather(context_, floats({0, 0, 0}), table_, 0, first);
+       }},
+      {"index must hold integers, but is float32",
+       [&] { gather(context_, one, table_, 0, floats({0})); }},
+      {"src is int64, but input is float32", [&] { scatter(context_, table_, 0, first, first); }},
+      {"at least as large as index",
+       [&] {
+         scatter(context_, table_, 0, longs({0, 1}), one);
+       }},
+      {"must be a scalar or have shape [1, 3]",
+       [&] { index_reduce(context_, matrix_, 0, first, table_); }},
+      {"does not broadcast to [1, 3]",
+       [&] {
+         index_put(context_, matrix_, {first}, floats({1, 2}));
+       }},
+      {"indices[1] selects a shape of [3]",
+       [&] {
+         index_shape(context_, matrix_, {longs({0, 0}), longs({0, 0, 0})});
+       }},
+      {"indices address 2 dimensions",
+       [&] {
+         index_shape(context_, table_, {all, first});
+       }},
+      {"mask of shape [1]", [&] { index_shape(context_, table_, {truth}); }},
+      {"amax is not defined for complex64",
+       [&] { scatter(context_, complex, 0, first, complex, {.reduce = Reduce::amax}); }},
+      {"mean is not defined for bool",
+       [&] { scatter(context_, truth, 0, first, truth, {.reduce = Reduce::mean}); }},
+      {"fill 0.5 does not fit int64",
+       [&] { gather(context_, longs({0}), first, 0, first, {.fill = 0.5}); }},
+      {"its elements overlap",
+       [&] {
+         scatter(context_, restrided(table_, {2, 2}, {1, 1}), 0, first, one);
+       }},
+      {"only real floating types", [&] { gather_backward(context_, longs({0}), 0, first, first); }},
+      {"grad has shape [3]", [&] { index_select_backward(context_, one, 0, first, table_); }},
+      {"strategy binned is not legal",
+       [&] { gather(context_, one, table_, 0, first, {.strategy = Strategy::binned}); }},
+      {"must be 0 or 1",
+       [&] {
+         gather(context_, one, table_, 0, {first, 2});
+       }},
+      {text("at most ", max_rank, " dimensions"), [&] { index_select_shape(matrix_, 0, deep); }},
+      {"memory, which the",
+       [&] {
+         const Memory other = on_gpu ? Memory::host : Memory::device;
+         gather(context_, one, ConstTensor(table_.data(), DType::float32, {3}, {1}, other), 0,
+                first);
+       }},
+  };
+  for (const auto& [cause, call] : cases) EXPECT_TRUE(mentions(message_of(call), cause));
+  EXPECT_TRUE(holds(table_, {1, 2, 3}));
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,124 @@
+// Paths that only large problems take.
+
+#include <numeric>
+
+#include "framework/policy/device.hpp"
+#include "tests/support/random_case.hpp"
+
+namespace strew::test {
+namespace {
+
+template <class T>
+Tensor upload(Context& context, const std::vector<T>& values, const Shape& shape) {
+  Tensor tensor = allocate("test", dtype_of<T>(), shape, kernel_memory);
+  Runtime::of(context).copy(tensor.data(), kernel_memory, values.data(), Memory::host,
+                            std::ssize(values) * bytes_of<T>);
+  return tensor;
+}
+
+template <class T>
+std::vector<T> download(Context& context, const ConstTensor& tensor) {
+  std::vector<T> values(tensor.size());
+  Runtime::of(context).copy(values.data(), Memory::host, tensor.data(), kernel_memory,
+                            tensor.size() * bytes_of<T>);
+  return values;
+}
+
+TEST(Large, ResultsThatBypassTheCache) {
+  Context context;
+  RandomCase random(1);
+  for (const int64_t width : {1, 3, 4, 16, 17, 32, 300}) {
+    const int64_t rows = 1'000'000 / width;
+    const int64_t count = this_device(1).shared_cache_bytes / 4 / width + 1001;
+    std::vector<std::int32_t> table(rows * width);
+    std::iota(table.begin(), table.end(), 0);
+    std::vector<std::int32_t> index(count);
+    std::vector<std::int32_t> expected;
+    for (std::int32_t& row : index) {
+      row = random.one_in(5000) ? -1 : static_cast<std::int32_t>(random.below(rows));
+      for (int64_t c = 0; c < width; ++c) expected.push_back(row < 0 ? 0 : table[row * width + c]);
+    }
+    for (const int64_t misalignment : {0, 1}) {
+      const Tensor room = allocate("test", DType::int32, {count * width + 1}, kernel_memory);
+      const Tensor result = restrided(room, {count, width}, {width, 1}, misalignment);
+      index_select(context, result, upload(context, table, {rows, width}), 0,
+                   upload(context, index, {count}), {.bounds = Bounds::skip});
+      EXPECT_TRUE(download<std::int32_t>(context, result) == expected) << "width " << width;
+    }
+  }
+}
+
+TEST(Large, EveryStrategyGivesTheSameBitsOnMillionsOfSkewedIndices) {
+  Context context;
+  RandomCase random(2);
+  constexpr int64_t count = 4'300'000;
+  for (const int64_t extent : {700, 1'000'003}) {
+    std::vector<int64_t> index(count);
+    std::vector<float> src(count);
+    for (int64_t i = 0; i < count; ++i) {
+      index[i] = random.one_in(2) ? 5 + 600 * random.below(2) : random.below(extent);
+      src[i] = static_cast<float>(random.below(1 << 20)) / 1000;
+    }
+    const Tensor indices = upload(context, index, {count});
+    const Tensor source = upload(context, src, {count});
+    std::vector<std::vector<float>> results;
+    for (const Strategy strategy :
+         {Strategy::scalar, Strategy::team, Strategy::streamed, Strategy::binned}) {
+      const Tensor table = upload(context, std::vector<float>(extent, 0.1F), {extent});
+      index_reduce(context, table, 0, indices, source, {.strategy = strategy});
+      results.push_back(download<float>(context, table));
+      EXPECT_TRUE(results.back() == results.front()) << name_of(strategy);
+    }
+    Values hot;
+    for (int64_t i = 0; i < count; ++i) {
+      if (index[i] == 5) hot.emplace_back(src[i]);
+    }
+    const Values expected = reference::scatter(
+        DType::float32, {0.1F}, reference::Places(hot.size(), 0), hot, Reduce::sum, true);
+    EXPECT_EQ(results.front()[5], expected.front().real());
+  }
+}
+
+TEST(Large, FloatCountsDoNotStall) {
+  Context context;
+  constexpr int64_t count = (1 << 24) + (1 << 17) + 512;  // four levels of runs
+  for (const Strategy strategy : {Strategy::scalar, Strategy::streamed}) {
+    const Tensor total = floats({0});
+    index_reduce(context, total, 0, restrided(longs({0}), {count}, {0}),
+                 filled(DType::float32, {}, 1), {.include_self = false, .strategy = strategy});
+    EXPECT_TRUE(holds(total, {count}));
+  }
+}
+
+TEST(Large, VeryWideRowsAreSharedAmongTasks) {
+  Context context;
+  const Shape row{1, 40'001};
+  const Tensor table = filled(DType::float32, row, 1);
+  Values values(row[1]);
+  for (int64_t c = 0; c < row[1]; ++c) values[c] = c;
+  index_reduce(context, table, 0, filled(DType::int8, {300}, 0),
+               restrided(floats(values), {300, row[1]}, {0, 1}));
+  for (int64_t c = 0; c < row[1]; ++c) values[c] = 1 + 300 * c;
+  EXPECT_TRUE(holds(table, values));
+}
+
+TEST(Large, OffsetsBeyond32Bits) {
+  Context context;
+  // Only the pages that are touched take memory.
+  constexpr int64_t extent = (int64_t{1} << 32) + 1024;
+  const Tensor table = allocate("test", DType::int8, {extent}, kernel_memory);
+  const Tensor index = longs({extent - 1, 1023, (int64_t{1} << 31) + 1023, extent - 1});
+  index_reduce(context, table, 0, index, make(DType::int8, {1, 2, 3, 4}), {.include_self = false});
+  const Tensor result = filled(DType::int8, {4}, 0);
+  index_select(context, result, table, 0, index);
+  EXPECT_TRUE(holds(result, {5, 2, 3, 5}));
+
+  const Tensor matrix = restrided(table, {extent / 1024, 1024}, {1024, 1});
+  const Indices corners{longs({-1, 0, 1 << 21, -1}), longs({-1})};
+  index_put(context, matrix, corners, make(DType::int8, {10, 20, 30, 40}), {.reduce = Reduce::sum});
+  strew::index(context, result, matrix, corners);
+  EXPECT_TRUE(holds(result, {55, 22, 33, 55}));
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,57 @@
+#pragma once
+
+// Making and reading tensors in the backend's memory.
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "framework/core/host_tensor.hpp"
+#include "framework/core/names.hpp"
+#include "framework/core/runtime.hpp"
+#include "framework/core/text.hpp"
+#include "strew/strew.hpp"
+
+namespace strew::test {
+
+using namespace detail;
+using Values = std::vector<Scalar>;
+using Numbers = std::vector<long double>;
+
+/// A tensor with these values, in row-major order of the shape, laid out with these strides.
+Tensor make(DType dtype, const Shape& shape, const Shape& strides, const Values& values);
+Tensor make(DType dtype, const Shape& shape, const Values& values);
+Tensor make(DType dtype, const Values& values);
+Tensor filled(DType dtype, const Shape& shape, const Scalar& value);
+inline Tensor floats(const Values& values) { return make(DType::float32, values); }
+inline Tensor longs(const Values& values) { return make(DType::int64, values); }
+
+Values values_of(const ConstTensor& tensor);
+Numbers numbers_of(const ConstTensor& tensor);
+
+/// The same values and signs of zero; any NaN equals any NaN.
+testing::AssertionResult holds(const ConstTensor& tensor, const Values& expected);
+
+testing::AssertionResult mentions(const std::string& message, const std::string& part);
+
+/// The message of the error that `body` throws.
+template <class Thrown = ArgumentError>
+std::string message_of(const std::function<void()>& body) {
+  try {
+    body();
+  } catch (const Thrown& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+template <class Enum>
+std::vector<Enum> every() {
+  std::vector<Enum> values(names_of(Enum{}).size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Enum>(i);
+  return values;
+}
+
+}  // namespace strew::test

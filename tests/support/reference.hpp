@@ -1,0 +1,22 @@
+#pragma once
+
+// The contract, stated naively. It shares no code with the lowering or the kernels.
+
+#include "tests/support/arrays.hpp"
+
+namespace strew::test::reference {
+
+/// For each selected element, its row-major position in the table; -1 where it is skipped.
+using Places = std::vector<int64_t>;
+
+/// The row that a valid index names; -1 if it is skipped.
+int64_t row_of(int64_t index, int64_t extent, Bounds bounds);
+
+Values gather(const Values& table, const Places& places, const Scalar& fill);
+Values scatter(DType dtype, Values table, const Places& places, const Values& src, Reduce reduce,
+               bool include_self);
+
+/// The nearest value that the type holds.
+Scalar rounded(DType dtype, const Scalar& value);
+
+}  // namespace strew::test::reference

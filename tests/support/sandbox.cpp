@@ -1,0 +1,67 @@
+#include "tests/support/sandbox.hpp"
+
+#include <sys/wait.h>
+#include <algorithm>
+#include <fstream>
+
+#include "framework/io/writer.hpp"
+
+namespace strew::test {
+
+void Sandbox::SetUp() {
+  std::string name = testing::TempDir() + "strew test XXXXXX";
+  ASSERT_NE(mkdtemp(name.data()), nullptr);
+  folder_ = name;
+}
+
+void Sandbox::TearDown() { std::filesystem::remove_all(folder_); }
+
+Sandbox::Run Sandbox::strew(const std::string& arguments, const std::string& before) const {
+  const std::string line =
+      text("cd ", folder_, "; ", before, " '" STREW_COMMAND "' ", arguments, " >.out 2>.err");
+  const int status = std::system(line.c_str());
+  return {WEXITSTATUS(status), read(".out"), read(".err")};
+}
+
+Sandbox::Run Sandbox::run(const std::string& steps, const std::string& flags,
+                          const std::string& before) const {
+  write("deck.toml", "output = 'out.h5'\n" + steps);
+  return strew("run deck.toml " + flags, before);
+}
+
+void Sandbox::write(const std::string& file, const std::string& content) const {
+  std::ofstream(folder_ / file) << content;
+}
+
+void Sandbox::store(const std::string& file,
+                    const std::map<std::string, ConstTensor>& datasets) const {
+  Context context;
+  OutputFile out(folder_ / file);
+  for (const auto& [name, tensor] : datasets)
+    out.write(name, Runtime::of(context).in_memory(tensor, Memory::host));
+  out.publish(folder_ / file);
+}
+
+std::string Sandbox::read(const std::string& file) const {
+  std::ostringstream content;
+  content << std::ifstream(folder_ / file).rdbuf();
+  return content.str();
+}
+
+std::vector<std::string> Sandbox::files() const {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    if (const std::string name = entry.path().filename(); name.front() != '.')
+      names.push_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::string lookup(const std::string& name, const std::string& input, const std::string& index,
+                   const std::string& rest) {
+  return text("[[step]]\nname = '", name, "'\nop = 'index_select'\ninput = ", input,
+              "\nindex = ", index, '\n', rest, '\n');
+}
+
+}  // namespace strew::test

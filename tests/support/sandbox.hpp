@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "framework/io/reader.hpp"
+#include "tests/support/arrays.hpp"
+
+namespace strew::test {
+
+/// A fresh folder in which to run the real command.
+class Sandbox : public testing::Test {
+ protected:
+  struct Run {
+    int code;
+    std::string out;
+    std::string err;
+  };
+
+  void SetUp() override;
+  void TearDown() override;
+
+  /// `before` is shell code that runs first.
+  Run strew(const std::string& arguments, const std::string& before = "") const;
+
+  /// Writes deck.toml, with the output out.h5 and these steps, and runs it.
+  Run run(const std::string& steps, const std::string& flags = "",
+          const std::string& before = "") const;
+
+  void write(const std::string& file, const std::string& content) const;
+  void store(const std::string& file, const std::map<std::string, ConstTensor>& datasets) const;
+  [[nodiscard]] std::string read(const std::string& file) const;
+  [[nodiscard]] std::vector<std::string> files() const;
+  [[nodiscard]] Tensor output(const std::string& name, const std::string& file = "out.h5") const {
+    return read_dataset(folder_ / file, name);
+  }
+
+  std::filesystem::path folder_;
+};
+
+/// A step that looks `index` up in `input`, followed by further lines.
+std::string lookup(const std::string& name, const std::string& input, const std::string& index,
+                   const std::string& rest = "");
+
+}  // namespace strew::test
