@@ -25,3 +25,9 @@ add_library(strew_headers INTERFACE)
 target_include_directories(strew_headers INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 target_compile_features(strew_headers INTERFACE cxx_std_20)
+
+# For files with no kernel. hipcc would compile them for the device too, and can crash on them.
+add_library(strew_host_only INTERFACE)
+if(CMAKE_CXX_COMPILER MATCHES "hipcc$")
+  target_compile_options(strew_host_only INTERFACE --cuda-host-only)
+endif()

@@ -5,7 +5,7 @@ target_link_libraries(strew_runtime PRIVATE strew_source strew_headers Kokkos::k
 add_library(strew_core STATIC
   core/element.cpp core/host_tensor.cpp core/layout.cpp core/tensor.cpp core/text.cpp
   policy/chooser.cpp policy/device.cpp $<TARGET_OBJECTS:strew_runtime>)
-target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source
+target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 target_compile_options(strew_core PRIVATE -fno-fast-math)
 

@@ -33,7 +33,7 @@ void backward(const char* name, Context& context, const Tensor& input_grad, cons
              selection.shape);
     }
     run_scatter(call, selection, call.values(grad, "grad"),
-                {Reduce::sum, Own::zero, options.bounds, options.strategy});
+                {Reduce::sum, Own::zero, options.bounds, options.order, options.strategy});
   });
 }
 

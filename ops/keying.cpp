@@ -29,7 +29,7 @@ struct KeySpace {
 };
 
 [[noreturn]] void report(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
-  const ConstTensor& index = axis.index.values();
+  const ConstTensor index = without_repeats(axis.index.values());
   int64_t bits = 0;
   runtime.copy(&bits, Memory::host, address_at(index, offset_at(index, position)), kernel_memory,
                size_of(index.dtype()));
@@ -91,6 +91,7 @@ Keys Keying::combined(bool absorb_slices) const {
   const Positions values = Positions::take(runtime_.workspace, element_count(shape), wide);
   resolve(runtime_, sum, values);
   check_flag();
+  are_checked_ = true;
 
   keys.reader = {values.data, space.extent(), fault_, 0, values.dtype(), Bounds::skip};
   keys.index_strides = row_major_strides(shape);
@@ -104,6 +105,7 @@ Keys Keying::combined(bool absorb_slices) const {
 }
 
 bool Keying::may_fail() const {
+  if (are_checked_) return false;
   const auto is_empty = [](const IndexedAxis& axis) { return axis.extent == 0; };
   return bounds_ == Bounds::error ||
          (bounds_ != Bounds::skip &&
@@ -113,7 +115,7 @@ bool Keying::may_fail() const {
 void Keying::validate() const {
   if (!may_fail()) return;
   for (const IndexedAxis& axis : selection_.axes) {
-    const ConstTensor& index = axis.index.values();
+    const ConstTensor index = without_repeats(axis.index.values());
     Walk walk;
     for (int dim = 0; dim < index.rank(); ++dim) {
       walk.push({index.shape()[dim], {.index = index.strides()[dim]}});

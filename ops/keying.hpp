@@ -36,7 +36,7 @@ class Keying {
   /// The same, but costs a pass only if a kernel has met a bad index.
   void check_flag() const;
 
-  /// Whether any value of an index would be an error.
+  /// Whether a bad index may yet turn up.
   [[nodiscard]] bool may_fail() const;
 
   [[nodiscard]] int64_t index_bytes() const;
@@ -49,6 +49,7 @@ class Keying {
   const Selection& selection_;
   Bounds bounds_;
   int* fault_;
+  mutable bool are_checked_ = false;
 };
 
 /// A selection's dimensions with the strides of all three operands.

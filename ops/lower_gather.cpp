@@ -1,6 +1,7 @@
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
 #include "ops/kernels/move.hpp"
+#include "ops/kernels/short_lists.hpp"
 #include "ops/lowering.hpp"
 
 namespace strew::detail {
@@ -16,12 +17,13 @@ Pattern fill_pattern(DType dtype, const Scalar& fill) {
   return pattern;
 }
 
-/// Any dimension can be the list of a gather. The best is long, and dense in the result.
-Dim remove_list(Walk& varying) {
+/// Any dimension can be the list of a gather. The best is dense in the result and, if its
+/// rows are to be prefetched, long.
+Dim remove_list(Walk& varying, bool of_rows) {
   if (varying.rank == 0) return {};
   const auto cost = [&](int dim) {
     const Dim& candidate = varying.dims[dim];
-    return std::pair(-lesser(candidate.extent, threshold::short_line),
+    return std::pair(of_rows ? -lesser(candidate.extent, threshold::short_list) : 0,
                      std::abs(candidate.step.dense));
   };
   int best = 0;
@@ -44,7 +46,7 @@ GatherProblem lower(const Selection& selection, const Keys& keys, const ConstTen
       address_at(table, keys.origin),
       result.data()};
   problem.columns = remove_columns(shared, varying, keys.key_stride);
-  problem.list = remove_list(varying.rank > 0 ? varying : shared);
+  problem.list = remove_list(varying.rank > 0 ? varying : shared, problem.columns.extent > 1);
   problem.slices = shared;
   for (int dim = 0; dim < varying.rank; ++dim) problem.slices.push(varying.dims[dim]);
   return problem;
@@ -90,7 +92,13 @@ void run_gather(const Call& call, const Selection& selection, const ConstTensor&
   const Choice choice =
       choose(Direction::gather, features, this_device(runtime.threads), options.strategy);
   record_decision(call, problem, keying, choice);
-  (choice.strategy == Strategy::team ? move_by_teams : move_rows)(runtime, problem, fill, choice);
+  if (choice.strategy == Strategy::team) {
+    move_by_teams(runtime, problem, fill, choice);
+  } else if (choice.strategy == Strategy::scalar && has_short_lists(problem)) {
+    move_short_lists(runtime, problem, fill, choice);
+  } else {
+    move_rows(runtime, problem, fill, choice);
+  }
   keying.check_flag();
 }
 

@@ -1,8 +1,10 @@
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
 #include "ops/kernels/group.hpp"
+#include "ops/kernels/list_bound.hpp"
 #include "ops/kernels/map.hpp"
 #include "ops/kernels/reduce.hpp"
+#include "ops/kernels/reducers.hpp"
 #include "ops/kernels/resolve.hpp"
 #include "ops/lowering.hpp"
 
@@ -36,7 +38,7 @@ struct Lowered {
   ScatterProblem problem;
   Walk list;  // has more than one dimension if no single stride leads through the source
   Features features;
-  bool every_key_is_a_row;
+
   Sample sample{};
 };
 
@@ -60,14 +62,23 @@ Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
   problem.slices = shared;
   for (int dim = 0; dim < varying.rank; ++dim) problem.slices.push(varying.dims[dim]);
 
-  Lowered lowered{problem, list, features_of(problem), keys.every_key_is_a_row};
+  Lowered lowered{problem, list, features_of(problem)};
   Features& features = lowered.features;
   features.index_per_slice = varying.rank > 0;
-  features.evenly_spaced = list.rank <= 1 && keys.every_key_is_a_row;
-  if (!on_gpu && features.width == 1 && features.count >= threshold::sampled_count &&
-      !features.index_per_slice) {
+  features.even_source = list.rank <= 1;
+  features.even_destination = keys.every_key_is_a_row;
+  const Reduce reduce = reduction.reduce;
+  const bool rounds = source.dtype() >= DType::float16 &&
+                      (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
+  features.works_in_place =
+      reduce == Reduce::assign || (reduce != Reduce::mean && reduction.own != Own::nothing &&
+                                   !(rounds && features.element_bytes == 2));
+  features.may_need_runs =
+      rounds && reduction.order == Order::fixed && features.count >= run_length;
+  if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(call.runtime(), problem.keys_of({}));
     features.looks_sorted = lowered.sample.looks_sorted;
+    features.has_frequent_keys = lowered.sample.has_frequent_keys;
     features.has_hot_keys = lowered.sample.hot_count > 0;
   }
   return lowered;
@@ -82,13 +93,18 @@ void clear_unvisited(const Call& call, const ScatterProblem& problem, bool visit
   }
 }
 
-void stream(const Call& call, const Keying& keying, const Lowered& lowered, const Choice& choice) {
+/// `streamed` and `direct`, which write as they go.
+void reduce_unsorted(const Call& call, const Keying& keying, const Lowered& lowered,
+                     const Choice& choice) {
   Runtime& runtime = call.runtime();
   const Tensor& destination = call.destination();
-  // One slice may be written before another's bad index is seen. Either a pass over the indices
-  // rules that out, or a copy of the destination undoes it, whichever moves less.
+  const Features& features = lowered.features;
+  const bool is_direct = choice.strategy == Strategy::direct;
+  // They may write before they meet a bad index. Either a pass over the indices rules that out, or
+  // a copy of the destination undoes it, whichever moves less.
+  const bool writes_unchecked = is_direct ? !features.may_need_runs : features.index_per_slice;
   std::optional<ConstTensor> backup;
-  if (lowered.features.index_per_slice && lowered.problem.own != Own::zero && keying.may_fail()) {
+  if (writes_unchecked && lowered.problem.own != Own::zero && keying.may_fail()) {
     if (destination.size() * size_of(destination.dtype()) * threshold::backup_cost <
         keying.index_bytes()) {
       backup = private_copy(runtime, destination);
@@ -96,8 +112,12 @@ void stream(const Call& call, const Keying& keying, const Lowered& lowered, cons
       keying.validate();
     }
   }
-  clear_unvisited(call, lowered.problem, true);
-  reduce_streamed(runtime, lowered.problem, choice);
+  clear_unvisited(call, lowered.problem, !is_direct);
+  if (is_direct) {
+    reduce_direct(runtime, lowered.problem, choice);
+  } else {
+    reduce_streamed(runtime, lowered.problem, choice);
+  }
   try {
     keying.check_flag();
   } catch (const IndexError&) {
@@ -116,7 +136,7 @@ void sort_and_reduce(const Call& call, const Keying& keying, Lowered& lowered,
     groups.order = dense_offsets(runtime, lowered.list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  const bool has_group_per_row = groups.key.data == nullptr && lowered.every_key_is_a_row;
+  const bool has_group_per_row = groups.key.data == nullptr && lowered.features.even_destination;
   clear_unvisited(call, problem, has_group_per_row);
   // Keys that are no rows must not be cleared with the empty groups.
   if (problem.own == Own::zero && !has_group_per_row) problem.own = Own::value;
@@ -139,17 +159,29 @@ void run_scatter(const Call& call, const Selection& selection, const ConstTensor
   const DeviceProfile device = this_device(runtime.threads);
   Lowered lowered =
       lower(call, selection, evenly_spaced_keys(selection, keying), source, reduction);
-  Choice choice = choose(Direction::scatter, lowered.features, device, reduction.strategy);
-  if (lowered.features.index_per_slice && choice.strategy != Strategy::streamed) {
+  const auto decide = [&] {
+    return choose(Direction::scatter, lowered.features, device, reduction.strategy);
+  };
+  Choice choice = decide();
+  const auto is_unsorted = [&] {
+    return choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct;
+  };
+  if (lowered.features.index_per_slice && !is_unsorted()) {
     // The other strategies want one list, so the slice becomes part of the key.
     lowered = lower(call, selection, keying.combined(true), source, reduction);
-    choice = choose(Direction::scatter, lowered.features, device, reduction.strategy);
+    choice = decide();
   }
   const ScatterProblem& problem = lowered.problem;
+  if (choice.strategy == Strategy::direct && lowered.features.may_need_runs) {
+    lowered.features.may_be_direct =
+        lists_fit_one_run(runtime, problem.keys_of({}), choice.workers);
+    keying.check_flag();
+    choice = decide();
+  }
   record_decision(call, problem, keying, choice);
 
-  if (choice.strategy == Strategy::streamed) {
-    stream(call, keying, lowered, choice);
+  if (is_unsorted()) {
+    reduce_unsorted(call, keying, lowered, choice);
   } else if (choice.strategy == Strategy::binned) {
     clear_unvisited(call, problem, true);
     reduce_binned(runtime, problem, lowered.sample, choice);

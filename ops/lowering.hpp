@@ -16,6 +16,7 @@ struct Reduction {
   Reduce reduce;
   Own own;  ///< Own::zero also clears every element that gets no contribution
   Bounds bounds;
+  Order order;
   Strategy strategy;
 };
 

@@ -47,10 +47,10 @@ void update(const Mirror& op, Context& context, const Tensor& input, const Const
     const Selection selection = select(call, input, operands...);
     const ConstTensor source = call.values(src, "src");
     const Shape strides = (source.rank() == 0 ? broadcast : op.fit)(source, selection.shape);
-    run_scatter(
-        call, selection, restrided(source, selection.shape, strides),
-        {options.reduce.value_or(op.default_reduce),
-         options.include_self ? Own::value : Own::nothing, options.bounds, options.strategy});
+    run_scatter(call, selection, restrided(source, selection.shape, strides),
+                {options.reduce.value_or(op.default_reduce),
+                 options.include_self ? Own::value : Own::nothing, options.bounds, options.order,
+                 options.strategy});
   });
 }
 

@@ -46,15 +46,13 @@ Selection select_elements(const Call& call, const ConstTensor& table, int dim, c
   const ConstTensor& values = axis.index.values();
   axis.index_strides = values.strides();
   Selection selection{values.shape(), filled_shape(values.rank(), 0), {axis}};
-  if (values.size() == 0) return selection;
-
   if (std::max(values.rank(), 1) != input.rank()) {
     reject("index has shape ", values.shape(), ", but must have the rank of input, ",
            table.shape());
   }
   for (int d = 0; d < values.rank(); ++d) {
     if (d == axis.dim) continue;
-    if (values.shape()[d] > input.shape()[d]) {
+    if (values.shape()[d] > input.shape()[d] && values.size() > 0) {
       reject("index has shape ", values.shape(), ", which exceeds that of input, ", table.shape(),
              ", in dimension ", d);
     }

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 add_library(strew_test_support STATIC support/arrays.cpp support/main.cpp support/reference.cpp)
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(strew_test_support PUBLIC strew_ops strew_kernels GTest::gtest)
+target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE strew_host_only)
 # The tests' own speed is of no interest, and they compile twice as fast this way.
 target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off)
 
@@ -12,7 +12,7 @@ target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
 add_executable(strew_operator_tests $<TARGET_OBJECTS:strew_view_tests>
   chooser_test.cpp element_test.cpp errors_test.cpp large_test.cpp layout_test.cpp
   property_test.cpp semantics_test.cpp)
-target_link_libraries(strew_operator_tests PRIVATE strew_test_support)
+target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only)
 
 set(thread_counts 1)
 if(STREW_BACKEND STREQUAL openmp)
@@ -30,7 +30,7 @@ if(STREW_BUILD_COMMAND)
     support/sandbox.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp hdf5_test.cpp
     operands_test.cpp)
   target_link_libraries(strew_command_tests PRIVATE
-    strew_test_support strew_batch nlohmann_json::nlohmann_json)
+    strew_test_support strew_host_only strew_batch nlohmann_json::nlohmann_json)
   target_compile_definitions(strew_command_tests PRIVATE
     STREW_COMMAND="$<TARGET_FILE:strew_command>" STREW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_dependencies(strew_command_tests strew_command)

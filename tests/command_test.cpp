@@ -120,7 +120,14 @@ TEST_F(Command, TheCommandLineIsChecked) {
   }
   EXPECT_TRUE(mentions(strew("--version").out, version));
   EXPECT_TRUE(mentions(strew("run --help").out, "--report"));
-  EXPECT_EQ(run(lookup("a", "[1]", "[0]"), "--kokkos-disable-warnings").code, 0);
+  const std::string step = lookup("a", "[1]", "[0]");
+  EXPECT_EQ(run(step, "--kokkos-disable-warnings --kokkos-num-threads=3 --report r.json").code, 0);
+  if (std::string_view(backend) == "openmp") {
+    EXPECT_TRUE(mentions(read("r.json"), "\"threads\": 3"));
+  }
+  const Run unknown = run(step, "--kokkos-fast");
+  EXPECT_EQ(unknown.code, 2);
+  EXPECT_TRUE(mentions(unknown.err, "--kokkos-fast"));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ TEST_F(DeckErrors, AreFoundBeforeAnythingRuns) {
       {"[[step]]\nop = 'scater'", "did you mean 'scatter'?"},
       {"[[step]]\nop = 'gather'\nname = 'a'\ninput = 1", "needs the key 'index'"},
       {"[[step]\n", "deck.toml:2:"},
-      {with("reduce = 'sum'"), "unknown key 'reduce'"},
+      {with("reduce = 'sum'"), "'reduce' is an option of scatter, but not of index_select"},
       {with("bounds = 'clip'"), "did you mean 'clamp'?"},
       {with("strategy = 'fast'"), "unknown strategy 'fast'"},
       {with("dim = '0'"), "'dim' must be an integer"},

@@ -98,7 +98,7 @@ TEST_P(Property, ScattersMatchTheReference) {
       }
     }
   }
-  expect_runs_up_to(Strategy::binned);
+  expect_runs_up_to(Strategy::direct);
 }
 
 TEST_P(Property, GradientsAreSumsIntoZeros) {
@@ -127,7 +127,7 @@ TEST_P(Property, GradientsAreSumsIntoZeros) {
       EXPECT_TRUE(holds(result, expected));
     });
   }
-  expect_runs_up_to(Strategy::binned);
+  expect_runs_up_to(Strategy::direct);
 }
 
 INSTANTIATE_TEST_SUITE_P(Families, Property,

@@ -14,9 +14,13 @@ using namespace strew::detail;
 ExitCode run_command(int argc, char** argv) {
   // Kokkos gets its own flags and no others, or it would answer --help too.
   std::vector<char*> ours{argv[0]};
-  std::vector<char*> kokkos{argv[0]};
+  std::vector<std::string> kokkos{argv[0]};
   for (int i = 1; i < argc; ++i) {
-    (std::string_view(argv[i]).starts_with("--kokkos-") ? kokkos : ours).push_back(argv[i]);
+    if (std::string_view(argv[i]).starts_with("--kokkos-")) {
+      kokkos.emplace_back(argv[i]);
+    } else {
+      ours.push_back(argv[i]);
+    }
   }
 
   CLI::App app("Gather, scatter and backward indexing with the same bits everywhere.", "strew");
@@ -40,7 +44,12 @@ ExitCode run_command(int argc, char** argv) {
 
   const Deck deck = read_deck(deck_path, deck_operators());
   const OutputPaths paths = checked_output_paths(deck, output, report);
-  const KokkosScope scope(kokkos);
+  std::optional<KokkosScope> scope;
+  try {
+    scope.emplace(kokkos);
+  } catch (const strew::ArgumentError& error) {
+    throw DeckError(error.what());
+  }
   strew::Context context;
   return run_deck(context, deck, paths, std::cout, std::cerr);
 }

@@ -113,6 +113,14 @@ Step parse_step(const toml::table& table, const Registry& registry, const Operan
   Step step;
   step.op = &parse_operator(require(table, "op", "a step"), registry);
   add_keys_of(*step.op);
+  for (const Operator& other : registry) {
+    for (const std::string_view option : other.options) {
+      const auto field = find(table, option);
+      if (field && std::find(keys.begin(), keys.end(), option) == keys.end())
+        fail(field->node, "'", option, "' is an option of ", other.name, ", but not of ",
+             step.op->name);
+    }
+  }
   refuse_unknown_keys(table, keys, text("a step of ", step.op->name));
 
   step.name = parse_name(require(table, "name", "a step"));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "framework/core/text.hpp"
+#include "framework/io/reader.hpp"
 
 namespace strew::detail {
 namespace {
@@ -15,8 +16,13 @@ namespace fs = std::filesystem;
   throw DeckError(text("cannot write ", path.string(), ": ", why));
 }
 
-fs::path resolved(const fs::path& path) {
+/// Follows symbolic links, also one whose target does not exist yet.
+fs::path resolved(fs::path path) {
+  constexpr int max_links = 40;
   std::error_code error;
+  for (int links = 0; links < max_links && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
   const fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);
   return error ? path : canonical;
 }
@@ -39,8 +45,11 @@ void check_folder(const fs::path& path) {
 OutputPaths checked_output_paths(const Deck& deck, const fs::path& output, const fs::path& report) {
   std::set<fs::path> inputs{resolved(deck.path)};
   for (const Step& step : deck.steps) {
-    for (const DatasetSource& source : step.sources<DatasetSource>())
+    for (const DatasetSource& source : step.sources<DatasetSource>()) {
       inputs.insert(resolved(source.file));
+      if (const auto home = home_of_dataset(source.file, source.dataset))
+        inputs.insert(resolved(*home));
+    }
   }
   std::error_code ignored;
   OutputPaths paths{output.empty() ? deck.output : output, {}, report};

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "framework/batch/step_runner.hpp"
+#include "framework/core/host_tensor.hpp"
 #include "framework/core/runtime.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/reader.hpp"
@@ -44,8 +45,8 @@ class Runner {
 
   /// Puts the results in place, and returns the name they got; an empty one if there is no file.
   std::filesystem::path publish(ExitCode code) {
-    if (!file_) return {};
     const bool is_whole = code <= ExitCode::mismatch;
+    if (!file_ || !(is_whole || has_saved_)) return {};
     const auto& path = is_whole ? paths_.output : paths_.partial;
     file_->publish(path);
     std::error_code ignored;
@@ -69,11 +70,15 @@ class Runner {
 
   void save(const Step& step) {
     if (!file_) return;
-    try {
-      for (const std::string& name : step.results) file_->write(name, results_.at(name));
-    } catch (...) {
-      file_.reset();  // nothing in it can be trusted now
-      throw;
+    for (const std::string& name : step.results) {
+      const ConstTensor values = packed(results_.at(name));
+      try {
+        file_->write(name, values);
+      } catch (...) {
+        file_.reset();  // nothing in it can be trusted now
+        throw;
+      }
+      has_saved_ = true;
     }
   }
 
@@ -82,6 +87,7 @@ class Runner {
   std::map<std::string, const Step*> last_use_;
   Results results_;
   std::optional<OutputFile> file_;
+  bool has_saved_ = false;
 };
 
 }  // namespace
@@ -112,14 +118,16 @@ ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, 
       code = ExitCode::no_resources;
     }
   };
+  // The output comes last, because whether it replaces an earlier one depends on the final code.
+  if (!paths.report.empty()) {
+    guarded([&] { write_report(paths.report, reports, Runtime::of(context).threads); });
+  }
   guarded([&] {
     const std::filesystem::path written = runner.publish(code);
     if (!written.empty()) log << "wrote " << written.string() << '\n';
     if (paths.output.empty())
       log << "nothing was saved: the deck has no 'output', and there is no --output\n";
   });
-  if (!paths.report.empty())
-    guarded([&] { write_report(paths.report, reports, Runtime::of(context).threads); });
   return code;
 }
 

@@ -52,9 +52,10 @@ bool convert(const Scalar& value, T& element) {
     element = real != 0;
   } else if constexpr (std::is_integral_v<T>) {
     using Limits = std::numeric_limits<T>;
-    if (!(real >= Limits::min() && real <= Limits::max())) return false;
+    if (!(real >= Scalar(Limits::min()).real() && real <= Scalar(Limits::max()).real()))
+      return false;
     element = static_cast<T>(real);
-    if (element != real) return false;
+    if (Scalar(element).real() != real) return false;
   } else if constexpr (std::is_same_v<T, Float16>) {
     element = to_float16(round_to_odd(real));
   } else if constexpr (std::is_same_v<T, BFloat16>) {

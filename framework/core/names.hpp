@@ -26,7 +26,8 @@ constexpr auto names_of(Reduce /*tag*/) {
   return name_list("assign", "sum", "mean", "prod", "amin", "amax");
 }
 constexpr auto names_of(Strategy /*tag*/) {
-  return name_list("auto", "scalar", "narrow", "wide", "strided", "team", "streamed", "binned");
+  return name_list("auto", "scalar", "narrow", "wide", "strided", "team", "streamed", "binned",
+                   "direct");
 }
 
 template <class Enum>

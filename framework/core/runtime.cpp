@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "framework/core/layout.hpp"
+#include "framework/core/text.hpp"
 #include "strew/error.hpp"
 
 namespace strew {
@@ -12,6 +13,14 @@ namespace {
 ExecutionSpace default_instance() {
   if (!Kokkos::is_initialized()) throw Error("a strew::Context needs Kokkos::initialize first");
   return {};
+}
+
+/// Before 3.7, Kokkos had another name for the flag that sets the number of threads.
+std::string& in_kokkos_spelling(std::string& flag) {
+  const std::string_view modern = "--kokkos-num-threads";
+  if (KOKKOS_VERSION < 30700 && flag.starts_with(modern))
+    flag.replace(0, modern.size(), "--kokkos-threads");
+  return flag;
 }
 
 template <class To, class From>
@@ -70,12 +79,29 @@ ConstTensor Runtime::in_memory(const ConstTensor& tensor, Memory memory) const {
   return mirror;
 }
 
-KokkosScope::KokkosScope(std::vector<char*> arguments) {
+KokkosScope::KokkosScope(std::vector<std::string> arguments) {
   // OpenMP's default, said aloud: otherwise Kokkos prints a page of advice on standard output.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
-  auto count = static_cast<int>(arguments.size());
-  arguments.push_back(nullptr);
-  Kokkos::initialize(count, arguments.data());
+  std::string flags;
+  std::vector<char*> pointers;
+  for (std::string& argument : arguments) {
+    if (!pointers.empty()) flags += ' ' + argument;
+    if (argument.ends_with("threads=0"))
+      throw ArgumentError(text(argument, ": it takes at least one thread"));
+    pointers.push_back(in_kokkos_spelling(argument).data());
+  }
+  auto count = static_cast<int>(pointers.size());
+  pointers.push_back(nullptr);
+  try {
+    Kokkos::initialize(count, pointers.data());
+  } catch (const std::exception& error) {
+    if (flags.empty()) throw;
+    throw ArgumentError(text("Kokkos did not start with", flags, ": ", error.what()));
+  }
+  if (count > 1) {
+    Kokkos::finalize();
+    throw ArgumentError(text("this Kokkos does not know the flag ", pointers[1]));
+  }
 }
 
 KokkosScope::~KokkosScope() { Kokkos::finalize(); }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "framework/core/memory.hpp"
 #include "strew/context.hpp"
@@ -53,9 +55,10 @@ struct Runtime {
 };
 
 /// Kokkos' initialize and finalize. The arguments are a program name and --kokkos-* flags.
+/// A bad flag is an ArgumentError.
 class KokkosScope {
  public:
-  explicit KokkosScope(std::vector<char*> arguments);
+  explicit KokkosScope(std::vector<std::string> arguments);
   KokkosScope(const KokkosScope&) = delete;
   KokkosScope& operator=(const KokkosScope&) = delete;
   ~KokkosScope();

@@ -42,7 +42,8 @@ bool agree(DType dtype, const std::byte* result, const std::byte* expected,
     if (std::holds_alternative<SameBits>(tolerance)) return false;
     if (!std::isfinite(got.value()) || !std::isfinite(want.value())) return false;
     const auto* const ulps = std::get_if<Ulps>(&tolerance);
-    if (ulps != nullptr && std::abs(got.ordinal() - want.ordinal()) > ulps->count) return false;
+    if (ulps != nullptr && std::abs(got.ordinal() - want.ordinal()) > Scalar(ulps->count).real())
+      return false;
     distance = std::hypot(distance, got.value() - want.value());
   }
   const auto* const limit = std::get_if<Distance>(&tolerance);

@@ -30,11 +30,16 @@ Shape shape_of(hid_t dataset) {
   return shape;
 }
 
-/// HDF5 reads the part of a virtual dataset whose source is gone as fill values, with no error.
-void refuse_virtual(hid_t dataset) {
+/// Where the source of a virtual dataset is gone, or a raw file is short, HDF5 reads fill values
+/// and reports no error.
+void refuse_outside_storage(hid_t dataset) {
   const Handle properties(H5Dget_create_plist(dataset));
   if (H5Pget_layout(*properties) == H5D_VIRTUAL) {
     throw DataError("virtual datasets are not supported; name the source dataset instead");
+  }
+  if (H5Pget_external_count(*properties) > 0) {
+    throw DataError(
+        "its values are in raw files, which is not supported; h5repack -l CONTI takes them in");
   }
 }
 
@@ -42,7 +47,7 @@ Tensor read(const std::filesystem::path& path, const std::string& name) {
   const Handle file = open_file(path);
   const Handle dataset(H5Dopen2(*file, name.c_str(), H5P_DEFAULT));
   if (!dataset) throw DataError(text("cannot open the dataset: ", hdf5_cause()));
-  refuse_virtual(*dataset);
+  refuse_outside_storage(*dataset);
   const auto type = element_type(*Handle(H5Dget_type(*dataset)));
   if (!type) {
     throw DataError(
@@ -64,6 +69,18 @@ Tensor read(const std::filesystem::path& path, const std::string& name) {
 }
 
 }  // namespace
+
+std::optional<std::filesystem::path> home_of_dataset(const std::filesystem::path& file,
+                                                     const std::string& dataset) {
+  start_hdf5();
+  const Handle opened(H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  const Handle found(opened ? H5Dopen2(*opened, dataset.c_str(), H5P_DEFAULT) : H5I_INVALID_HID);
+  const auto length = found ? H5Fget_name(*found, nullptr, 0) : 0;
+  if (length <= 0) return std::nullopt;
+  std::string name(static_cast<std::size_t>(length), ' ');
+  H5Fget_name(*found, name.data(), name.size() + 1);
+  return name;
+}
 
 Tensor read_dataset(const std::filesystem::path& file, const std::string& dataset) {
   const std::string place = text(file.string(), ':', dataset, ": ");

@@ -72,6 +72,10 @@ void OutputFile::write(const std::string& name, const ConstTensor& tensor) {
 void OutputFile::publish(const std::filesystem::path& path) {
   if (!write_format_version(file_) || H5Fclose(std::exchange(file_, -1)) < 0) fail(hdf5_cause());
   std::error_code error = flush_to_disk(temporary_);
+  std::error_code ignored;
+  if (const auto earlier = std::filesystem::status(path, ignored); exists(earlier)) {
+    std::filesystem::permissions(temporary_, earlier.permissions(), ignored);
+  }
   if (!error) std::filesystem::rename(temporary_, path, error);
   if (error) fail(error.message());
 }

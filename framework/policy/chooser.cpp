@@ -44,11 +44,38 @@ Choice gather_heuristic(const Features& f, const DeviceProfile& device) {
   return by_rows(Direction::gather, f);
 }
 
+bool is_small(const Features& f, const DeviceProfile& device) {
+  return chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
+}
+
+/// Why to update in place; empty if not to.
+std::string_view case_for_direct(const Features& f, const DeviceProfile& device) {
+  if (!objection(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
+      (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
+    return {};
+  }
+  if (is_small(f, device)) return "a small call needs no preparation";
+  if (f.slices >= device.threads && f.slices > 1 && (f.width == 1 || !f.index_per_slice)) {
+    const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
+    return is_sequential ? "each thread updates whole slices in place" : "";
+  }
+  // Every owner reads all indices, which only a few threads can afford.
+  if (device.threads > threshold::few_threads || f.looks_sorted || f.index_per_slice) return {};
+  const bool is_sparse =
+      f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
+  const bool is_cached = f.extent * row_bytes(f) <= device.shared_cache_bytes;
+  if (is_sparse || (f.width == 1 ? is_cached : row_bytes(f) <= threshold::direct_row_bytes)) {
+    return "lists are short, so each thread updates a range of rows in place";
+  }
+  return {};
+}
+
 Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
   if (device.is_gpu) {
     if (f.width == 1) return {Strategy::scalar, "one element per index"};
     return {Strategy::team, "adjacent lanes reduce adjacent columns"};
   }
+  if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
   if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
     return by_rows(Direction::scatter, f);
   }
@@ -56,13 +83,13 @@ Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
   if (f.extent > f.count * threshold::destinations_per_index) {
     return {Strategy::scalar, "few indices into a large destination"};
   }
-  const bool is_small = chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
+
   const bool is_cached = f.extent * cell_bytes(f) <= device.private_cache_bytes;
-  if (is_cached && (f.packed_list || f.slices == 1 || is_small)) {
+  if (is_cached && (f.packed_list || f.slices == 1 || is_small(f, device))) {
     if (f.slices >= device.threads && f.slices > 1) {
       return {Strategy::streamed, "each thread owns whole slices, which fit in its cache"};
     }
-    if (is_small || (device.threads <= threshold::few_threads && !f.has_hot_keys)) {
+    if (is_small(f, device) || (device.threads <= threshold::few_threads && !f.has_hot_keys)) {
       return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
     }
   }
@@ -127,7 +154,11 @@ void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device
   if (device.is_gpu) {
     choice.team_size = 1 << bits_for(lesser(f.width, threshold::gpu_team_size));
   }
-  if (choice.strategy == Strategy::streamed) {
+  if (choice.strategy == Strategy::direct) {
+    choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
+    choice.owners = divide_up(lesser(chunk_count(device, rows, row_cost(f)), f.extent), f.slices);
+    if (f.extent * row_bytes(f) <= device.private_cache_bytes) choice.lookahead = 0;
+  } else if (choice.strategy == Strategy::streamed) {
     choice.workers = lesser(f.slices, chunk_count(device, rows, row_cost(f)));
   } else if (choice.strategy == Strategy::binned) {
     size_bins(choice, f, device);
@@ -136,15 +167,30 @@ void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device
   }
 }
 
+std::string_view objection_to_direct(const Features& f) {
+  if (!f.works_in_place)
+    return "a mean, a 16-bit sum or product, or include_self = false cannot be formed in place";
+  if (!f.contiguous_rows || !f.even_source)
+    return "it needs contiguous rows, evenly spaced in the source";
+  if (!f.may_be_direct || (f.may_need_runs && f.index_per_slice))
+    return "a list may be longer than one run of 256";
+  return {};
+}
+
 }  // namespace
 
 std::string_view objection(Direction direction, Strategy strategy, const Features& f) {
   const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
-  if (by_cells && direction == Direction::gather) return "it is for scatters and gradients";
+  if ((by_cells || strategy == Strategy::direct) && direction == Direction::gather)
+    return "it is for scatters and gradients";
+  if (strategy == Strategy::direct) return objection_to_direct(f);
   if ((by_cells || strategy == Strategy::scalar) && f.width > 1) {
     return "it needs one element per index, and these are rows";
   }
-  if (by_cells && !f.evenly_spaced) return "it needs an evenly spaced source and destination";
+  if (by_cells && !(f.even_source && f.even_destination)) {
+    return "the source, and the elements that the indices can reach, must each form one evenly "
+           "spaced list";
+  }
   if (by_cells && f.count >= max_uint32) return "it counts in 32 bits";
   if (strategy == Strategy::binned && f.extent > threshold::max_bins << threshold::max_bin_bits) {
     return "the destination has too many elements";

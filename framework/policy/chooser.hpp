@@ -25,9 +25,14 @@ struct Features {
 
   // Scatters only.
   bool index_per_slice = false;  ///< each slice has indices of its own
-  bool evenly_spaced = true;     ///< one stride leads through the source, and one through the rows
+  bool even_source = true;       ///< one stride leads through the source
+  bool even_destination = true;  ///< every key up to `extent` is a row
   bool looks_sorted = false;
   bool has_hot_keys = false;
+  bool has_frequent_keys = false;
+  bool works_in_place = false;  ///< an element of the destination can hold its running result
+  bool may_need_runs = false;   ///< a list may exceed one run, and that would show in the result
+  bool may_be_direct = true;    ///< false once the lists have proved too long for `direct`
 };
 
 struct Choice {
@@ -35,6 +40,7 @@ struct Choice {
   std::string_view reason{};
   int64_t grain = 1;       ///< rows per task
   int64_t workers = 1;     ///< tasks of a kernel that needs scratch for each, or chunks of a sort
+  int64_t owners = 1;      ///< `direct`: tasks that share the rows of one slice
   int team_size = 1;       ///< `team` only
   int64_t lookahead = 0;   ///< rows to prefetch ahead
   int64_t word_bytes = 0;  ///< what one lane of a `team` gather moves

@@ -35,8 +35,8 @@ inline constexpr int fold_block_step = 2;
 inline constexpr int64_t fold_task_columns = 16 << 10;
 /// A gather assembles this much before it writes past the cache.
 inline constexpr int64_t staging_bytes = 1024;
-/// A gather runs along its longest dimension when the innermost is shorter than this.
-inline constexpr int64_t short_line = 16;
+/// Slices with at most this many indices are read several at a time.
+inline constexpr int64_t short_list = 32;
 
 /// `streamed` and `binned` visit every destination, so they need an index for each few of them.
 inline constexpr int64_t destinations_per_index = 4;
@@ -53,11 +53,21 @@ inline constexpr int64_t min_tile = 16 << 10;
 inline constexpr int64_t tile_items_per_bin = 128;
 inline constexpr int64_t prefetch_tiles = 2;
 
+/// `direct` is tried up to this mean length of a list; beyond it, some list will exceed a run.
+inline constexpr int64_t direct_mean_list = 128;
+/// Its proof that none does has this many indices per counter, and at least so many counters.
+inline constexpr int64_t keys_per_counter = 64;
+inline constexpr int64_t min_counters = 4096;
+/// Up to this size, a row costs less to update at random than to sort.
+inline constexpr int64_t direct_row_bytes = 64;
+
 /// Lists of at least `sampled_count` indices are sampled for order and skew.
 inline constexpr int64_t sampled_count = 32 << 10;
 inline constexpr int sample_size = 256;
 /// A destination with this many of the samples is hot, and is reduced by all threads together.
 inline constexpr int hot_samples = 16;
+/// One with this many probably has a list of more than one run.
+inline constexpr int frequent_samples = 4;
 inline constexpr int max_hot_keys = 4;
 
 /// One counting pass sorts when it needs at most this many counters per index, and in all.

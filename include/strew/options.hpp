@@ -21,6 +21,7 @@ enum class Strategy : std::uint8_t {
   team,
   streamed,
   binned,
+  direct,
 };
 
 // Callers name these fields in this order, so new ones go at the end.

@@ -153,6 +153,9 @@ struct Folder {
     Value* const table = static_cast<Value*>(problem.table) + at.table;
     const Value* const source = static_cast<const Value*>(problem.dense) + at.dense;
     const int64_t own = job.own_items();
+    const int64_t row_bytes =
+        lesser((problem.columns.step.table == 1 ? problem.columns.extent : 1) * bytes_of<Value>,
+               threshold::prefetch_row_bytes);
 
     for (int64_t group = job.group_at(places.first); group < groups.count; ++group) {
       const Range members{groups.begin[group], groups.begin[group + 1]};
@@ -160,7 +163,7 @@ struct Folder {
       if (start >= places.last) break;
       if (members.size() == 0 && problem.own != Own::zero) continue;
       if (groups.key.data != nullptr && group + job.lookahead < groups.count) {
-        prefetch(table + groups.key[group + job.lookahead] * problem.key_stride);
+        prefetch_bytes(table + groups.key[group + job.lookahead] * problem.key_stride, row_bytes);
       }
       Run<R> run{source,      table + groups.key[group] * problem.key_stride,
                  nullptr,     members,

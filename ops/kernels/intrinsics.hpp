@@ -71,6 +71,34 @@ STREW_INLINE void finish_streaming() {
 #endif
 }
 
+/// `select_in_range` may write this far beyond the last position that it selects.
+inline constexpr int64_t select_padding = 8;
+
+/// Lists the positions of the keys from `first` to `last` - 1, and returns how many there are.
+STREW_INLINE int64_t select_in_range(const int64_t* keys, int64_t count, int64_t first,
+                                     int64_t last, std::int32_t* positions) {
+  int64_t selected = 0;
+  int64_t i = 0;
+#if STREW_X86_VECTORS && defined(__AVX512VL__)
+  __m256i places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  for (; i + 8 <= count; i += 8, places = _mm256_add_epi32(places, _mm256_set1_epi32(8))) {
+    const __m512i offsets =
+        _mm512_sub_epi64(_mm512_loadu_si512(keys + i), _mm512_set1_epi64(first));
+    const __mmask8 inside = _mm512_cmplt_epu64_mask(offsets, _mm512_set1_epi64(last - first));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(positions + selected),
+                        _mm256_maskz_compress_epi32(inside, places));
+    selected += __builtin_popcount(inside);
+  }
+#endif
+  for (; i < count; ++i) {
+    positions[selected] = static_cast<std::int32_t>(i);
+    selected +=
+        static_cast<std::uint64_t>(keys[i] - first) < static_cast<std::uint64_t>(last - first) ? 1
+                                                                                               : 0;
+  }
+  return selected;
+}
+
 STREW_INLINE int64_t bytes_to_next_line(const void* address) {
   return static_cast<int64_t>((0 - reinterpret_cast<std::uintptr_t>(address)) % cache_line);
 }

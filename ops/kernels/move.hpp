@@ -13,6 +13,10 @@ namespace strew::detail {
 void move_rows(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
                const Choice& choice);
 
+/// `scalar`, where `has_short_lists`.
+void move_short_lists(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
+                      const Choice& choice);
+
 /// `team`: a lane copies one word.
 void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
                    const Choice& choice);

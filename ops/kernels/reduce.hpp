@@ -15,6 +15,10 @@ namespace strew::detail {
 void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
                    const Choice& choice);
 
+/// `direct`: combines each contribution with the destination in place, in source order. That is
+/// the contract's order as long as no list exceeds one run. It passes over bad indices.
+void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
+
 /// `streamed`: a thread takes whole slices, and passes once over the contributions of each.
 /// A slice with a bad index is left alone.
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);

@@ -37,6 +37,7 @@ Sample sample_keys(Runtime& runtime, const KeyList& keys) {
         sample.hot_count < threshold::max_hot_keys) {
       sample.hot_keys[sample.hot_count++] = *run;
     }
+    sample.has_frequent_keys |= *run >= 0 && end - run >= threshold::frequent_samples;
     run = end;
   }
   return sample;

@@ -8,6 +8,7 @@ namespace strew::detail {
 /// What a few evenly spread indices suggest about the rest. It steers speed, never results.
 struct Sample {
   bool looks_sorted = false;
+  bool has_frequent_keys = false;
   int hot_count = 0;
   int64_t hot_keys[threshold::max_hot_keys]{};
 };

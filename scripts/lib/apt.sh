@@ -14,7 +14,8 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
+    command -v sudo >/dev/null || 
+      die "ask an administrator to install ${missing[*]}; if modules provide them, set STREW_NO_INSTALL=1"
     as_root=(sudo)
   fi
   say "installing with apt-get: ${missing[*]}"

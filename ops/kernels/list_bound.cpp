@@ -1,0 +1,89 @@
+#include "ops/kernels/list_bound.hpp"
+
+#include <bit>
+
+#include "ops/kernels/launch.hpp"
+#include "ops/kernels/reducers.hpp"
+
+namespace strew::detail {
+namespace {
+
+static_assert(run_length == 256, "a byte overflows just when a list with an own value is too long");
+
+struct Counters {
+  std::uint8_t* counts;  // [chunk][slot]
+  int64_t row_length;
+  int64_t chunks;
+  int bits;
+  int* overflowed;
+};
+
+struct CountKeys {
+  Counters counters;
+  KeyList keys;
+
+  KOKKOS_FUNCTION void operator()(int64_t chunk) const {
+    std::uint8_t* const counts = counters.counts + chunk * counters.row_length;
+    const int bits = counters.bits;
+    const int64_t mask = (int64_t{1} << bits) - 1;
+    for (int64_t slot = 0; slot <= mask; ++slot) counts[slot] = 0;
+    const Range range = task_range(chunk, divide_up(keys.count, counters.chunks), keys.count);
+    keys.for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      const int64_t* const block_keys = block.keys;
+      const ReadAhead more = keys.ahead_of(part.first);
+      int reached = 0;
+      for_each_reading_ahead(part.size(), more, more, [&](int64_t i) STREW_LAMBDA {
+        const int64_t key = block_keys[i];
+        if (rarely(key < 0)) return;
+        // The high bits are mixed in, or keys with a common stride would crowd a few counters.
+        std::uint8_t& count = counts[(key + (key >> bits)) & mask];
+        const int next = count + 1;
+        count = static_cast<std::uint8_t>(next);
+        reached |= next;
+      });
+      if (reached >= run_length) Kokkos::atomic_fetch_or(counters.overflowed, 1);
+      return reached < run_length;
+    });
+  }
+};
+
+struct AddChunks {
+  Counters counters;
+  int64_t grain;
+
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    const Range slots = task_range(task, grain, int64_t{1} << counters.bits);
+    std::uint8_t* const totals = counters.counts;
+    int reached = 0;
+    for (int64_t chunk = 1; chunk < counters.chunks; ++chunk) {
+      const std::uint8_t* const counts = totals + chunk * counters.row_length;
+      for (int64_t slot = slots.first; slot < slots.last; ++slot) {
+        const int total = totals[slot] + counts[slot];
+        totals[slot] = static_cast<std::uint8_t>(total);
+        reached |= total;
+      }
+    }
+    if (reached >= run_length) Kokkos::atomic_fetch_or(counters.overflowed, 1);
+  }
+};
+
+}  // namespace
+
+bool lists_fit_one_run(Runtime& runtime, const KeyList& keys, int64_t chunks) {
+  const int64_t wanted =
+      lesser(keys.reader.extent,
+             greater(keys.count / threshold::keys_per_counter, threshold::min_counters));
+  const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(wanted - 1)));
+  const int64_t slots = int64_t{1} << bits;
+  const int64_t row_length = private_stride<std::uint8_t>(slots);
+  const Counters counters{runtime.workspace.take<std::uint8_t>(chunks * row_length), row_length,
+                          chunks, bits, runtime.scratch_value(0)};
+  launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys});
+  if (chunks > 1) {
+    const int64_t grain = greater(divide_up(slots, chunks), threshold::inline_bytes);
+    launch(runtime, "strew::add_counts", divide_up(slots, grain), AddChunks{counters, grain});
+  }
+  return runtime.fetch(counters.overflowed) == 0;
+}
+
+}  // namespace strew::detail

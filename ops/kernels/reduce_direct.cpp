@@ -1,0 +1,131 @@
+#include "ops/kernels/launch.hpp"
+#include "ops/kernels/reduce.hpp"
+#include "ops/kernels/short_lists.hpp"
+#include "ops/kernels/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// A task owns some slices and, within them, one range of rows.
+template <class R>
+struct UpdateInPlace {
+  using Value = typename R::Value;
+
+  ScatterProblem problem;
+  R reducer;
+  int64_t slices_per_task;
+  int64_t owners;
+  int64_t lookahead;
+
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    const Range slices = task_range(task / owners, slices_per_task, problem.slices.size());
+    const int64_t extent = problem.keys.extent;
+    if (owners == 1 && problem.columns.extent == 1 && has_short_lists(problem)) {
+      return update_short_lists(slices);
+    }
+    const Range rows = task_range(task % owners, divide_up(extent, owners), extent);
+    for (int64_t slice = slices.first; slice < slices.last; ++slice) {
+      update_from_width<1>(problem.slices.locate(slice), rows);
+    }
+  }
+
+  STREW_INLINE static void update(const R& op, Value& element, Value value) {
+    element = op.finish(R::combine(op.load(element), op.load(value)), 1);
+  }
+
+  STREW_INLINE void update_short_lists(Range slices) const {
+    const R op = reducer;
+    const Dim list = problem.list;
+    const int64_t stride = problem.key_stride;
+    auto* const table = static_cast<Value*>(problem.table);
+    const auto* const source = static_cast<const Value*>(problem.dense);
+    for_each_short_list(problem, slices,
+                        [=](const Offsets& slice, const KeyBlock& block) STREW_LAMBDA {
+                          for (int64_t i = 0; i < list.extent; ++i) {
+                            if (rarely(block.keys[i] < 0)) continue;
+                            update(op, table[slice.table + block.keys[i] * stride],
+                                   source[slice.dense + i * list.step.dense]);
+                          }
+                        });
+  }
+
+  template <int Width>
+  STREW_INLINE void update_from_width(const Offsets& slice, Range rows) const {
+    if constexpr (Width > threshold::narrow_scatter_width) {
+      update_slice<0>(slice, rows);
+    } else if (problem.columns.extent == Width) {
+      update_slice<Width>(slice, rows);
+    } else {
+      update_from_width<Width + 1>(slice, rows);
+    }
+  }
+
+  /// `Width` is 0 for a width that is not known at compile time.
+  template <int Width>
+  STREW_INLINE void update_slice(const Offsets& slice, Range rows) const {
+    const R op = reducer;
+    const int64_t width = Width > 0 ? Width : problem.columns.extent;
+    const int64_t stride = problem.key_stride;
+    const int64_t step = problem.list.step.dense;
+    const int64_t ahead = lookahead;
+    const int64_t ahead_bytes = lesser(width * bytes_of<Value>, threshold::prefetch_row_bytes);
+    Value* const table = static_cast<Value*>(problem.table) + slice.table;
+    const KeyList list = problem.keys_of(slice);
+
+    list.for_each_block({0, list.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      const int64_t* const keys = block.keys;
+      const Value* const source =
+          static_cast<const Value*>(problem.dense) + slice.dense + part.first * step;
+      const auto add_row = [&](int64_t i) STREW_LAMBDA {
+        Value* const row = table + keys[i] * stride;
+        const Value* const values = source + i * step;
+        if constexpr (Width > 0) {
+          for (int c = 0; c < Width; ++c) update(op, row[c], values[c]);
+        } else {
+          STREW_SIMD
+          for (int64_t c = 0; c < width; ++c) update(op, row[c], values[c]);
+        }
+      };
+      const ReadAhead more_keys = list.ahead_of(part.first);
+      if (Width == 1 && owners == 1 && ahead == 0 && !block.has_gaps) {
+        const auto more_values =
+            ReadAhead::of(source, step * bytes_of<Value>, threshold::read_ahead);
+        for_each_reading_ahead(part.size(), more_keys, more_values, add_row);
+        return true;
+      }
+      std::int32_t owned[threshold::key_block + select_padding];
+      const int64_t count = select_in_range(keys, part.size(), rows.first, rows.last, owned);
+      for (int64_t j = -ahead; j < count; ++j) {
+        if (ahead > 0 && j + ahead < count) {
+          const int64_t soon = owned[j + ahead];
+          if constexpr (Width == 1) {
+            prefetch(table + keys[soon] * stride);
+          } else {
+            prefetch_bytes(table + keys[soon] * stride, ahead_bytes);
+            if (Width == 0) prefetch_bytes(source + soon * step, ahead_bytes);
+          }
+        }
+        if (j < 0) continue;
+        more_keys.fetch(owned[j]);
+        if (Width > 0)
+          ReadAhead::of(source, step * bytes_of<Value>, threshold::read_ahead).fetch(owned[j]);
+        add_row(owned[j]);
+      }
+      return true;
+    });
+  }
+};
+
+}  // namespace
+
+void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, const Choice& choice) {
+  const int64_t slices_per_task = divide_up(choice.grain, problem.list.extent);
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    launch(runtime, "strew::update_in_place",
+           divide_up(problem.slices.size(), slices_per_task) * choice.owners,
+           UpdateInPlace<decltype(reducer)>{problem, reducer, slices_per_task, choice.owners,
+                                            choice.lookahead});
+  });
+}
+
+}  // namespace strew::detail
