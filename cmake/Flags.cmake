@@ -26,8 +26,8 @@ target_include_directories(strew_headers INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 target_compile_features(strew_headers INTERFACE cxx_std_20)
 
-# For files with no kernel. hipcc would compile them for the device too, and can crash on them.
+# For files with no kernel. hipcc would compile them as HIP, and can crash on them.
 add_library(strew_host_only INTERFACE)
 if(CMAKE_CXX_COMPILER MATCHES "hipcc$")
-  target_compile_options(strew_host_only INTERFACE --cuda-host-only)
+  target_compile_options(strew_host_only INTERFACE "SHELL:-x c++")
 endif()

@@ -58,7 +58,7 @@ def quickstart(folder: Path) -> None:
 
 
 def type_samples(path: Path) -> None:
-    """Each element type as h5py stores it, and two datasets that strew refuses."""
+    """Each element type as h5py stores it, a link, and datasets that strew refuses."""
     integers = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
     datasets: Datasets = {"words": np.array([b"one", b"two"])}
     for name in ["bool", *integers, "float16", "float32", "float64", "complex64", "complex128"]:
@@ -70,6 +70,8 @@ def type_samples(path: Path) -> None:
     layout[:] = h5py.VirtualSource("gone.h5", "x", shape=(3,))
     with h5py.File(path, "a") as file:
         file.create_virtual_dataset("virtual", layout)
+        file.create_dataset("raw", (4,), "f4", external=[("gone.bin", 0, 16)])
+        file["link"] = h5py.ExternalLink("linked.h5", "/x")
 
 
 def main() -> None:

@@ -40,6 +40,25 @@ TEST(Chooser, ScalarScattersGoBySizeDataAndThreads) {
   EXPECT_EQ(scatters({.count = 1000, .extent = 1000 * million}), "scalar");
 }
 
+TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
+  Features mesh{.count = 4 * million,
+                .extent = million,
+                .width = 3,
+                .works_in_place = true,
+                .may_need_runs = true};
+  EXPECT_EQ(scatters(mesh), "direct");
+  EXPECT_EQ(scatters(mesh, node), "narrow");
+  mesh.may_be_direct = false;
+  EXPECT_EQ(scatters(mesh), "narrow");
+  EXPECT_EQ(scatters({.slices = million,
+                      .count = 6,
+                      .extent = 10,
+                      .index_per_slice = true,
+                      .works_in_place = true},
+                     node),
+            "direct");
+}
+
 TEST(Chooser, GpusGetTeams) {
   EXPECT_EQ(gathers({.width = 64}, gpu), "team");
   EXPECT_EQ(scatters({.width = 64}, gpu), "team");

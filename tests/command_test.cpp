@@ -52,7 +52,9 @@ TEST_F(Command, AnEarlierOutputSurvivesEveryFailure) {
   EXPECT_TRUE(mentions(no_room.err, "cannot write out.h5: File too large"));
   EXPECT_EQ(files(), (Files{"deck.toml", "out.h5"}));
   EXPECT_EQ(run(lookup("a", "{ shape = [100000000, 100000000], dtype = 'int64' }", "[0]")).code, 4);
+  EXPECT_EQ(run(lookup("a", "[8]", "[0]"), "--report /dev/full").code, 4);
   EXPECT_EQ(run(lookup("a", "'gone.h5:/x'", "[0]")).code, 3);
+  EXPECT_TRUE(holds(output("a", "out.h5.partial"), {8}));
   EXPECT_TRUE(holds(output("a"), {7}));
 
   ASSERT_EQ(run(lookup("a", "[9]", "[0]")).code, 0);
@@ -70,6 +72,25 @@ TEST_F(Command, NoOutputReplacesAnInput) {
     EXPECT_TRUE(mentions(result.err, "cannot write"));
   }
   EXPECT_TRUE(holds(output("x", "in.h5"), {4}));
+}
+
+TEST_F(Command, NorAnInputBehindAnExternalLink) {
+  std::filesystem::copy(STREW_TEST_DATA "/from_h5py.h5", folder_);
+  store("linked.h5", {{"x", floats({4})}});
+  const std::string step = lookup("a", "'from_h5py.h5:/link'", "[0]", "expect = 'linked.h5:/x'");
+  EXPECT_EQ(run(step).code, 0);
+  EXPECT_EQ(run(lookup("a", "'from_h5py.h5:/link'", "[0]"), "--output linked.h5").code, 2);
+}
+
+TEST_F(Command, AnOutputKeepsItsLinkAndItsPermissions) {
+  namespace fs = std::filesystem;
+  fs::create_symlink("scratch.h5", folder_ / "out.h5");
+  ASSERT_EQ(run(lookup("a", "[1]", "[0]")).code, 0);
+  const auto owner_only = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(folder_ / "scratch.h5", owner_only);
+  ASSERT_EQ(run(lookup("a", "[2]", "[0]")).code, 0);
+  EXPECT_TRUE(holds(output("a", "scratch.h5"), {2}));
+  EXPECT_EQ(fs::status(folder_ / "scratch.h5").permissions(), owner_only);
 }
 
 TEST_F(Command, InputsAreBesideTheDeckAndTheOutputInTheWorkingDirectory) {
@@ -125,6 +146,7 @@ TEST_F(Command, TheCommandLineIsChecked) {
   if (std::string_view(backend) == "openmp") {
     EXPECT_TRUE(mentions(read("r.json"), "\"threads\": 3"));
   }
+  EXPECT_EQ(run(step, "--kokkos-num-threads=0").code, 2);
   const Run unknown = run(step, "--kokkos-fast");
   EXPECT_EQ(unknown.code, 2);
   EXPECT_TRUE(mentions(unknown.err, "--kokkos-fast"));

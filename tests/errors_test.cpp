@@ -87,6 +87,16 @@ TEST_F(Errors, IndicesAreCheckedEvenIfTheRowsAreEmpty) {
                IndexError);
 }
 
+TEST_F(Errors, AnExpandedIndexIsCheckedOnce) {
+  constexpr int64_t count = int64_t{1} << 50;
+  const Tensor index = restrided(longs({0, 5}), {2, count}, {1, 0});
+  const Tensor result = make(DType::float32, {2, count, 0}, {});
+  EXPECT_TRUE(mentions(message_of<IndexError>([&] {
+                         index_select(context_, result, make(DType::float32, {2, 0}, {}), 0, index);
+                       }),
+                       "value 5 at position [1, 0]"));
+}
+
 TEST_F(Errors, BadArgumentsNameTheirCause) {
   const Tensor one = floats({1});
   const Tensor first = longs({0});
@@ -96,6 +106,10 @@ TEST_F(Errors, BadArgumentsNameTheirCause) {
   const std::vector<std::pair<std::string, std::function<void()>>> cases{
       {"gather: dim 1 is out of range", [&] { gather(context_, one, table_, 1, first); }},
       {"must have the rank of input", [&] { gather(context_, one, matrix_, 0, first); }},
+      {"must have the rank of input",
+       [&] {
+         scatter(context_, table_, 0, make(DType::int8, {0, 1}, {}), one);
+       }},
       {"exceeds that of input",
        [&] {
          scatter(context_, matrix_, 0, filled(DType::int8, {1, 4}, 0), one);

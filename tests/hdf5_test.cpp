@@ -45,7 +45,8 @@ TEST_F(Hdf5, WhatCannotBeReadGetsOneLineWithTheCause) {
       {text(from_h5py, ":/absent"), "cannot open the dataset"},
       {text(from_h5py, ":/little"), "cannot open the dataset"},
       {text(from_h5py, ":/words"), "its elements are not"},
-      {text(from_h5py, ":/virtual"), "virtual"},
+      {text(from_h5py, ":/virtual"), "virtual datasets"},
+      {text(from_h5py, ":/raw"), "raw files"},
   };
   for (const auto& [source, cause] : cases) {
     const Run result = run(lookup("a", "'" + source + "'", "[0]"));

@@ -61,6 +61,36 @@ TEST_F(Semantics, RunsAre256ItemsLong) {
   }
 }
 
+TEST_F(Semantics, UpdatingInPlaceStopsAtOneRun) {
+  // One row's contributions are spread among many others, and so over the counters of all threads.
+  const auto add = [&](int64_t ones, const ScatterOptions& options) {
+    constexpr int64_t count = 100'000;
+    Values index(count);
+    for (int64_t i = 0; i < count; ++i) index[i] = i % 380 == 0 && i / 380 < ones ? 0 : 1 + i % 999;
+    const Tensor table = filled(DType::float32, {1000}, 1 << 24);
+    index_reduce(context_, table, 0, longs(index), filled(DType::float32, {}, 1), options);
+    return numbers_of(table).front() - (1 << 24);
+  };
+  EXPECT_EQ(add(255, {.strategy = Strategy::direct}), 0);
+  EXPECT_TRUE(mentions(message_of([&] { add(256, {.strategy = Strategy::direct}); }),
+                       "longer than one run"));
+  EXPECT_EQ(add(257, {}), 2);
+  EXPECT_LE(add(257, {.order = Order::any, .strategy = Strategy::direct}), 258);
+}
+
+TEST_F(Semantics, ABandedIndexDoesNotPassForSorted) {
+  const auto reason = [&](int64_t band) {
+    Values index(100'000);
+    for (int64_t i = 0; i < std::ssize(index); ++i) index[i] = i / 4 + i * 7 % band;
+    index_reduce(context_, filled(DType::float32, {26'000}, 0), 0, longs(index),
+                 filled(DType::float32, {}, 1), {.reduce = Reduce::mean});
+    return Runtime::of(context_).decision.reason;
+  };
+  if (on_gpu) GTEST_SKIP() << "only host calls are sampled";
+  EXPECT_EQ(reason(1), "the indices look sorted");
+  EXPECT_NE(reason(20), "the indices look sorted");
+}
+
 TEST_F(Semantics, BoundsModes) {
   const Tensor index = longs({-4, -1, 0, 2, 3, 7});
   EXPECT_EQ(lookup(longs({-3, -1, 2}), {}), (Numbers{10, 12, 12}));

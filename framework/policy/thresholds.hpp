@@ -59,7 +59,7 @@ inline constexpr int64_t direct_mean_list = 128;
 inline constexpr int64_t keys_per_counter = 64;
 inline constexpr int64_t min_counters = 4096;
 /// Up to this size, a row costs less to update at random than to sort.
-inline constexpr int64_t direct_row_bytes = 64;
+inline constexpr int64_t direct_row_bytes = 128;
 
 /// Lists of at least `sampled_count` indices are sampled for order and skew.
 inline constexpr int64_t sampled_count = 32 << 10;

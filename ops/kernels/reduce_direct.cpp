@@ -87,28 +87,35 @@ struct UpdateInPlace {
         }
       };
       const ReadAhead more_keys = list.ahead_of(part.first);
-      if (Width == 1 && owners == 1 && ahead == 0 && !block.has_gaps) {
-        const auto more_values =
-            ReadAhead::of(source, step * bytes_of<Value>, threshold::read_ahead);
-        for_each_reading_ahead(part.size(), more_keys, more_values, add_row);
+      const auto more_values =
+          ReadAhead::of(source, Width > 0 ? step * bytes_of<Value> : 0, threshold::read_ahead);
+      const bool owns_all = owners == 1 && !block.has_gaps;
+      std::int32_t owned[threshold::key_block + select_padding];
+      const int64_t count = owns_all && ahead == 0
+                                ? part.size()
+                                : select_in_range(keys, part.size(), rows.first, rows.last, owned);
+      // A block that falls to one owner among several has rows that lie close together.
+      if (count == part.size() && (ahead == 0 || (Width == 1 && owners > 1))) {
+        if constexpr (Width == 1) {
+          for_each_reading_ahead(count, more_keys, more_values, add_row);
+        } else {
+          for (int64_t i = 0; i < count; ++i) add_row(i);
+        }
         return true;
       }
-      std::int32_t owned[threshold::key_block + select_padding];
-      const int64_t count = select_in_range(keys, part.size(), rows.first, rows.last, owned);
-      for (int64_t j = -ahead; j < count; ++j) {
-        if (ahead > 0 && j + ahead < count) {
-          const int64_t soon = owned[j + ahead];
-          if constexpr (Width == 1) {
-            prefetch(table + keys[soon] * stride);
-          } else {
-            prefetch_bytes(table + keys[soon] * stride, ahead_bytes);
-            if (Width == 0) prefetch_bytes(source + soon * step, ahead_bytes);
-          }
+      const auto prefetch_row = [&](int64_t i) STREW_LAMBDA {
+        if constexpr (Width == 1) {
+          prefetch(table + keys[i] * stride);
+        } else {
+          prefetch_bytes(table + keys[i] * stride, ahead_bytes);
         }
-        if (j < 0) continue;
+        if (Width == 0) prefetch_bytes(source + i * step, ahead_bytes);
+      };
+      for (int64_t j = 0; j < lesser(ahead, count); ++j) prefetch_row(owned[j]);
+      for (int64_t j = 0; j < count; ++j) {
+        if (ahead > 0 && j + ahead < count) prefetch_row(owned[j + ahead]);
         more_keys.fetch(owned[j]);
-        if (Width > 0)
-          ReadAhead::of(source, step * bytes_of<Value>, threshold::read_ahead).fetch(owned[j]);
+        more_values.fetch(owned[j]);
         add_row(owned[j]);
       }
       return true;

@@ -11,12 +11,15 @@ namespace {
 struct ReadSample {
   KeyList keys;
   int64_t* sample;
+  int* neighbours_fall;  // tells a banded index from a sorted one
 
   KOKKOS_FUNCTION void operator()(int64_t /*task*/) const {
     const int64_t spacing = keys.count / threshold::sample_size;
     // The jitter keeps a periodic index from looking constant.
     for (int64_t i = 0; i < threshold::sample_size; ++i) {
-      sample[i] = keys[i * spacing + i * i % spacing];
+      const int64_t position = i * spacing + i * i % (spacing - 1);
+      sample[i] = keys[position];
+      if (keys[position + 1] < sample[i]) *neighbours_fall = 1;
     }
   }
 };
@@ -26,10 +29,12 @@ struct ReadSample {
 Sample sample_keys(Runtime& runtime, const KeyList& keys) {
   std::array<int64_t, threshold::sample_size> drawn{};
   auto* const buffer = runtime.workspace.take<int64_t>(threshold::sample_size);
-  launch(runtime, "strew::sample", 1, ReadSample{keys, buffer});
+  int* const neighbours_fall = runtime.scratch_value(0);
+  launch(runtime, "strew::sample", 1, ReadSample{keys, buffer, neighbours_fall});
   runtime.copy(drawn.data(), Memory::host, buffer, kernel_memory, sizeof drawn);
 
-  Sample sample{.looks_sorted = drawn.front() >= 0 && std::is_sorted(drawn.begin(), drawn.end())};
+  Sample sample{.looks_sorted = runtime.fetch(neighbours_fall) == 0 && drawn.front() >= 0 &&
+                                std::is_sorted(drawn.begin(), drawn.end())};
   std::sort(drawn.begin(), drawn.end());
   for (auto* run = drawn.begin(); run != drawn.end();) {
     auto* const end = std::upper_bound(run, drawn.end(), *run);
