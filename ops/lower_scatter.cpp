@@ -38,9 +38,21 @@ struct Lowered {
   ScatterProblem problem;
   Walk list;  // has more than one dimension if no single stride leads through the source
   Features features;
-
   Sample sample{};
 };
+
+/// Needs `features.count` to be set.
+void describe_reduction(const Reduction& reduction, DType dtype, Features& features) {
+  const Reduce reduce = reduction.reduce;
+  const bool rounds = (is_real_float(dtype) || is_complex(dtype)) &&
+                      (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
+  const bool accumulates_wider = rounds && size_of(dtype) == 2;
+  features.works_in_place =
+      reduce == Reduce::assign ||
+      (reduce != Reduce::mean && reduction.own != Own::nothing && !accumulates_wider);
+  features.may_need_runs =
+      rounds && reduction.order == Order::fixed && features.count >= run_length;
+}
 
 Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
               const ConstTensor& source, const Reduction& reduction) {
@@ -67,14 +79,7 @@ Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
   features.index_per_slice = varying.rank > 0;
   features.even_source = list.rank <= 1;
   features.even_destination = keys.every_key_is_a_row;
-  const Reduce reduce = reduction.reduce;
-  const bool rounds = source.dtype() >= DType::float16 &&
-                      (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
-  features.works_in_place =
-      reduce == Reduce::assign || (reduce != Reduce::mean && reduction.own != Own::nothing &&
-                                   !(rounds && features.element_bytes == 2));
-  features.may_need_runs =
-      rounds && reduction.order == Order::fixed && features.count >= run_length;
+  describe_reduction(reduction, source.dtype(), features);
   if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(call.runtime(), problem.keys_of({}));
     features.looks_sorted = lowered.sample.looks_sorted;

@@ -16,7 +16,6 @@ install_packages g++ cmake ninja-build
 package=$STREW_CACHE/kokkos-headers
 if [[ ! -d $package/unpacked ]]; then
   rm -rf "$package"
-  apt-get update -qq || true
   { open_private_apt "$package" deb unstable && private_apt "$package" download libkokkos-dev; } ||
     skip "libkokkos-dev of Debian unstable could not be downloaded"
   dpkg -x "$package"/libkokkos-dev_*.deb "$package/unpacked"

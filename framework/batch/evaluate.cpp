@@ -28,15 +28,14 @@ struct Loader {
   ConstTensor operator()(const ResultSource& source) const { return results.at(source.name); }
 
   ConstTensor operator()(const Literal& literal) const {
-    const Tensor tensor =
-        allocate("strew::literal", literal_type.value_or(literal.dtype), literal.shape);
+    Tensor tensor = allocate("strew::literal", literal_type.value_or(literal.dtype), literal.shape);
     int64_t position = 0;
     for (const Scalar& value : literal.values) store(tensor, position++, value);
     return tensor;
   }
 
   ConstTensor operator()(const Constant& constant) const {
-    const Tensor tensor = allocate("strew::constant", constant.dtype, constant.shape);
+    Tensor tensor = allocate("strew::constant", constant.dtype, constant.shape);
     if (tensor.size() > 0) store(tensor, 0, constant.fill);
     for (int64_t filled = 1; filled < tensor.size(); filled *= 2) {
       copy_bytes(address_at(tensor, filled), tensor.data(),

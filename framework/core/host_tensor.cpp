@@ -9,7 +9,7 @@ namespace strew::detail {
 
 ConstTensor packed(const ConstTensor& tensor) {
   if (is_row_major(tensor)) return tensor;
-  const Tensor copy = allocate("strew::packed", tensor.dtype(), tensor.shape());
+  Tensor copy = allocate("strew::packed", tensor.dtype(), tensor.shape());
   for_each_element(tensor, [&](int64_t position, int64_t offset) {
     copy_bytes(address_at(copy, position), address_at(tensor, offset), size_of(tensor.dtype()));
   });
@@ -19,8 +19,8 @@ ConstTensor packed(const ConstTensor& tensor) {
 ConstTensor converted(const ConstTensor& tensor, DType dtype) {
   if (tensor.dtype() == dtype) return tensor;
   const Span span = span_of(tensor);
-  const Tensor copy = restrided(allocate("strew::converted", dtype, {span.length}), tensor.shape(),
-                                tensor.strides(), -span.first);
+  Tensor copy = restrided(allocate("strew::converted", dtype, {span.length}), tensor.shape(),
+                          tensor.strides(), -span.first);
   const ConstTensor distinct = without_repeats(tensor);
   for_each_element(distinct, [&](int64_t position, int64_t offset) {
     const Scalar value = load_element(tensor.dtype(), address_at(tensor, offset));

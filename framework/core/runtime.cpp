@@ -74,7 +74,7 @@ void Runtime::copy_span(const Tensor& to, const ConstTensor& from) const {
 
 ConstTensor Runtime::in_memory(const ConstTensor& tensor, Memory memory) const {
   if (tensor.memory() == memory) return tensor;
-  const Tensor mirror = allocate_like("strew::mirror", tensor, memory);
+  Tensor mirror = allocate_like("strew::mirror", tensor, memory);
   copy_span(mirror, tensor);
   return mirror;
 }

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "strew/context.hpp"
@@ -17,7 +18,7 @@ class Index {
  public:
   /// With `base` 1 the first element is number 1, and nothing counts from the end.
   template <std::convertible_to<ConstTensor> Values>
-  Index(const Values& values, int base = 0) : values_(values), base_(base) {}
+  Index(Values values, int base = 0) : values_(std::move(values)), base_(base) {}
 
   [[nodiscard]] const ConstTensor& values() const { return values_; }
   [[nodiscard]] int base() const { return base_; }

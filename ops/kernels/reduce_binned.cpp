@@ -24,7 +24,7 @@ struct StreamBins {
   }
 
   STREW_INLINE void stream(int64_t worker, int64_t bin) const {
-    const Entry* const entries = static_cast<const Entry*>(bins.entries);
+    const auto* const entries = static_cast<const Entry*>(bins.entries);
     const Range keys = task_range(bin, int64_t{1} << bins.bits, problem.keys.extent);
     Cells<R> cells =
         store.open(worker, problem, table_offset + keys.first * problem.key_stride, keys.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "framework/core/portable.hpp"
 #include "strew/config.hpp"
 
@@ -7,7 +9,7 @@ namespace strew::detail {
 
 /// An element of any type that is only moved. A GPU moves it in one access only if it is aligned.
 template <int Bytes>
-struct alignas(on_gpu ? Bytes : 1) Word {
+struct alignas(std::max(on_gpu ? Bytes : 0, 1)) Word {
   unsigned char bytes[static_cast<unsigned>(Bytes)];
 };
 

@@ -47,6 +47,7 @@ private_apt() {
 # open_private_apt FOLDER TYPE [SUITE]: reads the lists of TYPE (deb or deb-src) into FOLDER.
 open_private_apt() {
   local folder=$1 type=$2 address suite component keyrings
+  [[ -n $(distribution_archive) ]] || ((EUID != 0)) || apt-get update -qq
   read -r address suite component <<<"$(distribution_archive)"
   [[ -n $component ]] || { say "apt knows no archive; run 'apt-get update' first"; return 1; }
   keyrings=$(find /usr/share/keyrings -name 'debian-archive-keyring.gpg' \

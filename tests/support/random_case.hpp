@@ -128,7 +128,7 @@ class RandomCase {
     }
     if (one_in(4)) std::sort(drawn.begin(), drawn.end());
 
-    DType dtype = pick<DType>(
+    auto dtype = pick<DType>(
         {DType::int64, DType::int64, DType::int32, extent < 64 ? DType::int8 : DType::int16});
     if (below_zero == 0 && one_in(3))
       dtype = static_cast<DType>(static_cast<int>(dtype) + 4);  // unsigned

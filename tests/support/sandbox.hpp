@@ -21,11 +21,11 @@ class Sandbox : public testing::Test {
   void TearDown() override;
 
   /// `before` is shell code that runs first.
-  Run strew(const std::string& arguments, const std::string& before = "") const;
+  [[nodiscard]] Run strew(const std::string& arguments, const std::string& before = "") const;
 
   /// Writes deck.toml, with the output out.h5 and these steps, and runs it.
-  Run run(const std::string& steps, const std::string& flags = "",
-          const std::string& before = "") const;
+  [[nodiscard]] Run run(const std::string& steps, const std::string& flags = "",
+                        const std::string& before = "") const;
 
   void write(const std::string& file, const std::string& content) const;
   void store(const std::string& file, const std::map<std::string, ConstTensor>& datasets) const;
