@@ -1,5 +1,5 @@
 # Kokkos is linked privately, so that only the files that need it go through a GPU compiler.
-add_library(strew_runtime OBJECT core/memory.cpp core/runtime.cpp)
+add_library(strew_runtime OBJECT core/affinity.cpp core/memory.cpp core/runtime.cpp)
 target_link_libraries(strew_runtime PRIVATE strew_source strew_headers Kokkos::kokkos)
 
 add_library(strew_core STATIC

@@ -31,7 +31,9 @@ set(STREW_SPACE_DECLARATION "namespace Kokkos { class Cuda; }")
 configure_file(${root}/include/strew/config.hpp.in ${generated}/strew/config.hpp @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS ${root}/ops/kernels/*.cpp)
-list(APPEND sources ${root}/framework/core/memory.cpp ${root}/framework/core/runtime.cpp)
+foreach(name affinity memory runtime)
+  list(APPEND sources ${root}/framework/core/${name}.cpp)
+endforeach()
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_custom_command(OUTPUT ${name}.o DEPENDS ${source} DEPFILE ${name}.d COMMENT "nvcc ${name}"

@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "apps/strew/operators.hpp"
 #include "framework/batch/runner.hpp"
+#include "framework/core/affinity.hpp"
 #include "framework/core/runtime.hpp"
 #include "framework/core/text.hpp"
 
@@ -44,6 +46,8 @@ ExitCode run_command(int argc, char** argv) {
 
   const Deck deck = read_deck(deck_path, deck_operators());
   const OutputPaths paths = checked_output_paths(deck, output, report);
+  const bool user_places_threads =
+      std::getenv("OMP_PROC_BIND") != nullptr || std::getenv("OMP_PLACES") != nullptr;
   std::optional<KokkosScope> scope;
   try {
     scope.emplace(kokkos);
@@ -51,6 +55,7 @@ ExitCode run_command(int argc, char** argv) {
     throw DeckError(error.what());
   }
   strew::Context context;
+  if (!user_places_threads) bind_threads(Runtime::of(context));
   return run_deck(context, deck, paths, std::cout, std::cerr);
 }
 

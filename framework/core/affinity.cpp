@@ -1,0 +1,30 @@
+#include "framework/core/affinity.hpp"
+
+#include <Kokkos_Core.hpp>
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace strew::detail {
+
+void bind_threads([[maybe_unused]] const Runtime& runtime) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (on_gpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  std::vector<cpu_set_t> places;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    cpu_set_t& place = places.emplace_back();
+    CPU_SET(cpu, &place);
+  }
+  // With fewer threads, other jobs may share the processors, and would all pick the same ones.
+  if (std::ssize(places) != runtime.threads) return;
+  using OnePerThread =
+      Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::Schedule<Kokkos::Static>>;
+  Kokkos::parallel_for(
+      "strew::bind_threads", OnePerThread(0, static_cast<int>(places.size()), Kokkos::ChunkSize(1)),
+      [&](std::size_t thread) { sched_setaffinity(0, sizeof(cpu_set_t), &places[thread]); });
+#endif
+}
+
+}  // namespace strew::detail
