@@ -6,10 +6,13 @@
 namespace strew::detail {
 namespace {
 
-// A row copier has `copy`, and `prefetch` for a row that is wanted soon.
+// A row copier has `copy`, and `prefetch` for a row that is wanted soon. One that `has_loop` must
+// not be unrolled: copies of a short loop run at a third of the speed of one.
 
 template <class W>
 struct ScalarRow {
+  static constexpr bool has_loop = false;
+
   STREW_INLINE void prefetch(const W* row) const { detail::prefetch(row); }
   STREW_INLINE void copy(W* to, const W* row) const { *to = *row; }
 };
@@ -17,6 +20,7 @@ struct ScalarRow {
 /// Two moves of `Piece` bytes, which may overlap, copy any row of up to twice that.
 template <class W, int Piece>
 struct NarrowRow {
+  static constexpr bool has_loop = false;
   int64_t bytes;
 
   STREW_INLINE void prefetch(const W* row) const {
@@ -32,6 +36,7 @@ struct NarrowRow {
 
 template <class W, bool Streams>
 struct WideRow {
+  static constexpr bool has_loop = true;
   int64_t bytes;
 
   STREW_INLINE void prefetch(const W* row) const {
@@ -48,6 +53,7 @@ struct WideRow {
 
 template <class W>
 struct StridedRow {
+  static constexpr bool has_loop = true;
   Dim columns;
 
   STREW_INLINE void prefetch(const W* row) const {
@@ -156,11 +162,17 @@ struct MoveRows {
     const auto source = [&](int64_t i) STREW_LAMBDA {
       return batch.table + i * step.table + batch.keys[i] * stride;
     };
-    if (ahead > 0) {
-      for_each_reading_ahead(batch.rows, one, one, [&](int64_t i) STREW_LAMBDA {
-        if (i + ahead < batch.known_keys) copier.prefetch(source(i + ahead));
-        copier.copy(batch.to + i * step.dense, source(i));
-      });
+    const auto prefetch_and_copy = [&](int64_t i) STREW_LAMBDA {
+      if (ahead > 0 && i + ahead < batch.known_keys) copier.prefetch(source(i + ahead));
+      copier.copy(batch.to + i * step.dense, source(i));
+    };
+    if constexpr (Row::has_loop) {
+      for (int64_t i = 0; i < batch.rows; ++i) {
+        one.fetch(i);
+        prefetch_and_copy(i);
+      }
+    } else if (ahead > 0) {
+      for_each_reading_ahead(batch.rows, one, one, prefetch_and_copy);
     } else {
       for_each_reading_ahead(batch.rows, one, other, [&](int64_t i) STREW_LAMBDA {
         copier.copy(batch.to + i * step.dense, source(i));
