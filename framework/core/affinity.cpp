@@ -19,8 +19,7 @@ void bind_threads([[maybe_unused]] const Runtime& runtime) {
   if (std::ssize(places) != runtime.threads) return;
   using OnePerThread =
       Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::Schedule<Kokkos::Static>>;
-  Kokkos::parallel_for("strew::bind_threads",
-                       OnePerThread(0, static_cast<int>(places.size()), Kokkos::ChunkSize(1)),
+  Kokkos::parallel_for("strew::bind_threads", OnePerThread(0, places.size(), Kokkos::ChunkSize(1)),
                        [&](std::size_t thread) {
                          cpu_set_t place;
                          CPU_ZERO(&place);
