@@ -27,6 +27,21 @@ fs::path resolved(fs::path path) {
   return error ? path : canonical;
 }
 
+std::set<fs::path> files_read_by(const Deck& deck) {
+  std::set<fs::path> files{resolved(deck.path)};
+  std::set<std::pair<fs::path, std::string>> seen;  // many steps name the same dataset
+  for (const Step& step : deck.steps) {
+    for (const DatasetSource& source : step.sources<DatasetSource>()) {
+      if (!seen.emplace(source.file, source.dataset).second) continue;
+      files.insert(resolved(source.file));
+      if (const auto home = home_of_dataset(source.file, source.dataset)) {
+        files.insert(resolved(*home));
+      }
+    }
+  }
+  return files;
+}
+
 void check_writable(const fs::path& path, const std::set<fs::path>& inputs) {
   if (inputs.contains(resolved(path))) refuse(path, "the run reads that file");
   std::error_code ignored;
@@ -43,14 +58,7 @@ void check_folder(const fs::path& path) {
 }  // namespace
 
 OutputPaths checked_output_paths(const Deck& deck, const fs::path& output, const fs::path& report) {
-  std::set<fs::path> inputs{resolved(deck.path)};
-  for (const Step& step : deck.steps) {
-    for (const DatasetSource& source : step.sources<DatasetSource>()) {
-      inputs.insert(resolved(source.file));
-      if (const auto home = home_of_dataset(source.file, source.dataset))
-        inputs.insert(resolved(*home));
-    }
-  }
+  const std::set<fs::path> inputs = files_read_by(deck);
   std::error_code ignored;
   OutputPaths paths{output.empty() ? deck.output : output, {}, report};
   if (!paths.output.empty()) {
