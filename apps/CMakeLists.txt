@@ -1,6 +1,6 @@
 find_package(CLI11 2 REQUIRED)
 
-add_library(strew_registry STATIC strew/operators.cpp)
+add_library(strew_registry STATIC strew/operators.cpp strew/steps.cpp)
 target_link_libraries(strew_registry PUBLIC strew_batch strew_ops PRIVATE strew_source strew_host_only)
 
 add_executable(strew_command strew/main.cpp)

@@ -2,7 +2,7 @@
 
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
-#include "ops/kernels/map.hpp"
+#include "ops/scratch.hpp"
 
 namespace strew::detail {
 namespace {
@@ -22,36 +22,78 @@ void check_placement(const ConstTensor& operand, const OperandName& name) {
 
 }  // namespace
 
-ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand) {
-  const ConstTensor distinct = without_repeats(operand);
-  const Tensor copy(runtime.workspace.take<std::byte>(distinct.size() * size_of(operand.dtype())),
-                    operand.dtype(), distinct.shape(), row_major_strides(distinct.shape()),
-                    kernel_memory);
-  copy_elements(runtime, copy, distinct);
-  return restrided(copy, operand.shape(), broadcast_strides(copy, operand.shape()).value());
-}
-
 std::ostream& operator<<(std::ostream& out, const OperandName& operand) {
   out << operand.name;
   return operand.entry < 0 ? out : out << '[' << operand.entry << ']';
 }
 
-Call::Call(Context& context, const Tensor& destination, const char* destination_name)
-    : runtime_(Runtime::of(context)),
-      scope_(runtime_.workspace),
-      destination_(destination),
-      destination_name_(destination_name) {
+Call::Call(Context& context) : runtime_(Runtime::of(context)), scope_(runtime_.workspace) {
   runtime_.decision = {"none", "no launch", "nothing is selected"};
-  check_placement(destination, {destination_name});
-  if (overlaps_itself(destination)) {
-    reject(destination_name, " cannot be written, because its elements overlap: shape ",
-           destination.shape(), ", strides ", destination.strides());
+}
+
+Call::Call(Context& context, const Tensor& destination, const char* name) : Call(context) {
+  dtype_ = destination.dtype();
+  typed_by_ = name;
+  writes(destination, name);
+}
+
+void Call::differentiates(const ConstTensor& operand, const char* name) {
+  if (!is_real_float(operand.dtype())) {
+    reject("only real floating types have gradients, and ", name, " is ", name_of(operand.dtype()));
   }
+  dtype_ = operand.dtype();
+  typed_by_ = name;
+}
+
+void Call::writes(const Tensor& destination, const char* name) {
+  check_placement(destination, {name});
+  if (overlaps_itself(destination)) {
+    reject(name, " cannot be written, because its elements overlap: shape ", destination.shape(),
+           ", strides ", destination.strides());
+  }
+  if (const Destination* const other = overlapping(destination)) {
+    reject(name, " and ", other->name, " are both written, but their memory overlaps");
+  }
+  destinations_.at(destination_count_++) = {&destination, name};
+}
+
+void Call::writes_positions(const Tensor& destination, const char* name, int64_t highest) {
+  const DType dtype = destination.dtype();
+  if (!is_integer(dtype) || destination.rank() != 1) {
+    reject(name, " must be a vector of integers, but is ", name_of(dtype), " of shape ",
+           destination.shape());
+  }
+  if (int64_t probe = 0; !store_element(dtype, &probe, greater(highest, 0))) {
+    reject(name, " is ", name_of(dtype), ", which cannot hold ", highest);
+  }
+  writes(destination, name);
+}
+
+void Call::writes_gradients(const Gradients& gradients, const ConstTensor* input,
+                            const ConstTensor* src, const ConstTensor* weights) {
+  const auto add = [&](const std::optional<Tensor>& gradient, const ConstTensor* operand,
+                       const char* name) {
+    if (!gradient) return;
+    if (operand == nullptr) reject(name, " is asked for, but the call has no such operand");
+    require_type(*gradient, name);
+    require_shape(*gradient, name, operand->shape());
+    writes(*gradient, name);
+  };
+  add(gradients.input, input, "the gradient of input");
+  add(gradients.src, src, "the gradient of src");
+  add(gradients.weights, weights, "the gradient of weights");
+}
+
+const Call::Destination* Call::overlapping(const ConstTensor& operand) const {
+  for (std::size_t i = 0; i < destination_count_; ++i) {
+    if (may_share_elements(operand, *destinations_[i].tensor)) return &destinations_[i];
+  }
+  return nullptr;
 }
 
 ConstTensor Call::source(const ConstTensor& operand, const OperandName& name) const {
   check_placement(operand, name);
-  return spans_intersect(operand, destination_) ? private_copy(runtime_, operand) : operand;
+  return overlapping(operand) != nullptr ? private_copy(runtime_, operand) : operand;
 }
 
 Index Call::source(const Index& operand, const OperandName& name) const {
@@ -61,12 +103,39 @@ Index Call::source(const Index& operand, const OperandName& name) const {
   return {source(operand.values(), name), operand.base()};
 }
 
-ConstTensor Call::values(const ConstTensor& operand, const char* name) const {
-  if (operand.dtype() != destination_.dtype()) {
-    reject(name, " is ", name_of(operand.dtype()), ", but ", destination_name_, " is ",
-           name_of(destination_.dtype()));
+void Call::require_type(const ConstTensor& operand, const char* name) const {
+  if (operand.dtype() != dtype_) {
+    reject(name, " is ", name_of(operand.dtype()), ", but ", typed_by_, " is ", name_of(dtype_));
   }
+}
+
+ConstTensor Call::values(const ConstTensor& operand, const char* name) const {
+  require_type(operand, name);
   return source(operand, {name});
+}
+
+ConstTensor Call::grad(const ConstTensor& operand, const Shape& result) const {
+  if (operand.shape() != result) {
+    reject("grad has shape ", operand.shape(), ", but must have that of the result, ", result);
+  }
+  return values(operand, "grad");
+}
+
+void require_shape(const ConstTensor& operand, const char* name, const Shape& shape) {
+  if (operand.shape() != shape)
+    reject(name, " has shape ", operand.shape(), ", but must have ", shape);
+}
+
+void require_extent(int64_t extent) {
+  if (extent < 0) reject("the extent ", extent, " is negative");
+  element_count({extent});
+}
+
+Scalar fetch_element(const Runtime& runtime, const ConstTensor& tensor, int64_t position) {
+  std::complex<double> room;
+  runtime.copy(&room, Memory::host, address_at(tensor, offset_at(tensor, position)), kernel_memory,
+               size_of(tensor.dtype()));
+  return load_element(tensor.dtype(), &room);
 }
 
 }  // namespace strew::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -20,36 +21,64 @@ std::ostream& operator<<(std::ostream& out, const OperandName& operand);
 /// One call of an operator: checks its operands, and holds its scratch memory.
 class Call {
  public:
-  Call(Context& context, const Tensor& destination, const char* destination_name);
+  explicit Call(Context& context);
+
+  /// With a destination that has the element type of the call.
+  Call(Context& context, const Tensor& destination, const char* name);
 
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
-  [[nodiscard]] const Tensor& destination() const { return destination_; }
 
-  /// An operand that is safe to read while the destination is written: a copy if they overlap.
+  /// Gives the call the element type of an operand, which must be one that has gradients.
+  void differentiates(const ConstTensor& operand, const char* name);
+
+  // Destinations come before any source, and must outlive the call.
+  void writes(const Tensor& destination, const char* name);
+  /// A vector of integers up to `highest`.
+  void writes_positions(const Tensor& destination, const char* name, int64_t highest);
+  /// An operand that the operator does not have is null.
+  void writes_gradients(const Gradients& gradients, const ConstTensor* input,
+                        const ConstTensor* src, const ConstTensor* weights);
+
+  /// An operand that is safe to read while the destinations are written: a copy if they overlap.
   [[nodiscard]] ConstTensor source(const ConstTensor& operand, const OperandName& name) const;
   [[nodiscard]] Index source(const Index& operand, const OperandName& name) const;
 
-  /// As `source`, for an operand that must have the destination's element type.
+  /// As `source`, for an operand that must have the call's element type.
   [[nodiscard]] ConstTensor values(const ConstTensor& operand, const char* name) const;
+  [[nodiscard]] ConstTensor grad(const ConstTensor& operand, const Shape& result) const;
 
  private:
+  struct Destination {
+    const Tensor* tensor;
+    const char* name;
+  };
+
+  void require_type(const ConstTensor& operand, const char* name) const;
+  [[nodiscard]] const Destination* overlapping(const ConstTensor& operand) const;
+
   Runtime& runtime_;
   Workspace::Scope scope_;
-  const Tensor& destination_;
-  const char* destination_name_;
+  std::array<Destination, 3> destinations_{};
+  std::size_t destination_count_ = 0;
+  DType dtype_ = DType::float32;
+  const char* typed_by_ = "";
 };
 
-/// A copy in the workspace. Dimensions that are broadcast stay so.
-ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand);
+void require_shape(const ConstTensor& operand, const char* name, const Shape& shape);
+void require_extent(int64_t extent);
+
+/// The value at a row-major position of a tensor in the kernels' memory. It blocks.
+Scalar fetch_element(const Runtime& runtime, const ConstTensor& tensor, int64_t position);
 
 template <class... Parts>
 [[noreturn]] void reject(const Parts&... parts) {
   throw ArgumentError(text(parts...));
 }
 
-/// Runs `body`, and puts the operator's name before the message of any error.
+/// Runs `body` in a profiling region, and puts the operator's name before the message of any error.
 template <class Body>
 auto as_operator(std::string_view name, const Body& body) {
+  const Region region(name);
   try {
     return body();
   } catch (const IndexError& error) {

@@ -2,82 +2,70 @@
 
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
+#include "ops/indexing.hpp"
+#include "ops/kernels/regroup.hpp"
 #include "ops/lowering.hpp"
 
-namespace strew {
-namespace {
+namespace strew::detail {
 
-using namespace detail;
+Shape selected_shape(const char* name, Context& context, const Shape& table, const Select& select) {
+  return as_operator(name, [&] { return select(Call(context), table).shape; });
+}
 
-template <class Select, class... Operands>
-void forward(const char* name, Context& context, const Tensor& result, const ConstTensor& input,
-             const GatherOptions& options, Select select, const Operands&... operands) {
+void gather_by(const char* name, Context& context, const Tensor& result, const ConstTensor& input,
+               const Select& select, const GatherOptions& options) {
   as_operator(name, [&] {
     const Call call(context, result, "result");
     const ConstTensor table = call.values(input, "input");
-    run_gather(call, select(call, table, operands...), table, options);
+    const Selection selection = select(call, table.shape());
+    require_shape(result, "result", selection.shape);
+    run_gather(call.runtime(), selection, result, table, options);
   });
 }
 
-template <class Select, class... Operands>
-void backward(const char* name, Context& context, const Tensor& input_grad, const ConstTensor& grad,
-              const GatherOptions& options, Select select, const Operands&... operands) {
+void gather_backward_by(const char* name, Context& context, const Tensor& input_grad,
+                        const Select& select, const ConstTensor& grad,
+                        const GatherOptions& options) {
   as_operator(name, [&] {
-    const Call call(context, input_grad, "the gradient of input");
-    if (!is_real_float(input_grad.dtype())) {
-      reject("only real floating types have gradients, and input is ", name_of(input_grad.dtype()));
-    }
-    const Selection selection = select(call, input_grad, operands...);
-    if (grad.shape() != selection.shape) {
-      reject("grad has shape ", grad.shape(), ", but must have that of the result, ",
-             selection.shape);
-    }
-    run_scatter(call, selection, call.values(grad, "grad"),
-                {Reduce::sum, Own::zero, options.bounds, options.order, options.strategy});
+    Call call(context, input_grad, "the gradient of input");
+    call.differentiates(input_grad, "input");
+    const Selection selection = select(call, input_grad.shape());
+    run_scatter(call.runtime(), selection, input_grad, call.grad(grad, selection.shape),
+                sum_into_zeros(options));
   });
 }
 
-}  // namespace
-
-void gather(Context& context, const Tensor& result, const ConstTensor& input, int dim,
-            const Index& index, const GatherOptions& options) {
-  forward("gather", context, result, input, options, select_elements, dim, index);
-}
-
-void index_select(Context& context, const Tensor& result, const ConstTensor& input, int dim,
-                  const Index& index, const GatherOptions& options) {
-  forward("index_select", context, result, input, options, select_slices, dim, index);
-}
-
-void index(Context& context, const Tensor& result, const ConstTensor& input, const Indices& indices,
-           const GatherOptions& options) {
-  forward("index", context, result, input, options, select_advanced, indices);
-}
-
-Shape index_select_shape(const ConstTensor& input, int dim, const Index& index) {
-  return as_operator("index_select", [&] { return shape_of_slices(input, dim, index.values()); });
-}
-
-Shape index_shape(Context& context, const ConstTensor& input, const Indices& indices) {
-  return as_operator("index", [&] {
-    const Tensor nothing;
-    return select_advanced(Call(context, nothing, "result"), input, indices).shape;
-  });
-}
-
-void gather_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
-                     const ConstTensor& grad, const GatherOptions& options) {
-  backward("gather_backward", context, input_grad, grad, options, select_elements, dim, index);
-}
-
-void index_select_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
+int64_t sparse_backward_by(const char* name, Context& context, const Tensor& rows,
+                           const Tensor& sums, int64_t extent, int dim, const Select& select,
                            const ConstTensor& grad, const GatherOptions& options) {
-  backward("index_select_backward", context, input_grad, grad, options, select_slices, dim, index);
+  return as_operator(name, [&] {
+    Call call(context, sums, "sums");
+    Runtime& runtime = call.runtime();
+    call.differentiates(sums, "sums");
+    require_extent(extent);
+    if (sums.rank() == 0) reject("sums is a scalar, but must have a dimension for the rows");
+    call.writes_positions(rows, "rows", extent - 1);
+    dim = checked_dim(dim, sums.shape());
+    Shape shape = sums.shape();
+    shape[dim] = extent;
+    element_count(shape);
+    const Selection selection = select(call, shape);
+    const ConstTensor source = call.grad(grad, selection.shape);
+
+    Grouping grouping = group(runtime, selection, options.bounds);
+    Groups& groups = grouping.groups;
+    groups = without_empty_groups(runtime, groups);
+    if (groups.count > lesser(rows.size(), sums.shape()[dim])) {
+      reject("index names ", groups.count, " distinct rows, but rows has room for ", rows.size(),
+             " and sums for ", sums.shape()[dim]);
+    }
+    write_positions(runtime, restrided(rows, {groups.count}, rows.strides()),
+                    std::exchange(groups.key, {}));
+    shape[dim] = grouping.key_extents[dim] = groups.count;
+    run_grouped(runtime, grouping, restrided(sums, shape, sums.strides()), source,
+                sum_into_zeros(options));
+    return groups.count;
+  });
 }
 
-void index_backward(Context& context, const Tensor& input_grad, const Indices& indices,
-                    const ConstTensor& grad, const GatherOptions& options) {
-  backward("index_backward", context, input_grad, grad, options, select_advanced, indices);
-}
-
-}  // namespace strew
+}  // namespace strew::detail

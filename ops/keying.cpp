@@ -1,9 +1,9 @@
 #include "ops/keying.hpp"
 
-#include <limits>
 #include <numeric>
 
 #include "framework/core/host_tensor.hpp"
+#include "ops/grouping.hpp"
 #include "ops/kernels/resolve.hpp"
 
 namespace strew::detail {
@@ -30,45 +30,73 @@ struct KeySpace {
 
 [[noreturn]] void report(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
   const ConstTensor index = without_repeats(axis.index.values());
-  int64_t bits = 0;
-  runtime.copy(&bits, Memory::host, address_at(index, offset_at(index, position)), kernel_memory,
-               size_of(index.dtype()));
-  throw IndexError(text(axis.name, " has the value ", load_element(index.dtype(), &bits),
-                        " at position ", position_text(index.shape(), position),
-                        ", which is out of range for dimension ", axis.dim, " of extent ",
-                        axis.extent, axis.index.base() == 1 ? ", counting from 1" : ""));
+  Shape place = coordinates(index.shape(), position);
+  if (axis.component >= 0) place.push_back(axis.component);
+  throw IndexError(
+      text(axis.name, " has the value ", fetch_element(runtime, index, position), " at position ",
+           place.rank() > 1 ? text(place) : text(place[0]), ", which is out of range for ",
+           axis.named_dim == IndexedAxis::flattened ? "the flattened input"
+                                                    : text("dimension ", axis.named_dim),
+           " of extent ", axis.extent, axis.index.base() == 1 ? ", counting from 1" : ""));
 }
 
 }  // namespace
 
-Keying::Keying(Runtime& runtime, const Selection& selection, Bounds bounds)
-    : runtime_(runtime), selection_(selection), bounds_(bounds), fault_(runtime.scratch_value(0)) {}
+Keying::Keying(Runtime& runtime, const Selection& selection, const Shape& table_strides,
+               Bounds bounds)
+    : runtime_(runtime),
+      selection_(selection),
+      table_strides_(table_strides),
+      bounds_(selection.kept ? Bounds::skip : bounds),
+      fault_(selection.kept ? nullptr : runtime.scratch_zero<int>()),
+      are_checked_(selection.kept) {
+  if (selection.kept) check_planned_bounds(selection.kept->bounds, bounds);
+}
 
 KeyReader Keying::reader(const IndexedAxis& axis) const {
   const ConstTensor& index = axis.index.values();
   return {index.data(), axis.extent, fault_, axis.index.base(), index.dtype(), bounds_};
 }
 
-bool Keying::varies_along(int dim) const {
-  return std::any_of(selection_.axes.begin(), selection_.axes.end(),
-                     [&](const IndexedAxis& axis) { return axis.index_strides[dim] != 0; });
+/// It has at least one dimension.
+Walk Keying::digits_of(const IndexedAxis& axis) const {
+  Walk digits;
+  for (int d = 0; d < table_strides_.rank(); ++d) {
+    if (axis.dims.has(d)) digits.push({selection_.table_shape[d], {.table = table_strides_[d]}});
+  }
+  digits.rank = std::max(digits.rank, 1);
+  return digits;
+}
+
+Shape Keying::selection_strides() const {
+  Shape strides;
+  for (const int64_t dim : selection_.table_dims) {
+    strides.push_back(dim == Selection::no_dim ? 0 : table_strides_[static_cast<int>(dim)]);
+  }
+  return strides;
+}
+
+bool Keying::reads_in_place() const {
+  return selection_.axes.size() == 1 && digits_of(selection_.axes.front()).rank == 1;
 }
 
 Keys Keying::keys() const {
-  if (selection_.axes.size() != 1) return combined(false);
+  if (!reads_in_place()) return combined(false);
   const IndexedAxis& axis = selection_.axes.front();
-  return {reader(axis), axis.index_strides, selection_.table_strides, axis.stride};
+  return {reader(axis), axis.index_strides, selection_strides(),
+          digits_of(axis).dims[0].step.table};
 }
 
-Keys Keying::combined(bool absorb_slices) const {
-  Keys keys{.table_strides = selection_.table_strides};
+CombinedKeys Keying::combined(bool absorb_slices) const {
+  CombinedKeys keys{{.table_strides = selection_strides()}};
   KeySpace space;
   KeySum sum;
   Shape shape = selection_.shape;
   for (int dim = 0; dim < shape.rank(); ++dim) {
-    if (keys.table_strides[dim] != 0 && !varies_along(dim)) shape[dim] = 1;
+    if (selection_.table_dims[dim] != Selection::no_dim && !selection_.varies_along(dim))
+      shape[dim] = 1;
     if (shape[dim] == 1) continue;
-    if (absorb_slices) {
+    if (absorb_slices && selection_.table_dims[dim] != Selection::no_dim) {
       space.add(shape[dim], keys.table_strides[dim]);
       sum.weights[sum.rank] = std::exchange(keys.table_strides[dim], 0);
     }
@@ -79,21 +107,29 @@ Keys Keying::combined(bool absorb_slices) const {
   }
   if (sum.rank == 0) sum.extents[sum.rank++] = 1;
 
-  for (const IndexedAxis& axis : selection_.axes) space.add(axis.extent, axis.stride);
+  int64_t digit_count = 0;
   for (const IndexedAxis& axis : selection_.axes) {
+    const Walk digits = digits_of(axis);
     sum.term[sum.terms].reader = reader(axis);
-    sum.term[sum.terms++].weight = space.in_units(axis.stride);
+    sum.term[sum.terms++].digits = {digit_count, digit_count + digits.rank};
+    for (int d = 0; d < digits.rank; ++d) {
+      space.add(digits.dims[d].extent, digits.dims[d].step.table);
+      sum.digit[digit_count++] = {digits.dims[d].extent, digits.dims[d].step.table};
+    }
   }
+  for (KeyDigit& digit : sum.digit) digit.weight = space.in_units(digit.weight);
   for (int64_t& weight : sum.weights) weight = space.in_units(weight);
   sum.origin = space.in_units(-space.lowest);
 
-  const bool wide = space.extent() >= std::numeric_limits<std::uint32_t>::max();
-  const Positions values = Positions::take(runtime_.workspace, element_count(shape), wide);
-  resolve(runtime_, sum, values);
+  keys.count = element_count(shape);
+  keys.values =
+      Positions::take(runtime_.workspace, keys.count, Positions::needs_wide(space.extent()));
+  resolve(runtime_, sum, keys.values);
+  if (keys.count == 0) validate();
   check_flag();
   are_checked_ = true;
 
-  keys.reader = {values.data, space.extent(), fault_, 0, values.dtype(), Bounds::skip};
+  keys.reader = {keys.values.data, space.extent(), nullptr, 0, keys.values.dtype(), Bounds::skip};
   keys.index_strides = row_major_strides(shape);
   for (int dim = 0; dim < shape.rank(); ++dim) {
     if (shape[dim] == 1) keys.index_strides[dim] = 0;
@@ -114,20 +150,26 @@ bool Keying::may_fail() const {
 
 void Keying::validate() const {
   if (!may_fail()) return;
+  const IndexedAxis* culprit = nullptr;
+  int64_t first = 0;
   for (const IndexedAxis& axis : selection_.axes) {
     const ConstTensor index = without_repeats(axis.index.values());
     Walk walk;
     for (int dim = 0; dim < index.rank(); ++dim) {
       walk.push({index.shape()[dim], {.index = index.strides()[dim]}});
     }
-    if (const auto position = find_bad_index(runtime_, reader(axis), walk)) {
-      report(runtime_, axis, *position);
+    const auto position = find_bad_index(runtime_, reader(axis), walk);
+    if (position && (culprit == nullptr || *position < first)) {
+      culprit = &axis;
+      first = *position;
+      if (axis.component < 0) break;  // components are one operand, and take turns in it
     }
   }
+  if (culprit != nullptr) report(runtime_, *culprit, first);
 }
 
 void Keying::check_flag() const {
-  if (runtime_.fetch(fault_) != 0) validate();
+  if (may_fail() && runtime_.fetch(fault_) != 0) validate();
 }
 
 int64_t Keying::index_bytes() const {

@@ -3,6 +3,7 @@
 // Restating a selection's index operands as one key per point.
 
 #include "ops/kernels/keys.hpp"
+#include "ops/kernels/positions.hpp"
 #include "ops/kernels/walk.hpp"
 #include "ops/selection.hpp"
 
@@ -18,17 +19,26 @@ struct Keys {
   bool every_key_is_a_row = true;  ///< otherwise some keys fall between the table's elements
 };
 
+/// Checked keys in the workspace, with all ones for a gap.
+struct CombinedKeys : Keys {
+  Positions values{};
+  int64_t count = 0;
+};
+
 /// The indices of one call. Kernels only flag a bad one; finding and naming it happens here.
 class Keying {
  public:
-  Keying(Runtime& runtime, const Selection& selection, Bounds bounds);
+  Keying(Runtime& runtime, const Selection& selection, const Shape& table_strides, Bounds bounds);
 
-  /// Reads a single index operand where it is, and combines several in the workspace.
+  /// Whether there is a single index operand, whose keys are evenly spaced in the table.
+  [[nodiscard]] bool reads_in_place() const;
+
+  /// Reads such an operand where it is, and combines others in the workspace.
   [[nodiscard]] Keys keys() const;
 
-  /// Keys in the workspace, row-major over every dimension that does not just step through the
-  /// table. With `absorb_slices`, they include the table dimensions along which the index varies.
-  [[nodiscard]] Keys combined(bool absorb_slices) const;
+  /// Keys that are row-major over every dimension that does not just step through the table.
+  /// With `absorb_slices`, they include the table dimensions along which the index varies.
+  [[nodiscard]] CombinedKeys combined(bool absorb_slices) const;
 
   /// Throws IndexError for the first bad index, if there is one.
   void validate() const;
@@ -43,13 +53,15 @@ class Keying {
 
  private:
   [[nodiscard]] KeyReader reader(const IndexedAxis& axis) const;
-  [[nodiscard]] bool varies_along(int dim) const;
+  [[nodiscard]] Walk digits_of(const IndexedAxis& axis) const;
+  [[nodiscard]] Shape selection_strides() const;
 
   Runtime& runtime_;
   const Selection& selection_;
+  Shape table_strides_;
   Bounds bounds_;
   int* fault_;
-  mutable bool are_checked_ = false;
+  mutable bool are_checked_;
 };
 
 /// A selection's dimensions with the strides of all three operands.

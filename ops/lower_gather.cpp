@@ -74,15 +74,10 @@ int64_t reachable_bytes(const GatherProblem& problem) {
 
 }  // namespace
 
-void run_gather(const Call& call, const Selection& selection, const ConstTensor& table,
-                const GatherOptions& options) {
-  Runtime& runtime = call.runtime();
-  const Tensor& result = call.destination();
-  if (result.shape() != selection.shape) {
-    reject("result has shape ", result.shape(), ", but must have ", selection.shape);
-  }
+void run_gather(Runtime& runtime, const Selection& selection, const Tensor& result,
+                const ConstTensor& table, const GatherOptions& options) {
   const Pattern fill = fill_pattern(table.dtype(), options.fill);
-  const Keying keying(runtime, selection, options.bounds);
+  const Keying keying(runtime, selection, table.strides(), options.bounds);
   if (result.size() == 0) return keying.validate();
 
   const GatherProblem problem = lower(selection, keying.keys(), table, result);
@@ -91,7 +86,7 @@ void run_gather(const Call& call, const Selection& selection, const ConstTensor&
   features.table_bytes = reachable_bytes(problem);
   const Choice choice =
       choose(Direction::gather, features, this_device(runtime.threads), options.strategy);
-  record_decision(call, problem, keying, choice);
+  record_decision(runtime, features, keying.index_bytes(), choice);
   if (choice.strategy == Strategy::team) {
     move_by_teams(runtime, problem, fill, choice);
   } else if (choice.strategy == Strategy::scalar && has_short_lists(problem)) {

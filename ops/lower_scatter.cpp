@@ -5,18 +5,12 @@
 #include "ops/kernels/map.hpp"
 #include "ops/kernels/reduce.hpp"
 #include "ops/kernels/reducers.hpp"
-#include "ops/kernels/resolve.hpp"
+
 #include "ops/lowering.hpp"
+#include "ops/scratch.hpp"
 
 namespace strew::detail {
 namespace {
-
-void check_reduction(DType dtype, Reduce reduce) {
-  const bool needs_order = reduce == Reduce::amin || reduce == Reduce::amax;
-  if ((needs_order && is_complex(dtype)) || (reduce == Reduce::mean && dtype == DType::boolean)) {
-    reject("reduce ", name_of(reduce), " is not defined for ", name_of(dtype));
-  }
-}
 
 /// Only dimensions that stay on one table element lengthen a list, so only their order matters.
 Walk list_dims(const Selection& selection, const Keys& keys, const Shape& source_strides) {
@@ -54,7 +48,17 @@ void describe_reduction(const Reduction& reduction, DType dtype, Features& featu
       rounds && reduction.order == Order::fixed && features.count >= run_length;
 }
 
-Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
+/// A plan knows exactly what a sample can only suggest.
+void describe_plan(const Groups& groups, Features& features) {
+  features.is_grouped = true;
+  features.looks_sorted = groups.order.data == nullptr;
+  features.has_hot_keys =
+      groups.longest * threshold::sample_size >= groups.members * threshold::hot_samples;
+  features.may_need_runs = features.may_need_runs && groups.may_reach(run_length);
+  features.may_be_direct = !features.may_need_runs;
+}
+
+Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, const Tensor& table,
               const ConstTensor& source, const Reduction& reduction) {
   Walk shared;
   Walk varying;
@@ -65,10 +69,11 @@ Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
   const Walk list = list_dims(selection, keys, source.strides());
   ScatterProblem problem{
       {.keys = keys.reader, .key_stride = keys.key_stride, .dtype = source.dtype()},
-      address_at(call.destination(), keys.origin),
+      address_at(table, keys.origin),
       source.data(),
       reduction.reduce,
-      reduction.own};
+      reduction.own,
+      reduction.clears_empty};
   problem.columns = remove_columns(shared, list, keys.key_stride);
   problem.list = {list.size(), list.dims[std::max(list.rank - 1, 0)].step};
   problem.slices = shared;
@@ -80,8 +85,10 @@ Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
   features.even_source = list.rank <= 1;
   features.even_destination = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
-  if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
-    lowered.sample = sample_keys(call.runtime(), problem.keys_of({}));
+  if (selection.kept) {
+    describe_plan(selection.kept->filled, features);
+  } else if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
+    lowered.sample = sample_keys(runtime, problem.keys_of({}));
     features.looks_sorted = lowered.sample.looks_sorted;
     features.has_frequent_keys = lowered.sample.has_frequent_keys;
     features.has_hot_keys = lowered.sample.hot_count > 0;
@@ -89,20 +96,9 @@ Lowered lower(const Call& call, const Selection& selection, const Keys& keys,
   return lowered;
 }
 
-/// Clears the destination of a gradient, unless the kernel will visit all of it anyway.
-void clear_unvisited(const Call& call, const ScatterProblem& problem, bool visits_every_key) {
-  if (problem.own != Own::zero) return;
-  const int64_t visited = problem.slices.size() * problem.keys.extent * problem.columns.extent;
-  if (!visits_every_key || visited != call.destination().size()) {
-    fill_with_zeros(call.runtime(), call.destination());
-  }
-}
-
 /// `streamed` and `direct`, which write as they go.
-void reduce_unsorted(const Call& call, const Keying& keying, const Lowered& lowered,
-                     const Choice& choice) {
-  Runtime& runtime = call.runtime();
-  const Tensor& destination = call.destination();
+void reduce_unsorted(Runtime& runtime, const Tensor& destination, const Keying& keying,
+                     Lowered& lowered, const Choice& choice) {
   const Features& features = lowered.features;
   const bool is_direct = choice.strategy == Strategy::direct;
   // They may write before they meet a bad index. Either a pass over the indices rules that out, or
@@ -117,7 +113,7 @@ void reduce_unsorted(const Call& call, const Keying& keying, const Lowered& lowe
       keying.validate();
     }
   }
-  clear_unvisited(call, lowered.problem, !is_direct);
+  clear_unvisited(runtime, destination, lowered.problem, !is_direct);
   if (is_direct) {
     reduce_direct(runtime, lowered.problem, choice);
   } else {
@@ -131,68 +127,75 @@ void reduce_unsorted(const Call& call, const Keying& keying, const Lowered& lowe
   }
 }
 
-void sort_and_reduce(const Call& call, const Keying& keying, Lowered& lowered,
+void sort_and_reduce(Runtime& runtime, const Tensor& table, const Keying& keying, Lowered& lowered,
                      const Choice& choice) {
-  Runtime& runtime = call.runtime();
   ScatterProblem& problem = lowered.problem;
-  Groups groups = group_keys(runtime, problem.keys_of({}), choice);
+  const Groups groups = group_keys(runtime, problem.keys_of({}), choice);
   keying.check_flag();
-  if (lowered.list.rank > 1) {
-    groups.order = dense_offsets(runtime, lowered.list, groups.order, groups.members);
-    problem.list.step.dense = 1;
-  }
-  const bool has_group_per_row = groups.key.data == nullptr && lowered.features.even_destination;
-  clear_unvisited(call, problem, has_group_per_row);
   // Keys that are no rows must not be cleared with the empty groups.
-  if (problem.own == Own::zero && !has_group_per_row) problem.own = Own::value;
-  reduce_groups(runtime, problem, groups, choice);
+  clear_unvisited(runtime, table, problem,
+                  groups.key.data == nullptr && lowered.features.even_destination);
+  fold_groups(runtime, problem, lowered.list, groups, {}, choice);
 }
 
 }  // namespace
 
-void run_scatter(const Call& call, const Selection& selection, const ConstTensor& source,
-                 const Reduction& reduction) {
-  Runtime& runtime = call.runtime();
-  check_reduction(source.dtype(), reduction.reduce);
-  const Keying keying(runtime, selection, reduction.bounds);
-  if (source.size() == 0 || call.destination().size() == 0) {
+void check_reduction(DType dtype, Reduce reduce) {
+  const bool needs_order = reduce == Reduce::amin || reduce == Reduce::amax;
+  if ((needs_order && is_complex(dtype)) || (reduce == Reduce::mean && dtype == DType::boolean)) {
+    reject("reduce ", name_of(reduce), " is not defined for ", name_of(dtype));
+  }
+}
+
+void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction) {
+  const Keying keying(runtime, selection, table.strides(), reduction.bounds);
+  if (source.size() == 0 || table.size() == 0) {
     keying.validate();
-    if (reduction.own == Own::zero) fill_with_zeros(runtime, call.destination());
+    if (reduction.clears_empty) fill_with_zeros(runtime, table);
     return;
   }
+  const auto fold_planned = [&] {
+    run_grouped(runtime, group(runtime, selection, reduction.bounds, reduction.clears_empty), table,
+                source, reduction);
+  };
+  if (selection.kept && folds_groups(reduction.strategy)) return fold_planned();
+  if (selection.kept && reduction.strategy == Strategy::automatic && !keying.reads_in_place())
+    return fold_planned();
 
   const DeviceProfile device = this_device(runtime.threads);
   Lowered lowered =
-      lower(call, selection, evenly_spaced_keys(selection, keying), source, reduction);
+      lower(runtime, selection, evenly_spaced_keys(selection, keying), table, source, reduction);
   const auto decide = [&] {
     return choose(Direction::scatter, lowered.features, device, reduction.strategy);
   };
   Choice choice = decide();
+  if (selection.kept && folds_groups(choice.strategy)) return fold_planned();
   const auto is_unsorted = [&] {
     return choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct;
   };
   if (lowered.features.index_per_slice && !is_unsorted()) {
     // The other strategies want one list, so the slice becomes part of the key.
-    lowered = lower(call, selection, keying.combined(true), source, reduction);
+    lowered = lower(runtime, selection, keying.combined(true), table, source, reduction);
     choice = decide();
   }
-  const ScatterProblem& problem = lowered.problem;
+  ScatterProblem& problem = lowered.problem;
   if (choice.strategy == Strategy::direct && lowered.features.may_need_runs) {
     lowered.features.may_be_direct =
         lists_fit_one_run(runtime, problem.keys_of({}), choice.workers);
     keying.check_flag();
-    choice = decide();
+    if (!lowered.features.may_be_direct) choice = decide();
   }
-  record_decision(call, problem, keying, choice);
+  record_decision(runtime, lowered.features, keying.index_bytes(), choice);
 
   if (is_unsorted()) {
-    reduce_unsorted(call, keying, lowered, choice);
+    reduce_unsorted(runtime, table, keying, lowered, choice);
   } else if (choice.strategy == Strategy::binned) {
-    clear_unvisited(call, problem, true);
+    clear_unvisited(runtime, table, problem, true);
     reduce_binned(runtime, problem, lowered.sample, choice);
     keying.check_flag();
   } else {
-    sort_and_reduce(call, keying, lowered, choice);
+    sort_and_reduce(runtime, table, keying, lowered, choice);
   }
 }
 

@@ -40,11 +40,11 @@ Features features_of(const Problem& problem) {
   };
 }
 
-void record_decision(const Call& call, const Problem& problem, const Keying& keying,
+void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
                      const Choice& choice) {
-  const int64_t elements = problem.slices.size() * problem.list.extent * problem.columns.extent;
-  call.runtime().decision = {name_of(choice.strategy), policy_of(choice.strategy), choice.reason,
-                             keying.index_bytes() + 2 * elements * size_of(problem.dtype)};
+  const int64_t elements = features.slices * features.count * features.width;
+  runtime.decision = {name_of(choice.strategy), policy_of(choice.strategy), choice.reason,
+                      index_bytes + 2 * elements * features.element_bytes};
 }
 
 }  // namespace strew::detail

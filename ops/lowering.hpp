@@ -3,26 +3,50 @@
 // From a selection to a Problem, a strategy and its kernels.
 
 #include "framework/policy/chooser.hpp"
+#include "ops/grouping.hpp"
 #include "ops/kernels/problem.hpp"
 #include "ops/keying.hpp"
 
 namespace strew::detail {
 
-/// Fills the call's destination, which has the selection's shape, from the table.
-void run_gather(const Call& call, const Selection& selection, const ConstTensor& table,
-                const GatherOptions& options);
+/// Fills `result`, which has the selection's shape, from the table.
+void run_gather(Runtime& runtime, const Selection& selection, const Tensor& result,
+                const ConstTensor& table, const GatherOptions& options);
 
 struct Reduction {
-  Reduce reduce;
-  Own own;  ///< Own::zero also clears every element that gets no contribution
-  Bounds bounds;
-  Order order;
-  Strategy strategy;
+  Reduce reduce = Reduce::sum;
+  Own own = Own::value;
+  bool clears_empty = false;  ///< every element that gets no contribution becomes zero
+  Bounds bounds = Bounds::error;
+  Order order = Order::fixed;
+  Strategy strategy = Strategy::automatic;
 };
 
-/// Reduces `source`, which has the selection's shape, into the call's destination.
-void run_scatter(const Call& call, const Selection& selection, const ConstTensor& source,
-                 const Reduction& reduction);
+/// The sum into zeros that is the gradient of a gather.
+template <class Options>
+Reduction sum_into_zeros(const Options& options) {
+  return {Reduce::sum, Own::zero, true, options.bounds, options.order, options.strategy};
+}
+
+void check_reduction(DType dtype, Reduce reduce);
+
+/// Reduces `source`, which has the selection's shape, into the table.
+void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction);
+
+/// The same for groups that are formed already. `source` has the grouping's shape.
+void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction,
+                 const Weights& weights = {});
+
+/// Folds the groups into the problem's table. `list` leads from a position to its source row.
+void fold_groups(Runtime& runtime, ScatterProblem problem, const Walk& list, Groups groups,
+                 const Weights& weights, const Choice& choice);
+
+/// Clears a destination that is to start from zero, unless the kernel will visit all of it anyway.
+/// Afterwards the problem says whether the kernel must clear what it visits.
+void clear_unvisited(const Runtime& runtime, const Tensor& table, ScatterProblem& problem,
+                     bool visits_every_key);
 
 /// Takes out of `shared`, whose dimensions all use one key, the one to treat as a row's columns.
 /// It takes none if stepping along `others` stays closer in memory on both sides.
@@ -31,7 +55,7 @@ Dim remove_columns(Walk& shared, const Walk& others, int64_t key_stride);
 /// The features that gathers and scatters have in common.
 Features features_of(const Problem& problem);
 
-void record_decision(const Call& call, const Problem& problem, const Keying& keying,
+void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
                      const Choice& choice);
 
 }  // namespace strew::detail

@@ -1,77 +1,178 @@
-#include "framework/core/layout.hpp"
-#include "ops/lowering.hpp"
+// The scatters and their gradients.
 
-namespace strew {
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/indexing.hpp"
+#include "ops/kernels/map.hpp"
+#include "ops/lower_lists.hpp"
+#include "ops/lowering.hpp"
+#include "ops/scratch.hpp"
+
+namespace strew::detail {
 namespace {
 
-using namespace detail;
-
-// Each of these gives the strides of a `src` of rank 1 or more over the selection's shape.
-
-Shape leading_corner(const ConstTensor& src, const Shape& shape) {
-  if (element_count(shape) == 0 || (shape.rank() == 0 && src.rank() == 1 && src.size() > 0)) {
-    return filled_shape(shape.rank(), 0);
+/// The strides of `src` over the selection's shape. For `first_elements` it is flat already.
+Shape fitted_strides(Fit fit, const ConstTensor& src, const Shape& shape) {
+  if (src.rank() == 0 || fit == Fit::broadcast) {
+    const auto strides = broadcast_strides(src, shape);
+    if (!strides) reject("src has shape ", src.shape(), ", which does not broadcast to ", shape);
+    return *strides;
   }
-  if (src.rank() != shape.rank() ||
-      !std::equal(shape.begin(), shape.end(), src.shape().begin(), std::less_equal<>{})) {
-    reject("src has shape ", src.shape(), ", but must be a scalar or at least as large as index, ",
-           shape, ", in each dimension");
-  }
-  return src.strides();
-}
-
-Shape same_shape(const ConstTensor& src, const Shape& shape) {
-  if (src.shape() != shape) {
+  if (fit == Fit::same_shape && src.shape() != shape) {
     reject("src has shape ", src.shape(), ", but must be a scalar or have shape ", shape);
   }
+  if (fit == Fit::first_elements && src.size() < shape[0]) {
+    reject("src has ", src.size(), " elements, but mask selects ", shape[0]);
+  }
+  if (fit == Fit::leading_corner) {
+    if (element_count(shape) == 0 || (shape.rank() == 0 && src.rank() == 1 && src.size() > 0)) {
+      return filled_shape(shape.rank(), 0);
+    }
+    if (src.rank() != shape.rank() ||
+        !std::equal(shape.begin(), shape.end(), src.shape().begin(), std::less_equal<>{})) {
+      reject("src has shape ", src.shape(),
+             ", but must be a scalar or at least as large as index, ", shape,
+             ", in each dimension");
+    }
+  }
   return src.strides();
 }
 
-Shape broadcast(const ConstTensor& src, const Shape& shape) {
-  const auto strides = broadcast_strides(src, shape);
-  if (!strides) reject("src has shape ", src.shape(), ", which does not broadcast to ", shape);
-  return *strides;
+bool is_read_flat(const Mirror& op, const ConstTensor& src) {
+  return op.fit == Fit::first_elements && src.rank() > 0;
 }
 
-struct Mirror {
-  const char* name;
-  Reduce default_reduce;
-  Shape (*fit)(const ConstTensor& src, const Shape& shape);
+ConstTensor fitted_source(const Call& call, const Mirror& op, const ConstTensor& src,
+                          const Shape& shape) {
+  ConstTensor source = call.values(src, "src");
+  if (is_read_flat(op, src)) source = flattened(call.runtime(), source);
+  return restrided(source, shape, fitted_strides(op.fit, source, shape));
+}
+
+Reduction reduction_of(const Mirror& op, DType dtype, const ScatterOptions& options) {
+  const Reduce reduce = options.reduce.value_or(op.default_reduce);
+  if (op.fit == Fit::first_elements && reduce != Reduce::assign) {
+    reject("it only assigns, but reduce is ", name_of(reduce));
+  }
+  check_reduction(dtype, reduce);
+  return {reduce,        options.include_self ? Own::value : Own::nothing,
+          false,         options.bounds,
+          options.order, options.strategy};
+}
+
+/// The gradients of one call. `own_out` starts as a copy of `grad`.
+struct ScatterGradients {
+  Runtime& runtime;
+  const Selection& selection;
+  const Reduction& reduction;
+  const ConstTensor& own;
+  const ConstTensor& source;
+  const ConstTensor& grad;
+  const Tensor* own_out;
+
+  /// `src_out` is the whole gradient of src, and `fitted` its part that has the selection's shape.
+  void write(const Tensor* src_out, const Tensor* fitted) const {
+    const bool repeats = fitted != nullptr && without_repeats(*fitted).size() < fitted->size();
+    if (fitted != nullptr && !repeats && fitted->size() < src_out->size())
+      fill_with_zeros(runtime, *src_out);
+    if (reduction.reduce == Reduce::sum && !repeats) return write_for_sum(fitted);
+    if (!repeats) return write_for_lists(fitted);
+    const Tensor items = scratch_tensor(runtime, accumulation_type(grad.dtype()), selection.shape);
+    write_for_lists(&items);
+    sum_over_repeats(runtime, *fitted, items, reduction.strategy);
+  }
+
+  /// A sum passes its gradient on as it is, which needs no groups.
+  void write_for_sum(const Tensor* src_out) const {
+    const bool clears_own = own_out != nullptr && reduction.own == Own::nothing;
+    if (clears_own) {
+      const ConstTensor zero(runtime.scratch_zero<double>(), grad.dtype(), selection.shape,
+                             filled_shape(selection.shape.rank(), 0), kernel_memory);
+      run_scatter(runtime, selection, *own_out, zero,
+                  {.reduce = Reduce::assign, .bounds = reduction.bounds});
+    }
+    if (src_out != nullptr) {
+      run_gather(runtime, selection, *src_out, grad,
+                 {.bounds = reduction.bounds, .strategy = reduction.strategy});
+    } else if (!clears_own) {
+      Keying(runtime, selection, grad.strides(), reduction.bounds).validate();
+    }
+  }
+
+  void write_for_lists(const Tensor* src_out) const {
+    const Grouping grouping = group(runtime, selection, reduction.bounds);
+    if (src_out != nullptr && grouping.groups.members < grouping.positions())
+      fill_with_zeros(runtime, *src_out);
+    const Lists lists = lists_of(
+        grouping, {reduction.own == Own::value ? &own : nullptr, &grad, own_out, &source, src_out},
+        reduction.reduce);
+    const Choice choice = decide_for_lists(runtime, lists, reduction.strategy);
+    const bool writes_wide = src_out != nullptr && src_out->dtype() != grad.dtype();
+    write_shares(runtime, lists, summarise_lists(runtime, lists, choice), writes_wide, choice);
+  }
 };
-
-template <class Select, class... Operands>
-void update(const Mirror& op, Context& context, const Tensor& input, const ConstTensor& src,
-            const ScatterOptions& options, Select select, const Operands&... operands) {
-  as_operator(op.name, [&] {
-    const Call call(context, input, "input");
-    const Selection selection = select(call, input, operands...);
-    const ConstTensor source = call.values(src, "src");
-    const Shape strides = (source.rank() == 0 ? broadcast : op.fit)(source, selection.shape);
-    run_scatter(call, selection, restrided(source, selection.shape, strides),
-                {options.reduce.value_or(op.default_reduce),
-                 options.include_self ? Own::value : Own::nothing, options.bounds, options.order,
-                 options.strategy});
-  });
-}
 
 }  // namespace
 
-void scatter(Context& context, const Tensor& input, int dim, const Index& index,
-             const ConstTensor& src, const ScatterOptions& options) {
-  update({"scatter", Reduce::assign, leading_corner}, context, input, src, options, select_elements,
-         dim, index);
+void scatter_by(const Mirror& op, Context& context, const Tensor& input, const Select& select,
+                const ConstTensor& src, const ScatterOptions& options) {
+  as_operator(op.name, [&] {
+    Call call(context, input, "input");
+    Runtime& runtime = call.runtime();
+    const Reduction reduction = reduction_of(op, input.dtype(), options);
+    const std::optional<Tensor> winners = options.winners.tensor();
+    if (winners) expect_winners(call, *winners, input.shape(), reduction.reduce);
+    const Selection selection = select(call, input.shape());
+    const ConstTensor source = fitted_source(call, op, src, selection.shape);
+    if (!winners) return run_scatter(runtime, selection, input, source, reduction);
+
+    const Grouping grouping = group(runtime, selection, options.bounds);
+    // Only its strides are used, to number the members.
+    const Tensor numbers(&runtime, DType::int64, selection.shape, grouping.numbering,
+                         kernel_memory);
+    write_winners(
+        runtime,
+        lists_of(grouping,
+                 {options.include_self ? &input : nullptr, nullptr, &*winners, &source, &numbers},
+                 reduction.reduce),
+        *winners, true, options.strategy);
+    if (options.strategy != Strategy::automatic)
+      return run_scatter(runtime, selection, input, source, reduction);
+    run_grouped(runtime, grouping, input, source, reduction);
+  });
 }
 
-void index_reduce(Context& context, const Tensor& input, int dim, const Index& index,
-                  const ConstTensor& src, const ScatterOptions& options) {
-  update({"index_reduce", Reduce::sum, same_shape}, context, input, src, options, select_slices,
-         dim, index);
+void scatter_backward_by(const Mirror& op, Context& context, const Gradients& gradients,
+                         const ConstTensor& input, const Select& select, const ConstTensor& src,
+                         const ConstTensor& grad, const ScatterOptions& options) {
+  as_operator(op.backward_name, [&] {
+    Call call(context);
+    Runtime& runtime = call.runtime();
+    call.differentiates(input, "input");
+    call.writes_gradients(gradients, &input, &src, nullptr);
+    const Reduction reduction = reduction_of(op, input.dtype(), options);
+    const Selection selection = select(call, input.shape());
+    const ConstTensor own = call.values(input, "input");
+    const ConstTensor source = fitted_source(call, op, src, selection.shape);
+    const ConstTensor flow = call.grad(grad, input.shape());
+    if (gradients.input) copy_elements(runtime, *gradients.input, flow);
+
+    const ScatterGradients job{runtime,
+                               selection,
+                               reduction,
+                               own,
+                               source,
+                               flow,
+                               gradients.input ? &*gradients.input : nullptr};
+    const auto write = [&](const Tensor& out) {
+      const Tensor fitted =
+          restrided(out, selection.shape, fitted_strides(op.fit, out, selection.shape));
+      job.write(&out, &fitted);
+    };
+    if (!gradients.src) return job.write(nullptr, nullptr);
+    if (is_read_flat(op, src)) return write_flattened(runtime, *gradients.src, write);
+    write(*gradients.src);
+  });
 }
 
-void index_put(Context& context, const Tensor& input, const Indices& indices,
-               const ConstTensor& src, const ScatterOptions& options) {
-  update({"index_put", Reduce::assign, broadcast}, context, input, src, options, select_advanced,
-         indices);
-}
-
-}  // namespace strew
+}  // namespace strew::detail

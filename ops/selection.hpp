@@ -1,43 +1,88 @@
 #pragma once
 
-// What an operator's index operands pick from a table, whichever way the data then moves.
+// What an operator's index operands pick from a table, whichever way the data then moves and
+// however the table is laid out.
 
+#include <bitset>
+#include <memory>
 #include <vector>
 
 #include "ops/call.hpp"
 
 namespace strew::detail {
 
-/// A dimension of the table that an index operand addresses.
-struct IndexedAxis {
-  Index index;
-  OperandName name;
-  int dim;  ///< of the table
-  int64_t extent;
-  int64_t stride;
-  Shape index_strides{};  ///< over the selection's shape
+struct KeptGroups;
+
+/// Some dimensions of a table.
+class DimSet {
+ public:
+  DimSet() = default;
+  DimSet(int first, int count) {
+    for (int dim = first; dim < first + count; ++dim) bits_.set(static_cast<std::size_t>(dim));
+  }
+
+  [[nodiscard]] bool has(int dim) const { return bits_.test(static_cast<std::size_t>(dim)); }
+  void add(const DimSet& other) { bits_ |= other.bits_; }
+
+ private:
+  std::bitset<max_rank> bits_;
 };
 
-/// The element at point p of `shape` is the table's at p . table_strides, plus for each axis its
-/// stride times the key of the index at p . index_strides.
+/// An index operand. Its keys count through `dims` in row-major order.
+struct IndexedAxis {
+  static constexpr int flattened = -1;
+
+  Index index;
+  OperandName name;
+  int named_dim;  ///< for messages; or `flattened`
+  DimSet dims;
+  int64_t extent;
+  Shape index_strides{};  ///< over the selection's shape
+  int component = -1;     ///< its place in the last dimension of an index of coordinates
+};
+
+/// Along each dimension of `shape`, a selection either steps through a dimension of the table, or
+/// only through its indices.
 struct Selection {
+  static constexpr int64_t no_dim = -1;
+
+  Shape table_shape;
   Shape shape;
-  Shape table_strides;
+  Shape table_dims;
   std::vector<IndexedAxis> axes;
+  std::shared_ptr<const KeptGroups> kept{};  ///< a plan's; the indices are then checked already
+
+  /// Whether the indices change along a dimension of `shape`.
+  [[nodiscard]] bool varies_along(int dim) const;
 };
 
 /// As `gather` and `scatter` pick.
-Selection select_elements(const Call& call, const ConstTensor& table, int dim, const Index& index);
+Selection select_elements(const Call& call, const Shape& table, int dim, const Index& index);
 
 /// As `index_select` and `index_reduce` pick.
-Selection select_slices(const Call& call, const ConstTensor& table, int dim, const Index& index);
-Shape shape_of_slices(const ConstTensor& table, int dim, const ConstTensor& index);
+Selection select_slices(const Call& call, const Shape& table, int dim, const Index& index,
+                        const OperandName& name = {});
+Shape shape_of_slices(const Shape& table, int dim, const Shape& index);
 
 /// As `index` and `index_put` pick.
-Selection select_advanced(const Call& call, const ConstTensor& table, const Indices& indices);
+Selection select_advanced(const Call& call, const Shape& table, const Indices& indices);
 
-/// A rank-0 tensor counts as a vector of one element wherever a dimension must be named.
-ConstTensor at_least_vector(const ConstTensor& tensor);
+/// As `take` and `put` pick.
+Selection select_flat(const Call& call, const Shape& table, const Index& index);
+
+/// As `gather_nd` and `scatter_nd` pick.
+Selection select_tuples(const Call& call, const Shape& table, const Index& index, int batch_dims);
+Shape shape_of_tuples(const Shape& table, const Shape& index, int batch_dims);
+
+/// As `masked_select` and `masked_scatter` pick. Only the first lets the table broadcast.
+Selection select_masked(const Call& call, const Shape& table, const ConstTensor& mask,
+                        bool table_broadcasts);
+
+/// Counts from the front. A rank-0 table counts as a vector of one element.
+int checked_dim(int dim, const Shape& table);
+inline int64_t extent_along(const Shape& table, int dim) {
+  return table.rank() > 0 ? table[dim] : 1;
+}
 
 void require_integers(const ConstTensor& index, const OperandName& name);
 

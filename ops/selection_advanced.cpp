@@ -11,24 +11,22 @@ int dims_taken(const std::optional<Index>& entry) {
   return entry && entry->values().dtype() == DType::boolean ? entry->values().rank() : 1;
 }
 
-/// A mask is one index per dimension: the coordinates of its true elements.
-void add_mask(const Call& call, const ConstTensor& table, int dim, const Index& entry,
-              const OperandName& name, std::vector<IndexedAxis>& axes) {
+/// A mask is an index into all its dimensions at once: the places of its true elements.
+IndexedAxis mask_axis(const Call& call, const Shape& table, int dim, const Index& entry,
+                      const OperandName& name) {
   const ConstTensor& mask = entry.values();
   if (entry.base() != 0) reject(name, " is a mask, which has no base");
   for (int d = 0; d < mask.rank(); ++d) {
-    if (mask.shape()[d] != table.shape()[dim + d]) {
-      reject(name, " is a mask of shape ", mask.shape(), ", which does not match input, ",
-             table.shape(), ", from dimension ", dim, " on");
+    if (mask.shape()[d] != table[dim + d]) {
+      reject(name, " is a mask of shape ", mask.shape(), ", which does not match input, ", table,
+             ", from dimension ", dim, " on");
     }
   }
-  const ConstTensor places = true_coordinates(call.runtime(), at_least_vector(mask));
-  const int64_t count = places.shape()[1];
-  const auto row = [&](int d) { return restrided(places, {count}, {1}, d * count); };
-  if (mask.rank() == 0) axes.push_back({row(0), name, dim, 1, 0});  // indexes a new dimension
-  for (int d = 0; d < mask.rank(); ++d) {
-    axes.push_back({row(d), name, dim + d, table.shape()[dim + d], table.strides()[dim + d]});
-  }
+  return {nonzero_places(call.runtime(), mask, row_major_strides(mask.shape())),
+          name,
+          dim,
+          {dim, mask.rank()},
+          mask.size()};
 }
 
 Shape common_shape(const std::vector<IndexedAxis>& axes) {
@@ -46,14 +44,14 @@ Shape common_shape(const std::vector<IndexedAxis>& axes) {
 
 }  // namespace
 
-Selection select_advanced(const Call& call, const ConstTensor& table, const Indices& indices) {
+Selection select_advanced(const Call& call, const Shape& table, const Indices& indices) {
   int taken = 0;
   for (const auto& entry : indices) taken += dims_taken(entry);
   if (taken > table.rank()) {
-    reject("indices address ", taken, " dimensions, but input has shape ", table.shape());
+    reject("indices address ", taken, " dimensions, but input has shape ", table);
   }
 
-  Selection selection;
+  Selection selection{table, {}, {}, {}};
   Shape kept;           // the table's dimensions that no index addresses
   int kept_before = 0;  // how many of them come before the indexed ones in the result
   int dim = 0;
@@ -65,10 +63,10 @@ Selection select_advanced(const Call& call, const ConstTensor& table, const Indi
       if (kept_before != kept.rank()) kept_before = 0;
       const Index index = call.source(*entry, name);
       if (index.values().dtype() == DType::boolean) {
-        add_mask(call, table, dim, index, name, selection.axes);
+        selection.axes.push_back(mask_axis(call, table, dim, index, name));
       } else {
         require_integers(index.values(), name);
-        selection.axes.push_back({index, name, dim, table.shape()[dim], table.strides()[dim]});
+        selection.axes.push_back({index, name, dim, {dim, 1}, table[dim]});
       }
     } else {
       kept.push_back(dim);
@@ -80,17 +78,15 @@ Selection select_advanced(const Call& call, const ConstTensor& table, const Indi
   if (std::ssize(selection.axes) > max_rank) reject("there can be at most ", max_rank, " indices");
 
   const Shape common = common_shape(selection.axes);
-  const auto add_dim = [&](int64_t extent, int64_t table_stride) {
+  const auto add_dim = [&](int64_t extent, int64_t table_dim) {
     selection.shape.push_back(extent);
-    selection.table_strides.push_back(table_stride);
+    selection.table_dims.push_back(table_dim);
   };
   const auto keep = [&](int first, int last) {
-    for (int k = first; k < last; ++k) {
-      add_dim(table.shape()[static_cast<int>(kept[k])], table.strides()[static_cast<int>(kept[k])]);
-    }
+    for (int k = first; k < last; ++k) add_dim(table[static_cast<int>(kept[k])], kept[k]);
   };
   keep(0, kept_before);
-  for (const int64_t extent : common) add_dim(extent, 0);
+  for (const int64_t extent : common) add_dim(extent, Selection::no_dim);
   keep(kept_before, kept.rank());
 
   for (IndexedAxis& axis : selection.axes) {

@@ -29,7 +29,7 @@ TEST_F(Command, ReportsEveryStepAndKeepsGoingAfterAFailure) {
   EXPECT_EQ(statuses, (Files{"ok", "mismatch", "error", "skipped", "ok"}));
   EXPECT_GT(report["steps"][0]["seconds"], 0);
   EXPECT_EQ(report["steps"][0]["strategy"], on_gpu ? "team" : "scalar");
-  EXPECT_TRUE(mentions(report["steps"][0]["reason"], "unplanned"));
+  EXPECT_TRUE(mentions(report["steps"][0]["reason"], "; planned"));
   EXPECT_TRUE(mentions(report["steps"][1]["error"], "is 2.5, expected 3"));
   EXPECT_TRUE(mentions(report["steps"][2]["error"], "value 1 at position 0"));
 

@@ -34,12 +34,17 @@ StepOptions parse_options(const toml::table& table) {
   StepOptions options;
   if (const auto f = find(table, "dim"))
     options.dim = static_cast<int>(f->integer(Limits::min(), Limits::max()));
+  if (const auto f = find(table, "batch_dims"))
+    options.batch_dims = static_cast<int>(f->integer(0, max_rank));
   if (const auto f = find(table, "reduce")) options.reduce = f->enumerator<Reduce>();
   if (const auto f = find(table, "include_self")) options.include_self = f->boolean();
   if (const auto f = find(table, "bounds")) options.bounds = f->enumerator<Bounds>();
   if (const auto f = find(table, "fill")) options.fill = f->number();
   if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
   if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
+  if (const auto f = find(table, "plan")) options.plan = f->boolean();
+  if (const auto f = find(table, "sparse")) options.sparse = f->boolean();
+  options.winners = table.contains("winners");
   return options;
 }
 
@@ -65,22 +70,46 @@ Tolerance parse_tolerance(const toml::table& table) {
 void parse_operands(const toml::table& table, const OperandScope& scope, Step& step) {
   for (const std::string_view key : step.op->operands) {
     const Field field = require(table, key, text("step '", step.name, "'"));
-    if (key == "index") {
-      step.indices.emplace_back(parse_operand(field, OperandRole::index, scope));
+    if (key == "index" || key == "src_index" || key == "offsets") {
+      step.indices.push_back({std::string(key), parse_operand(field, OperandRole::index, scope)});
     } else if (key == "indices") {
       for (const toml::node& entry : field.array()) {
-        auto& index = step.indices.emplace_back();
+        IndexOperand index{text("indices[", step.indices.size(), ']'), {}};
         if (entry.value<std::string>() != ":")
-          index = parse_operand({entry, key}, OperandRole::index, scope);
+          index.operand = parse_operand({entry, key}, OperandRole::index, scope);
+        step.indices.push_back(index);
       }
     } else {
       step.values.emplace(key, parse_operand(field, OperandRole::values, scope));
     }
   }
-  if (const auto grad = find(table, "grad")) {
-    if (!step.op->backward) fail(grad->node, "this version has no gradient of ", step.op->name);
-    step.values.emplace("grad", parse_operand(*grad, OperandRole::values, scope));
+  for (const std::string_view key : {"weights", "grad"}) {
+    if (const auto field = find(table, key))
+      step.values.emplace(key, parse_operand(*field, OperandRole::values, scope));
   }
+  if (step.is_backward() && !step.op->backward)
+    fail(*table.get("grad"), step.op->name, " has no gradient");
+}
+
+/// What follows NAME/ in the results of a backward step.
+Names gradients_of(const Step& step) {
+  if (step.options.sparse) return {"rows", "sums"};
+  Names names = step.op->gradients;
+  std::erase_if(names,
+                [&](std::string_view key) { return !step.values.contains(std::string(key)); });
+  return names;
+}
+
+void name_results(const toml::table& table, Step& step) {
+  const auto winners = find(table, "winners");
+  if (step.is_backward()) {
+    if (winners) fail(winners->node, "a step with 'grad' has no winners");
+    for (const auto part : gradients_of(step)) step.results.push_back(text(step.name, '/', part));
+    return;
+  }
+  if (step.options.sparse) fail(*table.get("sparse"), "'sparse' is for a step with 'grad'");
+  step.results.push_back(step.name);
+  if (winners) step.results.push_back(parse_name(*winners));
 }
 
 void parse_expect(const Field& expect, const OperandScope& scope, Step& step) {
@@ -92,7 +121,7 @@ void parse_expect(const Field& expect, const OperandScope& scope, Step& step) {
     fail(expect.node,
          "with 'grad', 'expect' names each gradient, as in { input = \"golden.h5:/a\" }");
   }
-  refuse_unknown_keys(expect.table(), step.op->gradients, "the expected gradients");
+  refuse_unknown_keys(expect.table(), gradients_of(step), "the expected gradients");
   for (const auto& entry : expect.table()) {
     step.expect.emplace(text(step.name, '/', entry.first.str()),
                         parse_operand({entry.second, expect.key}, OperandRole::values, scope));
@@ -126,16 +155,11 @@ Step parse_step(const toml::table& table, const Registry& registry, const Operan
   step.name = parse_name(require(table, "name", "a step"));
   step.options = parse_options(table);
   parse_operands(table, scope, step);
-  if (step.is_backward()) {
-    for (const auto operand : step.op->gradients)
-      step.results.push_back(text(step.name, '/', operand));
-  } else {
-    step.results.push_back(step.name);
-  }
+  name_results(table, step);
   if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
   if (const auto f = find(table, "tolerance")) step.tolerance = parse_tolerance(f->table());
   if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
-  if (const auto f = find(table, "plan")) step.plan = f->boolean();
+
   if (const auto f = find(table, "save")) step.save = f->boolean();
   return step;
 }
@@ -169,8 +193,12 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry) {
   std::set<std::string> names;
   for (const toml::node& node : *steps->as_array()) {
     const Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
-    if (!names.insert(step.name).second)
-      fail(node, "there is already a step named '", step.name, "'");
+    const auto claim = [&](const std::string& name) {
+      if (!names.insert(name).second)
+        fail(node, "there is already a step named '", name, "', or winners of that name");
+    };
+    claim(step.name);
+    if (step.options.winners) claim(step.results.back());
     scope.results.insert(step.results.begin(), step.results.end());
   }
   return deck;

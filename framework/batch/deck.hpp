@@ -19,17 +19,22 @@ class DeckError : public Error {
   using Error::Error;
 };
 
+struct IndexOperand {
+  std::string key;
+  std::optional<Operand> operand;  ///< empty for a colon
+};
+
 struct Step {
   std::string name;
   const Operator* op = nullptr;
-  std::map<std::string, Operand> values;        ///< input, src, grad
-  std::vector<std::optional<Operand>> indices;  ///< `indices`, or `index` as its only entry
+  std::map<std::string, Operand> values;  ///< input, src, weights, mask, grad
+  std::vector<IndexOperand> indices;
   StepOptions options;
-  std::vector<std::string> results;       ///< NAME, or NAME/OPERAND for each gradient
+  std::vector<std::string> results;  ///< NAME and its winners, or NAME/OPERAND for each gradient
   std::map<std::string, Operand> expect;  ///< by result
   Tolerance tolerance;
   std::optional<std::int64_t> repeat;
-  bool plan = false;
+
   bool save = true;
 
   [[nodiscard]] bool is_backward() const { return values.contains("grad"); }
@@ -43,7 +48,7 @@ struct Step {
     };
     for (const auto& entry : values) add(entry.second);
     for (const auto& entry : indices) {
-      if (entry) add(*entry);
+      if (entry.operand) add(*entry.operand);
     }
     for (const auto& entry : expect) add(entry.second);
     return found;

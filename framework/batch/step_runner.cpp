@@ -27,21 +27,20 @@ Arguments load_arguments(const Runtime& runtime, const Step& step, const Results
     const auto load = [&] { return evaluate(step.values.at(key), results, literal_type); };
     return arguments.values[key] = runtime.in_memory(named(key, load), kernel_memory);
   };
-  const DType dtype = load_values("input", std::nullopt).dtype();
+  const std::string typed_by(step.op->operands.front());
+  const DType dtype = load_values(typed_by, std::nullopt).dtype();
   for (const auto& entry : step.values) {
-    if (entry.first != "input") load_values(entry.first, dtype);
+    if (entry.first != typed_by)
+      load_values(entry.first, entry.first == "mask" ? DType::boolean : dtype);
   }
-  const auto& keys = step.op->operands;
-  const bool is_list = std::find(keys.begin(), keys.end(), "indices") != keys.end();
-  for (const auto& operand : step.indices) {
-    const std::string key = is_list ? text("indices[", arguments.indices.size(), ']') : "index";
+  for (const IndexOperand& index : step.indices) {
     auto& entry = arguments.indices.emplace_back();
-    if (!operand) continue;
-    const ConstTensor index = named(key, [&] {
-      const ConstTensor values = evaluate(*operand, results);
+    if (!index.operand) continue;
+    const ConstTensor whole = named(index.key, [&] {
+      const ConstTensor values = evaluate(*index.operand, results);
       return is_real_float(values.dtype()) ? converted(values, DType::int64) : values;
     });
-    entry = Index(runtime.in_memory(index, kernel_memory), operand->index_base);
+    entry = Index(runtime.in_memory(whole, kernel_memory), index.operand->index_base);
   }
   return arguments;
 }
@@ -71,7 +70,8 @@ std::string shapes_of(const Arguments& arguments, const Tensor& result) {
   const char* const read = values.contains("grad")  ? "grad"
                            : values.contains("src") ? "src"
                                                     : "input";
-  return text(name_of(result.dtype()), ' ', values.at(read).shape(), " -> ", result.shape());
+  return text(name_of(values.at(read).dtype()), ' ', values.at(read).shape(), " -> ",
+              result.shape());
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void run_step(Context& context, const Step& step, Results& results, StepReport& 
   report.strategy = runtime.decision.strategy;
   report.policy = runtime.decision.policy;
   report.reason = runtime.decision.reason;
-  if (step.plan) report.reason += "; ran unplanned, as this version has no plans";
+  if (prepared.is_planned) report.reason += "; planned";
   for (std::size_t i = 0; i < step.results.size(); ++i) {
     results[step.results[i]] = runtime.in_memory(prepared.results[i], Memory::host);
   }

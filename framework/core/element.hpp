@@ -38,6 +38,9 @@ constexpr DType part_type(DType type) {
   return type == DType::complex64 ? DType::float32 : DType::float64;
 }
 
+/// Of a real floating type.
+constexpr DType accumulation_type(DType type) { return size_of(type) == 2 ? DType::float32 : type; }
+
 Scalar load_element(DType type, const void* address);
 
 /// Rounds once, to nearest even. Returns false, and writes nothing, if an integer type cannot

@@ -31,6 +31,34 @@ bool can_cover(const Axis* axes, int top, int64_t distance, bool has_moved) {
   return false;
 }
 
+/// Whether two elements lie `distance` apart; they may be one only if `counts_itself`.
+bool has_elements_apart(const ConstTensor& tensor, int64_t distance, bool counts_itself) {
+  std::array<Axis, max_rank> storage{};
+  Axis* const axes = storage.data();
+  int count = 0;
+  for (int dim = 0; dim < tensor.rank(); ++dim) {
+    const Axis axis{std::abs(tensor.strides()[dim]), tensor.shape()[dim] - 1};
+    if (axis.steps == 0 || axis.stride == 0) continue;
+    int place = count++;
+    for (; place > 0 && axes[place - 1].stride > axis.stride; --place)
+      axes[place] = axes[place - 1];
+    axes[place] = axis;
+  }
+  for (int i = 1; i < count; ++i) {
+    axes[i].reach_below = axes[i - 1].reach_below + axes[i - 1].stride * axes[i - 1].steps;
+  }
+  return can_cover(axes, count - 1, distance, counts_itself);
+}
+
+bool spans_intersect(const ConstTensor& a, const ConstTensor& b) {
+  if (a.size() == 0 || b.size() == 0) return false;
+  const auto starts_before_end = [](const ConstTensor& x, const ConstTensor& y) {
+    const Span span = span_of(y);
+    return std::less<>{}(address_at(x, span_of(x).first), address_at(y, span.first + span.length));
+  };
+  return starts_before_end(a, b) && starts_before_end(b, a);
+}
+
 }  // namespace
 
 int64_t element_count(const Shape& shape) {
@@ -98,33 +126,31 @@ Span span_of(const ConstTensor& tensor) {
   return span;
 }
 
-bool spans_intersect(const ConstTensor& a, const ConstTensor& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
-  const auto starts_before_end = [](const ConstTensor& x, const ConstTensor& y) {
-    const Span span = span_of(y);
-    return std::less<>{}(address_at(x, span_of(x).first), address_at(y, span.first + span.length));
-  };
-  return starts_before_end(a, b) && starts_before_end(b, a);
-}
-
 bool overlaps_itself(const ConstTensor& tensor) {
   if (tensor.size() == 0) return false;
-  std::array<Axis, max_rank> storage{};
-  Axis* const axes = storage.data();
-  int count = 0;
-  for (int dim = 0; dim < tensor.rank(); ++dim) {
+  return without_repeats(tensor).size() < tensor.size() || has_elements_apart(tensor, 0, false);
+}
+
+bool may_share_elements(const ConstTensor& a, const ConstTensor& b) {
+  if (!spans_intersect(a, b)) return false;
+  const int64_t size = size_of(a.dtype());
+  const int64_t bytes = address_at(a, 0) - address_at(b, 0);
+  const bool are_alike = a.shape() == b.shape() && a.strides() == b.strides() &&
+                         size == size_of(b.dtype()) && bytes % size == 0;
+  return !are_alike || has_elements_apart(a, bytes / size, true);
+}
+
+std::optional<int64_t> flat_stride(const ConstTensor& tensor) {
+  if (tensor.size() <= 1) return 1;
+  int64_t stride = 0;
+  int64_t inner = 1;
+  for (int dim = tensor.rank() - 1; dim >= 0; --dim) {
     if (tensor.shape()[dim] == 1) continue;
-    const Axis axis{std::abs(tensor.strides()[dim]), tensor.shape()[dim] - 1};
-    if (axis.stride == 0) return true;
-    int place = count++;
-    for (; place > 0 && axes[place - 1].stride > axis.stride; --place)
-      axes[place] = axes[place - 1];
-    axes[place] = axis;
+    if (inner == 1) stride = tensor.strides()[dim];
+    if (tensor.strides()[dim] != stride * inner) return std::nullopt;
+    inner *= tensor.shape()[dim];
   }
-  for (int i = 1; i < count; ++i) {
-    axes[i].reach_below = axes[i - 1].reach_below + axes[i - 1].stride * axes[i - 1].steps;
-  }
-  return can_cover(axes, count - 1, 0, false);
+  return stride;
 }
 
 ConstTensor without_repeats(const ConstTensor& tensor) {
@@ -146,15 +172,16 @@ std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
   return shape;
 }
 
-std::optional<Shape> broadcast_strides(const ConstTensor& tensor, const Shape& shape) {
-  Shape strides = filled_shape(shape.rank(), 0);
-  for (int dim = 0; dim < tensor.rank(); ++dim) {
-    if (tensor.shape()[dim] == 1) continue;
-    const int target = dim + shape.rank() - tensor.rank();
-    if (target < 0 || shape[target] != tensor.shape()[dim]) return std::nullopt;
-    strides[target] = tensor.strides()[dim];
+std::optional<Shape> broadcast_strides(const Shape& extents, const Shape& strides,
+                                       const Shape& shape) {
+  Shape broadcast = filled_shape(shape.rank(), 0);
+  for (int dim = 0; dim < extents.rank(); ++dim) {
+    if (extents[dim] == 1) continue;
+    const int target = dim + shape.rank() - extents.rank();
+    if (target < 0 || shape[target] != extents[dim]) return std::nullopt;
+    broadcast[target] = strides[dim];
   }
-  return strides;
+  return broadcast;
 }
 
 }  // namespace strew::detail

@@ -28,8 +28,14 @@ struct Span {
 };
 Span span_of(const ConstTensor& tensor);
 
-bool spans_intersect(const ConstTensor& a, const ConstTensor& b);
 bool overlaps_itself(const ConstTensor& tensor);
+
+/// Exact for tensors that are laid out alike, such as two columns of a matrix. Others are taken to
+/// share elements if their spans intersect.
+bool may_share_elements(const ConstTensor& a, const ConstTensor& b);
+
+/// The one stride that leads through all elements in row-major order, if there is one.
+std::optional<int64_t> flat_stride(const ConstTensor& tensor);
 
 /// The address `offset` elements from a tensor's first.
 template <class AnyTensor>
@@ -51,6 +57,10 @@ ConstTensor without_repeats(const ConstTensor& tensor);
 
 /// NumPy's broadcasting; empty where the shapes do not allow it.
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
-std::optional<Shape> broadcast_strides(const ConstTensor& tensor, const Shape& shape);
+std::optional<Shape> broadcast_strides(const Shape& extents, const Shape& strides,
+                                       const Shape& shape);
+inline std::optional<Shape> broadcast_strides(const ConstTensor& tensor, const Shape& shape) {
+  return broadcast_strides(tensor.shape(), tensor.strides(), shape);
+}
 
 }  // namespace strew::detail

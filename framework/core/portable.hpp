@@ -2,6 +2,7 @@
 
 // What code shared by host and device needs, without the cost of including Kokkos.
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
@@ -48,5 +49,10 @@ STREW_INLINE constexpr int64_t lesser(int64_t a, int64_t b) { return a < b ? a :
 STREW_INLINE constexpr int64_t greater(int64_t a, int64_t b) { return a < b ? b : a; }
 STREW_INLINE constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 STREW_INLINE constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
+
+/// How many bits tell `count` things apart.
+constexpr int bits_for(int64_t count) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(greater(count, 1) - 1)));
+}
 
 }  // namespace strew::detail

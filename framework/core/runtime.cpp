@@ -1,8 +1,8 @@
 #include "framework/core/runtime.hpp"
 
-#include <Kokkos_Core.hpp>
 #include <cstdlib>
 
+#include "framework/core/kokkos_versions.hpp"
 #include "framework/core/layout.hpp"
 #include "framework/core/text.hpp"
 #include "strew/error.hpp"
@@ -15,11 +15,9 @@ ExecutionSpace default_instance() {
   return {};
 }
 
-/// Before 3.7, Kokkos had another name for the flag that sets the number of threads.
 std::string& in_kokkos_spelling(std::string& flag) {
   const std::string_view modern = "--kokkos-num-threads";
-  if (KOKKOS_VERSION < 30700 && flag.starts_with(modern))
-    flag.replace(0, modern.size(), "--kokkos-threads");
+  if (flag.starts_with(modern)) flag.replace(0, modern.size(), detail::threads_flag);
   return flag;
 }
 
@@ -29,8 +27,14 @@ void copy_between(const ExecutionSpace& space, void* to, const void* from, std::
   Kokkos::deep_copy(
       space, Kokkos::View<char*, To, Unmanaged>(static_cast<char*>(to), bytes),
       Kokkos::View<const char*, From, Unmanaged>(static_cast<const char*>(from), bytes));
-  space.fence();
+  detail::labelled_fence(space, "strew::copy");
 }
+
+struct ClearBytes {
+  char* bytes;
+
+  KOKKOS_FUNCTION void operator()(int i) const { bytes[i] = 0; }
+};
 
 }  // namespace
 
@@ -47,7 +51,24 @@ void Context::fence() const { runtime_->fence(); }
 
 namespace detail {
 
-void Runtime::fence() const { space->fence(); }
+Region::Region(std::string_view name) : is_open_(Kokkos::Tools::profileLibraryLoaded()) {
+  if (is_open_) Kokkos::Tools::pushRegion(text("strew::", name));
+}
+
+Region::~Region() {
+  if (is_open_) Kokkos::Tools::popRegion();
+}
+
+void Runtime::fence() const { labelled_fence(*space, "strew::fence"); }
+
+void Runtime::clear(void* address, int bytes) const {
+  if constexpr (on_gpu) {
+    Kokkos::parallel_for("strew::clear", Kokkos::RangePolicy<ExecutionSpace>(*space, 0, bytes),
+                         ClearBytes{static_cast<char*>(address)});
+  } else {
+    std::memset(address, 0, static_cast<std::size_t>(bytes));
+  }
+}
 
 void Runtime::copy(void* to, Memory to_memory, const void* from, Memory from_memory,
                    int64_t bytes) const {

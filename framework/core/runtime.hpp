@@ -18,6 +18,18 @@ struct Decision {
   int64_t bytes_moved = 0;
 };
 
+/// A region named strew::NAME, for Kokkos Tools.
+class Region {
+ public:
+  explicit Region(std::string_view name);
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region();
+
+ private:
+  bool is_open_;
+};
+
 /// The inside of a Context.
 struct Runtime {
   static Runtime& of(Context& context) { return *context.runtime_; }
@@ -40,11 +52,14 @@ struct Runtime {
     return value;
   }
 
-  /// A value in the workspace, for kernels to update.
+  /// Zeroes a few bytes after all earlier work on this instance, and does not wait.
+  void clear(void* address, int bytes) const;
+
+  /// A zero in the workspace, for kernels to update.
   template <class T>
-  T* scratch_value(const T& value) {
+  T* scratch_zero() {
     T* const address = workspace.take<T>(1);
-    copy(address, kernel_memory, &value, Memory::host, sizeof value);
+    clear(address, sizeof(T));
     return address;
   }
 

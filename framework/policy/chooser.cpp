@@ -1,7 +1,7 @@
 #include "framework/policy/chooser.hpp"
 
 #include <algorithm>
-#include <bit>
+
 #include <limits>
 
 #include "framework/core/memory.hpp"
@@ -14,10 +14,6 @@ namespace strew::detail {
 namespace {
 
 constexpr int64_t max_uint32 = std::numeric_limits<std::uint32_t>::max();
-
-int bits_for(int64_t extent) {
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(greater(extent, 1) - 1)));
-}
 
 int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }
 int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overhead_bytes; }
@@ -54,7 +50,7 @@ std::string_view case_for_direct(const Features& f, const DeviceProfile& device)
       (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
     return {};
   }
-  if (is_small(f, device)) return "a small call needs no preparation";
+  if (is_small(f, device)) return "a small call is not worth sorting";
   if (f.slices >= device.threads && f.slices > 1 && (f.width == 1 || !f.index_per_slice)) {
     const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
     return is_sequential ? "each thread updates whole slices in place" : "";
@@ -93,13 +89,25 @@ Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
       return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
     }
   }
-  if (f.slices <= threshold::binned_slices &&
+  if (!f.is_grouped && f.slices <= threshold::binned_slices &&
       objection(Direction::scatter, Strategy::binned, f).empty()) {
     return {Strategy::binned,
             f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
                            : "binning by destination keeps the updates in cache"};
   }
   return by_rows(Direction::scatter, f);
+}
+
+Choice list_heuristic(const DeviceProfile& device) {
+  if (device.is_gpu) return {Strategy::team, "adjacent lanes take adjacent columns of a list"};
+  return {Strategy::strided, "each member's gradient depends on its whole list"};
+}
+
+void size_lists(Choice& choice, const Features& f, const DeviceProfile& device) {
+  choice.grain = device.is_gpu ? threshold::gpu_fold_grain
+                               : task_grain(device, f.slices * f.count, row_cost(f));
+  if (device.is_gpu)
+    choice.team_size = 1 << bits_for(lesser(f.slices * f.width, threshold::gpu_team_size));
 }
 
 void size_gather(Choice& choice, const Features& f, const DeviceProfile& device) {
@@ -180,6 +188,11 @@ std::string_view objection_to_direct(const Features& f) {
 }  // namespace
 
 std::string_view objection(Direction direction, Strategy strategy, const Features& f) {
+  if (direction == Direction::lists) {
+    const bool is_general = strategy == Strategy::strided || strategy == Strategy::team;
+    return is_general ? "" : "this gradient has only the strategies strided and team";
+  }
+  if (f.must_fold && !folds_groups(strategy)) return "this operator folds groups";
   const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
   if ((by_cells || strategy == Strategy::direct) && direction == Direction::gather)
     return "it is for scatters and gradients";
@@ -207,15 +220,19 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
 
 Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
               Strategy forced) {
-  const bool gathers = direction == Direction::gather;
   Choice choice{forced, "forced"};
   if (forced == Strategy::automatic) {
-    choice = (gathers ? gather_heuristic : scatter_heuristic)(features, device);
+    choice = direction == Direction::gather    ? gather_heuristic(features, device)
+             : direction == Direction::scatter ? scatter_heuristic(features, device)
+                                               : list_heuristic(device);
   } else if (const auto why = objection(direction, forced, features); !why.empty()) {
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
   }
-  (gathers ? size_gather : size_scatter)(choice, features, device);
-
+  switch (direction) {
+    case Direction::gather: size_gather(choice, features, device); break;
+    case Direction::scatter: size_scatter(choice, features, device); break;
+    case Direction::lists: size_lists(choice, features, device); break;
+  }
   return choice;
 }
 

@@ -33,6 +33,8 @@ struct Features {
   bool works_in_place = false;  ///< an element of the destination can hold its running result
   bool may_need_runs = false;   ///< a list may exceed one run, and that would show in the result
   bool may_be_direct = true;    ///< false once the lists have proved too long for `direct`
+  bool is_grouped = false;      ///< a plan has sorted the indices already
+  bool must_fold = false;       ///< only the groups are at hand, not the indices
 };
 
 struct Choice {
@@ -51,7 +53,8 @@ struct Choice {
   int64_t tile = 0;             ///< `binned`: indices that are binned together
 };
 
-enum class Direction : std::uint8_t { gather, scatter };
+/// `lists` stands for the gradients of reductions, and winners.
+enum class Direction : std::uint8_t { gather, scatter, lists };
 
 /// Why the strategy cannot run this problem; empty if it can.
 std::string_view objection(Direction direction, Strategy strategy, const Features& features);
@@ -59,6 +62,11 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
 /// `forced` wins over the heuristic. Throws ArgumentError if it is not legal.
 Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
               Strategy forced = Strategy::automatic);
+
+/// Whether a scatter with this strategy works on groups.
+constexpr bool folds_groups(Strategy strategy) {
+  return strategy >= Strategy::scalar && strategy <= Strategy::team;
+}
 
 constexpr std::string_view policy_of(Strategy strategy) {
   return strategy == Strategy::team ? "TeamPolicy" : "RangePolicy";

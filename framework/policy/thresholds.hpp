@@ -33,6 +33,10 @@ inline constexpr int strided_fold_bytes = 64;
 inline constexpr int fold_block_step = 2;
 /// Rows wider than this are shared among tasks.
 inline constexpr int64_t fold_task_columns = 16 << 10;
+/// Gradients and winners take this many columns of a run at a time, and prefetch so many members
+/// ahead.
+inline constexpr int64_t list_patch = 128;
+inline constexpr int64_t list_lookahead = 8;
 /// A gather assembles this much before it writes past the cache.
 inline constexpr int64_t staging_bytes = 1024;
 /// Slices with at most this many indices are read several at a time.

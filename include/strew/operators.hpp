@@ -1,36 +1,13 @@
 #pragma once
 
-#include <concepts>
-#include <optional>
-#include <utility>
-#include <vector>
-
 #include "strew/context.hpp"
+#include "strew/gradients.hpp"
+#include "strew/index.hpp"
 #include "strew/options.hpp"
-#include "strew/tensor.hpp"
 
 // docs/operators.md defines what these compute.
 
 namespace strew {
-
-/// An index operand: integers of any type or, in `Indices`, a bool mask.
-class Index {
- public:
-  /// With `base` 1 the first element is number 1, and nothing counts from the end.
-  template <std::convertible_to<ConstTensor> Values>
-  Index(Values values, int base = 0) : values_(std::move(values)), base_(base) {}
-
-  [[nodiscard]] const ConstTensor& values() const { return values_; }
-  [[nodiscard]] int base() const { return base_; }
-
- private:
-  ConstTensor values_;
-  int base_;
-};
-
-/// The entries of a NumPy subscript; `all` is its colon.
-using Indices = std::vector<std::optional<Index>>;
-inline constexpr std::nullopt_t all = std::nullopt;
 
 /// result[i][j] = input[index[i][j]][j] for `dim` 0. `result` has the shape of `index`.
 void gather(Context& context, const Tensor& result, const ConstTensor& input, int dim,
@@ -44,9 +21,27 @@ void index_select(Context& context, const Tensor& result, const ConstTensor& inp
 void index(Context& context, const Tensor& result, const ConstTensor& input, const Indices& indices,
            const GatherOptions& options = {});
 
+/// Picks from the flattened input. `result` has the shape of `index`.
+void take(Context& context, const Tensor& result, const ConstTensor& input, const Index& index,
+          const GatherOptions& options = {});
+
+/// ONNX's GatherND: the last dimension of `index` holds coordinates.
+void gather_nd(Context& context, const Tensor& result, const ConstTensor& input, const Index& index,
+               int batch_dims = 0, const GatherOptions& options = {});
+
+/// The vector of the elements where `mask` is true. `input` and `mask` broadcast.
+void masked_select(Context& context, const Tensor& result, const ConstTensor& input,
+                   const ConstTensor& mask, const GatherOptions& options = {});
+
+/// One int64 row of coordinates for each element that is not zero.
+void nonzero(Context& context, const Tensor& result, const ConstTensor& input);
+
 /// The shapes that `result` must have. Counting the entries of a mask blocks.
 Shape index_select_shape(const ConstTensor& input, int dim, const Index& index);
 Shape index_shape(Context& context, const ConstTensor& input, const Indices& indices);
+Shape gather_nd_shape(const ConstTensor& input, const Index& index, int batch_dims = 0);
+Shape masked_select_shape(Context& context, const ConstTensor& input, const ConstTensor& mask);
+Shape nonzero_shape(Context& context, const ConstTensor& input);
 
 /// The mirror of `gather`; assigns by default.
 void scatter(Context& context, const Tensor& input, int dim, const Index& index,
@@ -60,13 +55,29 @@ void index_reduce(Context& context, const Tensor& input, int dim, const Index& i
 void index_put(Context& context, const Tensor& input, const Indices& indices,
                const ConstTensor& src, const ScatterOptions& options = {});
 
-/// These overwrite `input_grad`, which has the shape of the gather's input, given `grad`, the
-/// gradient of its result.
-void gather_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
-                     const ConstTensor& grad, const GatherOptions& options = {});
-void index_select_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
-                           const ConstTensor& grad, const GatherOptions& options = {});
-void index_backward(Context& context, const Tensor& input_grad, const Indices& indices,
-                    const ConstTensor& grad, const GatherOptions& options = {});
+/// The mirror of `take`; assigns by default.
+void put(Context& context, const Tensor& input, const Index& index, const ConstTensor& src,
+         const ScatterOptions& options = {});
+
+/// The mirror of `gather_nd`; assigns by default.
+void scatter_nd(Context& context, const Tensor& input, const Index& index, const ConstTensor& src,
+                const ScatterOptions& options = {});
+
+/// Assigns the first elements of `src` to those of `input` where `mask` is true.
+void masked_scatter(Context& context, const Tensor& input, const ConstTensor& mask,
+                    const ConstTensor& src, const ScatterOptions& options = {});
+
+/// Row k of `result` reduces the rows of `src` from offsets[k] to offsets[k + 1] - 1.
+void segment_reduce(Context& context, const Tensor& result, const ConstTensor& src,
+                    const Index& offsets, const FusedOptions& options = {});
+
+/// `segment_reduce` of weights * input[index], without storing those rows.
+void embedding_bag(Context& context, const Tensor& result, const ConstTensor& input,
+                   const Index& index, const Index& offsets, const FusedOptions& options = {});
+
+/// `index_reduce` along dimension 0 of weights * src[src_index], without storing those rows.
+void gather_scatter(Context& context, const Tensor& input, const Index& index,
+                    const ConstTensor& src, const Index& src_index,
+                    const FusedOptions& options = {});
 
 }  // namespace strew

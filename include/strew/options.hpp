@@ -1,9 +1,11 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
 #include "strew/scalar.hpp"
+#include "strew/tensor.hpp"
 
 namespace strew {
 
@@ -24,6 +26,34 @@ enum class Strategy : std::uint8_t {
   direct,
 };
 
+/// An int64 tensor of the destination's shape, in which `amin` and `amax` report the position of
+/// each winner. It does not own its memory, so that options can be constexpr.
+class Winners {
+ public:
+  Winners() = default;
+  template <std::convertible_to<Tensor> Positions>
+  Winners(const Positions& positions) {
+    const Tensor tensor = positions;
+    place_ =
+        Place{tensor.data(), tensor.shape(), tensor.strides(), tensor.dtype(), tensor.memory()};
+  }
+
+  [[nodiscard]] std::optional<Tensor> tensor() const {
+    if (!place_) return std::nullopt;
+    return Tensor(place_->data, place_->dtype, place_->shape, place_->strides, place_->memory);
+  }
+
+ private:
+  struct Place {
+    void* data;
+    Shape shape;
+    Shape strides;
+    DType dtype;
+    Memory memory;
+  };
+  std::optional<Place> place_;
+};
+
 // Callers name these fields in this order, so new ones go at the end.
 
 struct GatherOptions {
@@ -39,6 +69,17 @@ struct ScatterOptions {
   Bounds bounds = Bounds::error;
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
+  Winners winners{};
+};
+
+struct FusedOptions {
+  std::optional<ConstTensor> weights{};  ///< one for each index
+  Reduce reduce = Reduce::sum;
+  bool include_self = true;  ///< only `gather_scatter` has own values
+  Bounds bounds = Bounds::error;
+  Order order = Order::fixed;
+  Strategy strategy = Strategy::automatic;
+  Winners winners{};
 };
 
 }  // namespace strew

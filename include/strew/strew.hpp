@@ -3,3 +3,4 @@
 #include "strew/context.hpp"
 #include "strew/error.hpp"
 #include "strew/operators.hpp"
+#include "strew/plan.hpp"

@@ -9,7 +9,8 @@
 #include "strew/shape.hpp"
 
 namespace Kokkos {
-class HostSpace;
+template <class AccessSpace, class MemorySpace>
+struct SpaceAccessibility;
 }
 
 namespace strew {
@@ -27,6 +28,9 @@ concept KokkosView = requires(const View& view) {
 
 template <class View>
 concept WritableView = KokkosView<View> && !std::is_const_v<typename View::value_type>;
+
+template <class View>
+concept ReadOnlyView = KokkosView<View> && std::is_const_v<typename View::value_type>;
 
 template <class View, class Property>
 Shape per_dimension(Property property) {
@@ -54,9 +58,11 @@ class ConstTensor {
       : ConstTensor(view.data(), detail::dtype_of<typename View::non_const_value_type>(),
                     detail::per_dimension<View>([&](int dim) { return view.extent(dim); }),
                     detail::per_dimension<View>([&](int dim) { return view.stride(dim); }),
-                    std::is_same_v<typename View::memory_space, Kokkos::HostSpace>
-                        ? Memory::host
-                        : Memory::device) {}
+                    detail::on_gpu ? Memory::device : Memory::host) {
+    static_assert(
+        Kokkos::SpaceAccessibility<ExecutionSpace, typename View::memory_space>::accessible,
+        "strew: this View is in a memory space that strew::ExecutionSpace cannot access");
+  }
 
   [[nodiscard]] const void* data() const { return data_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -86,6 +92,8 @@ class Tensor : public ConstTensor {
       : ConstTensor(data, dtype, shape, strides, memory, std::move(owner)) {}
   template <detail::WritableView View>
   Tensor(const View& view) : ConstTensor(view) {}
+  template <detail::ReadOnlyView View>
+  Tensor(const View&) = delete;  // strew: a View of const elements cannot be a destination
 
   [[nodiscard]] void* data() const { return const_cast<void*>(ConstTensor::data()); }
 };

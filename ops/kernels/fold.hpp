@@ -1,15 +1,14 @@
 #pragma once
 
-// Folding groups. The unit of work is the contract's run, so a hot destination is shared among
-// threads like any others. The runs of a long list leave partial results, which are joined later.
+// Folding the runs of groups. Those of a long list leave partial results, which are joined later.
 
 #include "ops/kernels/launch.hpp"
 #include "ops/kernels/reduce.hpp"
+#include "ops/kernels/runs.hpp"
 #include "ops/kernels/with_reducer.hpp"
 
 namespace strew::detail {
 
-/// Tasks are cut from a line on which every group takes one place, and each member one more.
 struct FoldJob {
   ScatterProblem problem;
   Groups groups;
@@ -19,25 +18,19 @@ struct FoldJob {
   int64_t* long_groups;  ///< the groups with more than one run, in no order
   int64_t* long_count;
 
-  [[nodiscard]] STREW_INLINE int64_t places() const { return groups.count + groups.members; }
-  [[nodiscard]] STREW_INLINE int64_t all_places() const { return places() * problem.slices.size(); }
+  [[nodiscard]] STREW_INLINE int64_t all_places() const {
+    return places_of(groups) * problem.slices.size();
+  }
+  [[nodiscard]] int64_t tasks() const { return divide_up(all_places(), grain); }
   [[nodiscard]] STREW_INLINE int64_t own_items() const {
     return problem.own == Own::nothing ? 0 : 1;
   }
 
-  /// A long group has at most one run per half run of members, so these slots never collide.
-  STREW_INLINE static int64_t first_slot(int64_t begin) { return begin / (run_length / 2); }
-  [[nodiscard]] STREW_INLINE int64_t slots() const { return first_slot(groups.members); }
-
-  /// The group that a place belongs to.
-  [[nodiscard]] STREW_INLINE int64_t group_at(int64_t place) const {
-    int64_t low = 0;
-    int64_t high = groups.count;
-    while (place > 0 && high - low > 1) {
-      const int64_t middle = (low + high) / 2;
-      (groups.begin[middle] + middle <= place ? low : high) = middle;
-    }
-    return low;
+  /// Those of the long list whose members start at `begin`.
+  template <class Acc>
+  [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, int64_t begin) const {
+    return static_cast<Acc*>(partials) +
+           (slice * slots_of(groups) + first_slot(begin)) * problem.columns.extent;
   }
 };
 
@@ -63,7 +56,7 @@ struct Folder {
   /// Calls visit(run) for each run that starts among the places of a task.
   template <class Visit>
   STREW_INLINE void for_each_run(int64_t task, bool records_long_groups, const Visit& visit) const {
-    for_each_line(task_range(task, job.grain, job.all_places()), job.places(),
+    for_each_line(task_range(task, job.grain, job.all_places()), places_of(job.groups),
                   [&](int64_t slice, Range places) {
                     for_each_run_of_slice(slice, places, records_long_groups && slice == 0, visit);
                   });
@@ -83,7 +76,8 @@ struct Folder {
     Acc acc[static_cast<unsigned>(N)];
     int64_t member = run.members.first;
     if (R::keeps_last && run.members.size() > 0) {
-      load<N>(op, acc, source + order[run.members.last - 1] * row_step, from_step);
+      load<N>(loader(op, run.members.last - 1), acc,
+              source + order[run.members.last - 1] * row_step, from_step);
       member = run.members.last;
     } else if (run.own == Own::value) {
       load<N>(op, acc, row, to_step);
@@ -92,17 +86,20 @@ struct Folder {
     } else if constexpr (R::has_identity) {
       for (int c = 0; c < N; ++c) acc[c] = R::identity();
     } else {
-      load<N>(op, acc, source + order[member++] * row_step, from_step);
+      load<N>(loader(op, member), acc, source + order[member] * row_step, from_step);
+      ++member;
     }
 
     const int64_t ahead = job.lookahead;
     const int64_t last_member = job.groups.members - 1;
     for (; member < run.members.last; ++member) {
-      prefetch_columns<N>(source + order[lesser(member + ahead, last_member)] * row_step,
-                          from_step);
+      const int64_t soon = lesser(member + ahead, last_member);
+      prefetch_columns<N>(source + order[soon] * row_step, from_step);
+      if constexpr (R::is_weighted) prefetch(op.weights.template of<Value>(soon));
+      const auto item = loader(op, member);
       const Value* const values = source + order[member] * row_step;
       STREW_SIMD
-      for (int c = 0; c < N; ++c) acc[c] = R::combine(acc[c], op.load(values[c * from_step]));
+      for (int c = 0; c < N; ++c) acc[c] = R::combine(acc[c], item.load(values[c * from_step]));
     }
 
     const int64_t length = run.length;
@@ -127,8 +124,16 @@ struct Folder {
   }
 
  private:
-  template <int N>
-  STREW_INLINE static void load(const R& op, Acc* acc, const Value* values, int64_t step) {
+  STREW_INLINE static auto loader(const R& op, [[maybe_unused]] int64_t member) {
+    if constexpr (R::is_weighted) {
+      return op.scaled_for(member);
+    } else {
+      return op;
+    }
+  }
+
+  template <int N, class Loader>
+  STREW_INLINE static void load(const Loader& op, Acc* acc, const Value* values, int64_t step) {
     if (N > threshold::narrow_scatter_width && step == 1) {
       STREW_SIMD
       for (int c = 0; c < N; ++c) acc[c] = op.load(values[c]);
@@ -152,72 +157,31 @@ struct Folder {
     const Offsets at = problem.slices.locate(slice);
     Value* const table = static_cast<Value*>(problem.table) + at.table;
     const Value* const source = static_cast<const Value*>(problem.dense) + at.dense;
-    const int64_t own = job.own_items();
+
     const int64_t row_bytes =
         lesser((problem.columns.step.table == 1 ? problem.columns.extent : 1) * bytes_of<Value>,
                threshold::prefetch_row_bytes);
 
-    for (int64_t group = job.group_at(places.first); group < groups.count; ++group) {
-      const Range members{groups.begin[group], groups.begin[group + 1]};
-      const int64_t start = members.first + group;
-      if (start >= places.last) break;
-      if (members.size() == 0 && problem.own != Own::zero) continue;
-      if (groups.key.data != nullptr && group + job.lookahead < groups.count) {
-        prefetch_bytes(table + groups.key[group + job.lookahead] * problem.key_stride, row_bytes);
-      }
-      Run<R> run{source,      table + groups.key[group] * problem.key_stride,
-                 nullptr,     members,
-                 problem.own, members.size() + own};
-      // `item` counts along the list, and steps from the start of one run to the next.
-      int64_t item = start >= places.first ? 0 : round_up(places.first - start, run_length);
-      for (; item < run.length && start + item < places.last; item += run_length) {
-        if (rarely(run.length > run_length)) {
-          const int64_t slot =
-              slice * job.slots() + FoldJob::first_slot(members.first) + item / run_length;
-          run.partial = static_cast<Acc*>(job.partials) + slot * problem.columns.extent;
-          run.members = {members.first + greater(item - own, 0),
-                         lesser(members.first + item + run_length - own, members.last)};
-          if (item > 0) run.own = Own::nothing;
-          if (item == 0 && records_long_groups)
-            job.long_groups[next_ticket(job.long_count)] = group;
-        }
-        visit(run);
-      }
-    }
+    detail::for_each_run(
+        groups, job.own_items(), problem.clears_empty, places,
+        [&](const ListRun& part) STREW_LAMBDA {
+          const int64_t soon = part.group + job.lookahead;
+          if (groups.key.data != nullptr && soon < groups.count) {
+            prefetch_bytes(table + groups.key[soon] * problem.key_stride, row_bytes);
+          }
+          Run<R> run{
+              source,       table + groups.key[part.group] * problem.key_stride, nullptr,
+              part.members, part.list.size() == 0 ? Own::zero : problem.own,     part.length};
+          if (rarely(!part.is_whole_list())) {
+            run.partial = job.partials_of<Acc>(slice, part.list.first) +
+                          part.item / run_length * problem.columns.extent;
+            if (part.item > 0) run.own = Own::nothing;
+            if (part.item == 0 && records_long_groups)
+              job.long_groups[next_ticket(job.long_count)] = part.group;
+          }
+          visit(run);
+        });
   }
 };
-
-/// Rows of any width, in blocks of at most `BlockBytes` of accumulators. Very wide rows are also
-/// cut across, so that a few of them still occupy every thread.
-template <class R, int BlockBytes, bool UnitStride>
-struct FoldBlocks {
-  Folder<R> folder;
-  int64_t column_tasks;
-
-  KOKKOS_FUNCTION void operator()(int64_t task) const {
-    constexpr int block = BlockBytes / sizeof(typename R::Acc);
-    const Range columns = task_range(task % column_tasks, threshold::fold_task_columns,
-                                     folder.job.problem.columns.extent);
-    folder.for_each_run(task / column_tasks, columns.first == 0,
-                        [&](const Run<R>& run) STREW_LAMBDA {
-                          folder.template fold_blocks<block, UnitStride>(run, columns);
-                        });
-  }
-};
-
-template <int BlockBytes, bool UnitStride>
-void fold_in_blocks(const Runtime& runtime, const char* label, const FoldJob& job) {
-  const int64_t column_tasks = divide_up(job.problem.columns.extent, threshold::fold_task_columns);
-  with_reducer(job.problem.dtype, job.problem.reduce, [&](auto reducer) {
-    launch(runtime, label, divide_up(job.all_places(), job.grain) * column_tasks,
-           FoldBlocks<decltype(reducer), BlockBytes, UnitStride>{{job, reducer}, column_tasks});
-  });
-}
-
-// Each has a file of its own, so that they compile in parallel.
-void fold_narrow(const Runtime& runtime, const FoldJob& job);
-void fold_wide(const Runtime& runtime, const FoldJob& job);
-void fold_strided(const Runtime& runtime, const FoldJob& job);
-void fold_by_teams(const Runtime& runtime, const FoldJob& job, int team_size);
 
 }  // namespace strew::detail

@@ -1,9 +1,11 @@
-#include "ops/kernels/fold.hpp"
+#include "ops/kernels/fold_launches.hpp"
 
 namespace strew::detail {
 
 void fold_strided(const Runtime& runtime, const FoldJob& job) {
-  fold_in_blocks<threshold::strided_fold_bytes, false>(runtime, "strew::fold_strided", job);
+  with_reducer(job.problem.dtype, job.problem.reduce, [&](auto reducer) {
+    launch_block_fold<threshold::strided_fold_bytes, false>(runtime, job, reducer);
+  });
 }
 
 }  // namespace strew::detail

@@ -1,9 +1,11 @@
-#include "ops/kernels/fold.hpp"
+#include "ops/kernels/fold_launches.hpp"
 
 namespace strew::detail {
 
 void fold_wide(const Runtime& runtime, const FoldJob& job) {
-  fold_in_blocks<threshold::wide_fold_bytes, true>(runtime, "strew::fold_wide", job);
+  with_reducer(job.problem.dtype, job.problem.reduce, [&](auto reducer) {
+    launch_block_fold<threshold::wide_fold_bytes, true>(runtime, job, reducer);
+  });
 }
 
 }  // namespace strew::detail

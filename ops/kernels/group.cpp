@@ -112,8 +112,7 @@ struct Sorter {
     const int64_t members = sort_by_digit(keys, 0, table, nullptr, order, nullptr);
     // The last chunk's cursors have stopped at the ends of the groups; a zero goes before them.
     P* const begin = table.counts + (table.chunks - 1) * table.row_length - 1;
-    const P zero = 0;
-    runtime.copy(begin, kernel_memory, &zero, Memory::host, sizeof zero);
+    runtime.clear(begin, sizeof(P));
     return {{}, {begin, wide}, {order, wide}, table.buckets, members};
   }
 

@@ -69,7 +69,7 @@ std::optional<Groups> group_sorted_keys(Runtime& runtime, const KeyList& keys,
   const int64_t chunks = choice.workers;
   const int64_t grain = divide_up(keys.count, chunks);
   auto* const heads = runtime.workspace.take<int64_t>(chunks + 1);
-  int* const unsorted = runtime.scratch_value(0);
+  int* const unsorted = runtime.scratch_zero<int>();
   launch(runtime, "strew::count_heads", chunks, CountHeads{keys, grain, heads, unsorted});
   if (runtime.fetch(unsorted) != 0) return std::nullopt;
 

@@ -19,7 +19,7 @@ struct KeyBlock {
 struct KeyReader {
   const void* data = nullptr;
   int64_t extent = 0;
-  int* fault = nullptr;  ///< set when a bad index is read
+  int* fault = nullptr;  ///< set when a bad index is read; null if there can be none
   int base = 0;
   DType dtype = DType::int64;
   Bounds bounds = Bounds::error;
@@ -72,11 +72,11 @@ struct KeyReader {
     return {buffer, has_gaps};
   }
 
-  /// The indices that come a little after those from `offset` on.
-  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t offset, int64_t step) const {
+  /// The indices that come `distance` after those from `offset` on.
+  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t offset, int64_t step,
+                                                int64_t distance = threshold::read_ahead) const {
     const int64_t size = size_of(dtype);
-    return ReadAhead::of(static_cast<const char*>(data) + offset * size, step * size,
-                         threshold::read_ahead);
+    return ReadAhead::of(static_cast<const char*>(data) + offset * size, step * size, distance);
   }
 
  private:

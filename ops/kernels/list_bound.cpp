@@ -1,7 +1,5 @@
 #include "ops/kernels/list_bound.hpp"
 
-#include <bit>
-
 #include "ops/kernels/launch.hpp"
 #include "ops/kernels/reducers.hpp"
 
@@ -73,11 +71,11 @@ bool lists_fit_one_run(Runtime& runtime, const KeyList& keys, int64_t chunks) {
   const int64_t wanted =
       lesser(keys.reader.extent,
              greater(keys.count / threshold::keys_per_counter, threshold::min_counters));
-  const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(wanted - 1)));
+  const int bits = bits_for(wanted);
   const int64_t slots = int64_t{1} << bits;
   const int64_t row_length = private_stride<std::uint8_t>(slots);
   const Counters counters{runtime.workspace.take<std::uint8_t>(chunks * row_length), row_length,
-                          chunks, bits, runtime.scratch_value(0)};
+                          chunks, bits, runtime.scratch_zero<int>()};
   launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys});
   if (chunks > 1) {
     const int64_t grain = greater(divide_up(slots, chunks), threshold::inline_bytes);

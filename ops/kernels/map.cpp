@@ -15,7 +15,9 @@ namespace {
 template <class W>
 struct CopyLines {
   W* to;
-  const W* from;  // null for zeros
+  const W* from;  // null to fill
+  W filling;
+  bool fills_zeros;
   Walk lines;
   Dim line;
   int64_t grain;
@@ -31,16 +33,17 @@ struct CopyLines {
     if (from != nullptr) {
       const W* const in = from + at.table;
       for (int64_t i = part.first; i < part.last; ++i) out[i * step.dense] = in[i * step.table];
-    } else if (step.dense == 1) {
+    } else if (step.dense == 1 && fills_zeros) {
       for (int64_t i = part.first; i < part.last; ++i) out[i] = W{};
     } else {
-      for (int64_t i = part.first; i < part.last; ++i) out[i * step.dense] = W{};
+      const W value = filling;
+      for (int64_t i = part.first; i < part.last; ++i) out[i * step.dense] = value;
     }
   }
 };
 
-void copy_or_clear(const Runtime& runtime, const Tensor& to, const void* from,
-                   const Shape& strides) {
+void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, const Shape& strides,
+                  unsigned char byte = 0) {
   if (to.size() == 0) return;
   // Following the destination's memory order makes its writes sequential.
   std::array<Dim, max_rank> dims{};
@@ -56,20 +59,25 @@ void copy_or_clear(const Runtime& runtime, const Tensor& to, const void* from,
   const int64_t grain = task_grain(this_device(runtime.threads), to.size(), size_of(to.dtype()));
   with_word(size_of(to.dtype()), [&](auto word) {
     using W = decltype(word);
-    launch(
-        runtime, "strew::copy", divide_up(to.size(), grain),
-        CopyLines<W>{static_cast<W*>(to.data()), static_cast<const W*>(from), lines, line, grain});
+    std::fill(std::begin(word.bytes), std::end(word.bytes), byte);
+    launch(runtime, "strew::copy", divide_up(to.size(), grain),
+           CopyLines<W>{static_cast<W*>(to.data()), static_cast<const W*>(from), word, byte == 0,
+                        lines, line, grain});
   });
 }
 
 }  // namespace
 
 void copy_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& from) {
-  copy_or_clear(runtime, to, from.data(), from.strides());
+  copy_or_fill(runtime, to, from.data(), from.strides());
 }
 
 void fill_with_zeros(const Runtime& runtime, const Tensor& tensor) {
-  copy_or_clear(runtime, tensor, nullptr, tensor.strides());
+  copy_or_fill(runtime, tensor, nullptr, tensor.strides());
+}
+
+void fill_with_minus_one(const Runtime& runtime, const Tensor& tensor) {
+  copy_or_fill(runtime, tensor, nullptr, tensor.strides(), 0xff);
 }
 
 }  // namespace strew::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "framework/core/memory.hpp"
 #include "strew/dtype.hpp"
 
@@ -14,7 +16,24 @@ struct Positions {
     return {workspace.take<std::uint32_t>(wide ? 2 * count : count), wide};
   }
 
+  /// Whether values up to `limit` need 64 bits. All ones is kept free to mark a gap.
+  static bool needs_wide(int64_t limit) {
+    return limit >= std::numeric_limits<std::uint32_t>::max();
+  }
+
+  /// The tensor is packed, and has one of the two types.
+  static Positions of(const ConstTensor& tensor) {
+    return {const_cast<void*>(tensor.data()), tensor.dtype() == DType::int64};
+  }
+
   [[nodiscard]] DType dtype() const { return wide ? DType::int64 : DType::uint32; }
+  [[nodiscard]] ConstTensor as_vector(int64_t count) const {
+    return {data, dtype(), {count}, {1}, kernel_memory};
+  }
+
+  [[nodiscard]] STREW_INLINE const void* address(int64_t i) const {
+    return static_cast<const std::uint32_t*>(data) + (wide ? 2 * i : i);
+  }
 
   STREW_INLINE int64_t operator[](int64_t i) const {
     if (data == nullptr) return i;
@@ -39,6 +58,23 @@ struct Groups {
   Positions order{};
   int64_t count = 0;
   int64_t members = 0;
+  int64_t longest = -1;  ///< the most members of any group, if that is known
+
+  [[nodiscard]] bool may_reach(int64_t length) const {
+    return (longest < 0 ? members : longest) >= length;
+  }
+};
+
+/// One value for each list position.
+struct Weights {
+  const void* data = nullptr;
+  int64_t step = 0;
+  Positions order{};  ///< the list position of each member
+
+  template <class Value>
+  [[nodiscard]] STREW_INLINE const Value* of(int64_t member) const {
+    return static_cast<const Value*>(data) + order[member] * step;
+  }
 };
 
 }  // namespace strew::detail

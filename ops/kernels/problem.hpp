@@ -33,6 +33,7 @@ struct ScatterProblem : Problem {
   const void* dense = nullptr;
   Reduce reduce = Reduce::sum;
   Own own = Own::value;
+  bool clears_empty = false;  ///< the rows of empty groups become zero
 };
 
 }  // namespace strew::detail

@@ -11,9 +11,12 @@
 namespace strew::detail {
 
 /// `scalar`, `narrow`, `wide`, `strided` and `team`: folds groups that are already formed.
-/// With Own::zero it also clears the rows of empty groups.
 void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
                    const Choice& choice);
+
+/// The same, with each member multiplied by its weight.
+void reduce_weighted(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                     const Weights& weights, const Choice& choice);
 
 /// `direct`: combines each contribution with the destination in place, in source order. That is
 /// the contract's order as long as no list exceeds one run. It passes over bad indices.

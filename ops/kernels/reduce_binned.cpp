@@ -64,12 +64,12 @@ void reduce_binned(Runtime& runtime, const ScatterProblem& problem, const Sample
     const Workspace::Scope scope(runtime.workspace);
     const Offsets slice = problem.slices.locate(number);
     const Bins bins = fill_bins(runtime, problem, slice, sample, choice);
-    if (runtime.fetch(problem.keys.fault) != 0) return;
+    if (problem.keys.fault != nullptr && runtime.fetch(problem.keys.fault) != 0) return;
     with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
       using R = decltype(reducer);
       const CellStore<R> store(runtime.workspace, reducer, choice.workers, int64_t{1} << bins.bits);
       launch(runtime, "strew::stream_bins", choice.workers,
-             StreamBins<R>{problem, bins, store, slice.table, runtime.scratch_value<int64_t>(0)});
+             StreamBins<R>{problem, bins, store, slice.table, runtime.scratch_zero<int64_t>()});
     });
     if (sample.hot_count > 0) reduce_hot_keys(runtime, problem, slice, bins, choice);
   }

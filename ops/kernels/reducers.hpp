@@ -31,6 +31,7 @@ struct ReducerBase {
   /// Whether combine(identity(), x) is exactly x.
   static constexpr bool has_identity = true;
   static constexpr bool keeps_last = false;
+  static constexpr bool is_weighted = false;
 
   STREW_INLINE static Acc identity() { return Acc{}; }
 };

@@ -1,8 +1,7 @@
 #include "ops/kernels/resolve.hpp"
 
-#include "framework/policy/device.hpp"
+#include "ops/kernels/items.hpp"
 #include "ops/kernels/key_list.hpp"
-#include "ops/kernels/launch.hpp"
 
 namespace strew::detail {
 namespace {
@@ -48,15 +47,24 @@ struct SumKeys {
   }
 
   /// A partial sum is never negative, because the origin covers all negative weights.
-  STREW_INLINE static void add_term(const KeyTerm& term, int64_t offset, int64_t step,
-                                    int64_t count, int64_t* sums, bool& has_gaps) {
+  STREW_INLINE void add_term(const KeyTerm& term, int64_t offset, int64_t step, int64_t count,
+                             int64_t* sums, bool& has_gaps) const {
     int64_t buffer[threshold::key_block];
     const KeyBlock block = term.reader.read(offset, step, count, buffer);
-    const int64_t weight = term.weight;
+    const int64_t weight = sum.digit[term.digits.first].weight;
     has_gaps |= block.has_gaps;
-    if (has_gaps) {
+    if (has_gaps || term.digits.size() > 1) {
       for (int64_t i = 0; i < count; ++i) {
-        sums[i] = sums[i] < 0 || block.keys[i] < 0 ? skipped_key : sums[i] + block.keys[i] * weight;
+        int64_t key = block.keys[i];
+        if (sums[i] < 0 || key < 0) {
+          sums[i] = skipped_key;
+          continue;
+        }
+        for (int64_t d = term.digits.last - 1; d > term.digits.first; --d) {
+          sums[i] += key % sum.digit[d].extent * sum.digit[d].weight;
+          key /= sum.digit[d].extent;
+        }
+        sums[i] += key * weight;
       }
     } else {
       STREW_SIMD
@@ -70,7 +78,7 @@ struct FindBadIndex {
   Walk lines;
   Dim line;
   int64_t grain;
-  int64_t* first_bad;
+  int64_t* from_first_bad;  // how many indices there are from it on
 
   KOKKOS_FUNCTION void operator()(int64_t task) const {
     bool found = false;
@@ -84,7 +92,9 @@ struct FindBadIndex {
     keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
       for (int64_t i = 0; block.has_gaps && !found && i < part.size(); ++i) {
         found = block.keys[i] == bad_key;
-        if (found) Kokkos::atomic_fetch_min(first_bad, number * line.extent + part.first + i);
+        if (found)
+          Kokkos::atomic_fetch_max(from_first_bad,
+                                   (lines.size() - number) * line.extent - part.first - i);
       }
       return !found;
     });
@@ -96,13 +106,9 @@ struct LocatePositions {
   Walk walk;
   Positions positions;
   Positions offsets;
-  int64_t count;
-  int64_t grain;
 
-  KOKKOS_FUNCTION void operator()(int64_t task) const {
-    const Range range = task_range(task, grain, count);
-    for (int64_t i = range.first; i < range.last; ++i)
-      offsets.set(i, walk.locate(positions[i]).dense);
+  KOKKOS_FUNCTION void operator()(int64_t i) const {
+    offsets.set(i, walk.locate(positions[i]).dense);
   }
 };
 
@@ -124,19 +130,17 @@ std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader,
   if (total == 0) return std::nullopt;
   const Dim line = walk.remove_innermost();
   const int64_t grain = grain_for(runtime, total);
-  int64_t* const first_bad = runtime.scratch_value(total);
+  auto* const from_first_bad = runtime.scratch_zero<int64_t>();
   launch(runtime, "strew::validate", divide_up(total, grain),
-         FindBadIndex{reader, walk, line, grain, first_bad});
-  const int64_t position = runtime.fetch(first_bad);
-  return position < total ? std::optional(position) : std::nullopt;
+         FindBadIndex{reader, walk, line, grain, from_first_bad});
+  const int64_t found = runtime.fetch(from_first_bad);
+  return found > 0 ? std::optional(total - found) : std::nullopt;
 }
 
 Positions dense_offsets(Runtime& runtime, const Walk& walk, const Positions& positions,
                         int64_t count) {
   const Positions offsets = Positions::take(runtime.workspace, count, true);
-  const int64_t grain = grain_for(runtime, count);
-  launch(runtime, "strew::locate", divide_up(count, grain),
-         LocatePositions{walk, positions, offsets, count, grain});
+  launch_items(runtime, "strew::locate", count, LocatePositions{walk, positions, offsets});
   return offsets;
 }
 

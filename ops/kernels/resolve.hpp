@@ -11,11 +11,17 @@
 
 namespace strew::detail {
 
+/// A key that stands for several dimensions has one digit for each.
+struct KeyDigit {
+  int64_t extent = 1;
+  int64_t weight = 0;
+};
+
 /// One index operand of `KeySum`, with its strides over that shape.
 struct KeyTerm {
   KeyReader reader{};
   int64_t strides[max_rank]{};
-  int64_t weight = 0;
+  Range digits{};  ///< its part of the sum's, highest first
 };
 
 /// At each point of a shape: origin + the weighted coordinates + the weighted keys of the terms.
@@ -26,6 +32,7 @@ struct KeySum {
   int64_t origin = 0;
   int terms = 0;
   KeyTerm term[max_rank]{};
+  KeyDigit digit[2 * max_rank]{};  ///< a term has at least one, even with no dimension
 };
 
 /// Writes the sums in row-major order. Where any index is skipped or bad, it writes all ones.

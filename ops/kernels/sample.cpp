@@ -29,7 +29,7 @@ struct ReadSample {
 Sample sample_keys(Runtime& runtime, const KeyList& keys) {
   std::array<int64_t, threshold::sample_size> drawn{};
   auto* const buffer = runtime.workspace.take<int64_t>(threshold::sample_size);
-  int* const neighbours_fall = runtime.scratch_value(0);
+  int* const neighbours_fall = runtime.scratch_zero<int>();
   launch(runtime, "strew::sample", 1, ReadSample{keys, buffer, neighbours_fall});
   runtime.copy(drawn.data(), Memory::host, buffer, kernel_memory, sizeof drawn);
 

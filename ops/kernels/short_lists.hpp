@@ -44,13 +44,12 @@ STREW_INLINE void for_each_short_list(const Problem& problem, Range slices, cons
       const int64_t lines = lesser(batch, part.last - first);
       KeyBlock block =
           read_lists(problem, at.index, inner.step.index, share_keys ? 1 : lines, buffer);
-      const ReadAhead more_keys = problem.keys.ahead_of(at.index, inner.step.index);
+      const ReadAhead more_keys = problem.keys.ahead_of(at.index, inner.step.index, batch);
       for (int64_t line = 0; line < lines; ++line) {
-        more_keys.fetch(line - threshold::read_ahead + batch);
+        more_keys.fetch(line);
         visit(at, block);
         block.keys += share_keys ? 0 : count;
-        at = {at.table + inner.step.table, at.dense + inner.step.dense,
-              at.index + inner.step.index};
+        at = at + inner.step;
       }
     }
   });

@@ -11,41 +11,48 @@ struct Offsets {
   int64_t table = 0;
   int64_t dense = 0;
   int64_t index = 0;
+
+  bool operator==(const Offsets&) const = default;
 };
 
-struct Dim {
+STREW_INLINE Offsets operator+(const Offsets& a, const Offsets& b) {
+  return {a.table + b.table, a.dense + b.dense, a.index + b.index};
+}
+
+STREW_INLINE Offsets operator*(const Offsets& a, int64_t n) {
+  return {a.table * n, a.dense * n, a.index * n};
+}
+
+template <class Steps>
+struct BasicDim {
   int64_t extent = 1;
-  Offsets step{};
+  Steps step{};
 };
 
 /// Nested loops over the operands, outermost first. With no dimension it visits one point.
-struct Walk {
-  Dim dims[max_rank]{};
+template <class Steps>
+struct BasicWalk {
+  BasicDim<Steps> dims[max_rank]{};
   int rank = 0;
 
   /// Adds an inner loop, merged with the last one where the strides allow.
-  void push(const Dim& dim) {
+  void push(const BasicDim<Steps>& dim) {
     if (dim.extent == 1) return;
-    if (rank > 0) {
-      Dim& outer = dims[rank - 1];
-      if (outer.step.table == dim.step.table * dim.extent &&
-          outer.step.dense == dim.step.dense * dim.extent &&
-          outer.step.index == dim.step.index * dim.extent) {
-        outer = {outer.extent * dim.extent, dim.step};
-        return;
-      }
+    if (rank > 0 && dims[rank - 1].step == dim.step * dim.extent) {
+      dims[rank - 1] = {dims[rank - 1].extent * dim.extent, dim.step};
+    } else {
+      dims[rank++] = dim;
     }
-    dims[rank++] = dim;
   }
 
   /// Takes one loop out.
-  Dim remove(int dim) {
-    const Dim removed = dims[dim];
+  BasicDim<Steps> remove(int dim) {
+    const BasicDim<Steps> removed = dims[dim];
     for (--rank; dim < rank; ++dim) dims[dim] = dims[dim + 1];
     return removed;
   }
 
-  Dim remove_innermost() { return rank > 0 ? remove(rank - 1) : Dim{}; }
+  BasicDim<Steps> remove_innermost() { return rank > 0 ? remove(rank - 1) : BasicDim<Steps>{}; }
 
   [[nodiscard]] STREW_FUNCTION int64_t size() const {
     int64_t points = 1;
@@ -53,19 +60,19 @@ struct Walk {
     return points;
   }
 
-  [[nodiscard]] STREW_FUNCTION Offsets locate(int64_t position) const {
-    Offsets at;
+  [[nodiscard]] STREW_FUNCTION Steps locate(int64_t position) const {
+    Steps at;
     for (int dim = rank - 1; dim >= 0; --dim) {
       const int64_t outer = dim > 0 ? position / dims[dim].extent : 0;
-      const int64_t place = position - outer * dims[dim].extent;
-      at.table += place * dims[dim].step.table;
-      at.dense += place * dims[dim].step.dense;
-      at.index += place * dims[dim].step.index;
+      at = at + dims[dim].step * (position - outer * dims[dim].extent);
       position = outer;
     }
     return at;
   }
 };
+
+using Dim = BasicDim<Offsets>;
+using Walk = BasicWalk<Offsets>;
 
 /// A half-open interval of items.
 struct Range {

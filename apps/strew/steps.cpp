@@ -1,0 +1,200 @@
+#include "apps/strew/steps.hpp"
+
+#include "framework/core/names.hpp"
+#include "ops/kernels/map.hpp"
+#include "strew/plan.hpp"
+
+namespace strew::detail {
+namespace {
+
+const ConstTensor& input_of(const Arguments& a) { return a.values.at("input"); }
+const ConstTensor& grad_of(const Arguments& a) { return a.values.at("grad"); }
+
+GatherOptions gather_options(const StepOptions& o) {
+  return {o.bounds, o.fill, o.order, o.strategy};
+}
+
+/// They are a step's second result.
+Winners winners_among(const std::vector<Tensor>& results, const StepOptions& o) {
+  return o.winners ? Winners(results.back()) : Winners();
+}
+
+ScatterOptions scatter_options(const StepOptions& o, const std::vector<Tensor>& results) {
+  return {o.reduce, o.include_self, o.bounds, o.order, o.strategy, winners_among(results, o)};
+}
+
+FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& results) {
+  const StepOptions& o = a.options;
+  const auto weights = a.values.find("weights");
+  return {weights != a.values.end() ? std::optional(weights->second) : std::nullopt,
+          o.reduce.value_or(Reduce::sum),
+          o.include_self,
+          o.bounds,
+          o.order,
+          o.strategy,
+          winners_among(results, o)};
+}
+
+/// It is cleared so that the timed call does not pay for the first touch of its pages.
+Tensor new_result(Context& context, DType dtype, const Shape& shape) {
+  Tensor result = allocate("strew::result", dtype, shape, kernel_memory);
+  fill_with_zeros(Runtime::of(context), result);
+  return result;
+}
+
+Prepared with_results(const Arguments& a, const std::vector<Tensor>& results) {
+  return {.results = results, .is_planned = a.options.plan};
+}
+
+Prepared reducing_into(Context& context, const Arguments& a, const Tensor& result) {
+  Prepared step = with_results(a, {result});
+  if (a.options.winners) step.results.push_back(new_result(context, DType::int64, result.shape()));
+  return step;
+}
+
+/// The result is a copy of `input`, which each run starts from.
+Prepared updating_input(Context& context, const Arguments& a) {
+  const Tensor result = allocate_like("strew::result", input_of(a), kernel_memory);
+  Prepared step = reducing_into(context, a, result);
+  step.reset = [result, &context, &a] { Runtime::of(context).copy_span(result, input_of(a)); };
+  return step;
+}
+
+/// Adds a result for each operand that has a gradient.
+Gradients new_gradients(Context& context, const Arguments& a, Prepared& step) {
+  const auto gradient = [&](const char* key) -> std::optional<Tensor> {
+    const auto operand = a.values.find(key);
+    if (operand == a.values.end()) return std::nullopt;
+    return step.results.emplace_back(
+        new_result(context, operand->second.dtype(), operand->second.shape()));
+  };
+  return {gradient("input"), gradient("src"), gradient("weights")};
+}
+
+Select select_for(const char* name, Selector selector, Context& context, const Arguments& a,
+                  bool with_groups) {
+  if (!a.options.plan) return selector(a);
+  return planned(name, context, input_of(a).shape(), selector(a), a.options.bounds, with_groups);
+}
+
+Prepared sparse_step(const char* name, const Select& select, Context& context, const Arguments& a) {
+  const ConstTensor& input = input_of(a);
+  Shape shape = input.rank() > 0 ? input.shape() : Shape{1};
+  const int dim = as_operator(name, [&] { return checked_dim(a.options.dim, shape); });
+  const int64_t extent = shape[dim];
+  shape[dim] =
+      Plan(context, a.indices.at(0).value(), extent, {.bounds = a.options.bounds}).distinct_rows();
+  const Tensor rows = new_result(context, DType::int64, {shape[dim]});
+  const Tensor sums = new_result(context, input.dtype(), shape);
+  Prepared step = with_results(a, {rows, sums});
+  step.run = [=, &context, &a] {
+    sparse_backward_by(name, context, rows, sums, extent, dim, select, grad_of(a),
+                       gather_options(a.options));
+  };
+  return step;
+}
+
+const ConstTensor& source_of(Fused op, const Arguments& a) {
+  return a.values.at(op == Fused::embedding_bag ? "input" : "src");
+}
+
+Shape result_shape(Fused op, const Arguments& a) {
+  if (op == Fused::gather_scatter) return input_of(a).shape();
+  return segments_shape(op, source_of(op, a), a.indices.at(0).value());
+}
+
+/// A step's links, with the plan that they may refer to.
+struct StepLinks {
+  LinkOperands operands;
+  std::shared_ptr<const Links> plan{};
+
+  StepLinks(Fused op, Context& context, const Arguments& a)
+      : operands{op, &a.indices.front().value(),
+                 a.indices.size() > 1 ? &a.indices.back().value() : nullptr} {
+    if (!a.options.plan) return;
+    plan = plan_links(context, operands, result_shape(op, a), source_of(op, a).shape(),
+                      a.options.bounds);
+    operands.kept = plan.get();
+  }
+};
+
+}  // namespace
+
+Prepared gather_step(const char* name, Selector selector, Context& context, const Arguments& a) {
+  const Select select = select_for(name, selector, context, a, false);
+  const Tensor result = new_result(context, input_of(a).dtype(),
+                                   selected_shape(name, context, input_of(a).shape(), select));
+  Prepared step = with_results(a, {result});
+  step.run = [=, &context, &input = input_of(a), options = gather_options(a.options)] {
+    gather_by(name, context, result, input, select, options);
+  };
+  return step;
+}
+
+Prepared gather_backward_step(const char* name, Selector selector, Context& context,
+                              const Arguments& a) {
+  const std::string backward = text(name, "_backward");
+  const Select select = select_for(backward.c_str(), selector, context, a, true);
+  if (a.options.sparse) return sparse_step("index_select_sparse_backward", select, context, a);
+  const Tensor result = new_result(context, input_of(a).dtype(), input_of(a).shape());
+  Prepared step = with_results(a, {result});
+  step.run = [=, &context, &grad = grad_of(a), options = gather_options(a.options)] {
+    gather_backward_by(backward.c_str(), context, result, select, grad, options);
+  };
+  return step;
+}
+
+Prepared nonzero_step(Context& context, const Arguments& a) {
+  if (const Strategy forced = a.options.strategy; forced > Strategy::scalar) {
+    reject("nonzero: strategy ", name_of(forced), " is not legal here: there is only scalar");
+  }
+  const Tensor result = new_result(context, DType::int64, nonzero_shape(context, input_of(a)));
+  return {{result}, [=, &context, &a] { nonzero(context, result, input_of(a)); }};
+}
+
+Prepared scatter_step(const Mirror& op, Selector selector, Context& context, const Arguments& a) {
+  Prepared step = updating_input(context, a);
+  step.run = [op, &context, &src = a.values.at("src"), result = step.results.front(),
+              select = select_for(op.name, selector, context, a, true),
+              options = scatter_options(a.options, step.results)] {
+    scatter_by(op, context, result, select, src, options);
+  };
+  return step;
+}
+
+Prepared scatter_backward_step(const Mirror& op, Selector selector, Context& context,
+                               const Arguments& a) {
+  Prepared step = with_results(a, {});
+  step.run = [op, &context, &a, gradients = new_gradients(context, a, step),
+              select = select_for(op.backward_name, selector, context, a, true)] {
+    scatter_backward_by(op, context, gradients, input_of(a), select, a.values.at("src"), grad_of(a),
+                        scatter_options(a.options, {}));
+  };
+  return step;
+}
+
+Prepared fused_step(Fused op, Context& context, const Arguments& a) {
+  const ConstTensor& source = source_of(op, a);
+  Prepared step =
+      op == Fused::gather_scatter
+          ? updating_input(context, a)
+          : reducing_into(context, a, new_result(context, source.dtype(), result_shape(op, a)));
+  step.run = [&context, &source, result = step.results.front(), links = StepLinks(op, context, a),
+              options = fused_options(a, step.results)] {
+    reduce_links(context, links.operands, result, source, options);
+  };
+  return step;
+}
+
+Prepared fused_backward_step(Fused op, Context& context, const Arguments& a) {
+  Prepared step = with_results(a, {});
+  step.run = [op, &context, &a, gradients = new_gradients(context, a, step),
+              links = StepLinks(op, context, a)] {
+    reduce_links_backward(context, links.operands, gradients,
+                          op == Fused::gather_scatter ? &input_of(a) : nullptr, source_of(op, a),
+                          grad_of(a), fused_options(a, {}));
+  };
+  return step;
+}
+
+}  // namespace strew::detail

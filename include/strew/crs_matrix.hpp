@@ -1,0 +1,46 @@
+#pragma once
+
+// Not part of strew.hpp, because it needs Kokkos' headers.
+
+#include <Kokkos_Core.hpp>
+#include <cstddef>
+#include <string>
+#include <utility>
+
+#include "strew/error.hpp"
+#include "strew/plan.hpp"
+
+namespace strew {
+
+/// A plan's grouping as a `KokkosSparse::CrsMatrix`, with a one in row index[i] of column i.
+/// Its product with `src` is the sum that `plan.reduce` forms, in an order of its own.
+template <class CrsMatrix>
+CrsMatrix to_crs_matrix(Context& context, const Plan& plan) {
+  using Ordinal = typename CrsMatrix::non_const_ordinal_type;
+  if (!std::in_range<Ordinal>(plan.extent()) || !std::in_range<Ordinal>(plan.index_count())) {
+    throw ArgumentError("to_crs_matrix: the matrix's ordinal type is too narrow for " +
+                        std::to_string(plan.extent()) + " rows and " +
+                        std::to_string(plan.index_count()) + " columns");
+  }
+  const auto labelled = [](const std::string& label) {
+    return Kokkos::view_alloc(Kokkos::WithoutInitializing, label);
+  };
+  const auto count = static_cast<std::size_t>(plan.contributions());
+  const typename CrsMatrix::row_map_type::non_const_type offsets(
+      labelled("strew::crs_offsets"), static_cast<std::size_t>(plan.extent()) + 1);
+  const typename CrsMatrix::index_type::non_const_type columns(labelled("strew::crs_columns"),
+                                                               count);
+  const typename CrsMatrix::values_type::non_const_type ones(labelled("strew::crs_values"), count);
+  plan.compressed_rows(context, offsets, columns);
+  Kokkos::deep_copy(ones, typename CrsMatrix::non_const_value_type{1});
+  context.fence();
+  return {"strew::crs_matrix",
+          static_cast<Ordinal>(plan.extent()),
+          static_cast<Ordinal>(plan.index_count()),
+          static_cast<typename CrsMatrix::non_const_size_type>(count),
+          ones,
+          offsets,
+          columns};
+}
+
+}  // namespace strew

@@ -1,0 +1,225 @@
+#include "ops/fused.hpp"
+
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/kernels/map.hpp"
+#include "ops/lower_lists.hpp"
+#include "ops/lowering.hpp"
+#include "ops/scratch.hpp"
+
+namespace strew::detail {
+namespace {
+
+struct Names {
+  const char* op;
+  const char* backward;
+  const char* destination;
+  const char* source;
+};
+
+const Names& names_for(Fused op) {
+  static constexpr Names names[] = {{"segment_reduce", "segment_reduce_backward", "result", "src"},
+                                    {"embedding_bag", "embedding_bag_backward", "result", "input"},
+                                    {"gather_scatter", "gather_scatter_backward", "input", "src"}};
+  return names[static_cast<int>(op)];
+}
+
+int64_t rows_of(const Shape& shape, const char* name) {
+  if (shape.rank() == 0) reject(name, " is a scalar, but must have rows");
+  return shape[0];
+}
+
+void require_equal_rows(const Shape& destination, const char* name, const Shape& source,
+                        const char* source_name) {
+  rows_of(destination, name);
+  rows_of(source, source_name);
+  if (!std::equal(destination.begin() + 1, destination.end(), source.begin() + 1, source.end())) {
+    reject(name, " has shape ", destination, ", and ", source_name, " has ", source,
+           ", but they may differ only in dimension 0");
+  }
+}
+
+/// Links as a grouping of the rows of a source of this shape.
+Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
+  Grouping grouping{source, {Selection::no_dim}, filled_shape(source.rank(), 1), {}, groups};
+  for (int d = 1; d < source.rank(); ++d) grouping.table_dims.push_back(d);
+  grouping.key_extents[0] = extent;
+  return grouping;
+}
+
+/// Without `order`, which depends on the end that the links are grouped by.
+Weights weights_of(const Call& call, const Links& links, const FusedOptions& options) {
+  if (!options.weights) return {};
+  if (links.op == Fused::segment_reduce) reject("it takes no weights");
+  require_shape(*options.weights, "weights", links.shape);
+  const ConstTensor flat = flattened(call.runtime(), call.values(*options.weights, "weights"));
+  return {flat.data(), flat.strides()[0]};
+}
+
+void fold_linked(Runtime& runtime, const Linked& linked, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction, Weights weights) {
+  Groups groups = linked.groups;
+  weights.order = std::exchange(groups.order, linked.rows);
+  run_grouped(runtime, by_rows(groups, table.shape()[0], source.shape()), table, source, reduction,
+              weights);
+}
+
+Lists linked_lists(const Links& links, const ListOperands& operands, Reduce reduce,
+                   const Weights& weights) {
+  const Linked& linked = links.by_destination;
+  Lists lists =
+      lists_of(by_rows(linked.groups, links.extent, operands.src->shape()), operands, reduce);
+  lists.rows = linked.rows;
+  lists.weights = {weights.data, weights.step, linked.groups.order};
+  return lists;
+}
+
+const Tensor* address_of(const std::optional<Tensor>& tensor) {
+  return tensor ? &*tensor : nullptr;
+}
+
+/// The gradients of one call, of which `operands` has those of the own values and the source.
+struct FusedGradients {
+  Runtime& runtime;
+  const Links& links;
+  const ListOperands& operands;
+  const Weights& weights;
+  const FusedOptions& options;
+
+  /// Whether the source's gradient is a plain sum of rows. A mean's rows are divided first, and
+  /// would round twice in a 16-bit type.
+  static bool folds_rows(Fused op, Reduce reduce, DType dtype) {
+    return op != Fused::segment_reduce &&
+           (reduce == Reduce::sum || (reduce == Reduce::mean && accumulation_type(dtype) == dtype));
+  }
+
+  void write(const Tensor* weights_out) const {
+    const bool folds =
+        operands.src_out != nullptr && folds_rows(links.op, options.reduce, operands.src->dtype());
+    Lists lists = linked_lists(links, operands, options.reduce, weights);
+    const Choice choice = folds ? helper_choice(runtime, lists, options.strategy)
+                                : decide_for_lists(runtime, lists, options.strategy);
+    const void* const summaries = summarise_lists(runtime, lists, choice);
+    if (links.op == Fused::segment_reduce)
+      return write_shares(runtime, lists, summaries, false, choice);
+
+    if (weights_out != nullptr) {
+      write_flattened(runtime, *weights_out, [&](const Tensor& out) {
+        if (lists.groups.members < out.size() || lists.points() == 0) fill_with_zeros(runtime, out);
+        write_weight_gradients(runtime, lists, summaries, out.data(), out.strides()[0], choice);
+      });
+    }
+    if (folds) {
+      fold_linked(runtime, links.by_source, *operands.src_out, row_gradients(choice),
+                  sum_into_zeros(options), weights);
+    } else if (operands.src_out != nullptr) {
+      fill_with_zeros(runtime, *operands.src_out);
+      sum_shares_by_source(runtime, lists, summaries, links.by_source.groups,
+                           element_count(links.shape), choice);
+    }
+    if (operands.own_out != nullptr) {
+      copy_elements(runtime, *operands.own_out, *operands.grad);
+      lists.src_out = nullptr;
+      if (options.reduce != Reduce::sum || !lists.has_own)
+        write_shares(runtime, lists, summaries, false, choice);
+    }
+  }
+
+  /// What each member of a row's lists gets.
+  [[nodiscard]] ConstTensor row_gradients(const Choice& choice) const {
+    const ConstTensor& grad = *operands.grad;
+    if (options.reduce == Reduce::sum) return grad;
+    Tensor shares = scratch_tensor(runtime, grad.dtype(), grad.shape());
+    write_mean_shares(
+        runtime,
+        linked_lists(links, {operands.own, &grad, &shares, operands.src}, Reduce::mean, {}),
+        choice);
+    return shares;
+  }
+};
+
+}  // namespace
+
+const char* name_of(Fused op) { return names_for(op).op; }
+
+Shape segments_shape(Fused op, const ConstTensor& source, const Index& offsets) {
+  return as_operator(name_of(op), [&] {
+    Shape shape = source.shape();
+    rows_of(shape, names_for(op).source);
+    shape[0] = segment_count(offsets);
+    return shape;
+  });
+}
+
+std::shared_ptr<const Links> plan_links(Context& context, const LinkOperands& operands,
+                                        const Shape& destination, const Shape& source,
+                                        Bounds bounds) {
+  const Names& names = names_for(operands.op);
+  as_operator(names.op,
+              [&] { require_equal_rows(destination, names.destination, source, names.source); });
+  return keep_links(names.op, context, operands, destination[0], source[0], bounds);
+}
+
+void reduce_links(Context& context, const LinkOperands& operands, const Tensor& destination,
+                  const ConstTensor& source, const FusedOptions& options) {
+  const Names& names = names_for(operands.op);
+  as_operator(names.op, [&] {
+    Call call(context, destination, names.destination);
+    Runtime& runtime = call.runtime();
+    check_reduction(destination.dtype(), options.reduce);
+    const std::optional<Tensor> winners = options.winners.tensor();
+    if (winners) expect_winners(call, *winners, destination.shape(), options.reduce);
+    const ConstTensor rows = call.values(source, names.source);
+    require_equal_rows(destination.shape(), names.destination, rows.shape(), names.source);
+    const Links links = link(call, operands, destination.shape()[0], rows.shape()[0],
+                             options.bounds, {.source = false});
+    const Weights weights = weights_of(call, links, options);
+
+    const bool updates = operands.op == Fused::gather_scatter;
+    const bool has_own = updates && options.include_self;
+    if (winners) {
+      write_winners(
+          runtime,
+          linked_lists(links, {has_own ? &destination : nullptr, nullptr, &*winners, &rows},
+                       options.reduce, weights),
+          *winners, false, options.strategy);
+    }
+    fold_linked(runtime, links.by_destination, destination, rows,
+                {options.reduce, has_own ? Own::value : Own::nothing, !updates, options.bounds,
+                 options.order, options.strategy},
+                weights);
+  });
+}
+
+void reduce_links_backward(Context& context, const LinkOperands& operands,
+                           const Gradients& gradients, const ConstTensor* own,
+                           const ConstTensor& source, const ConstTensor& grad,
+                           const FusedOptions& options) {
+  const Names& names = names_for(operands.op);
+  as_operator(names.backward, [&] {
+    Call call(context);
+    const bool is_bag = operands.op == Fused::embedding_bag;
+    call.differentiates(source, names.source);
+    call.writes_gradients(gradients, is_bag ? &source : own, is_bag ? nullptr : &source,
+                          options.weights ? &*options.weights : nullptr);
+    const ConstTensor rows = call.values(source, names.source);
+    const ConstTensor own_rows = own != nullptr ? call.values(*own, "input") : ConstTensor{};
+    const ConstTensor flow = call.grad(grad, (own != nullptr ? *own : grad).shape());
+    require_equal_rows(flow.shape(), "grad", rows.shape(), names.source);
+    const ListOperands lists{own != nullptr && options.include_self ? &own_rows : nullptr, &flow,
+                             is_bag ? nullptr : address_of(gradients.input), &rows,
+                             address_of(is_bag ? gradients.input : gradients.src)};
+
+    // A plain sum needs to know its lists only for the weights, or to leave out own values.
+    const Ends ends{.destination = options.reduce != Reduce::sum || gradients.weights ||
+                                   (lists.own_out != nullptr && lists.own == nullptr),
+                    .source = lists.src_out != nullptr};
+    const Links links =
+        link(call, operands, flow.shape()[0], rows.shape()[0], options.bounds, ends);
+    const Weights weights = weights_of(call, links, options);
+    FusedGradients{call.runtime(), links, lists, weights, options}.write(
+        address_of(gradients.weights));
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,115 @@
+#pragma once
+
+// The gradient of one member of a list, for each reduction.
+
+#include "ops/kernels/list_kernels.hpp"
+#include "ops/kernels/widening.hpp"
+
+namespace strew::detail {
+
+/// For `amin` and `amax` the extreme and its ties; for `prod` the product without its zeros, and
+/// their number.
+template <class Real>
+struct Summary {
+  Real value;
+  int64_t count;
+};
+
+template <class Real>
+STREW_INLINE bool are_tied(Real a, Real b) {
+  return static_cast<bool>((a == b) | ((a != a) & (b != b)));  // NOLINT(misc-redundant-expression)
+}
+
+/// Whether `b` beats `a` as a maximum. NaN beats every number.
+template <class Real>
+STREW_INLINE bool exceeds(Real b, Real a) {
+  return static_cast<bool>(!(b <= a) & (a == a));  // NOLINT(misc-redundant-expression)
+}
+
+// A rule's `share` takes the list's gradient, the member's `divisor_of`, a function that gives the
+// member's value, and the list's summary.
+
+/// `sum`, `mean` and `assign`.
+struct LinearRule {
+  static constexpr bool has_summary = false;
+
+  template <class Real, class Value>
+  STREW_INLINE static Real share(Real grad, Real divisor, const Value& /*value*/,
+                                 const Summary<Real>* /*summary*/) {
+    return divisor == 1 ? grad : divisor == 0 ? 0 : grad / divisor;
+  }
+};
+
+struct ExtremeRule {
+  static constexpr bool has_summary = true;
+
+  template <class Real, class Value>
+  STREW_INLINE static Real share(Real grad, Real /*divisor*/, const Value& value,
+                                 const Summary<Real>* summary) {
+    const Real part = grad / static_cast<Real>(summary->count);
+    return are_tied(value(), summary->value) ? part : 0;
+  }
+};
+
+struct ProductRule {
+  static constexpr bool has_summary = true;
+
+  template <class Real, class Value>
+  STREW_INLINE static Real share(Real grad, Real /*divisor*/, const Value& value,
+                                 const Summary<Real>* summary) {
+    const Real x = value();
+    const Real flow = grad * (summary->value / (x == 0 ? 1 : x));
+    return summary->count == (x == 0 ? 1 : 0) ? flow : 0;
+  }
+};
+
+/// What a linear reduction divides the gradient by; 0 if the member gets none.
+template <class Real>
+STREW_INLINE Real divisor_of(Reduce reduce, int64_t length, bool is_last) {
+  if (reduce == Reduce::mean) return static_cast<Real>(length);
+  return reduce != Reduce::assign || is_last ? 1 : 0;
+}
+
+/// Those of a patch of a group's lists; null for a rule that has none.
+template <class Rule, class Real>
+STREW_INLINE const Summary<Real>* summaries_of(const void* all, const Lists& lists, int64_t group,
+                                               int64_t point) {
+  if (!Rule::has_summary) return nullptr;
+  return static_cast<const Summary<Real>*>(all) + group * lists.points() + point;
+}
+
+/// Calls visit(widening, rule).
+template <class Visit>
+void with_rule(const Lists& lists, const Visit& visit) {
+  with_real_widening(lists.dtype, [&](auto widening) {
+    if (lists.reduce == Reduce::prod) return visit(widening, ProductRule{});
+    if (lists.reduce == Reduce::amin || lists.reduce == Reduce::amax) {
+      return visit(widening, ExtremeRule{});
+    }
+    visit(widening, LinearRule{});
+  });
+}
+
+/// The shares of a patch of one member: share(c) is that of its c-th point.
+template <class Widening, class Rule>
+struct Shares {
+  using Value = typename Widening::Value;
+  using Real = typename Widening::Wide;
+
+  const Value* grad;
+  const Value* values;
+  const Summary<Real>* summaries;
+  int64_t grad_step;
+  int64_t value_step;
+  Real weight;
+  Real divisor;
+
+  STREW_INLINE Real operator()(int64_t c) const {
+    return Rule::share(
+        Widening::widen(grad[c * grad_step]), divisor,
+        [&]() STREW_LAMBDA { return weight * Widening::widen(values[c * value_step]); },
+        Rule::has_summary ? summaries + c : nullptr);
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,196 @@
+#include "ops/kernels/regroup.hpp"
+
+#include "ops/kernels/items.hpp"
+
+namespace strew::detail {
+namespace {
+
+struct KeepFilledGroups {
+  using value_type = int64_t;
+
+  Groups from;
+  Groups to;
+  int64_t* count;
+
+  KOKKOS_FUNCTION void operator()(int64_t group, int64_t& kept, bool is_final) const {
+    if (from.begin[group + 1] > from.begin[group]) {
+      if (is_final) {
+        to.key.set(kept, from.key[group]);
+        to.begin.set(kept, from.begin[group]);
+      }
+      ++kept;
+    }
+    if (is_final && group == from.count - 1) {
+      to.begin.set(kept, from.members);
+      *count = kept;
+    }
+  }
+};
+
+struct FindLongest {
+  Positions begin;
+  int64_t* longest;
+
+  KOKKOS_FUNCTION void operator()(Range groups) const {
+    int64_t most = 0;
+    for (int64_t g = groups.first; g < groups.last; ++g)
+      most = greater(most, begin[g + 1] - begin[g]);
+    Kokkos::atomic_fetch_max(longest, most);
+  }
+};
+
+/// The first of `count` rising values that is not below `value`.
+STREW_INLINE int64_t first_not_below(const Positions& values, int64_t count, int64_t value) {
+  int64_t low = 0;
+  while (low < count) {
+    const int64_t middle = (low + count) / 2;
+    if (values[middle] < value) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
+
+struct LabelMembers {
+  Groups groups;
+  Positions labels;
+
+  KOKKOS_FUNCTION void operator()(Range members) const {
+    int64_t member = members.first;
+    for (int64_t group = first_not_below(groups.begin, groups.count, member + 1) - 1;
+         member < members.last; ++group) {
+      const int64_t end = lesser(groups.begin[group + 1], members.last);
+      for (; member < end; ++member) labels.set(groups.order[member], group);
+    }
+  }
+};
+
+struct Compose {
+  Positions values;
+  Positions places;
+  Positions result;
+
+  KOKKOS_FUNCTION void operator()(Range range) const {
+    for (int64_t i = range.first; i < range.last; ++i) {
+      prefetch(values.address(places[lesser(i + threshold::prefetch_rows, range.last - 1)]));
+      result.set(i, values[places[i]]);
+    }
+  }
+};
+
+struct FindRowOffsets {
+  Groups groups;
+  Positions offsets;
+
+  KOKKOS_FUNCTION void operator()(Range rows) const {
+    int64_t group = first_not_below(groups.key, groups.count, rows.first);
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      offsets.set(row, group < groups.count ? groups.begin[group] : groups.members);
+      if (group < groups.count && groups.key[group] == row) ++group;
+    }
+  }
+};
+
+struct WritePositions {
+  void* to;
+  int64_t step;
+  int64_t bytes;
+  Positions from;
+
+  template <class U>
+  STREW_INLINE void store(int64_t i) const {
+    static_cast<U*>(to)[i * step] = static_cast<U>(from[i]);
+  }
+
+  KOKKOS_FUNCTION void operator()(int64_t i) const {
+    switch (bytes) {
+      case 1: return store<std::uint8_t>(i);
+      case 2: return store<std::uint16_t>(i);
+      case 4: return store<std::uint32_t>(i);
+      default: return store<std::uint64_t>(i);
+    }
+  }
+};
+
+struct ReadOffsets {
+  KeyReader reader;
+  int64_t step;
+  int64_t count;
+  Positions begin;
+  int64_t* from_first_bad;  // how many offsets there are from it on
+
+  KOKKOS_FUNCTION void operator()(Range range) const {
+    int64_t previous = range.first > 0 ? reader.judge((range.first - 1) * step) : 0;
+    for (int64_t i = range.first; i < range.last; ++i) {
+      const int64_t offset = reader.judge(i * step);
+      if (offset < previous || (i == 0 && offset != 0) ||
+          (i == count - 1 && offset != reader.extent - 1)) {
+        Kokkos::atomic_fetch_max(from_first_bad, count - i);
+        return;
+      }
+      begin.set(i, offset);
+      previous = offset;
+    }
+  }
+};
+
+}  // namespace
+
+Groups without_empty_groups(Runtime& runtime, const Groups& groups) {
+  if (groups.key.data != nullptr || groups.count == 0) return groups;
+  Groups kept = groups;
+  const int64_t most = lesser(groups.count, groups.members);
+  kept.key = Positions::take(runtime.workspace, most, Positions::needs_wide(groups.count));
+  kept.begin = Positions::take(runtime.workspace, most + 1, groups.begin.wide);
+  auto* const count = runtime.workspace.take<int64_t>(1);
+  launch_scan(runtime, "strew::drop_empty_groups", groups.count, groups.count,
+              KeepFilledGroups{groups, kept, count});
+  kept.count = runtime.fetch(count);
+  return kept;
+}
+
+int64_t longest_group(Runtime& runtime, const Groups& groups) {
+  auto* const longest = runtime.scratch_zero<int64_t>();
+  launch_items(runtime, "strew::longest_group", groups.count, FindLongest{groups.begin, longest});
+  return runtime.fetch(longest);
+}
+
+Positions group_of_each_position(Runtime& runtime, const Groups& groups, int64_t count) {
+  const auto labels =
+      Positions::take(runtime.workspace, count, Positions::needs_wide(groups.count));
+  launch_items(runtime, "strew::label_members", groups.members, LabelMembers{groups, labels});
+  return labels;
+}
+
+Positions composed(Runtime& runtime, const Positions& values, const Positions& places,
+                   int64_t count) {
+  if (places.data == nullptr) return values;
+  if (values.data == nullptr) return places;
+  const Positions result = Positions::take(runtime.workspace, count, values.wide);
+  launch_items(runtime, "strew::compose", count, Compose{values, places, result});
+  return result;
+}
+
+Positions row_offsets(Runtime& runtime, const Groups& groups, int64_t extent) {
+  const Positions offsets = Positions::take(runtime.workspace, extent + 1, groups.begin.wide);
+  launch_items(runtime, "strew::row_offsets", extent + 1, FindRowOffsets{groups, offsets});
+  return offsets;
+}
+
+void write_positions(const Runtime& runtime, const Tensor& to, const Positions& from) {
+  launch_items(runtime, "strew::write_positions", to.size(),
+               WritePositions{to.data(), to.strides()[0], size_of(to.dtype()), from});
+}
+
+std::optional<int64_t> read_offsets(Runtime& runtime, const KeyReader& reader, int64_t step,
+                                    int64_t count, const Positions& begin) {
+  auto* const from_first_bad = runtime.scratch_zero<int64_t>();
+  launch_items(runtime, "strew::read_offsets", count,
+               ReadOffsets{reader, step, count, begin, from_first_bad});
+  const int64_t found = runtime.fetch(from_first_bad);
+  return found > 0 ? std::optional(count - found) : std::nullopt;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,137 @@
+#include "ops/links.hpp"
+
+#include "framework/core/layout.hpp"
+#include "ops/kernels/regroup.hpp"
+#include "ops/kernels/resolve.hpp"
+#include "ops/keying.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// One end of every link.
+struct End {
+  Positions keys;
+  int64_t extent;
+};
+
+End checked_end(const Call& call, const Index& index, const char* name, int64_t extent,
+                Bounds bounds) {
+  const Selection selection = select_slices(call, {extent}, 0, index, {name});
+  return {Keying(call.runtime(), selection, {1}, bounds).combined(false).values, extent};
+}
+
+/// The keys of `end`, with a gap also wherever `other` has one.
+Positions whole_links(Runtime& runtime, const End& end, const End& other, int64_t count) {
+  KeySum sum{.rank = 1, .extents = {count}};
+  for (const End* term : {&end, &other}) {
+    sum.digit[sum.terms].weight = term == &end ? 1 : 0;
+    sum.term[sum.terms] = {
+        {term->keys.data, term->extent, nullptr, 0, term->keys.dtype(), Bounds::skip},
+        {1},
+        {sum.terms, sum.terms + 1}};
+    ++sum.terms;
+  }
+  const auto keys = Positions::take(runtime.workspace, count, Positions::needs_wide(end.extent));
+  resolve(runtime, sum, keys);
+  return keys;
+}
+
+Linked grouped_by(Runtime& runtime, const End& end, const End& other, int64_t count,
+                  bool has_gaps) {
+  const Positions keys = has_gaps ? whole_links(runtime, end, other, count) : end.keys;
+  const Groups groups = group_positions(runtime, keys, count, end.extent);
+  return {groups, composed(runtime, other.keys, groups.order, groups.members)};
+}
+
+Groups segments_of(const Call& call, const Index& operand, int64_t count) {
+  Runtime& runtime = call.runtime();
+  const Index offsets = call.source(operand, {"offsets"});
+  const ConstTensor& values = offsets.values();
+  const int base = offsets.base();
+  const auto begin =
+      Positions::take(runtime.workspace, values.size(), Positions::needs_wide(count));
+  const KeyReader reader{values.data(), count + 1, nullptr, base, values.dtype(), Bounds::skip};
+  if (const auto bad = read_offsets(runtime, reader, values.strides()[0], values.size(), begin)) {
+    throw IndexError(text("offsets has the value ", fetch_element(runtime, values, *bad),
+                          " at position ", *bad, ", but must run from ", base, " to ", count + base,
+                          " without falling"));
+  }
+  return {.begin = begin, .count = values.size() - 1, .members = count};
+}
+
+Links checked_plan(const Links& kept, int64_t extent, int64_t source_extent, Bounds bounds) {
+  check_planned_bounds(kept.bounds, bounds);
+  if (extent != kept.extent || source_extent != kept.source_extent) {
+    reject("the plan reduces ", kept.source_extent, " rows into ", kept.extent,
+           ", but the operands have ", source_extent, " and ", extent);
+  }
+  return {kept.op,     kept.shape,          extent,        source_extent,
+          kept.bounds, kept.by_destination, kept.by_source};
+}
+
+}  // namespace
+
+int64_t segment_count(const Index& offsets) {
+  const ConstTensor& values = offsets.values();
+  require_integers(values, {"offsets"});
+  if (values.rank() != 1 || values.size() == 0) {
+    reject("offsets has shape ", values.shape(),
+           ", but must be a vector with one more entry than there are segments");
+  }
+  return values.size() - 1;
+}
+
+Links link(const Call& call, const LinkOperands& operands, int64_t extent, int64_t source_extent,
+           Bounds bounds, Ends ends) {
+  if (operands.kept != nullptr) return checked_plan(*operands.kept, extent, source_extent, bounds);
+  Runtime& runtime = call.runtime();
+  const bool has_offsets = operands.op != Fused::gather_scatter;
+  if (has_offsets && segment_count(*operands.destinations) != extent) {
+    reject("offsets describes ", segment_count(*operands.destinations),
+           " segments, but the result has ", extent, " rows");
+  }
+  if (operands.op == Fused::segment_reduce) {
+    return {operands.op, {source_extent},
+            extent,      source_extent,
+            bounds,      {segments_of(call, *operands.destinations, source_extent), {}}};
+  }
+
+  Links links{operands.op, operands.sources->values().shape(), extent, source_extent, bounds};
+  const int64_t count = element_count(links.shape);
+  const bool has_gaps = bounds == Bounds::skip;
+  End destinations{{}, extent};
+  if (!has_offsets) {
+    require_shape(operands.sources->values(), "src_index", operands.destinations->values().shape());
+    destinations = checked_end(call, *operands.destinations, "index", extent, bounds);
+  }
+  const End sources = checked_end(call, *operands.sources, has_offsets ? "index" : "src_index",
+                                  source_extent, bounds);
+  if (has_offsets) {
+    links.by_destination = {segments_of(call, *operands.destinations, count), sources.keys};
+    if (has_gaps || ends.source)
+      destinations.keys = group_of_each_position(runtime, links.by_destination.groups, count);
+  }
+  if (ends.destination && (has_gaps || !has_offsets)) {
+    links.by_destination = grouped_by(runtime, destinations, sources, count, has_gaps);
+  }
+  if (ends.source) links.by_source = grouped_by(runtime, sources, destinations, count, has_gaps);
+  return links;
+}
+
+std::shared_ptr<const Links> keep_links(const char* name, Context& context,
+                                        const LinkOperands& operands, int64_t extent,
+                                        int64_t source_extent, Bounds bounds) {
+  return as_operator(name, [&] {
+    const Call call(context);
+    require_extent(extent);
+    require_extent(source_extent);
+    auto links = std::make_shared<Links>(link(call, operands, extent, source_extent, bounds, {}));
+    for (Linked* linked : {&links->by_destination, &links->by_source}) {
+      linked->groups = links->memory.keep(call.runtime(), linked->groups);
+      linked->rows = links->memory.keep(call.runtime(), linked->rows, linked->groups.members);
+    }
+    return links;
+  });
+}
+
+}  // namespace strew::detail

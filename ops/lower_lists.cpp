@@ -1,0 +1,106 @@
+#include "ops/lower_lists.hpp"
+
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/kernels/map.hpp"
+#include "ops/kernels/resolve.hpp"
+#include "ops/lowering.hpp"
+
+namespace strew::detail {
+namespace {
+
+int64_t stride_of(const ConstTensor* operand, int64_t dim) {
+  return operand != nullptr && dim >= 0 ? operand->strides()[static_cast<int>(dim)] : 0;
+}
+
+ListOffsets steps_of(const ListOperands& of, int64_t table_dim, int64_t source_dim) {
+  return {stride_of(of.own, table_dim), stride_of(of.grad, table_dim),
+          stride_of(of.own_out, table_dim), stride_of(of.src, source_dim),
+          stride_of(of.src_out, source_dim)};
+}
+
+template <class AnyTensor>
+auto data_of(const AnyTensor* operand) {
+  return operand != nullptr ? operand->data() : nullptr;
+}
+
+Features features_of(const Lists& lists) {
+  return {.element_bytes = size_of(lists.dtype),
+          .slices = lists.lines.size(),
+          .count = lists.groups.members,
+          .extent = lists.groups.count,
+          .width = lists.columns.extent};
+}
+
+}  // namespace
+
+Lists lists_of(const Grouping& grouping, const ListOperands& operands, Reduce reduce) {
+  Lists lists{.groups = grouping.groups,
+              .rows = grouping.groups.order,
+              .own = data_of(operands.own),
+              .grad = data_of(operands.grad),
+              .src = operands.src->data(),
+              .own_out = data_of(operands.own_out),
+              .src_out = data_of(operands.src_out),
+              .dtype = operands.src->dtype(),
+              .reduce = reduce,
+              .has_own = operands.own != nullptr};
+  for (int d = 0; d < grouping.key_extents.rank(); ++d) {
+    lists.keys.push({grouping.key_extents[d], steps_of(operands, d, Selection::no_dim)});
+  }
+  for (int d = 0; d < grouping.shape.rank(); ++d) {
+    const int64_t table_dim = grouping.table_dims[d];
+    (table_dim == Selection::no_dim ? lists.sources : lists.lines)
+        .push({grouping.shape[d], steps_of(operands, table_dim, d)});
+  }
+  lists.columns = lists.lines.remove_innermost();
+  return lists;
+}
+
+Choice decide_for_lists(Runtime& runtime, const Lists& lists, Strategy forced) {
+  if (lists.groups.members == 0 || lists.points() == 0) return {};
+  const Features features = features_of(lists);
+  const Choice choice = choose(Direction::lists, features, this_device(runtime.threads), forced);
+  record_decision(runtime, features, features.count * size_of(lists.rows.dtype()), choice);
+  return choice;
+}
+
+Choice helper_choice(const Runtime& runtime, const Lists& lists, Strategy forced) {
+  const Features features = features_of(lists);
+  const bool applies = objection(Direction::lists, forced, features).empty();
+  return choose(Direction::lists, features, this_device(runtime.threads),
+                applies ? forced : Strategy::automatic);
+}
+
+void expect_winners(Call& call, const Tensor& winners, const Shape& table, Reduce reduce) {
+  if (reduce != Reduce::amin && reduce != Reduce::amax) {
+    reject("only amin and amax have winners, and reduce is ", name_of(reduce));
+  }
+  if (winners.dtype() != DType::int64)
+    reject("winners must be int64, but is ", name_of(winners.dtype()));
+  require_shape(winners, "winners", table);
+  call.writes(winners, "winners");
+}
+
+void write_winners(Runtime& runtime, const Lists& lists, const Tensor& winners, bool by_offset,
+                   Strategy forced) {
+  fill_with_minus_one(runtime, winners);
+  find_winners(runtime, lists, by_offset, helper_choice(runtime, lists, forced));
+}
+
+void sum_over_repeats(Runtime& runtime, const Tensor& total, const ConstTensor& items,
+                      Strategy forced) {
+  Grouping grouping{items.shape(), {}, {}, {}, {}};
+  for (int d = 0; d < items.rank(); ++d) {
+    grouping.table_dims.push_back(total.strides()[d] == 0 ? Selection::no_dim : d);
+  }
+  const int64_t count = grouping.positions();
+  Walk ends;
+  ends.push({2, {.dense = count}});
+  grouping.groups = {.begin = dense_offsets(runtime, ends, {}, 2), .count = 1, .members = count};
+  Lists lists = lists_of(grouping, {.own_out = &total, .src = &items}, Reduce::sum);
+  lists.dtype = total.dtype();
+  sum_wide_members(runtime, lists, helper_choice(runtime, lists, forced));
+}
+
+}  // namespace strew::detail
