@@ -8,6 +8,7 @@ option(STREW_PORTABLE "Do not use this machine's own vector instructions" OFF)
 option(STREW_WERROR "Treat warnings in strew's source as errors" OFF)
 option(STREW_BUILD_COMMAND "Build the strew command, which needs HDF5" ${PROJECT_IS_TOP_LEVEL})
 option(STREW_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(STREW_INSTALL "Install strew with the project" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -17,6 +18,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # so that shared libraries can use the operators
+
+include(GNUInstallDirs)
 include(cmake/Backend.cmake)
 include(cmake/Flags.cmake)
 
@@ -30,6 +34,9 @@ target_link_libraries(strew INTERFACE strew_ops Kokkos::kokkos)
 
 if(STREW_BUILD_COMMAND)
   add_subdirectory(apps)
+endif()
+if(STREW_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 if(STREW_BUILD_TESTS)
   enable_testing()

@@ -13,3 +13,21 @@ use_python_tools() {
   "$tools/bin/pip" install --quiet --disable-pip-version-check -r .ci/requirements.txt
   export PATH=$tools/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 }
+
+# Ends a leg that leans on something which cannot be had today.
+skip() { echo "$(basename "$0" .sh): SKIPPED, because $*"; exit 0; }
+
+# unpacked_packages NAME SUITE PACKAGE...: prints the folder that another suite's packages are
+# unpacked in. Nothing is installed.
+unpacked_packages() {
+  local folder=$STREW_CACHE/packages-$1 package
+  if [[ ! -d $folder/root ]]; then
+    rm -rf "$folder"
+    { open_private_apt "$folder" deb "$2" && private_apt "$folder" download "${@:3}"; } >&2 || return
+    for package in "$folder"/*.deb; do dpkg -x "$package" "$folder/partial" || return; done
+    mv "$folder/partial" "$folder/root"
+  fi
+  echo "$folder/root"
+}
+
+debian_kokkos() { unpacked_packages kokkos unstable libkokkos-dev '?name(^libkokkos[0-9.]+$)'; }

@@ -2,7 +2,7 @@ include(CheckCXXCompilerFlag)
 
 # Settings for all of strew's own source.
 add_library(strew_source INTERFACE)
-target_include_directories(strew_source INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(strew_source INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_options(strew_source INTERFACE -Wall -Wextra -Wconversion
   $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion> # as g++ defines -Wconversion
   $<$<BOOL:${STREW_WERROR}>:-Werror>)
@@ -23,7 +23,7 @@ endif()
 
 add_library(strew_headers INTERFACE)
 target_include_directories(strew_headers INTERFACE
-  ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_features(strew_headers INTERFACE cxx_std_20)
 
 # For files with no kernel. hipcc would compile them as HIP, and can crash on them.

@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import golden
 import h5py
 import numpy as np
 from numpy.typing import NDArray
@@ -80,6 +81,8 @@ def main() -> None:
     root: Path = parser.parse_args().root
     quickstart(root / "inputs")
     type_samples(root / "tests" / "data" / "from_h5py.h5")
+    for name, datasets in golden.files().items():
+        write(root / "tests" / "golden" / name, datasets)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,57 @@
 find_package(GTest REQUIRED)
+find_package(Threads REQUIRED)
+find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
 
-add_library(strew_test_support STATIC support/arrays.cpp support/main.cpp support/reference.cpp)
+add_library(strew_test_support STATIC
+  support/arrays.cpp support/families.cpp support/main.cpp support/reference.cpp)
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE strew_host_only)
 # The tests' own speed is of no interest, and they compile twice as fast this way.
 target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off)
 
-add_library(strew_view_tests OBJECT view_test.cpp)
+# Those that include Kokkos' headers.
+add_library(strew_view_tests OBJECT misuse.cpp tools_test.cpp view_test.cpp)
 target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
 
 add_executable(strew_operator_tests $<TARGET_OBJECTS:strew_view_tests>
-  chooser_test.cpp element_test.cpp errors_test.cpp large_test.cpp layout_test.cpp
-  property_test.cpp semantics_test.cpp)
-target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only)
+  chooser_test.cpp element_test.cpp errors_test.cpp finite_difference_test.cpp fused_test.cpp
+  large_test.cpp layout_test.cpp pitfalls_test.cpp plan_test.cpp property_test.cpp
+  semantics_test.cpp)
+target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
+
+if(KokkosKernels_FOUND)
+  target_sources(strew_view_tests PRIVATE crs_matrix_test.cpp)
+  target_link_libraries(strew_view_tests PRIVATE Kokkos::kokkoskernels)
+  target_link_libraries(strew_operator_tests PRIVATE $<LINK_ONLY:Kokkos::kokkoskernels>)
+else()
+  message(STATUS "strew: no Kokkos Kernels, so plans are not checked against its spmv")
+endif()
 
 set(thread_counts 1)
 if(STREW_BACKEND STREQUAL openmp)
   set(thread_counts 1 2 5)
 endif()
 foreach(threads ${thread_counts})
-  add_test(NAME operators.threads${threads} COMMAND strew_operator_tests --gtest_brief=1)
+  add_test(NAME operators.threads${threads}
+    COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=-Huge.*)
   set_tests_properties(operators.threads${threads} PROPERTIES
     ENVIRONMENT "OMP_NUM_THREADS=${threads};OMP_WAIT_POLICY=passive")
 endforeach()
+add_test(NAME operators.huge COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=Huge.*)
+
+function(expect_compile_error macro message)
+  string(TOLOWER ${macro} name)
+  add_library(strew_${name} OBJECT EXCLUDE_FROM_ALL misuse.cpp)
+  set_target_properties(strew_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_definitions(strew_${name} PRIVATE ${macro})
+  target_link_libraries(strew_${name} PRIVATE strew_headers Kokkos::kokkos)
+  add_test(NAME compile.refuses_${name}
+    COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target strew_${name})
+  set_tests_properties(compile.refuses_${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION "${message}" RESOURCE_LOCK build_tree)
+endfunction()
+expect_compile_error(CONST_DESTINATION "error.*strew: a View of const elements cannot be a destination")
+expect_compile_error(FOREIGN_MEMORY "error.*strew: this View is in a memory space that")
 
 if(STREW_BUILD_COMMAND)
   find_package(nlohmann_json 3 REQUIRED)
@@ -36,6 +65,9 @@ if(STREW_BUILD_COMMAND)
   add_dependencies(strew_command_tests strew_command)
   add_test(NAME command COMMAND strew_command_tests --gtest_brief=1)
   add_test(NAME quickstart COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/quickstart.toml)
+  foreach(deck gathers scatters fused)
+    add_test(NAME golden.${deck} COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml)
+  endforeach()
 endif()
 
 foreach(backend cuda hip)

@@ -8,6 +8,10 @@ using DeckErrors = Sandbox;
 std::string with(const std::string& line) { return lookup("a", "[1.0]", "[0]", line); }
 std::string with_input(const std::string& input) { return lookup("a", input, "[0]"); }
 
+std::string put(const std::string& line) {
+  return "[[step]]\nname = 'a'\nop = 'put'\ninput = [1.0]\nindex = [0]\nsrc = 1\n" + line;
+}
+
 TEST_F(DeckErrors, AreFoundBeforeAnythingRuns) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {with("expcet = 1"),
@@ -28,6 +32,11 @@ TEST_F(DeckErrors, AreFoundBeforeAnythingRuns) {
       {with("tolerance = { rel = -1 }"), "not negative"},
       {with("grad = [1]\nexpect = [1.0]"), "names each gradient"},
       {with("grad = [1]\nexpect = { src = [1.0] }"), "unknown key 'src'"},
+      {with("sparse = true"), "'sparse' is for a step with 'grad'"},
+      {"[[step]]\nop = 'nonzero'\nname = 'a'\ninput = 1\ngrad = 1", "nonzero has no gradient"},
+      {put("winners = 'a'"), "or winners of that name"},
+      {put("winners = 'b'\ngrad = 1"), "has no winners"},
+      {put("weights = [1]"), "'weights' is an option of embedding_bag, but not of put"},
       {with("") + with(""), "already a step named 'a'"},
       {lookup("a/b", "1", "0"), "a step's name"},
       {with("") + lookup("b", "'A'", "[0]"), "did you mean 'a'?"},

@@ -72,6 +72,61 @@ TEST_F(Errors, EachOfSeveralIndicesHasItsOwnBound) {
   EXPECT_TRUE(holds(matrix_, Values(6, 0)));
 }
 
+TEST_F(Errors, EveryKindOfIndexNamesItsFirstBadValue) {
+  const Tensor pair = floats({1, 1});
+  const Tensor rows = filled(DType::float32, {1, 3}, 1);
+  const Tensor tuples = make(DType::int64, {2, 2}, {0, 3, 2, 0});
+  const std::vector<std::pair<std::string, std::function<void()>>> cases{
+      {"scatter_nd: index has the value 3 at position [0, 1], which is out of range for dimension "
+       "1 of extent 3",
+       [&] { scatter_nd(context_, matrix_, tuples, pair); }},
+      {"put: index has the value -7 at position 1, which is out of range for the flattened input "
+       "of extent 6",
+       [&] {
+         put(context_, restrided(matrix_, {3, 2}, {1, 3}), longs({5, -7}), pair);
+       }},
+      {"gather_scatter: src_index has the value 1 at position 0, which is out of range for "
+       "dimension 0 of extent 1",
+       [&] { gather_scatter(context_, matrix_, longs({1}), rows, longs({1})); }},
+      {"gather_scatter: index has the value 2 at position 0",
+       [&] { gather_scatter(context_, matrix_, longs({2}), rows, longs({0})); }},
+      {"embedding_bag: index has the value 1 at position 1",
+       [&] {
+         embedding_bag(context_, matrix_, rows, longs({0, 1}), longs({0, 1, 2}));
+       }},
+      {"segment_reduce: offsets has the value 1 at position 0, but must run from 0 to 1 without "
+       "falling",
+       [&] {
+         segment_reduce(context_, matrix_, rows, longs({1, 1, 1}));
+       }},
+      {"offsets has the value 1 at position 2",
+       [&] {
+         segment_reduce(context_, floats({0, 0, 0}), table_, longs({0, 2, 1, 3}));
+       }},
+      {"offsets has the value 2 at position 2",
+       [&] {
+         segment_reduce(context_, floats({0, 0}), table_, longs({0, 1, 2}));
+       }},
+      {"offsets has the value -1 at position 1",
+       [&] {
+         segment_reduce(context_, floats({0, 0}), table_, longs({0, -1, 3}),
+                        {.bounds = Bounds::clamp});
+       }},
+      {"offsets has the value 4294967299 at position 1",
+       [&] {
+         segment_reduce(context_, floats({0}), table_, longs({0, (int64_t{1} << 32) + 3}));
+       }},
+      {"Plan: index has the value 3 at position 0", [&] { Plan(context_, longs({3}), 3); }},
+      {"index_reduce_backward: index has the value 3",
+       [&] {
+         index_reduce_backward(context_, {}, table_, 0, longs({0, 3}), pair, table_);
+       }},
+  };
+  for (const auto& [cause, call] : cases)
+    EXPECT_TRUE(mentions(message_of<IndexError>(call), cause));
+  EXPECT_TRUE(holds(matrix_, Values(6, 0)));
+}
+
 TEST_F(Errors, NothingClampsOrWrapsIntoAnEmptyExtent) {
   for (const Bounds bounds : {Bounds::error, Bounds::clamp, Bounds::wrap}) {
     EXPECT_THROW(gather(context_, floats({0}), floats({}), 0, longs({0}), {.bounds = bounds}),
@@ -152,6 +207,68 @@ TEST_F(Errors, BadArgumentsNameTheirCause) {
        }},
       {"only real floating types", [&] { gather_backward(context_, longs({0}), 0, first, first); }},
       {"grad has shape [3]", [&] { index_select_backward(context_, one, 0, first, table_); }},
+      {"from 1 to 2 coordinates",
+       [&] {
+         gather_nd_shape(matrix_, longs({0, 0, 0}));
+       }},
+      {"batch_dims is 1", [&] { gather_nd_shape(matrix_, first, 1); }},
+      {"in the first 1 dimensions",
+       [&] {
+         gather_nd_shape(matrix_, filled(DType::int8, {3, 1}, 0), 1);
+       }},
+      {"mask must be bool, but is int64", [&] { masked_select_shape(context_, table_, first); }},
+      {"does not broadcast to that of input",
+       [&] {
+         masked_scatter(context_, table_, filled(DType::boolean, {2, 3}, 0), one);
+       }},
+      {"src has 1 elements, but mask selects 3",
+       [&] { masked_scatter(context_, table_, truth, one); }},
+      {"only assigns", [&] { masked_scatter(context_, one, truth, one, {.reduce = Reduce::sum}); }},
+      {"nonzero: result has shape [1], but must have [3, 1]",
+       [&] { nonzero(context_, longs({0}), table_); }},
+      {"result must be int64", [&] { nonzero(context_, one, table_); }},
+      {"one more entry than there are segments",
+       [&] { segment_reduce(context_, one, table_, longs({})); }},
+      {"offsets describes 2 segments, but the result has 1",
+       [&] {
+         segment_reduce(context_, one, table_, longs({0, 1, 3}));
+       }},
+      {"it takes no weights",
+       [&] {
+         segment_reduce(context_, one, table_, longs({0, 3}), {.weights = table_});
+       }},
+      {"may differ only in dimension 0",
+       [&] { gather_scatter(context_, table_, first, matrix_, first); }},
+      {"src is a scalar",
+       [&] { gather_scatter(context_, table_, first, filled(DType::float32, {}, 1), first); }},
+      {"src_index has shape [2], but must have [1]",
+       [&] {
+         gather_scatter(context_, table_, first, one, longs({0, 0}));
+       }},
+      {"weights has shape [3], but must have [1]",
+       [&] { gather_scatter(context_, table_, first, one, first, {.weights = table_}); }},
+      {"weights is int64, but input is float32",
+       [&] { gather_scatter(context_, table_, first, one, first, {.weights = first}); }},
+      {"this operator folds groups",
+       [&] {
+         gather_scatter(context_, table_, first, one, first, {.strategy = Strategy::direct});
+       }},
+      {"only amin and amax have winners",
+       [&] {
+         scatter(context_, table_, 0, first, one, {.winners = longs({0, 0, 0})});
+       }},
+      {"winners must be int64",
+       [&] { scatter(context_, table_, 0, first, one, {.reduce = Reduce::amax, .winners = one}); }},
+      {"the gradient of weights is asked for",
+       [&] { put_backward(context_, {.weights = one}, table_, first, one, table_); }},
+      {"the gradient of src has shape [3]",
+       [&] { put_backward(context_, {.src = table_}, table_, first, one, table_); }},
+      {"their memory overlaps",
+       [&] {
+         put_backward(context_, {one, one}, one, first, one, one);
+       }},
+      {"only the strategies strided and team",
+       [&] { put_backward(context_, {}, one, first, one, one, {.strategy = Strategy::wide}); }},
       {"strategy binned is not legal",
        [&] { gather(context_, one, table_, 0, first, {.strategy = Strategy::binned}); }},
       {"must be 0 or 1",

@@ -8,22 +8,6 @@
 namespace strew::test {
 namespace {
 
-template <class T>
-Tensor upload(Context& context, const std::vector<T>& values, const Shape& shape) {
-  Tensor tensor = allocate("test", dtype_of<T>(), shape, kernel_memory);
-  Runtime::of(context).copy(tensor.data(), kernel_memory, values.data(), Memory::host,
-                            std::ssize(values) * bytes_of<T>);
-  return tensor;
-}
-
-template <class T>
-std::vector<T> download(Context& context, const ConstTensor& tensor) {
-  std::vector<T> values(tensor.size());
-  Runtime::of(context).copy(values.data(), Memory::host, tensor.data(), kernel_memory,
-                            tensor.size() * bytes_of<T>);
-  return values;
-}
-
 TEST(Large, ResultsThatBypassTheCache) {
   Context context;
   RandomCase random(1);
@@ -102,6 +86,30 @@ TEST(Large, VeryWideRowsAreSharedAmongTasks) {
   EXPECT_TRUE(holds(table, values));
 }
 
+TEST(Large, GradientsOfListsWithThreeLevelsOfRuns) {
+  Context context;
+  RandomCase random(4);
+  constexpr int64_t count = 70'000;
+  const Values factors = random.values(DType::float32, count, Reduce::prod);
+  const Tensor zeros = filled(DType::int8, {count}, 0);
+  const Tensor out = filled(DType::float32, {count}, 7);
+  for (const Reduce reduce : every<Reduce>()) {
+    index_reduce_backward(context, {.src = out}, floats({1}), 0, zeros, floats(factors),
+                          floats({3}), {.reduce = reduce});
+    EXPECT_TRUE(holds(out, reference::gradients(DType::float32, {1}, reference::Places(count, 0),
+                                                factors, {3}, reduce, true)
+                               .src));
+  }
+
+  // The gradient of a weight sums a row.
+  const Values row = random.values(DType::float16, count, Reduce::sum);
+  const Tensor weight_grad = floats({7});
+  embedding_bag_backward(context, {.weights = weight_grad}, make(DType::float32, {1, count}, row),
+                         longs({0}), longs({0, 1}), filled(DType::float32, {1, count}, 1),
+                         {.weights = floats({2})});
+  EXPECT_TRUE(holds(weight_grad, {reference::reduced(DType::float32, row, Reduce::sum)}));
+}
+
 TEST(Large, OffsetsBeyond32Bits) {
   Context context;
   // Only the pages that are touched take memory.
@@ -118,6 +126,42 @@ TEST(Large, OffsetsBeyond32Bits) {
   index_put(context, matrix, corners, make(DType::int8, {10, 20, 30, 40}), {.reduce = Reduce::sum});
   strew::index(context, result, matrix, corners);
   EXPECT_TRUE(holds(result, {55, 22, 33, 55}));
+
+  const Plan plan(context, index, extent);
+  plan.reduce(context, table, filled(DType::int8, {}, 1), {.strategy = Strategy::scalar});
+  take(context, result, matrix, index);
+  EXPECT_TRUE(holds(result, {57, 23, 34, 57}));
+  const Tensor bags = filled(DType::int8, {2}, 0);
+  embedding_bag(context, bags, table, index, longs({0, 1, 4}));
+  EXPECT_TRUE(holds(bags, {57, 114}));
+}
+
+// These touch every one of their elements, so CTest runs them at one thread count only.
+
+TEST(Huge, MoreThan2To31ElementsAreGatheredAndSearched) {
+  Context context;
+  constexpr int64_t width = 1 << 20;
+  constexpr int64_t rows = 2049;
+  std::vector<std::int8_t> table(2 * width);
+  table.back() = 5;
+  std::vector<std::int32_t> index(rows);
+  index.back() = 1;
+  const Tensor result = allocate("test", DType::int8, {rows, width}, kernel_memory);
+  index_select(context, result, upload(context, table, {2, width}), 0,
+               upload(context, index, {rows}));
+  const Tensor found = filled(DType::int64, {1, 2}, 0);
+  nonzero(context, found, result);
+  EXPECT_TRUE(holds(found, {rows - 1, width - 1}));
+}
+
+TEST(Huge, MoreThan2To31ContributionsAreSummed) {
+  if (on_gpu) GTEST_SKIP() << "a GPU would sort them, which takes 16 GB";
+  Context context;
+  constexpr int64_t count = (int64_t{1} << 31) + 3;
+  const Tensor total = longs({0, 0});
+  index_reduce(context, total, 0, restrided(longs({1}), {count}, {0}), filled(DType::int64, {}, 1),
+               {.strategy = Strategy::streamed});
+  EXPECT_TRUE(holds(total, {0, count}));
 }
 
 }  // namespace

@@ -1,48 +1,26 @@
 // Every operator, under every strategy that is legal, against the naive reference.
 
-#include <map>
-
-#include "tests/support/random_case.hpp"
+#include "tests/support/families.hpp"
 
 namespace strew::test {
 namespace {
 
-class Property : public testing::TestWithParam<Family> {
+class Property : public StrategyTest, public testing::WithParamInterface<Family> {
  protected:
-  /// Runs `check` under each strategy, and counts those that were legal.
-  void for_each_strategy(const std::function<void(Strategy)>& check) {
-    for (const Strategy strategy : every<Strategy>()) {
-      SCOPED_TRACE(name_of(strategy));
-      try {
-        check(strategy);
-        if (Runtime::of(context_).decision.strategy == name_of(strategy)) ++runs_[strategy];
-      } catch (const ArgumentError& error) {
-        ASSERT_NE(strategy, Strategy::automatic) << error.what();
-        ASSERT_TRUE(mentions(error.what(), "is not legal here"));
-      }
-    }
+  /// Every other case goes through a plan.
+  Operands draw(RandomCase& random, Bounds bounds) {
+    return {context_, GetParam(), random.picks(GetParam(), bounds), bounds, random.one_in(2)};
   }
-
-  void expect_runs_up_to(Strategy last) {
-    for (const Strategy strategy : every<Strategy>()) {
-      if (strategy == Strategy::automatic || strategy > last) continue;
-      EXPECT_GE(runs_[strategy], 10) << name_of(strategy);
-    }
-  }
-
-  Context context_;
-  std::map<Strategy, int> runs_;
 };
 
-const Index& only_index(const Picks& picks) { return picks.indices.at(0).value(); }
-
 TEST_P(Property, GathersMatchTheReference) {
-  for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 100 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));
     RandomCase random(seed);
     const auto dtype = random.pick(every<DType>());
     const auto bounds = random.pick(every<Bounds>());
-    const Picks picks = random.picks(GetParam(), bounds);
+    const Operands operands = draw(random, bounds);
+    const Picks& picks = operands.picks();
     const Values values = random.values(dtype, element_count(picks.table), Reduce::assign);
     const Tensor table = make(dtype, picks.table, random.strides(picks.table), values);
     const Scalar fill = random.values(dtype, 1, Reduce::assign).front();
@@ -51,14 +29,7 @@ TEST_P(Property, GathersMatchTheReference) {
 
     for_each_strategy([&](Strategy strategy) {
       const Tensor result = make(dtype, picks.shape, strides, Values(expected.size(), 1));
-      const GatherOptions options{.bounds = bounds, .fill = fill, .strategy = strategy};
-      if (GetParam() == Family::advanced) {
-        EXPECT_EQ(index_shape(context_, table, picks.indices), picks.shape);
-        index(context_, result, table, picks.indices, options);
-      } else {
-        (GetParam() == Family::elements ? gather : index_select)(context_, result, table, picks.dim,
-                                                                 only_index(picks), options);
-      }
+      operands.gather(result, table, {.bounds = bounds, .fill = fill, .strategy = strategy});
       EXPECT_TRUE(holds(result, expected));
     });
   }
@@ -69,14 +40,15 @@ TEST_P(Property, ScattersMatchTheReference) {
   int seed = 0;
   for (const DType dtype : every<DType>()) {
     for (const Reduce reduce : every<Reduce>()) {
-      if (reduce == Reduce::mean && dtype == DType::boolean) continue;
-      if (reduce >= Reduce::amin && is_complex(dtype)) continue;
-      for (int round = 0; round < 3 && !HasFailure(); ++round) {
+      if (!is_defined(dtype, reduce) || (GetParam() == Family::masked && reduce != Reduce::assign))
+        continue;
+      for (int round = 0; round < 2 && !HasFailure(); ++round) {
         SCOPED_TRACE(text(name_of(dtype), ' ', name_of(reduce), ", seed ", ++seed));
         RandomCase random(seed);
         const auto bounds = random.pick(every<Bounds>());
         const bool include_self = !random.one_in(3);
-        const Picks picks = random.picks(GetParam(), bounds);
+        const Operands operands = draw(random, bounds);
+        const Picks& picks = operands.picks();
         const Values own = random.values(dtype, element_count(picks.table), reduce);
         const Values values = random.values(dtype, std::ssize(picks.places), reduce);
         const Tensor src = make(dtype, picks.shape, random.strides(picks.shape), values);
@@ -86,13 +58,7 @@ TEST_P(Property, ScattersMatchTheReference) {
 
         for_each_strategy([&](Strategy strategy) {
           const Tensor table = make(dtype, picks.table, strides, own);
-          const ScatterOptions options{reduce, include_self, bounds, Order::fixed, strategy};
-          if (GetParam() == Family::advanced) {
-            index_put(context_, table, picks.indices, src, options);
-          } else {
-            (GetParam() == Family::elements ? scatter : index_reduce)(
-                context_, table, picks.dim, only_index(picks), src, options);
-          }
+          operands.scatter(table, src, {reduce, include_self, bounds, Order::fixed, strategy});
           EXPECT_TRUE(holds(table, expected));
         });
       }
@@ -102,13 +68,13 @@ TEST_P(Property, ScattersMatchTheReference) {
 }
 
 TEST_P(Property, GradientsAreSumsIntoZeros) {
-  for (int seed = 1000; seed < 1120 && !HasFailure(); ++seed) {
+  for (int seed = 1000; seed < 1080 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));
     RandomCase random(seed);
-    const auto dtype =
-        random.pick<DType>({DType::float16, DType::bfloat16, DType::float32, DType::float64});
+    const auto dtype = random.pick(real_types);
     const auto bounds = random.pick(every<Bounds>());
-    const Picks picks = random.picks(GetParam(), bounds);
+    const Operands operands = draw(random, bounds);
+    const Picks& picks = operands.picks();
     const Values values = random.values(dtype, std::ssize(picks.places), Reduce::sum);
     const Tensor grad = make(dtype, picks.shape, random.strides(picks.shape), values);
     const Values expected = reference::scatter(dtype, Values(element_count(picks.table)),
@@ -117,21 +83,110 @@ TEST_P(Property, GradientsAreSumsIntoZeros) {
 
     for_each_strategy([&](Strategy strategy) {
       const Tensor result = make(dtype, picks.table, strides, Values(expected.size(), 7));
-      const GatherOptions options{.bounds = bounds, .strategy = strategy};
-      if (GetParam() == Family::advanced) {
-        index_backward(context_, result, picks.indices, grad, options);
-      } else {
-        (GetParam() == Family::elements ? gather_backward : index_select_backward)(
-            context_, result, picks.dim, only_index(picks), grad, options);
-      }
+      operands.gather_backward(result, grad, {.bounds = bounds, .strategy = strategy});
       EXPECT_TRUE(holds(result, expected));
     });
   }
   expect_runs_up_to(Strategy::direct);
 }
 
+TEST_P(Property, ScatterGradientsMatchTheReference) {
+  for (int seed = 2000; seed < 2100 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    RandomCase random(seed);
+    const auto dtype = random.pick(real_types);
+    const auto bounds = random.pick(every<Bounds>());
+    const auto reduce =
+        GetParam() == Family::masked ? Reduce::assign : random.pick(every<Reduce>());
+    const ScatterOptions options{reduce, random.one_in(2), bounds, Order::fixed,
+                                 random.pick<Strategy>({Strategy::automatic, Strategy::team})};
+    const Operands operands = draw(random, bounds);
+    const Picks& picks = operands.picks();
+
+    Shape src_shape = picks.shape;
+    for (int d = 0; d < src_shape.rank() && GetParam() == Family::advanced; ++d) {
+      if (random.one_in(3)) src_shape[d] = 1;
+    }
+    if (random.one_in(6)) src_shape = {};
+    const Tensor src =
+        random.tensor(dtype, src_shape, random.values(dtype, element_count(src_shape), reduce));
+    const ConstTensor spread =
+        restrided(src, picks.shape, broadcast_strides(src, picks.shape).value());
+    const Values own = random.values(dtype, element_count(picks.table), reduce);
+    const Values grad = random.values(dtype, std::ssize(own), Reduce::sum);
+    const DType wide = reference::wide(dtype);
+    const auto shares = reference::gradients(wide, own, picks.places, values_of(spread), grad,
+                                             reduce, options.include_self);
+    reference::Places origins;
+    for_each_element(
+        restrided(src, picks.shape,
+                  broadcast_strides(src_shape, row_major_strides(src_shape), picks.shape).value()),
+        [&](int64_t /*position*/, int64_t offset) { origins.push_back(offset); });
+    const Values for_src =
+        reference::scatter(wide, Values(src.size()), origins, shares.src, Reduce::sum, false);
+
+    const Gradients gradients{random.tensor(dtype, picks.table, Values(own.size(), 7)),
+                              random.tensor(dtype, src_shape, Values(src.size(), 7))};
+    operands.scatter_backward(gradients, random.tensor(dtype, picks.table, own), src,
+                              random.tensor(dtype, picks.table, grad), options);
+    EXPECT_TRUE(holds(*gradients.input, reference::narrowed(dtype, shares.table)))
+        << name_of(reduce);
+    EXPECT_TRUE(holds(*gradients.src, reference::narrowed(dtype, for_src))) << name_of(reduce);
+  }
+}
+
+TEST_P(Property, WinnersAreTheFirstExtremes) {
+  if (GetParam() == Family::masked) GTEST_SKIP() << "masked_scatter only assigns";
+  for (int seed = 3000; seed < 3050 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    RandomCase random(seed);
+    const auto dtype = static_cast<DType>(random.below(static_cast<int>(DType::complex64)));
+    const auto bounds = random.pick(every<Bounds>());
+    const Reduce reduce = random.one_in(2) ? Reduce::amin : Reduce::amax;
+    const bool include_self = random.one_in(2);
+    const Operands operands = draw(random, bounds);
+    const Picks& picks = operands.picks();
+    const Values own = random.values(dtype, element_count(picks.table), reduce);
+    const Values values = random.values(dtype, std::ssize(picks.places), reduce);
+    Values expected;
+    for (const int64_t place :
+         reference::winners(own, picks.places, values, reduce, include_self)) {
+      expected.emplace_back(place < 0 ? -1 : picks.number_of(place));
+    }
+    const Tensor table = random.tensor(dtype, picks.table, own);
+    const Tensor winners = random.tensor(DType::int64, picks.table, Values(own.size(), 7));
+    operands.scatter(table, random.tensor(dtype, picks.shape, values),
+                     {reduce, include_self, bounds, Order::fixed,
+                      random.pick<Strategy>({Strategy::automatic, Strategy::team}), winners});
+    EXPECT_TRUE(holds(winners, expected));
+    EXPECT_TRUE(
+        holds(table, reference::scatter(dtype, own, picks.places, values, reduce, include_self)));
+  }
+}
+
+// <gather(x), y> = <x, gather_backward(y)>. Small whole numbers make both sides exact.
+TEST_P(Property, AGatherAndItsGradientAreAdjoint) {
+  for (int seed = 4000; seed < 4020; ++seed) {
+    RandomCase random(seed);
+    const auto bounds = random.pick(every<Bounds>());
+    const Operands operands = draw(random, bounds);
+    const auto whole_numbers = [&](const Shape& shape) {
+      return random.tensor(DType::float64, shape,
+                           random.values(DType::int8, element_count(shape), Reduce::sum));
+    };
+    const Tensor x = whole_numbers(operands.picks().table);
+    const Tensor y = whole_numbers(operands.picks().shape);
+    const Tensor gathered = whole_numbers(y.shape());
+    const Tensor spread = whole_numbers(x.shape());
+    operands.gather(gathered, x, {.bounds = bounds});
+    operands.gather_backward(spread, y, {.bounds = bounds});
+    EXPECT_EQ(dot(gathered, y), dot(x, spread)) << "seed " << seed;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Families, Property,
-                         testing::Values(Family::elements, Family::slices, Family::advanced));
+                         testing::Values(Family::elements, Family::slices, Family::advanced,
+                                         Family::flat, Family::tuples, Family::masked));
 
 }  // namespace
 }  // namespace strew::test

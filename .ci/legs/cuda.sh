@@ -3,8 +3,6 @@
 # that GPU, so this takes the headers of Debian unstable's and configures them for CUDA itself.
 source .ci/common.sh
 
-skip() { echo "cuda: SKIPPED, because $*"; exit 0; }
-
 if ! command -v nvcc >/dev/null; then
   command -v micromamba >/dev/null || skip "there is no nvcc, and no micromamba to install it with"
   toolkit=$STREW_CACHE/cuda
@@ -13,14 +11,8 @@ if ! command -v nvcc >/dev/null; then
 fi
 
 install_packages g++ cmake ninja-build
-package=$STREW_CACHE/kokkos-headers
-if [[ ! -d $package/unpacked ]]; then
-  rm -rf "$package"
-  { open_private_apt "$package" deb unstable && private_apt "$package" download libkokkos-dev; } ||
-    skip "libkokkos-dev of Debian unstable could not be downloaded"
-  dpkg -x "$package"/libkokkos-dev_*.deb "$package/unpacked"
-fi
+kokkos=$(debian_kokkos) || skip "the Kokkos of Debian unstable could not be downloaded"
 
-cmake -S .ci/cuda -B build/cuda-check -G Ninja -DKOKKOS_HEADERS="$package/unpacked/usr/include/kokkos"
+cmake -S .ci/cuda -B build/cuda-check -G Ninja -DKOKKOS_HEADERS="$kokkos/usr/include/kokkos"
 cmake --build build/cuda-check --parallel "$(nproc)"
 echo "cuda: compiled for sm_90, not linked or run"

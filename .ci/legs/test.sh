@@ -15,14 +15,13 @@ fi
 install_packages hdf5-tools
 use_python_tools
 scripts/make_inputs.py --root build/remade
-for file in inputs/*.h5; do h5diff "$file" "build/remade/$file"; done
+for file in inputs/*.h5 tests/golden/*.h5; do h5diff "$file" "build/remade/$file"; done
 
 conformance=../shared/tools/conformance.py
 if [[ -f $conformance ]]; then
-  for seed in 0 1; do
-    python "$conformance" build/openmp/bin/strew --seed "$seed" \
-      --only '(gather|index_select|index)(-backward)?|scatter|index_reduce|index_put'
-  done
+  python "$conformance" build/openmp/bin/strew --seed 0
+  python "$conformance" build/openmp/bin/strew --seed 1 --plan
+  python "$conformance" build/openmp/bin/strew --seed 2 --order any
 else
   echo "conformance: SKIPPED, because there is no $conformance"
 fi

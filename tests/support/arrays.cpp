@@ -1,6 +1,7 @@
 #include "tests/support/arrays.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace strew::test {
 namespace {
@@ -49,6 +50,11 @@ Numbers numbers_of(const ConstTensor& tensor) {
   Numbers numbers;
   for (const Scalar& value : values_of(tensor)) numbers.push_back(value.real());
   return numbers;
+}
+
+long double dot(const ConstTensor& a, const ConstTensor& b) {
+  const Numbers left = numbers_of(a);
+  return std::inner_product(left.begin(), left.end(), numbers_of(b).begin(), 0.0L);
 }
 
 testing::AssertionResult holds(const ConstTensor& tensor, const Values& expected) {

@@ -31,6 +31,8 @@ inline Tensor longs(const Values& values) { return make(DType::int64, values); }
 Values values_of(const ConstTensor& tensor);
 Numbers numbers_of(const ConstTensor& tensor);
 
+long double dot(const ConstTensor& a, const ConstTensor& b);
+
 /// The same values and signs of zero; any NaN equals any NaN.
 testing::AssertionResult holds(const ConstTensor& tensor, const Values& expected);
 
@@ -45,6 +47,23 @@ std::string message_of(const std::function<void()>& body) {
     return error.what();
   }
   return "(nothing was thrown)";
+}
+
+template <class T>
+Tensor upload(Context& context, const std::vector<T>& values, const Shape& shape) {
+  Tensor tensor = allocate("test", dtype_of<T>(), shape, kernel_memory);
+  Runtime::of(context).copy(tensor.data(), kernel_memory, values.data(), Memory::host,
+                            std::ssize(values) * bytes_of<T>);
+  return tensor;
+}
+
+/// Of a row-major tensor.
+template <class T>
+std::vector<T> download(Context& context, const ConstTensor& tensor) {
+  std::vector<T> values(tensor.size());
+  Runtime::of(context).copy(values.data(), Memory::host, tensor.data(), kernel_memory,
+                            tensor.size() * bytes_of<T>);
+  return values;
 }
 
 template <class Enum>

@@ -11,7 +11,7 @@
 
 namespace strew::test {
 
-enum class Family : std::uint8_t { elements, slices, advanced };
+enum class Family : std::uint8_t { elements, slices, advanced, flat, tuples, masked };
 
 /// Index operands, and what they select from a table of shape `table`.
 struct Picks {
@@ -20,6 +20,17 @@ struct Picks {
   Indices indices;
   Shape shape;
   reference::Places places;
+  int first_index_dim = 0;  ///< of `shape`
+  int index_rank = 1;
+
+  /// The position that a winner at this row-major place of the source reports.
+  [[nodiscard]] int64_t number_of(int64_t place) const {
+    const Shape point = coordinates(shape, place);
+    int64_t number = 0;
+    for (int d = first_index_dim; d < first_index_dim + index_rank; ++d)
+      number = number * shape[d] + point[d];
+    return number;
+  }
 };
 
 class RandomCase {
@@ -35,6 +46,8 @@ class RandomCase {
 
   Values values(DType dtype, int64_t count, Reduce reduce) {
     const bool with_specials = one_in(5);
+    const bool has_ties = reduce >= Reduce::amin && one_in(2);
+    const bool has_zeros = reduce == Reduce::prod && one_in(3);
     Values drawn(count);
     for (Scalar& value : drawn) {
       if (dtype == DType::boolean) {
@@ -45,10 +58,15 @@ class RandomCase {
       } else {
         const double real = number(reduce == Reduce::prod, with_specials);
         const double imag = is_complex(dtype) ? number(false, with_specials) / 64 : 0;
-        value = reference::rounded(dtype, std::complex(real, imag));
+        value = reference::rounded(dtype, std::complex(has_ties ? std::round(real) : real, imag));
+        if (has_zeros && one_in(30)) value = 0;
       }
     }
     return drawn;
+  }
+
+  Tensor tensor(DType dtype, const Shape& shape, const Values& values) {
+    return make(dtype, shape, strides(shape), values);
   }
 
   /// Row-major half of the time; else permuted, spaced and reversed.
@@ -68,7 +86,7 @@ class RandomCase {
 
   Picks picks(Family family, Bounds bounds) {
     Picks picks;
-    const int rank = pick<int>({1, 1, 1, 2, 2, 2, 2, 3, 4, max_rank - 1});
+    const int rank = pick<int>({1, 1, 1, 2, 2, 2, 2, 3, 4, max_rank});
     do {
       picks.table = {};
       for (int d = 0; d < rank; ++d) {
@@ -77,14 +95,21 @@ class RandomCase {
       }
     } while (element_count(picks.table) > 10'000);
     picks.dim = static_cast<int>(below(rank));
-    const int64_t width = element_count(picks.table) / picks.table[picks.dim];
+    if (family == Family::masked) return pick_mask(picks);
+    if (family == Family::tuples) picks.dim = 0;
+    const int64_t width =
+        family == Family::flat ? 1 : element_count(picks.table) / picks.table[picks.dim];
     const int64_t count =
         std::min(pick<int64_t>({0, 1, 7, 255, 256, 257, 900, 9000, 70'000}), 70'000 / width);
+
+    if (family == Family::flat) return pick_flat(picks, count, bounds);
 
     // For each dimension of the table, its coordinate at every selected element.
     std::vector<std::function<int64_t(const Shape&)>> coordinate;
     if (family == Family::elements) {
       pick_elements(picks, count, bounds, coordinate);
+    } else if (family == Family::tuples) {
+      pick_tuples(picks, count, bounds, coordinate);
     } else {
       pick_subscript(picks, family == Family::advanced, count, bounds, coordinate);
     }
@@ -115,6 +140,8 @@ class RandomCase {
   /// Adds an index operand, and returns its rows by the coordinates from `first_dim` on.
   Coordinate add_index(Picks& picks, const Shape& shape, int first_dim, int64_t extent,
                        Bounds bounds) {
+    picks.first_index_dim = first_dim;
+    picks.index_rank = shape.rank();
     Shape stored = shape;
     for (int d = 0; d < shape.rank(); ++d) {
       if (shape[d] > 1 && one_in(5)) stored[d] = 1;  // to be expanded
@@ -153,12 +180,55 @@ class RandomCase {
       coordinate.push_back(along(d));
     }
     coordinate[picks.dim] = add_index(picks, picks.shape, 0, picks.table[picks.dim], bounds);
+    picks.first_index_dim = picks.dim;
+    picks.index_rank = 1;
+  }
+
+  Picks pick_flat(Picks picks, int64_t count, Bounds bounds) {
+    picks.shape = one_in(3) ? Shape{2, count / 2} : Shape{count};
+    const Coordinate place = add_index(picks, picks.shape, 0, element_count(picks.table), bounds);
+    for (int64_t i = 0; i < element_count(picks.shape); ++i)
+      picks.places.push_back(place(coordinates(picks.shape, i)));
+    return picks;
+  }
+
+  /// The mask covers the last dimensions of the table.
+  Picks pick_mask(Picks picks) {
+    Shape shape;
+    for (int d = picks.dim; d < picks.table.rank(); ++d) shape.push_back(picks.table[d]);
+    const auto chances = pick<int64_t>({1, 2, 10, 1'000'000});
+    Values mask(element_count(shape));
+    for (Scalar& truth : mask) truth = one_in(chances);
+    for (int64_t i = 0; i < element_count(picks.table); ++i) {
+      if (mask[i % std::ssize(mask)].real() != 0) picks.places.push_back(i);
+    }
+    picks.indices = {tensor(DType::boolean, shape, mask)};
+    picks.shape = {std::ssize(picks.places)};
+    return picks;
+  }
+
+  void pick_tuples(Picks& picks, int64_t count, Bounds bounds,
+                   std::vector<Coordinate>& coordinate) {
+    const int64_t depth = 1 + below(picks.table.rank());
+    picks.shape = {count};
+    Values tuples(count * depth);
+    for (int d = 0; d < picks.table.rank(); ++d) {
+      if (d >= depth) {
+        coordinate.push_back(along(picks.shape.rank()));
+        picks.shape.push_back(picks.table[d]);
+        continue;
+      }
+      coordinate.push_back(add_index(picks, {count}, 0, picks.table[d], bounds));
+      const Values column = values_of(picks.indices.back()->values());
+      for (int64_t i = 0; i < count; ++i) tuples[i * depth + d] = column[i];
+    }
+    picks.indices = {tensor(DType::int32, {count, depth}, tuples)};
   }
 
   void pick_subscript(Picks& picks, bool several, int64_t count, Bounds bounds,
                       std::vector<Coordinate>& coordinate) {
     const int rank = picks.table.rank();
-    const Shape common = one_in(3) ? Shape{2, count / 2} : Shape{count};
+    const Shape common = rank < max_rank && one_in(3) ? Shape{2, count / 2} : Shape{count};
     std::vector<int> indexed;
     for (int d = 0; d < rank; ++d) {
       if (d == picks.dim || (several && one_in(2))) indexed.push_back(d);

@@ -16,6 +16,27 @@ Values gather(const Values& table, const Places& places, const Scalar& fill);
 Values scatter(DType dtype, Values table, const Places& places, const Values& src, Reduce reduce,
                bool include_self);
 
+/// In the accumulation type, which `dtype` is.
+struct Shares {
+  Values table;
+  Values src;
+};
+Shares gradients(DType dtype, const Values& table, const Places& places, const Values& src,
+                 const Values& grad, Reduce reduce, bool include_self);
+
+/// For each element of the table, the first of `src` that equals its extreme; else -1.
+Places winners(const Values& table, const Places& places, const Values& src, Reduce reduce,
+               bool include_self);
+
+/// One list, which is not empty.
+Scalar reduced(DType dtype, const Values& items, Reduce reduce);
+
+/// The type that a reduction accumulates in.
+DType wide(DType dtype);
+
+/// Floats round, and integers wrap.
+Values narrowed(DType dtype, Values values);
+
 /// The nearest value that the type holds.
 Scalar rounded(DType dtype, const Scalar& value);
 

@@ -1,0 +1,24 @@
+# The package for find_package(strew), which has the operators and needs only Kokkos; and the command.
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/strew)
+
+# strew_source and strew_host_only come along because the static libraries name them; they add
+# nothing to an application.
+install(TARGETS strew strew_ops strew_kernels strew_core strew_headers strew_source strew_host_only
+  EXPORT strew INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT strew NAMESPACE strew:: FILE strewTargets.cmake DESTINATION ${package_dir})
+install(DIRECTORY include/strew ${PROJECT_BINARY_DIR}/include/strew TYPE INCLUDE
+  FILES_MATCHING PATTERN *.hpp)
+
+configure_file(cmake/strewConfig.cmake.in strewConfig.cmake @ONLY)
+write_basic_package_version_file(strewConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/strewConfig.cmake ${PROJECT_BINARY_DIR}/strewConfigVersion.cmake
+  DESTINATION ${package_dir})
+
+if(STREW_BUILD_COMMAND)
+  # A cluster's HDF5 and Kokkos are rarely where the loader looks.
+  set_target_properties(strew_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS strew_command)
+  install(DIRECTORY inputs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/strew)
+endif()
