@@ -26,7 +26,11 @@ def sorted_float16_sum() -> tuple[Step, np.ndarray, np.ndarray]:
     count, segments = 1 << 22, 1 << 10
     src = rng.standard_normal(count).astype("f2")
     index = rng.integers(0, segments, count)
-    return {"op": "index_reduce", "input": np.zeros(segments, "f2"), "src": src}, np.sort(index), index
+    return (
+        {"op": "index_reduce", "input": np.zeros(segments, "f2"), "src": src},
+        np.sort(index),
+        index,
+    )
 
 
 def main() -> int:

@@ -32,8 +32,7 @@ Call::Call(Context& context) : runtime_(Runtime::of(context)), scope_(runtime_.w
 }
 
 Call::Call(Context& context, const Tensor& destination, const char* name) : Call(context) {
-  dtype_ = destination.dtype();
-  typed_by_ = name;
+  has_type_of(destination, name);
   writes(destination, name);
 }
 
@@ -41,6 +40,10 @@ void Call::differentiates(const ConstTensor& operand, const char* name) {
   if (!is_real_float(operand.dtype())) {
     reject("only real floating types have gradients, and ", name, " is ", name_of(operand.dtype()));
   }
+  has_type_of(operand, name);
+}
+
+void Call::has_type_of(const ConstTensor& operand, const char* name) {
   dtype_ = operand.dtype();
   typed_by_ = name;
 }

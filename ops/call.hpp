@@ -28,7 +28,9 @@ class Call {
 
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
 
-  /// Gives the call the element type of an operand, which must be one that has gradients.
+  /// Gives the call the element type of an operand.
+  void has_type_of(const ConstTensor& operand, const char* name);
+  /// The same, for a type that must have gradients.
   void differentiates(const ConstTensor& operand, const char* name);
 
   // Destinations come before any source, and must outlive the call.

@@ -39,6 +39,16 @@ void require_equal_rows(const Shape& destination, const char* name, const Shape&
   }
 }
 
+void require_segments(const LinkOperands& operands, const ConstTensor& tensor, const char* name) {
+  if (operands.op == Fused::gather_scatter) return;
+  const int64_t segments =
+      operands.kept != nullptr ? operands.kept->extent : segment_count(*operands.destinations);
+  if (tensor.shape()[0] != segments) {
+    reject("offsets describes ", segments, " segments, but ", name, " has ", tensor.shape()[0],
+           " rows");
+  }
+}
+
 /// Links as a grouping of the rows of a source of this shape.
 Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
   Grouping grouping{source, {Selection::no_dim}, filled_shape(source.rank(), 1), {}, groups};
@@ -170,7 +180,9 @@ void reduce_links(Context& context, const LinkOperands& operands, const Tensor& 
     const std::optional<Tensor> winners = options.winners.tensor();
     if (winners) expect_winners(call, *winners, destination.shape(), options.reduce);
     const ConstTensor rows = call.values(source, names.source);
+    if (operands.op != Fused::gather_scatter) call.has_type_of(source, names.source);
     require_equal_rows(destination.shape(), names.destination, rows.shape(), names.source);
+    require_segments(operands, destination, names.destination);
     const Links links = link(call, operands, destination.shape()[0], rows.shape()[0],
                              options.bounds, {.source = false});
     const Weights weights = weights_of(call, links, options);
@@ -205,7 +217,8 @@ void reduce_links_backward(Context& context, const LinkOperands& operands,
     const ConstTensor rows = call.values(source, names.source);
     const ConstTensor own_rows = own != nullptr ? call.values(*own, "input") : ConstTensor{};
     const ConstTensor flow = call.grad(grad, (own != nullptr ? *own : grad).shape());
-    require_equal_rows(flow.shape(), "grad", rows.shape(), names.source);
+    require_equal_rows(flow.shape(), own != nullptr ? "input" : "grad", rows.shape(), names.source);
+    require_segments(operands, flow, "grad");
     const ListOperands lists{own != nullptr && options.include_self ? &own_rows : nullptr, &flow,
                              is_bag ? nullptr : address_of(gradients.input), &rows,
                              address_of(is_bag ? gradients.input : gradients.src)};

@@ -12,6 +12,16 @@ Shape selected_shape(const char* name, Context& context, const Shape& table, con
   return as_operator(name, [&] { return select(Call(context), table).shape; });
 }
 
+int64_t count_distinct(const char* name, Context& context, const Shape& table, const Select& select,
+                       Bounds bounds) {
+  return as_operator(name, [&] {
+    const Call call(context);
+    return without_empty_groups(call.runtime(),
+                                group(call.runtime(), select(call, table), bounds).groups)
+        .count;
+  });
+}
+
 void gather_by(const char* name, Context& context, const Tensor& result, const ConstTensor& input,
                const Select& select, const GatherOptions& options) {
   as_operator(name, [&] {

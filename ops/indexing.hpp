@@ -25,6 +25,10 @@ Select planned(const char* name, Context& context, const Shape& table, const Sel
 
 Shape selected_shape(const char* name, Context& context, const Shape& table, const Select& select);
 
+/// How many different rows of the table are selected.
+int64_t count_distinct(const char* name, Context& context, const Shape& table, const Select& select,
+                       Bounds bounds);
+
 void gather_by(const char* name, Context& context, const Tensor& result, const ConstTensor& input,
                const Select& select, const GatherOptions& options);
 void gather_backward_by(const char* name, Context& context, const Tensor& input_grad,

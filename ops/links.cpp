@@ -86,10 +86,6 @@ Links link(const Call& call, const LinkOperands& operands, int64_t extent, int64
   if (operands.kept != nullptr) return checked_plan(*operands.kept, extent, source_extent, bounds);
   Runtime& runtime = call.runtime();
   const bool has_offsets = operands.op != Fused::gather_scatter;
-  if (has_offsets && segment_count(*operands.destinations) != extent) {
-    reject("offsets describes ", segment_count(*operands.destinations),
-           " segments, but the result has ", extent, " rows");
-  }
   if (operands.op == Fused::segment_reduce) {
     return {operands.op, {source_extent},
             extent,      source_extent,

@@ -43,7 +43,7 @@ struct Ends {
 /// How many rows the offsets describe.
 int64_t segment_count(const Index& offsets);
 
-/// Checks the indices, and groups them in the workspace.
+/// Checks the indices, and groups them in the workspace. Offsets must describe `extent` segments.
 Links link(const Call& call, const LinkOperands& operands, int64_t extent, int64_t source_extent,
            Bounds bounds, Ends ends);
 

@@ -52,8 +52,6 @@ void describe_reduction(const Reduction& reduction, DType dtype, Features& featu
 void describe_plan(const Groups& groups, Features& features) {
   features.is_grouped = true;
   features.looks_sorted = groups.order.data == nullptr;
-  features.has_hot_keys =
-      groups.longest * threshold::sample_size >= groups.members * threshold::hot_samples;
   features.may_need_runs = features.may_need_runs && groups.may_reach(run_length);
   features.may_be_direct = !features.may_need_runs;
 }
@@ -85,14 +83,13 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.even_source = list.rank <= 1;
   features.even_destination = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
-  if (selection.kept) {
-    describe_plan(selection.kept->filled, features);
-  } else if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
+  if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
     features.looks_sorted = lowered.sample.looks_sorted;
     features.has_frequent_keys = lowered.sample.has_frequent_keys;
     features.has_hot_keys = lowered.sample.hot_count > 0;
   }
+  if (selection.kept) describe_plan(selection.kept->filled, features);
   return lowered;
 }
 

@@ -76,6 +76,8 @@ struct ScatterGradients {
     if (fitted != nullptr && !repeats && fitted->size() < src_out->size())
       fill_with_zeros(runtime, *src_out);
     if (reduction.reduce == Reduce::sum && !repeats) return write_for_sum(fitted);
+    if (reduction.reduce == Reduce::mean && !repeats && fitted != nullptr)
+      return write_for_mean(*fitted);
     if (!repeats) return write_for_lists(fitted);
     const Tensor items = scratch_tensor(runtime, accumulation_type(grad.dtype()), selection.shape);
     write_for_lists(&items);
@@ -99,13 +101,34 @@ struct ScatterGradients {
     }
   }
 
+  /// All members of a mean get the same, so each list is divided once.
+  void write_for_mean(const Tensor& src_out) const {
+    const Grouping grouping = group(runtime, selection, reduction.bounds);
+    const bool is_own_share = own_out != nullptr && own_values() != nullptr;
+    const Tensor shares =
+        is_own_share ? *own_out : scratch_tensor(runtime, grad.dtype(), grad.shape());
+    const auto lists_into = [&](const Tensor* out) {
+      return lists_of(grouping, {own_values(), &grad, out, &source}, Reduce::mean);
+    };
+    const Lists lists = lists_into(&shares);
+    const Choice choice = helper_choice(runtime, lists, reduction.strategy);
+    write_mean_shares(runtime, lists, choice);
+    if (own_out != nullptr && !is_own_share)
+      write_shares(runtime, lists_into(own_out), nullptr, false, choice);
+    run_gather(runtime, selection, src_out, shares,
+               {.bounds = reduction.bounds, .strategy = reduction.strategy});
+  }
+
+  [[nodiscard]] const ConstTensor* own_values() const {
+    return reduction.own == Own::value ? &own : nullptr;
+  }
+
   void write_for_lists(const Tensor* src_out) const {
     const Grouping grouping = group(runtime, selection, reduction.bounds);
     if (src_out != nullptr && grouping.groups.members < grouping.positions())
       fill_with_zeros(runtime, *src_out);
-    const Lists lists = lists_of(
-        grouping, {reduction.own == Own::value ? &own : nullptr, &grad, own_out, &source, src_out},
-        reduction.reduce);
+    const Lists lists =
+        lists_of(grouping, {own_values(), &grad, own_out, &source, src_out}, reduction.reduce);
     const Choice choice = decide_for_lists(runtime, lists, reduction.strategy);
     const bool writes_wide = src_out != nullptr && src_out->dtype() != grad.dtype();
     write_shares(runtime, lists, summarise_lists(runtime, lists, choice), writes_wide, choice);

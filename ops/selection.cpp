@@ -19,6 +19,7 @@ IndexedAxis indexed_axis(const Shape& table, int dim, const Index& index,
 
 /// `outer` with `count` entries from `first` on replaced by all of `inner`.
 Shape spliced(const Shape& outer, int first, int count, const Shape& inner) {
+  check_selected_rank(outer.rank() - count + inner.rank());
   Shape shape;
   for (int d = 0; d < first; ++d) shape.push_back(outer[d]);
   for (const int64_t value : inner) shape.push_back(value);
@@ -65,6 +66,12 @@ int checked_dim(int dim, const Shape& table) {
     reject("dim ", dim, " is out of range for an input of shape ", table);
   }
   return dim < 0 ? dim + rank : dim;
+}
+
+void check_selected_rank(int rank) {
+  if (rank > max_rank)
+    reject("what is selected would have rank ", rank, ", but a tensor can have at most ", max_rank,
+           " dimensions");
 }
 
 void require_integers(const ConstTensor& index, const OperandName& name) {
@@ -125,9 +132,9 @@ Shape shape_of_tuples(const Shape& table, const Shape& index, int batch_dims) {
     reject("index has shape ", index, ", which must match that of input, ", table,
            ", in the first ", batch_dims, " dimensions");
   }
-  if (index[last] < 1 || index[last] > table.rank() - batch_dims) {
+  if (index[last] > table.rank() - batch_dims) {
     reject("index has shape ", index, ", but for an input of shape ", table,
-           " its last dimension must hold from 1 to ", table.rank() - batch_dims, " coordinates");
+           " its last dimension can hold at most ", table.rank() - batch_dims, " coordinates");
   }
   return spliced(table, 0, batch_dims + static_cast<int>(index[last]), part_of(index, 0, last));
 }

@@ -84,6 +84,7 @@ inline int64_t extent_along(const Shape& table, int dim) {
   return table.rank() > 0 ? table[dim] : 1;
 }
 
+void check_selected_rank(int rank);
 void require_integers(const ConstTensor& index, const OperandName& name);
 
 }  // namespace strew::detail

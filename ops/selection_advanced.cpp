@@ -78,6 +78,7 @@ Selection select_advanced(const Call& call, const Shape& table, const Indices& i
   if (std::ssize(selection.axes) > max_rank) reject("there can be at most ", max_rank, " indices");
 
   const Shape common = common_shape(selection.axes);
+  check_selected_rank(kept.rank() + common.rank());
   const auto add_dim = [&](int64_t extent, int64_t table_dim) {
     selection.shape.push_back(extent);
     selection.table_dims.push_back(table_dim);

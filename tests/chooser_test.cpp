@@ -59,6 +59,12 @@ TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
             "direct");
 }
 
+TEST(Chooser, APlanFoldsItsGroupsOfScalarsIfTheyAreLong) {
+  EXPECT_EQ(scatters({.count = 8 * million, .extent = million, .is_grouped = true}), "scalar");
+  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .is_grouped = true}), "binned");
+  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .must_fold = true}), "scalar");
+}
+
 TEST(Chooser, GpusGetTeams) {
   EXPECT_EQ(gathers({.width = 64}, gpu), "team");
   EXPECT_EQ(scatters({.width = 64}, gpu), "team");

@@ -37,6 +37,18 @@ TEST_F(Command, ReportsEveryStepAndKeepsGoingAfterAFailure) {
   EXPECT_TRUE(holds(output("last", "out.h5.partial"), {2.5, 2.5}));
 }
 
+TEST_F(Command, ScalarsAndEmptyLiteralsServeWithAndWithoutAPlan) {
+  for (const std::string plan : {"plan = false\n", "plan = true\n"}) {
+    const Run result =
+        run(lookup("a", "2.0", "[0, 0]", plan + "grad = [1, 2]\nsparse = true") +
+            "[[step]]\nname = 'b'\nop = 'masked_select'\ninput = []\nmask = []\n" + plan);
+    ASSERT_EQ(result.code, 0) << result.err;
+    EXPECT_TRUE(holds(output("a/rows"), {0}));
+    EXPECT_TRUE(holds(output("a/sums"), {3}));
+    EXPECT_EQ(output("b").shape(), Shape{0});
+  }
+}
+
 TEST_F(Command, AMismatchStillWritesTheOutput) {
   EXPECT_EQ(run(lookup("a", "[1.0]", "[0]", "expect = [1.1]")).code, 1);
   EXPECT_TRUE(holds(output("a"), {1}));

@@ -69,6 +69,11 @@ TEST_F(DeckErrors, ThoseThatDependOnDataNameTheOperand) {
       {with_input("{ from = [1], slice = '1' }"), "slice entry 1 is out of range"},
       {with_input("{ from = [[1]], permute = [0, 0] }"), "each dimension"},
       {with_input("{ from = [1, 2], expand = [3] }"), "does not expand"},
+      {"[[step]]\nname = 'a'\nop = 'masked_select'\ninput = [1, 2]\nmask = [1, 0]",
+       "mask must be bool, but is int64"},
+      {lookup("a", "[1.0]", "[5]", "grad = [1]\nsparse = true"),
+       "index_select_sparse_backward: index has the value 5"},
+      {lookup("a", "[1]", "[0]", "grad = [1]\nsparse = true"), "input is int64"},
       {lookup("a", "[1]", "[0.0, 0.5]"), "index: the value 0.5 at position 1 does not fit int64"},
       {lookup("a", "[1]", "{ from = [0], index_base = 1 }"), "counting from 1"},
       {"[[step]]\nname = 'a'\nop = 'scatter'\ninput = { from = [1], expand = [2] }\nindex = "

@@ -207,7 +207,7 @@ TEST_F(Errors, BadArgumentsNameTheirCause) {
        }},
       {"only real floating types", [&] { gather_backward(context_, longs({0}), 0, first, first); }},
       {"grad has shape [3]", [&] { index_select_backward(context_, one, 0, first, table_); }},
-      {"from 1 to 2 coordinates",
+      {"at most 2 coordinates",
        [&] {
          gather_nd_shape(matrix_, longs({0, 0, 0}));
        }},
@@ -229,9 +229,17 @@ TEST_F(Errors, BadArgumentsNameTheirCause) {
       {"result must be int64", [&] { nonzero(context_, one, table_); }},
       {"one more entry than there are segments",
        [&] { segment_reduce(context_, one, table_, longs({})); }},
-      {"offsets describes 2 segments, but the result has 1",
+      {"offsets describes 2 segments, but result has 1",
        [&] {
          segment_reduce(context_, one, table_, longs({0, 1, 3}));
+       }},
+      {"offsets describes 1 segments, but grad has 3",
+       [&] {
+         segment_reduce_backward(context_, {}, table_, longs({0, 3}), table_);
+       }},
+      {"weights is int64, but input is float32",
+       [&] {
+         embedding_bag(context_, one, table_, first, longs({0, 1}), {.weights = first});
        }},
       {"it takes no weights",
        [&] {
@@ -249,7 +257,7 @@ TEST_F(Errors, BadArgumentsNameTheirCause) {
        [&] { gather_scatter(context_, table_, first, one, first, {.weights = table_}); }},
       {"weights is int64, but input is float32",
        [&] { gather_scatter(context_, table_, first, one, first, {.weights = first}); }},
-      {"this operator folds groups",
+      {"only the strategies that sort",
        [&] {
          gather_scatter(context_, table_, first, one, first, {.strategy = Strategy::direct});
        }},

@@ -186,6 +186,13 @@ TEST_F(Semantics, GatherNdKeepsItsBatchDimensions) {
   EXPECT_TRUE(holds(table, {0, 0, 2, 3, 4, 5, 0, 0}));
 }
 
+TEST_F(Semantics, AnEmptyTupleNamesTheWholeInput) {
+  const Tensor table = floats({1, 2});
+  scatter_nd(context_, table, make(DType::int64, {2, 0}, {}),
+             make(DType::float32, {2, 2}, {10, 20, 30, 40}), {.reduce = Reduce::sum});
+  EXPECT_TRUE(holds(table, {41, 62}));
+}
+
 TEST_F(Semantics, MaskedSelectBroadcastsItsInput) {
   const Tensor table = make(DType::float32, {2, 1}, {5, 6});
   const Tensor mask = make(DType::boolean, {2, 3}, {true, false, true, false, true, false});

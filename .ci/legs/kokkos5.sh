@@ -9,12 +9,11 @@ kokkos=$(debian_kokkos) || skip "the Kokkos of Debian unstable could not be down
 system=$(unpacked_packages runtime trixie libc6 libstdc++6 libgomp1 libgcc-s1) ||
   skip "the C library of Debian 13 could not be downloaded"
 
-libraries=usr/lib/$(g++ -print-multiarch)
-sed -i "s|\"/usr/include|\"$kokkos/usr/include|" "$kokkos/$libraries/cmake/Kokkos/KokkosTargets.cmake"
-cmake -B build/kokkos5 -G Ninja -DKokkos_DIR="$kokkos/$libraries/cmake/Kokkos" \
+cmake -B build/kokkos5 -G Ninja -DKokkos_DIR="$PWD/.ci/kokkos5" -DKOKKOS_TREE="$kokkos" \
   -DSTREW_BUILD_COMMAND=OFF -DSTREW_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
-  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
+  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON
 cmake --build build/kokkos5 --parallel "$(nproc)"
+libraries=usr/lib/$(g++ -print-multiarch)
 OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive "$system/$libraries"/ld-linux-*.so.? \
   --library-path "$system/$libraries:$kokkos/$libraries" \
   build/kokkos5/bin/strew_operator_tests --gtest_brief=1 --gtest_filter=-Huge.*

@@ -2,7 +2,6 @@
 
 #include "framework/core/names.hpp"
 #include "ops/kernels/map.hpp"
-#include "strew/plan.hpp"
 
 namespace strew::detail {
 namespace {
@@ -77,18 +76,24 @@ Select select_for(const char* name, Selector selector, Context& context, const A
   return planned(name, context, input_of(a).shape(), selector(a), a.options.bounds, with_groups);
 }
 
-Prepared sparse_step(const char* name, const Select& select, Context& context, const Arguments& a) {
+Prepared sparse_step(Context& context, const Arguments& a) {
+  const char* const name = "index_select_sparse_backward";
   const ConstTensor& input = input_of(a);
-  Shape shape = input.rank() > 0 ? input.shape() : Shape{1};
-  const int dim = as_operator(name, [&] { return checked_dim(a.options.dim, shape); });
-  const int64_t extent = shape[dim];
-  shape[dim] =
-      Plan(context, a.indices.at(0).value(), extent, {.bounds = a.options.bounds}).distinct_rows();
+  const Shape table = input.rank() > 0 ? input.shape() : Shape{1};
+  const Select unplanned = by_slices(a.options.dim, a.indices.at(0).value());
+  const Select select =
+      a.options.plan ? planned(name, context, table, unplanned, a.options.bounds, true) : unplanned;
+  Shape shape = table;
+  const int dim = as_operator(name, [&] {
+    Call(context).differentiates(input, "input");
+    return checked_dim(a.options.dim, table);
+  });
+  shape[dim] = count_distinct(name, context, table, select, a.options.bounds);
   const Tensor rows = new_result(context, DType::int64, {shape[dim]});
   const Tensor sums = new_result(context, input.dtype(), shape);
   Prepared step = with_results(a, {rows, sums});
   step.run = [=, &context, &a] {
-    sparse_backward_by(name, context, rows, sums, extent, dim, select, grad_of(a),
+    sparse_backward_by(name, context, rows, sums, table[dim], dim, select, grad_of(a),
                        gather_options(a.options));
   };
   return step;
@@ -133,9 +138,10 @@ Prepared gather_step(const char* name, Selector selector, Context& context, cons
 
 Prepared gather_backward_step(const char* name, Selector selector, Context& context,
                               const Arguments& a) {
+  if (a.options.sparse) return sparse_step(context, a);
   const std::string backward = text(name, "_backward");
   const Select select = select_for(backward.c_str(), selector, context, a, true);
-  if (a.options.sparse) return sparse_step("index_select_sparse_backward", select, context, a);
+
   const Tensor result = new_result(context, input_of(a).dtype(), input_of(a).shape());
   Prepared step = with_results(a, {result});
   step.run = [=, &context, &grad = grad_of(a), options = gather_options(a.options)] {

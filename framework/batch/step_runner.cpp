@@ -30,8 +30,12 @@ Arguments load_arguments(const Runtime& runtime, const Step& step, const Results
   const std::string typed_by(step.op->operands.front());
   const DType dtype = load_values(typed_by, std::nullopt).dtype();
   for (const auto& entry : step.values) {
-    if (entry.first != typed_by)
-      load_values(entry.first, entry.first == "mask" ? DType::boolean : dtype);
+    if (entry.first == "mask") {
+      // The literal [] has no type of its own.
+      if (load_values("mask", std::nullopt).size() == 0) load_values("mask", DType::boolean);
+    } else if (entry.first != typed_by) {
+      load_values(entry.first, dtype);
+    }
   }
   for (const IndexOperand& index : step.indices) {
     auto& entry = arguments.indices.emplace_back();

@@ -21,9 +21,8 @@ int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overh
 /// An accumulator and its counter.
 int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
 
-int64_t lookahead(int64_t bytes_per_step) {
-  return std::clamp<int64_t>(threshold::prefetch_bytes / bytes_per_step, 2,
-                             threshold::prefetch_rows);
+int64_t lookahead(int64_t bytes_per_step, int64_t bytes = threshold::prefetch_bytes) {
+  return std::clamp<int64_t>(bytes / bytes_per_step, 2, threshold::prefetch_rows);
 }
 
 Choice by_rows(Direction direction, const Features& f) {
@@ -56,7 +55,11 @@ std::string_view case_for_direct(const Features& f, const DeviceProfile& device)
     return is_sequential ? "each thread updates whole slices in place" : "";
   }
   // Every owner reads all indices, which only a few threads can afford.
-  if (device.threads > threshold::few_threads || f.looks_sorted || f.index_per_slice) return {};
+  if (device.threads > threshold::few_threads || f.index_per_slice) return {};
+  if (f.looks_sorted) {
+    return f.width == 1 && f.count <= f.extent ? "sorted indices that rarely repeat need no groups"
+                                               : "";
+  }
   const bool is_sparse =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
   const bool is_cached = f.extent * row_bytes(f) <= device.shared_cache_bytes;
@@ -89,7 +92,10 @@ Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
       return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
     }
   }
-  if (!f.is_grouped && f.slices <= threshold::binned_slices &&
+  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list) {
+    return {Strategy::scalar, "the lists are long, and grouped already"};
+  }
+  if (f.slices <= threshold::binned_slices &&
       objection(Direction::scatter, Strategy::binned, f).empty()) {
     return {Strategy::binned,
             f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
@@ -157,8 +163,11 @@ void size_bins(Choice& choice, const Features& f, const DeviceProfile& device) {
 void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device) {
   const int64_t rows = f.slices * f.count;
   choice.grain = device.is_gpu ? threshold::gpu_fold_grain : task_grain(device, rows, row_cost(f));
+  const int64_t window = choice.strategy == Strategy::wide ? threshold::wide_prefetch_bytes
+                                                           : threshold::prefetch_bytes;
   choice.lookahead =
-      device.is_gpu ? 0 : lookahead(lesser(row_bytes(f), threshold::wide_fold_bytes));
+      device.is_gpu ? 0 : lookahead(lesser(row_bytes(f), threshold::wide_fold_bytes), window);
+
   if (device.is_gpu) {
     choice.team_size = 1 << bits_for(lesser(f.width, threshold::gpu_team_size));
   }
@@ -192,7 +201,8 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
     const bool is_general = strategy == Strategy::strided || strategy == Strategy::team;
     return is_general ? "" : "this gradient has only the strategies strided and team";
   }
-  if (f.must_fold && !folds_groups(strategy)) return "this operator folds groups";
+  if (f.must_fold && !folds_groups(strategy))
+    return "this call has only the strategies that sort: scalar, narrow, wide, strided and team";
   const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
   if ((by_cells || strategy == Strategy::direct) && direction == Direction::gather)
     return "it is for scatters and gradients";

@@ -20,6 +20,8 @@ inline constexpr int64_t read_ahead = key_block + 64;
 /// The most rows, and the bytes, that a kernel prefetches ahead.
 inline constexpr int64_t prefetch_rows = 64;
 inline constexpr int64_t prefetch_bytes = 4096;
+/// `wide` folds its rows so fast that it must look farther.
+inline constexpr int64_t wide_prefetch_bytes = 12 << 10;
 /// Of a longer row only this much is prefetched; the hardware picks up from there.
 inline constexpr int64_t prefetch_row_bytes = 1024;
 
@@ -36,7 +38,7 @@ inline constexpr int64_t fold_task_columns = 16 << 10;
 /// Gradients and winners take this many columns of a run at a time, and prefetch so many members
 /// ahead.
 inline constexpr int64_t list_patch = 128;
-inline constexpr int64_t list_lookahead = 8;
+inline constexpr int64_t list_lookahead = 24;
 /// A gather assembles this much before it writes past the cache.
 inline constexpr int64_t staging_bytes = 1024;
 /// Slices with at most this many indices are read several at a time.
@@ -50,6 +52,8 @@ inline constexpr int64_t few_threads = 4;
 inline constexpr int64_t backup_cost = 3;
 /// With more slices than this, one sort that serves them all beats binning each.
 inline constexpr int64_t binned_slices = 4;
+/// From this mean length of a list on, folding a plan's groups of scalars beats binning them anew.
+inline constexpr int64_t grouped_mean_list = 8;
 /// A bin's keys are 16 bits wide, and a tile writes to all bins at once.
 inline constexpr int max_bin_bits = 16;
 inline constexpr int64_t max_bins = 4096;

@@ -7,12 +7,10 @@
 
 namespace strew::detail {
 
-/// For `amin` and `amax` the extreme and its ties; for `prod` the product without its zeros, and
-/// their number.
 template <class Real>
 struct Summary {
-  Real value;
-  int64_t count;
+  Real value;   ///< the extreme; or the product without its zeros
+  Real detail;  ///< the gradient of each tie; or the number of those zeros
 };
 
 template <class Real>
@@ -44,9 +42,9 @@ struct ExtremeRule {
   static constexpr bool has_summary = true;
 
   template <class Real, class Value>
-  STREW_INLINE static Real share(Real grad, Real /*divisor*/, const Value& value,
+  STREW_INLINE static Real share(Real /*grad*/, Real /*divisor*/, const Value& value,
                                  const Summary<Real>* summary) {
-    const Real part = grad / static_cast<Real>(summary->count);
+    const Real part = summary->detail;
     return are_tied(value(), summary->value) ? part : 0;
   }
 };
@@ -59,7 +57,7 @@ struct ProductRule {
                                  const Summary<Real>* summary) {
     const Real x = value();
     const Real flow = grad * (summary->value / (x == 0 ? 1 : x));
-    return summary->count == (x == 0 ? 1 : 0) ? flow : 0;
+    return summary->detail == (x == 0 ? Real{1} : Real{0}) ? flow : 0;
   }
 };
 

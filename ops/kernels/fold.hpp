@@ -80,7 +80,7 @@ struct Folder {
               source + order[run.members.last - 1] * row_step, from_step);
       member = run.members.last;
     } else if (run.own == Own::value) {
-      load<N>(op, acc, row, to_step);
+      load_own<N, UnitStride>(op, acc, row, to_step);
     } else if (run.own == Own::zero) {
       for (int c = 0; c < N; ++c) acc[c] = op.load(Value{});
     } else if constexpr (R::has_identity) {
@@ -109,7 +109,9 @@ struct Folder {
       STREW_SIMD
       for (int c = 0; c < N; ++c) row[c] = op.finish(acc[c], length);
     } else {
-      for (int c = 0; c < N; ++c) row[c * to_step] = op.finish(acc[c], length);
+      Value results[static_cast<unsigned>(N)];
+      for (int c = 0; c < N; ++c) results[c] = op.finish(acc[c], length);
+      copy_strided<N>(row, to_step, results, 1);
     }
   }
 
@@ -140,6 +142,24 @@ struct Folder {
     } else {
       for (int c = 0; c < N; ++c) acc[c] = op.load(values[c * step]);
     }
+  }
+
+  template <int N, bool UnitStride>
+  STREW_INLINE static void load_own(const R& op, Acc* acc, const Value* row, int64_t step) {
+    if (!UnitStride || N <= threshold::narrow_scatter_width || step == 1)
+      return load<N>(op, acc, row, step);
+    Value values[static_cast<unsigned>(N)];
+    copy_strided<N>(values, 1, row, step);
+    load<N>(op, acc, values, 1);
+  }
+
+  /// A long loop stays one: unrolled, its offsets would be worked out for every run, strided or
+  /// not.
+  template <int N>
+  STREW_INLINE static void copy_strided(Value* to, int64_t to_step, const Value* from,
+                                        int64_t from_step) {
+    STREW_UNROLL
+    for (int c = 0; c < N; ++c, to += to_step, from += from_step) *to = *from;
   }
 
   template <int N>

@@ -96,6 +96,7 @@ template <class Widening, class Rule>
 struct SumBySource {
   using Value = typename Widening::Value;
   using Acc = typename Widening::Wide;
+  using Partial = Acc;
 
   Groups forward;
   Positions forward_group;  // of each position
@@ -113,6 +114,7 @@ struct SumBySource {
 
   STREW_INLINE void add(const Lists& lists, const ListRun& run, const Patch& patch, int64_t member,
                         Acc* acc) const {
+    prefetch_list(lists, patch, member);
     const int64_t position = lists.groups.order[member];
     const int64_t group = forward_group[position];
     const Range list{forward.begin[group], forward.begin[group + 1]};
@@ -126,6 +128,25 @@ struct SumBySource {
         weight_of(lists, Widening{}, member),
         divisor_of<Acc>(lists.reduce, list.size() + forward_own, is_last)};
     for (int64_t c = 0; c < patch.size; ++c) acc[c] += shares.weight * shares(c);
+  }
+
+  /// A member's group is fetched first, and what that leads to a little later.
+  STREW_INLINE void prefetch_list(const Lists& lists, const Patch& patch, int64_t member) const {
+    if (on_gpu) return;
+    const auto position_ahead = [&](int64_t distance) {
+      return lists.groups.order[lesser(member + distance, lists.groups.members - 1)];
+    };
+    prefetch(forward_group.address(position_ahead(2 * threshold::list_lookahead)));
+    const int64_t group = forward_group[position_ahead(threshold::list_lookahead)];
+    if constexpr (Rule::has_summary) {
+      prefetch_bytes(summaries_of<Rule, Acc>(summaries, lists, group, patch.point),
+                     patch.size * bytes_of<Summary<Acc>>);
+    }
+    if constexpr (!std::is_same_v<Rule, ExtremeRule>) {
+      prefetch_bytes(static_cast<const Value*>(lists.grad) + patch.at.grad +
+                         forward.key[group] * grad_row_step,
+                     (lists.columns.step.grad == 1 ? patch.size : 1) * bytes_of<Value>);
+    }
   }
 
   STREW_INLINE static void finish(const Lists& lists, const ListRun& run, const Patch& patch,

@@ -86,43 +86,45 @@ void visit_runs(const Runtime& runtime, const char* label, const Lists& lists, c
   }
 }
 
-/// A `Fold` has a type `Acc`, `identity`, `combine`, and these for the points of a patch:
-/// `start` loads the own values, `add` combines a member's, and `finish` stores the results.
+/// A `Fold` has `identity`, `combine`, the types `Acc` for one run and `Partial` for several, and
+/// these for the points of a patch: `start` loads the own values, `add` combines a member's, and
+/// `finish` stores the results.
 template <class Fold>
 struct FoldRun {
-  using Acc = typename Fold::Acc;
+  using Partial = typename Fold::Partial;
 
   Fold fold;
-  Acc* partials;  // [slot][point]
+  Partial* partials;  // [slot][point]
   bool joins;
 
   STREW_INLINE void operator()(const Lists& lists, const ListRun& run, const Patch& patch) const {
-    Acc whole[Patch::max_size];
-    Acc* results = whole;
-    Acc* const slots = run.is_whole_list()
-                           ? nullptr
-                           : partials + first_slot(run.list.first) * lists.points() + patch.point;
-    if (joins) {
-      if (run.is_whole_list() || run.item > 0) return;
-      join_partials(slots, run.length, lists.points(), {0, patch.size},
-                    [&](const Acc& a, const Acc& b) { return fold.combine(a, b); });
-      results = slots;
+    if (!joins) return fold_run(lists, run, patch);
+    if (run.is_whole_list() || run.item > 0) return;
+    Partial* const slots = slot_of(lists, run, patch);
+    join_partials(slots, run.length, lists.points(), {0, patch.size},
+                  [](const Partial& a, const Partial& b) { return Fold::combine(a, b); });
+    fold.finish(lists, run, patch, slots);
+  }
+
+  STREW_INLINE void fold_run(const Lists& lists, const ListRun& run, const Patch& patch) const {
+    typename Fold::Acc acc[Patch::max_size];
+    if (lists.has_own && run.item == 0) {
+      fold.start(lists, run, patch, acc);
     } else {
-      if (lists.has_own && run.item == 0) {
-        fold.start(lists, run, patch, whole);
-      } else {
-        for (int64_t c = 0; c < patch.size; ++c) whole[c] = fold.identity();
-      }
-      for (int64_t member = run.members.first; member < run.members.last; ++member) {
-        fold.add(lists, run, patch, member, whole);
-      }
-      if (!run.is_whole_list()) {
-        for (int64_t c = 0; c < patch.size; ++c)
-          slots[run.item / run_length * lists.points() + c] = whole[c];
-        return;
-      }
+      for (int64_t c = 0; c < patch.size; ++c) acc[c] = Fold::identity();
     }
-    fold.finish(lists, run, patch, results);
+    for (int64_t member = run.members.first; member < run.members.last; ++member) {
+      fold.add(lists, run, patch, member, acc);
+    }
+    if (run.is_whole_list()) return fold.finish(lists, run, patch, acc);
+    Partial* const slot = slot_of(lists, run, patch);
+    for (int64_t c = 0; c < patch.size; ++c) slot[c] = static_cast<Partial>(acc[c]);
+  }
+
+  [[nodiscard]] STREW_INLINE Partial* slot_of(const Lists& lists, const ListRun& run,
+                                              const Patch& patch) const {
+    return partials + (first_slot(run.list.first) + run.item / run_length) * lists.points() +
+           patch.point;
   }
 };
 
@@ -130,7 +132,7 @@ template <class Fold>
 void fold_lists(Runtime& runtime, const char* label, const Lists& lists, const Fold& fold,
                 const Choice& choice) {
   const bool may_be_long = lists.groups.may_reach(run_length);
-  auto* const partials = runtime.workspace.take<typename Fold::Acc>(
+  auto* const partials = runtime.workspace.take<typename Fold::Partial>(
       may_be_long ? slots_of(lists.groups) * lists.points() : 0);
   visit_runs(runtime, label, lists, FoldRun<Fold>{fold, partials, false}, choice);
   if (may_be_long)

@@ -7,31 +7,55 @@
 namespace strew::detail {
 namespace {
 
+/// A run counts in as many bits as its value has, which lets the loop be vectorised.
+template <class Real, class Count>
+struct Tally {
+  Real value;
+  Count count;
+
+  template <class Other>
+  STREW_INLINE explicit operator Tally<Real, Other>() const {
+    return {value, count};
+  }
+};
+
 template <class Fold, class Widening>
 struct Summarise : FoldOfValues<Fold, Widening> {
   using Real = typename Widening::Wide;
-  using Acc = Summary<Real>;
-  Acc* summaries;  // [group][point]
-  Real sign;       // -1 for `amin`, which is folded as the maximum of the negated values
+  using Acc = Tally<Real, std::conditional_t<sizeof(Real) == 4, std::int32_t, int64_t>>;
+  using Partial = Tally<Real, int64_t>;
+  Summary<Real>* summaries;  // [group][point]
+  Real sign;                 // -1 for `amin`, which is folded as the maximum of the negated values
 
+  template <class AnyTally>
   STREW_INLINE void finish(const Lists& lists, const ListRun& run, const Patch& patch,
-                           const Acc* acc) const {
-    Acc* const out = summaries + run.group * lists.points() + patch.point;
-    for (int64_t c = 0; c < patch.size; ++c) out[c] = {sign * acc[c].value, acc[c].count};
+                           const AnyTally* tallies) const {
+    Summary<Real>* const out = summaries + run.group * lists.points() + patch.point;
+    const auto* const grad = static_cast<const typename Widening::Value*>(lists.grad) +
+                             destination_of(lists, run.group, patch.at).grad;
+    const int64_t step = lists.columns.step.grad;
+    const Real factor = sign;
+    for (int64_t c = 0; c < patch.size; ++c) {
+      out[c] = {factor * tallies[c].value,
+                Fold::detail(Widening::widen(grad[c * step]), static_cast<Real>(tallies[c].count))};
+    }
   }
 };
 
 template <class Widening>
 struct CountTies : Summarise<CountTies<Widening>, Widening> {
   using Real = typename Widening::Wide;
-  using Acc = Summary<Real>;
+  using Acc = typename CountTies::Summarise::Acc;
   static constexpr Real lowest = -std::numeric_limits<Real>::infinity();
 
   STREW_INLINE static Acc identity() { return {lowest, 0}; }
   [[nodiscard]] STREW_INLINE Acc item(Real x, int64_t /*member*/) const {
     return {this->sign * x, 1};
   }
-  STREW_INLINE static Acc combine(const Acc& a, const Acc& b) {
+  STREW_INLINE static Real detail(Real grad, Real ties) { return grad / ties; }
+
+  template <class AnyTally>
+  STREW_INLINE static AnyTally combine(AnyTally a, AnyTally b) {
     const bool b_wins = exceeds(b.value, a.value);
     return {b_wins ? b.value : a.value,
             (b_wins ? 0 : a.count) + (exceeds(a.value, b.value) ? 0 : b.count)};
@@ -41,13 +65,16 @@ struct CountTies : Summarise<CountTies<Widening>, Widening> {
 template <class Widening>
 struct CountZeros : Summarise<CountZeros<Widening>, Widening> {
   using Real = typename Widening::Wide;
-  using Acc = Summary<Real>;
+  using Acc = typename CountZeros::Summarise::Acc;
 
   STREW_INLINE static Acc identity() { return {1, 0}; }
   STREW_INLINE static Acc item(Real x, int64_t /*member*/) {
     return {x == 0 ? 1 : x, x == 0 ? 1 : 0};
   }
-  STREW_INLINE static Acc combine(const Acc& a, const Acc& b) {
+  STREW_INLINE static Real detail(Real /*grad*/, Real zeros) { return zeros; }
+
+  template <class AnyTally>
+  STREW_INLINE static AnyTally combine(AnyTally a, AnyTally b) {
     return {a.value * b.value, a.count + b.count};
   }
 };
@@ -60,6 +87,7 @@ struct FindWinner : FoldOfValues<FindWinner<Widening>, Widening> {
     Wide rank;
     int64_t member;
   };
+  using Partial = Acc;
 
   Wide direction;  // a factor for floats, and a mask for integers, that makes the highest win
   bool by_offset;
@@ -95,6 +123,7 @@ struct FindWinner : FoldOfValues<FindWinner<Widening>, Widening> {
 template <class Widening>
 struct SumWide : FoldOfValues<SumWide<Widening>, RealWidening<typename Widening::Wide>> {
   using Acc = typename Widening::Wide;
+  using Partial = Acc;
 
   STREW_INLINE static Acc identity() { return RealSum<Acc>::identity(); }
   STREW_INLINE static Acc item(Acc x, int64_t /*member*/) { return x; }
