@@ -1,5 +1,7 @@
 // Reducing groups that are formed already: those of a plan, a fused operator or a sort.
 
+#include <numeric>
+
 #include "framework/core/layout.hpp"
 #include "ops/kernels/map.hpp"
 #include "ops/kernels/reduce.hpp"
@@ -44,12 +46,11 @@ void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table
     const int64_t table_stride = table_dim < 0 ? 0 : table.strides()[table_dim];
     (table_dim < 0 ? list : shared).push({grouping.shape[d], {table_stride, source.strides()[d]}});
   }
-  const auto innermost = [](const Walk& walk) {
-    return walk.dims[std::max(walk.rank - 1, 0)].step;
-  };
-  ScatterProblem problem{{.list = {groups.members, innermost(list)},
+  int64_t key_stride = keyed.dims[0].step.dense;
+  for (int d = 1; d < keyed.rank; ++d) key_stride = std::gcd(key_stride, keyed.dims[d].step.dense);
+  ScatterProblem problem{{.list = {groups.members, list.dims[std::max(list.rank - 1, 0)].step},
                           .keys = {.extent = keyed.size()},
-                          .key_stride = innermost(keyed).dense,
+                          .key_stride = key_stride,
                           .dtype = table.dtype()},
                          table.data(),
                          source.data(),

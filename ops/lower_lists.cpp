@@ -16,7 +16,8 @@ int64_t stride_of(const ConstTensor* operand, int64_t dim) {
 ListOffsets steps_of(const ListOperands& of, int64_t table_dim, int64_t source_dim) {
   return {stride_of(of.own, table_dim), stride_of(of.grad, table_dim),
           stride_of(of.own_out, table_dim), stride_of(of.src, source_dim),
-          stride_of(of.src_out, source_dim)};
+          of.numbering != nullptr && source_dim >= 0 ? (*of.numbering)[static_cast<int>(source_dim)]
+                                                     : stride_of(of.src_out, source_dim)};
 }
 
 template <class AnyTensor>

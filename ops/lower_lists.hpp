@@ -14,6 +14,7 @@ struct ListOperands {
   const Tensor* own_out = nullptr;
   const ConstTensor* src = nullptr;
   const Tensor* src_out = nullptr;
+  const Shape* numbering = nullptr;  ///< takes the place of the strides of `src_out`
 };
 
 /// The lists have own values if `own` is given. `src` is required.

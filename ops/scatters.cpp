@@ -150,15 +150,12 @@ void scatter_by(const Mirror& op, Context& context, const Tensor& input, const S
     if (!winners) return run_scatter(runtime, selection, input, source, reduction);
 
     const Grouping grouping = group(runtime, selection, options.bounds);
-    // Only its strides are used, to number the members.
-    const Tensor numbers(&runtime, DType::int64, selection.shape, grouping.numbering,
-                         kernel_memory);
-    write_winners(
-        runtime,
-        lists_of(grouping,
-                 {options.include_self ? &input : nullptr, nullptr, &*winners, &source, &numbers},
-                 reduction.reduce),
-        *winners, true, options.strategy);
+    const ListOperands operands{.own = options.include_self ? &input : nullptr,
+                                .own_out = &*winners,
+                                .src = &source,
+                                .numbering = &grouping.numbering};
+    write_winners(runtime, lists_of(grouping, operands, reduction.reduce), *winners, true,
+                  options.strategy);
     if (options.strategy != Strategy::automatic)
       return run_scatter(runtime, selection, input, source, reduction);
     run_grouped(runtime, grouping, input, source, reduction);

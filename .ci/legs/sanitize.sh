@@ -2,11 +2,17 @@
 # The tests of the operators and of the command, under AddressSanitizer and UBSan.
 source .ci/common.sh
 
+flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
+  # Kernels form addresses that they only prefetch, or, for an empty operand, never use.
+  -fno-sanitize=null -fno-sanitize=pointer-overflow
+  # Calls in place of inline checks keep the build short.
+  --param=asan-instrumentation-with-call-threshold=0)
+
 STREW_TARGET=strew_core scripts/setup openmp
 kokkos=$(sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt)
 cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON \
-  -DCMAKE_CXX_FLAGS='-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sanitize=vptr,null,pointer-overflow'
+  -DCMAKE_CXX_FLAGS="${flags[*]}"
 cmake --build build/sanitize --parallel "$(nproc)"
 # Some tests ask for more memory than there is.
 ASAN_OPTIONS=allocator_may_return_null=1 ctest --test-dir build/sanitize --output-on-failure \

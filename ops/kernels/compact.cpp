@@ -4,6 +4,7 @@
 #include "ops/kernels/items.hpp"
 #include "ops/kernels/positions.hpp"
 #include "ops/kernels/scan.hpp"
+#include "ops/kernels/word.hpp"
 
 namespace strew::detail {
 namespace {
@@ -58,16 +59,10 @@ struct Compact {
 
 void launch_compact(const Runtime& runtime, DType dtype, const Scan& scan,
                     const Positions& places) {
-  const auto run = [&](auto part) {
+  with_unsigned(size_of(part_type(dtype)), [&](auto part) {
     launch(runtime, places.data == nullptr ? "strew::compact_count" : "strew::compact_write",
            scan.chunks, Compact<decltype(part)>{scan, places});
-  };
-  switch (size_of(part_type(dtype))) {
-    case 1: return run(std::uint8_t{});
-    case 2: return run(std::uint16_t{});
-    case 4: return run(std::uint32_t{});
-    default: return run(std::uint64_t{});
-  }
+  });
 }
 
 /// Returns the total, and leaves in `scan` where each chunk starts.

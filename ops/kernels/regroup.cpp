@@ -1,6 +1,7 @@
 #include "ops/kernels/regroup.hpp"
 
 #include "ops/kernels/items.hpp"
+#include "ops/kernels/word.hpp"
 
 namespace strew::detail {
 namespace {
@@ -93,25 +94,13 @@ struct FindRowOffsets {
   }
 };
 
+template <class U>
 struct WritePositions {
-  void* to;
+  U* to;
   int64_t step;
-  int64_t bytes;
   Positions from;
 
-  template <class U>
-  STREW_INLINE void store(int64_t i) const {
-    static_cast<U*>(to)[i * step] = static_cast<U>(from[i]);
-  }
-
-  KOKKOS_FUNCTION void operator()(int64_t i) const {
-    switch (bytes) {
-      case 1: return store<std::uint8_t>(i);
-      case 2: return store<std::uint16_t>(i);
-      case 4: return store<std::uint32_t>(i);
-      default: return store<std::uint64_t>(i);
-    }
-  }
+  KOKKOS_FUNCTION void operator()(int64_t i) const { to[i * step] = static_cast<U>(from[i]); }
 };
 
 struct ReadOffsets {
@@ -180,8 +169,11 @@ Positions row_offsets(Runtime& runtime, const Groups& groups, int64_t extent) {
 }
 
 void write_positions(const Runtime& runtime, const Tensor& to, const Positions& from) {
-  launch_items(runtime, "strew::write_positions", to.size(),
-               WritePositions{to.data(), to.strides()[0], size_of(to.dtype()), from});
+  with_unsigned(size_of(to.dtype()), [&](auto zero) {
+    using U = decltype(zero);
+    launch_items(runtime, "strew::write_positions", to.size(),
+                 WritePositions<U>{static_cast<U*>(to.data()), to.strides()[0], from});
+  });
 }
 
 std::optional<int64_t> read_offsets(Runtime& runtime, const KeyReader& reader, int64_t step,

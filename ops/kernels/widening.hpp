@@ -50,12 +50,7 @@ template <class Visit>
 void with_integer_widening(DType dtype, const Visit& visit) {
   const std::uint64_t sign =
       is_signed_integer(dtype) ? std::uint64_t{1} << (8 * size_of(dtype) - 1) : 0;
-  switch (size_of(dtype)) {
-    case 1: return visit(IntegerWidening<std::uint8_t>{sign});
-    case 2: return visit(IntegerWidening<std::uint16_t>{sign});
-    case 4: return visit(IntegerWidening<std::uint32_t>{sign});
-    default: return visit(IntegerWidening<std::uint64_t>{sign});
-  }
+  with_unsigned(size_of(dtype), [&](auto zero) { visit(IntegerWidening<decltype(zero)>{sign}); });
 }
 
 /// A reducer of bit patterns, for the numbers that they stand for.

@@ -56,12 +56,9 @@ void with_reducer(DType dtype, Reduce reduce, const Visit& visit) {
     case DType::complex128: return with_complex_reducer<double>(reduce, visit);
     default: break;
   }
-  switch (const bool is_signed = is_signed_integer(dtype); size_of(dtype)) {
-    case 1: return with_integer_reducer<std::uint8_t>(reduce, is_signed, visit);
-    case 2: return with_integer_reducer<std::uint16_t>(reduce, is_signed, visit);
-    case 4: return with_integer_reducer<std::uint32_t>(reduce, is_signed, visit);
-    default: return with_integer_reducer<std::uint64_t>(reduce, is_signed, visit);
-  }
+  with_unsigned(size_of(dtype), [&](auto zero) {
+    with_integer_reducer<decltype(zero)>(reduce, is_signed_integer(dtype), visit);
+  });
 }
 
 }  // namespace strew::detail

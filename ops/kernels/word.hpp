@@ -36,4 +36,14 @@ void with_word(int64_t bytes, const Visit& visit) {
   }
 }
 
+template <class Visit>
+void with_unsigned(int64_t bytes, const Visit& visit) {
+  switch (bytes) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    default: return visit(std::uint64_t{});
+  }
+}
+
 }  // namespace strew::detail
