@@ -14,6 +14,7 @@ cmake -B build/kokkos5 -G Ninja -DKokkos_DIR="$PWD/.ci/kokkos5" -DKOKKOS_TREE="$
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON
 cmake --build build/kokkos5 --parallel "$(nproc)"
 libraries=usr/lib/$(g++ -print-multiarch)
-OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive "$system/$libraries"/ld-linux-*.so.? \
+loader=$(echo "$system/$libraries"/ld-linux-*.so.?)
+OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive "$loader" \
   --library-path "$system/$libraries:$kokkos/$libraries" \
   build/kokkos5/bin/strew_operator_tests --gtest_brief=1 --gtest_filter=-Huge.*

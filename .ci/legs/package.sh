@@ -14,7 +14,7 @@ expect_example_output() {
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-without_extras=(-G Ninja --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_{HDF5,KokkosKernels}=ON)
+without_extras=(-G Ninja --no-warn-unused-cli "-DCMAKE_DISABLE_FIND_PACKAGE_"{HDF5,KokkosKernels}"=ON")
 
 STREW_TARGET=strew_command scripts/setup openmp
 cmake --install build/openmp --prefix "$work/installed" >/dev/null
