@@ -40,8 +40,8 @@ TEST_F(Command, ReportsEveryStepAndKeepsGoingAfterAFailure) {
 TEST_F(Command, ScalarsAndEmptyLiteralsServeWithAndWithoutAPlan) {
   for (const std::string plan : {"plan = false\n", "plan = true\n"}) {
     const Run result =
-        run(lookup("a", "2.0", "[0, 0]", plan + "grad = [1, 2]\nsparse = true") +
-            "[[step]]\nname = 'b'\nop = 'masked_select'\ninput = []\nmask = []\n" + plan);
+        run(text(lookup("a", "2.0", "[0, 0]", "grad = [1, 2]\nsparse = true"), plan,
+                 "[[step]]\nname = 'b'\nop = 'masked_select'\ninput = []\nmask = []\n", plan));
     ASSERT_EQ(result.code, 0) << result.err;
     EXPECT_TRUE(holds(output("a/rows"), {0}));
     EXPECT_TRUE(holds(output("a/sums"), {3}));

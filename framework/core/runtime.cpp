@@ -63,8 +63,10 @@ void Runtime::fence() const { labelled_fence(*space, "strew::fence"); }
 
 void Runtime::clear(void* address, int bytes) const {
   if constexpr (on_gpu) {
-    Kokkos::parallel_for("strew::clear", Kokkos::RangePolicy<ExecutionSpace>(*space, 0, bytes),
-                         ClearBytes{static_cast<char*>(address)});
+    Kokkos::parallel_for(
+        "strew::clear",
+        Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int>>(*space, 0, bytes),
+        ClearBytes{static_cast<char*>(address)});
   } else {
     std::memset(address, 0, static_cast<std::size_t>(bytes));
   }

@@ -33,7 +33,7 @@ class Winners {
   Winners() = default;
   template <std::convertible_to<Tensor> Positions>
   Winners(const Positions& positions) {
-    const Tensor tensor = positions;
+    const Tensor& tensor = positions;
     place_ =
         Place{tensor.data(), tensor.shape(), tensor.strides(), tensor.dtype(), tensor.memory()};
   }
