@@ -7,7 +7,7 @@ add_library(strew_test_support STATIC
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE strew_host_only)
 # The tests' own speed is of no interest, and they compile twice as fast this way.
-target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off ${STREW_TEST_FLAGS})
+target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off)
 
 # Those that include Kokkos' headers.
 add_library(strew_view_tests OBJECT misuse.cpp tools_test.cpp view_test.cpp)

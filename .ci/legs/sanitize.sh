@@ -10,10 +10,9 @@ flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
 
 STREW_TARGET=strew_core scripts/setup openmp
 kokkos=$(sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt)
-# The tests' own code is left out: its naive reference would take most of the time.
 cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON \
-  -DSTREW_TEST_FLAGS=-fno-sanitize=all -DCMAKE_CXX_FLAGS="${flags[*]}"
+  -DCMAKE_CXX_FLAGS="${flags[*]}"
 cmake --build build/sanitize --parallel "$(nproc)"
 # Some tests ask for more memory than there is.
 ASAN_OPTIONS=allocator_may_return_null=1 ctest --test-dir build/sanitize --output-on-failure \
