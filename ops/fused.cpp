@@ -24,15 +24,14 @@ const Names& names_for(Fused op) {
   return names[static_cast<int>(op)];
 }
 
-int64_t rows_of(const Shape& shape, const char* name) {
+void require_rows(const Shape& shape, const char* name) {
   if (shape.rank() == 0) reject(name, " is a scalar, but must have rows");
-  return shape[0];
 }
 
 void require_equal_rows(const Shape& destination, const char* name, const Shape& source,
                         const char* source_name) {
-  rows_of(destination, name);
-  rows_of(source, source_name);
+  require_rows(destination, name);
+  require_rows(source, source_name);
   if (!std::equal(destination.begin() + 1, destination.end(), source.begin() + 1, source.end())) {
     reject(name, " has shape ", destination, ", and ", source_name, " has ", source,
            ", but they may differ only in dimension 0");
@@ -82,10 +81,6 @@ Lists linked_lists(const Links& links, const ListOperands& operands, Reduce redu
   lists.rows = linked.rows;
   lists.weights = {weights.data, weights.step, linked.groups.order};
   return lists;
-}
-
-const Tensor* address_of(const std::optional<Tensor>& tensor) {
-  return tensor ? &*tensor : nullptr;
 }
 
 /// The gradients of one call, of which `operands` has those of the own values and the source.
@@ -155,7 +150,7 @@ const char* name_of(Fused op) { return names_for(op).op; }
 Shape segments_shape(Fused op, const ConstTensor& source, const Index& offsets) {
   return as_operator(name_of(op), [&] {
     Shape shape = source.shape();
-    rows_of(shape, names_for(op).source);
+    require_rows(shape, names_for(op).source);
     shape[0] = segment_count(offsets);
     return shape;
   });
@@ -213,7 +208,7 @@ void reduce_links_backward(Context& context, const LinkOperands& operands,
     const bool is_bag = operands.op == Fused::embedding_bag;
     call.differentiates(source, names.source);
     call.writes_gradients(gradients, is_bag ? &source : own, is_bag ? nullptr : &source,
-                          options.weights ? &*options.weights : nullptr);
+                          address_of(options.weights));
     const ConstTensor rows = call.values(source, names.source);
     const ConstTensor own_rows = own != nullptr ? call.values(*own, "input") : ConstTensor{};
     const ConstTensor flow = call.grad(grad, (own != nullptr ? *own : grad).shape());

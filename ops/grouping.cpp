@@ -65,10 +65,6 @@ Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool
     return grouping;
   }
   const Keying keying(runtime, selection, row_major_strides(grouping.key_extents), bounds);
-  if (grouping.positions() == 0) {
-    keying.validate();
-    return grouping;
-  }
   const CombinedKeys keys = keying.combined(true);
   grouping.groups = group_positions(runtime, keys.values, keys.count, keys.reader.extent);
   return grouping;

@@ -34,7 +34,7 @@ struct KeySpace {
   if (axis.component >= 0) place.push_back(axis.component);
   throw IndexError(
       text(axis.name, " has the value ", fetch_element(runtime, index, position), " at position ",
-           place.rank() > 1 ? text(place) : text(place[0]), ", which is out of range for ",
+           position_text(place), ", which is out of range for ",
            axis.named_dim == IndexedAxis::flattened ? "the flattened input"
                                                     : text("dimension ", axis.named_dim),
            " of extent ", axis.extent, axis.index.base() == 1 ? ", counting from 1" : ""));

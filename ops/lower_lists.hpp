@@ -17,6 +17,11 @@ struct ListOperands {
   const Shape* numbering = nullptr;  ///< takes the place of the strides of `src_out`
 };
 
+template <class AnyTensor>
+const AnyTensor* address_of(const std::optional<AnyTensor>& tensor) {
+  return tensor ? &*tensor : nullptr;
+}
+
 /// The lists have own values if `own` is given. `src` is required.
 Lists lists_of(const Grouping& grouping, const ListOperands& operands, Reduce reduce);
 

@@ -177,13 +177,8 @@ void scatter_backward_by(const Mirror& op, Context& context, const Gradients& gr
     const ConstTensor flow = call.grad(grad, input.shape());
     if (gradients.input) copy_elements(runtime, *gradients.input, flow);
 
-    const ScatterGradients job{runtime,
-                               selection,
-                               reduction,
-                               own,
-                               source,
-                               flow,
-                               gradients.input ? &*gradients.input : nullptr};
+    const ScatterGradients job{
+        runtime, selection, reduction, own, source, flow, address_of(gradients.input)};
     const auto write = [&](const Tensor& out) {
       const Tensor fitted =
           restrided(out, selection.shape, fitted_strides(op.fit, out, selection.shape));

@@ -33,8 +33,12 @@ ConstTensor converted(const ConstTensor& tensor, DType dtype) {
   return copy;
 }
 
+std::string position_text(const Shape& place) {
+  return place.rank() > 1 ? text(place) : text(place.rank() == 1 ? place[0] : 0);
+}
+
 std::string position_text(const Shape& shape, int64_t position) {
-  return shape.rank() > 1 ? text(coordinates(shape, position)) : text(position);
+  return position_text(coordinates(shape, position));
 }
 
 }  // namespace strew::detail

@@ -27,6 +27,7 @@ ConstTensor packed(const ConstTensor& tensor);
 ConstTensor converted(const ConstTensor& tensor, DType dtype);
 
 /// A position as messages show it: a number for a vector, else coordinates.
+std::string position_text(const Shape& place);
 std::string position_text(const Shape& shape, int64_t position);
 
 }  // namespace strew::detail
