@@ -4,6 +4,7 @@ project(strew VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 probes with the C compil
 set(STREW_BACKEND openmp CACHE STRING "Where kernels run: openmp, serial, cuda or hip")
 set_property(CACHE STREW_BACKEND PROPERTY STRINGS openmp serial cuda hip)
 set(STREW_MAX_RANK 8 CACHE STRING "The most dimensions that a tensor may have")
+set(STREW_THRESHOLDS "" CACHE STRING "A list of NAME=VALUE, for framework/policy/thresholds.hpp")
 option(STREW_PORTABLE "Do not use this machine's own vector instructions" OFF)
 option(STREW_WERROR "Treat warnings in strew's source as errors" OFF)
 option(STREW_BUILD_COMMAND "Build the strew command, which needs HDF5" ${PROJECT_IS_TOP_LEVEL})
@@ -21,6 +22,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON) # so that shared libraries can use the operators
 
 include(GNUInstallDirs)
+include(cmake/Thresholds.cmake)
 include(cmake/Backend.cmake)
 include(cmake/Flags.cmake)
 

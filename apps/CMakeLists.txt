@@ -3,6 +3,11 @@ find_package(CLI11 2 REQUIRED)
 add_library(strew_registry STATIC strew/operators.cpp strew/steps.cpp)
 target_link_libraries(strew_registry PUBLIC strew_batch strew_ops PRIVATE strew_source strew_host_only)
 
-add_executable(strew_command strew/main.cpp)
+add_executable(strew_command strew/info.cpp strew/main.cpp)
 set_target_properties(strew_command PROPERTIES OUTPUT_NAME strew)
 target_link_libraries(strew_command PRIVATE strew_registry strew_source strew_host_only CLI11::CLI11)
+list(JOIN STREW_THRESHOLDS " " thresholds)
+set(STREW_BUILD_FACTS "STREW_KOKKOS=\"${Kokkos_VERSION}\"" "STREW_SET_THRESHOLDS=\"${thresholds}\""
+  "STREW_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>\"")
+set_source_files_properties(strew/info.cpp PROPERTIES COMPILE_DEFINITIONS "${STREW_BUILD_FACTS}")
+target_compile_options(strew_command PRIVATE -fopenmp-simd) # it includes a header of the kernels

@@ -1,10 +1,10 @@
 # Kokkos is linked privately, so that only the files that need it go through a GPU compiler.
-add_library(strew_runtime OBJECT core/affinity.cpp core/memory.cpp core/runtime.cpp)
+add_library(strew_runtime OBJECT core/affinity.cpp core/device.cpp core/memory.cpp core/runtime.cpp)
 target_link_libraries(strew_runtime PRIVATE strew_source strew_headers Kokkos::kokkos)
 
 add_library(strew_core STATIC
   core/element.cpp core/host_tensor.cpp core/layout.cpp core/tensor.cpp core/text.cpp
-  policy/chooser.cpp policy/device.cpp $<TARGET_OBJECTS:strew_runtime>)
+  policy/chooser.cpp policy/geometry.cpp policy/gpu_heuristics.cpp policy/tasks.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 target_compile_options(strew_core PRIVATE -fno-fast-math)

@@ -1,11 +1,8 @@
-# The slowest to compile come first.
-add_library(strew_kernels STATIC
-  kernels/fold_wide.cpp kernels/reduce_weighted.cpp kernels/fold_narrow.cpp kernels/fold_strided.cpp kernels/fold_teams.cpp
-  kernels/reduce_direct.cpp kernels/reduce_binned.cpp kernels/reduce_streamed.cpp kernels/reduce_groups.cpp
-  kernels/list_chains.cpp kernels/list_shares.cpp kernels/list_summaries.cpp
-  kernels/move_rows.cpp kernels/move_short.cpp kernels/move_teams.cpp
-  kernels/list_bound.cpp kernels/bins.cpp kernels/compact.cpp kernels/regroup.cpp
-  kernels/group.cpp kernels/group_sorted.cpp kernels/map.cpp kernels/resolve.cpp kernels/sample.cpp)
+include(kernels/Sources.cmake)
+add_library(strew_kernels STATIC ${STREW_KERNEL_SOURCES})
+if(STREW_ROCPRIM_DIR)
+  target_include_directories(strew_kernels SYSTEM PRIVATE ${STREW_ROCPRIM_DIR})
+endif()
 target_link_libraries(strew_kernels PUBLIC strew_core PRIVATE strew_source Kokkos::kokkos)
 target_compile_options(strew_kernels PRIVATE ${STREW_KERNEL_FLAGS})
 

@@ -28,6 +28,15 @@ struct KeySpace {
   [[nodiscard]] int64_t extent() const { return rows > 0 ? in_units(reach) + 1 : 0; }
 };
 
+Walk walk_through(const IndexedAxis& axis) {
+  const ConstTensor index = without_repeats(axis.index.values());
+  Walk walk;
+  for (int dim = 0; dim < index.rank(); ++dim) {
+    walk.push({index.shape()[dim], {.index = index.strides()[dim]}});
+  }
+  return walk;
+}
+
 [[noreturn]] void report(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
   const ConstTensor index = without_repeats(axis.index.values());
   Shape place = coordinates(index.shape(), position);
@@ -153,12 +162,7 @@ void Keying::validate() const {
   const IndexedAxis* culprit = nullptr;
   int64_t first = 0;
   for (const IndexedAxis& axis : selection_.axes) {
-    const ConstTensor index = without_repeats(axis.index.values());
-    Walk walk;
-    for (int dim = 0; dim < index.rank(); ++dim) {
-      walk.push({index.shape()[dim], {.index = index.strides()[dim]}});
-    }
-    const auto position = find_bad_index(runtime_, reader(axis), walk);
+    const auto position = find_bad_index(runtime_, reader(axis), walk_through(axis));
     if (position && (culprit == nullptr || *position < first)) {
       culprit = &axis;
       first = *position;
@@ -166,6 +170,13 @@ void Keying::validate() const {
     }
   }
   if (culprit != nullptr) report(runtime_, *culprit, first);
+}
+
+const int* Keying::flag_ahead() const {
+  if (!may_fail()) return nullptr;
+  for (const IndexedAxis& axis : selection_.axes)
+    flag_bad_index(runtime_, reader(axis), walk_through(axis));
+  return fault_;
 }
 
 void Keying::check_flag() const {

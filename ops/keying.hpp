@@ -46,6 +46,9 @@ class Keying {
   /// The same, but costs a pass only if a kernel has met a bad index.
   void check_flag() const;
 
+  /// Starts a pass that raises the returned flag if an index is bad; null if none can be.
+  [[nodiscard]] const int* flag_ahead() const;
+
   /// Whether a bad index may yet turn up.
   [[nodiscard]] bool may_fail() const;
 

@@ -2,6 +2,7 @@
 #include "framework/core/names.hpp"
 #include "ops/kernels/move.hpp"
 #include "ops/kernels/short_lists.hpp"
+#include "ops/kernels/words.hpp"
 #include "ops/lowering.hpp"
 
 namespace strew::detail {
@@ -52,24 +53,23 @@ GatherProblem lower(const Selection& selection, const Keys& keys, const ConstTen
   return problem;
 }
 
-int64_t row_alignment(const GatherProblem& problem) {
-  int64_t offsets = problem.key_stride | problem.columns.extent | problem.list.step.table |
-                    problem.list.step.dense;
-  for (int dim = 0; dim < problem.slices.rank; ++dim) {
-    offsets |= problem.slices.dims[dim].step.table | problem.slices.dims[dim].step.dense;
-  }
-  const auto addresses = reinterpret_cast<std::intptr_t>(problem.table) |
-                         reinterpret_cast<std::intptr_t>(problem.dense);
-  const int64_t bits = offsets * size_of(problem.dtype) | addresses;
-  return bits & -bits;
-}
-
 /// How much cache the rows that one slice may read would fill.
 int64_t reachable_bytes(const GatherProblem& problem) {
   const int64_t size = size_of(problem.dtype);
   const int64_t spacing = std::abs(problem.key_stride) * size;
   const int64_t row = greater(problem.columns.extent * size, lesser(spacing, cache_line));
   return problem.keys.extent * (problem.list.step.table != 0 ? greater(spacing, row) : row);
+}
+
+void move(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
+          const Choice& choice) {
+  if constexpr (!on_gpu) {
+    if (!choice.by_teams) {
+      const bool is_short = choice.strategy == Strategy::scalar && has_short_lists(problem);
+      return (is_short ? move_short_lists : move_rows)(runtime, problem, fill, choice);
+    }
+  }
+  move_by_teams(runtime, problem, fill, choice.word_bytes);
 }
 
 }  // namespace
@@ -82,18 +82,11 @@ void run_gather(Runtime& runtime, const Selection& selection, const Tensor& resu
 
   const GatherProblem problem = lower(selection, keying.keys(), table, result);
   Features features = features_of(problem);
-  features.alignment = row_alignment(problem);
+  features.alignment = row_alignment(problem, {{problem.list}, 1}, problem.table, problem.dense);
   features.table_bytes = reachable_bytes(problem);
-  const Choice choice =
-      choose(Direction::gather, features, this_device(runtime.threads), options.strategy);
+  const Choice choice = choose(Direction::gather, features, runtime.device, options.strategy);
   record_decision(runtime, features, keying.index_bytes(), choice);
-  if (choice.strategy == Strategy::team) {
-    move_by_teams(runtime, problem, fill, choice);
-  } else if (choice.strategy == Strategy::scalar && has_short_lists(problem)) {
-    move_short_lists(runtime, problem, fill, choice);
-  } else {
-    move_rows(runtime, problem, fill, choice);
-  }
+  move(runtime, problem, fill, choice);
   keying.check_flag();
 }
 

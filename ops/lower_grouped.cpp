@@ -24,8 +24,7 @@ void fold_groups(Runtime& runtime, ScatterProblem problem, const Walk& list, Gro
     groups.order = dense_offsets(runtime, list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  if (weights.data != nullptr) return reduce_weighted(runtime, problem, groups, weights, choice);
-  reduce_groups(runtime, problem, groups, choice);
+  reduce_groups(runtime, problem, groups, weights, choice);
 }
 
 void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,
@@ -62,8 +61,8 @@ void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table
 
   Features features = features_of(problem);
   features.must_fold = true;
-  const Choice choice =
-      choose(Direction::scatter, features, this_device(runtime.threads), reduction.strategy);
+  describe_reducer(problem, list, weights.data != nullptr, reduction.order, features);
+  const Choice choice = choose(Direction::scatter, features, runtime.device, reduction.strategy);
   record_decision(runtime, features, groups.members * size_of(groups.order.dtype()), choice);
   clear_unvisited(runtime, table, problem, groups.key.data == nullptr);
   if (keyed.rank > 1) {

@@ -59,9 +59,9 @@ Lists lists_of(const Grouping& grouping, const ListOperands& operands, Reduce re
 }
 
 Choice decide_for_lists(Runtime& runtime, const Lists& lists, Strategy forced) {
-  if (lists.groups.members == 0 || lists.points() == 0) return {};
+  if (lists.is_empty()) return {};
   const Features features = features_of(lists);
-  const Choice choice = choose(Direction::lists, features, this_device(runtime.threads), forced);
+  const Choice choice = choose(Direction::lists, features, runtime.device, forced);
   record_decision(runtime, features, features.count * size_of(lists.rows.dtype()), choice);
   return choice;
 }
@@ -69,8 +69,7 @@ Choice decide_for_lists(Runtime& runtime, const Lists& lists, Strategy forced) {
 Choice helper_choice(const Runtime& runtime, const Lists& lists, Strategy forced) {
   const Features features = features_of(lists);
   const bool applies = objection(Direction::lists, forced, features).empty();
-  return choose(Direction::lists, features, this_device(runtime.threads),
-                applies ? forced : Strategy::automatic);
+  return choose(Direction::lists, features, runtime.device, applies ? forced : Strategy::automatic);
 }
 
 void expect_winners(Call& call, const Tensor& winners, const Shape& table, Reduce reduce) {

@@ -83,7 +83,11 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.even_source = list.rank <= 1;
   features.even_destination = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
-  if (!on_gpu && features.count >= threshold::sampled_count && !features.index_per_slice) {
+  describe_reducer(problem, list, false, reduction.order, features);
+  // A sample costs a GPU a trip to the host, and steers it only towards atomics or away from them.
+  const bool may_steer = !runtime.device.is_gpu || (features.has_atomic && !selection.kept &&
+                                                    reduction.strategy == Strategy::automatic);
+  if (may_steer && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
     features.looks_sorted = lowered.sample.looks_sorted;
     features.has_frequent_keys = lowered.sample.has_frequent_keys;
@@ -124,11 +128,20 @@ void reduce_unsorted(Runtime& runtime, const Tensor& destination, const Keying& 
   }
 }
 
+/// A flag that stays on the device keeps the kernel from writing if an index is bad.
+void reduce_in_any_order(Runtime& runtime, const Tensor& table, const Keying& keying,
+                         ScatterProblem& problem) {
+  const int* const gate = problem.own == Own::zero ? nullptr : keying.flag_ahead();
+  clear_unvisited(runtime, table, problem, false);
+  reduce_atomically(runtime, problem, gate);
+  keying.check_flag();
+}
+
 void sort_and_reduce(Runtime& runtime, const Tensor& table, const Keying& keying, Lowered& lowered,
                      const Choice& choice) {
   ScatterProblem& problem = lowered.problem;
   const Groups groups = group_keys(runtime, problem.keys_of({}), choice);
-  keying.check_flag();
+  if (groups.members < problem.list.extent) keying.check_flag();
   // Keys that are no rows must not be cleared with the empty groups.
   clear_unvisited(runtime, table, problem,
                   groups.key.data == nullptr && lowered.features.even_destination);
@@ -160,18 +173,17 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
   if (selection.kept && reduction.strategy == Strategy::automatic && !keying.reads_in_place())
     return fold_planned();
 
-  const DeviceProfile device = this_device(runtime.threads);
   Lowered lowered =
       lower(runtime, selection, evenly_spaced_keys(selection, keying), table, source, reduction);
   const auto decide = [&] {
-    return choose(Direction::scatter, lowered.features, device, reduction.strategy);
+    return choose(Direction::scatter, lowered.features, runtime.device, reduction.strategy);
   };
   Choice choice = decide();
   if (selection.kept && folds_groups(choice.strategy)) return fold_planned();
   const auto is_unsorted = [&] {
     return choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct;
   };
-  if (lowered.features.index_per_slice && !is_unsorted()) {
+  if (lowered.features.index_per_slice && !is_unsorted() && choice.strategy != Strategy::atomic) {
     // The other strategies want one list, so the slice becomes part of the key.
     lowered = lower(runtime, selection, keying.combined(true), table, source, reduction);
     choice = decide();
@@ -187,6 +199,8 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
 
   if (is_unsorted()) {
     reduce_unsorted(runtime, table, keying, lowered, choice);
+  } else if (choice.strategy == Strategy::atomic) {
+    reduce_in_any_order(runtime, table, keying, problem);
   } else if (choice.strategy == Strategy::binned) {
     clear_unvisited(runtime, table, problem, true);
     reduce_binned(runtime, problem, lowered.sample, choice);

@@ -3,6 +3,8 @@
 #include <limits>
 
 #include "framework/core/names.hpp"
+#include "ops/kernels/with_weighted_reducer.hpp"
+#include "ops/kernels/words.hpp"
 
 namespace strew::detail {
 
@@ -40,10 +42,28 @@ Features features_of(const Problem& problem) {
   };
 }
 
+void describe_reducer(const ScatterProblem& problem, const Walk& list, bool is_weighted,
+                      Order order, Features& features) {
+  const auto describe = [&](auto reducer) {
+    using R = decltype(reducer);
+    features.is_common = R::is_common;
+    features.may_stage = is_staged<R>;
+    features.has_atomic = R::atomic != Atomic::none && order == Order::any &&
+                          problem.reduce != Reduce::mean &&
+                          (R::keeps_last || problem.own != Own::nothing);
+  };
+  if (is_weighted) {
+    with_weighted_reducer(problem.dtype, problem.reduce, {}, describe);
+  } else {
+    with_reducer(problem.dtype, problem.reduce, describe);
+  }
+  features.alignment = row_alignment(problem, list, problem.table, problem.dense);
+}
+
 void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
                      const Choice& choice) {
   const int64_t elements = features.slices * features.count * features.width;
-  runtime.decision = {name_of(choice.strategy), policy_of(choice.strategy), choice.reason,
+  runtime.decision = {name_of(choice.strategy), policy_of(choice), choice.reason,
                       index_bytes + 2 * elements * features.element_bytes};
 }
 

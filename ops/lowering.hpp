@@ -55,6 +55,10 @@ Dim remove_columns(Walk& shared, const Walk& others, int64_t key_stride);
 /// The features that gathers and scatters have in common.
 Features features_of(const Problem& problem);
 
+/// Adds the features that tell which team kernels can run a scatter.
+void describe_reducer(const ScatterProblem& problem, const Walk& list, bool is_weighted,
+                      Order order, Features& features);
+
 void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
                      const Choice& choice);
 

@@ -68,7 +68,7 @@ TEST(Chooser, APlanFoldsItsGroupsOfScalarsIfTheyAreLong) {
 TEST(Chooser, GpusGetTeams) {
   EXPECT_EQ(gathers({.width = 64}, gpu), "team");
   EXPECT_EQ(scatters({.width = 64}, gpu), "team");
-  EXPECT_EQ(policy_of(Strategy::team), "TeamPolicy");
+  EXPECT_EQ(policy_of(choose(Direction::scatter, {}, gpu)), "TeamPolicy");
 }
 
 TEST(Chooser, WordsAreAsWideAsAlignmentAllows) {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/policy/device.hpp"
+#include "framework/policy/tasks.hpp"
 #include "tests/support/random_case.hpp"
 
 namespace strew::test {
@@ -13,7 +13,7 @@ TEST(Large, ResultsThatBypassTheCache) {
   RandomCase random(1);
   for (const int64_t width : {1, 3, 4, 16, 17, 32, 300}) {
     const int64_t rows = 1'000'000 / width;
-    const int64_t count = this_device(1).shared_cache_bytes / 4 / width + 1001;
+    const int64_t count = DeviceProfile{}.shared_cache_bytes / 4 / width + 1001;
     std::vector<std::int32_t> table(rows * width);
     std::iota(table.begin(), table.end(), 0);
     std::vector<std::int32_t> index(count);

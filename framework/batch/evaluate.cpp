@@ -18,14 +18,15 @@ void store(const Tensor& tensor, int64_t position, const Scalar& value) {
 }
 
 struct Loader {
-  const Results& results;
+  const Held& held;
   std::optional<DType> literal_type;
 
   ConstTensor operator()(const DatasetSource& source) const {
-    return read_dataset(source.file, source.dataset);
+    const auto found = held.datasets.find(source);
+    return found != held.datasets.end() ? found->second : read_dataset(source.file, source.dataset);
   }
 
-  ConstTensor operator()(const ResultSource& source) const { return results.at(source.name); }
+  ConstTensor operator()(const ResultSource& source) const { return held.results.at(source.name); }
 
   ConstTensor operator()(const Literal& literal) const {
     Tensor tensor = allocate("strew::literal", literal_type.value_or(literal.dtype), literal.shape);
@@ -75,7 +76,7 @@ ConstTensor expanded(const ConstTensor& tensor, const Shape& shape) {
 
 }  // namespace
 
-ConstTensor evaluate(const Operand& operand, const Results& results,
+ConstTensor evaluate(const Runtime& runtime, const Operand& operand, const Held& held,
                      std::optional<DType> literal_type) {
   // A literal goes straight to the first type that is asked for, so that it rounds once.
   const auto typed =
@@ -83,9 +84,11 @@ ConstTensor evaluate(const Operand& operand, const Results& results,
                    [](const Adjustment& adjustment) { return adjustment.dtype.has_value(); });
   if (typed != operand.adjustments.end()) literal_type = typed->dtype;
 
-  ConstTensor tensor = std::visit(Loader{results, literal_type}, operand.source);
+  ConstTensor tensor = std::visit(Loader{held, literal_type}, operand.source);
   for (const Adjustment& adjustment : operand.adjustments) {
-    if (adjustment.dtype) tensor = converted(tensor, *adjustment.dtype);
+    if (adjustment.dtype.value_or(tensor.dtype()) != tensor.dtype()) {
+      tensor = converted(runtime.in_memory(tensor, Memory::host), *adjustment.dtype);
+    }
     if (adjustment.slice) tensor = sliced(tensor, *adjustment.slice);
     if (adjustment.permute) tensor = permuted(tensor, *adjustment.permute);
     if (adjustment.expand) tensor = expanded(tensor, *adjustment.expand);

@@ -4,14 +4,19 @@
 #include <string>
 
 #include "framework/batch/operand.hpp"
+#include "framework/core/runtime.hpp"
 
 namespace strew::detail {
 
-/// The results of earlier steps, in host memory.
-using Results = std::map<std::string, ConstTensor>;
+/// What earlier steps left in the kernels' memory.
+struct Held {
+  std::map<std::string, ConstTensor> results;
+  std::map<DatasetSource, ConstTensor> datasets;
+};
 
-/// An operand in host memory, laid out as the deck says. A literal takes `literal_type`, if given.
-ConstTensor evaluate(const Operand& operand, const Results& results,
+/// An operand, laid out as the deck says. A literal takes `literal_type`, if given. It is in host
+/// memory, unless it is a view of something held.
+ConstTensor evaluate(const Runtime& runtime, const Operand& operand, const Held& held,
                      std::optional<DType> literal_type = std::nullopt);
 
 }  // namespace strew::detail

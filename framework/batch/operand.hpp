@@ -16,6 +16,8 @@ namespace strew::detail {
 struct DatasetSource {
   std::filesystem::path file;
   std::string dataset;
+
+  auto operator<=>(const DatasetSource&) const = default;
 };
 
 struct ResultSource {

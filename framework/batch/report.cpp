@@ -27,11 +27,16 @@ Json text_or_null(const std::string& value) { return value.empty() ? Json() : Js
 
 }  // namespace
 
+std::string decision_line(const StepReport& step) {
+  if (!step.seconds) return text(step.name, ": ", step.op);
+  return text(step.name, ": ", step.op, ' ', step.shapes, " | ", step.strategy, " (", step.policy,
+              "): ", step.reason);
+}
+
 std::string summary_line(const StepReport& step) {
-  std::string line = text(step.name, ": ", step.op);
+  std::string line = decision_line(step);
   if (step.seconds) {
-    line += text(' ', step.shapes, " | ", step.strategy, " (", step.policy, "): ", step.reason,
-                 " | ", std::fixed, std::setprecision(3), *step.seconds * 1e3, " ms, ",
+    line += text(" | ", std::fixed, std::setprecision(3), *step.seconds * 1e3, " ms, ",
                  std::setprecision(2), gigabytes_per_second(step), " GB/s");
   }
   if (step.status != Status::ok)

@@ -38,6 +38,9 @@ struct StepReport {
   std::string reason{};
 };
 
+/// The step and, if it ran, its shapes, strategy and reason.
+std::string decision_line(const StepReport& step);
+
 /// The line that `strew run` prints for a step.
 std::string summary_line(const StepReport& step);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "framework/batch/explanation.hpp"
 #include "framework/batch/step_runner.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/runtime.hpp"
@@ -16,7 +17,7 @@ namespace {
 class Runner {
  public:
   Runner(Context& context, const Deck& deck, const OutputPaths& paths)
-      : context_(context), paths_(paths) {
+      : context_(context), deck_(deck), paths_(paths) {
     for (const Step& step : deck.steps) {
       for (const ResultSource& source : step.sources<ResultSource>())
         last_use_[source.name] = &step;
@@ -28,7 +29,7 @@ class Runner {
     StepReport report{step.name, text(step.op->name, step.is_backward() ? " backward" : "")};
     const auto needs = step.sources<ResultSource>();
     const auto missing = std::find_if(needs.begin(), needs.end(), [&](const ResultSource& source) {
-      return !results_.contains(source.name);
+      return !held_.results.contains(source.name);
     });
     if (missing != needs.end()) {
       report.status = Status::skipped;
@@ -36,7 +37,8 @@ class Runner {
     } else {
       attempt(step, report);
     }
-    std::erase_if(results_, [&](const auto& result) {
+    drop_datasets_after(step);
+    std::erase_if(held_.results, [&](const auto& result) {
       const auto use = last_use_.find(result.first);
       return use == last_use_.end() || use->second == &step;
     });
@@ -57,9 +59,10 @@ class Runner {
  private:
   void attempt(const Step& step, StepReport& report) {
     try {
-      run_step(context_, step, results_, report);
+      run_step(context_, step, held_, report);
+      drop_datasets_after(step);
       if (step.save) save(step);
-      check_expect(step, results_, report);
+      check_expect(Runtime::of(context_), step, held_, report);
     } catch (const std::exception& error) {
       report.status = Status::error;
       report.exit_code = exit_code_for(error);
@@ -68,10 +71,20 @@ class Runner {
     }
   }
 
+  /// Keeping only those that the next step reads hardly raises the peak of memory.
+  void drop_datasets_after(const Step& step) {
+    const auto wanted = &step == &deck_.steps.back() ? std::vector<DatasetSource>{}
+                                                     : (&step + 1)->sources<DatasetSource>();
+    std::erase_if(held_.datasets, [&](const auto& dataset) {
+      return std::find(wanted.begin(), wanted.end(), dataset.first) == wanted.end();
+    });
+  }
+
   void save(const Step& step) {
     if (!file_) return;
     for (const std::string& name : step.results) {
-      const ConstTensor values = packed(results_.at(name));
+      const ConstTensor values =
+          packed(Runtime::of(context_).in_memory(held_.results.at(name), Memory::host));
       try {
         file_->write(name, values);
       } catch (...) {
@@ -83,9 +96,10 @@ class Runner {
   }
 
   Context& context_;
+  const Deck& deck_;
   const OutputPaths& paths_;
   std::map<std::string, const Step*> last_use_;
-  Results results_;
+  Held held_;
   std::optional<OutputFile> file_;
   bool has_saved_ = false;
 };
@@ -128,6 +142,27 @@ ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, 
     if (paths.output.empty())
       log << "nothing was saved: the deck has no 'output', and there is no --output\n";
   });
+  return code;
+}
+
+ExitCode explain_deck(Context& context, Deck deck, std::ostream& log) {
+  for (Step& step : deck.steps) {
+    step.expect.clear();
+    step.repeat.reset();
+  }
+  const OutputPaths nowhere;
+  Runner runner(context, deck, nowhere);
+  Runtime& runtime = Runtime::of(context);
+  std::vector<Launch> launches;
+  runtime.launches = &launches;
+  log << "device: " << description_of(runtime.device) << '\n';
+  ExitCode code = ExitCode::ok;
+  for (const Step& step : deck.steps) {
+    const StepReport report = runner.run(step);
+    log << explanation(report, launches) << std::flush;
+    code = std::max(code, report.exit_code);
+  }
+  runtime.launches = nullptr;
   return code;
 }
 

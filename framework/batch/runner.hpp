@@ -14,6 +14,10 @@ namespace strew::detail {
 ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, std::ostream& log,
                   std::ostream& errors);
 
+/// Runs each step once and prints its strategy, reason and launches. It checks no `expect`, and
+/// writes no file.
+ExitCode explain_deck(Context& context, Deck deck, std::ostream& log);
+
 ExitCode exit_code_for(const std::exception& error);
 
 }  // namespace strew::detail

@@ -7,6 +7,7 @@
 #include "framework/core/names.hpp"
 #include "framework/core/runtime.hpp"
 #include "framework/core/text.hpp"
+#include "framework/policy/geometry.hpp"
 
 namespace strew::detail {
 namespace {
@@ -21,11 +22,23 @@ ConstTensor named(std::string_view key, const Load& load) {
   }
 }
 
-Arguments load_arguments(const Runtime& runtime, const Step& step, const Results& results) {
+/// In the kernels' memory.
+ConstTensor load_operand(const Runtime& runtime, const Operand& operand, Held& held,
+                         std::optional<DType> literal_type = std::nullopt) {
+  ConstTensor tensor =
+      runtime.in_memory(evaluate(runtime, operand, held, literal_type), kernel_memory);
+  const auto* const dataset = std::get_if<DatasetSource>(&operand.source);
+  if (dataset != nullptr && operand.adjustments.empty()) held.datasets[*dataset] = tensor;
+  return tensor;
+}
+
+Arguments load_arguments(const Runtime& runtime, const Step& step, Held& held) {
   Arguments arguments{step.options};
   const auto load_values = [&](const std::string& key, std::optional<DType> literal_type) {
-    const auto load = [&] { return evaluate(step.values.at(key), results, literal_type); };
-    return arguments.values[key] = runtime.in_memory(named(key, load), kernel_memory);
+    const auto load = [&] {
+      return load_operand(runtime, step.values.at(key), held, literal_type);
+    };
+    return arguments.values[key] = named(key, load);
   };
   const std::string typed_by(step.op->operands.front());
   const DType dtype = load_values(typed_by, std::nullopt).dtype();
@@ -41,8 +54,10 @@ Arguments load_arguments(const Runtime& runtime, const Step& step, const Results
     auto& entry = arguments.indices.emplace_back();
     if (!index.operand) continue;
     const ConstTensor whole = named(index.key, [&] {
-      const ConstTensor values = evaluate(*index.operand, results);
-      return is_real_float(values.dtype()) ? converted(values, DType::int64) : values;
+      const ConstTensor values = load_operand(runtime, *index.operand, held);
+      return is_real_float(values.dtype())
+                 ? converted(runtime.in_memory(values, Memory::host), DType::int64)
+                 : values;
     });
     entry = Index(runtime.in_memory(whole, kernel_memory), index.operand->index_base);
   }
@@ -80,11 +95,12 @@ std::string shapes_of(const Arguments& arguments, const Tensor& result) {
 
 }  // namespace
 
-void run_step(Context& context, const Step& step, Results& results, StepReport& report) {
+void run_step(Context& context, const Step& step, Held& held, StepReport& report) {
   const Runtime& runtime = Runtime::of(context);
-  const Arguments arguments = load_arguments(runtime, step, results);
+  const Arguments arguments = load_arguments(runtime, step, held);
   const Prepared prepared =
       (step.is_backward() ? step.op->backward : step.op->forward)(context, arguments);
+  if (runtime.launches != nullptr) runtime.launches->clear();
   report.seconds = median_time(context, prepared, step.repeat);
   report.shapes = shapes_of(arguments, prepared.results.front());
   report.bytes_moved = runtime.decision.bytes_moved;
@@ -93,15 +109,17 @@ void run_step(Context& context, const Step& step, Results& results, StepReport& 
   report.reason = runtime.decision.reason;
   if (prepared.is_planned) report.reason += "; planned";
   for (std::size_t i = 0; i < step.results.size(); ++i) {
-    results[step.results[i]] = runtime.in_memory(prepared.results[i], Memory::host);
+    held.results[step.results[i]] = prepared.results[i];
   }
 }
 
-void check_expect(const Step& step, const Results& results, StepReport& report) {
+void check_expect(const Runtime& runtime, const Step& step, const Held& held, StepReport& report) {
   report.has_expect = !step.expect.empty();
   for (const auto& entry : step.expect) {
-    const ConstTensor expected = named("expect", [&] { return evaluate(entry.second, results); });
-    if (const auto found = difference(results.at(entry.first), expected, step.tolerance)) {
+    const ConstTensor expected =
+        named("expect", [&] { return evaluate(runtime, entry.second, held); });
+    if (const auto found = difference(runtime.in_memory(held.results.at(entry.first), Memory::host),
+                                      runtime.in_memory(expected, Memory::host), step.tolerance)) {
       report.status = Status::mismatch;
       report.exit_code = ExitCode::mismatch;
       report.error += text(report.error.empty() ? "" : "; ",

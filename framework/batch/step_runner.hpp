@@ -6,10 +6,11 @@
 
 namespace strew::detail {
 
-/// Loads a step's operands, runs and times it, and adds what it made to `results`.
-void run_step(Context& context, const Step& step, Results& results, StepReport& report);
+/// Loads a step's operands, runs and times it, and adds what it made, and the datasets that it
+/// read whole, to `held`.
+void run_step(Context& context, const Step& step, Held& held, StepReport& report);
 
 /// Compares the step's results with its `expect`, and notes a mismatch in the report.
-void check_expect(const Step& step, const Results& results, StepReport& report);
+void check_expect(const Runtime& runtime, const Step& step, const Held& held, StepReport& report);
 
 }  // namespace strew::detail

@@ -7,8 +7,10 @@
 #include <cstring>
 
 #if defined(__CUDACC__) || defined(__HIP__)
+#define STREW_GPU_COMPILER 1
 #define STREW_FUNCTION __attribute__((host, device)) inline
 #else
+#define STREW_GPU_COMPILER 0
 #define STREW_FUNCTION inline
 #endif
 
@@ -41,6 +43,9 @@ STREW_INLINE To bits_as(const From& from) {
   copy_bytes(&to, &from, sizeof to);
   return to;
 }
+
+/// The widest element, and the most that a lane of a GPU moves at once.
+inline constexpr int64_t max_word_bytes = 16;
 
 template <class T>
 inline constexpr int64_t bytes_of = static_cast<int64_t>(sizeof(T));

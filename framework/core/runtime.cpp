@@ -41,7 +41,9 @@ struct ClearBytes {
 Context::Context() : Context(default_instance()) {}
 
 Context::Context(const ExecutionSpace& space)
-    : runtime_(new detail::Runtime{std::make_shared<ExecutionSpace>(space), space.concurrency()}) {}
+    : runtime_(new detail::Runtime{std::make_shared<ExecutionSpace>(space), space.concurrency(),
+                                   detail::emulated_device.value_or(detail::probe_device(space))}) {
+}
 
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;

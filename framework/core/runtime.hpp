@@ -5,10 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/core/device.hpp"
 #include "framework/core/memory.hpp"
 #include "strew/context.hpp"
 
 namespace strew::detail {
+
+struct Launch;
 
 /// What the last call did, for reports. The texts are static.
 struct Decision {
@@ -64,9 +67,11 @@ struct Runtime {
   }
 
   std::shared_ptr<const ExecutionSpace> space;
-  int64_t threads = 1;
+  int64_t threads = 1;  ///< of the instance, whatever device is emulated
+  DeviceProfile device{};
   Workspace workspace{};
   Decision decision{};
+  std::vector<Launch>* launches = nullptr;  ///< if set, every launch is added to it
 };
 
 /// Kokkos' initialize and finalize. The arguments are a program name and --kokkos-* flags.

@@ -7,6 +7,8 @@
 #include "framework/core/memory.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
+#include "framework/policy/gpu_heuristics.hpp"
+#include "framework/policy/tasks.hpp"
 #include "framework/policy/thresholds.hpp"
 #include "strew/error.hpp"
 
@@ -35,7 +37,7 @@ Choice by_rows(Direction direction, const Features& f) {
 }
 
 Choice gather_heuristic(const Features& f, const DeviceProfile& device) {
-  if (device.is_gpu) return {Strategy::team, "adjacent lanes move adjacent words"};
+  if (device.is_gpu) return gpu_gather_heuristic(f);
   return by_rows(Direction::gather, f);
 }
 
@@ -70,10 +72,7 @@ std::string_view case_for_direct(const Features& f, const DeviceProfile& device)
 }
 
 Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
-  if (device.is_gpu) {
-    if (f.width == 1) return {Strategy::scalar, "one element per index"};
-    return {Strategy::team, "adjacent lanes reduce adjacent columns"};
-  }
+  if (device.is_gpu) return gpu_scatter_heuristic(f, device);
   if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
   if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
     return by_rows(Direction::scatter, f);
@@ -110,22 +109,13 @@ Choice list_heuristic(const DeviceProfile& device) {
 }
 
 void size_lists(Choice& choice, const Features& f, const DeviceProfile& device) {
-  choice.grain = device.is_gpu ? threshold::gpu_fold_grain
-                               : task_grain(device, f.slices * f.count, row_cost(f));
-  if (device.is_gpu)
-    choice.team_size = 1 << bits_for(lesser(f.slices * f.width, threshold::gpu_team_size));
+  choice.grain = task_grain(device, f.slices * f.count, row_cost(f));
 }
 
 void size_gather(Choice& choice, const Features& f, const DeviceProfile& device) {
   const int64_t rows = f.slices * f.count;
   choice.grain = task_grain(device, rows, row_cost(f));
-  choice.word_bytes = f.contiguous_rows
-                          ? std::clamp(f.alignment, f.element_bytes, threshold::max_word_bytes)
-                          : f.element_bytes;
-  if (device.is_gpu) {
-    choice.team_size = threshold::gpu_team_size;
-    return;
-  }
+  choice.word_bytes = choice.strategy == Strategy::strided ? f.element_bytes : word_bytes_for(f);
   choice.lookahead = f.table_bytes > device.private_cache_bytes
                          ? lookahead(lesser(row_bytes(f), threshold::prefetch_row_bytes))
                          : 0;
@@ -142,8 +132,7 @@ void size_sort(Choice& choice, const Features& f, const DeviceProfile& device) {
     return;
   }
   const bool long_chunks = f.count / choice.workers >= int64_t{1} << threshold::host_digit_bits;
-  const int most_bits =
-      long_chunks && !device.is_gpu ? threshold::host_digit_bits : threshold::small_digit_bits;
+  const int most_bits = long_chunks ? threshold::host_digit_bits : threshold::small_digit_bits;
   choice.digit_bits = static_cast<int>(divide_up(key_bits, divide_up(key_bits, most_bits)));
 }
 
@@ -162,15 +151,14 @@ void size_bins(Choice& choice, const Features& f, const DeviceProfile& device) {
 
 void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device) {
   const int64_t rows = f.slices * f.count;
-  choice.grain = device.is_gpu ? threshold::gpu_fold_grain : task_grain(device, rows, row_cost(f));
+  choice.grain = task_grain(device, rows, row_cost(f));
   const int64_t window = choice.strategy == Strategy::wide ? threshold::wide_prefetch_bytes
                                                            : threshold::prefetch_bytes;
   choice.lookahead =
       device.is_gpu ? 0 : lookahead(lesser(row_bytes(f), threshold::wide_fold_bytes), window);
 
-  if (device.is_gpu) {
-    choice.team_size = 1 << bits_for(lesser(f.width, threshold::gpu_team_size));
-  }
+  choice.fold = fold_kernel_for(choice.strategy, f, device);
+
   if (choice.strategy == Strategy::direct) {
     choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
     choice.owners = divide_up(lesser(chunk_count(device, rows, row_cost(f)), f.extent), f.slices);
@@ -194,7 +182,20 @@ std::string_view objection_to_direct(const Features& f) {
   return {};
 }
 
+std::string_view objection_to_atomic(const Features& f) {
+  if (!f.has_atomic) {
+    return "it needs order = any and elements of 32 or 64 bits, and is for assign and, with "
+           "include_self, for a real or integer sum, amin or amax";
+  }
+  return f.even_source ? "" : "it needs rows that are evenly spaced in the source";
+}
+
 }  // namespace
+
+int64_t word_bytes_for(const Features& f) {
+  return f.contiguous_rows ? std::clamp(f.alignment, f.element_bytes, max_word_bytes)
+                           : f.element_bytes;
+}
 
 std::string_view objection(Direction direction, Strategy strategy, const Features& f) {
   if (direction == Direction::lists) {
@@ -203,9 +204,10 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
   }
   if (f.must_fold && !folds_groups(strategy))
     return "this call has only the strategies that sort: scalar, narrow, wide, strided and team";
-  const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
-  if ((by_cells || strategy == Strategy::direct) && direction == Direction::gather)
+  if (!folds_groups(strategy) && direction == Direction::gather)
     return "it is for scatters and gradients";
+  if (strategy == Strategy::atomic) return objection_to_atomic(f);
+  const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
   if (strategy == Strategy::direct) return objection_to_direct(f);
   if ((by_cells || strategy == Strategy::scalar) && f.width > 1) {
     return "it needs one element per index, and these are rows";
@@ -238,6 +240,8 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
   } else if (const auto why = objection(direction, forced, features); !why.empty()) {
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
   }
+  choice.by_teams = choice.strategy == Strategy::team || choice.strategy == Strategy::atomic ||
+                    (device.is_gpu && folds_groups(choice.strategy));
   switch (direction) {
     case Direction::gather: size_gather(choice, features, device); break;
     case Direction::scatter: size_scatter(choice, features, device); break;

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "framework/policy/device.hpp"
+#include "framework/policy/geometry.hpp"
 #include "strew/options.hpp"
 
 namespace strew::detail {
@@ -19,8 +19,9 @@ struct Features {
   bool contiguous_rows = true;  ///< unit column strides on both sides
   bool packed_list = true;      ///< rows of the result or source follow each other with no gap
 
+  int64_t alignment = 4;  ///< a power of two that divides the address and the size of every row
+
   // Gathers only.
-  int64_t alignment = 4;    ///< a power of two that divides the address and the size of every row
   int64_t table_bytes = 0;  ///< how much of the table one slice can read
 
   // Scatters only.
@@ -35,17 +36,22 @@ struct Features {
   bool may_be_direct = true;    ///< false once the lists have proved too long for `direct`
   bool is_grouped = false;      ///< a plan has sorted the indices already
   bool must_fold = false;       ///< only the groups are at hand, not the indices
+  bool is_common = true;        ///< the reduction has team kernels for wide rows
+  bool may_stage = true;        ///< and one for scalars
+  bool has_atomic = false;  ///< the order is free, and an atomic operation can form the reduction
 };
 
 struct Choice {
   Strategy strategy = Strategy::automatic;
   std::string_view reason{};
-  int64_t grain = 1;       ///< rows per task
-  int64_t workers = 1;     ///< tasks of a kernel that needs scratch for each, or chunks of a sort
-  int64_t owners = 1;      ///< `direct`: tasks that share the rows of one slice
-  int team_size = 1;       ///< `team` only
+  bool by_teams = false;                 ///< TeamPolicy kernels run it
+  FoldKernel fold = FoldKernel::narrow;  ///< which of them folds groups
+  int64_t grain = 1;                     ///< rows per task
+  int64_t workers = 1;  ///< tasks of a kernel that needs scratch for each, or chunks of a sort
+  int64_t owners = 1;   ///< `direct`: tasks that share the rows of one slice
+
   int64_t lookahead = 0;   ///< rows to prefetch ahead
-  int64_t word_bytes = 0;  ///< what one lane of a `team` gather moves
+  int64_t word_bytes = 0;  ///< what one lane of a team moves
   bool bypass_cache = false;
   int digit_bits = 0;           ///< per pass of the sort
   bool wide_positions = false;  ///< the sort needs 64-bit keys and positions
@@ -63,13 +69,16 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
 Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
               Strategy forced = Strategy::automatic);
 
+/// The widest word in which rows can be moved.
+int64_t word_bytes_for(const Features& features);
+
 /// Whether a scatter with this strategy works on groups.
 constexpr bool folds_groups(Strategy strategy) {
   return strategy >= Strategy::scalar && strategy <= Strategy::team;
 }
 
-constexpr std::string_view policy_of(Strategy strategy) {
-  return strategy == Strategy::team ? "TeamPolicy" : "RangePolicy";
+constexpr std::string_view policy_of(const Choice& choice) {
+  return choice.by_teams ? "TeamPolicy" : "RangePolicy";
 }
 
 }  // namespace strew::detail

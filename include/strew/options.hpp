@@ -24,6 +24,7 @@ enum class Strategy : std::uint8_t {
   streamed,
   binned,
   direct,
+  atomic,
 };
 
 /// An int64 tensor of the destination's shape, in which `amin` and `amax` report the position of

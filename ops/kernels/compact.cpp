@@ -76,7 +76,7 @@ int64_t count_chunks(Runtime& runtime, const ConstTensor& tensor, const Shape& w
         {tensor.shape()[dim], {.table = weights[dim], .index = tensor.strides()[dim] * parts}});
   }
   scan.line = scan.lines.remove_innermost();
-  scan.chunks = chunk_count(this_device(runtime.threads), tensor.size(), size_of(tensor.dtype()));
+  scan.chunks = scan_chunk_count(runtime.device, tensor.size(), size_of(tensor.dtype()));
   scan.counts = runtime.workspace.take<int64_t>(scan.chunks + 1);
   launch_compact(runtime, tensor.dtype(), scan, {});
   return scan_counts(runtime, scan.counts, scan.chunks);

@@ -22,9 +22,6 @@ struct FoldJob {
     return places_of(groups) * problem.slices.size();
   }
   [[nodiscard]] int64_t tasks() const { return divide_up(all_places(), grain); }
-  [[nodiscard]] STREW_INLINE int64_t own_items() const {
-    return problem.own == Own::nothing ? 0 : 1;
-  }
 
   /// Those of the long list whose members start at `begin`.
   template <class Acc>
@@ -183,7 +180,7 @@ struct Folder {
                threshold::prefetch_row_bytes);
 
     detail::for_each_run(
-        groups, job.own_items(), problem.clears_empty, places,
+        groups, problem.own_items(), problem.clears_empty, places,
         [&](const ListRun& part) STREW_LAMBDA {
           const int64_t soon = part.group + job.lookahead;
           if (groups.key.data != nullptr && soon < groups.count) {

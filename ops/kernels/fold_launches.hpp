@@ -55,30 +55,9 @@ void launch_block_fold(const Runtime& runtime, const FoldJob& job, const R& redu
          FoldBlocks<R, BlockBytes, UnitStride>{{job, reducer}, column_tasks});
 }
 
-/// A team takes the runs of one task, and each lane one column of them.
-template <class R>
-struct FoldColumns {
-  Folder<R> folder;
-
-  [[nodiscard]] KOKKOS_FUNCTION int64_t lanes(int64_t /*task*/) const {
-    return folder.job.problem.columns.extent;
-  }
-
-  KOKKOS_FUNCTION void operator()(int64_t task, int64_t column) const {
-    folder.for_each_run(task, column == 0,
-                        [&](const Run<R>& run) { folder.template fold<1, false>(run, column); });
-  }
-};
-
-template <class R>
-void launch_team_fold(const Runtime& runtime, const FoldJob& job, const R& reducer, int team_size) {
-  launch_teams(runtime, "strew::fold_team", job.tasks(), team_size, FoldColumns<R>{{job, reducer}});
-}
-
 // For the reducers without weights. Each has a file of its own, so that they compile in parallel.
 void fold_narrow(const Runtime& runtime, const FoldJob& job);
 void fold_wide(const Runtime& runtime, const FoldJob& job);
 void fold_strided(const Runtime& runtime, const FoldJob& job);
-void fold_by_teams(const Runtime& runtime, const FoldJob& job, int team_size);
 
 }  // namespace strew::detail

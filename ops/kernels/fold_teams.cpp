@@ -1,10 +1,15 @@
-#include "ops/kernels/fold_launches.hpp"
+#include "ops/kernels/fold_teams.hpp"
+
+#include "ops/kernels/reduce.hpp"
+#include "ops/kernels/with_reducer.hpp"
 
 namespace strew::detail {
 
-void fold_by_teams(const Runtime& runtime, const FoldJob& job, int team_size) {
-  with_reducer(job.problem.dtype, job.problem.reduce,
-               [&](auto reducer) { launch_team_fold(runtime, job, reducer, team_size); });
+void reduce_groups_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                            FoldKernel kernel) {
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    fold_and_join_by_teams(runtime, problem, groups, kernel, reducer);
+  });
 }
 
 }  // namespace strew::detail

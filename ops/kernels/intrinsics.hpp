@@ -5,26 +5,56 @@
 #include "framework/core/memory.hpp"
 #include "framework/core/portable.hpp"
 
-#if defined(__SSE2__) && !defined(__CUDACC__) && !defined(__HIP__)
+#if defined(__SSE2__) && !STREW_GPU_COMPILER
 #include <immintrin.h>
 #define STREW_X86_VECTORS 1
 #else
 #define STREW_X86_VECTORS 0
 #endif
 
-// For the loop that follows: its iterations are independent; it is short and should be unrolled.
-#if defined(__CUDACC__) || defined(__HIP__)
+// For the loop that follows: its iterations are independent; it is short and should be unrolled;
+// it indexes an array that a GPU must keep in registers.
+#if STREW_GPU_COMPILER
 #define STREW_SIMD
 #define STREW_UNROLL
 #else
 #define STREW_SIMD _Pragma("omp simd")
 #define STREW_UNROLL _Pragma("GCC unroll 8")
 #endif
+#if STREW_DEVICE_PASS
+#define STREW_UNROLL_FULLY _Pragma("unroll")
+#else
+#define STREW_UNROLL_FULLY
+#endif
 
 namespace strew::detail {
 
 STREW_INLINE bool rarely(bool condition) {
   return __builtin_expect(static_cast<long>(condition), 0) != 0;
+}
+
+/// For a value that other threads write. On a GPU it may be an earlier one, from the nearest cache.
+template <class T>
+STREW_INLINE T load_relaxed(const T* address) {
+#if STREW_DEVICE_PASS
+  return *address;
+#else
+  return __atomic_load_n(address, __ATOMIC_RELAXED);
+#endif
+}
+
+template <class T>
+STREW_INLINE void store_relaxed(T* address, T value) {
+#if STREW_DEVICE_PASS
+  *static_cast<volatile T*>(address) = value;
+#else
+  __atomic_store_n(address, value, __ATOMIC_RELAXED);
+#endif
+}
+
+/// It reads first, since stores to one address would queue up.
+STREW_INLINE void raise_flag(int* flag) {
+  if (load_relaxed(flag) == 0) store_relaxed(flag, 1);
 }
 
 /// Into the second-level cache, which can wait for many more lines at once than the first.

@@ -2,6 +2,7 @@
 
 // Reducing groups with a given reducer: the runs are folded, and then those of long lists joined.
 
+#include "framework/policy/tasks.hpp"
 #include "ops/kernels/fold.hpp"
 
 namespace strew::detail {
@@ -17,7 +18,7 @@ struct JoinRuns {
     const int64_t long_count = *job.long_count;
     const int64_t lists = long_count * job.problem.slices.size() * width;
     // Host threads that share a row would share its cache lines.
-    const int64_t grain = round_up(divide_up(lists, tasks), on_gpu ? 1 : lesser(width, cache_line));
+    const int64_t grain = round_up(divide_up(lists, tasks), lesser(width, cache_line));
     const Range range = task_range(task, grain, lists);
     if (range.size() == 0) return;
     for_each_line(range, width, [&](int64_t line, Range columns) {
@@ -29,7 +30,7 @@ struct JoinRuns {
     using Acc = typename R::Acc;
     const ScatterProblem& problem = job.problem;
     const int64_t begin = job.groups.begin[group];
-    const int64_t length = job.groups.begin[group + 1] - begin + job.own_items();
+    const int64_t length = job.groups.begin[group + 1] - begin + problem.own_items();
     Acc* const rows = job.partials_of<Acc>(slice, begin);
     join_partials(rows, length, problem.columns.extent, columns,
                   [](Acc a, Acc b) { return R::combine(a, b); });
@@ -47,8 +48,8 @@ template <class R, class Fold>
 void fold_and_join(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
                    const Choice& choice, const R& reducer, const Fold& fold) {
   if (groups.count == 0) return;
-  FoldJob job{problem, groups, choice.grain, choice.lookahead, nullptr, nullptr, nullptr};
-  job.grain *= divide_up(places_of(groups), greater(groups.members, 1));
+  FoldJob job{problem, groups, grain_in_places(groups, choice.grain), choice.lookahead, nullptr,
+              nullptr, nullptr};
   if (!groups.may_reach(run_length)) return fold(job);
 
   const int64_t accumulators = problem.slices.size() * problem.columns.extent * slots_of(groups);
@@ -57,10 +58,8 @@ void fold_and_join(Runtime& runtime, const ScatterProblem& problem, const Groups
   job.long_count = runtime.scratch_zero<int64_t>();
   fold(job);
 
-  // Asking a GPU how many lists are long would mean waiting for it.
-  if (!on_gpu && runtime.fetch(job.long_count) == 0) return;
-  const int64_t grain =
-      task_grain(this_device(runtime.threads), accumulators, bytes_of<typename R::Acc>);
+  if (runtime.fetch(job.long_count) == 0) return;
+  const int64_t grain = task_grain(runtime.device, accumulators, bytes_of<typename R::Acc>);
   const int64_t tasks =
       lesser(divide_up(accumulators, grain), runtime.threads * threshold::tasks_per_thread);
   launch(runtime, "strew::join_runs", tasks, JoinRuns<R>{job, reducer, tasks});

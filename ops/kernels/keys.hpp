@@ -25,8 +25,11 @@ struct KeyReader {
   Bounds bounds = Bounds::error;
 
   /// The key of the index at `offset`, judged at its full width.
-  [[nodiscard]] STREW_FUNCTION int64_t judge(int64_t offset) const {
-    const int64_t value = widened(offset);
+  [[nodiscard]] STREW_INLINE int64_t judge(int64_t offset) const {
+    return judge_value(widened(offset));
+  }
+
+  [[nodiscard]] STREW_FUNCTION int64_t judge_value(int64_t value) const {
     const bool is_huge = dtype == DType::uint64 && value < 0;
     if (value >= base && value - base < extent) return value - base;
     if (bounds == Bounds::skip) return skipped_key;
@@ -43,8 +46,31 @@ struct KeyReader {
 
   [[nodiscard]] STREW_FUNCTION int64_t key(int64_t offset) const {
     const int64_t judged = judge(offset);
-    if (judged == bad_key) raise_fault();
+    if (judged == bad_key) raise_flag(fault);
     return judged;
+  }
+
+  /// The keys at several offsets. All are loaded before any is judged, so a GPU waits only once.
+  template <class Offset, std::size_t Count>
+  STREW_INLINE void read_each(const Offset (&offsets)[Count], int64_t (&keys)[Count]) const {
+    const auto fill = [&](const auto& read) STREW_LAMBDA {
+      STREW_UNROLL_FULLY
+      for (std::size_t i = 0; i < Count; ++i) keys[i] = read(i);
+    };
+    if (size_of(dtype) == 8) {
+      fill([&](std::size_t i) STREW_LAMBDA { return load<std::int64_t>(offsets[i]); });
+    } else if (dtype == DType::int32) {
+      fill([&](std::size_t i) STREW_LAMBDA { return load<std::int32_t>(offsets[i]); });
+    } else if (dtype == DType::uint32) {
+      fill([&](std::size_t i) STREW_LAMBDA { return load<std::uint32_t>(offsets[i]); });
+    } else {
+      fill([&](std::size_t i) STREW_LAMBDA { return widened(offsets[i]); });
+    }
+    fill([&](std::size_t i) STREW_LAMBDA {
+      const int64_t judged = judge_value(keys[i]);
+      if (judged == bad_key) raise_flag(fault);
+      return judged;
+    });
   }
 
   /// The keys of `count` indices that lie `step` apart. They are checked together, with vector
@@ -127,14 +153,6 @@ struct KeyReader {
       signs |= bits | (last - bits);
     }
     return signs >> 63 == 0;
-  }
-
-  STREW_FUNCTION void raise_fault() const {
-#if STREW_DEVICE_PASS
-    *static_cast<volatile int*>(fault) = 1;
-#else
-    __atomic_store_n(fault, 1, __ATOMIC_RELAXED);
-#endif
   }
 };
 

@@ -1,23 +1,31 @@
 #pragma once
 
-// The only place that names Kokkos' policies.
+// Launching kernels with Kokkos' RangePolicy.
 
 #include "framework/core/kokkos_versions.hpp"
 #include "framework/core/runtime.hpp"
-#include "framework/policy/thresholds.hpp"
+#include "framework/core/text.hpp"
+#include "framework/policy/geometry.hpp"
 
 namespace strew::detail {
 
 using Schedule = Kokkos::Schedule<std::conditional_t<on_gpu, Kokkos::Static, Kokkos::Dynamic>>;
-using Tasks = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>, Schedule>;
+using LightWeight = Kokkos::Experimental::WorkItemProperty::HintLightWeight_t;
+using Tasks =
+    Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>, Schedule, LightWeight>;
 using Items = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>>;
-using Teams = Kokkos::TeamPolicy<ExecutionSpace, Kokkos::IndexType<int64_t>>;
+
+inline void record_launch(const Runtime& runtime, const char* label, int64_t tasks) {
+  if (runtime.launches == nullptr) return;
+  runtime.launches->push_back({label, text(tasks, tasks == 1 ? " task" : " tasks")});
+}
 
 /// Calls kernel(task) for each task. A lone host task runs inline, which saves the launch, unless
 /// a profiler is watching.
 template <class Kernel>
 void launch(const Runtime& runtime, const char* label, int64_t tasks, const Kernel& kernel) {
   if (tasks == 0) return;
+  record_launch(runtime, label, tasks);
   if constexpr (!on_gpu) {
     if (tasks == 1 && !Kokkos::Tools::profileLibraryLoaded()) return kernel(0);
   }
@@ -26,43 +34,12 @@ void launch(const Runtime& runtime, const char* label, int64_t tasks, const Kern
   Kokkos::parallel_for(label, policy, kernel);
 }
 
-template <class Kernel>
-struct TeamLoop {
-  Kernel kernel;
-  int64_t tasks;
-
-  KOKKOS_FUNCTION void operator()(const Teams::member_type& team) const {
-    for (int64_t task = team.league_rank(); task < tasks; task += team.league_size()) {
-      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, kernel.lanes(task)),
-                           [&](int64_t lane) { kernel(task, lane); });
-    }
-  }
-
-  KOKKOS_FUNCTION void operator()(int64_t task) const {
-    for (int64_t lane = 0; lane < kernel.lanes(task); ++lane) kernel(task, lane);
-  }
-};
-
-/// Gives each task to a team, which calls kernel(task, lane) for `kernel.lanes(task)` lanes.
-template <class Kernel>
-void launch_teams(const Runtime& runtime, const char* label, int64_t tasks, int team_size,
-                  const Kernel& kernel) {
-  if (tasks == 0) return;
-  const TeamLoop<Kernel> loop{kernel, tasks};
-  if constexpr (!on_gpu) {
-    if (!may_use_kokkos_scratch()) return launch(runtime, label, tasks, loop);
-  }
-  const auto league = static_cast<int>(lesser(tasks, threshold::max_league));
-  const int largest =
-      Teams(*runtime.space, league, 1).team_size_max(loop, Kokkos::ParallelForTag{});
-  Kokkos::parallel_for(label, Teams(*runtime.space, league, std::min(team_size, largest)), loop);
-}
-
 /// A prefix sum of integers: kernel(item, running, is_final), as in Kokkos::parallel_scan.
 /// `cost` is the number of values that it reads in all.
 template <class Kernel>
 void launch_scan(const Runtime& runtime, const char* label, int64_t items, int64_t cost,
                  const Kernel& kernel) {
+  record_launch(runtime, label, items);
   if constexpr (!on_gpu) {
     const bool is_small =
         runtime.threads == 1 || cost * bytes_of<int64_t> < threshold::inline_bytes;

@@ -91,6 +91,19 @@ struct WeightGradient {
   }
 };
 
+/// A lane takes one member, which is a whole row of work.
+template <class Op>
+struct VisitMembers {
+  Lists lists;
+  Op op;
+
+  STREW_INLINE void operator()(int64_t member) const {
+    ListRun run = RunMap{lists.groups, lists.own_items()}.list_of(lists.groups.group_of(member));
+    run.members = {member, member + 1};
+    op(lists, run, Patch{});
+  }
+};
+
 /// Its lists are those of the source rows, and its members positions in the forward lists.
 template <class Widening, class Rule>
 struct SumBySource {
@@ -162,17 +175,21 @@ struct SumBySource {
 
 void write_weight_gradients(Runtime& runtime, const Lists& lists, const void* summaries, void* out,
                             int64_t step, const Choice& choice) {
-  if (lists.points() == 0) return;
+  if (lists.is_empty()) return;
   Lists whole_rows = lists;
   whole_rows.lines = {};
   whole_rows.columns.extent = 1;
   with_rule(lists, [&](auto widening, auto rule) {
     using Op = WeightGradient<decltype(widening), decltype(rule)>;
-    visit_runs(
-        runtime, "strew::weight_gradients", whole_rows,
-        Op{lists.lines, lists.columns, static_cast<const Summary<typename Op::Real>*>(summaries),
-           static_cast<typename Op::Value*>(out), step},
-        choice);
+    const Op op{lists.lines, lists.columns,
+                static_cast<const Summary<typename Op::Real>*>(summaries),
+                static_cast<typename Op::Value*>(out), step};
+    const char* const label = "strew::weight_gradients";
+    if constexpr (!on_gpu) {
+      if (!choice.by_teams) return visit_runs_by_tasks(runtime, label, whole_rows, op, choice);
+    }
+    launch_lanes(runtime, KernelFamily::lists, label, "member", lists.groups.members,
+                 VisitMembers<Op>{whole_rows, op});
   });
 }
 
@@ -187,7 +204,7 @@ void sum_shares_by_source(Runtime& runtime, const Lists& lists, const void* summ
   with_rule(lists, [&](auto widening, auto rule) {
     fold_lists(runtime, "strew::sum_by_source", transposed,
                SumBySource<decltype(widening), decltype(rule)>{
-                   lists.groups, forward_group, lists.has_own ? 1 : 0, lists.keys.dims[0].step.grad,
+                   lists.groups, forward_group, lists.own_items(), lists.keys.dims[0].step.grad,
                    summaries},
                choice);
   });

@@ -2,6 +2,7 @@
 
 // The two kernels over `Lists`: visiting every run, and folding every list in the contract's order.
 
+#include "ops/kernels/join_levels.hpp"
 #include "ops/kernels/launch.hpp"
 #include "ops/kernels/lists.hpp"
 #include "ops/kernels/runs.hpp"
@@ -16,6 +17,12 @@ struct Patch {
   int64_t point;  ///< the number of the first
   int64_t size;
 };
+
+STREW_INLINE Patch patch_at(const Lists& lists, int64_t point) {
+  const int64_t line = point / lists.columns.extent;
+  return {lists.lines.locate(line) + lists.columns.step * (point - line * lists.columns.extent),
+          point, 1};
+}
 
 template <class Widening>
 STREW_INLINE auto weight_of(const Lists& lists, const Widening& widening, int64_t member) {
@@ -45,45 +52,63 @@ struct VisitRuns {
   KOKKOS_FUNCTION void operator()(int64_t task) const {
     const int64_t places = places_of(lists.groups);
     for_each_line(task_range(task, grain, places * lists.lines.size()), places,
-                  [&](int64_t line, Range part) {
-                    visit(part, line, {0, lists.columns.extent});
-                  });
+                  [&](int64_t line, Range part) { visit(part, line); });
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION int64_t lanes(int64_t /*task*/) const { return lists.points(); }
-
-  KOKKOS_FUNCTION void operator()(int64_t task, int64_t point) const {
-    const int64_t column = point % lists.columns.extent;
-    visit(task_range(task, grain, places_of(lists.groups)), point / lists.columns.extent,
-          {column, column + 1});
-  }
-
-  __attribute__((noinline)) KOKKOS_FUNCTION void visit(Range places, int64_t line,
-                                                       Range columns) const {
+  __attribute__((noinline)) KOKKOS_FUNCTION void visit(Range places, int64_t line) const {
     const ListOffsets at = lists.lines.locate(line);
-    for_each_run(lists.groups, lists.has_own ? 1 : 0, false, places,
+    const int64_t width = lists.columns.extent;
+    for_each_run(lists.groups, lists.own_items(), false, places,
                  [&](const ListRun& run) STREW_LAMBDA {
-                   for (int64_t c = columns.first; c < columns.last; c += Patch::max_size) {
+                   for (int64_t c = 0; c < width; c += Patch::max_size) {
                      op(lists, run,
-                        Patch{at + lists.columns.step * c, line * lists.columns.extent + c,
-                              lesser(Patch::max_size, columns.last - c)});
+                        Patch{at + lists.columns.step * c, line * width + c,
+                              lesser(Patch::max_size, width - c)});
                    }
                  });
   }
 };
 
+/// The same by teams: a lane takes one point of one run.
 template <class Op>
-void visit_runs(const Runtime& runtime, const char* label, const Lists& lists, const Op& op,
-                const Choice& choice) {
-  const int64_t places = places_of(lists.groups);
-  const int64_t grain = choice.grain * divide_up(places, greater(lists.groups.members, 1));
-  if (lists.groups.members == 0 || lists.points() == 0) return;
-  const VisitRuns<Op> kernel{lists, op, grain};
-  if (choice.strategy == Strategy::team) {
-    launch_teams(runtime, label, divide_up(places, grain), choice.team_size, kernel);
-  } else {
-    launch(runtime, label, divide_up(places * lists.lines.size(), grain), kernel);
+struct VisitRunPoints {
+  Lists lists;
+  Op op;
+  RunMap runs;
+  Divider<int64_t> points;
+
+  STREW_INLINE void operator()(int64_t item) const {
+    const auto [number, point] = points.divide(item);
+    const ListRun run = runs[number];
+    if (run.item < run.length && run.list.size() > 0) op(lists, run, patch_at(lists, point));
   }
+};
+
+template <class Op>
+void visit_runs_by_teams(const Runtime& runtime, const char* label, const Lists& lists,
+                         const RunMap& runs, const Op& op) {
+  launch_lanes(runtime, KernelFamily::lists, label, "column of a run", runs.size() * lists.points(),
+               VisitRunPoints<Op>{lists, op, runs, Divider<int64_t>(lists.points())});
+}
+
+template <class Op>
+void visit_runs_by_tasks(const Runtime& runtime, const char* label, const Lists& lists,
+                         const Op& op, const Choice& choice) {
+  const int64_t places = places_of(lists.groups);
+  const int64_t grain = grain_in_places(lists.groups, choice.grain);
+  launch(runtime, label, divide_up(places * lists.lines.size(), grain),
+         VisitRuns<Op>{lists, op, grain});
+}
+
+template <class Op>
+void visit_runs(Runtime& runtime, const char* label, const Lists& lists, const Op& op,
+                const Choice& choice) {
+  if (lists.is_empty()) return;
+  if constexpr (!on_gpu) {
+    if (!choice.by_teams) return visit_runs_by_tasks(runtime, label, lists, op, choice);
+  }
+  visit_runs_by_teams(runtime, label, lists, map_runs(runtime, lists.groups, lists.own_items()),
+                      op);
 }
 
 /// A `Fold` has `identity`, `combine`, the types `Acc` for one run and `Partial` for several, and
@@ -95,18 +120,8 @@ struct FoldRun {
 
   Fold fold;
   Partial* partials;  // [slot][point]
-  bool joins;
 
   STREW_INLINE void operator()(const Lists& lists, const ListRun& run, const Patch& patch) const {
-    if (!joins) return fold_run(lists, run, patch);
-    if (run.is_whole_list() || run.item > 0) return;
-    Partial* const slots = slot_of(lists, run, patch);
-    join_partials(slots, run.length, lists.points(), {0, patch.size},
-                  [](const Partial& a, const Partial& b) { return Fold::combine(a, b); });
-    fold.finish(lists, run, patch, slots);
-  }
-
-  STREW_INLINE void fold_run(const Lists& lists, const ListRun& run, const Patch& patch) const {
     typename Fold::Acc acc[Patch::max_size];
     if (lists.has_own && run.item == 0) {
       fold.start(lists, run, patch, acc);
@@ -117,26 +132,64 @@ struct FoldRun {
       fold.add(lists, run, patch, member, acc);
     }
     if (run.is_whole_list()) return fold.finish(lists, run, patch, acc);
-    Partial* const slot = slot_of(lists, run, patch);
+    Partial* const slot = partials_of(lists, run, patch);
     for (int64_t c = 0; c < patch.size; ++c) slot[c] = static_cast<Partial>(acc[c]);
   }
 
-  [[nodiscard]] STREW_INLINE Partial* slot_of(const Lists& lists, const ListRun& run,
-                                              const Patch& patch) const {
-    return partials + (first_slot(run.list.first) + run.item / run_length) * lists.points() +
-           patch.point;
+  [[nodiscard]] STREW_INLINE Partial* partials_of(const Lists& lists, const ListRun& run,
+                                                  const Patch& patch) const {
+    return partials + slot_of(run) * lists.points() + patch.point;
+  }
+};
+
+/// A task joins all partial results of a list.
+template <class Fold>
+struct JoinRun : FoldRun<Fold> {
+  using Partial = typename Fold::Partial;
+
+  STREW_INLINE void operator()(const Lists& lists, const ListRun& run, const Patch& patch) const {
+    if (run.is_whole_list() || run.item > 0) return;
+    Partial* const slots = this->partials_of(lists, run, patch);
+    join_partials(slots, run.length, lists.points(), {0, patch.size},
+                  [](const Partial& a, const Partial& b) { return Fold::combine(a, b); });
+    this->fold.finish(lists, run, patch, slots);
+  }
+};
+
+/// For `join_by_levels`.
+template <class Fold>
+struct JoinPoint {
+  using Partial = typename Fold::Partial;
+
+  Lists lists;
+  Fold fold;
+
+  STREW_INLINE static Partial combine(const Partial& a, const Partial& b) {
+    return Fold::combine(a, b);
+  }
+  STREW_INLINE void finish(const ListRun& list, int64_t point, const Partial& result) const {
+    fold.finish(lists, list, patch_at(lists, point), &result);
   }
 };
 
 template <class Fold>
 void fold_lists(Runtime& runtime, const char* label, const Lists& lists, const Fold& fold,
                 const Choice& choice) {
+  if (lists.is_empty()) return;
   const bool may_be_long = lists.groups.may_reach(run_length);
-  auto* const partials = runtime.workspace.take<typename Fold::Partial>(
-      may_be_long ? slots_of(lists.groups) * lists.points() : 0);
-  visit_runs(runtime, label, lists, FoldRun<Fold>{fold, partials, false}, choice);
-  if (may_be_long)
-    visit_runs(runtime, "strew::join_lists", lists, FoldRun<Fold>{fold, partials, true}, choice);
+  const FoldRun<Fold> op{fold, runtime.workspace.take<typename Fold::Partial>(
+                                   may_be_long ? slots_of(lists.groups) * lists.points() : 0)};
+  if constexpr (!on_gpu) {
+    if (!choice.by_teams) {
+      visit_runs_by_tasks(runtime, label, lists, op, choice);
+      if (may_be_long)
+        visit_runs_by_tasks(runtime, "strew::join_lists", lists, JoinRun<Fold>{op}, choice);
+      return;
+    }
+  }
+  const RunMap runs = map_runs(runtime, lists.groups, lists.own_items());
+  visit_runs_by_teams(runtime, label, lists, runs, op);
+  join_by_levels(runtime, runs, op.partials, lists.points(), JoinPoint<Fold>{lists, fold});
 }
 
 /// Where a patch of a member is in the operands of the source.

@@ -51,6 +51,8 @@ struct Lists {
   bool has_own = false;
 
   [[nodiscard]] STREW_INLINE int64_t points() const { return lines.size() * columns.extent; }
+  [[nodiscard]] STREW_INLINE int64_t own_items() const { return has_own ? 1 : 0; }
+  [[nodiscard]] bool is_empty() const { return groups.members == 0 || points() == 0; }
 };
 
 /// What the gradients of `amin`, `amax` and `prod` need to know of each list; null for the others.

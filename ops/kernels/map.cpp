@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "framework/policy/device.hpp"
+#include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch.hpp"
-#include "ops/kernels/walk.hpp"
-#include "ops/kernels/word.hpp"
-
-#include "framework/core/element.hpp"
+#include "ops/kernels/move.hpp"
+#include "ops/kernels/words.hpp"
 
 namespace strew::detail {
 namespace {
@@ -42,6 +40,19 @@ struct CopyLines {
   }
 };
 
+[[maybe_unused]] void copy_by_tasks(const Runtime& runtime, const GatherProblem& problem,
+                                    const Pattern& filling) {
+  const int64_t size = problem.slices.size() * problem.columns.extent;
+  const int64_t grain = task_grain(runtime.device, size, size_of(problem.dtype));
+  with_word(size_of(problem.dtype), [&](auto word) {
+    using W = decltype(word);
+    launch(runtime, "strew::copy", divide_up(size, grain),
+           CopyLines<W>{static_cast<W*>(problem.dense), static_cast<const W*>(problem.table),
+                        filling.as<W>(), filling.bytes[0] == 0, problem.slices, problem.columns,
+                        grain});
+  });
+}
+
 void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, const Shape& strides,
                   unsigned char byte = 0) {
   if (to.size() == 0) return;
@@ -56,14 +67,17 @@ void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, co
   Walk lines;
   for (const Dim& dim : dims) lines.push(dim);
   const Dim line = lines.remove_innermost();
-  const int64_t grain = task_grain(this_device(runtime.threads), to.size(), size_of(to.dtype()));
-  with_word(size_of(to.dtype()), [&](auto word) {
-    using W = decltype(word);
-    std::fill(std::begin(word.bytes), std::end(word.bytes), byte);
-    launch(runtime, "strew::copy", divide_up(to.size(), grain),
-           CopyLines<W>{static_cast<W*>(to.data()), static_cast<const W*>(from), word, byte == 0,
-                        lines, line, grain});
-  });
+  const GatherProblem problem{
+      {.slices = lines, .columns = line, .dtype = to.dtype()}, from, to.data()};
+  Pattern filling;
+  std::fill(std::begin(filling.bytes), std::end(filling.bytes), byte);
+  if constexpr (!on_gpu) {
+    if (!runtime.device.is_gpu) return copy_by_tasks(runtime, problem, filling);
+  }
+  const Features features{.element_bytes = size_of(to.dtype()),
+                          .contiguous_rows = line.step.dense == 1 && line.step.table == 1,
+                          .alignment = row_alignment(problem, {}, from, to.data())};
+  move_by_teams(runtime, problem, filling, word_bytes_for(features));
 }
 
 }  // namespace

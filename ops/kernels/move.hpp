@@ -17,8 +17,9 @@ void move_rows(const Runtime& runtime, const GatherProblem& problem, const Patte
 void move_short_lists(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
                       const Choice& choice);
 
-/// `team`: a lane copies one word.
+/// `team`, and every strategy on a GPU: adjacent lanes copy adjacent words. Without indices it is a
+/// plain copy, and without a table a fill.
 void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
-                   const Choice& choice);
+                   int64_t word_bytes);
 
 }  // namespace strew::detail

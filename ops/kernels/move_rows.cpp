@@ -208,8 +208,8 @@ struct Mover {
     if (choice.strategy == Strategy::strided) {
       return run<W>("strew::move_strided", StridedRow<W>{problem.columns});
     }
-    const bool whole_lines = choice.word_bytes == threshold::max_word_bytes &&
-                             row_bytes % cache_line == 0 && bytes_to_next_line(problem.dense) == 0;
+    const bool whole_lines = choice.word_bytes == max_word_bytes && row_bytes % cache_line == 0 &&
+                             bytes_to_next_line(problem.dense) == 0;
     if (choice.bypass_cache && (whole_lines || row_bytes > threshold::staging_bytes)) {
       return run<W>("strew::move_wide", WideRow<W, true>{row_bytes}, false);
     }

@@ -1,55 +1,61 @@
-#include "ops/kernels/launch.hpp"
 #include "ops/kernels/move.hpp"
+#include "ops/kernels/teams.hpp"
+#include "ops/kernels/word_finder.hpp"
 
 namespace strew::detail {
 namespace {
 
-template <class W>
+template <class W, class Offset, int Rank>
 struct MoveWords {
-  GatherProblem problem;
-  Pattern fill;
-  int64_t element_bytes;
-  int64_t words_per_row;
-  int64_t words;
-  int64_t words_per_team;
+  static constexpr int batch = threshold::words_per_lane;
 
-  [[nodiscard]] KOKKOS_FUNCTION int64_t lanes(int64_t task) const {
-    return task_range(task, words_per_team, words).size();
-  }
+  WordFinder<Offset, Rank> finder;
+  const W* table;
+  W* dense;
+  W fill;
 
-  KOKKOS_FUNCTION void operator()(int64_t task, int64_t lane) const {
-    const int64_t word = task * words_per_team + lane;
-    const int64_t row = word / words_per_row;
-    const int64_t column = word % words_per_row;
-    const int64_t position = row % problem.list.extent;
-    const Offsets slice = problem.slices.locate(row / problem.list.extent);
-    const Offsets step = problem.list.step;
-    const int64_t key = problem.keys.key(slice.index + position * step.index);
-    char* const to =
-        static_cast<char*>(problem.dense) + (slice.dense + position * step.dense) * element_bytes;
-    W value = fill.as<W>();
-    if (key >= 0) {
-      const char* const from =
-          static_cast<const char*>(problem.table) +
-          (slice.table + position * step.table + key * problem.key_stride) * element_bytes;
-      value = reinterpret_cast<const W*>(from)[column * problem.columns.step.table];
+  STREW_INLINE void operator()(const Lane& lane) const {
+    WordPlace<Offset> places[batch];
+    finder.find(lane, places);
+    W words[batch];
+    STREW_UNROLL_FULLY
+    for (int turn = 0; turn < batch; ++turn) {
+      words[turn] = fill;
+      if (places[turn].has_row && table != nullptr) words[turn] = table[places[turn].table];
     }
-    reinterpret_cast<W*>(to)[column * problem.columns.step.dense] = value;
+    STREW_UNROLL_FULLY
+    for (int turn = 0; turn < batch; ++turn) {
+      if (lane.has_item(turn)) dense[places[turn].dense] = words[turn];
+    }
   }
 };
+
+template <class W, class Offset, int Rank>
+MoveWords<W, Offset, Rank> mover(const WordFinder<Offset, Rank>& finder,
+                                 const GatherProblem& problem, const Pattern& fill) {
+  return {finder, static_cast<const W*>(problem.table), static_cast<W*>(problem.dense),
+          fill.as<W>()};
+}
 
 }  // namespace
 
 void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const Pattern& fill,
-                   const Choice& choice) {
-  const int64_t element_bytes = size_of(problem.dtype);
-  const int64_t words_per_row = problem.columns.extent * element_bytes / choice.word_bytes;
-  const int64_t words = problem.slices.size() * problem.list.extent * words_per_row;
-  const int64_t words_per_team = threshold::gpu_team_size * threshold::gpu_items_per_lane;
-  with_word(choice.word_bytes, [&](auto word) {
-    launch_teams(runtime, "strew::move_team", divide_up(words, words_per_team), choice.team_size,
-                 MoveWords<decltype(word)>{problem, fill, element_bytes, words_per_row, words,
-                                           words_per_team});
+                   int64_t word_bytes) {
+  const Words words = words_of(problem, word_bytes);
+  const bool is_map = problem.keys.data == nullptr;
+  const Geometry geometry = spread(is_map ? KernelFamily::map : KernelFamily::move,
+                                   words.walk.size(), threshold::words_per_lane, runtime.device);
+  const bool is_matrix = words.walk.rank <= 2 && words.fits_32_bits();
+  const char* const label = is_map      ? "strew::copy"
+                            : is_matrix ? "strew::move_matrix"
+                                        : "strew::move_general";
+  with_word(word_bytes, [&](auto word) {
+    const auto move = [&](const auto& finder) {
+      launch_teams(runtime, label, runtime.launches != nullptr ? words.description() : "", geometry,
+                   mover<decltype(word)>(finder, problem, fill));
+    };
+    if (is_matrix) return move(WordFinder<std::int32_t, 2>(words));
+    with_finder(words, move);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "framework/core/memory.hpp"
+#include "ops/kernels/intrinsics.hpp"
 #include "strew/dtype.hpp"
 
 namespace strew::detail {
@@ -40,6 +41,38 @@ struct Positions {
     return wide ? static_cast<const int64_t*>(data)[i] : static_cast<const std::uint32_t*>(data)[i];
   }
 
+  /// Those at `first`, `first + step`, ..., of which `left` exist. The rest of `values` is 0.
+  template <std::size_t Count>
+  STREW_INLINE void read_each(int64_t first, int step, int left, int64_t (&values)[Count]) const {
+    const auto fill = [&](const auto& read) STREW_LAMBDA {
+      STREW_UNROLL_FULLY
+      for (int i = 0; i < static_cast<int>(Count); ++i)
+        values[i] = i < left ? read(first + int64_t{i} * step) : 0;
+    };
+    if (data == nullptr) {
+      fill([](int64_t at) STREW_LAMBDA { return at; });
+    } else if (wide) {
+      fill([&](int64_t at) STREW_LAMBDA { return static_cast<const int64_t*>(data)[at]; });
+    } else {
+      fill([&](int64_t at)
+               STREW_LAMBDA { return int64_t{static_cast<const std::uint32_t*>(data)[at]}; });
+    }
+  }
+
+  /// The first of `count` rising values that is not below `value`.
+  [[nodiscard]] STREW_INLINE int64_t first_not_below(int64_t count, int64_t value) const {
+    int64_t low = 0;
+    while (low < count) {
+      const int64_t middle = (low + count) / 2;
+      if ((*this)[middle] < value) {
+        low = middle + 1;
+      } else {
+        count = middle;
+      }
+    }
+    return low;
+  }
+
   STREW_INLINE void set(int64_t i, int64_t value) const {
     if (wide) {
       static_cast<int64_t*>(data)[i] = value;
@@ -59,6 +92,10 @@ struct Groups {
   int64_t count = 0;
   int64_t members = 0;
   int64_t longest = -1;  ///< the most members of any group, if that is known
+
+  [[nodiscard]] STREW_INLINE int64_t group_of(int64_t member) const {
+    return begin.first_not_below(count, member + 1) - 1;
+  }
 
   [[nodiscard]] bool may_reach(int64_t length) const {
     return (longest < 0 ? members : longest) >= length;

@@ -34,6 +34,8 @@ struct ScatterProblem : Problem {
   Reduce reduce = Reduce::sum;
   Own own = Own::value;
   bool clears_empty = false;  ///< the rows of empty groups become zero
+
+  [[nodiscard]] STREW_INLINE int64_t own_items() const { return own == Own::nothing ? 0 : 1; }
 };
 
 }  // namespace strew::detail

@@ -10,13 +10,34 @@
 
 namespace strew::detail {
 
-/// `scalar`, `narrow`, `wide`, `strided` and `team`: folds groups that are already formed.
-void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                   const Choice& choice);
+// These fold groups that are already formed; with weights, each member is multiplied by its own.
+// Those by tasks are built for CPUs only.
+void reduce_groups_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                            const Choice& choice);
+void reduce_weighted_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                              const Weights& weights, const Choice& choice);
+void reduce_groups_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                            FoldKernel kernel);
+void reduce_weighted_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                              const Weights& weights, FoldKernel kernel);
 
-/// The same, with each member multiplied by its weight.
-void reduce_weighted(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                     const Weights& weights, const Choice& choice);
+/// `scalar`, `narrow`, `wide`, `strided` and `team`.
+inline void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                          const Weights& weights, const Choice& choice) {
+  const bool is_weighted = weights.data != nullptr;
+  if constexpr (!on_gpu) {
+    if (!choice.by_teams) {
+      if (is_weighted) return reduce_weighted_by_tasks(runtime, problem, groups, weights, choice);
+      return reduce_groups_by_tasks(runtime, problem, groups, choice);
+    }
+  }
+  if (is_weighted) return reduce_weighted_by_teams(runtime, problem, groups, weights, choice.fold);
+  reduce_groups_by_teams(runtime, problem, groups, choice.fold);
+}
+
+/// `atomic`: each lane combines elements with the destination in place, in no order. It does
+/// nothing if there is a `gate` and that flag is raised.
+void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem, const int* gate);
 
 /// `direct`: combines each contribution with the destination in place, in source order. That is
 /// the contract's order as long as no list exceeds one run. It passes over bad indices.

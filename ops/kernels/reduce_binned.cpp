@@ -1,3 +1,4 @@
+#include "framework/policy/tasks.hpp"
 #include "ops/kernels/bins.hpp"
 #include "ops/kernels/cells.hpp"
 #include "ops/kernels/launch.hpp"
@@ -52,8 +53,8 @@ void reduce_hot_keys(Runtime& runtime, ScatterProblem problem, const Offsets& sl
   problem.slices = {};
   problem.list = {hot.groups.members, {.dense = 1}};
   choice.strategy = Strategy::scalar;
-  choice.grain = task_grain(this_device(runtime.threads), hot.groups.members, element_bytes);
-  reduce_groups(runtime, problem, hot.groups, choice);
+  choice.grain = task_grain(runtime.device, hot.groups.members, element_bytes);
+  reduce_groups(runtime, problem, hot.groups, {}, choice);
 }
 
 }  // namespace

@@ -5,7 +5,6 @@ namespace strew::detail {
 namespace {
 
 void fold_runs(const Runtime& runtime, const FoldJob& job, const Choice& choice) {
-  if (choice.strategy == Strategy::team) return fold_by_teams(runtime, job, choice.team_size);
   if (choice.strategy == Strategy::scalar || choice.strategy == Strategy::narrow) {
     return fold_narrow(runtime, job);
   }
@@ -16,8 +15,8 @@ void fold_runs(const Runtime& runtime, const FoldJob& job, const Choice& choice)
 
 }  // namespace
 
-void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                   const Choice& choice) {
+void reduce_groups_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                            const Choice& choice) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     fold_and_join(runtime, problem, groups, choice, reducer,
                   [&](const FoldJob& job) { fold_runs(runtime, job, choice); });

@@ -22,6 +22,15 @@ struct Complex {
   Real imag;
 };
 
+/// The atomic operation that can do a reducer's work.
+enum class Atomic : std::uint8_t { none, store, add, extreme };
+
+/// Atomics on smaller and larger values would take locks.
+template <class V>
+constexpr Atomic if_lock_free(Atomic atomic) {
+  return sizeof(V) == 4 || sizeof(V) == 8 ? atomic : Atomic::none;
+}
+
 template <class V, class A>
 struct ReducerBase {
   using Value = V;
@@ -32,13 +41,22 @@ struct ReducerBase {
   static constexpr bool has_identity = true;
   static constexpr bool keeps_last = false;
   static constexpr bool is_weighted = false;
+  /// Whether it is used enough to get every kernel for rows.
+  static constexpr bool is_common = false;
+  static constexpr Atomic atomic = Atomic::none;
 
   STREW_INLINE static Acc identity() { return Acc{}; }
 };
 
+/// Whether there is a kernel that stages its scalars.
+template <class R>
+inline constexpr bool is_staged = !R::keeps_last && (R::is_common || !R::is_weighted);
+
 template <class W>
 struct Last : ReducerBase<W, W> {
   static constexpr bool keeps_last = true;
+  static constexpr bool is_common = true;
+  static constexpr Atomic atomic = if_lock_free<W>(Atomic::store);
 
   STREW_INLINE static W load(W value) { return value; }
   STREW_INLINE static W combine(W /*earlier*/, W later) { return later; }
@@ -71,6 +89,8 @@ struct Floating : ReducerBase<V, std::conditional_t<sizeof(V) == 2, float, V>> {
 template <class V>
 struct RealSum : Floating<V> {
   using Acc = typename Floating<V>::Acc;
+  static constexpr bool is_common = true;
+  static constexpr Atomic atomic = if_lock_free<V>(Atomic::add);
   bool is_mean;
 
   STREW_INLINE static Acc identity() { return -Acc{0}; }
@@ -131,6 +151,7 @@ STREW_INLINE U all_bits(bool condition) {
 
 template <class U>
 struct IntegerSum : ReducerBase<U, std::uint64_t> {
+  static constexpr Atomic atomic = if_lock_free<U>(Atomic::add);
   std::uint64_t sign;  ///< the top bit for a signed type, else 0
   bool is_mean;
 
@@ -155,6 +176,7 @@ struct IntegerProduct : ReducerBase<U, U> {
 /// `amin` and `amax` map values to unsigned ranks, of which the highest wins.
 template <class U>
 struct IntegerExtreme : ReducerBase<U, U> {
+  static constexpr Atomic atomic = if_lock_free<U>(Atomic::extreme);
   U flip;
 
   [[nodiscard]] STREW_INLINE U load(U value) const { return value ^ flip; }
@@ -164,6 +186,8 @@ struct IntegerExtreme : ReducerBase<U, U> {
 
 template <class U>
 struct FloatExtreme : ReducerBase<U, U> {
+  static constexpr bool is_common = true;
+  static constexpr Atomic atomic = if_lock_free<U>(Atomic::extreme);
   U flip;  ///< the sign bit for `amin`, else 0
   U infinity;
 

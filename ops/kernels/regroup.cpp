@@ -36,23 +36,9 @@ struct FindLongest {
     int64_t most = 0;
     for (int64_t g = groups.first; g < groups.last; ++g)
       most = greater(most, begin[g + 1] - begin[g]);
-    Kokkos::atomic_fetch_max(longest, most);
+    if (most > load_relaxed(longest)) Kokkos::atomic_fetch_max(longest, most);
   }
 };
-
-/// The first of `count` rising values that is not below `value`.
-STREW_INLINE int64_t first_not_below(const Positions& values, int64_t count, int64_t value) {
-  int64_t low = 0;
-  while (low < count) {
-    const int64_t middle = (low + count) / 2;
-    if (values[middle] < value) {
-      low = middle + 1;
-    } else {
-      count = middle;
-    }
-  }
-  return low;
-}
 
 struct LabelMembers {
   Groups groups;
@@ -60,8 +46,7 @@ struct LabelMembers {
 
   KOKKOS_FUNCTION void operator()(Range members) const {
     int64_t member = members.first;
-    for (int64_t group = first_not_below(groups.begin, groups.count, member + 1) - 1;
-         member < members.last; ++group) {
+    for (int64_t group = groups.group_of(member); member < members.last; ++group) {
       const int64_t end = lesser(groups.begin[group + 1], members.last);
       for (; member < end; ++member) labels.set(groups.order[member], group);
     }
@@ -86,7 +71,7 @@ struct FindRowOffsets {
   Positions offsets;
 
   KOKKOS_FUNCTION void operator()(Range rows) const {
-    int64_t group = first_not_below(groups.key, groups.count, rows.first);
+    int64_t group = groups.key.first_not_below(groups.count, rows.first);
     for (int64_t row = rows.first; row < rows.last; ++row) {
       offsets.set(row, group < groups.count ? groups.begin[group] : groups.members);
       if (group < groups.count && groups.key[group] == row) ++group;

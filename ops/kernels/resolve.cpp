@@ -1,19 +1,29 @@
 #include "ops/kernels/resolve.hpp"
 
+#include "ops/kernels/divider.hpp"
 #include "ops/kernels/items.hpp"
 #include "ops/kernels/key_list.hpp"
 
 namespace strew::detail {
 namespace {
 
+/// What a key that is no gap adds to a sum.
+STREW_INLINE int64_t weighted(const KeySum& sum, const KeyTerm& term, int64_t key) {
+  int64_t total = 0;
+  for (int64_t d = term.digits.last - 1; d > term.digits.first; --d) {
+    total += key % sum.digit[d].extent * sum.digit[d].weight;
+    key /= sum.digit[d].extent;
+  }
+  return total + key * sum.digit[term.digits.first].weight;
+}
+
+/// For a CPU: a task sums blocks of keys with vector instructions.
 struct SumKeys {
   KeySum sum;
   Positions keys;
-  int64_t total;
-  int64_t grain;
 
-  KOKKOS_FUNCTION void operator()(int64_t task) const {
-    for_each_line(task_range(task, grain, total), sum.extents[sum.rank - 1],
+  KOKKOS_FUNCTION void operator()(Range points) const {
+    for_each_line(points, sum.extents[sum.rank - 1],
                   [&](int64_t line, Range part) { sum_line(line, part); });
   }
 
@@ -55,16 +65,8 @@ struct SumKeys {
     has_gaps |= block.has_gaps;
     if (has_gaps || term.digits.size() > 1) {
       for (int64_t i = 0; i < count; ++i) {
-        int64_t key = block.keys[i];
-        if (sums[i] < 0 || key < 0) {
-          sums[i] = skipped_key;
-          continue;
-        }
-        for (int64_t d = term.digits.last - 1; d > term.digits.first; --d) {
-          sums[i] += key % sum.digit[d].extent * sum.digit[d].weight;
-          key /= sum.digit[d].extent;
-        }
-        sums[i] += key * weight;
+        const int64_t key = block.keys[i];
+        sums[i] = sums[i] < 0 || key < 0 ? skipped_key : sums[i] + weighted(sum, term, key);
       }
     } else {
       STREW_SIMD
@@ -73,16 +75,53 @@ struct SumKeys {
   }
 };
 
+/// For a GPU: a lane sums one key, with no buffer.
+struct SumOneKey {
+  KeySum sum;
+  Positions keys;
+  Divider<int64_t> extents[max_rank]{};
+
+  STREW_INLINE void operator()(int64_t point) const {
+    int64_t total = sum.origin + offset_of(point, sum.weights);
+    for (int t = 0; t < sum.terms; ++t) {
+      const int64_t key = sum.term[t].reader.key(offset_of(point, sum.term[t].strides));
+      total = total < 0 || key < 0 ? skipped_key : total + weighted(sum, sum.term[t], key);
+    }
+    keys.set(point, total);
+  }
+
+  [[nodiscard]] STREW_INLINE int64_t offset_of(int64_t point, const int64_t* strides) const {
+    int64_t offset = 0;
+    for (int dim = sum.rank - 1; dim > 0; --dim) {
+      const auto parts = extents[dim].divide(point);
+      offset += parts.rest * strides[dim];
+      point = parts.quotient;
+    }
+    return offset + point * strides[0];
+  }
+};
+
+struct CheckOneIndex {
+  KeyReader reader;
+  Walk walk;
+  int64_t* from_first_bad;
+
+  STREW_INLINE void operator()(int64_t position) const {
+    if (reader.key(walk.locate(position).index) == bad_key && from_first_bad != nullptr) {
+      Kokkos::atomic_fetch_max(from_first_bad, walk.size() - position);
+    }
+  }
+};
+
 struct FindBadIndex {
   KeyReader reader;
   Walk lines;
   Dim line;
-  int64_t grain;
   int64_t* from_first_bad;  // how many indices there are from it on
 
-  KOKKOS_FUNCTION void operator()(int64_t task) const {
+  KOKKOS_FUNCTION void operator()(Range positions) const {
     bool found = false;
-    for_each_line(task_range(task, grain, lines.size() * line.extent), line.extent,
+    for_each_line(positions, line.extent,
                   [&](int64_t number, Range part) { found = found || search(number, part); });
   }
 
@@ -112,27 +151,38 @@ struct LocatePositions {
   }
 };
 
-int64_t grain_for(const Runtime& runtime, int64_t indices) {
-  return task_grain(this_device(runtime.threads), indices, bytes_of<int64_t>);
-}
-
 }  // namespace
 
 void resolve(const Runtime& runtime, const KeySum& sum, const Positions& keys) {
   int64_t total = 1;
   for (int dim = 0; dim < sum.rank; ++dim) total *= sum.extents[dim];
-  const int64_t grain = grain_for(runtime, total);
-  launch(runtime, "strew::resolve", divide_up(total, grain), SumKeys{sum, keys, total, grain});
+  if (total == 0) return;
+  if constexpr (!on_gpu) {
+    if (!runtime.device.is_gpu)
+      return launch_items(runtime, "strew::resolve", total, SumKeys{sum, keys});
+  }
+  SumOneKey kernel{sum, keys};
+  for (int dim = 0; dim < sum.rank; ++dim) kernel.extents[dim] = Divider<int64_t>(sum.extents[dim]);
+  launch_elements(runtime, KernelFamily::map, "strew::resolve", total, kernel);
+}
+
+void flag_bad_index(const Runtime& runtime, const KeyReader& reader, const Walk& walk) {
+  launch_elements(runtime, KernelFamily::map, "strew::validate", walk.size(),
+                  CheckOneIndex{reader, walk, nullptr});
 }
 
 std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader, Walk walk) {
   const int64_t total = walk.size();
   if (total == 0) return std::nullopt;
-  const Dim line = walk.remove_innermost();
-  const int64_t grain = grain_for(runtime, total);
   auto* const from_first_bad = runtime.scratch_zero<int64_t>();
-  launch(runtime, "strew::validate", divide_up(total, grain),
-         FindBadIndex{reader, walk, line, grain, from_first_bad});
+  if (on_gpu || runtime.device.is_gpu) {
+    launch_elements(runtime, KernelFamily::map, "strew::validate", total,
+                    CheckOneIndex{reader, walk, from_first_bad});
+  } else if constexpr (!on_gpu) {
+    const Dim line = walk.remove_innermost();
+    launch_items(runtime, "strew::validate", total,
+                 FindBadIndex{reader, walk, line, from_first_bad});
+  }
   const int64_t found = runtime.fetch(from_first_bad);
   return found > 0 ? std::optional(total - found) : std::nullopt;
 }

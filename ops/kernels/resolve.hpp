@@ -38,6 +38,9 @@ struct KeySum {
 /// Writes the sums in row-major order. Where any index is skipped or bad, it writes all ones.
 void resolve(const Runtime& runtime, const KeySum& sum, const Positions& keys);
 
+/// Raises the reader's flag if an index of the walk is bad, and does not wait.
+void flag_bad_index(const Runtime& runtime, const KeyReader& reader, const Walk& walk);
+
 /// The first position of the walk at which the index is bad.
 std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader, Walk walk);
 

@@ -23,11 +23,27 @@ struct ListRun {
 
 STREW_INLINE int64_t places_of(const Groups& groups) { return groups.count + groups.members; }
 
+/// How many places hold about `members` members.
+inline int64_t grain_in_places(const Groups& groups, int64_t members) {
+  return members * divide_up(places_of(groups), greater(groups.members, 1));
+}
+
 /// The runs of a long list leave partial results, in the slots from this one on. It has at most
 /// one run per half run of members, so lists never collide.
 STREW_INLINE int64_t first_slot(int64_t begin) { return begin / (run_length / 2); }
 STREW_INLINE int64_t slots_of(const Groups& groups) { return first_slot(groups.members); }
 
+STREW_INLINE int64_t slot_of(const ListRun& run) {
+  return first_slot(run.list.first) + run.item / run_length;
+}
+
+/// Those of the run that starts at `run.item`, in a list that begins with `own` other items.
+STREW_INLINE Range members_of(const ListRun& run, int64_t own) {
+  return {run.list.first + greater(run.item - own, 0),
+          lesser(run.list.first + run.item + run_length - own, run.list.last)};
+}
+
+/// The last group whose place is not after this one.
 STREW_INLINE int64_t group_at(const Groups& groups, int64_t place) {
   int64_t low = 0;
   int64_t high = groups.count;
@@ -52,10 +68,7 @@ STREW_INLINE void for_each_run(const Groups groups, int64_t own, bool visits_emp
                 start >= places.first ? 0 : round_up(places.first - start, run_length),
                 greater(list.size() + own, 1)};
     for (; run.item < run.length && start + run.item < places.last; run.item += run_length) {
-      if (rarely(!run.is_whole_list())) {
-        run.members = {list.first + greater(run.item - own, 0),
-                       lesser(list.first + run.item + run_length - own, list.last)};
-      }
+      if (rarely(!run.is_whole_list())) run.members = members_of(run, own);
       visit(run);
     }
   }

@@ -3,38 +3,37 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/kernels/launch.hpp"
+#include "ops/kernels/items.hpp"
 
 namespace strew::detail {
 namespace {
 
+/// Draws keys, and behind them the neighbour of each, which tells a banded index from a sorted one.
 struct ReadSample {
   KeyList keys;
   int64_t* sample;
-  int* neighbours_fall;  // tells a banded index from a sorted one
 
-  KOKKOS_FUNCTION void operator()(int64_t /*task*/) const {
+  KOKKOS_FUNCTION void operator()(int64_t i) const {
     const int64_t spacing = keys.count / threshold::sample_size;
     // The jitter keeps a periodic index from looking constant.
-    for (int64_t i = 0; i < threshold::sample_size; ++i) {
-      const int64_t position = i * spacing + i * i % (spacing - 1);
-      sample[i] = keys[position];
-      if (keys[position + 1] < sample[i]) *neighbours_fall = 1;
-    }
+    const int64_t position = i * spacing + i * i % (spacing - 1);
+    sample[i] = keys[position];
+    sample[threshold::sample_size + i] = keys[position + 1];
   }
 };
 
 }  // namespace
 
 Sample sample_keys(Runtime& runtime, const KeyList& keys) {
-  std::array<int64_t, threshold::sample_size> drawn{};
-  auto* const buffer = runtime.workspace.take<int64_t>(threshold::sample_size);
-  int* const neighbours_fall = runtime.scratch_zero<int>();
-  launch(runtime, "strew::sample", 1, ReadSample{keys, buffer, neighbours_fall});
-  runtime.copy(drawn.data(), Memory::host, buffer, kernel_memory, sizeof drawn);
+  using Draws = std::array<int64_t, threshold::sample_size>;
+  auto* const buffer = runtime.workspace.take<std::array<Draws, 2>>(1);
+  launch_items(runtime, "strew::sample", threshold::sample_size,
+               ReadSample{keys, reinterpret_cast<int64_t*>(buffer)});
+  auto [drawn, neighbours] = runtime.fetch(buffer);
 
-  Sample sample{.looks_sorted = runtime.fetch(neighbours_fall) == 0 && drawn.front() >= 0 &&
-                                std::is_sorted(drawn.begin(), drawn.end())};
+  Sample sample{.looks_sorted = std::equal(drawn.begin(), drawn.end(), neighbours.begin(),
+                                           std::less_equal<>{}) &&
+                                drawn.front() >= 0 && std::is_sorted(drawn.begin(), drawn.end())};
   std::sort(drawn.begin(), drawn.end());
   for (auto* run = drawn.begin(); run != drawn.end();) {
     auto* const end = std::upper_bound(run, drawn.end(), *run);

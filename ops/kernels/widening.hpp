@@ -74,6 +74,7 @@ struct Weighted : ReducerBase<typename Widening::Value, typename R::Acc> {
   static constexpr bool has_identity = R::has_identity;
   static constexpr bool keeps_last = R::keeps_last;
   static constexpr bool is_weighted = true;
+  static constexpr bool is_common = std::is_same_v<R, RealSum<typename Widening::Wide>>;
 
   Widening widening;
   R inner;
@@ -90,8 +91,11 @@ struct Weighted : ReducerBase<typename Widening::Value, typename R::Acc> {
     }
   };
 
+  [[nodiscard]] STREW_INLINE Scaled scaled_by(Value weight) const {
+    return {widening, inner, widening.widen(weight)};
+  }
   [[nodiscard]] STREW_INLINE Scaled scaled_for(int64_t member) const {
-    return {widening, inner, widening.widen(*weights.of<Value>(member))};
+    return scaled_by(*weights.of<Value>(member));
   }
 
   STREW_INLINE static Acc identity() { return R::identity(); }

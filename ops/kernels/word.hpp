@@ -1,21 +1,25 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
 #include "framework/core/portable.hpp"
 #include "strew/config.hpp"
 
 namespace strew::detail {
 
-/// An element of any type that is only moved. A GPU moves it in one access only if it is aligned.
+/// An element of any type that is only moved. A GPU moves it in one access only if it is aligned,
+/// and keeps each part in a register.
 template <int Bytes>
 struct alignas(std::max(on_gpu ? Bytes : 0, 1)) Word {
-  unsigned char bytes[static_cast<unsigned>(Bytes)];
+  using Part = std::conditional_t<!on_gpu || Bytes == 1, unsigned char,
+                                  std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t>>;
+  Part parts[static_cast<unsigned>(Bytes) / sizeof(Part)];
 };
 
 /// An element, repeated to fill the widest word.
 struct Pattern {
-  unsigned char bytes[16]{};
+  unsigned char bytes[max_word_bytes]{};
 
   template <class AnyWord>
   [[nodiscard]] STREW_INLINE AnyWord as() const {

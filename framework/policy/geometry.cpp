@@ -1,0 +1,60 @@
+#include "framework/policy/geometry.hpp"
+
+#include <algorithm>
+
+namespace strew::detail {
+namespace {
+
+/// The least multiple of `unit` that holds `wanted`, but at most `limit` and at least one unit.
+int whole_units(int64_t wanted, int64_t unit, int64_t limit) {
+  return static_cast<int>(greater(lesser(divide_up(wanted, unit), limit / unit), 1) * unit);
+}
+
+void size_league(Geometry& geometry, const DeviceProfile& device) {
+  geometry.league =
+      static_cast<int>(std::min({geometry.tiles(), threshold::max_league, device.max_league,
+                                 device.max_lanes / geometry.team_size}));
+}
+
+}  // namespace
+
+Geometry spread(KernelFamily family, int64_t items, int most_per_lane,
+                const DeviceProfile& device) {
+  const Tuning tuning = device.tuning.at(static_cast<std::size_t>(family));
+  const int64_t share = divide_up(items, device.multiprocessors);
+  Geometry geometry{{items}, family};
+  geometry.team_size = whole_units(tuning.team_size > 0 ? tuning.team_size : share, device.warp,
+                                   std::min(threshold::max_team_size, device.max_team_size));
+  geometry.per_lane =
+      whole_units(tuning.per_lane > 0 ? tuning.per_lane : items / device.threads, 1, most_per_lane);
+  size_league(geometry, device);
+  return geometry;
+}
+
+Geometry row_fold_geometry(const RowMapping& mapping, int64_t runs, int64_t width,
+                           const DeviceProfile& device) {
+  return spread(KernelFamily::fold, runs * mapping.lanes(width), 1, device);
+}
+
+Geometry scalar_fold_geometry(int64_t slices, int64_t places, int64_t overhang,
+                              int64_t accumulator_bytes, const DeviceProfile& device) {
+  Geometry geometry =
+      spread(KernelFamily::fold, slices * places, threshold::staged_per_lane, device);
+  const auto scratch_bytes = [&] {
+    return staged_place(static_cast<int>(geometry.tile_size() + overhang)) * accumulator_bytes;
+  };
+  const int64_t room = lesser(threshold::team_scratch_bytes, device.scratch_bytes);
+  while (geometry.per_lane > 1 && scratch_bytes() > room) --geometry.per_lane;
+
+  // The tiles of a slice are evened out, so that its last one is not nearly empty.
+  const int64_t even = divide_up(places, divide_up(places, geometry.tile_size()));
+  geometry.per_lane = whole_units(divide_up(even, geometry.team_size), 1, geometry.per_lane);
+  geometry.team_size =
+      whole_units(divide_up(even, geometry.per_lane), device.warp, geometry.team_size);
+  geometry.items = slices * round_up(places, geometry.tile_size());
+  geometry.scratch_bytes = scratch_bytes();
+  size_league(geometry, device);
+  return geometry;
+}
+
+}  // namespace strew::detail

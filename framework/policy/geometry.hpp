@@ -1,0 +1,89 @@
+#pragma once
+
+// The work mappings of the team kernels, and the launch geometry that follows from each. A kernel
+// and its geometry use the same mapping, so they cannot disagree.
+
+#include <string>
+
+#include "framework/core/device.hpp"
+#include "framework/policy/thresholds.hpp"
+
+namespace strew::detail {
+
+/// A kernel's items are cut into tiles, of which a team works on one at a time.
+struct Tiling {
+  int64_t items = 0;
+  int team_size = 1;
+  int per_lane = 1;
+
+  [[nodiscard]] STREW_INLINE int64_t tile_size() const { return int64_t{team_size} * per_lane; }
+  [[nodiscard]] STREW_INLINE int64_t tiles() const { return divide_up(items, tile_size()); }
+
+  /// Adjacent lanes take adjacent items. In the last tile, some are beyond the end.
+  [[nodiscard]] STREW_INLINE int64_t item(int64_t tile, int lane, int turn) const {
+    return tile * tile_size() + (turn * team_size + lane);
+  }
+};
+
+struct Geometry : Tiling {
+  KernelFamily family = KernelFamily::map;
+  int league = 0;  ///< team t takes the tiles t, t + league, ...
+  int64_t scratch_bytes = 0;
+};
+
+/// What a report says of one launch. Only a team kernel has a geometry.
+struct Launch {
+  std::string label;
+  std::string work;
+  std::optional<Geometry> geometry{};
+};
+
+/// For a kernel whose lanes take up to `most_per_lane` items each. Few items get small teams and
+/// one item per lane, so as to reach every multiprocessor.
+Geometry spread(KernelFamily family, int64_t items, int most_per_lane, const DeviceProfile& device);
+
+/// The kernels that fold runs of groups.
+enum class FoldKernel : std::uint8_t { scalars, narrow, wide, many, many_aligned };
+
+/// What one lane does with a run of rows: it holds `words` of `word_elements` columns each, and
+/// loads `depth` rows before it combines any.
+struct RowMapping {
+  int word_elements;
+  int words;
+  int depth;
+
+  [[nodiscard]] STREW_INLINE int64_t lanes(int64_t width) const {
+    return divide_up(width, int64_t{word_elements} * words);
+  }
+
+  /// Adjacent lanes take adjacent words. The last word of some lanes is beyond the row.
+  [[nodiscard]] STREW_INLINE int64_t column(int64_t lane, int word, int64_t lanes) const {
+    return (lane + word * lanes) * word_elements;
+  }
+};
+
+STREW_INLINE constexpr RowMapping mapping_of(FoldKernel kernel, int64_t element_bytes) {
+  switch (kernel) {
+    case FoldKernel::wide: return {1, threshold::wide_lane_columns, threshold::fold_depth};
+    case FoldKernel::many: return {1, threshold::many_lane_columns, threshold::many_fold_depth};
+    case FoldKernel::many_aligned:
+      return {static_cast<int>(max_word_bytes / element_bytes), 1, threshold::many_fold_depth};
+    default: return {1, 1, threshold::fold_depth};
+  }
+}
+
+/// An item is one lane's part of one run. Runs follow each other with no regard to warps, so no
+/// width leaves lanes idle.
+Geometry row_fold_geometry(const RowMapping& mapping, int64_t runs, int64_t width,
+                           const DeviceProfile& device);
+
+/// Where the `i`-th value that a team stages lies in its scratch. The gaps keep lanes that read
+/// runs of equal length out of each other's banks.
+STREW_INLINE int staged_place(int i) { return i + i / threshold::scratch_banks; }
+
+/// An item is a group or a member, and a tile stays within one slice. The scratch has room for the
+/// members of a tile, and for `overhang` more of a run that starts in it.
+Geometry scalar_fold_geometry(int64_t slices, int64_t places, int64_t overhang,
+                              int64_t accumulator_bytes, const DeviceProfile& device);
+
+}  // namespace strew::detail

@@ -1,0 +1,58 @@
+#include "framework/policy/gpu_heuristics.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// Why to use atomics; empty if not to.
+std::string_view case_for_atomics(const Features& f) {
+  if (!objection(Direction::scatter, Strategy::atomic, f).empty() || f.must_fold || f.is_grouped ||
+      f.has_hot_keys || f.looks_sorted || f.count > f.extent * threshold::atomic_mean_list) {
+    return {};
+  }
+  if (f.count < threshold::many_indices) return "few indices in any order are not worth sorting";
+  if (f.width * f.element_bytes > threshold::atomic_row_bytes) return {};
+  return "short rows in any order cost less to update than to sort";
+}
+
+std::string_view case_for(FoldKernel kernel, const Features& f, const DeviceProfile& device) {
+  switch (kernel) {
+    case FoldKernel::scalars: return "one element per index, staged in each team's scratch";
+    case FoldKernel::narrow:
+      return f.width <= device.warp ? "rows fit in a warp, so runs share one"
+                                    : "a rare reduction, of which each lane takes one column";
+    case FoldKernel::wide: return "rows are wider than a warp, and each lane loads many ahead";
+    case FoldKernel::many: return "very many wide rows, of which each lane takes several columns";
+    default: return "very many wide, aligned rows, of which each lane takes 16 bytes";
+  }
+}
+
+}  // namespace
+
+Choice gpu_gather_heuristic(const Features& f) {
+  if (f.width == 1)
+    return {Strategy::team, "one element per index, and adjacent lanes write adjacent ones"};
+  if (!f.contiguous_rows) return {Strategy::team, "rows are strided, so each lane moves elements"};
+  if (word_bytes_for(f) == max_word_bytes) {
+    return {Strategy::team, "rows are aligned, so each lane moves 16 bytes at a time"};
+  }
+  return {Strategy::team, "rows are not aligned to 16 bytes, so each lane moves smaller words"};
+}
+
+Choice gpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
+  if (const auto why = case_for_atomics(f); !why.empty()) return {Strategy::atomic, why};
+  return {Strategy::team, case_for(fold_kernel_for(Strategy::team, f, device), f, device)};
+}
+
+FoldKernel fold_kernel_for(Strategy strategy, const Features& f, const DeviceProfile& device) {
+  const bool by_shape = strategy == Strategy::team;
+  if (f.width == 1 && (by_shape || strategy == Strategy::scalar)) {
+    const bool is_staged = f.count >= threshold::staged_count && f.may_stage;
+    return is_staged ? FoldKernel::scalars : FoldKernel::narrow;
+  }
+  const bool is_wide = by_shape ? f.width > device.warp : strategy == Strategy::wide;
+  if (!is_wide || !f.is_common) return FoldKernel::narrow;
+  if (f.count < threshold::many_indices) return FoldKernel::wide;
+  return word_bytes_for(f) == max_word_bytes ? FoldKernel::many_aligned : FoldKernel::many;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "framework/core/runtime.hpp"
+#include "ops/kernels/positions.hpp"
+
+namespace strew::detail {
+
+/// Both arrays have one type.
+struct Pairs {
+  Positions keys;
+  Positions positions;
+};
+
+std::string_view name_of_sort();
+
+/// A stable sort of `count` pairs by keys of `bits` bits. It overwrites `pairs` and `spare`, and
+/// returns the one that has the result. The build picks CUB's, rocPRIM's or the portable one.
+Pairs sort_pairs(Runtime& runtime, const Pairs& pairs, const Pairs& spare, int64_t count, int bits);
+
+}  // namespace strew::detail
