@@ -15,8 +15,8 @@ target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
 
 add_executable(strew_operator_tests $<TARGET_OBJECTS:strew_view_tests>
   chooser_test.cpp element_test.cpp errors_test.cpp finite_difference_test.cpp fused_test.cpp
-  large_test.cpp layout_test.cpp pitfalls_test.cpp plan_test.cpp property_test.cpp
-  semantics_test.cpp)
+  geometry_test.cpp large_test.cpp layout_test.cpp lessons_test.cpp pitfalls_test.cpp plan_test.cpp
+  property_test.cpp semantics_test.cpp teams_test.cpp)
 target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
 
 if(KokkosKernels_FOUND)
@@ -27,16 +27,23 @@ else()
   message(STATUS "strew: no Kokkos Kernels, so plans are not checked against its spmv")
 endif()
 
-set(thread_counts 1)
+# Further arguments are environment variables.
+function(test_operators name filter)
+  add_test(NAME operators.${name} COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(operators.${name} PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;${ARGN}")
+endfunction()
+set(quick -Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*)
+test_operators(threads1 ${quick} OMP_NUM_THREADS=1)
 if(STREW_BACKEND STREQUAL openmp)
-  set(thread_counts 1 2 5)
+  test_operators(threads2 ${quick} OMP_NUM_THREADS=2)
+  test_operators(threads5 ${quick} OMP_NUM_THREADS=5)
+  test_operators(mi300 ${quick} OMP_NUM_THREADS=3 STREW_EMULATE=mi300)
 endif()
-foreach(threads ${thread_counts})
-  add_test(NAME operators.threads${threads}
-    COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=-Huge.*)
-  set_tests_properties(operators.threads${threads} PROPERTIES
-    ENVIRONMENT "OMP_NUM_THREADS=${threads};OMP_WAIT_POLICY=passive")
-endforeach()
+if(NOT STREW_ON_GPU)
+  # With one thread, a team's scratch is on the heap, where a sanitizer sees its bounds.
+  test_operators(h100 ${quick} OMP_NUM_THREADS=1 STREW_EMULATE=h100)
+endif()
+test_operators(geometry GeometryOfItsOwnKernel.*:NamedGpus/* OMP_NUM_THREADS=2)
 add_test(NAME operators.huge COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=Huge.*)
 
 function(expect_compile_error macro message)
@@ -56,8 +63,8 @@ expect_compile_error(FOREIGN_MEMORY "error.*strew: this View is in a memory spac
 if(STREW_BUILD_COMMAND)
   find_package(nlohmann_json 3 REQUIRED)
   add_executable(strew_command_tests
-    support/sandbox.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp hdf5_test.cpp
-    operands_test.cpp)
+    support/sandbox.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp explain_test.cpp
+    hdf5_test.cpp operands_test.cpp)
   target_link_libraries(strew_command_tests PRIVATE
     strew_test_support strew_host_only strew_batch nlohmann_json::nlohmann_json)
   target_compile_definitions(strew_command_tests PRIVATE
@@ -67,6 +74,8 @@ if(STREW_BUILD_COMMAND)
   add_test(NAME quickstart COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/quickstart.toml)
   foreach(deck gathers scatters fused)
     add_test(NAME golden.${deck} COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml)
+    add_test(NAME golden.${deck}.mi250x
+      COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml --emulate mi250x)
   endforeach()
 endif()
 
@@ -80,3 +89,13 @@ foreach(backend cuda hip)
       PASS_REGULAR_EXPRESSION "CMake Error.*Kokkos_ENABLE_${device}=ON")
   endif()
 endforeach()
+
+add_test(NAME configure.refuses_unknown_threshold
+  COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=many_indexes=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
+set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
+  PASS_REGULAR_EXPRESSION "CMake Error.*many_indexes")
+
+# What was set when strew was configured, as the tests should find it.
+list(JOIN STREW_THRESHOLDS " " thresholds)
+set_source_files_properties(lessons_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS "ASKED_RANK=${STREW_MAX_RANK};ASKED_THRESHOLDS=\"${thresholds}\"")

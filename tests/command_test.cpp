@@ -28,7 +28,7 @@ TEST_F(Command, ReportsEveryStepAndKeepsGoingAfterAFailure) {
   for (const auto& step : report["steps"]) statuses.push_back(step["status"]);
   EXPECT_EQ(statuses, (Files{"ok", "mismatch", "error", "skipped", "ok"}));
   EXPECT_GT(report["steps"][0]["seconds"], 0);
-  EXPECT_EQ(report["steps"][0]["strategy"], on_gpu ? "team" : "scalar");
+  EXPECT_EQ(report["steps"][0]["strategy"], on_gpu || emulated_device ? "team" : "scalar");
   EXPECT_TRUE(mentions(report["steps"][0]["reason"], "; planned"));
   EXPECT_TRUE(mentions(report["steps"][1]["error"], "is 2.5, expected 3"));
   EXPECT_TRUE(mentions(report["steps"][2]["error"], "value 1 at position 0"));
@@ -87,7 +87,7 @@ TEST_F(Command, NoOutputReplacesAnInput) {
 }
 
 TEST_F(Command, NorAnInputBehindAnExternalLink) {
-  std::filesystem::copy(STREW_TEST_DATA "/from_h5py.h5", folder_);
+  std::filesystem::copy(from_h5py(), folder_);
   store("linked.h5", {{"x", floats({4})}});
   const std::string step = lookup("a", "'from_h5py.h5:/link'", "[0]", "expect = 'linked.h5:/x'");
   EXPECT_EQ(run(step).code, 0);

@@ -10,11 +10,15 @@ class Errors : public testing::Test {
   Tensor matrix_ = filled(DType::float32, {2, 3}, 0);
 };
 
+ScatterOptions options_for(Strategy strategy) {
+  return {.order = strategy == Strategy::atomic ? Order::any : Order::fixed, .strategy = strategy};
+}
+
 TEST_F(Errors, ABadIndexIsNamedAndNothingIsWritten) {
   for (const Strategy strategy : every<Strategy>()) {
     EXPECT_EQ(message_of<IndexError>([&] {
                 index_reduce(context_, table_, 0, longs({0, 1, 9, -4}), floats({1, 1, 1, 1}),
-                             {.strategy = strategy});
+                             options_for(strategy));
               }),
               "index_reduce: index has the value 9 at position 2, which is out of range for "
               "dimension 0 of extent 3");
@@ -33,8 +37,7 @@ TEST_F(Errors, ALateBadIndexUndoesEarlierSlices) {
     const Tensor table = filled(DType::float32, {shape[0], 3}, 5);
     for (const Strategy strategy : every<Strategy>()) {
       const std::string message = message_of<IndexError>([&] {
-        scatter(context_, table, 1, index, filled(DType::float32, shape, 1),
-                {.strategy = strategy});
+        scatter(context_, table, 1, index, filled(DType::float32, shape, 1), options_for(strategy));
       });
       EXPECT_TRUE(mentions(message, text("position ", Shape{shape[0] - 1, shape[1] - 1})));
       EXPECT_TRUE(holds(table, Values(table.size(), 5))) << name_of(strategy);

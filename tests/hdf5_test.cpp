@@ -5,8 +5,6 @@ namespace strew::test {
 namespace {
 
 using Hdf5 = Sandbox;
-constexpr const char* from_h5py = STREW_TEST_DATA "/from_h5py.h5";
-
 TEST_F(Hdf5, EveryTypeAndLayoutComesBackAsItWasWritten) {
   RandomCase random(4);
   for (const DType dtype : every<DType>()) {
@@ -27,7 +25,7 @@ TEST_F(Hdf5, ReadsWhatH5pyWritesInEitherByteOrder) {
     Values expected{0, 1, dtype == DType::boolean ? 1 : 100};
     if (is_complex(dtype)) expected.back() = std::complex(100.0, -2.0);
     for (const char* order : {"little/", "big/"}) {
-      const Tensor tensor = read_dataset(from_h5py, text(order, name_of(dtype)));
+      const Tensor tensor = read_dataset(from_h5py(), text(order, name_of(dtype)));
       EXPECT_EQ(tensor.dtype(), dtype);
       EXPECT_TRUE(holds(tensor, expected)) << order << name_of(dtype);
     }
@@ -42,11 +40,11 @@ TEST_F(Hdf5, WhatCannotBeReadGetsOneLineWithTheCause) {
       {"gone.h5:/x", "No such file"},
       {"text.h5:/x", "cannot open it as an HDF5 file"},
       {"cut.h5:/x", "truncated"},
-      {text(from_h5py, ":/absent"), "cannot open the dataset"},
-      {text(from_h5py, ":/little"), "cannot open the dataset"},
-      {text(from_h5py, ":/words"), "its elements are not"},
-      {text(from_h5py, ":/virtual"), "virtual datasets"},
-      {text(from_h5py, ":/raw"), "raw files"},
+      {text(from_h5py().string(), ":/absent"), "cannot open the dataset"},
+      {text(from_h5py().string(), ":/little"), "cannot open the dataset"},
+      {text(from_h5py().string(), ":/words"), "its elements are not"},
+      {text(from_h5py().string(), ":/virtual"), "virtual datasets"},
+      {text(from_h5py().string(), ":/raw"), "raw files"},
   };
   for (const auto& [source, cause] : cases) {
     const Run result = run(lookup("a", "'" + source + "'", "[0]"));

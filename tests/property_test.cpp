@@ -67,6 +67,35 @@ TEST_P(Property, ScattersMatchTheReference) {
   expect_runs_up_to(Strategy::direct);
 }
 
+// Sums of small whole numbers are exact, so no order shows in them. Nor does any in an extreme.
+TEST_P(Property, ScattersInAnyOrderLoseNothing) {
+  for (int seed = 5000; seed < 5040 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    RandomCase random(seed);
+    const auto dtype =
+        random.pick<DType>({DType::float32, DType::float64, DType::int32, DType::int64});
+    const auto reduce = GetParam() == Family::masked
+                            ? Reduce::assign
+                            : random.pick<Reduce>({Reduce::sum, Reduce::amin, Reduce::amax});
+    const auto bounds = random.pick(every<Bounds>());
+    const Operands operands = draw(random, bounds);
+    const Picks& picks = operands.picks();
+    const DType drawn = reduce == Reduce::sum && is_real_float(dtype) ? DType::int8 : dtype;
+    const Values own = random.values(drawn, element_count(picks.table), reduce);
+    const Values values = random.values(drawn, std::ssize(picks.places), reduce);
+    const Tensor src = random.tensor(dtype, picks.shape, values);
+    const Values expected = reference::scatter(dtype, own, picks.places, values, reduce, true);
+    const Shape strides = random.strides(picks.table);
+
+    for_each_strategy([&](Strategy strategy) {
+      const Tensor table = make(dtype, picks.table, strides, own);
+      operands.scatter(table, src, {reduce, true, bounds, Order::any, strategy});
+      EXPECT_TRUE(holds(table, expected));
+    });
+  }
+  EXPECT_GE(runs_[Strategy::atomic], 5);
+}
+
 TEST_P(Property, GradientsAreSumsIntoZeros) {
   for (int seed = 1000; seed < 1080 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));

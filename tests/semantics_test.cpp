@@ -79,7 +79,7 @@ TEST_F(Semantics, ABandedIndexDoesNotPassForSorted) {
                  filled(DType::float32, {}, 1), {.reduce = Reduce::mean});
     return Runtime::of(context_).decision.reason;
   };
-  if (on_gpu) GTEST_SKIP() << "only host calls are sampled";
+  if (Runtime::of(context_).device.is_gpu) GTEST_SKIP() << "a GPU samples only for atomics";
   EXPECT_EQ(reason(1), "the indices look sorted");
   EXPECT_NE(reason(20), "the indices look sorted");
 }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Every kernel compiles for sm_90. Nothing links or runs: no distribution has a Kokkos library for
-# that GPU, so this takes the headers of Debian unstable's and configures them for CUDA itself.
+# Every kernel compiles for sm_90, and its code passes .ci/gpu/check_ptx.py. Nothing links or runs:
+# no distribution has a Kokkos library for that GPU, so this takes the headers of Debian unstable's
+# and configures them for CUDA itself.
 source .ci/common.sh
 
 if ! command -v nvcc >/dev/null; then
@@ -10,9 +11,10 @@ if ! command -v nvcc >/dev/null; then
   PATH=$toolkit/bin:$PATH
 fi
 
-install_packages g++ cmake ninja-build
+install_packages g++ cmake ninja-build python3
 kokkos=$(debian_kokkos) || skip "the Kokkos of Debian unstable could not be downloaded"
 
-cmake -S .ci/cuda -B build/cuda-check -G Ninja -DKOKKOS_HEADERS="$kokkos/usr/include/kokkos"
-cmake --build build/cuda-check --parallel "$(nproc)"
+compile_for_gpu cuda build/sm_90 "$kokkos/usr/include/kokkos"
+nvcc -arch=sm_90 -ptx .ci/gpu/controls.cu -o build/controls.ptx
+.ci/gpu/check_ptx.py build/controls.ptx build/sm_90/*.ptx
 echo "cuda: compiled for sm_90, not linked or run"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The operator tests on the Kokkos 5 of Debian unstable, which also shows fences to Kokkos Tools.
 # Its libraries need a newer C library than the system's, so the tests run under one that is
-# unpacked beside them.
+# unpacked beside them. The limits differ from the defaults, to show that each has one place.
 source .ci/common.sh
 
 install_packages g++ cmake ninja-build libgtest-dev
@@ -11,10 +11,13 @@ system=$(unpacked_packages runtime trixie libc6 libstdc++6 libgomp1 libgcc-s1) |
 
 cmake -B build/kokkos5 -G Ninja -DKokkos_DIR="$PWD/.ci/kokkos5" -DKOKKOS_TREE="$kokkos" \
   -DSTREW_BUILD_COMMAND=OFF -DSTREW_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
-  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON
+  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON \
+  -DSTREW_MAX_RANK=9 -DSTREW_THRESHOLDS='many_indices=40000;max_team_size=128'
 cmake --build build/kokkos5 --parallel "$(nproc)"
 libraries=usr/lib/$(g++ -print-multiarch)
 loader=$(echo "$system/$libraries"/ld-linux-*.so.?)
-OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive "$loader" \
-  --library-path "$system/$libraries:$kokkos/$libraries" \
-  build/kokkos5/bin/strew_operator_tests --gtest_brief=1 --gtest_filter=-Huge.*
+tests=(env OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive "$loader"
+  --library-path "$system/$libraries:$kokkos/$libraries"
+  build/kokkos5/bin/strew_operator_tests --gtest_brief=1)
+"${tests[@]}" --gtest_filter='-Huge.*'
+STREW_EMULATE=a100 "${tests[@]}" --gtest_filter='Tools.*:Views.*'

@@ -16,4 +16,4 @@ cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None 
 cmake --build build/sanitize --parallel "$(nproc)"
 # Some tests ask for more memory than there is.
 ASAN_OPTIONS=allocator_may_return_null=1 ctest --test-dir build/sanitize --output-on-failure \
-  --no-tests=error -R 'threads2|command|quickstart|golden'
+  --no-tests=error -R 'threads2|h100|command|quickstart|golden'

@@ -22,6 +22,9 @@ if [[ -f $conformance ]]; then
   python "$conformance" build/openmp/bin/strew --seed 0
   python "$conformance" build/openmp/bin/strew --seed 1 --plan
   python "$conformance" build/openmp/bin/strew --seed 2 --order any
+  STREW_EMULATE=h100 python "$conformance" build/openmp/bin/strew --seed 3 --threads 2
+  STREW_EMULATE=mi300 python "$conformance" build/openmp/bin/strew --seed 4 --threads 3 --plan
+  STREW_EMULATE=h100 python "$conformance" build/openmp/bin/strew --seed 5 --threads 2 --order any
 else
   echo "conformance: SKIPPED, because there is no $conformance"
 fi

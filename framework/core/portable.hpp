@@ -24,6 +24,16 @@
 #define STREW_DEVICE_PASS 0
 #endif
 
+// For the loop that follows: it indexes an array that a GPU must keep in registers; it rarely
+// repeats, so that copies of it would only fill the instruction cache.
+#if STREW_DEVICE_PASS
+#define STREW_UNROLL_FULLY _Pragma("unroll")
+#define STREW_NO_UNROLL _Pragma("unroll 1")
+#else
+#define STREW_UNROLL_FULLY
+#define STREW_NO_UNROLL
+#endif
+
 namespace strew::detail {
 
 using std::int64_t;

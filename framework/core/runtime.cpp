@@ -80,6 +80,7 @@ void Runtime::copy(void* to, Memory to_memory, const void* from, Memory from_mem
   using Device = ExecutionSpace::memory_space;
   const auto size = static_cast<std::size_t>(bytes);
   if (bytes == 0) return;
+  ++waits;
   if (to_memory == Memory::host && from_memory == Memory::host) {
     copy_bytes(to, from, bytes);  // host launches return when they are done
   } else if (to_memory == Memory::host) {

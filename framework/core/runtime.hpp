@@ -71,6 +71,7 @@ struct Runtime {
   DeviceProfile device{};
   Workspace workspace{};
   Decision decision{};
+  mutable int64_t waits = 0;                ///< how often a copy has waited for the instance
   std::vector<Launch>* launches = nullptr;  ///< if set, every launch is added to it
 };
 

@@ -41,7 +41,8 @@ Geometry scalar_fold_geometry(int64_t slices, int64_t places, int64_t overhang,
   Geometry geometry =
       spread(KernelFamily::fold, slices * places, threshold::staged_per_lane, device);
   const auto scratch_bytes = [&] {
-    return staged_place(static_cast<int>(geometry.tile_size() + overhang)) * accumulator_bytes;
+    const int64_t values = staged_place(static_cast<int>(geometry.tile_size() + overhang));
+    return round_up(values * accumulator_bytes, max_word_bytes);
   };
   const int64_t room = lesser(threshold::team_scratch_bytes, device.scratch_bytes);
   while (geometry.per_lane > 1 && scratch_bytes() > room) --geometry.per_lane;

@@ -105,6 +105,10 @@ STREW_THRESHOLD(int, small_digit_bits, 8);
 
 /// The largest team. Kernels are compiled to have registers for it.
 STREW_THRESHOLD(int, max_team_size, 256);
+/// Registers for a lane: of most kernels, of those that hold more, and of those that hold most.
+STREW_THRESHOLD(int, lane_registers, 64);
+STREW_THRESHOLD(int, more_lane_registers, 80);
+STREW_THRESHOLD(int, most_lane_registers, 128);
 /// Larger launches loop.
 STREW_THRESHOLD(int64_t, max_league, 1 << 22);
 /// On a CPU, at most this many threads share the lanes of a team.

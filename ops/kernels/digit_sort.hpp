@@ -95,16 +95,15 @@ struct DigitSorter {
     return {counts + cache_line, chunks, buckets, row_length};
   }
 
-  /// Returns how many keys there are, without the gaps.
-  int64_t sort_by_digit(const KeyList& keys, int shift, const ScanCounts<P>& table, const P* order,
-                        P* placed_order, P* placed_keys) const {
+  /// It leaves the number of keys, without the gaps, as the total of the table.
+  void sort_by_digit(const KeyList& keys, int shift, const ScanCounts<P>& table, const P* order,
+                     P* placed_order, P* placed_keys) const {
     const int64_t mask = (int64_t{1} << digit_bits) - 1;
     const Pass<P> pass{keys, divide_up(keys.count, table.chunks), shift, mask, table};
     launch(runtime, "strew::sort_count", table.chunks, CountDigits<P>{pass});
-    const int64_t total = scan_counts(runtime, table);
+    start_scan(runtime, table);
     launch(runtime, "strew::sort_place", table.chunks,
            PlaceDigits<P>{pass, order, placed_order, placed_keys});
-    return total;
   }
 };
 

@@ -39,6 +39,7 @@ struct FoldRows {
   static constexpr int elements = mapping_of(Kernel, bytes_of<Value>).word_elements;
   static constexpr int words = mapping_of(Kernel, bytes_of<Value>).words;
   static constexpr int depth = R::keeps_last ? 1 : mapping_of(Kernel, bytes_of<Value>).depth;
+  static constexpr int registers = TeamFolder<R>::registers;
   using Packed = Pack<Value, elements>;
 
   /// A lane's part of a run.

@@ -15,6 +15,7 @@ template <class R>
 struct FoldScalars {
   using Value = typename R::Value;
   using Acc = typename R::Acc;
+  static constexpr int registers = TeamFolder<R>::registers;
   static constexpr int depth = threshold::fold_depth;
 
   /// A tile has the first runs of its groups, and the later runs that start among its members.

@@ -16,7 +16,8 @@ struct Sorter {
   [[nodiscard]] Groups counting_sort(const KeyList& keys) const {
     const ScanCounts<P> table = digits.take_counters(keys.reader.extent);
     P* const order = runtime.workspace.take<P>(keys.count);
-    const int64_t members = digits.sort_by_digit(keys, 0, table, nullptr, order, nullptr);
+    digits.sort_by_digit(keys, 0, table, nullptr, order, nullptr);
+    const int64_t members = total_of(runtime, table);
     // The last chunk's cursors have stopped at the ends of the groups; a zero goes before them.
     P* const begin = table.counts + (table.chunks - 1) * table.row_length - 1;
     runtime.clear(begin, sizeof(P));
@@ -32,8 +33,8 @@ struct Sorter {
     P* order = nullptr;
     int side = 0;
     for (int shift = 0; shift < 63 && (extent - 1) >> shift > 0; shift += choice.digit_bits) {
-      const int64_t count =
-          digits.sort_by_digit(keys, shift, table, order, orders[side], sorted_keys[side]);
+      digits.sort_by_digit(keys, shift, table, order, orders[side], sorted_keys[side]);
+      const int64_t count = total_of(runtime, table);
       keys = {{sorted_keys[side], extent, keys.reader.fault, 0, dtype_of<P>()}, 0, 1, count};
       order = orders[side];
       side = 1 - side;

@@ -80,7 +80,6 @@ Pairs take_pairs(Runtime& runtime, int64_t count, bool wide) {
 }
 
 Pairs sorted(Runtime& runtime, const Pairs& pairs, int64_t count, int bits) {
-  const Region region("sort");
   // A report shows it as one launch, whatever sort this build has.
   std::vector<Launch>* const launches = std::exchange(runtime.launches, nullptr);
   const Pairs result =

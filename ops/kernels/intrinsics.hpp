@@ -12,19 +12,13 @@
 #define STREW_X86_VECTORS 0
 #endif
 
-// For the loop that follows: its iterations are independent; it is short and should be unrolled;
-// it indexes an array that a GPU must keep in registers.
+// For the loop that follows: its iterations are independent; it is short and should be unrolled.
 #if STREW_GPU_COMPILER
 #define STREW_SIMD
 #define STREW_UNROLL
 #else
 #define STREW_SIMD _Pragma("omp simd")
 #define STREW_UNROLL _Pragma("GCC unroll 8")
-#endif
-#if STREW_DEVICE_PASS
-#define STREW_UNROLL_FULLY _Pragma("unroll")
-#else
-#define STREW_UNROLL_FULLY
 #endif
 
 namespace strew::detail {

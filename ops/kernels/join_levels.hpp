@@ -14,6 +14,7 @@ namespace strew::detail {
 template <class Join>
 struct JoinLevel {
   using Partial = typename Join::Partial;
+  static constexpr int registers = threshold::most_lane_registers;  // it has few lanes
   static constexpr int depth = threshold::fold_depth;
 
   Join join;

@@ -23,4 +23,15 @@ inline constexpr bool has_stage = requires {
   &Kernel::stage;
 };
 
+/// How many registers a lane may use on a GPU: the kernel's own `registers`, if it says so. With
+/// fewer, more lanes wait for memory at once; with too few, the kernel spills.
+template <class Kernel>
+constexpr int registers_of() {
+  if constexpr (requires { Kernel::registers; }) {
+    return Kernel::registers;
+  } else {
+    return threshold::lane_registers;
+  }
+}
+
 }  // namespace strew::detail

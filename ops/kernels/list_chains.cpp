@@ -94,6 +94,8 @@ struct WeightGradient {
 /// A lane takes one member, which is a whole row of work.
 template <class Op>
 struct VisitMembers {
+  static constexpr int registers = threshold::more_lane_registers;
+
   Lists lists;
   Op op;
 

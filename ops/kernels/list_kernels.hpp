@@ -72,6 +72,8 @@ struct VisitRuns {
 /// The same by teams: a lane takes one point of one run.
 template <class Op>
 struct VisitRunPoints {
+  static constexpr int registers = threshold::more_lane_registers;
+
   Lists lists;
   Op op;
   RunMap runs;

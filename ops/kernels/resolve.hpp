@@ -33,6 +33,22 @@ struct KeySum {
   int terms = 0;
   KeyTerm term[max_rank]{};
   KeyDigit digit[2 * max_rank]{};  ///< a term has at least one, even with no dimension
+
+  [[nodiscard]] int64_t points() const {
+    int64_t count = 1;
+    for (int dim = 0; dim < rank; ++dim) count *= extents[dim];
+    return count;
+  }
+
+  /// What a key that is no gap adds to the sum.
+  [[nodiscard]] STREW_INLINE int64_t weighted(const KeyTerm& of, int64_t key) const {
+    int64_t total = 0;
+    for (int64_t d = of.digits.last - 1; d > of.digits.first; --d) {
+      total += key % digit[d].extent * digit[d].weight;
+      key /= digit[d].extent;
+    }
+    return total + key * digit[of.digits.first].weight;
+  }
 };
 
 /// Writes the sums in row-major order. Where any index is skipped or bad, it writes all ones.
@@ -42,10 +58,15 @@ void resolve(const Runtime& runtime, const KeySum& sum, const Positions& keys);
 void flag_bad_index(const Runtime& runtime, const KeyReader& reader, const Walk& walk);
 
 /// The first position of the walk at which the index is bad.
-std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader, Walk walk);
+std::optional<int64_t> find_bad_index(Runtime& runtime, const KeyReader& reader, const Walk& walk);
 
 /// The dense offset of each of `count` positions of the walk.
 Positions dense_offsets(Runtime& runtime, const Walk& walk, const Positions& positions,
                         int64_t count);
+
+// For CPUs only. The second finds how many indices there are from the first bad one on.
+void resolve_by_tasks(const Runtime& runtime, const KeySum& sum, const Positions& keys);
+void find_bad_index_by_tasks(const Runtime& runtime, const KeyReader& reader, Walk walk,
+                             int64_t* from_first_bad);
 
 }  // namespace strew::detail

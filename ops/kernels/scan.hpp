@@ -27,11 +27,22 @@ struct ScanCounts {
   }
 };
 
+template <class Count>
+void start_scan(const Runtime& runtime, const ScanCounts<Count>& scan) {
+  launch_scan(runtime, "strew::scan", scan.buckets, scan.buckets * scan.chunks, scan);
+}
+
+/// It waits for the scan.
+template <class Count>
+int64_t total_of(const Runtime& runtime, const ScanCounts<Count>& scan) {
+  return runtime.fetch(scan.counts + scan.buckets);
+}
+
 /// Runs the scan and returns the total.
 template <class Count>
 int64_t scan_counts(const Runtime& runtime, const ScanCounts<Count>& scan) {
-  launch_scan(runtime, "strew::scan", scan.buckets, scan.buckets * scan.chunks, scan);
-  return runtime.fetch(scan.counts + scan.buckets);
+  start_scan(runtime, scan);
+  return total_of(runtime, scan);
 }
 
 /// The exclusive prefix sum of `length` counts, with room for their total behind them.

@@ -11,6 +11,12 @@ template <class R>
 struct TeamFolder {
   using Value = typename R::Value;
   using Acc = typename R::Acc;
+  static constexpr bool is_plain_float = std::is_same_v<Value, float> && !R::is_weighted;
+  static constexpr bool is_heavy = sizeof(Acc) > sizeof(double) ||
+                                   (R::is_weighted && sizeof(Value) != sizeof(float));
+  static constexpr int registers = is_plain_float ? threshold::lane_registers
+                                   : is_heavy     ? threshold::most_lane_registers
+                                                  : threshold::more_lane_registers;
 
   ScatterProblem problem;
   R reducer;

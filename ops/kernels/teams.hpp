@@ -52,6 +52,8 @@ void launch_teams(const Runtime& runtime, const char* label, std::string_view wo
 /// Calls kernel(item) for each item of a lane, which has at most `Most`.
 template <class Kernel, int Most = 1>
 struct EachItem {
+  static constexpr int registers = registers_of<Kernel>();
+
   Kernel kernel;
 
   STREW_INLINE void operator()(const Lane& lane) const {

@@ -56,12 +56,14 @@ struct BasicWalk {
 
   [[nodiscard]] STREW_FUNCTION int64_t size() const {
     int64_t points = 1;
+    STREW_NO_UNROLL
     for (int dim = 0; dim < rank; ++dim) points *= dims[dim].extent;
     return points;
   }
 
   [[nodiscard]] STREW_FUNCTION Steps locate(int64_t position) const {
     Steps at;
+    STREW_NO_UNROLL
     for (int dim = rank - 1; dim >= 0; --dim) {
       const int64_t outer = dim > 0 ? position / dims[dim].extent : 0;
       at = at + dims[dim].step * (position - outer * dims[dim].extent);

@@ -7,6 +7,19 @@
 #include "framework/io/writer.hpp"
 
 namespace strew::test {
+namespace {
+
+std::filesystem::path path_in(const char* variable, const char* as_built) {
+  const char* const set = std::getenv(variable);
+  return set != nullptr ? set : as_built;
+}
+
+}  // namespace
+
+std::filesystem::path command_path() { return path_in("STREW_COMMAND", STREW_COMMAND); }
+std::filesystem::path from_h5py() {
+  return path_in("STREW_TEST_DATA", STREW_TEST_DATA) / "from_h5py.h5";
+}
 
 void Sandbox::SetUp() {
   std::string name = testing::TempDir() + "strew test XXXXXX";
@@ -18,7 +31,7 @@ void Sandbox::TearDown() { std::filesystem::remove_all(folder_); }
 
 Sandbox::Run Sandbox::strew(const std::string& arguments, const std::string& before) const {
   const std::string line =
-      text("cd ", folder_, "; ", before, " '" STREW_COMMAND "' ", arguments, " >.out 2>.err");
+      text("cd ", folder_, "; ", before, ' ', command_path(), ' ', arguments, " >.out 2>.err");
   const int status = std::system(line.c_str());
   return {WEXITSTATUS(status), read(".out"), read(".err")};
 }

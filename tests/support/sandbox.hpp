@@ -8,6 +8,11 @@
 
 namespace strew::test {
 
+// The variables STREW_COMMAND and STREW_TEST_DATA say where these are, if the tests have been moved
+// since they were built.
+std::filesystem::path command_path();
+std::filesystem::path from_h5py();
+
 /// A fresh folder in which to run the real command.
 class Sandbox : public testing::Test {
  protected:

@@ -1,0 +1,198 @@
+// What the kernels for GPUs do beyond the property tests, which run them too.
+
+#include "framework/policy/chooser.hpp"
+#include "tests/support/gpus.hpp"
+
+namespace strew::test {
+namespace {
+
+class Teams : public testing::Test {
+ protected:
+  int64_t waits_of(const std::function<void()>& body) {
+    const int64_t before = Runtime::of(context_).waits;
+    body();
+    return Runtime::of(context_).waits - before;
+  }
+
+  Context context_ = context_for(two_gpus[0]);
+  RandomCase random_{1};
+};
+
+TEST_F(Teams, ListsEndOnBothSidesOfEveryRunAndLevel) {
+  // With the zero that comes first, a list is one longer than these.
+  std::vector<int64_t> lengths{0,   254, 255,    255,    256,    257, 0,      0,
+                               511, 512, 65'534, 65'535, 65'536, 1,   131'073};
+  for (int i = 0; i < 60; ++i) lengths.push_back(random_.below(700));
+  std::vector<int> index;
+  for (int row = 0; row < std::ssize(lengths); ++row)
+    index.resize(index.size() + lengths[row], row);
+  const int64_t count = std::ssize(index);
+  const int64_t extent = std::ssize(lengths);
+  const std::vector<float> source = noise(random_, 2 * count);
+  for (const DeviceProfile& gpu : two_gpus) {
+    Context context = context_for(gpu);
+    for (const int64_t width : {1, 2}) {
+      const Tensor result = filled(DType::float32, {extent, width}, 7);
+      index_select_backward(
+          context, result, 0, upload(context, index, {count}),
+          restrided(upload(context, source, {2 * count}), {count, width}, {2, 1}));
+      EXPECT_TRUE(download<float>(context, result) == sums_in_runs(index, extent, width, source, 2))
+          << gpu.name << ", width " << width;
+    }
+    std::shuffle(index.begin(), index.end(), std::mt19937(1));
+  }
+}
+
+TEST_F(Teams, ALeagueThatIsTooSmallLoops) {
+  Runtime::of(context_).device.max_league = 3;
+  const std::vector<int> index = hot_indices(random_, 5000, 50);
+  const std::vector<float> source = noise(random_, 5000);
+  const Tensor result = filled(DType::float32, {50}, 7);
+  take_backward(context_, result, upload(context_, index, {5000}),
+                upload(context_, source, {5000}));
+  EXPECT_TRUE(download<float>(context_, result) == sums_in_runs(index, 50, 1, source, 1));
+}
+
+TEST_F(Teams, OnlyTheBitsInUseAreSortedAndSortedKeysNotAtAll) {
+  const auto sort_of = [&](const Values& index, int64_t extent) {
+    const Tensor table = filled(DType::float32, {extent}, 0);
+    return Launches(context_,
+                    [&] {
+                      put(context_, table, longs(index), filled(DType::float32, {}, 1),
+                          {.bounds = Bounds::skip});
+                    })
+        .find("strew::sort");
+  };
+  EXPECT_EQ(sort_of({2, 1, 3}, 256), "strew::sort: 3 32-bit keys, by their low 8 bits");
+  EXPECT_TRUE(mentions(sort_of({2, 1, 3}, 257), "low 9 bits"));
+  EXPECT_TRUE(mentions(sort_of({2, -1, 3}, 256), "low 9 bits"));  // a gap is one more key
+  EXPECT_EQ(sort_of({1, 1, 3}, 256), "");
+  EXPECT_EQ(sort_of({1, 3, -1}, 256), "");
+}
+
+TEST_F(Teams, CheckingIndicesCostsNoTripOfItsOwn) {
+  constexpr int64_t count = 2000;
+  const Tensor index = upload(context_, hot_indices(random_, count, 100), {count});
+  const Tensor rows = filled(DType::float32, {count, 2}, 1);
+  const Tensor table = filled(DType::float32, {100, 2}, 0);
+  const Tensor sparse = filled(DType::float32, {10 * count, 2}, 0);
+  EXPECT_EQ(waits_of([&] { index_select(context_, rows, table, 0, index); }), 1);
+  EXPECT_EQ(waits_of([&] { index_reduce(context_, table, 0, index, rows); }), 1);
+  EXPECT_EQ(waits_of([&] { index_reduce(context_, table, 0, index, rows, {.order = Order::any}); }),
+            1);
+  // The second is for the number of groups.
+  EXPECT_EQ(waits_of([&] { index_reduce(context_, sparse, 0, index, rows); }), 2);
+}
+
+TEST_F(Teams, APlanNeverWaits) {
+  constexpr int64_t count = 40'000;
+  const Tensor index = upload(context_, hot_indices(random_, count, 100), {count});
+  const Plan plan(context_, index, 100);
+  const EdgePlan edges(context_, index, 100, index, 100);
+  for (const int64_t width : {1, 3}) {
+    const Tensor rows = filled(DType::float32, {count, width}, 1);
+    const Tensor table = filled(DType::float32, {100, width}, 1);
+    const Tensor other = filled(DType::float32, {100, width}, 1);
+    const Tensor weights = filled(DType::float32, {count}, 1);
+    const Gradients for_rows{.src = filled(DType::float32, {count, width}, 0)};
+    const Gradients for_edges{.src = filled(DType::float32, {100, width}, 0),
+                              .weights = filled(DType::float32, {count}, 0)};
+    EXPECT_EQ(
+        waits_of([&] {
+          plan.gather(context_, rows, table);
+          plan.gather_backward(context_, table, rows, {.order = Order::any});
+          for (const Reduce reduce : every<Reduce>()) {
+            plan.reduce(context_, table, rows, {.reduce = reduce});
+            plan.reduce_backward(context_, for_rows, table, rows, other, {reduce});
+            edges.reduce(context_, table, other, {weights, reduce});
+            edges.reduce_backward(context_, for_edges, table, other, other, {weights, reduce});
+          }
+        }),
+        0);
+  }
+}
+
+TEST_F(Teams, AtomicsAreChosenOnlyWhereTheyShouldWin) {
+  const auto strategy = [](Features f) {
+    f.has_atomic = true;
+    return name_of(choose(Direction::scatter, f, two_gpus[0]).strategy);
+  };
+  constexpr int64_t many = threshold::many_indices;
+  EXPECT_EQ(strategy({.count = many, .extent = many}), "atomic");
+  EXPECT_EQ(strategy({.count = many - 1, .extent = many, .width = 128}), "atomic");
+  EXPECT_EQ(strategy({.count = many, .extent = many, .width = 128}), "team");
+  EXPECT_EQ(strategy({.count = many, .extent = 2}), "team");
+  EXPECT_EQ(strategy({.count = many, .extent = many, .is_grouped = true}), "team");
+
+  const auto chosen = [&](const std::vector<int>& index, Order order) {
+    put(context_, filled(DType::float32, {50'000}, 0), upload(context_, index, {50'000}),
+        filled(DType::float32, {}, 1), {.reduce = Reduce::sum, .order = order});
+    return Runtime::of(context_).decision.strategy;
+  };
+  std::vector<int> uniform(50'000);
+  for (int& row : uniform) row = static_cast<int>(random_.below(50'000));
+  EXPECT_EQ(chosen(uniform, Order::any), "atomic");
+  EXPECT_EQ(chosen(uniform, Order::fixed), "team");
+  EXPECT_EQ(chosen(hot_indices(random_, 50'000, 50'000), Order::any), "team");
+}
+
+TEST_F(Teams, AtomicExtremesKeepANanAndOrderTheZeros) {
+  const double nan = std::nan("");
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    for (const Reduce reduce : {Reduce::amin, Reduce::amax}) {
+      const Tensor table = make(dtype, {nan, 1, 0.0, -0.0});
+      put(context_, table, longs({0, 0, 1, 1, 1, 2, 3}),
+          make(dtype, {9, -9, 9, -nan, -9, -0.0, 0.0}),
+          {.reduce = reduce, .order = Order::any, .strategy = Strategy::atomic});
+      const double zero = reduce == Reduce::amin ? -0.0 : 0.0;
+      EXPECT_TRUE(holds(table, {nan, nan, zero, zero}));
+    }
+  }
+}
+
+TEST_F(Teams, AtomicSumsKeepSubnormals) {
+  constexpr float least = std::numeric_limits<float>::denorm_min();
+  constexpr float normal = std::numeric_limits<float>::min();
+  const Tensor table = floats({least, least, normal + least, -0.0});
+  put(context_, table, longs({0, 0, 1, 2, 3}), floats({least, least, 0, -normal, 0}),
+      {.reduce = Reduce::sum, .order = Order::any, .strategy = Strategy::atomic});
+  EXPECT_TRUE(holds(table, {3 * least, least, least, 0}));
+}
+
+TEST_F(Teams, AtomicsAreRefusedWhereTheyWouldBeWrong) {
+  const auto refusal = [&](DType dtype, ScatterOptions options) {
+    options.strategy = Strategy::atomic;
+    return mentions(message_of([&] {
+                      index_reduce(context_, make(dtype, {1}), 0, longs({0}), make(dtype, {1}),
+                                   options);
+                    }),
+                    "strategy atomic is not legal here");
+  };
+  EXPECT_TRUE(refusal(DType::float32, {}));
+  EXPECT_TRUE(refusal(DType::float16, {.order = Order::any}));
+  EXPECT_TRUE(refusal(DType::float32, {.reduce = Reduce::mean, .order = Order::any}));
+  EXPECT_TRUE(refusal(DType::float32, {.include_self = false, .order = Order::any}));
+}
+
+TEST(Huge, ATeamKernelHasMoreThan2To31Items) {
+  Context context = context_for(two_gpus[1]);
+  constexpr int64_t width = (1 << 20) + 1;  // odd, so that a word is one byte
+  constexpr int64_t rows = 2049;
+  std::vector<std::int8_t> table(2 * width);
+  table.back() = 5;
+  std::vector<std::int32_t> index(rows);
+  index[1] = index.back() = 1;
+  const Tensor result = allocate("test", DType::int8, {rows, width}, kernel_memory);
+  const Launches launches(context, [&] {
+    index_select(context, result, upload(context, table, {2, width}), 0,
+                 upload(context, index, {rows}));
+  });
+  EXPECT_EQ(launches.find("strew::move"), "strew::move_general: 1-byte word, 64-bit offsets");
+  Context own;
+  const Tensor found = filled(DType::int64, {2, 2}, 0);
+  nonzero(own, found, result);
+  EXPECT_TRUE(holds(found, {1, width - 1, rows - 1, width - 1}));
+}
+
+}  // namespace
+}  // namespace strew::test
