@@ -2,6 +2,16 @@
 source scripts/lib/apt.sh
 source scripts/lib/kokkos.sh
 
+# For builds that only check: with several files to a unit, the headers are read far less often.
+# shellcheck disable=SC2034
+in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12)
+
+# Prints the folder of the Kokkos that build/openmp uses.
+host_kokkos() {
+  STREW_TARGET=strew_core scripts/setup openmp
+  sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt
+}
+
 # Runs a command once for each line of standard input, on all cores.
 for_each_line() { xargs -r -d '\n' -n 1 -P "$(nproc)" "$@"; }
 

@@ -25,7 +25,11 @@ from decks import Run, Step, run_deck, write_deck
 from race import M, hot, uniform, zipf
 
 REPEAT = 9
-PATTERNS: dict[str, Callable[[int, int], np.ndarray]] = {"uniform": uniform, "zipf": zipf, "hot": hot}
+PATTERNS: dict[str, Callable[[int, int], np.ndarray]] = {
+    "uniform": uniform,
+    "zipf": zipf,
+    "hot": hot,
+}
 
 
 @dataclass
@@ -74,7 +78,9 @@ class Bench:
                 sys.exit(f"the gather of width {width} is wrong")
         ours = float(run.steps["rows"]["seconds"])
         share = count * (8 * width + 8) / ours / bandwidth
-        print(f"gather   {width:5}{'':9}{ours * 1e3:9.3f}{peer / ours:11.2f}   {share:.0%} of a copy")
+        print(
+            f"gather   {width:5}{'':9}{ours * 1e3:9.3f}{peer / ours:11.2f}   {share:.0%} of a copy"
+        )
         return share
 
     def backward(self, width: int, pattern: str) -> tuple[float, float]:
@@ -92,7 +98,9 @@ class Bench:
         bits = reference.scatter(edges, 2 * index[:, None] + [0, 1], rows[:, [0, -1]], "sum", True)
         exact = out.double().zero_().index_add_(0, on_device, grad.double()).cpu().numpy()
         with tempfile.TemporaryDirectory() as folder:
-            run = self.run(folder, [{"name": "once", **step}, {"name": "plan", "plan": True, **step}])
+            run = self.run(
+                folder, [{"name": "once", **step}, {"name": "plan", "plan": True, **step}]
+            )
             for name in run.steps:
                 got = run.read(f"{name}/input")
                 if not np.array_equal(got[:, [0, -1]], bits) or not np.allclose(got, exact, 1e-4):

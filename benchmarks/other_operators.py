@@ -118,6 +118,22 @@ def peer(step: Step) -> Callable[[], dict[str, torch.Tensor]]:
     )
 
 
+def compare(strew: str, name: str, threads: int) -> tuple[float, list[float]]:
+    """PyTorch's time, and strew's speed-up without and with a plan."""
+    step = JOBS[name]()
+    call = peer(step)
+    wanted, time = call(), seconds(call, 5)
+    steps = [{"name": f"plan{plan}", **step, "plan": plan, "repeat": 5} for plan in (False, True)]
+    with tempfile.TemporaryDirectory() as folder:
+        run = run_deck(strew, write_deck(Path(folder), steps), threads)
+        if run.code != 0:
+            sys.exit(run.stderr)
+        for path, want in wanted.items():
+            if not all(np.allclose(run.read(s + path), want, 1e-2, 1e-4) for s in run.steps):
+                sys.exit(f"{name}{path} differs from PyTorch's")
+    return time, [time / report["seconds"] for report in run.steps.values()]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
@@ -129,21 +145,8 @@ def main() -> int:
 
     print(f"{'job':26}{'PyTorch ms':>12}{'fixed':>9}{'planned':>9}")
     for name in filter(re.compile(args.only).fullmatch, JOBS):
-        step = JOBS[name]()
-        call = peer(step)
-        wanted, time = call(), seconds(call, 5)
-        steps = [
-            {"name": f"plan{plan}", **step, "plan": plan, "repeat": 5} for plan in (False, True)
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            run = run_deck(args.strew, write_deck(Path(folder), steps), args.threads)
-            if run.code != 0:
-                sys.exit(run.stderr)
-            for path, want in wanted.items():
-                if not all(np.allclose(run.read(s + path), want, 1e-2, 1e-4) for s in run.steps):
-                    sys.exit(f"{name}{path} differs from PyTorch's")
-        speedups = "".join(f"{time / report['seconds']:9.2f}" for report in run.steps.values())
-        print(f"{name:26}{time * 1e3:12.1f}{speedups}", flush=True)
+        time, speedups = compare(args.strew, name, args.threads)
+        print(f"{name:26}{time * 1e3:12.1f}" + "".join(f"{s:9.2f}" for s in speedups), flush=True)
     return 0
 
 

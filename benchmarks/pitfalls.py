@@ -33,6 +33,23 @@ def sorted_float16_sum() -> tuple[Step, np.ndarray, np.ndarray]:
     )
 
 
+JOBS = (equal_indices, sorted_float16_sum)
+
+
+def milliseconds(strew: str, job: tuple[Step, np.ndarray, np.ndarray], threads: int) -> list[float]:
+    """With the special indices, and with the random ones."""
+    step, special, random = job
+    steps = [
+        {"name": name, **step, "index": index, "repeat": 101, "save": False}
+        for name, index in (("special", special), ("random", random))
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        run = run_deck(strew, write_deck(Path(folder), steps), threads)
+    if run.code != 0:
+        sys.exit(run.stderr)
+    return [report["seconds"] * 1e3 for report in run.steps.values()]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
@@ -40,17 +57,8 @@ def main() -> int:
     args = parser.parse_args()
 
     print(f"{'job':22}{'ms':>9}{'random ms':>11}{'ratio':>8}")
-    for job in (equal_indices, sorted_float16_sum):
-        step, special, random = job()
-        steps = [
-            {"name": name, **step, "index": index, "repeat": 101, "save": False}
-            for name, index in (("special", special), ("random", random))
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            run = run_deck(args.strew, write_deck(Path(folder), steps), args.threads)
-        if run.code != 0:
-            sys.exit(run.stderr)
-        time, baseline = (run.steps[name]["seconds"] * 1e3 for name in ("special", "random"))
+    for job in JOBS:
+        time, baseline = milliseconds(args.strew, job(), args.threads)
         print(f"{job.__name__:22}{time:9.3f}{baseline:11.3f}{time / baseline:8.2f}")
     return 0
 

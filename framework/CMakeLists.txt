@@ -3,8 +3,9 @@ add_library(strew_runtime OBJECT core/affinity.cpp core/device.cpp core/memory.c
 target_link_libraries(strew_runtime PRIVATE strew_source strew_headers Kokkos::kokkos)
 
 add_library(strew_core STATIC
-  core/element.cpp core/host_tensor.cpp core/layout.cpp core/tensor.cpp core/text.cpp
-  policy/chooser.cpp policy/geometry.cpp policy/gpu_heuristics.cpp policy/tasks.cpp $<TARGET_OBJECTS:strew_runtime>)
+  core/capacity.cpp core/element.cpp core/host_tensor.cpp core/layout.cpp core/tensor.cpp core/text.cpp
+  policy/chooser.cpp policy/cpu_heuristics.cpp policy/geometry.cpp policy/gpu_heuristics.cpp
+  policy/sizing.cpp policy/tasks.cpp policy/tuning.cpp policy/tuning_file.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 target_compile_options(strew_core PRIVATE -fno-fast-math)

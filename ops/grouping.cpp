@@ -51,8 +51,7 @@ int64_t Grouping::positions() const {
 
 Groups group_positions(Runtime& runtime, const Positions& keys, int64_t count, int64_t extent) {
   if (count == 0 || extent == 0) return {};
-  const Choice choice = choose(Direction::scatter, {.count = count, .extent = extent},
-                               runtime.device, Strategy::scalar);
+  const Choice choice = choose_sort(count, extent, runtime.device);
   return group_keys(
       runtime, {{keys.data, extent, nullptr, 0, keys.dtype(), Bounds::skip}, 0, 1, count}, choice);
 }

@@ -1,14 +1,53 @@
 // Reducing groups that are formed already: those of a plan, a fused operator or a sort.
 
+#include <algorithm>
 #include <numeric>
 
 #include "framework/core/layout.hpp"
 #include "ops/kernels/map.hpp"
 #include "ops/kernels/reduce.hpp"
 #include "ops/kernels/resolve.hpp"
+#include "ops/kernels/runs.hpp"
 #include "ops/lowering.hpp"
 
 namespace strew::detail {
+namespace {
+
+/// How many columns and slices the workspace has room for, given the partial results of each.
+int64_t affordable_points(const Runtime& runtime, const Groups& groups, DType dtype) {
+  if (!groups.may_reach(run_length)) return INT64_MAX;
+  const DeviceProfile& device = runtime.device;
+  const int64_t left =
+      groups.members * threshold::workspace_per_index - runtime.workspace.bytes_in_use();
+  const int64_t bytes =
+      std::max({left, groups.members * bytes_of<std::uint32_t>,
+                device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
+  const int64_t accumulator = is_integer(dtype) ? 8 : greater(size_of(dtype), 4);
+  return bytes / accumulator / greater(slots_of(groups), 1);
+}
+
+/// Halves the problem, slices first, until it has no more than `points`.
+template <class Fold>
+void in_slabs(ScatterProblem problem, int64_t points, const Fold& fold) {
+  Dim* const slices = std::find_if(problem.slices.dims, problem.slices.dims + problem.slices.rank,
+                                   [](const Dim& dim) { return dim.extent > 1; });
+  const bool cuts_rows = slices == problem.slices.dims + problem.slices.rank;
+  Dim& cut = cuts_rows ? problem.columns : *slices;
+  // The parts of a row stay aligned, and wide.
+  const int64_t unit = cuts_rows ? threshold::slab_columns : 1;
+  if (problem.slices.size() * problem.columns.extent <= points || cut.extent < 2 * unit)
+    return fold(problem);
+  const int64_t whole = cut.extent;
+  cut.extent = whole / 2 / unit * unit;
+  in_slabs(problem, points, fold);
+  const int64_t bytes = cut.extent * size_of(problem.dtype);
+  problem.table = static_cast<std::byte*>(problem.table) + bytes * cut.step.table;
+  problem.dense = static_cast<const std::byte*>(problem.dense) + bytes * cut.step.dense;
+  cut.extent = whole - cut.extent;
+  in_slabs(problem, points, fold);
+}
+
+}  // namespace
 
 void clear_unvisited(const Runtime& runtime, const Tensor& table, ScatterProblem& problem,
                      bool visits_every_key) {
@@ -24,7 +63,13 @@ void fold_groups(Runtime& runtime, ScatterProblem problem, const Walk& list, Gro
     groups.order = dense_offsets(runtime, list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  reduce_groups(runtime, problem, groups, weights, choice);
+  in_slabs(problem, affordable_points(runtime, groups, problem.dtype),
+           [&](const ScatterProblem& slab) {
+             const Workspace::Scope scope(runtime.workspace);
+             Choice sized = choice;
+             sized.grain = divide_up(choice.grain, problem.slices.size() / slab.slices.size());
+             reduce_groups(runtime, slab, groups, weights, sized);
+           });
 }
 
 void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,

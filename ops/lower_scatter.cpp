@@ -92,14 +92,16 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
     features.looks_sorted = lowered.sample.looks_sorted;
     features.has_frequent_keys = lowered.sample.has_frequent_keys;
     features.has_hot_keys = lowered.sample.hot_count > 0;
+    features.has_dominant_key = lowered.sample.dominant >= 0;
   }
   if (selection.kept) describe_plan(selection.kept->filled, features);
   return lowered;
 }
 
 /// `streamed` and `direct`, which write as they go.
-void reduce_unsorted(Runtime& runtime, const Tensor& destination, const Keying& keying,
-                     Lowered& lowered, const Choice& choice) {
+[[maybe_unused]] void reduce_unsorted(Runtime& runtime, const Tensor& destination,
+                                      const Keying& keying, Lowered& lowered,
+                                      const Choice& choice) {
   const Features& features = lowered.features;
   const bool is_direct = choice.strategy == Strategy::direct;
   // They may write before they meet a bad index. Either a pass over the indices rules that out, or
@@ -158,7 +160,8 @@ void check_reduction(DType dtype, Reduce reduce) {
 }
 
 void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
-                 const ConstTensor& source, const Reduction& reduction) {
+                 const ConstTensor& source, const Reduction& asked) {
+  Reduction reduction = asked;
   const Keying keying(runtime, selection, table.strides(), reduction.bounds);
   if (source.size() == 0 || table.size() == 0) {
     keying.validate();
@@ -179,6 +182,8 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
     return choose(Direction::scatter, lowered.features, runtime.device, reduction.strategy);
   };
   Choice choice = decide();
+  // A GPU may have put another in its place.
+  if (asked.strategy != Strategy::automatic) reduction.strategy = choice.strategy;
   if (selection.kept && folds_groups(choice.strategy)) return fold_planned();
   const auto is_unsorted = [&] {
     return choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct;
@@ -189,24 +194,29 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
     choice = decide();
   }
   ScatterProblem& problem = lowered.problem;
-  if (choice.strategy == Strategy::direct && lowered.features.may_need_runs) {
-    lowered.features.may_be_direct =
-        lists_fit_one_run(runtime, problem.keys_of({}), choice.workers);
-    keying.check_flag();
-    if (!lowered.features.may_be_direct) choice = decide();
+  if constexpr (!on_gpu) {
+    if (choice.strategy == Strategy::direct && lowered.features.may_need_runs) {
+      lowered.features.may_be_direct =
+          lists_fit_one_run(runtime, problem.keys_of({}), choice.workers);
+      keying.check_flag();
+      if (!lowered.features.may_be_direct) choice = decide();
+    }
   }
   record_decision(runtime, lowered.features, keying.index_bytes(), choice);
 
-  if (is_unsorted()) {
-    reduce_unsorted(runtime, table, keying, lowered, choice);
-  } else if (choice.strategy == Strategy::atomic) {
-    reduce_in_any_order(runtime, table, keying, problem);
-  } else if (choice.strategy == Strategy::binned) {
+  if (folds_groups(choice.strategy))
+    return sort_and_reduce(runtime, table, keying, lowered, choice);
+  if (choice.strategy == Strategy::atomic)
+    return reduce_in_any_order(runtime, table, keying, problem);
+  if constexpr (!on_gpu) {
+    if (is_unsorted()) return reduce_unsorted(runtime, table, keying, lowered, choice);
     clear_unvisited(runtime, table, problem, true);
-    reduce_binned(runtime, problem, lowered.sample, choice);
+    if (choice.strategy == Strategy::chunked) {
+      reduce_chunked(runtime, problem, lowered.features.chunking, choice.workers);
+    } else {
+      reduce_binned(runtime, problem, lowered.sample, choice);
+    }
     keying.check_flag();
-  } else {
-    sort_and_reduce(runtime, table, keying, lowered, choice);
   }
 }
 

@@ -51,6 +51,10 @@ void describe_reducer(const ScatterProblem& problem, const Walk& list, bool is_w
     features.has_atomic = R::atomic != Atomic::none && order == Order::any &&
                           problem.reduce != Reduce::mean &&
                           (R::keeps_last || problem.own != Own::nothing);
+    const bool needs_lengths = problem.reduce == Reduce::mean || problem.own == Own::nothing;
+    if (is_chunked<R> && R::rounds) features.chunking = Chunking::ordered;
+    if (is_chunked<R> && !needs_lengths && (!R::rounds || order == Order::any))
+      features.chunking = Chunking::free;
   };
   if (is_weighted) {
     with_weighted_reducer(problem.dtype, problem.reduce, {}, describe);

@@ -16,7 +16,7 @@ target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
 add_executable(strew_operator_tests $<TARGET_OBJECTS:strew_view_tests>
   chooser_test.cpp element_test.cpp errors_test.cpp finite_difference_test.cpp fused_test.cpp
   geometry_test.cpp large_test.cpp layout_test.cpp lessons_test.cpp pitfalls_test.cpp plan_test.cpp
-  property_test.cpp semantics_test.cpp teams_test.cpp)
+  property_test.cpp scale_test.cpp semantics_test.cpp teams_test.cpp tuning_test.cpp)
 target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
 
 if(KokkosKernels_FOUND)
@@ -32,7 +32,9 @@ function(test_operators name filter)
   add_test(NAME operators.${name} COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=${filter})
   set_tests_properties(operators.${name} PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;${ARGN}")
 endfunction()
-set(quick -Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*)
+# These choose their own device, so one run of them is enough.
+set(once GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*)
+set(quick -Huge.*:${once})
 test_operators(threads1 ${quick} OMP_NUM_THREADS=1)
 if(STREW_BACKEND STREQUAL openmp)
   test_operators(threads2 ${quick} OMP_NUM_THREADS=2)
@@ -43,7 +45,7 @@ if(NOT STREW_ON_GPU)
   # With one thread, a team's scratch is on the heap, where a sanitizer sees its bounds.
   test_operators(h100 ${quick} OMP_NUM_THREADS=1 STREW_EMULATE=h100)
 endif()
-test_operators(geometry GeometryOfItsOwnKernel.*:NamedGpus/* OMP_NUM_THREADS=2)
+test_operators(devices ${once} OMP_NUM_THREADS=2)
 add_test(NAME operators.huge COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=Huge.*)
 
 function(expect_compile_error macro message)
@@ -64,9 +66,9 @@ if(STREW_BUILD_COMMAND)
   find_package(nlohmann_json 3 REQUIRED)
   add_executable(strew_command_tests
     support/sandbox.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp explain_test.cpp
-    hdf5_test.cpp operands_test.cpp)
+    hdf5_test.cpp operands_test.cpp spatter_test.cpp tune_command_test.cpp)
   target_link_libraries(strew_command_tests PRIVATE
-    strew_test_support strew_host_only strew_batch nlohmann_json::nlohmann_json)
+    strew_test_support strew_host_only strew_spatter nlohmann_json::nlohmann_json)
   target_compile_definitions(strew_command_tests PRIVATE
     STREW_COMMAND="$<TARGET_FILE:strew_command>" STREW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_dependencies(strew_command_tests strew_command)

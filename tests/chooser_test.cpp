@@ -40,6 +40,23 @@ TEST(Chooser, ScalarScattersGoBySizeDataAndThreads) {
   EXPECT_EQ(scatters({.count = 1000, .extent = 1000 * million}), "scalar");
 }
 
+TEST(Chooser, ThreadsShareLongListsInChunks) {
+  Features f{.count = 10 * million, .extent = 1000, .chunking = Chunking::ordered};
+  EXPECT_EQ(scatters(f), "chunked");
+  EXPECT_EQ(scatters(f, node), "binned");
+  EXPECT_EQ(scatters(f, {.threads = 1}), "streamed");
+  f.extent = 10'000;
+  EXPECT_EQ(scatters(f), "streamed");
+  f.chunking = Chunking::free;
+  EXPECT_EQ(scatters(f), "chunked");
+  EXPECT_EQ(scatters(f, node), "chunked");
+}
+
+TEST(Chooser, AGpuRunsItsOwnKernelsForAStrategyOfCpus) {
+  EXPECT_EQ(choose(Direction::scatter, {}, gpu, Strategy::binned).strategy, Strategy::team);
+  EXPECT_THROW(choose(Direction::scatter, {.width = 2}, gpu, Strategy::binned), ArgumentError);
+}
+
 TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
   Features mesh{.count = 4 * million,
                 .extent = million,

@@ -11,7 +11,9 @@ class Errors : public testing::Test {
 };
 
 ScatterOptions options_for(Strategy strategy) {
-  return {.order = strategy == Strategy::atomic ? Order::any : Order::fixed, .strategy = strategy};
+  return {.reduce = strategy == Strategy::chunked ? std::optional(Reduce::sum) : std::nullopt,
+          .order = strategy == Strategy::atomic ? Order::any : Order::fixed,
+          .strategy = strategy};
 }
 
 TEST_F(Errors, ABadIndexIsNamedAndNothingIsWritten) {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "framework/policy/tasks.hpp"
-#include "tests/support/random_case.hpp"
+#include "tests/support/gpus.hpp"
 
 namespace strew::test {
 namespace {
@@ -46,8 +46,8 @@ TEST(Large, EveryStrategyGivesTheSameBitsOnMillionsOfSkewedIndices) {
     const Tensor indices = upload(context, index, {count});
     const Tensor source = upload(context, src, {count});
     std::vector<std::vector<float>> results;
-    for (const Strategy strategy :
-         {Strategy::scalar, Strategy::team, Strategy::streamed, Strategy::binned}) {
+    for (const Strategy strategy : {Strategy::scalar, Strategy::team, Strategy::streamed,
+                                    Strategy::binned, Strategy::chunked}) {
       const Tensor table = upload(context, std::vector<float>(extent, 0.1F), {extent});
       index_reduce(context, table, 0, indices, source, {.strategy = strategy});
       results.push_back(download<float>(context, table));
@@ -63,10 +63,67 @@ TEST(Large, EveryStrategyGivesTheSameBitsOnMillionsOfSkewedIndices) {
   }
 }
 
+// Lists begin and end anywhere in a chunk, and some have no run that ends in one.
+TEST(Large, ChunksOfAnyNumberOfThreadsGiveTheBitsOfOne) {
+  for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    RandomCase random(seed);
+    Context context = context_for({.threads = random.pick<int64_t>({2, 3, 7, 16})});
+    const int64_t count = 30'000 + random.below(60'000);
+    const auto extent = random.pick<int64_t>({1, 3, 40, 300, 5000});
+    std::vector<int> rows(count);
+    for (int& row : rows) row = static_cast<int>(random.below(1 + random.below(extent + 1))) - 1;
+    const Tensor index = upload(context, rows, {count});
+    const Tensor src = upload(context, noise(random, 2 * count), {2, count});
+    const std::vector<float> own = noise(random, 2 * extent);
+    ScatterOptions options{
+        random.pick<Reduce>({Reduce::sum, Reduce::sum, Reduce::mean, Reduce::amax}), true,
+        Bounds::skip};
+    options.include_self = options.reduce == Reduce::amax || !random.one_in(3);
+    const auto results_of = [&](Strategy strategy) {
+      const Tensor table = upload(context, own, {2, extent});
+      const Tensor gradient = upload(context, own, {2, extent});
+      options.strategy = strategy;
+      index_reduce(context, table, 1, index, src, options);
+      index_select_backward(context, gradient, 1, index, src,
+                            {.bounds = Bounds::skip, .strategy = strategy});
+      return std::pair(download<float>(context, table), download<float>(context, gradient));
+    };
+    EXPECT_TRUE(results_of(Strategy::chunked) == results_of(Strategy::scalar));
+  }
+}
+
+TEST(Large, ABadIndexInTheLastChunkLeavesTheDestinationAlone) {
+  Context context = context_for({.threads = 4});
+  std::vector<int> rows(100'000, 1);
+  rows.back() = 3;
+  const Tensor table = floats({1, 2, 3});
+  for (const Order order : every<Order>()) {
+    EXPECT_THROW(index_reduce(context, table, 0, upload(context, rows, {100'000}),
+                              filled(DType::float32, {}, 1),
+                              {.order = order, .strategy = Strategy::chunked}),
+                 IndexError);
+    EXPECT_TRUE(holds(table, {1, 2, 3}));
+  }
+}
+
+TEST(Large, SortedScalarsWithListsOfManyRuns) {
+  Context context;
+  RandomCase random(5);
+  std::vector<int> rows;
+  for (int row = 0; row < 60; ++row) rows.insert(rows.end(), random.below(4000), row);
+  const std::vector<float> source = noise(random, std::ssize(rows));
+  const Tensor table = filled(DType::float32, {60}, 7);
+  index_select_backward(context, table, 0, upload(context, rows, {std::ssize(rows)}),
+                        upload(context, source, {std::ssize(rows)}),
+                        {.strategy = Strategy::scalar});
+  EXPECT_TRUE(download<float>(context, table) == sums_in_runs(rows, 60, 1, source, 1));
+}
+
 TEST(Large, FloatCountsDoNotStall) {
   Context context;
   constexpr int64_t count = (1 << 24) + (1 << 17) + 512;  // four levels of runs
-  for (const Strategy strategy : {Strategy::scalar, Strategy::streamed}) {
+  for (const Strategy strategy : {Strategy::scalar, Strategy::streamed, Strategy::chunked}) {
     const Tensor total = floats({0});
     index_reduce(context, total, 0, restrided(longs({0}), {count}, {0}),
                  filled(DType::float32, {}, 1), {.include_self = false, .strategy = strategy});

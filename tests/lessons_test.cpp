@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "framework/policy/tuning.hpp"
 #include "ops/kernels/words.hpp"
 #include "tests/support/gpus.hpp"
 
@@ -187,19 +188,29 @@ TEST(EveryFamilyIsTunable, TuningShowsInTheLaunchAndNotInTheBits) {
     });
   };
   Results untuned;
-  run(two_gpus[0], untuned);
-  for (std::size_t family = 0; family < kernel_families; ++family) {
-    SCOPED_TRACE(text("family ", family));
+  Tuning tuning;
+  std::vector<Site> sites;
+  DeviceProfile gpu = two_gpus[0];
+  gpu.tuning = &tuning;
+  tuning.sites = &sites;
+  run(gpu, untuned);
+  tuning.sites = nullptr;
+  for (const std::string_view family : names_of(KernelFamily{})) {
+    SCOPED_TRACE(family);
     std::set<int64_t> tile_sizes;
-    for (const Tuning tuning : {Tuning{32, 1}, Tuning{64, 3}}) {
-      DeviceProfile gpu = two_gpus[0];
-      gpu.tuning.at(family) = tuning;
+    for (const int team_size : {32, 64}) {
+      tuning.records.clear();
+      for (const Site& site : sites) {
+        if (!site.problem.starts_with(text("teams ", family))) continue;
+        EXPECT_TRUE(site.alternatives.contains(Knob::team_size));
+        tuning.records[site.problem] = {{Knob::team_size, team_size},
+                                        {Knob::per_lane, team_size / 32}};
+      }
       Results tuned;
       int launches = 0;
       for (const Launch& launch : run(gpu, tuned)) {
-        if (!launch.geometry || static_cast<std::size_t>(launch.geometry->family) != family)
-          continue;
-        EXPECT_EQ(launch.geometry->team_size, tuning.team_size) << launch.label;
+        if (!launch.geometry || name_of(launch.geometry->family) != family) continue;
+        EXPECT_EQ(launch.geometry->team_size, team_size) << launch.label;
         tile_sizes.insert(launch.geometry->tile_size());
         ++launches;
       }

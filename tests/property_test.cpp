@@ -65,6 +65,9 @@ TEST_P(Property, ScattersMatchTheReference) {
     }
   }
   expect_runs_up_to(Strategy::direct);
+  if (GetParam() != Family::masked && !Runtime::of(context_).device.is_gpu) {
+    EXPECT_GE(runs_[Strategy::chunked], 3);
+  }
 }
 
 // Sums of small whole numbers are exact, so no order shows in them. Nor does any in an extreme.

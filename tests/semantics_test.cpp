@@ -55,6 +55,7 @@ TEST_F(Semantics, RunsAre256ItemsLong) {
 }
 
 TEST_F(Semantics, UpdatingInPlaceStopsAtOneRun) {
+  if (Runtime::of(context_).device.is_gpu) GTEST_SKIP() << "a GPU has no strategy direct";
   // One row's contributions are spread among many others, and so over the counters of all threads.
   const auto add = [&](int64_t ones, const ScatterOptions& options) {
     constexpr int64_t count = 100'000;

@@ -84,6 +84,17 @@ TEST_F(Teams, CheckingIndicesCostsNoTripOfItsOwn) {
   EXPECT_EQ(waits_of([&] { index_reduce(context_, sparse, 0, index, rows); }), 2);
 }
 
+TEST(StrategiesOfCpus, AGpuTakesThemWithAPlanToo) {
+  Context context = context_for(two_gpus[0]);
+  const Plan plan(context, longs({0, 2, 1, 2}), 3);
+  for (const Strategy strategy :
+       {Strategy::direct, Strategy::streamed, Strategy::chunked, Strategy::binned}) {
+    const Tensor table = floats({0, 0, 0});
+    plan.reduce(context, table, floats({1, 2, 3, 4}), {.strategy = strategy});
+    EXPECT_TRUE(holds(table, {1, 3, 6}));
+  }
+}
+
 TEST_F(Teams, APlanNeverWaits) {
   constexpr int64_t count = 40'000;
   const Tensor index = upload(context_, hot_indices(random_, count, 100), {count});

@@ -2,7 +2,7 @@
 # Formatters, linters and mypy. The compilers' warnings are errors in the other legs.
 source .ci/common.sh
 
-install_packages clang-format-14 clang-tidy-14 libomp-14-dev shellcheck
+install_packages clang-format-14 clang-tidy-14 libomp-14-dev shellcheck libbenchmark-dev
 use_python_tools
 
 git ls-files '*.cpp' '*.hpp' | xargs clang-format-14 --dry-run --Werror
@@ -11,6 +11,13 @@ ruff check .
 ruff format --check .
 git ls-files '*.py' | xargs mypy
 
-STREW_TARGET=strew_core scripts/setup openmp
-git ls-files '*.cpp' | for_each_line clang-tidy-14 -p build/openmp --quiet 2>&1 |
+kokkos=$(host_kokkos)
+rm -rf build/lint
+cmake -B build/lint -G Ninja -DKokkos_DIR="$kokkos" -DSTREW_BUILD_BENCHMARKS=ON "${in_batches[@]}" \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+mapfile -t batches < <(find build/lint -name 'unity_*.cxx')
+{
+  printf '%s\n' "${batches[@]}"
+  git ls-files '*.cpp' | grep -vxFf <(sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" "${batches[@]}")
+} | for_each_line clang-tidy-14 -p build/lint --quiet --checks=-bugprone-suspicious-include 2>&1 |
   sed '/warnings\? generated/d'

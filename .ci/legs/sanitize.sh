@@ -8,12 +8,11 @@ flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
   # Calls in place of inline checks keep the build short.
   --param=asan-instrumentation-with-call-threshold=0)
 
-STREW_TARGET=strew_core scripts/setup openmp
-kokkos=$(sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt)
+kokkos=$(host_kokkos)
 cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None \
-  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON \
+  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
   -DCMAKE_CXX_FLAGS="${flags[*]}"
 cmake --build build/sanitize --parallel "$(nproc)"
 # Some tests ask for more memory than there is.
 ASAN_OPTIONS=allocator_may_return_null=1 ctest --test-dir build/sanitize --output-on-failure \
-  --no-tests=error -R 'threads2|h100|command|quickstart|golden'
+  --no-tests=error --parallel 2 -R 'threads2|h100|command|quickstart|golden'

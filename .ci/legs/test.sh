@@ -2,9 +2,15 @@
 # The README's commands, with warnings as errors, and the checks that need more than CTest.
 source .ci/common.sh
 
-scripts/setup openmp -DSTREW_WERROR=ON
+scripts/setup openmp -DSTREW_WERROR=ON -DSTREW_BUILD_BENCHMARKS=ON
 scripts/test
 scripts/run inputs/quickstart.toml --output build/openmp/quickstart_result.h5
+
+# The suite runs, and its rivals agree with strew. No time is judged.
+build/openmp/bin/strew_benchmarks --benchmark_filter='small|rivals/.*x3_.*banded' | tee build/openmp/suite.txt
+if grep ERROR build/openmp/suite.txt || ! grep -q spmv= build/openmp/suite.txt; then
+  die "the benchmark suite failed"
+fi
 
 # A fused multiply-add rounds once where the contract rounds twice.
 objdump -d build/openmp/ops/libstrew_kernels.a >build/openmp/kernels.s
@@ -19,12 +25,15 @@ for file in inputs/*.h5 tests/golden/*.h5; do h5diff "$file" "build/remade/$file
 
 conformance=../shared/tools/conformance.py
 if [[ -f $conformance ]]; then
-  python "$conformance" build/openmp/bin/strew --seed 0
-  python "$conformance" build/openmp/bin/strew --seed 1 --plan
-  python "$conformance" build/openmp/bin/strew --seed 2 --order any
-  STREW_EMULATE=h100 python "$conformance" build/openmp/bin/strew --seed 3 --threads 2
-  STREW_EMULATE=mi300 python "$conformance" build/openmp/bin/strew --seed 4 --threads 3 --plan
-  STREW_EMULATE=h100 python "$conformance" build/openmp/bin/strew --seed 5 --threads 2 --order any
+  export OMP_WAIT_POLICY=passive # two run at once
+  for_each_line bash -c <<EOF
+python $conformance build/openmp/bin/strew --seed 0
+python $conformance build/openmp/bin/strew --seed 1 --plan
+python $conformance build/openmp/bin/strew --seed 2 --order any
+STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --seed 3 --threads 2
+STREW_EMULATE=mi300 python $conformance build/openmp/bin/strew --seed 4 --threads 3 --plan
+STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --seed 5 --threads 2 --order any
+EOF
 else
   echo "conformance: SKIPPED, because there is no $conformance"
 fi

@@ -1,6 +1,9 @@
 #include "framework/batch/explanation.hpp"
 
+#include "framework/batch/runner.hpp"
+#include "framework/batch/timing.hpp"
 #include "framework/core/text.hpp"
+#include "framework/policy/geometry.hpp"
 
 namespace strew::detail {
 namespace {
@@ -26,11 +29,23 @@ std::string description_of(const DeviceProfile& device) {
               device.warp);
 }
 
-std::string explanation(const StepReport& step, const std::vector<Launch>& launches) {
-  if (step.status != Status::ok) return summary_line(step) + '\n';
-  std::string lines = decision_line(step) + '\n';
-  for (const Launch& launch : launches) lines += line_for(launch);
-  return lines;
+ExitCode explain_deck(Context& context, const Deck& deck, std::ostream& log) {
+  Runtime& runtime = Runtime::of(context);
+  std::vector<Launch> launches;
+  runtime.launches = &launches;
+  log << "device: " << description_of(runtime.device) << '\n';
+  const auto listen = [&](const Step& /*step*/, const Prepared& prepared) {
+    launches.clear();
+    return time_once(context, prepared);
+  };
+  const ExitCode code = try_deck(context, deck, listen, [&](const StepReport& step) {
+    if (step.status != Status::ok) launches.clear();
+    log << (step.status == Status::ok ? decision_line(step) : summary_line(step)) << '\n';
+    for (const Launch& launch : launches) log << line_for(launch);
+    log.flush();
+  });
+  runtime.launches = nullptr;
+  return code;
 }
 
 }  // namespace strew::detail

@@ -1,15 +1,16 @@
 #pragma once
 
-// The text of `strew explain`.
+#include <iosfwd>
 
+#include "framework/batch/deck.hpp"
 #include "framework/batch/report.hpp"
-#include "framework/policy/geometry.hpp"
+#include "framework/core/device.hpp"
 
 namespace strew::detail {
 
 std::string description_of(const DeviceProfile& device);
 
-/// A line for the step, and one for each of its launches.
-std::string explanation(const StepReport& step, const std::vector<Launch>& launches);
+/// Runs each step once and prints its strategy, reason and launches.
+ExitCode explain_deck(Context& context, const Deck& deck, std::ostream& log);
 
 }  // namespace strew::detail

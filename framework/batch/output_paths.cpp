@@ -55,20 +55,32 @@ void check_folder(const fs::path& path) {
   }
 }
 
+fs::path replaceable(const fs::path& path, const std::set<fs::path>& inputs) {
+  check_writable(path, inputs);
+  check_folder(path);
+  // The finished file is renamed into place, which would replace a link or a device itself.
+  std::error_code ignored;
+  if (fs::is_other(path, ignored)) refuse(path, "it is not a regular file");
+  return fs::is_symlink(path, ignored) ? resolved(path) : path;
+}
+
 }  // namespace
 
-OutputPaths checked_output_paths(const Deck& deck, const fs::path& output, const fs::path& report) {
-  const std::set<fs::path> inputs = files_read_by(deck);
+fs::path checked_records_path(const Deck& deck, const fs::path& output) {
+  const fs::path path = output.empty() ? deck.path.filename().replace_extension("tuning") : output;
+  return replaceable(path, files_read_by(deck));
+}
+
+OutputPaths checked_output_paths(const Deck& deck, const fs::path& output, const fs::path& report,
+                                 const fs::path& tuning) {
+  std::set<fs::path> inputs = files_read_by(deck);
+  if (!tuning.empty()) inputs.insert(resolved(tuning));
   std::error_code ignored;
   OutputPaths paths{output.empty() ? deck.output : output, {}, report};
   if (!paths.output.empty()) {
     paths.partial = paths.output.string() + ".partial";
     for (fs::path* const path : {&paths.output, &paths.partial}) {
-      check_writable(*path, inputs);
-      check_folder(*path);
-      // The finished file is renamed into place, which would replace a link or a device itself.
-      if (fs::is_other(*path, ignored)) refuse(*path, "it is not a regular file");
-      if (fs::is_symlink(*path, ignored)) *path = resolved(*path);
+      *path = replaceable(*path, inputs);
       if (!report.empty() && resolved(report) == resolved(*path))
         refuse(report, "it is the output too");
     }

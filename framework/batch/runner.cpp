@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ostream>
 
-#include "framework/batch/explanation.hpp"
-#include "framework/batch/step_runner.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/runtime.hpp"
 #include "framework/core/text.hpp"
@@ -16,8 +14,8 @@ namespace {
 
 class Runner {
  public:
-  Runner(Context& context, const Deck& deck, const OutputPaths& paths)
-      : context_(context), deck_(deck), paths_(paths) {
+  Runner(Context& context, const Deck& deck, const OutputPaths& paths, Measure measure)
+      : context_(context), deck_(deck), paths_(paths), measure_(std::move(measure)) {
     for (const Step& step : deck.steps) {
       for (const ResultSource& source : step.sources<ResultSource>())
         last_use_[source.name] = &step;
@@ -59,7 +57,7 @@ class Runner {
  private:
   void attempt(const Step& step, StepReport& report) {
     try {
-      run_step(context_, step, held_, report);
+      run_step(context_, step, measure_, held_, report);
       drop_datasets_after(step);
       if (step.save) save(step);
       check_expect(Runtime::of(context_), step, held_, report);
@@ -98,6 +96,7 @@ class Runner {
   Context& context_;
   const Deck& deck_;
   const OutputPaths& paths_;
+  Measure measure_;
   std::map<std::string, const Step*> last_use_;
   Held held_;
   std::optional<OutputFile> file_;
@@ -108,7 +107,9 @@ class Runner {
 
 ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, std::ostream& log,
                   std::ostream& errors) {
-  Runner runner(context, deck, paths);
+  Runner runner(context, deck, paths, [&](const Step& step, const Prepared& prepared) {
+    return median_time(context, prepared, step.repeat);
+  });
   std::vector<StepReport> reports;
   ExitCode code = ExitCode::ok;
   for (const Step& step : deck.steps) {
@@ -145,24 +146,17 @@ ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, 
   return code;
 }
 
-ExitCode explain_deck(Context& context, Deck deck, std::ostream& log) {
-  for (Step& step : deck.steps) {
-    step.expect.clear();
-    step.repeat.reset();
-  }
+ExitCode try_deck(Context& context, Deck deck, const Measure& measure,
+                  const std::function<void(const StepReport&)>& tell) {
+  for (Step& step : deck.steps) step.expect.clear();
   const OutputPaths nowhere;
-  Runner runner(context, deck, nowhere);
-  Runtime& runtime = Runtime::of(context);
-  std::vector<Launch> launches;
-  runtime.launches = &launches;
-  log << "device: " << description_of(runtime.device) << '\n';
+  Runner runner(context, deck, nowhere, measure);
   ExitCode code = ExitCode::ok;
   for (const Step& step : deck.steps) {
     const StepReport report = runner.run(step);
-    log << explanation(report, launches) << std::flush;
+    tell(report);
     code = std::max(code, report.exit_code);
   }
-  runtime.launches = nullptr;
   return code;
 }
 

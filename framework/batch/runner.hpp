@@ -5,7 +5,7 @@
 
 #include "framework/batch/deck.hpp"
 #include "framework/batch/output_paths.hpp"
-#include "framework/batch/report.hpp"
+#include "framework/batch/step_runner.hpp"
 
 namespace strew::detail {
 
@@ -14,9 +14,9 @@ namespace strew::detail {
 ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, std::ostream& log,
                   std::ostream& errors);
 
-/// Runs each step once and prints its strategy, reason and launches. It checks no `expect`, and
-/// writes no file.
-ExitCode explain_deck(Context& context, Deck deck, std::ostream& log);
+/// Runs the steps through `measure`, and tells of each. It checks no `expect`, and writes no file.
+ExitCode try_deck(Context& context, Deck deck, const Measure& measure,
+                  const std::function<void(const StepReport&)>& tell);
 
 ExitCode exit_code_for(const std::exception& error);
 

@@ -1,13 +1,12 @@
 #include "framework/batch/step_runner.hpp"
 
-#include <algorithm>
-#include <chrono>
-
+#include "framework/batch/timing.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/runtime.hpp"
 #include "framework/core/text.hpp"
-#include "framework/policy/geometry.hpp"
+#include "framework/policy/chooser.hpp"
+#include "framework/policy/tuning.hpp"
 
 namespace strew::detail {
 namespace {
@@ -64,25 +63,6 @@ Arguments load_arguments(const Runtime& runtime, const Step& step, Held& held) {
   return arguments;
 }
 
-double time_once(const Context& context, const Prepared& prepared) {
-  prepared.reset();
-  context.fence();
-  const auto start = std::chrono::steady_clock::now();
-  prepared.run();
-  context.fence();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median_time(const Context& context, const Prepared& prepared,
-                   std::optional<int64_t> repeat) {
-  const double first = time_once(context, prepared);
-  if (!repeat) return first;
-  std::vector<double> times(static_cast<std::size_t>(*repeat));
-  for (double& time : times) time = time_once(context, prepared);
-  std::sort(times.begin(), times.end());
-  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-}
-
 /// From what is read to what is written.
 std::string shapes_of(const Arguments& arguments, const Tensor& result) {
   const auto& values = arguments.values;
@@ -95,18 +75,31 @@ std::string shapes_of(const Arguments& arguments, const Tensor& result) {
 
 }  // namespace
 
-void run_step(Context& context, const Step& step, Held& held, StepReport& report) {
+double median_time(const Context& context, const Prepared& prepared,
+                   std::optional<int64_t> repeat) {
+  const double first = time_once(context, prepared);
+  if (!repeat) return first;
+  std::vector<double> times(static_cast<std::size_t>(*repeat));
+  for (double& time : times) time = time_once(context, prepared);
+  return median(times);
+}
+
+void run_step(Context& context, const Step& step, const Measure& measure, Held& held,
+              StepReport& report) {
   const Runtime& runtime = Runtime::of(context);
   const Arguments arguments = load_arguments(runtime, step, held);
   const Prepared prepared =
       (step.is_backward() ? step.op->backward : step.op->forward)(context, arguments);
-  if (runtime.launches != nullptr) runtime.launches->clear();
-  report.seconds = median_time(context, prepared, step.repeat);
+  Tuning* const tuning = runtime.device.tuning;
+  if (tuning != nullptr) tuning->uses = 0;
+  report.seconds = measure(step, prepared);
   report.shapes = shapes_of(arguments, prepared.results.front());
   report.bytes_moved = runtime.decision.bytes_moved;
   report.strategy = runtime.decision.strategy;
   report.policy = runtime.decision.policy;
   report.reason = runtime.decision.reason;
+  if (tuning != nullptr && tuning->uses > 0 && report.reason != tuned_reason)
+    report.reason += "; tuned launches";
   if (prepared.is_planned) report.reason += "; planned";
   for (std::size_t i = 0; i < step.results.size(); ++i) {
     held.results[step.results[i]] = prepared.results[i];

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string_view>
 
@@ -9,15 +8,7 @@
 
 namespace strew::detail {
 
-/// Team kernels that share their launch parameters.
-enum class KernelFamily : std::uint8_t { map, move, group, fold, join, lists, atomic };
-inline constexpr std::size_t kernel_families = static_cast<std::size_t>(KernelFamily::atomic) + 1;
-
-/// Launch parameters that take the place of the heuristic's, unless they are 0.
-struct Tuning {
-  int team_size = 0;
-  int per_lane = 0;
-};
+struct Tuning;
 
 /// What the chooser and the launch geometry know of a machine. The defaults are a CPU's.
 struct DeviceProfile {
@@ -33,7 +24,7 @@ struct DeviceProfile {
   int64_t max_league = INT32_MAX;
   int64_t max_lanes = INT64_MAX;     ///< of one launch
   int64_t scratch_bytes = 48 << 10;  ///< of one team
-  std::array<Tuning, kernel_families> tuning{};
+  Tuning* tuning = nullptr;          ///< what has been measured on it
 };
 
 /// HIP counts the lanes of a launch in 32 bits.

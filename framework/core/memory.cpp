@@ -60,8 +60,21 @@ void* Workspace::take_bytes(int64_t bytes) {
     buffer = {};
     buffer = {allocate_bytes("strew::workspace", bytes, kernel_memory), bytes};
   }
+  buffer.asked = bytes;
   ++taken_;
   return buffer.memory.get();
+}
+
+int64_t Workspace::bytes_in_use() const {
+  int64_t bytes = 0;
+  for (std::size_t i = 0; i < taken_; ++i) bytes += buffers_[i].asked;
+  return bytes;
+}
+
+int64_t Workspace::bytes_held() const {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : buffers_) bytes += greater(buffer.bytes, 0);
+  return bytes;
 }
 
 }  // namespace strew::detail

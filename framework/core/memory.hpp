@@ -39,6 +39,10 @@ class Workspace {
     return static_cast<T*>(take_bytes(count * bytes_of<T>));
   }
 
+  /// What has been asked for and not handed back, and what is allocated.
+  [[nodiscard]] int64_t bytes_in_use() const;
+  [[nodiscard]] int64_t bytes_held() const;
+
   /// Hands back, when it ends, all that was taken during its life.
   class Scope {
    public:
@@ -56,6 +60,7 @@ class Workspace {
   struct Buffer {
     std::shared_ptr<void> memory;
     int64_t bytes = -1;
+    int64_t asked = 0;
   };
 
   void* take_bytes(int64_t bytes);

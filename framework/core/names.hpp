@@ -27,7 +27,7 @@ constexpr auto names_of(Reduce /*tag*/) {
 }
 constexpr auto names_of(Strategy /*tag*/) {
   return name_list("auto", "scalar", "narrow", "wide", "strided", "team", "streamed", "binned",
-                   "direct", "atomic");
+                   "direct", "atomic", "chunked");
 }
 
 template <class Enum>

@@ -69,6 +69,7 @@ struct Runtime {
   std::shared_ptr<const ExecutionSpace> space;
   int64_t threads = 1;  ///< of the instance, whatever device is emulated
   DeviceProfile device{};
+  std::shared_ptr<Tuning> tuning{};  ///< owns that of the device
   Workspace workspace{};
   Decision decision{};
   mutable int64_t waits = 0;                ///< how often a copy has waited for the instance

@@ -64,6 +64,10 @@ std::optional<std::string> difference(const ConstTensor& result, const ConstTens
   const ConstTensor got = packed(result);
   const ConstTensor want = packed(expected);
   const auto size = static_cast<std::size_t>(size_of(dtype));
+  if (got.size() == 0 ||
+      std::memcmp(got.data(), want.data(), static_cast<std::size_t>(got.size()) * size) == 0) {
+    return std::nullopt;
+  }
   int64_t count = 0;
   int64_t first = 0;
   for (int64_t i = got.size() - 1; i >= 0; --i) {

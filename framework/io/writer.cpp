@@ -1,14 +1,11 @@
 #include "framework/io/writer.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-#include <cerrno>
-#include <random>
 #include <vector>
 
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/hdf5.hpp"
+#include "framework/io/replace.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {
@@ -21,17 +18,10 @@ bool write_format_version(hid_t file) {
   return attribute && H5Awrite(*attribute, H5T_NATIVE_INT, &output_format_version) >= 0;
 }
 
-std::error_code flush_to_disk(const std::filesystem::path& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY);
-  const int error = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
-  if (descriptor >= 0) close(descriptor);
-  return {error, std::generic_category()};
-}
-
 }  // namespace
 
 OutputFile::OutputFile(const std::filesystem::path& near)
-    : near_(near), temporary_(text(near.string(), '.', std::hex, std::random_device{}(), ".tmp")) {
+    : near_(near), temporary_(temporary_beside(near)) {
   start_hdf5();
   file_ = H5Fcreate(temporary_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
   if (file_ < 0) {
@@ -71,12 +61,7 @@ void OutputFile::write(const std::string& name, const ConstTensor& tensor) {
 
 void OutputFile::publish(const std::filesystem::path& path) {
   if (!write_format_version(file_) || H5Fclose(std::exchange(file_, -1)) < 0) fail(hdf5_cause());
-  std::error_code error = flush_to_disk(temporary_);
-  std::error_code ignored;
-  if (const auto earlier = std::filesystem::status(path, ignored); exists(earlier)) {
-    std::filesystem::permissions(temporary_, earlier.permissions(), ignored);
-  }
-  if (!error) std::filesystem::rename(temporary_, path, error);
+  const std::error_code error = move_into_place(temporary_, path);
   if (error) fail(error.message());
 }
 

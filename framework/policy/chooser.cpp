@@ -2,174 +2,39 @@
 
 #include <algorithm>
 
-#include <limits>
-
-#include "framework/core/memory.hpp"
-#include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
+#include "framework/policy/cpu_heuristics.hpp"
 #include "framework/policy/gpu_heuristics.hpp"
-#include "framework/policy/tasks.hpp"
-#include "framework/policy/thresholds.hpp"
+#include "framework/policy/sizing.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {
 namespace {
 
-constexpr int64_t max_uint32 = std::numeric_limits<std::uint32_t>::max();
-
-int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }
-int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overhead_bytes; }
-
-/// An accumulator and its counter.
-int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
-
-int64_t lookahead(int64_t bytes_per_step, int64_t bytes = threshold::prefetch_bytes) {
-  return std::clamp<int64_t>(bytes / bytes_per_step, 2, threshold::prefetch_rows);
-}
-
-Choice by_rows(Direction direction, const Features& f) {
-  if (f.width == 1) return {Strategy::scalar, "one element per index"};
-  if (!f.contiguous_rows) return {Strategy::strided, "the elements of a row are not adjacent"};
-  if (objection(direction, Strategy::narrow, f).empty()) {
-    return {Strategy::narrow, "short contiguous rows fit in registers"};
-  }
-  return {Strategy::wide, "long contiguous rows fill vector instructions"};
-}
-
-Choice gather_heuristic(const Features& f, const DeviceProfile& device) {
-  if (device.is_gpu) return gpu_gather_heuristic(f);
-  return by_rows(Direction::gather, f);
-}
-
-bool is_small(const Features& f, const DeviceProfile& device) {
-  return chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
-}
-
-/// Why to update in place; empty if not to.
-std::string_view case_for_direct(const Features& f, const DeviceProfile& device) {
-  if (!objection(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
-      (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
-    return {};
-  }
-  if (is_small(f, device)) return "a small call is not worth sorting";
-  if (f.slices >= device.threads && f.slices > 1 && (f.width == 1 || !f.index_per_slice)) {
-    const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
-    return is_sequential ? "each thread updates whole slices in place" : "";
-  }
-  // Every owner reads all indices, which only a few threads can afford.
-  if (device.threads > threshold::few_threads || f.index_per_slice) return {};
-  if (f.looks_sorted) {
-    return f.width == 1 && f.count <= f.extent ? "sorted indices that rarely repeat need no groups"
-                                               : "";
-  }
-  const bool is_sparse =
-      f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
-  const bool is_cached = f.extent * row_bytes(f) <= device.shared_cache_bytes;
-  if (is_sparse || (f.width == 1 ? is_cached : row_bytes(f) <= threshold::direct_row_bytes)) {
-    return "lists are short, so each thread updates a range of rows in place";
-  }
-  return {};
-}
-
-Choice scatter_heuristic(const Features& f, const DeviceProfile& device) {
-  if (device.is_gpu) return gpu_scatter_heuristic(f, device);
-  if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
-  if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
-    return by_rows(Direction::scatter, f);
-  }
-  if (f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};
-  if (f.extent > f.count * threshold::destinations_per_index) {
-    return {Strategy::scalar, "few indices into a large destination"};
-  }
-
-  const bool is_cached = f.extent * cell_bytes(f) <= device.private_cache_bytes;
-  if (is_cached && (f.packed_list || f.slices == 1 || is_small(f, device))) {
-    if (f.slices >= device.threads && f.slices > 1) {
-      return {Strategy::streamed, "each thread owns whole slices, which fit in its cache"};
-    }
-    if (is_small(f, device) || (device.threads <= threshold::few_threads && !f.has_hot_keys)) {
-      return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
-    }
-  }
-  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list) {
-    return {Strategy::scalar, "the lists are long, and grouped already"};
-  }
-  if (f.slices <= threshold::binned_slices &&
-      objection(Direction::scatter, Strategy::binned, f).empty()) {
-    return {Strategy::binned,
-            f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
-                           : "binning by destination keeps the updates in cache"};
-  }
-  return by_rows(Direction::scatter, f);
-}
-
-Choice list_heuristic(const DeviceProfile& device) {
+Choice heuristic(Direction direction, const Features& f, const DeviceProfile& device) {
+  if (direction == Direction::gather)
+    return device.is_gpu ? gpu_gather_heuristic(f) : cpu_gather_heuristic(f);
+  if (direction == Direction::scatter)
+    return device.is_gpu ? gpu_scatter_heuristic(f, device) : cpu_scatter_heuristic(f, device);
   if (device.is_gpu) return {Strategy::team, "adjacent lanes take adjacent columns of a list"};
   return {Strategy::strided, "each member's gradient depends on its whole list"};
 }
 
-void size_lists(Choice& choice, const Features& f, const DeviceProfile& device) {
-  choice.grain = task_grain(device, f.slices * f.count, row_cost(f));
+bool is_built_for(const DeviceProfile& device, Strategy strategy) {
+  return !device.is_gpu || folds_groups(strategy) || strategy == Strategy::atomic;
 }
 
-void size_gather(Choice& choice, const Features& f, const DeviceProfile& device) {
-  const int64_t rows = f.slices * f.count;
-  choice.grain = task_grain(device, rows, row_cost(f));
-  choice.word_bytes = choice.strategy == Strategy::strided ? f.element_bytes : word_bytes_for(f);
-  choice.lookahead = f.table_bytes > device.private_cache_bytes
-                         ? lookahead(lesser(row_bytes(f), threshold::prefetch_row_bytes))
-                         : 0;
-  choice.bypass_cache = f.packed_list && rows * row_bytes(f) > device.shared_cache_bytes;
-}
-
-void size_sort(Choice& choice, const Features& f, const DeviceProfile& device) {
-  const int key_bits = std::max(bits_for(f.extent), 1);
-  choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
-  choice.wide_positions = f.count >= max_uint32 || f.extent >= max_uint32;
-  if (f.extent <= threshold::counting_sort_extent &&
-      f.extent * choice.workers <= f.count * threshold::counters_per_index) {
-    choice.digit_bits = key_bits;
-    return;
-  }
-  const bool long_chunks = f.count / choice.workers >= int64_t{1} << threshold::host_digit_bits;
-  const int most_bits = long_chunks ? threshold::host_digit_bits : threshold::small_digit_bits;
-  choice.digit_bits = static_cast<int>(divide_up(key_bits, divide_up(key_bits, most_bits)));
-}
-
-void size_bins(Choice& choice, const Features& f, const DeviceProfile& device) {
-  choice.workers = chunk_count(device, f.count, row_cost(f));
-  const int fits_cache = bits_for(device.private_cache_bytes / 2 / cell_bytes(f));
-  const int feeds_threads = bits_for(f.extent / (choice.workers * threshold::tasks_per_thread));
-  choice.bin_bits =
-      std::clamp(std::min(fits_cache, feeds_threads),
-                 bits_for(divide_up(f.extent, threshold::max_bins)), threshold::max_bin_bits);
-  choice.bypass_cache = f.count * f.element_bytes > device.shared_cache_bytes;
-  const int64_t bins = divide_up(f.extent, int64_t{1} << choice.bin_bits);
-  choice.tile = lesser(greater(threshold::min_tile, bins * threshold::tile_items_per_bin),
-                       divide_up(f.count, choice.workers));
-}
-
-void size_scatter(Choice& choice, const Features& f, const DeviceProfile& device) {
-  const int64_t rows = f.slices * f.count;
-  choice.grain = task_grain(device, rows, row_cost(f));
-  const int64_t window = choice.strategy == Strategy::wide ? threshold::wide_prefetch_bytes
-                                                           : threshold::prefetch_bytes;
-  choice.lookahead =
-      device.is_gpu ? 0 : lookahead(lesser(row_bytes(f), threshold::wide_fold_bytes), window);
-
-  choice.fold = fold_kernel_for(choice.strategy, f, device);
-
-  if (choice.strategy == Strategy::direct) {
-    choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
-    choice.owners = divide_up(lesser(chunk_count(device, rows, row_cost(f)), f.extent), f.slices);
-    if (f.extent * row_bytes(f) <= device.private_cache_bytes) choice.lookahead = 0;
-  } else if (choice.strategy == Strategy::streamed) {
-    choice.workers = lesser(f.slices, chunk_count(device, rows, row_cost(f)));
-  } else if (choice.strategy == Strategy::binned) {
-    size_bins(choice, f, device);
-  } else {
-    size_sort(choice, f, device);
-  }
+ProblemClass class_of(Direction direction, const Features& f) {
+  ProblemClass problem(
+      name_list("gather", "scatter", "lists")[static_cast<std::size_t>(direction)]);
+  problem.exactly("element", f.element_bytes).roughly("width", f.width).roughly("count", f.count);
+  problem.roughly("extent", f.extent).roughly("slices", f.slices);
+  problem.flag("strided", !f.contiguous_rows).flag("spaced", !f.packed_list);
+  problem.flag("per-slice", f.index_per_slice).flag("sorted", f.looks_sorted);
+  problem.flag("skewed", f.has_frequent_keys).flag("hot", f.has_dominant_key);
+  problem.flag("in-place", f.works_in_place).flag("runs", f.may_need_runs);
+  problem.flag("planned", f.is_grouped).flag("grouped", f.must_fold).flag("any", f.has_atomic);
+  return problem;
 }
 
 std::string_view objection_to_direct(const Features& f) {
@@ -207,7 +72,12 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
   if (!folds_groups(strategy) && direction == Direction::gather)
     return "it is for scatters and gradients";
   if (strategy == Strategy::atomic) return objection_to_atomic(f);
-  const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned;
+  if (strategy == Strategy::chunked && f.chunking == Chunking::none) {
+    return "it is for a real sum or mean or, with include_self, a real amin or amax "
+           "or a sum of 32- or 64-bit integers";
+  }
+  const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned ||
+                        strategy == Strategy::chunked;
   if (strategy == Strategy::direct) return objection_to_direct(f);
   if ((by_cells || strategy == Strategy::scalar) && f.width > 1) {
     return "it needs one element per index, and these are rows";
@@ -216,9 +86,12 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
     return "the source, and the elements that the indices can reach, must each form one evenly "
            "spaced list";
   }
-  if (by_cells && f.count >= max_uint32) return "it counts in 32 bits";
+  if (by_cells && f.count >= UINT32_MAX) return "it counts in 32 bits";
   if (strategy == Strategy::binned && f.extent > threshold::max_bins << threshold::max_bin_bits) {
     return "the destination has too many elements";
+  }
+  if (strategy == Strategy::chunked && f.extent > threshold::max_chunked_extent) {
+    return "the destination has too many elements for each thread to have a copy";
   }
   if ((strategy == Strategy::narrow || strategy == Strategy::wide) && !f.contiguous_rows) {
     return "it needs contiguous rows";
@@ -233,20 +106,42 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
 Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
               Strategy forced) {
   Choice choice{forced, "forced"};
+  Knobs knobs;
   if (forced == Strategy::automatic) {
-    choice = direction == Direction::gather    ? gather_heuristic(features, device)
-             : direction == Direction::scatter ? scatter_heuristic(features, device)
-                                               : list_heuristic(device);
+    knobs = Knobs(device, [&] { return class_of(direction, features); });
+    choice = heuristic(direction, features, device);
+    const auto is_legal = [&](int64_t number) {
+      const auto strategy = static_cast<Strategy>(number);
+      // Cells for a huge destination could exhaust the memory just by being tried.
+      const bool has_cells = strategy == Strategy::streamed || strategy == Strategy::chunked;
+      return objection(direction, strategy, features).empty() && is_built_for(device, strategy) &&
+             !(has_cells && features.extent > features.count * threshold::destinations_per_index);
+    };
+    choice.strategy = static_cast<Strategy>(
+        knobs.pick(Knob::strategy, static_cast<int64_t>(choice.strategy), is_legal));
+    if (knobs.are_tuned()) choice.reason = tuned_reason;
   } else if (const auto why = objection(direction, forced, features); !why.empty()) {
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
+  } else if (!is_built_for(device, forced)) {
+    choice = {Strategy::team, "the forced strategy is for CPUs, and this one gives the same bits"};
   }
   choice.by_teams = choice.strategy == Strategy::team || choice.strategy == Strategy::atomic ||
                     (device.is_gpu && folds_groups(choice.strategy));
+  const Sizing size{features, device, knobs};
   switch (direction) {
-    case Direction::gather: size_gather(choice, features, device); break;
-    case Direction::scatter: size_scatter(choice, features, device); break;
-    case Direction::lists: size_lists(choice, features, device); break;
+    case Direction::gather: size.gather(choice); break;
+    case Direction::scatter: size.scatter(choice); break;
+    case Direction::lists: size.lists(choice); break;
   }
+  return choice;
+}
+
+Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device) {
+  const Knobs knobs(device, [&] {
+    return ProblemClass("sort").roughly("count", count).roughly("extent", extent);
+  });
+  Choice choice{.strategy = Strategy::scalar, .by_teams = device.is_gpu};
+  Sizing{{.count = count, .extent = extent}, device, knobs}.sort(choice);
   return choice;
 }
 

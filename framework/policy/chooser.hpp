@@ -9,6 +9,9 @@
 
 namespace strew::detail {
 
+/// How threads can share one list: not at all, after a count of it, or freely.
+enum class Chunking : std::uint8_t { none, ordered, free };
+
 /// A lowered problem: in each of `slices`, `count` indices pick among `extent` rows of `width`.
 struct Features {
   int64_t element_bytes = 4;
@@ -31,6 +34,7 @@ struct Features {
   bool looks_sorted = false;
   bool has_hot_keys = false;
   bool has_frequent_keys = false;
+  bool has_dominant_key = false;
   bool works_in_place = false;  ///< an element of the destination can hold its running result
   bool may_need_runs = false;   ///< a list may exceed one run, and that would show in the result
   bool may_be_direct = true;    ///< false once the lists have proved too long for `direct`
@@ -39,7 +43,15 @@ struct Features {
   bool is_common = true;        ///< the reduction has team kernels for wide rows
   bool may_stage = true;        ///< and one for scalars
   bool has_atomic = false;  ///< the order is free, and an atomic operation can form the reduction
+  Chunking chunking = Chunking::none;
 };
+
+inline int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }
+inline int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overhead_bytes; }
+/// An accumulator and its counter.
+inline int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
+
+inline constexpr std::string_view tuned_reason = "tuned";
 
 struct Choice {
   Strategy strategy = Strategy::automatic;
@@ -65,9 +77,13 @@ enum class Direction : std::uint8_t { gather, scatter, lists };
 /// Why the strategy cannot run this problem; empty if it can.
 std::string_view objection(Direction direction, Strategy strategy, const Features& features);
 
-/// `forced` wins over the heuristic. Throws ArgumentError if it is not legal.
+/// `forced` wins over a tuning record, and that over the heuristic. Throws ArgumentError if
+/// `forced` is not legal.
 Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
               Strategy forced = Strategy::automatic);
+
+/// For grouping `count` keys, whatever is then done with the groups.
+Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device);
 
 /// The widest word in which rows can be moved.
 int64_t word_bytes_for(const Features& features);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/policy/tuning.hpp"
+
 namespace strew::detail {
 namespace {
 
@@ -20,13 +22,19 @@ void size_league(Geometry& geometry, const DeviceProfile& device) {
 
 Geometry spread(KernelFamily family, int64_t items, int most_per_lane,
                 const DeviceProfile& device) {
-  const Tuning tuning = device.tuning.at(static_cast<std::size_t>(family));
-  const int64_t share = divide_up(items, device.multiprocessors);
+  const Knobs knobs(device, [&] {
+    return ProblemClass("teams")
+        .flag(name_of(family), true)
+        .roughly("items", items)
+        .exactly("most", most_per_lane);
+  });
+  const int largest = std::min(threshold::max_team_size, device.max_team_size);
   Geometry geometry{{items}, family};
-  geometry.team_size = whole_units(tuning.team_size > 0 ? tuning.team_size : share, device.warp,
-                                   std::min(threshold::max_team_size, device.max_team_size));
-  geometry.per_lane =
-      whole_units(tuning.per_lane > 0 ? tuning.per_lane : items / device.threads, 1, most_per_lane);
+  geometry.team_size = static_cast<int>(knobs.pick(
+      Knob::team_size, whole_units(divide_up(items, device.multiprocessors), device.warp, largest),
+      [&](int64_t size) { return size % device.warp == 0 && size <= largest; }));
+  geometry.per_lane = static_cast<int>(knobs.pick(
+      Knob::per_lane, whole_units(items / device.threads, 1, most_per_lane), 1, most_per_lane));
   size_league(geometry, device);
   return geometry;
 }

@@ -6,9 +6,17 @@
 #include <string>
 
 #include "framework/core/device.hpp"
+#include "framework/core/names.hpp"
 #include "framework/policy/thresholds.hpp"
 
 namespace strew::detail {
+
+/// Team kernels that are tuned together.
+enum class KernelFamily : std::uint8_t { map, move, group, fold, join, lists, atomic };
+
+constexpr auto names_of(KernelFamily /*tag*/) {
+  return name_list("map", "move", "group", "fold", "join", "lists", "atomic");
+}
 
 /// A kernel's items are cut into tiles, of which a team works on one at a time.
 struct Tiling {

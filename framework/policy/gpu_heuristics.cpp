@@ -10,7 +10,7 @@ std::string_view case_for_atomics(const Features& f) {
     return {};
   }
   if (f.count < threshold::many_indices) return "few indices in any order are not worth sorting";
-  if (f.width * f.element_bytes > threshold::atomic_row_bytes) return {};
+  if (row_bytes(f) > threshold::atomic_row_bytes) return {};
   return "short rows in any order cost less to update than to sort";
 }
 

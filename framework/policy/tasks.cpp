@@ -3,27 +3,47 @@
 #include <algorithm>
 
 #include "framework/policy/thresholds.hpp"
+#include "framework/policy/tuning.hpp"
 
 namespace strew::detail {
+namespace {
 
-int64_t task_grain(const DeviceProfile& device, int64_t items, int64_t item_bytes) {
+int64_t least_grain(int64_t item_bytes) { return divide_up(threshold::inline_bytes, item_bytes); }
+
+Knobs knobs_of(const DeviceProfile& device, int64_t items, int64_t item_bytes,
+               std::string_view label) {
+  if (device.is_gpu || device.threads == 1 || items <= least_grain(item_bytes)) return {};
+  return {device, [&] {
+            return ProblemClass("tasks").flag(label, true).roughly("bytes", items * item_bytes);
+          }};
+}
+
+}  // namespace
+
+int64_t task_grain(const DeviceProfile& device, int64_t items, int64_t item_bytes,
+                   const Knobs& knobs) {
   if (device.is_gpu) return 1;
-  if (device.threads == 1) return greater(items, 1);
-  return greater(divide_up(items, device.threads * threshold::tasks_per_thread),
-                 divide_up(threshold::inline_bytes, item_bytes));
+  if (device.threads == 1 || items <= least_grain(item_bytes)) return greater(items, 1);
+  const int64_t tasks = device.threads * knobs.pick(Knob::tasks, threshold::tasks_per_thread);
+  return greater(divide_up(items, tasks), least_grain(item_bytes));
+}
+
+int64_t task_grain(const DeviceProfile& device, int64_t items, int64_t item_bytes,
+                   std::string_view label) {
+  return task_grain(device, items, item_bytes, knobs_of(device, items, item_bytes, label));
 }
 
 int64_t chunk_count(const DeviceProfile& device, int64_t items, int64_t item_bytes) {
   if (device.is_gpu) {
     return std::clamp<int64_t>(items / threshold::gpu_chunk_items, 1, threshold::gpu_chunks);
   }
-  return std::clamp<int64_t>(items / divide_up(threshold::inline_bytes, item_bytes), 1,
-                             device.threads);
+  return std::clamp<int64_t>(items / least_grain(item_bytes), 1, device.threads);
 }
 
 int64_t scan_chunk_count(const DeviceProfile& device, int64_t items, int64_t item_bytes) {
-  if (!device.is_gpu) return chunk_count(device, items, item_bytes);
-  return divide_up(items, divide_up(threshold::scan_chunk_bytes, item_bytes));
+  if (device.is_gpu) return divide_up(items, divide_up(threshold::scan_chunk_bytes, item_bytes));
+  const int64_t each = knobs_of(device, items, item_bytes, "strew::compact").pick(Knob::tasks, 1);
+  return std::clamp<int64_t>(items / least_grain(item_bytes), 1, device.threads * each);
 }
 
 }  // namespace strew::detail

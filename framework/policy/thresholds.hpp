@@ -51,8 +51,14 @@ STREW_THRESHOLD(int, narrow_scatter_width, 4);
 STREW_THRESHOLD(int, wide_fold_bytes, 256);
 STREW_THRESHOLD(int, strided_fold_bytes, 64);
 STREW_THRESHOLD(int, fold_block_step, 2);
+/// Runs of sorted scalars that are folded at once.
+STREW_THRESHOLD(int, runs_side_by_side, 4);
 /// Rows wider than this are shared among tasks.
 STREW_THRESHOLD(int64_t, fold_task_columns, 16 << 10);
+/// A fold whose partial results would take the workspace beyond this many bytes per index goes in
+/// slabs, of a multiple of so many columns.
+STREW_THRESHOLD(int64_t, workspace_per_index, 24);
+STREW_THRESHOLD(int64_t, slab_columns, 64);
 /// Gradients and winners take this many columns of a run at a time, and prefetch so many members
 /// ahead.
 STREW_THRESHOLD(int64_t, list_patch, 128);
@@ -79,6 +85,13 @@ STREW_THRESHOLD(int64_t, min_tile, 16 << 10);
 STREW_THRESHOLD(int64_t, tile_items_per_bin, 128);
 STREW_THRESHOLD(int64_t, prefetch_tiles, 2);
 
+/// `chunked` needs this many contributions per thread and destination; in fixed order so many for
+/// each other thread, as one thread joins what the chunks leave of unfinished runs.
+STREW_THRESHOLD(int64_t, free_chunk_list, 4);
+STREW_THRESHOLD(int64_t, ordered_chunk_list, 2048);
+STREW_THRESHOLD(int64_t, ordered_chunk_threads, 32);
+STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
+
 /// `direct` is tried up to this mean length of a list; beyond it, some list will exceed a run.
 STREW_THRESHOLD(int64_t, direct_mean_list, 128);
 /// Its proof that none does has this many indices per counter, and at least so many counters.
@@ -92,6 +105,8 @@ STREW_THRESHOLD(int64_t, sampled_count, 32 << 10);
 STREW_THRESHOLD(int, sample_size, 256);
 /// A destination with this many of the samples is hot, and is reduced by all threads together.
 STREW_THRESHOLD(int, hot_samples, 16);
+/// With this many it dominates, and is taken out before the rest are binned.
+STREW_THRESHOLD(int, dominant_samples, 64);
 /// One with this many probably has a list of more than one run.
 STREW_THRESHOLD(int, frequent_samples, 4);
 STREW_THRESHOLD(int, max_hot_keys, 4);
@@ -141,7 +156,7 @@ STREW_THRESHOLD(int64_t, atomic_row_bytes, 128);
 /// Beyond this mean length of a list, atomics would mostly wait for each other.
 STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
 
-/// For the kernels that are made for CPUs, when they are forced on a GPU.
+/// For the portable sort on a GPU.
 STREW_THRESHOLD(int64_t, gpu_chunks, 4096);
 STREW_THRESHOLD(int64_t, gpu_chunk_items, 256);
 

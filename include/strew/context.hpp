@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "strew/config.hpp"
 
@@ -22,6 +24,10 @@ class Context {
 
   /// Results are valid after this.
   void fence() const;
+
+  /// Later calls follow the records that `strew tune` wrote to this file. If it is damaged or has
+  /// none for this device, they follow the heuristic, and a warning is returned.
+  [[nodiscard]] std::optional<std::string> use_tuning(const std::string& path);
 
  private:
   friend struct detail::Runtime;

@@ -25,6 +25,7 @@ enum class Strategy : std::uint8_t {
   binned,
   direct,
   atomic,
+  chunked,
 };
 
 /// An int64 tensor of the destination's shape, in which `amin` and `amax` report the position of

@@ -1,10 +1,9 @@
 # Sets STREW_KERNEL_SOURCES for STREW_BACKEND. The slowest to compile come first.
 
-set(for_cpus reduce_weighted fold_wide fold_narrow fold_strided move_rows reduce_groups move_short
-  group group_sorted host_teams resolve_tasks)
-set(for_all fold_teams fold_teams_weighted reduce_direct list_chains list_shares list_summaries
-  reduce_binned reduce_streamed reduce_atomic move_teams list_bound bins compact regroup group_teams
-  map resolve run_map sample words)
+set(for_cpus reduce_direct reduce_weighted fold_wide fold_narrow fold_strided move_rows reduce_groups move_short
+  reduce_streamed reduce_binned reduce_chunked bins list_bound group group_sorted host_teams resolve_tasks)
+set(for_all fold_teams fold_teams_weighted list_chains list_shares list_summaries reduce_atomic
+  move_teams compact regroup group_teams map resolve run_map sample words)
 
 set(sort sort_portable)
 if(STREW_BACKEND STREQUAL cuda)

@@ -21,6 +21,15 @@ struct FillBins {
   std::uint32_t* all_cursors;
   int64_t cursors_per_worker;
   Entry* all_staging;
+  std::int32_t* all_positions;
+
+  /// The positions in a tile of the dominant key, and of the rest. Binned like any other, that key
+  /// would have each update of its counter wait for the last.
+  struct Peeled {
+    std::int32_t* dominant;
+    std::int32_t* others;
+    int64_t count = 0;
+  };
 
   KOKKOS_FUNCTION void operator()(int64_t worker) const {
     std::uint32_t* const tags = all_tags + worker * bins.tile;
@@ -30,7 +39,9 @@ struct FillBins {
       const Range range = task_range(tile, bins.tile, keys.count);
       Entry* const entries = static_cast<Entry*>(bins.entries) + range.first;
       Entry* const staging = bypass_cache ? all_staging + worker * bins.tile : entries;
-      count(range, tags, cursors);
+      std::int32_t* const positions = all_positions + worker * 2 * (bins.tile + select_padding);
+      Peeled peeled{positions, positions + bins.tile + select_padding};
+      count(range, tags, cursors, peeled);
       std::uint32_t* const bounds = bins.bounds + tile * bins.bounds_per_tile();
       std::uint32_t start = 0;
       for (int64_t bin = 0; bin < bins.bounds_per_tile(); ++bin) {
@@ -38,14 +49,15 @@ struct FillBins {
         start += cursors[bin];
         cursors[bin] = bounds[bin];
       }
-      place(range, tags, cursors, staging);
+      place(range, tags, cursors, staging, peeled);
       if (bypass_cache) stream_bytes(entries, staging, range.size() * bytes_of<Entry>);
     }
     finish_streaming();
   }
 
   /// A tag is a key, but those of hot keys and gaps are moved to their own bins.
-  STREW_INLINE void count(Range range, std::uint32_t* all, std::uint32_t* counts) const {
+  STREW_INLINE void count(Range range, std::uint32_t* all, std::uint32_t* counts,
+                          Peeled& peeled) const {
     const int bits = bins.bits;
     const auto tag_of = [&](int64_t bin) { return static_cast<std::uint32_t>(bin << bits); };
     const std::uint32_t gap_tag = tag_of(bins.ranges + bins.sample.hot_count);
@@ -65,26 +77,56 @@ struct FillBins {
         for (int64_t i = 0; i < size; ++i) tags[i] = tags[i] == key ? tag : tags[i];
       }
       const auto values = ReadAhead::of(source, step * bytes_of<W>, part.first);
-      for_each_reading_ahead(size, keys.ahead_of(part.first), values,
-                             [&](int64_t i) STREW_LAMBDA { ++counts[tags[i] >> bits]; });
+      const ReadAhead more_keys = keys.ahead_of(part.first);
+      if (bins.sample.dominant < 0) {
+        for_each_reading_ahead(size, more_keys, values,
+                               [&](int64_t i) STREW_LAMBDA { ++counts[tags[i] >> bits]; });
+        return true;
+      }
+      const int64_t first = part.first - range.first;
+      std::int32_t* const others = peeled.others + (first - peeled.count);
+      const int64_t found =
+          split_by_tag(tags, size, tag_of(dominant_bin()), static_cast<std::int32_t>(first),
+                       peeled.dominant + peeled.count, others);
+      peeled.count += found;
+      counts[dominant_bin()] += static_cast<std::uint32_t>(found);
+      for (int64_t j = 0; j < size - found; ++j) {
+        more_keys.fetch(others[j] - first);
+        values.fetch(others[j] - first);
+        ++counts[all[others[j]] >> bits];
+      }
       return true;
     });
   }
 
+  [[nodiscard]] STREW_INLINE int64_t dominant_bin() const {
+    return bins.ranges + bins.sample.dominant;
+  }
+
   STREW_INLINE void place(Range range, const std::uint32_t* tags, std::uint32_t* cursors,
-                          Entry* entries) const {
+                          Entry* entries, const Peeled peeled) const {
     const int bits = bins.bits;
     const std::uint32_t mask = (1U << bits) - 1;
     const int64_t value_step = step;
     const W* const values = source + range.first * step;
     const int64_t size = range.size();
-    STREW_UNROLL
-    for (int64_t i = 0; i < size; ++i) {
+    const auto place_one = [&](int64_t i) STREW_LAMBDA {
       const std::uint32_t tag = tags[i];
       Entry& entry = entries[cursors[tag >> bits]++];
       entry.key = static_cast<std::uint16_t>(tag & mask);
       copy_bytes(entry.value, values + i * value_step, sizeof(W));
+    };
+    if (bins.sample.dominant < 0) {
+      STREW_UNROLL
+      for (int64_t i = 0; i < size; ++i) place_one(i);
+      return;
     }
+    STREW_UNROLL
+    for (int64_t j = 0; j < size - peeled.count; ++j) place_one(peeled.others[j]);
+    Entry* const own = entries + cursors[dominant_bin()];
+    STREW_UNROLL
+    for (int64_t j = 0; j < peeled.count; ++j)
+      copy_bytes(own[j].value, values + peeled.dominant[j] * value_step, sizeof(W));
   }
 };
 
@@ -145,7 +187,9 @@ Bins fill_bins(Runtime& runtime, const ScatterProblem& problem, const Offsets& s
                problem.list.step.dense, divide_up(bins.tiles, choice.workers), choice.bypass_cache,
                workspace.take<std::uint32_t>(choice.workers * bins.tile),
                workspace.take<std::uint32_t>(choice.workers * cursors), cursors,
-               workspace.take<Entry>(choice.bypass_cache ? choice.workers * bins.tile : 0)});
+               workspace.take<Entry>(choice.bypass_cache ? choice.workers * bins.tile : 0),
+               workspace.take<std::int32_t>(
+                   sample.dominant < 0 ? 0 : choice.workers * 2 * (bins.tile + select_padding))});
   });
   return bins;
 }

@@ -65,6 +65,24 @@ class Cells {
     }
   }
 
+  /// Adds the result of `items` contributions, which must not reach beyond the current run.
+  STREW_INLINE void append(int64_t key, Acc result, int64_t items) {
+    Cell<R>& cell = cells_[key];
+    cell = {R::combine(cell.run, result), static_cast<std::uint32_t>(cell.length + items)};
+    if (is_within_run(key)) return;
+    carry(cell, upper_[key]);
+    has_carried_ = true;
+  }
+
+  [[nodiscard]] STREW_INLINE bool is_within_run(int64_t key) const {
+    return cells_[key].length % run_length != 0;
+  }
+
+  /// For a caller that appends them itself.
+  STREW_INLINE void drop_own_values() {
+    for (int64_t key = 0; key < extent_; ++key) cells_[key] = {R::identity(), 0};
+  }
+
   /// Writes the destinations that had a contribution; with Own::zero, all.
   STREW_INLINE void commit() const {
     const R op = reducer_;

@@ -6,11 +6,62 @@
 
 namespace strew::detail {
 
+/// Whole runs of adjacent scalars, which are folded side by side: within one run, each addition
+/// would wait for the last.
+template <class R>
+class SideBySide {
+ public:
+  STREW_INLINE explicit SideBySide(const Folder<R>& folder) : folder_(folder) {}
+
+  STREW_INLINE void take(const Run<R>& run) {
+    if (run.partial == nullptr || run.own != Own::nothing || run.members.size() < run_length)
+      return folder_.template fold<1, true>(run, 0);
+    sources_[count_] = run.source + run.members.first;
+    results_[count_] = run.partial;
+    if (++count_ == most) flush();
+  }
+
+  STREW_INLINE void flush() {
+    if (count_ == 0) return;
+    for (int r = count_; r < most; ++r) sources_[r] = sources_[0];
+    typename R::Acc sums[most];
+    for (auto& sum : sums) sum = R::identity();
+    const auto next =
+        ReadAhead::of(sources_[most - 1] + run_length, most * bytes_of<typename R::Value>, 0);
+    for (int64_t i = 0; i < run_length; ++i) {
+      next.fetch(i);
+      STREW_UNROLL
+      for (int r = 0; r < most; ++r) sums[r] = R::combine(sums[r], R::load(sources_[r][i]));
+    }
+    for (int r = 0; r < count_; ++r) *results_[r] = sums[r];
+    count_ = 0;
+  }
+
+ private:
+  static constexpr int most = threshold::runs_side_by_side;
+
+  const Folder<R>& folder_;
+  const typename R::Value* sources_[most]{};
+  typename R::Acc* results_[most]{};
+  int count_ = 0;
+};
+
 template <class R>
 struct FoldNarrow {
   Folder<R> folder;
 
-  KOKKOS_FUNCTION void operator()(int64_t task) const { fold_from_width<1>(task); }
+  KOKKOS_FUNCTION void operator()(int64_t task) const {
+    if constexpr (R::rounds && R::is_common && !R::is_weighted) {
+      const FoldJob& job = folder.job;
+      if (job.problem.columns.extent == 1 && job.groups.order.data == nullptr &&
+          job.problem.list.step.dense == 1) {
+        SideBySide<R> runs(folder);
+        folder.for_each_run(task, true, [&](const Run<R>& run) STREW_LAMBDA { runs.take(run); });
+        return runs.flush();
+      }
+    }
+    fold_from_width<1>(task);
+  }
 
   template <int Width>
   STREW_INLINE void fold_from_width(int64_t task) const {

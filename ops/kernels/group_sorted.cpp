@@ -47,8 +47,7 @@ struct WriteHeads {
     int64_t next = heads[chunk];
     int64_t previous = range.first > 0 ? keys[range.first - 1] : skipped_key;
     if (chunk == 0) out.begin.set(out.count, keys.count);
-    keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
-      if (block.keys[part.size() - 1] == previous) return next < end;
+    const auto write = [&](Range part, const KeyBlock& block) STREW_LAMBDA {
       // Every key is written and only a head is kept, which needs no unpredictable branch.
       for (int64_t i = 0; i < part.size() && next < end; ++i) {
         const int64_t key = block.keys[i];
@@ -57,8 +56,13 @@ struct WriteHeads {
         next += key != previous ? 1 : 0;
         previous = key;
       }
-      return next < end;
-    });
+      return true;
+    };
+    for (int64_t first = range.first; first < range.last && next < end;
+         first += threshold::key_block) {
+      const Range part{first, lesser(first + threshold::key_block, range.last)};
+      if (keys[part.last - 1] != previous) keys.for_each_block(part, write);
+    }
   }
 };
 

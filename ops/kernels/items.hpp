@@ -40,7 +40,7 @@ template <class Kernel>
 void launch_items(const Runtime& runtime, const char* label, int64_t count, const Kernel& kernel) {
   if constexpr (!on_gpu) {
     if (!runtime.device.is_gpu) {
-      const int64_t grain = task_grain(runtime.device, count, bytes_of<int64_t>);
+      const int64_t grain = task_grain(runtime.device, count, bytes_of<int64_t>, label);
       return launch(runtime, label, divide_up(count, grain),
                     RangeLoop<Kernel>{kernel, count, grain});
     }

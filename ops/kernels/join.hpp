@@ -59,7 +59,8 @@ void fold_and_join(Runtime& runtime, const ScatterProblem& problem, const Groups
   fold(job);
 
   if (runtime.fetch(job.long_count) == 0) return;
-  const int64_t grain = task_grain(runtime.device, accumulators, bytes_of<typename R::Acc>);
+  const int64_t grain =
+      task_grain(runtime.device, accumulators, bytes_of<typename R::Acc>, "strew::join_runs");
   const int64_t tasks =
       lesser(divide_up(accumulators, grain), runtime.threads * threshold::tasks_per_thread);
   launch(runtime, "strew::join_runs", tasks, JoinRuns<R>{job, reducer, tasks});

@@ -32,6 +32,24 @@ struct KeyList {
       if (!visit(part, reader.read(offset + first * step, step, part.size(), buffer))) return;
     }
   }
+
+  /// Calls visit(key) for each key in a range that names a row.
+  template <class Visit>
+  STREW_INLINE void for_each_key(Range range, const Visit& visit) const {
+    for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      const int64_t* const keys = block.keys;
+      if (rarely(block.has_gaps)) {
+        for (int64_t i = 0; i < part.size(); ++i) {
+          if (keys[i] >= 0) visit(keys[i]);
+        }
+      } else {
+        const ReadAhead more = ahead_of(part.first);
+        for_each_reading_ahead(part.size(), more, more,
+                               [&](int64_t i) STREW_LAMBDA { visit(keys[i]); });
+      }
+      return true;
+    });
+  }
 };
 
 }  // namespace strew::detail

@@ -43,7 +43,7 @@ struct CopyLines {
 [[maybe_unused]] void copy_by_tasks(const Runtime& runtime, const GatherProblem& problem,
                                     const Pattern& filling) {
   const int64_t size = problem.slices.size() * problem.columns.extent;
-  const int64_t grain = task_grain(runtime.device, size, size_of(problem.dtype));
+  const int64_t grain = task_grain(runtime.device, size, size_of(problem.dtype), "strew::copy");
   with_word(size_of(problem.dtype), [&](auto word) {
     using W = decltype(word);
     launch(runtime, "strew::copy", divide_up(size, grain),

@@ -11,7 +11,7 @@ void copy_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& 
 
 void fill_with_zeros(const Runtime& runtime, const Tensor& tensor);
 
-/// For a signed integer type.
+/// Sets every bit, which is -1 in a signed integer type.
 void fill_with_minus_one(const Runtime& runtime, const Tensor& tensor);
 
 }  // namespace strew::detail

@@ -39,6 +39,8 @@ inline void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const
 /// nothing if there is a `gate` and that flag is raised.
 void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem, const int* gate);
 
+// The rest are built for CPUs only.
+
 /// `direct`: combines each contribution with the destination in place, in source order. That is
 /// the contract's order as long as no list exceeds one run. It passes over bad indices.
 void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
@@ -46,6 +48,11 @@ void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, const 
 /// `streamed`: a thread takes whole slices, and passes once over the contributions of each.
 /// A slice with a bad index is left alone.
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
+
+/// `chunked`: each of `count` threads streams a chunk of the list into cells of its own. It writes
+/// nothing if an index is bad. All slices must share their indices.
+void reduce_chunked(Runtime& runtime, const ScatterProblem& problem, Chunking chunking,
+                    int64_t count);
 
 /// `binned`: sorts contributions into ranges of destinations that fit in cache, then streams each
 /// range. It writes nothing if an index is bad. All slices must share their indices.

@@ -53,7 +53,8 @@ void reduce_hot_keys(Runtime& runtime, ScatterProblem problem, const Offsets& sl
   problem.slices = {};
   problem.list = {hot.groups.members, {.dense = 1}};
   choice.strategy = Strategy::scalar;
-  choice.grain = task_grain(runtime.device, hot.groups.members, element_bytes);
+  choice.grain = task_grain(runtime.device, hot.groups.members,
+                            element_bytes + threshold::row_overhead_bytes, "strew::fold_hot");
   reduce_groups(runtime, problem, hot.groups, {}, choice);
 }
 

@@ -51,7 +51,8 @@ struct UpdateInPlace {
 
   template <int Width>
   STREW_INLINE void update_from_width(const Offsets& slice, Range rows) const {
-    if constexpr (Width > threshold::narrow_scatter_width) {
+    // Rare reducers share the general loop, which keeps the build short.
+    if constexpr (Width > (R::is_common ? threshold::narrow_scatter_width : 1)) {
       update_slice<0>(slice, rows);
     } else if (problem.columns.extent == Width) {
       update_slice<Width>(slice, rows);

@@ -1,6 +1,7 @@
 #include "ops/kernels/cells.hpp"
 #include "ops/kernels/launch.hpp"
 #include "ops/kernels/reduce.hpp"
+#include "ops/kernels/stream.hpp"
 #include "ops/kernels/with_reducer.hpp"
 
 namespace strew::detail {
@@ -20,29 +21,11 @@ struct StreamSlices {
   }
 
   STREW_INLINE void stream(int64_t worker, const Offsets& slice) const {
-    const auto* const source = static_cast<const typename R::Value*>(problem.dense) + slice.dense;
-    const int64_t step = problem.list.step.dense;
+    using Value = typename R::Value;
     Cells<R> cells = store.open(worker, problem, slice.table, problem.keys.extent);
-    bool is_valid = true;
-    const KeyList list = problem.keys_of(slice);
-    list.for_each_block(
-        {0, problem.list.extent}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
-          const int64_t* const keys = block.keys;
-          const auto* const values = source + part.first * step;
-          if (rarely(block.has_gaps)) {
-            for (int64_t i = 0; i < part.size(); ++i) {
-              if (keys[i] >= 0) cells.add(keys[i], values[i * step]);
-              is_valid = is_valid && keys[i] != bad_key;
-            }
-          } else {
-            const auto more_values =
-                ReadAhead::of(values, step * bytes_of<typename R::Value>, threshold::read_ahead);
-            for_each_reading_ahead(part.size(), list.ahead_of(part.first), more_values,
-                                   [&](int64_t i)
-                                       STREW_LAMBDA { cells.add(keys[i], values[i * step]); });
-          }
-          return is_valid;
-        });
+    const bool is_valid =
+        stream_list<Value>(problem, slice, {0, problem.list.extent},
+                           [&](int64_t key, Value value) STREW_LAMBDA { cells.add(key, value); });
     if (is_valid) cells.commit();
   }
 };

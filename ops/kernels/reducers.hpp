@@ -52,6 +52,11 @@ struct ReducerBase {
 template <class R>
 inline constexpr bool is_staged = !R::keeps_last && (R::is_common || !R::is_weighted);
 
+/// Whether the strategy `chunked` is built for it.
+template <class R>
+inline constexpr bool is_chunked =
+    !R::is_weighted && (R::is_common ? !R::keeps_last : R::atomic == Atomic::add);
+
 template <class W>
 struct Last : ReducerBase<W, W> {
   static constexpr bool keeps_last = true;

@@ -35,10 +35,15 @@ Sample sample_keys(Runtime& runtime, const KeyList& keys) {
                                            std::less_equal<>{}) &&
                                 drawn.front() >= 0 && std::is_sorted(drawn.begin(), drawn.end())};
   std::sort(drawn.begin(), drawn.end());
+  int64_t most = threshold::dominant_samples;
   for (auto* run = drawn.begin(); run != drawn.end();) {
     auto* const end = std::upper_bound(run, drawn.end(), *run);
     if (*run >= 0 && end - run >= threshold::hot_samples &&
         sample.hot_count < threshold::max_hot_keys) {
+      if (end - run >= most) {
+        most = end - run;
+        sample.dominant = sample.hot_count;
+      }
       sample.hot_keys[sample.hot_count++] = *run;
     }
     sample.has_frequent_keys |= *run >= 0 && end - run >= threshold::frequent_samples;

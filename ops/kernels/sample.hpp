@@ -10,6 +10,7 @@ struct Sample {
   bool looks_sorted = false;
   bool has_frequent_keys = false;
   int hot_count = 0;
+  int dominant = -1;  ///< which of the hot keys has a large share of all, if any
   int64_t hot_keys[threshold::max_hot_keys]{};
 };
 

@@ -61,7 +61,7 @@ class WordFinder {
     index = 0;
     STREW_UNROLL_FULLY
     for (int d = 0; d < Rank; ++d) {
-      if (Rank > 2 && d >= rank_) break;
+      if (Rank > 2 && d >= rank_) continue;  // with a break, clang cannot unroll the loop
       Offset position = word;
       if (d < Rank - 1) {
         const auto parts = dims_[d].extent.divide(word);

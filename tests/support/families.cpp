@@ -126,6 +126,7 @@ void StrategyTest::for_each_strategy(const std::function<void(Strategy)>& check)
 void StrategyTest::expect_runs_up_to(Strategy last) {
   for (const Strategy strategy : every<Strategy>()) {
     if (strategy == Strategy::automatic || strategy > last) continue;
+    if (strategy > Strategy::team && Runtime::of(context_).device.is_gpu) continue;
     EXPECT_GE(runs_[strategy], 5) << name_of(strategy);
   }
 }

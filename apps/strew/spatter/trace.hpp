@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace strew::detail {
+
+/// Iteration i touches the elements pattern[j] + delta * i of an array.
+struct Accesses {
+  std::vector<std::int64_t> pattern;
+  std::int64_t delta = 0;
+
+  [[nodiscard]] std::int64_t reach() const { return *std::ranges::max_element(pattern) + 1; }
+  [[nodiscard]] std::int64_t extent(std::int64_t count) const {
+    return reach() + delta * (count - 1);
+  }
+};
+
+/// One entry of a Spatter file. A side that is not given is row i % wrap of a dense buffer.
+struct Trace {
+  std::string name{};
+  std::string kernel{};
+  std::optional<Accesses> reads{};
+  std::optional<Accesses> writes{};
+  std::int64_t count = 0;
+  std::int64_t wrap = 0;
+  std::int64_t runs = 0;
+
+  [[nodiscard]] const Accesses& any_side() const { return reads ? *reads : writes.value(); }
+  [[nodiscard]] std::int64_t length() const { return std::ssize(any_side().pattern); }
+};
+
+/// Throws DeckError, which names the entry and its key.
+std::vector<Trace> read_traces(const std::filesystem::path& path);
+
+}  // namespace strew::detail

@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+find_package(KokkosKernels REQUIRED HINTS ${Kokkos_DIR}/../KokkosKernels)
+
+add_executable(strew_benchmarks rivals.cpp costs.cpp job.cpp main.cpp)
+target_link_libraries(strew_benchmarks PRIVATE
+  strew::strew strew_source Kokkos::kokkoskernels benchmark::benchmark)
+# g++ finds this fault in Kokkos Kernels 3.4.
+set_source_files_properties(rivals.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
+# What strew is compared with gets the same instructions.
+target_compile_options(strew_benchmarks PRIVATE ${STREW_KERNEL_FLAGS})

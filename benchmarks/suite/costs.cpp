@@ -1,0 +1,90 @@
+// How the cost of a call depends on its size and its indices.
+
+#include <stdexcept>
+
+#include "benchmarks/suite/job.hpp"
+#include "framework/core/runtime.hpp"
+
+namespace strew::bench {
+namespace {
+
+constexpr int64_t million = 1'000'000;
+
+/// It checks all indices first, as it must to leave the destination alone if one is bad.
+__attribute__((noinline)) void plain_loop(const Job& job, bool gathers) {
+  const auto count = static_cast<int64_t>(job.index.size());
+  const int64_t* const index = job.index.data();
+  float* const table = job.table.data();
+  float* const source = job.source.data();
+  for (int64_t i = 0; i < count; ++i) {
+    if (static_cast<std::size_t>(index[i]) >= job.table.size()) throw std::out_of_range("index");
+    if (gathers) source[i] = table[index[i]];
+  }
+  for (int64_t i = 0; !gathers && i < count; ++i) table[index[i]] += source[i];
+}
+
+void small_calls(benchmark::State& state, const Sizes& sizes) {
+  Job job(sizes);
+  const Plan plan(job.context, job.index, sizes.extent);
+  Job read(sizes);
+  take_turns(
+      state,
+      {{"gather", [&] { index_select(read.context, read.source, read.table, 0, read.index); }},
+       {"gather_loop", [&] { plain_loop(read, true); }},
+       {"sum", [&] { job.reduce(); }},
+       {"sum_planned", [&] { plan.reduce(job.context, job.table, job.source); }},
+       {"sum_loop", [&] { plain_loop(job, false); }}},
+      2000);
+}
+
+void patterns(benchmark::State& state, const Sizes& sizes) {
+  Job job(sizes);
+  const auto with = [&](const char* name, Pattern pattern) {
+    return Contender{name,
+                     [&, index = keys_for({sizes.extent, sizes.count, sizes.width, pattern})] {
+                       index_reduce(job.context, job.table, 0, index, job.source);
+                     }};
+  };
+  take_turns(state, {with("random", Pattern::uniform), with("sorted", Pattern::sorted),
+                     with("equal", Pattern::equal)});
+}
+
+/// The same job at two sizes; the second has `more` times the indices and `larger` times the rows.
+void growth(benchmark::State& state, const Sizes& sizes, int64_t more, int64_t larger, int calls) {
+  Job small(sizes);
+  Job large({sizes.extent * larger, sizes.count * more, sizes.width, sizes.pattern});
+  take_turns(state, {{"small", [&] { small.reduce(); }}, {"large", [&] { large.reduce(); }}},
+             calls);
+  state.counters["large_count"] = static_cast<double>(large.index.size());
+  state.counters["small_count"] = static_cast<double>(small.index.size());
+  state.counters["large_workspace"] =
+      static_cast<double>(detail::Runtime::of(large.context).workspace.bytes_held());
+}
+
+}  // namespace
+
+void add_costs() {
+  if (!detail::on_gpu) {
+    for (const Sizes& sizes : {Sizes{100, 256}, {100'000, 256}})
+      add_benchmark("small/" + sizes.name(),
+                    [=](benchmark::State& state) { small_calls(state, sizes); });
+  }
+  for (const Sizes& sizes : {Sizes{500, 10 * million},
+                             {50'000, 5 * million},
+                             {3 * million, 3 * million},
+                             {20'000, 2 * million, 3},
+                             {50'000, 500'000, 40}}) {
+    add_benchmark("patterns/" + sizes.name(),
+                  [=](benchmark::State& state) { patterns(state, sizes); });
+  }
+  for (const Sizes& sizes :
+       {Sizes{5 * million, 5 * million}, {500'000, 2 * million, 3}, {50'000, 200'000, 40}}) {
+    add_benchmark("tenfold/" + sizes.name(),
+                  [=](benchmark::State& state) { growth(state, sizes, 10, 10, 1); });
+  }
+  const Sizes few{million, 1000};
+  add_benchmark("thousandfold/" + few.name(),
+                [=](benchmark::State& state) { growth(state, few, 1, 1000, 100); });
+}
+
+}  // namespace strew::bench

@@ -1,0 +1,14 @@
+#include "benchmarks/suite/job.hpp"
+#include "framework/core/affinity.hpp"
+
+int main(int argc, char** argv) {
+  using namespace strew;
+  benchmark::Initialize(&argc, argv);
+  const bool user_places_threads =
+      std::getenv("OMP_PROC_BIND") != nullptr || std::getenv("OMP_PLACES") != nullptr;
+  const detail::KokkosScope kokkos({argv, argv + argc});
+  if (Context context; !user_places_threads) detail::bind_threads(detail::Runtime::of(context));
+  bench::add_rivals();
+  bench::add_costs();
+  benchmark::RunSpecifiedBenchmarks();
+}

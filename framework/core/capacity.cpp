@@ -1,0 +1,48 @@
+#include "framework/core/capacity.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "framework/core/portable.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// A limit may be set on any ancestor of the group; Slurm sets it on the job.
+int64_t least_along(const std::string& root, std::filesystem::path group, const char* file) {
+  int64_t least = INT64_MAX;
+  for (;; group = group.parent_path()) {
+    if (int64_t bytes = 0; std::ifstream(root + (group / file).string()) >> bytes)
+      least = lesser(least, bytes);
+    if (!group.has_relative_path()) return least;
+  }
+}
+
+int64_t control_group_limit() {
+  int64_t least = INT64_MAX;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::string group = line.substr(line.rfind(':') + 1);
+    if (line.starts_with("0::"))
+      least = lesser(least, least_along("/sys/fs/cgroup", group, "memory.max"));
+    if (line.find(":memory:") != std::string::npos)
+      least = lesser(least, least_along("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+  }
+  return least;
+}
+
+}  // namespace
+
+int64_t host_memory_limit() {
+  int64_t least = lesser(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), control_group_limit());
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+      least = lesser(least, static_cast<int64_t>(limit.rlim_cur));
+  }
+  return least;
+}
+
+}  // namespace strew::detail

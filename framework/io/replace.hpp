@@ -1,0 +1,20 @@
+#pragma once
+
+// Replacing a file whole or not at all.
+
+#include <filesystem>
+#include <string_view>
+
+namespace strew::detail {
+
+/// An unused name in the folder of `path`.
+std::filesystem::path temporary_beside(const std::filesystem::path& path);
+
+/// Flushes `temporary` to disk and renames it. It takes over the permissions of an earlier file.
+std::error_code move_into_place(const std::filesystem::path& temporary,
+                                const std::filesystem::path& path);
+
+/// Throws ResourceError.
+void replace_with_text(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace strew::detail

@@ -1,0 +1,102 @@
+#include "framework/policy/cpu_heuristics.hpp"
+
+#include "framework/policy/tasks.hpp"
+
+namespace strew::detail {
+namespace {
+
+Choice by_rows(Direction direction, const Features& f) {
+  if (f.width == 1) return {Strategy::scalar, "one element per index"};
+  if (!f.contiguous_rows) return {Strategy::strided, "the elements of a row are not adjacent"};
+  if (objection(direction, Strategy::narrow, f).empty()) {
+    return {Strategy::narrow, "short contiguous rows fit in registers"};
+  }
+  return {Strategy::wide, "long contiguous rows fill vector instructions"};
+}
+
+bool is_small(const Features& f, const DeviceProfile& device) {
+  return chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
+}
+
+/// Why to update in place; empty if not to.
+std::string_view case_for_direct(const Features& f, const DeviceProfile& device) {
+  if (!objection(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
+      (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
+    return {};
+  }
+  if (is_small(f, device)) return "a small call is not worth sorting";
+  if (f.slices >= device.threads && f.slices > 1 && (f.width == 1 || !f.index_per_slice)) {
+    const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
+    return is_sequential ? "each thread updates whole slices in place" : "";
+  }
+  // Every owner reads all indices, which only a few threads can afford.
+  if (device.threads > threshold::few_threads || f.index_per_slice) return {};
+  if (f.looks_sorted) {
+    return f.width == 1 && f.count <= f.extent ? "sorted indices that rarely repeat need no groups"
+                                               : "";
+  }
+  const bool is_sparse =
+      f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
+  const bool is_cached = f.extent * row_bytes(f) <= device.shared_cache_bytes;
+  if (is_sparse || (f.width == 1 ? is_cached : row_bytes(f) <= threshold::direct_row_bytes)) {
+    return "lists are short, so each thread updates a range of rows in place";
+  }
+  return {};
+}
+
+/// Why to give each thread a chunk of the list and cells of its own; empty if not to.
+std::string_view case_for_chunks(const Features& f, const DeviceProfile& device) {
+  const int64_t threads = chunk_count(device, f.count, row_cost(f));
+  if (threads == 1 || f.slices >= threads || f.looks_sorted ||
+      !objection(Direction::scatter, Strategy::chunked, f).empty()) {
+    return {};
+  }
+  const int64_t per_destination = f.count / f.extent / threads;
+  if (f.chunking == Chunking::free) {
+    const bool pays = per_destination >= threshold::free_chunk_list && !f.has_dominant_key &&
+                      f.extent * cell_bytes(f) <= 2 * device.private_cache_bytes;
+    return pays ? "the order cannot show, so each thread has its own copy of the destination" : "";
+  }
+  const bool pays = threads <= threshold::ordered_chunk_threads && !f.has_dominant_key &&
+                    per_destination >= threshold::ordered_chunk_list * (threads - 1) &&
+                    f.extent * cell_bytes(f) <= device.private_cache_bytes;
+  return pays ? "lists are so long that threads can share them, once they are counted" : "";
+}
+
+}  // namespace
+
+Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
+
+Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
+  if (const auto why = case_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
+  if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
+  if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
+    return by_rows(Direction::scatter, f);
+  }
+  if (f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};
+  if (f.extent > f.count * threshold::destinations_per_index) {
+    return {Strategy::scalar, "few indices into a large destination"};
+  }
+
+  const bool is_cached = f.extent * cell_bytes(f) <= device.private_cache_bytes;
+  if (is_cached && (f.packed_list || f.slices == 1 || is_small(f, device))) {
+    if (f.slices >= device.threads && f.slices > 1) {
+      return {Strategy::streamed, "each thread owns whole slices, which fit in its cache"};
+    }
+    if (is_small(f, device) || (device.threads <= threshold::few_threads && !f.has_hot_keys)) {
+      return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
+    }
+  }
+  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list) {
+    return {Strategy::scalar, "the lists are long, and grouped already"};
+  }
+  if (f.slices <= threshold::binned_slices &&
+      objection(Direction::scatter, Strategy::binned, f).empty()) {
+    return {Strategy::binned,
+            f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
+                           : "binning by destination keeps the updates in cache"};
+  }
+  return by_rows(Direction::scatter, f);
+}
+
+}  // namespace strew::detail

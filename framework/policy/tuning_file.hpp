@@ -1,0 +1,30 @@
+#pragma once
+
+// Tuning records as text; docs/tuning.md has the format. It is no JSON or TOML because the library
+// reads it, which needs nothing but Kokkos.
+
+#include <filesystem>
+
+#include "framework/core/runtime.hpp"
+#include "framework/policy/tuning.hpp"
+
+namespace strew::detail {
+
+inline constexpr int tuning_format_version = 1;
+
+/// By device.
+using TuningFile = std::map<std::string, Records>;
+
+/// The backend, the processor and the number of threads.
+std::string device_key(const Runtime& runtime);
+
+/// Throws ArgumentError, which says what is wrong and where.
+TuningFile read_tuning_file(const std::filesystem::path& path);
+
+std::string text_of(const TuningFile& file);
+std::string record_line(const std::string& problem, const Settings& settings);
+
+/// Gives the runtime these records in place of any it had.
+Tuning& adopt(Runtime& runtime, Records records);
+
+}  // namespace strew::detail
