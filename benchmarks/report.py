@@ -133,8 +133,9 @@ class Report:
             "headline",
             f"On {self.threads} CPU cores and in fixed order, strew is "
             f"**{geometric_mean(fixed.values()):.1f} times** as fast as the fastest PyTorch or "
-            f"NumPy call, in the geometric mean of {len(fixed)} large gather, scatter, backward and "
-            f"fused jobs. The range is {min(fixed.values()):.2f} to {max(fixed.values()):.1f}.",
+            f"NumPy call, in the geometric mean of {len(fixed)} large gather, scatter, backward "
+            f"and fused jobs. The range is {min(fixed.values()):.2f} to "
+            f"{max(fixed.values()):.1f}.",
         )
 
     def shapes(self) -> None:
@@ -169,7 +170,7 @@ class Report:
             factor = us["name"].split("/")[0]
             return [name, factor, *each, us["large_workspace"] / us["large_count"]]
 
-        header = "job | `atomic_add` ms | `ScatterView` ms | `spmv` ms | fixed order | any order | planned"
+        header = "job | `atomic_add` ms | `ScatterView` ms | `spmv` ms | fixed | any | planned"
         publish("rivals", table(header, (rivals(*run) for run in named("rivals"))))
         calls = ("gather", "gather_loop", "sum", "sum_planned", "sum_loop")
         rows = ([name, *(us[call] for call in calls)] for name, us in named("small"))
@@ -182,10 +183,8 @@ class Report:
             [name.removesuffix(" uniform"), us["sorted"] / us["random"], us["equal"] / us["random"]]
             for name, us in named("patterns")
         ]
-        equal, rising = (
-            np.divide(*pitfalls.milliseconds(self.strew, job(), self.threads))
-            for job in pitfalls.JOBS
-        )
+        times = [pitfalls.milliseconds(self.strew, job(), self.threads) for job in pitfalls.JOBS]
+        equal, rising = (special / random for special, random in times)
         patterns.append(["backward of `x[:, i]`, with `x` of (3, 40000)", "", equal])
         patterns.append(["4 million float16 into 1024", rising, ""])
         publish("patterns", table("job | sorted | all equal", patterns))
@@ -201,9 +200,9 @@ class Report:
         worst = sorted(ratios, key=ratios.__getitem__, reverse=True)[:3]
         publish(
             "tuning",
-            f"On the {len(ratios)} jobs of the first two tables, in fixed order, the heuristic takes "
-            f"**{geometric_mean(ratios.values()):.2f} times** as long as the best that `strew tune` "
-            "finds, in the geometric mean. It is farthest off on "
+            f"On the {len(ratios)} jobs of the first two tables, in fixed order, the heuristic "
+            f"takes **{geometric_mean(ratios.values()):.2f} times** as long as the best that "
+            "`strew tune` finds, in the geometric mean. It is farthest off on "
             f"{', '.join(f'{name} ({ratios[name]:.2f})' for name in worst)}.",
         )
 

@@ -47,6 +47,7 @@ void describe_reducer(const ScatterProblem& problem, const Walk& list, bool is_w
   const auto describe = [&](auto reducer) {
     using R = decltype(reducer);
     features.is_common = R::is_common;
+    features.keeps_last = R::keeps_last;
     features.may_stage = is_staged<R>;
     features.has_atomic = R::atomic != Atomic::none && order == Order::any &&
                           problem.reduce != Reduce::mean &&

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Prove a GPU build of strew on its card, within ten minutes.
 
-It runs the tests, the golden decks that were made on a CPU, compute-sanitizer and a benchmark beside
-PyTorch, and prints a short table. It builds nothing, so the programs may come from another machine.
+It runs the tests, the golden decks that were made on a CPU, compute-sanitizer and a benchmark
+beside PyTorch, and prints a short table. It builds nothing, so the programs may come from another
+machine.
 """
 
 from __future__ import annotations

@@ -45,7 +45,7 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   EXPECT_EQ(scatters(f), "chunked");
   EXPECT_EQ(scatters(f, node), "binned");
   EXPECT_EQ(scatters(f, {.threads = 1}), "streamed");
-  f.extent = 10'000;
+  f.extent = 20'000;
   EXPECT_EQ(scatters(f), "streamed");
   f.chunking = Chunking::free;
   EXPECT_EQ(scatters(f), "chunked");
@@ -80,6 +80,13 @@ TEST(Chooser, APlanFoldsItsGroupsOfScalarsIfTheyAreLong) {
   EXPECT_EQ(scatters({.count = 8 * million, .extent = million, .is_grouped = true}), "scalar");
   EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .is_grouped = true}), "binned");
   EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .must_fold = true}), "scalar");
+}
+
+TEST(Chooser, APlanAssignsOnlyTheLastOfEachList) {
+  Features f{.count = 3 * million, .extent = million, .works_in_place = true, .is_grouped = true};
+  EXPECT_EQ(scatters(f), "direct");
+  f.keeps_last = true;
+  EXPECT_EQ(scatters(f), "scalar");
 }
 
 TEST(Chooser, GpusGetTeams) {

@@ -8,7 +8,7 @@
 namespace strew::test {
 namespace {
 
-constexpr DeviceProfile node{.threads = 128};
+constexpr DeviceProfile many_cores{.threads = 128};
 
 int64_t workspace_of(Context& context) { return Runtime::of(context).workspace.bytes_held(); }
 
@@ -64,15 +64,17 @@ TEST(Scale, TheWorkspaceIs24BytesPerIndexAndACopyOfWhatIsTouched) {
 
 TEST(Scale, NoKernelOf128ThreadsPassesOverTheIndicesAlone) {
   if (on_gpu) GTEST_SKIP() << "it is about the strategies of CPUs";
-  for_each_scatter(node, 1'100'000, [](Context& context, const auto& call, int64_t /*touched*/) {
-    // These read a sample, a count for each task, or a partial result for each run.
-    const std::set<std::string> small{"strew::sample", "strew::join_runs", "strew::join_copies",
-                                      "strew::scan"};
-    for (const Launch& launch : Launches(context, call)) {
-      if (small.contains(launch.label)) continue;
-      EXPECT_GE(std::stoi(launch.work), 40) << launch.label;
-    }
-  });
+  for_each_scatter(many_cores, 1'100'000,
+                   [](Context& context, const auto& call, int64_t /*touched*/) {
+                     // These read a sample, a count for each task, or a partial result for each
+                     // run.
+                     const std::set<std::string> small{"strew::sample", "strew::join_runs",
+                                                       "strew::join_copies", "strew::scan"};
+                     for (const Launch& launch : Launches(context, call)) {
+                       if (small.contains(launch.label)) continue;
+                       EXPECT_GE(std::stoi(launch.work), 40) << launch.label;
+                     }
+                   });
 }
 
 TEST(Scale, With128ThreadsNoneReadsAllIndicesOfAnother) {
@@ -90,11 +92,11 @@ TEST(Scale, With128ThreadsNoneReadsAllIndicesOfAnother) {
         .may_need_runs = random.one_in(2),
         .is_grouped = random.one_in(4),
         .chunking = random.pick<Chunking>({Chunking::none, Chunking::ordered, Chunking::free})};
-    const Choice choice = choose(Direction::scatter, f, node);
+    const Choice choice = choose(Direction::scatter, f, many_cores);
     ASSERT_EQ(choice.owners, 1);
     // These two give a thread whole slices.
     if (choice.strategy == Strategy::direct || choice.strategy == Strategy::streamed) {
-      ASSERT_GE(f.slices, node.threads);
+      ASSERT_GE(f.slices, many_cores.threads);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tests/support/arrays.hpp"
+#include "tests/support/reference.hpp"
 
 namespace strew::test {
 namespace {
@@ -70,6 +71,23 @@ TEST_F(Semantics, UpdatingInPlaceStopsAtOneRun) {
                        "longer than one run"));
   EXPECT_EQ(add(257, {}), 2);
   EXPECT_LE(add(257, {.order = Order::any, .strategy = Strategy::direct}), 258);
+}
+
+TEST_F(Semantics, ASmallCallHasRunsToo) {
+  for (const int64_t others : {0, 1, 100, 255}) {
+    for (const int64_t length : {255, 256, 257, 260}) {
+      // The others take every second place, for as long as they last.
+      Values index(others + length, 0);
+      for (int64_t i = 0; i < others; ++i) index[2 * i] = 1;
+      const Tensor table = floats({1 << 24, 0});
+      index_reduce(context_, table, 0, longs(index), filled(DType::float32, {}, 1.5));
+      const Values ones(length, 1.5);
+      const Values expected = reference::scatter(
+          DType::float32, {1 << 24}, reference::Places(length, 0), ones, Reduce::sum, true);
+      EXPECT_TRUE(holds(table, {expected.front(), 1.5 * static_cast<double>(others)}))
+          << others << ' ' << length;
+    }
+  }
 }
 
 TEST_F(Semantics, ABandedIndexDoesNotPassForSorted) {

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Assemble the kernels' PTX, and check what only the generated code can show.
 
-No hot kernel spills registers or has a stack; an aligned gather or fold moves 16 bytes at a time; no
-kernel has a fused multiply-add; only the kernel for `order = "any"` has floating-point atomics.
+No hot kernel spills registers or has a stack; an aligned gather or fold moves 16 bytes at a time;
+no kernel has a fused multiply-add; only the kernel for `order = "any"` has floating-point atomics.
 """
 
 from __future__ import annotations

@@ -44,9 +44,12 @@ bool has_elements_apart(const ConstTensor& tensor, int64_t distance, bool counts
       axes[place] = axes[place - 1];
     axes[place] = axis;
   }
+  bool is_nested = true;
   for (int i = 1; i < count; ++i) {
     axes[i].reach_below = axes[i - 1].reach_below + axes[i - 1].stride * axes[i - 1].steps;
+    is_nested = is_nested && axes[i].stride > axes[i].reach_below;
   }
+  if (is_nested && distance == 0) return counts_itself;
   return can_cover(axes, count - 1, distance, counts_itself);
 }
 
@@ -67,8 +70,8 @@ int64_t element_count(const Shape& shape) {
   bool is_empty = false;
   for (const int64_t extent : shape) {
     if (extent < 0) throw ArgumentError(text("shape ", shape, " has a negative extent"));
-    if (extent > limit / count) throw ArgumentError(text("shape ", shape, " is too large"));
-    count *= std::max<int64_t>(extent, 1);
+    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > limit)
+      throw ArgumentError(text("shape ", shape, " is too large"));
     is_empty = is_empty || extent == 0;
   }
   return is_empty ? 0 : count;

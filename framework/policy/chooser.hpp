@@ -44,6 +44,7 @@ struct Features {
   bool may_stage = true;        ///< and one for scalars
   bool has_atomic = false;  ///< the order is free, and an atomic operation can form the reduction
   Chunking chunking = Chunking::none;
+  bool keeps_last = false;  ///< the reduction is `assign`
 };
 
 inline int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }

@@ -68,6 +68,9 @@ std::string_view case_for_chunks(const Features& f, const DeviceProfile& device)
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
 
 Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
+  if (f.is_grouped && f.keeps_last && f.count >= 2 * f.extent) {
+    return {by_rows(Direction::scatter, f).strategy, "a plan knows the last of each list"};
+  }
   if (const auto why = case_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
   if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
   if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {

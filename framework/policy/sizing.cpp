@@ -11,8 +11,9 @@ int64_t Sizing::grain() const { return task_grain(device, f.slices * f.count, ro
 
 int64_t Sizing::lookahead(bool is_wanted, int64_t bytes_per_step, int64_t window) const {
   if (device.is_gpu) return 0;
-  const int64_t rows = std::clamp<int64_t>(window / bytes_per_step, 2, threshold::prefetch_rows);
-  return knobs.pick(Knob::lookahead, is_wanted ? rows : 0, 0, threshold::prefetch_rows);
+  const int64_t rows =
+      is_wanted ? std::clamp<int64_t>(window / bytes_per_step, 2, threshold::prefetch_rows) : 0;
+  return knobs.pick(Knob::lookahead, rows, 0, threshold::prefetch_rows);
 }
 
 bool Sizing::bypasses_cache(int64_t written_bytes) const {
@@ -78,7 +79,7 @@ void Sizing::scatter(Choice& choice) const {
     case Strategy::direct:
       choice.grain = grain();
       choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
-      choice.owners = divide_up(lesser(busy, f.extent), f.slices);
+      if (busy > f.slices) choice.owners = divide_up(lesser(busy, f.extent), f.slices);
       choice.lookahead = lookahead(f.extent * row_bytes(f) > device.private_cache_bytes, step_bytes,
                                    threshold::prefetch_bytes);
       return;

@@ -10,9 +10,15 @@ namespace {
 
 int64_t least_grain(int64_t item_bytes) { return divide_up(threshold::inline_bytes, item_bytes); }
 
+/// It spares small calls a division.
+bool runs_inline(int64_t items, int64_t item_bytes) {
+  return items < threshold::inline_bytes && item_bytes < threshold::inline_bytes &&
+         items * item_bytes <= threshold::inline_bytes;
+}
+
 Knobs knobs_of(const DeviceProfile& device, int64_t items, int64_t item_bytes,
                std::string_view label) {
-  if (device.is_gpu || device.threads == 1 || items <= least_grain(item_bytes)) return {};
+  if (device.is_gpu || device.threads == 1 || runs_inline(items, item_bytes)) return {};
   return {device, [&] {
             return ProblemClass("tasks").flag(label, true).roughly("bytes", items * item_bytes);
           }};
@@ -23,7 +29,7 @@ Knobs knobs_of(const DeviceProfile& device, int64_t items, int64_t item_bytes,
 int64_t task_grain(const DeviceProfile& device, int64_t items, int64_t item_bytes,
                    const Knobs& knobs) {
   if (device.is_gpu) return 1;
-  if (device.threads == 1 || items <= least_grain(item_bytes)) return greater(items, 1);
+  if (device.threads == 1 || runs_inline(items, item_bytes)) return greater(items, 1);
   const int64_t tasks = device.threads * knobs.pick(Knob::tasks, threshold::tasks_per_thread);
   return greater(divide_up(items, tasks), least_grain(item_bytes));
 }
@@ -37,6 +43,7 @@ int64_t chunk_count(const DeviceProfile& device, int64_t items, int64_t item_byt
   if (device.is_gpu) {
     return std::clamp<int64_t>(items / threshold::gpu_chunk_items, 1, threshold::gpu_chunks);
   }
+  if (runs_inline(items, item_bytes)) return 1;
   return std::clamp<int64_t>(items / least_grain(item_bytes), 1, device.threads);
 }
 

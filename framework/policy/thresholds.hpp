@@ -88,7 +88,7 @@ STREW_THRESHOLD(int64_t, prefetch_tiles, 2);
 /// `chunked` needs this many contributions per thread and destination; in fixed order so many for
 /// each other thread, as one thread joins what the chunks leave of unfinished runs.
 STREW_THRESHOLD(int64_t, free_chunk_list, 4);
-STREW_THRESHOLD(int64_t, ordered_chunk_list, 2048);
+STREW_THRESHOLD(int64_t, ordered_chunk_list, 640);
 STREW_THRESHOLD(int64_t, ordered_chunk_threads, 32);
 STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
 

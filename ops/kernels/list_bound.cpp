@@ -45,6 +45,23 @@ struct CountKeys {
   }
 };
 
+/// Of two keys that differ, one is not in the longest list. Among fewer than two runs of keys, a
+/// few such pairs prove that none has a whole run, at no cost for counters.
+struct ComparePairs {
+  KeyList keys;
+  int64_t* differing;
+
+  KOKKOS_FUNCTION void operator()(int64_t /*task*/) const {
+    int64_t pairs = 0;
+    keys.for_each_block({0, keys.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      for (int64_t i = 1; i < part.size() && pairs <= keys.count - run_length; i += 2)
+        pairs += block.keys[i - 1] != block.keys[i] ? 1 : 0;
+      return true;
+    });
+    *differing = pairs;
+  }
+};
+
 struct AddChunks {
   Counters counters;
   int64_t grain;
@@ -68,6 +85,11 @@ struct AddChunks {
 }  // namespace
 
 bool lists_fit_one_run(Runtime& runtime, const KeyList& keys, int64_t chunks) {
+  if (keys.count < 2 * run_length) {
+    int64_t differing = 0;
+    launch(runtime, "strew::compare_keys", 1, ComparePairs{keys, &differing});
+    if (keys.count - differing < run_length) return true;
+  }
   const int64_t wanted =
       lesser(keys.reader.extent,
              greater(keys.count / threshold::keys_per_counter, threshold::min_counters));
