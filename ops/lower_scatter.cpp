@@ -160,8 +160,7 @@ void check_reduction(DType dtype, Reduce reduce) {
 }
 
 void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
-                 const ConstTensor& source, const Reduction& asked) {
-  Reduction reduction = asked;
+                 const ConstTensor& source, Reduction reduction) {
   const Keying keying(runtime, selection, table.strides(), reduction.bounds);
   if (source.size() == 0 || table.size() == 0) {
     keying.validate();
@@ -183,7 +182,7 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
   };
   Choice choice = decide();
   // A GPU may have put another in its place.
-  if (asked.strategy != Strategy::automatic) reduction.strategy = choice.strategy;
+  if (reduction.strategy != Strategy::automatic) reduction.strategy = choice.strategy;
   if (selection.kept && folds_groups(choice.strategy)) return fold_planned();
   const auto is_unsorted = [&] {
     return choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct;

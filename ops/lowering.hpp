@@ -32,7 +32,7 @@ void check_reduction(DType dtype, Reduce reduce);
 
 /// Reduces `source`, which has the selection's shape, into the table.
 void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
-                 const ConstTensor& source, const Reduction& reduction);
+                 const ConstTensor& source, Reduction reduction);
 
 /// The same for groups that are formed already. `source` has the grouping's shape.
 void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,

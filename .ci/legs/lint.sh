@@ -15,9 +15,11 @@ kokkos=$(host_kokkos)
 rm -rf build/lint
 cmake -B build/lint -G Ninja -DKokkos_DIR="$kokkos" -DSTREW_BUILD_BENCHMARKS=ON "${in_batches[@]}" \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-mapfile -t batches < <(find build/lint -name 'unity_*.cxx')
+mapfile -t batches < <(sed -n 's/.*"file": "\(.*\.cxx\)".*/\1/p' build/lint/compile_commands.json)
 {
   printf '%s\n' "${batches[@]}"
-  git ls-files '*.cpp' | grep -vxFf <(sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" "${batches[@]}")
+  # Only a GPU's compiler can read the vendors' sorts.
+  git ls-files '*.cpp' ':!*/sort_vendor.cpp' |
+    grep -vxFf <(sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" "${batches[@]}")
 } | for_each_line clang-tidy-14 -p build/lint --quiet --checks=-bugprone-suspicious-include 2>&1 |
   sed '/warnings\? generated/d'

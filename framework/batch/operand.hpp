@@ -17,6 +17,7 @@ struct DatasetSource {
   std::filesystem::path file;
   std::string dataset;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 of a generated comparison
   auto operator<=>(const DatasetSource&) const = default;
 };
 

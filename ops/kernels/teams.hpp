@@ -12,6 +12,7 @@
 namespace strew::detail {
 
 template <class Kernel>
+// NOLINTNEXTLINE(readability-redundant-declaration): only some files have its definition first
 void dispatch_teams(const Runtime& runtime, const char* label, const Geometry& geometry,
                     const Kernel& kernel);
 
