@@ -4,7 +4,7 @@ source scripts/lib/kokkos.sh
 
 # For builds that only check: with several files to a unit, the headers are read far less often.
 # shellcheck disable=SC2034
-in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12)
+in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=6)
 
 # Prints the folder of the Kokkos that build/openmp uses.
 host_kokkos() {

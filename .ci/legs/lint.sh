@@ -13,8 +13,8 @@ git ls-files '*.py' | xargs mypy
 
 kokkos=$(host_kokkos)
 rm -rf build/lint
-cmake -B build/lint -G Ninja -DKokkos_DIR="$kokkos" -DSTREW_BUILD_BENCHMARKS=ON "${in_batches[@]}" \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+cmake -B build/lint -G Ninja -DKokkos_DIR="$kokkos" -DSTREW_BUILD_BENCHMARKS=ON -DCMAKE_UNITY_BUILD=ON \
+  -DCMAKE_UNITY_BUILD_BATCH_SIZE=12 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 mapfile -t batches < <(sed -n 's/.*"file": "\(.*\.cxx\)".*/\1/p' build/lint/compile_commands.json)
 {
   printf '%s\n' "${batches[@]}"
