@@ -45,7 +45,7 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   EXPECT_EQ(scatters(f), "chunked");
   EXPECT_EQ(scatters(f, node), "binned");
   EXPECT_EQ(scatters(f, {.threads = 1}), "streamed");
-  f.extent = 20'000;
+  f.extent = 10'000;
   EXPECT_EQ(scatters(f), "streamed");
   f.chunking = Chunking::free;
   EXPECT_EQ(scatters(f), "chunked");
