@@ -1,7 +1,8 @@
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(strew_registry STATIC strew/operators.cpp strew/steps.cpp)
+add_library(strew_registry STATIC
+  strew/operators.cpp strew/split_steps.cpp strew/step_parts.cpp strew/steps.cpp)
 target_link_libraries(strew_registry PUBLIC strew_batch strew_ops PRIVATE strew_source strew_host_only)
 
 add_library(strew_spatter STATIC strew/spatter/command.cpp strew/spatter/pattern.cpp
@@ -16,7 +17,9 @@ if(STREW_BACKEND STREQUAL openmp)
   set_source_files_properties(strew/spatter/plain_loop.cpp PROPERTIES COMPILE_OPTIONS "${STREW_KERNEL_FLAGS}")
 endif()
 
-add_executable(strew_command strew/info.cpp strew/main.cpp)
+add_executable(strew_command
+  strew/command_line.cpp strew/diff.cpp strew/index_census.cpp strew/info.cpp strew/inspect.cpp
+  strew/main.cpp strew/world.cpp)
 set_target_properties(strew_command PROPERTIES OUTPUT_NAME strew)
 target_link_libraries(strew_command PRIVATE
   strew_registry strew_spatter strew_source strew_host_only CLI11::CLI11)

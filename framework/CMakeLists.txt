@@ -3,12 +3,21 @@ add_library(strew_runtime OBJECT core/affinity.cpp core/device.cpp core/memory.c
 target_link_libraries(strew_runtime PRIVATE strew_source strew_headers Kokkos::kokkos)
 
 add_library(strew_core STATIC
-  core/capacity.cpp core/element.cpp core/host_tensor.cpp core/layout.cpp core/tensor.cpp core/text.cpp
+  core/capacity.cpp core/element.cpp core/host_tensor.cpp core/layout.cpp core/ranks.cpp
+  core/tensor.cpp core/text.cpp core/window.cpp
   policy/chooser.cpp policy/cpu_heuristics.cpp policy/geometry.cpp policy/gpu_heuristics.cpp
   policy/sizing.cpp policy/tasks.cpp policy/tuning.cpp policy/tuning_file.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 target_compile_options(strew_core PRIVATE -fno-fast-math)
+
+if(STREW_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_library(strew_mpi STATIC mpi/mpi_ranks.cpp)
+  target_link_libraries(strew_mpi PUBLIC strew_core MPI::MPI_CXX PRIVATE strew_source strew_host_only)
+  target_compile_definitions(strew_mpi INTERFACE $<BUILD_INTERFACE:STREW_MPI>)
+endif()
 
 if(STREW_BUILD_COMMAND)
   add_subdirectory(io)

@@ -88,7 +88,7 @@ void Call::writes_gradients(const Gradients& gradients, const ConstTensor* input
 }
 
 const Call::Destination* Call::overlapping(const ConstTensor& operand) const {
-  for (std::size_t i = 0; i < destination_count_; ++i) {
+  for (std::size_t i = 0; i < destination_count_ && !runtime_.is_dry(); ++i) {
     if (may_share_elements(operand, *destinations_[i].tensor)) return &destinations_[i];
   }
   return nullptr;

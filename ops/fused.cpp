@@ -181,6 +181,7 @@ void reduce_links(Context& context, const LinkOperands& operands, const Tensor& 
     const Links links = link(call, operands, destination.shape()[0], rows.shape()[0],
                              options.bounds, {.source = false});
     const Weights weights = weights_of(call, links, options);
+    if (call.runtime().is_dry()) return;
 
     const bool updates = operands.op == Fused::gather_scatter;
     const bool has_own = updates && options.include_self;
@@ -225,6 +226,7 @@ void reduce_links_backward(Context& context, const LinkOperands& operands,
     const Links links =
         link(call, operands, flow.shape()[0], rows.shape()[0], options.bounds, ends);
     const Weights weights = weights_of(call, links, options);
+    if (call.runtime().is_dry()) return;
     FusedGradients{call.runtime(), links, lists, weights, options}.write(
         address_of(gradients.weights));
   });

@@ -16,9 +16,13 @@ int64_t count_distinct(const char* name, Context& context, const Shape& table, c
                        Bounds bounds) {
   return as_operator(name, [&] {
     const Call call(context);
-    return without_empty_groups(call.runtime(),
-                                group(call.runtime(), select(call, table), bounds).groups)
-        .count;
+    Runtime& runtime = call.runtime();
+    const Selection selection = select(call, table);
+    if (runtime.is_dry()) {
+      runtime.has_guessed = true;
+      return lesser(selection.axes.front().extent, selection.axes.front().index.values().size());
+    }
+    return without_empty_groups(runtime, group(runtime, selection, bounds).groups).count;
   });
 }
 
@@ -61,6 +65,7 @@ int64_t sparse_backward_by(const char* name, Context& context, const Tensor& row
     element_count(shape);
     const Selection selection = select(call, shape);
     const ConstTensor source = call.grad(grad, selection.shape);
+    if (runtime.is_dry()) return rows.size();
 
     Grouping grouping = group(runtime, selection, options.bounds);
     Groups& groups = grouping.groups;

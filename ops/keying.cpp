@@ -40,6 +40,7 @@ Walk walk_through(const IndexedAxis& axis) {
 [[noreturn]] void report(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
   const ConstTensor index = without_repeats(axis.index.values());
   Shape place = coordinates(index.shape(), position);
+  if (place.rank() > 0) place[0] += axis.first_row;
   if (axis.component >= 0) place.push_back(axis.component);
   throw IndexError(
       text(axis.name, " has the value ", fetch_element(runtime, index, position), " at position ",

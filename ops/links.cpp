@@ -17,6 +17,7 @@ struct End {
 End checked_end(const Call& call, const Index& index, const char* name, int64_t extent,
                 Bounds bounds) {
   const Selection selection = select_slices(call, {extent}, 0, index, {name});
+  if (call.runtime().is_dry()) return {{}, extent};
   return {Keying(call.runtime(), selection, {1}, bounds).combined(false).values, extent};
 }
 
@@ -45,6 +46,7 @@ Linked grouped_by(Runtime& runtime, const End& end, const End& other, int64_t co
 
 Groups segments_of(const Call& call, const Index& operand, int64_t count) {
   Runtime& runtime = call.runtime();
+  if (runtime.is_dry()) return {};
   const Index offsets = call.source(operand, {"offsets"});
   const ConstTensor& values = offsets.values();
   const int base = offsets.base();
@@ -102,6 +104,7 @@ Links link(const Call& call, const LinkOperands& operands, int64_t extent, int64
   }
   const End sources = checked_end(call, *operands.sources, has_offsets ? "index" : "src_index",
                                   source_extent, bounds);
+  if (runtime.is_dry()) return links;
   if (has_offsets) {
     links.by_destination = {segments_of(call, *operands.destinations, count), sources.keys};
     if (has_gaps || ends.source)

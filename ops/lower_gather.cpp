@@ -77,6 +77,7 @@ void move(const Runtime& runtime, const GatherProblem& problem, const Pattern& f
 void run_gather(Runtime& runtime, const Selection& selection, const Tensor& result,
                 const ConstTensor& table, const GatherOptions& options) {
   const Pattern fill = fill_pattern(table.dtype(), options.fill);
+  if (runtime.is_dry()) return;
   const Keying keying(runtime, selection, table.strides(), options.bounds);
   if (result.size() == 0) return keying.validate();
 

@@ -161,6 +161,7 @@ void check_reduction(DType dtype, Reduce reduce) {
 
 void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
                  const ConstTensor& source, Reduction reduction) {
+  if (runtime.is_dry()) return;
   const Keying keying(runtime, selection, table.strides(), reduction.bounds);
   if (source.size() == 0 || table.size() == 0) {
     keying.validate();

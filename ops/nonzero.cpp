@@ -23,6 +23,7 @@ void nonzero(Context& context, const Tensor& result, const ConstTensor& input) {
     const ConstTensor places =
         nonzero_places(runtime, call.source(input, {"input"}), row_major_strides(input.shape()));
     require_shape(result, "result", {places.size(), input.rank()});
+    if (runtime.is_dry()) return;
     write_coordinates(runtime, result, places, input.shape());
     runtime.decision = {name_of(Strategy::scalar), "RangePolicy",
                         "each chunk is counted, and then written out",

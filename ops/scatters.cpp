@@ -147,7 +147,8 @@ void scatter_by(const Mirror& op, Context& context, const Tensor& input, const S
     if (winners) expect_winners(call, *winners, input.shape(), reduction.reduce);
     const Selection selection = select(call, input.shape());
     const ConstTensor source = fitted_source(call, op, src, selection.shape);
-    if (!winners) return run_scatter(runtime, selection, input, source, reduction);
+    if (!winners || runtime.is_dry())
+      return run_scatter(runtime, selection, input, source, reduction);
 
     const Grouping grouping = group(runtime, selection, options.bounds);
     const ListOperands operands{.own = options.include_self ? &input : nullptr,
@@ -175,6 +176,7 @@ void scatter_backward_by(const Mirror& op, Context& context, const Gradients& gr
     const ConstTensor own = call.values(input, "input");
     const ConstTensor source = fitted_source(call, op, src, selection.shape);
     const ConstTensor flow = call.grad(grad, input.shape());
+    if (runtime.is_dry()) return;
     if (gradients.input) copy_elements(runtime, *gradients.input, flow);
 
     const ScatterGradients job{

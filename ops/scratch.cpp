@@ -5,6 +5,7 @@ namespace strew::detail {
 namespace {
 
 Tensor packed_copy(Runtime& runtime, const ConstTensor& tensor) {
+  if (runtime.is_dry()) return stand_in(tensor.dtype(), tensor.shape());
   Tensor copy = scratch_tensor(runtime, tensor.dtype(), tensor.shape());
   copy_elements(runtime, copy, tensor);
   return copy;

@@ -39,6 +39,7 @@ struct IndexedAxis {
   int64_t extent;
   Shape index_strides{};  ///< over the selection's shape
   int component = -1;     ///< its place in the last dimension of an index of coordinates
+  int64_t first_row = 0;  ///< for messages: where this rank's part starts in the whole index
 };
 
 /// Along each dimension of `shape`, a selection either steps through a dimension of the table, or

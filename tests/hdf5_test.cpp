@@ -11,7 +11,7 @@ TEST_F(Hdf5, EveryTypeAndLayoutComesBackAsItWasWritten) {
     for (const Shape& shape : {Shape{}, Shape{0, 3}, Shape{3, 4, 5}}) {
       const Values values = random.values(dtype, element_count(shape), Reduce::assign);
       store("out.h5", {{"x", make(dtype, shape, random.strides(shape), values)}});
-      const Tensor read_back = output("x");
+      const ConstTensor read_back = output("x");
       EXPECT_EQ(read_back.dtype(), dtype);
       EXPECT_EQ(read_back.shape(), shape);
       EXPECT_TRUE(holds(read_back, values)) << name_of(dtype);
@@ -25,7 +25,7 @@ TEST_F(Hdf5, ReadsWhatH5pyWritesInEitherByteOrder) {
     Values expected{0, 1, dtype == DType::boolean ? 1 : 100};
     if (is_complex(dtype)) expected.back() = std::complex(100.0, -2.0);
     for (const char* order : {"little/", "big/"}) {
-      const Tensor tensor = read_dataset(from_h5py(), text(order, name_of(dtype)));
+      const ConstTensor tensor = read_dataset(from_h5py(), text(order, name_of(dtype)));
       EXPECT_EQ(tensor.dtype(), dtype);
       EXPECT_TRUE(holds(tensor, expected)) << order << name_of(dtype);
     }

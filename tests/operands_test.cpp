@@ -6,7 +6,7 @@ namespace {
 class Operands : public Sandbox {
  protected:
   /// What an operand is, seen through an empty subscript.
-  Tensor value_of(const std::string& operand) {
+  ConstTensor value_of(const std::string& operand) {
     const Run result = run("[[step]]\nname = 'x'\nop = 'index'\nindices = []\ninput = " + operand);
     EXPECT_EQ(result.code, 0) << result.err;
     return output("x");
@@ -46,7 +46,7 @@ TEST_F(Operands, SlicesFollowPython) {
 }
 
 TEST_F(Operands, KeysApplyInTheContractsOrder) {
-  const Tensor view = value_of(
+  const ConstTensor view = value_of(
       "{ expand = [2, 3, 2], permute = [1, 0], slice = '::-1', dtype = 'bfloat16', from = [[1, 2, "
       "3], [4, 5, 257]] }");
   EXPECT_EQ(view.dtype(), DType::bfloat16);

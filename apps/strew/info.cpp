@@ -7,6 +7,12 @@
 namespace strew::detail {
 namespace {
 
+#ifdef STREW_MPI
+constexpr bool has_mpi = true;
+#else
+constexpr bool has_mpi = false;
+#endif
+
 template <class... Parts>
 std::string line(std::string_view name, const Parts&... parts) {
   return text(name, ": ", parts..., '\n');
@@ -18,7 +24,7 @@ std::string build_info() {
   const std::string_view thresholds = STREW_SET_THRESHOLDS;  // NOLINT(*-redundant-string-init)
   return line("version", version) + line("backend", backend) + line("kokkos", STREW_KOKKOS) +
          line("compiler", STREW_COMPILER) + line("sort for teams", name_of_sort()) +
-         line("max rank", max_rank) +
+         line("mpi", has_mpi ? "yes" : "no") + line("max rank", max_rank) +
          line("thresholds", thresholds.empty() ? "default" : thresholds);
 }
 

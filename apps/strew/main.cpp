@@ -1,90 +1,25 @@
-#include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 
+#include "apps/strew/command_line.hpp"
+#include "apps/strew/diff.hpp"
 #include "apps/strew/info.hpp"
+#include "apps/strew/inspect.hpp"
 #include "apps/strew/operators.hpp"
-#include "apps/strew/spatter/command.hpp"
+#include "apps/strew/world.hpp"
+#include "framework/batch/check.hpp"
+#include "framework/batch/expectations.hpp"
 #include "framework/batch/explanation.hpp"
 #include "framework/batch/runner.hpp"
+#include "framework/batch/shards.hpp"
 #include "framework/batch/tuner.hpp"
 #include "framework/core/affinity.hpp"
-#include "framework/core/runtime.hpp"
-#include "framework/core/text.hpp"
 #include "framework/policy/profiles.hpp"
 
 namespace {
 
 using namespace strew::detail;
-
-struct Request {
-  std::string deck;
-  std::string output;
-  std::string report;
-  std::string device;
-  std::string tuning;
-  SpatterRequest spatter;
-};
-
-void declare_spatter(CLI::App& command, SpatterRequest& request) {
-  command.add_option("FILE", request.file, "A JSON array of patterns")->required()->type_name("");
-  const CLI::Range positive(int64_t{1}, INT64_MAX);
-  command
-      .add_option("--max-elements", request.max_elements, "Cap a count so that a run moves no more")
-      ->check(positive.description(""))
-      ->capture_default_str();
-  command
-      .add_option(
-          "--max-memory", request.max_bytes,
-          "Cap a count so that the arrays fit, as in 512MB; by default in half of the memory")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(positive.description(""))
-      ->type_name("SIZE");
-  command.add_option("--seconds", request.seconds, "Stop repeating a pattern after this long")
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->capture_default_str();
-}
-
-void declare_commands(CLI::App& app, Request& request) {
-  app.set_version_flag("--version", text("strew ", strew::version, " (", strew::backend, ")"));
-  app.footer("Kokkos' own --kokkos-NAME=VALUE flags and OMP_NUM_THREADS work too.");
-  app.require_subcommand(1);
-  CLI::App* const run = app.add_subcommand("run", "Run the steps of a deck");
-  CLI::App* const explain =
-      app.add_subcommand("explain", "Print each step's strategy, reason and launch geometry");
-  CLI::App* const tune =
-      app.add_subcommand("tune", "Find the fastest settings for the steps of a deck");
-  declare_spatter(*app.add_subcommand("spatter", "Replay a file of Spatter's patterns"),
-                  request.spatter);
-  app.add_subcommand("info", "Print the build and the device");
-  for (CLI::App* const command : {run, explain, tune}) {
-    command->add_option("DECK", request.deck, "A TOML file of steps")->required()->type_name("");
-  }
-  run->add_option("--output", request.output, "Write the results here, not where the deck says")
-      ->type_name("FILE");
-  run->add_option("--report", request.report, "Write each step's status and time as JSON")
-      ->type_name("FILE");
-
-  tune->add_option("--output", request.output, "Add the records to this file, not to ./DECK.tuning")
-      ->type_name("FILE");
-  for (CLI::App* const command : {run, explain}) {
-    command->add_option("--tuning", request.tuning, "Follow the records that strew tune wrote")
-        ->type_name("FILE");
-  }
-
-  std::vector<std::string> gpus;
-  gpus.reserve(named_gpus.size());
-  for (const DeviceProfile& gpu : named_gpus) gpus.emplace_back(gpu.name);
-  for (CLI::App* const command : {run, tune}) {
-    command
-        ->add_option("--emulate", request.device, "Run the kernels and geometry of this GPU here")
-        ->check(CLI::IsMember(gpus))
-        ->envname("STREW_EMULATE");
-  }
-  explain->add_option("--device", request.device, "For this GPU, not for this machine")
-      ->check(CLI::IsMember(gpus));
-}
 
 KokkosScope start_kokkos(const std::vector<std::string>& flags) {
   try {
@@ -95,12 +30,13 @@ KokkosScope start_kokkos(const std::vector<std::string>& flags) {
 }
 
 struct Backend {
-  explicit Backend(const std::vector<std::string>& flags, const std::string& tuning = "")
-      : scope(start_kokkos(flags)) {
-    if (!user_places_threads) bind_threads(Runtime::of(context));
-    if (tuning.empty()) return;
-    if (const auto warning = context.use_tuning(tuning))
-      std::cerr << "strew: warning: " << *warning << '\n';
+  /// Ranks on one node may have the same processors, and must not all bind to the first.
+  explicit Backend(const Request& request, bool is_alone = true, std::ostream& errors = std::cerr)
+      : scope(start_kokkos(request.kokkos)) {
+    if (is_alone && !user_places_threads) bind_threads(Runtime::of(context));
+    if (request.tuning.empty()) return;
+    if (const auto warning = context.use_tuning(request.tuning))
+      errors << "strew: warning: " << *warning << '\n';
   }
 
   // It is read before Kokkos starts, which sets one of the two.
@@ -110,53 +46,87 @@ struct Backend {
   strew::Context context;
 };
 
-ExitCode run_command(int argc, char** argv) {
-  // Kokkos gets its own flags and no others, or it would answer --help too.
-  std::vector<char*> ours{argv[0]};
-  std::vector<std::string> kokkos{argv[0]};
-  for (int i = 1; i < argc; ++i) {
-    if (std::string_view(argv[i]).starts_with("--kokkos-")) {
-      kokkos.emplace_back(argv[i]);
-    } else {
-      ours.push_back(argv[i]);
-    }
+/// The deck as the flags change it, and where its results go.
+Deck deck_to_run(const Request& request, OutputPaths& paths) {
+  Deck deck = read_deck(request.deck, deck_operators(), request.overrides);
+  for (Step& step : deck.steps) {
+    if (!step.tolerance) step.tolerance = request.tolerance;
   }
+  if (request.golden) expect_results_of(*request.golden, deck);
+  auto inputs = files_read_by(deck);
+  inputs.emplace_back(request.tuning);
+  paths = {request.output.empty() ? deck.output.string() : request.output, request.report,
+           request.junit};
+  if (request.resumes && paths.output.empty())
+    throw DeckError("--resume needs an output: the deck has none, and there is no --output");
+  if (request.shard) {
+    const Shard shard = Shard::parse(*request.shard);
+    paths.output = shard.output_for(paths.output);
+    deck = shard.part_of(std::move(deck));
+  }
+  paths = checked_output_paths(paths, inputs);
+  return deck;
+}
 
-  CLI::App app("Gather, scatter and backward indexing with the same bits everywhere.", "strew");
-  Request request;
-  declare_commands(app, request);
+ExitCode tell(const std::exception& error, std::ostream& errors) {
+  errors << "strew: " << message_for(error) << std::endl;
+  return exit_code_for(error);
+}
+
+ExitCode run(const Request& request) {
+  RunOptions options{.paths = {}, .resumes = request.resumes};
+  catch_stop_signals();
+  const std::shared_ptr<Ranks> ranks = join_world();
+  std::ostream silence(nullptr);
+  std::ostream& log = ranks->is_first() ? std::cout : silence;
+  std::ostream& errors = ranks->is_first() ? std::cerr : silence;
+  Deck deck;
+  std::optional<Backend> backend;
+  ExitCode code = ExitCode::ok;
   try {
-    app.parse(static_cast<int>(ours.size()), ours.data());
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? ExitCode::ok : ExitCode::bad_deck;
+    ranks->together([&] {
+      if (request.time_limit) options.limit.seconds = parse_time_limit(*request.time_limit);
+      deck = deck_to_run(request, options.paths);
+      backend.emplace(request, ranks->size() == 1, errors);
+      Progress progress(ranks->is_first());
+      code = run_deck({backend->context, ranks, progress}, deck, options, log, errors);
+    });
+  } catch (const std::exception& error) {
+    code = tell(error, errors);
   }
-  emulated_device = gpu_named(request.device);
+  log.flush();
+  return code;
+}
 
-  if (app.got_subcommand("info")) {
+ExitCode answer(const Request& request) {
+  const std::string& command = request.command;
+  emulated_device = gpu_named(request.device);
+  if (command == "run") return run(request);
+  if (command == "diff") return diff_places(request, std::cout, std::cerr);
+  if (command == "inspect") return inspect_place(DatasetSource::parse(request.place), std::cout);
+  if (command == "check") {
+    OutputPaths paths;
+    return check_deck(deck_to_run(request, paths), std::cout, std::cerr);
+  }
+  if (command == "info") {
     std::cout << build_info() << std::flush;  // it shows even if the device cannot be opened
-    Backend backend(kokkos);
+    Backend backend(request);
     std::cout << device_info(Runtime::of(backend.context).device);
     return ExitCode::ok;
   }
-  if (app.got_subcommand("spatter")) {
+  if (command == "spatter") {
     const std::vector<Trace> traces = read_traces(request.spatter.file);
-    Backend backend(kokkos);
+    Backend backend(request);
     return replay_traces(backend.context, traces, request.spatter, std::cout);
   }
-  const Deck deck = read_deck(request.deck, deck_operators());
-  if (app.got_subcommand("explain")) {
-    Backend backend(kokkos, request.tuning);
+  const Deck deck = read_deck(request.deck, deck_operators(), request.overrides);
+  if (command == "explain") {
+    Backend backend(request);
     return explain_deck(backend.context, deck, std::cout);
   }
-  if (app.got_subcommand("tune")) {
-    const std::filesystem::path records = checked_records_path(deck, request.output);
-    Backend backend(kokkos);
-    return tune_deck(backend.context, deck, records, std::cout);
-  }
-  const OutputPaths paths =
-      checked_output_paths(deck, request.output, request.report, request.tuning);
-  Backend backend(kokkos, request.tuning);
-  return run_deck(backend.context, deck, paths, std::cout, std::cerr);
+  const std::filesystem::path records = checked_records_path(deck, request.output);
+  Backend backend(request);
+  return tune_deck(backend.context, deck, records, std::cout);
 }
 
 }  // namespace
@@ -166,9 +136,10 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return static_cast<int>(run_command(argc, argv));
+    const auto parsed = parse_command_line(argc, argv);
+    const auto* const request = std::get_if<Request>(&parsed);
+    return static_cast<int>(request != nullptr ? answer(*request) : std::get<ExitCode>(parsed));
   } catch (const std::exception& error) {
-    std::cerr << "strew: " << error.what() << '\n';
-    return static_cast<int>(exit_code_for(error));
+    return static_cast<int>(tell(error, std::cerr));
   }
 }

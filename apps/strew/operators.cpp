@@ -1,5 +1,6 @@
 #include "apps/strew/operators.hpp"
 
+#include "apps/strew/split_steps.hpp"
 #include "apps/strew/steps.hpp"
 
 namespace strew::detail {
@@ -43,7 +44,8 @@ Operator scattering(const Mirror& op, std::string_view index, Names options, Sel
       [=](Context& context, const Arguments& a) {
         return scatter_backward_step(op, selector, context, a);
       },
-      {"input", "src"}};
+      {"input", "src"},
+      op.default_reduce};
 }
 
 Operator fusing(Fused op, const Names& operands, Names options) {
@@ -53,7 +55,13 @@ Operator fusing(Fused op, const Names& operands, Names options) {
           options,
           [=](Context& context, const Arguments& a) { return fused_step(op, context, a); },
           [=](Context& context, const Arguments& a) { return fused_backward_step(op, context, a); },
-          {"input", "src", "weights"}};
+          {"input", "src", "weights"},
+          Reduce::sum};
+}
+
+Operator splitting(Operator op, const Operator::Prepare& split) {
+  op.split = split;
+  return op;
 }
 
 }  // namespace
@@ -61,14 +69,14 @@ Operator fusing(Fused op, const Names& operands, Names options) {
 const Registry& deck_operators() {
   static const Registry registry{
       gathering("gather", "index", {"dim"}, elements),
-      gathering("index_select", "index", {"dim", "sparse"}, slices),
+      splitting(gathering("index_select", "index", {"dim", "sparse"}, slices), split_index_select),
       gathering("index", "indices", {}, subscript),
       gathering("take", "index", {}, flat),
       gathering("gather_nd", "index", {"batch_dims"}, tuples),
       gathering("masked_select", "mask", {}, masked<true>),
       {"nonzero", {"input"}, {}, nonzero_step},
       scattering(mirror::scatter, "index", {"dim"}, elements),
-      scattering(mirror::index_reduce, "index", {"dim"}, slices),
+      splitting(scattering(mirror::index_reduce, "index", {"dim"}, slices), split_index_reduce),
       scattering(mirror::index_put, "indices", {}, subscript),
       scattering(mirror::put, "index", {}, flat),
       scattering(mirror::scatter_nd, "index", {}, tuples),
@@ -76,8 +84,9 @@ const Registry& deck_operators() {
       // The index of the destinations comes before that of the sources.
       fusing(Fused::segment_reduce, {"src", "offsets"}, {}),
       fusing(Fused::embedding_bag, {"input", "offsets", "index"}, {"weights"}),
-      fusing(Fused::gather_scatter, {"input", "index", "src", "src_index"},
-             {"weights", "include_self"}),
+      splitting(fusing(Fused::gather_scatter, {"input", "index", "src", "src_index"},
+                       {"weights", "include_self"}),
+                split_gather_scatter),
   };
   return registry;
 }

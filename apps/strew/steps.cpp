@@ -1,74 +1,10 @@
 #include "apps/strew/steps.hpp"
 
+#include "apps/strew/step_parts.hpp"
 #include "framework/core/names.hpp"
-#include "ops/kernels/map.hpp"
 
 namespace strew::detail {
 namespace {
-
-const ConstTensor& input_of(const Arguments& a) { return a.values.at("input"); }
-const ConstTensor& grad_of(const Arguments& a) { return a.values.at("grad"); }
-
-GatherOptions gather_options(const StepOptions& o) {
-  return {o.bounds, o.fill, o.order, o.strategy};
-}
-
-/// They are a step's second result.
-Winners winners_among(const std::vector<Tensor>& results, const StepOptions& o) {
-  return o.winners ? Winners(results.back()) : Winners();
-}
-
-ScatterOptions scatter_options(const StepOptions& o, const std::vector<Tensor>& results) {
-  return {o.reduce, o.include_self, o.bounds, o.order, o.strategy, winners_among(results, o)};
-}
-
-FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& results) {
-  const StepOptions& o = a.options;
-  const auto weights = a.values.find("weights");
-  return {weights != a.values.end() ? std::optional(weights->second) : std::nullopt,
-          o.reduce.value_or(Reduce::sum),
-          o.include_self,
-          o.bounds,
-          o.order,
-          o.strategy,
-          winners_among(results, o)};
-}
-
-/// It is cleared so that the timed call does not pay for the first touch of its pages.
-Tensor new_result(Context& context, DType dtype, const Shape& shape) {
-  Tensor result = allocate("strew::result", dtype, shape, kernel_memory);
-  fill_with_zeros(Runtime::of(context), result);
-  return result;
-}
-
-Prepared with_results(const Arguments& a, const std::vector<Tensor>& results) {
-  return {.results = results, .is_planned = a.options.plan};
-}
-
-Prepared reducing_into(Context& context, const Arguments& a, const Tensor& result) {
-  Prepared step = with_results(a, {result});
-  if (a.options.winners) step.results.push_back(new_result(context, DType::int64, result.shape()));
-  return step;
-}
-
-/// The result is a copy of `input`, which each run starts from.
-Prepared updating_input(Context& context, const Arguments& a) {
-  const Tensor result = allocate_like("strew::result", input_of(a), kernel_memory);
-  Prepared step = reducing_into(context, a, result);
-  step.reset = [result, &context, &a] { Runtime::of(context).copy_span(result, input_of(a)); };
-  return step;
-}
-
-/// Adds a result for each operand that has a gradient.
-Gradients new_gradients(Context& context, const Arguments& a, Prepared& step) {
-  const auto gradient = [&](const char* key) -> std::optional<Tensor> {
-    const auto operand = a.values.find(key);
-    if (operand == a.values.end()) return std::nullopt;
-    return step.results.emplace_back(
-        new_result(context, operand->second.dtype(), operand->second.shape()));
-  };
-  return {gradient("input"), gradient("src"), gradient("weights")};
-}
 
 Select select_for(const char* name, Selector selector, Context& context, const Arguments& a,
                   bool with_groups) {

@@ -4,12 +4,15 @@
 #include <cmath>
 #include <limits>
 
+#include "framework/batch/deck_text.hpp"
 #include "framework/batch/operand_parser.hpp"
+#include "framework/batch/overrides.hpp"
 
 namespace strew::detail {
 namespace {
 
 constexpr std::int64_t max_repeat = 1'000'000;
+constexpr std::size_t max_name_bytes = 60'000;  // HDF5's own limit is little more
 
 const Operator& parse_operator(const Field& field, const Registry& registry) {
   Names names;
@@ -22,6 +25,8 @@ std::string parse_name(const Field& field) {
   const auto is_reserved = [](unsigned char c) {
     return c == '/' || c == ':' || c < ' ' || c == 0x7f;
   };
+  if (name.size() > max_name_bytes)
+    fail(field.node, "a name can have at most ", max_name_bytes, " bytes");
   if (name.empty() || name == "." || std::any_of(name.begin(), name.end(), is_reserved)) {
     fail(field.node, "a step's name becomes that of a dataset, so it cannot be empty or \".\", ",
          "or hold '/', ':' or control characters");
@@ -159,26 +164,18 @@ Step parse_step(const toml::table& table, const Registry& registry, const Operan
   if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
   if (const auto f = find(table, "tolerance")) step.tolerance = parse_tolerance(f->table());
   if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
-
   if (const auto f = find(table, "save")) step.save = f->boolean();
+  step.place = place_of(table.source());
+  step.resolved = resolved_step(table, step, scope.folder);
   return step;
-}
-
-toml::table parse_toml(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored))
-    throw DeckError(path.string() + ": this is a folder, not a deck");
-  try {
-    return toml::parse_file(path.string());
-  } catch (const toml::parse_error& error) {
-    fail_at(error.source(), std::string(error.description()));
-  }
 }
 
 }  // namespace
 
-Deck read_deck(const std::filesystem::path& path, const Registry& registry) {
-  const toml::table root = parse_toml(path);
+Deck read_deck(const std::filesystem::path& path, const Registry& registry,
+               const std::vector<std::string>& overrides) {
+  toml::table root = read_toml(path);
+  for (const std::string& setting : overrides) apply_override(setting, root);
   refuse_unknown_keys(root, {"output", "step"}, "the deck");
   Deck deck{path, {}, {}};
   if (const auto output = find(root, "output")) {
@@ -189,6 +186,8 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry) {
   if (steps == nullptr || !steps->is_array_of_tables()) {
     fail(steps != nullptr ? *steps : root, "a deck needs steps, each under a line [[step]]");
   }
+  if (const toml::node* const excess = steps->as_array()->get(max_steps))
+    fail(*excess, "a deck can have at most ", max_steps, " steps");
   OperandScope scope{path.parent_path()};
   std::set<std::string> names;
   for (const toml::node& node : *steps->as_array()) {
@@ -202,6 +201,12 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry) {
     scope.results.insert(step.results.begin(), step.results.end());
   }
   return deck;
+}
+
+std::string resolved_text(const Deck& deck) {
+  std::string lines;
+  for (const Step& step : deck.steps) lines += (lines.empty() ? "" : "\n") + step.resolved;
+  return lines;
 }
 
 }  // namespace strew::detail

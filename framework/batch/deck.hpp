@@ -8,16 +8,10 @@
 
 #include "framework/batch/operand.hpp"
 #include "framework/batch/registry.hpp"
+#include "framework/core/errors.hpp"
 #include "framework/io/compare.hpp"
-#include "strew/error.hpp"
 
 namespace strew::detail {
-
-/// A fault in the deck or the command line, found before anything runs.
-class DeckError : public Error {
- public:
-  using Error::Error;
-};
 
 struct IndexOperand {
   std::string key;
@@ -31,11 +25,13 @@ struct Step {
   std::vector<IndexOperand> indices;
   StepOptions options;
   std::vector<std::string> results;  ///< NAME and its winners, or NAME/OPERAND for each gradient
-  std::map<std::string, Operand> expect;  ///< by result
-  Tolerance tolerance;
+  std::map<std::string, Operand> expect;        ///< by result
+  std::map<std::string, DatasetSource> golden;  ///< by result, from --expect
+  std::optional<Tolerance> tolerance;
   std::optional<std::int64_t> repeat;
-
   bool save = true;
+  std::string place;     ///< FILE:LINE
+  std::string resolved;  ///< as TOML, with absolute paths and defaults
 
   [[nodiscard]] bool is_backward() const { return values.contains("grad"); }
 
@@ -51,6 +47,7 @@ struct Step {
       if (entry.operand) add(*entry.operand);
     }
     for (const auto& entry : expect) add(entry.second);
+    for (const auto& entry : golden) add({entry.second});
     return found;
   }
 };
@@ -61,7 +58,12 @@ struct Deck {
   std::vector<Step> steps;
 };
 
-/// Reads and checks a deck without opening its data. Throws DeckError.
-Deck read_deck(const std::filesystem::path& path, const Registry& registry);
+/// Reads and checks a deck without opening its data. Each override is a `STEP.KEY=VALUE`.
+/// Throws DeckError.
+Deck read_deck(const std::filesystem::path& path, const Registry& registry,
+               const std::vector<std::string>& overrides = {});
+
+/// A deck of the same steps that runs from any folder.
+std::string resolved_text(const Deck& deck);
 
 }  // namespace strew::detail

@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "framework/core/host_tensor.hpp"
-#include "framework/core/memory.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
-#include "framework/io/reader.hpp"
 
 namespace strew::detail {
 namespace {
+
+// A slice keeps the gaps between its elements, since its layout is part of the job. Beyond both of
+// these limits that would be a waste.
+constexpr int64_t most_bytes_with_gaps = int64_t{256} << 20;
+constexpr int64_t most_places_per_element = 8;
 
 void store(const Tensor& tensor, int64_t position, const Scalar& value) {
   if (!store_element(tensor.dtype(), address_at(tensor, position), value)) {
@@ -17,83 +20,151 @@ void store(const Tensor& tensor, int64_t position, const Scalar& value) {
   }
 }
 
-struct Loader {
-  const Held& held;
-  std::optional<DType> literal_type;
-
-  ConstTensor operator()(const DatasetSource& source) const {
-    const auto found = held.datasets.find(source);
-    return found != held.datasets.end() ? found->second : read_dataset(source.file, source.dataset);
-  }
-
-  ConstTensor operator()(const ResultSource& source) const { return held.results.at(source.name); }
-
-  ConstTensor operator()(const Literal& literal) const {
-    Tensor tensor = allocate("strew::literal", literal_type.value_or(literal.dtype), literal.shape);
-    int64_t position = 0;
-    for (const Scalar& value : literal.values) store(tensor, position++, value);
-    return tensor;
-  }
-
-  ConstTensor operator()(const Constant& constant) const {
-    Tensor tensor = allocate("strew::constant", constant.dtype, constant.shape);
-    if (tensor.size() > 0) store(tensor, 0, constant.fill);
-    for (int64_t filled = 1; filled < tensor.size(); filled *= 2) {
-      copy_bytes(address_at(tensor, filled), tensor.data(),
-                 lesser(filled, tensor.size() - filled) * size_of(tensor.dtype()));
-    }
-    return tensor;
-  }
-};
-
-ConstTensor permuted(const ConstTensor& tensor, const Shape& order) {
-  Shape dims;
-  for (const int64_t dim : order) dims.push_back(dim < 0 ? dim + tensor.rank() : dim);
-  bool is_permutation = dims.rank() == tensor.rank();
-  for (int dim = 0; dim < tensor.rank(); ++dim) {
-    is_permutation = is_permutation && std::count(dims.begin(), dims.end(), dim) == 1;
-  }
-  if (!is_permutation) {
-    throw ArgumentError(text("permute ", order, " must name each dimension of the shape ",
-                             tensor.shape(), " once"));
-  }
-  Shape shape;
-  Shape strides;
-  for (const int64_t dim : dims) {
-    shape.push_back(tensor.shape()[static_cast<int>(dim)]);
-    strides.push_back(tensor.strides()[static_cast<int>(dim)]);
-  }
-  return restrided(tensor, shape, strides);
+Tensor tensor_of(const Literal& literal, DType dtype) {
+  Tensor tensor = allocate("strew::literal", dtype, literal.shape);
+  int64_t position = 0;
+  for (const Scalar& value : literal.values) store(tensor, position++, value);
+  return tensor;
 }
 
-ConstTensor expanded(const ConstTensor& tensor, const Shape& shape) {
-  const auto strides = broadcast_strides(tensor, shape);
-  if (!strides || shape.rank() < tensor.rank()) {
-    throw ArgumentError(text("the shape ", tensor.shape(), " does not expand to ", shape));
+Tensor filled_like(const ConstTensor& model, const Scalar& value) {
+  Tensor tensor = allocate_like("strew::constant", model, Memory::host);
+  const int64_t length = span_of(tensor).length;
+  if (length > 0) store(tensor, 0, value);
+  for (int64_t filled = 1; filled < length; filled *= 2) {
+    copy_bytes(address_at(tensor, filled), tensor.data(),
+               lesser(filled, length - filled) * size_of(tensor.dtype()));
   }
-  return restrided(tensor, shape, *strides);
+  return tensor;
+}
+
+/// The last type that the operand asks for.
+DType final_type(const Operand& operand, DType dtype) {
+  for (const Adjustment& adjustment : operand.adjustments) dtype = adjustment.dtype.value_or(dtype);
+  return dtype;
+}
+
+bool is_view(const Operand& operand) {
+  return std::any_of(operand.adjustments.begin(), operand.adjustments.end(),
+                     [](const Adjustment& a) { return a.slice || a.permute || a.expand; });
+}
+
+Window adjusted(Window window, const Operand& operand) {
+  for (const Adjustment& adjustment : operand.adjustments) {
+    if (adjustment.slice) window = sliced(window, *adjustment.slice);
+    if (adjustment.permute) window = permuted(window, *adjustment.permute);
+    if (adjustment.expand) window = expanded(window, *adjustment.expand);
+  }
+  return window;
+}
+
+/// What an operand is made from, before its adjustments.
+struct Origin {
+  Origin(const Operand& operand, const Held& held, std::optional<DType> literal_type) {
+    if (const auto* const source = std::get_if<DatasetSource>(&operand.source)) {
+      dataset.emplace(*source);
+      whole = stand_in(dataset->dtype(), dataset->shape());
+    } else if (const auto* const result = std::get_if<ResultSource>(&operand.source)) {
+      share = &held.results.at(result->name);
+      whole = share->whole;
+    } else if (const auto* const constant = std::get_if<Constant>(&operand.source)) {
+      whole = stand_in(constant->dtype, constant->shape);
+      fill = constant->fill;
+      if (whole.size() > 0) filled_like(stand_in(constant->dtype, {}), *fill);
+    } else {
+      // A literal goes straight to the first type that is asked for, so that it rounds once.
+      const auto typed = std::find_if(operand.adjustments.begin(), operand.adjustments.end(),
+                                      [](const Adjustment& a) { return a.dtype.has_value(); });
+      if (typed != operand.adjustments.end()) literal_type = typed->dtype;
+      const auto& literal = std::get<Literal>(operand.source);
+      whole = tensor_of(literal, literal_type.value_or(literal.dtype));
+    }
+  }
+
+  [[nodiscard]] bool is_literal() const { return !dataset && share == nullptr && !fill; }
+
+  /// A stand-in for a box, as it would be loaded.
+  [[nodiscard]] ConstTensor layout_of(const Box& box) const {
+    const ConstTensor spaced =
+        stand_in(whole.dtype(), box.count, strides_in(box, with_rows(whole.strides())));
+    const int64_t places = span_of(spaced).length;
+    const bool keeps_gaps = places * size_of(whole.dtype()) <= most_bytes_with_gaps ||
+                            places <= most_places_per_element * spaced.size();
+    return keeps_gaps ? spaced : stand_in(whole.dtype(), box.count);
+  }
+
+  ConstTensor whole;  ///< a stand-in, but for a literal
+  std::optional<Dataset> dataset;
+  const Share* share = nullptr;
+  std::optional<Scalar> fill;
+};
+
+/// What this rank holds already of the operand's source, if that is all it needs.
+const Share* held_part(const Operand& operand, const Held& held, Spread spread) {
+  const Share* share = nullptr;
+  if (const auto* const result = std::get_if<ResultSource>(&operand.source)) {
+    share = &held.results.at(result->name);
+  } else if (const auto* const source = std::get_if<DatasetSource>(&operand.source)) {
+    if (const auto found = held.datasets.find(*source); found != held.datasets.end())
+      share = &found->second;
+  }
+  const bool is_enough =
+      share != nullptr && share->spread == spread && (spread != Spread::even || !is_view(operand));
+  return is_enough ? share : nullptr;
+}
+
+/// In the type of its source.
+Share view_of(const Runtime& runtime, Ranks& ranks, const Operand& operand, const Held& held,
+              Spread spread, std::optional<DType> literal_type) {
+  const Share* const share = held_part(operand, held, spread);
+  const auto origin =
+      share != nullptr ? std::nullopt : std::make_optional<Origin>(operand, held, literal_type);
+  const ConstTensor& source = origin ? origin->whole : share->whole;
+  const Window whole = adjusted(Window::onto(source.shape()), operand);
+  const Window mine = some_rows(whole, rows_for(ranks, spread, whole.shape));
+  Share view{stand_in(source.dtype(), whole.shape), spread};
+  if (share != nullptr) {
+    const ConstTensor& part = share->part;
+    view.part = spread == Spread::first && !ranks.is_first()
+                    ? stand_in(source.dtype(), mine.shape)
+                    : seen_through(part, adjusted({part.shape(), part.strides()}, operand));
+    return view;
+  }
+  if (origin->is_literal()) {
+    view.part = seen_through(source, mine);
+    return view;
+  }
+  const Box box = box_around(source.shape(), mine);
+  // A rank's share of a transposed table would span all of it.
+  const ConstTensor layout =
+      spread == Spread::even ? stand_in(source.dtype(), box.count) : origin->layout_of(box);
+  view.part = seen_in_box(source.shape(), mine,
+                          origin->dataset ? origin->dataset->read(box, !is_row_major(layout))
+                          : origin->fill  ? filled_like(layout, *origin->fill)
+                                          : fetch_box(runtime, ranks, *origin->share, box));
+  return view;
 }
 
 }  // namespace
 
-ConstTensor evaluate(const Runtime& runtime, const Operand& operand, const Held& held,
-                     std::optional<DType> literal_type) {
-  // A literal goes straight to the first type that is asked for, so that it rounds once.
-  const auto typed =
-      std::find_if(operand.adjustments.begin(), operand.adjustments.end(),
-                   [](const Adjustment& adjustment) { return adjustment.dtype.has_value(); });
-  if (typed != operand.adjustments.end()) literal_type = typed->dtype;
+Outline outline_of(const Operand& operand, const Held& held, std::optional<DType> literal_type) {
+  const Origin origin(operand, held, literal_type);
+  const Shape& shape = origin.whole.shape();
+  const Window window = adjusted(Window::onto(shape), operand);
+  const ConstTensor view = seen_in_box(shape, window, origin.layout_of(box_around(shape, window)));
+  const DType dtype = final_type(operand, view.dtype());
+  const bool is_new = origin.share == nullptr || dtype != view.dtype();
+  return {stand_in(dtype, view.shape(), view.strides()),
+          is_new ? static_cast<double>(span_of(view).length * size_of(dtype)) : 0};
+}
 
-  ConstTensor tensor = std::visit(Loader{held, literal_type}, operand.source);
+Share evaluate(const Runtime& runtime, Ranks& ranks, const Operand& operand, const Held& held,
+               Spread spread, std::optional<DType> literal_type) {
+  Share share = view_of(runtime, ranks, operand, held, spread, literal_type);
   for (const Adjustment& adjustment : operand.adjustments) {
-    if (adjustment.dtype.value_or(tensor.dtype()) != tensor.dtype()) {
-      tensor = converted(runtime.in_memory(tensor, Memory::host), *adjustment.dtype);
-    }
-    if (adjustment.slice) tensor = sliced(tensor, *adjustment.slice);
-    if (adjustment.permute) tensor = permuted(tensor, *adjustment.permute);
-    if (adjustment.expand) tensor = expanded(tensor, *adjustment.expand);
+    if (adjustment.dtype) share = converted(runtime, ranks, share, *adjustment.dtype);
   }
-  return tensor;
+  return share;
 }
 
 }  // namespace strew::detail

@@ -1,6 +1,6 @@
 #include "framework/batch/explanation.hpp"
 
-#include "framework/batch/runner.hpp"
+#include "framework/batch/sequence.hpp"
 #include "framework/batch/timing.hpp"
 #include "framework/core/text.hpp"
 #include "framework/policy/geometry.hpp"

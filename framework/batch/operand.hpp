@@ -2,24 +2,16 @@
 
 // An operand as a deck describes it, before anything is read.
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "framework/batch/slice.hpp"
+#include "framework/io/dataset.hpp"
 #include "strew/scalar.hpp"
 
 namespace strew::detail {
-
-struct DatasetSource {
-  std::filesystem::path file;
-  std::string dataset;
-
-  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 of a generated comparison
-  auto operator<=>(const DatasetSource&) const = default;
-};
 
 struct ResultSource {
   std::string name;  ///< NAME or NAME/input

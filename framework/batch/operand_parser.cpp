@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "framework/batch/deck_text.hpp"
+
 namespace strew::detail {
 namespace {
 
 Operand parse_reference(const Field& field, const OperandScope& scope) {
   const std::string name = field.string();
-  if (const auto colon = name.rfind(":/"); colon != std::string::npos && colon > 0) {
-    return {DatasetSource{scope.folder / name.substr(0, colon), name.substr(colon + 1)}};
+  if (const DatasetSource source = DatasetSource::parse(name); !source.dataset.empty()) {
+    return {DatasetSource{input_path(scope.folder, source.file), source.dataset}};
   }
   if (scope.results.contains(name)) return {ResultSource{name}};
   const bool looks_like_file = name.find_first_of(".:") != std::string::npos;

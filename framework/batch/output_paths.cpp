@@ -1,11 +1,11 @@
 #include "framework/batch/output_paths.hpp"
 
 #include <unistd.h>
+#include <algorithm>
 #include <cerrno>
 #include <set>
 
 #include "framework/core/text.hpp"
-#include "framework/io/reader.hpp"
 
 namespace strew::detail {
 namespace {
@@ -27,23 +27,18 @@ fs::path resolved(fs::path path) {
   return error ? path : canonical;
 }
 
-std::set<fs::path> files_read_by(const Deck& deck) {
-  std::set<fs::path> files{resolved(deck.path)};
-  std::set<std::pair<fs::path, std::string>> seen;  // many steps name the same dataset
-  for (const Step& step : deck.steps) {
-    for (const DatasetSource& source : step.sources<DatasetSource>()) {
-      if (!seen.emplace(source.file, source.dataset).second) continue;
-      files.insert(resolved(source.file));
-      if (const auto home = home_of_dataset(source.file, source.dataset)) {
-        files.insert(resolved(*home));
-      }
-    }
-  }
-  return files;
+using Paths = std::vector<fs::path>;
+
+bool is_among(const fs::path& path, const Paths& others) {
+  const fs::path target = resolved(path);
+  return std::any_of(others.begin(), others.end(), [&](const fs::path& other) {
+    std::error_code ignored;
+    return !other.empty() && (resolved(other) == target || equivalent(other, path, ignored));
+  });
 }
 
-void check_writable(const fs::path& path, const std::set<fs::path>& inputs) {
-  if (inputs.contains(resolved(path))) refuse(path, "the run reads that file");
+void check_writable(const fs::path& path, const Paths& inputs) {
+  if (is_among(path, inputs)) refuse(path, "the run reads that file");
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) refuse(path, "it is a folder");
 }
@@ -55,7 +50,7 @@ void check_folder(const fs::path& path) {
   }
 }
 
-fs::path replaceable(const fs::path& path, const std::set<fs::path>& inputs) {
+fs::path replaceable(const fs::path& path, const Paths& inputs) {
   check_writable(path, inputs);
   check_folder(path);
   // The finished file is renamed into place, which would replace a link or a device itself.
@@ -66,28 +61,41 @@ fs::path replaceable(const fs::path& path, const std::set<fs::path>& inputs) {
 
 }  // namespace
 
+Paths files_read_by(const Deck& deck) {
+  std::set<fs::path> files{deck.path};
+  std::set<DatasetSource> seen;  // many steps name the same dataset
+  for (const Step& step : deck.steps) {
+    for (const DatasetSource& source : step.sources<DatasetSource>()) {
+      if (!seen.insert(source).second) continue;
+      const Paths behind = files_behind(source);
+      files.insert(behind.begin(), behind.end());
+    }
+  }
+  return {files.begin(), files.end()};
+}
+
 fs::path checked_records_path(const Deck& deck, const fs::path& output) {
   const fs::path path = output.empty() ? deck.path.filename().replace_extension("tuning") : output;
   return replaceable(path, files_read_by(deck));
 }
 
-OutputPaths checked_output_paths(const Deck& deck, const fs::path& output, const fs::path& report,
-                                 const fs::path& tuning) {
-  std::set<fs::path> inputs = files_read_by(deck);
-  if (!tuning.empty()) inputs.insert(resolved(tuning));
-  std::error_code ignored;
-  OutputPaths paths{output.empty() ? deck.output : output, {}, report};
+OutputPaths checked_output_paths(OutputPaths paths, const Paths& inputs) {
   if (!paths.output.empty()) {
-    paths.partial = paths.output.string() + ".partial";
-    for (fs::path* const path : {&paths.output, &paths.partial}) {
-      *path = replaceable(*path, inputs);
-      if (!report.empty() && resolved(report) == resolved(*path))
-        refuse(report, "it is the output too");
-    }
+    const fs::path partial = paths.output.string() + ".partial";
+    paths.output = replaceable(paths.output, inputs);
+    paths.partial = replaceable(partial, inputs);
+    paths.resume = paths.output.string() + ".resume";
+    if (std::error_code ignored;
+        exists(paths.resume, ignored) && !is_directory(paths.resume, ignored))
+      refuse(paths.resume, "the run needs a folder of that name");
   }
-  if (!report.empty()) {
+  Paths written{paths.output, paths.partial, paths.resume};
+  for (const fs::path& report : {paths.report, paths.junit}) {
+    if (report.empty()) continue;
+    if (is_among(report, written)) refuse(report, "it is another output too");
     check_writable(report, inputs);
-    if (!fs::exists(report, ignored)) check_folder(report);
+    if (std::error_code ignored; !exists(report, ignored)) check_folder(report);
+    written.push_back(report);
   }
   return paths;
 }

@@ -9,15 +9,19 @@ namespace strew::detail {
 /// Where a run writes. An empty path is a file that is not wanted.
 struct OutputPaths {
   std::filesystem::path output;
-  std::filesystem::path partial;
-  std::filesystem::path report;
+  std::filesystem::path report{};
+  std::filesystem::path junit{};
+  std::filesystem::path partial{};
+  std::filesystem::path resume{};  ///< a folder
 };
 
-/// Throws DeckError if one of the files could not be written, or would replace an input.
-/// `output`, if not empty, takes the place of the deck's.
-OutputPaths checked_output_paths(const Deck& deck, const std::filesystem::path& output,
-                                 const std::filesystem::path& report,
-                                 const std::filesystem::path& tuning);
+/// The deck itself, and every file behind its datasets.
+std::vector<std::filesystem::path> files_read_by(const Deck& deck);
+
+/// Adds `partial` and `resume`. Throws DeckError if one of the files could not be written, or would
+/// replace an input.
+OutputPaths checked_output_paths(OutputPaths paths,
+                                 const std::vector<std::filesystem::path>& inputs);
 
 /// The same for the file that tuning writes: `output`, or else one named after the deck.
 std::filesystem::path checked_records_path(const Deck& deck, const std::filesystem::path& output);

@@ -12,6 +12,8 @@
 
 namespace strew::detail {
 
+class Ranks;
+
 /// The keys of a step that are no operands.
 struct StepOptions {
   int dim = 0;
@@ -32,6 +34,7 @@ struct Arguments {
   StepOptions options;
   std::map<std::string, ConstTensor> values{};
   Indices indices{};  ///< the entries of `indices`, or the index operands in their order
+  std::shared_ptr<Ranks> ranks{};  ///< those that a split step is spread over
 };
 
 /// A step with its results allocated, so that `run` is the operator's call and nothing else.
@@ -52,6 +55,8 @@ struct Operator {
   Prepare backward{};
   std::vector<std::string_view>
       gradients{};  ///< `backward` has a result for each that the step has
+  Reduce default_reduce = Reduce::assign;
+  Prepare split{};  ///< either direction, on this rank's rows of each operand
 };
 
 using Registry = std::vector<Operator>;

@@ -16,10 +16,15 @@ enum class ExitCode : std::uint8_t {
   mismatch = 1,
   bad_deck = 2,
   bad_data = 3,
-  no_resources = 4
+  no_resources = 4,
+  stopped = 75
 };
 
+ExitCode exit_code_for(const std::exception& error);
+
 enum class Status : std::uint8_t { ok, mismatch, error, skipped };
+
+std::string_view status_name(Status status);
 
 struct StepReport {
   std::string name;
@@ -36,6 +41,10 @@ struct StepReport {
   std::string strategy{};
   std::string policy{};
   std::string reason{};
+  int ranks = 1;  ///< that shared the work
+  bool is_resumed = false;
+
+  void fail(const std::exception& cause);
 };
 
 /// The step and, if it ran, its shapes, strategy and reason.
@@ -44,8 +53,16 @@ std::string decision_line(const StepReport& step);
 /// The line that `strew run` prints for a step.
 std::string summary_line(const StepReport& step);
 
-/// Writes the JSON report. Throws ResourceError.
-void write_report(const std::filesystem::path& path, const std::vector<StepReport>& steps,
-                  std::int64_t threads);
+struct RunFacts {
+  std::string device;
+  std::int64_t threads;
+  int ranks;
+};
+
+/// The report, as JSON.
+std::string report_text(const RunFacts& facts, const std::vector<StepReport>& steps);
+
+/// In place, so that the path may be a device. Throws ResourceError.
+void write_text(const std::filesystem::path& path, const std::string& content);
 
 }  // namespace strew::detail

@@ -1,170 +1,210 @@
 #include "framework/batch/runner.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <ostream>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/runtime.hpp"
+#include "framework/batch/expectations.hpp"
+#include "framework/batch/explanation.hpp"
+#include "framework/batch/junit.hpp"
+#include "framework/batch/resumption.hpp"
+#include "framework/batch/sequence.hpp"
 #include "framework/core/text.hpp"
-#include "framework/io/reader.hpp"
-#include "framework/io/writer.hpp"
 
 namespace strew::detail {
 namespace {
 
 class Runner {
  public:
-  Runner(Context& context, const Deck& deck, const OutputPaths& paths, Measure measure)
-      : context_(context), deck_(deck), paths_(paths), measure_(std::move(measure)) {
-    for (const Step& step : deck.steps) {
-      for (const ResultSource& source : step.sources<ResultSource>())
-        last_use_[source.name] = &step;
-    }
-    if (!paths.output.empty()) file_.emplace(paths.output);
-  }
+  Runner(const Stage& stage, const Deck& deck, const RunOptions& options, std::ostream& log,
+         std::ostream& errors)
+      : stage_(stage),
+        ranks_(*stage.ranks),
+        deck_(deck),
+        options_(options),
+        log_(log),
+        errors_(errors),
+        sequence_(stage, deck) {}
 
-  StepReport run(const Step& step) {
-    StepReport report{step.name, text(step.op->name, step.is_backward() ? " backward" : "")};
-    const auto needs = step.sources<ResultSource>();
-    const auto missing = std::find_if(needs.begin(), needs.end(), [&](const ResultSource& source) {
-      return !held_.results.contains(source.name);
-    });
-    if (missing != needs.end()) {
-      report.status = Status::skipped;
-      report.error = text("it needs '", missing->name, "', which was not computed");
-    } else {
-      attempt(step, report);
+  ExitCode run() {
+    if (!options_.paths.output.empty()) ranks_.together([&] { open_files(); });
+    for (const Step& step : deck_.steps) {
+      const StepReport& report = reports_.emplace_back(take(step));
+      if (report.is_resumed || !stop_) log_ << summary_line(report) << std::endl;
+      code_ = std::max(code_, report.exit_code);
     }
-    drop_datasets_after(step);
-    std::erase_if(held_.results, [&](const auto& result) {
-      const auto use = last_use_.find(result.first);
-      return use == last_use_.end() || use->second == &step;
-    });
-    return report;
-  }
-
-  /// Puts the results in place, and returns the name they got; an empty one if there is no file.
-  std::filesystem::path publish(ExitCode code) {
-    const bool is_whole = code <= ExitCode::mismatch;
-    if (!file_ || !(is_whole || has_saved_)) return {};
-    const auto& path = is_whole ? paths_.output : paths_.partial;
-    file_->publish(path);
-    std::error_code ignored;
-    if (is_whole) std::filesystem::remove(paths_.partial, ignored);
-    return path;
+    tell_of_failures();
+    // The output comes last, because whether it replaces an earlier one depends on the final code.
+    const RunFacts facts{description_of(stage_.runtime().device), stage_.runtime().threads,
+                         ranks_.size()};
+    const std::string report = report_text(facts, reports_);
+    write(options_.paths.report, [&] { return report; });
+    write(options_.paths.junit, [&] { return junit_text(deck_.path.string(), reports_); });
+    guarded([&] { publish(facts, report); });
+    return code_;
   }
 
  private:
-  void attempt(const Step& step, StepReport& report) {
-    try {
-      run_step(context_, step, measure_, held_, report);
-      drop_datasets_after(step);
-      if (step.save) save(step);
-      check_expect(Runtime::of(context_), step, held_, report);
-    } catch (const std::exception& error) {
-      report.status = Status::error;
-      report.exit_code = exit_code_for(error);
-      report.error =
-          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
-    }
+  void open_files() {
+    files_.emplace(stage_.runtime(), ranks_, options_.paths);
+    fingerprints_ = fingerprints_of(ranks_, deck_);
+    if (!options_.resumes) return;
+    stage_.progress.start("checking the finished steps");
+    resumption_ = plan_resumption(deck_, fingerprints_, *files_);
+    stage_.progress.finish();
+    log_ << "resuming: " << resumption_.kept.size() << " of " << deck_.steps.size()
+         << " steps are finished";
+    if (resumption_.changed > 0)
+      log_ << "; " << resumption_.changed << " will run again, as the deck or an input has changed";
+    if (resumption_.lost > 0)
+      log_ << "; " << resumption_.lost << " will run again, as a result is damaged or was not kept";
+    log_ << std::endl;
   }
 
-  /// Keeping only those that the next step reads hardly raises the peak of memory.
-  void drop_datasets_after(const Step& step) {
-    const auto wanted = &step == &deck_.steps.back() ? std::vector<DatasetSource>{}
-                                                     : (&step + 1)->sources<DatasetSource>();
-    std::erase_if(held_.datasets, [&](const auto& dataset) {
-      return std::find(wanted.begin(), wanted.end(), dataset.first) == wanted.end();
+  StepReport take(const Step& step) {
+    if (const auto kept = resumption_.kept.find(step.name); kept != resumption_.kept.end())
+      return sequence_.attempt(step,
+                               [&](StepReport& report) { restore(step, kept->second, report); });
+    if (!stop_ && (stop_ = reason_to_stop(ranks_, options_.limit, has_advanced_))) {
+      guarded([&] { set_aside_unsaved(); });
+      sequence_.held() = {};
+      resumption_.needed.clear();
+      code_ = ExitCode::stopped;
+      log_ << "stopped by " << *stop_ << " before '" << step.name << '\'' << std::endl;
+    }
+    if (stop_) return skipped(step, "the run was stopped by " + *stop_);
+    const auto measure = [&](const Step& /*step*/, const Prepared& prepared) {
+      return median_time(stage_.context, prepared, step.repeat);
+    };
+    return sequence_.run(step, measure, [&](StepReport& report) {
+      FinishedStep finished;
+      save(step, finished);
+      check_expectations(stage_, step, sequence_.held(), report);
+      finished.report = report;
+      record(finished);
+      has_advanced_ = true;
     });
   }
 
-  void save(const Step& step) {
-    if (!file_) return;
-    for (const std::string& name : step.results) {
-      const ConstTensor values =
-          packed(Runtime::of(context_).in_memory(held_.results.at(name), Memory::host));
-      try {
-        file_->write(name, values);
-      } catch (...) {
-        file_.reset();  // nothing in it can be trusted now
-        throw;
+  void restore(const Step& step, FinishedStep finished, StepReport& report) {
+    stage_.progress.doing("restoring");
+    const Spread spread = evenly(ranks_);
+    std::map<std::string, Share> loaded;
+    ranks_.together([&] {
+      for (const auto& [name, stored] : finished.results) {
+        if (!step.save && !resumption_.needed.contains(name)) continue;
+        const Tensor rows = read_rows(stored, rows_for(ranks_, spread, stored.shape));
+        loaded[name] = {stand_in(stored.dtype, stored.shape), spread,
+                        stage_.runtime().in_memory(rows, kernel_memory)};
       }
-      has_saved_ = true;
+    });
+    sequence_.held().results.merge(loaded);
+    if (step.save) {
+      save(step, finished);
+      record(finished);
+    }
+    for (const std::string& name : step.results) {
+      if (!resumption_.needed.contains(name)) sequence_.held().results.erase(name);
+    }
+    report = finished.report;
+    report.is_resumed = true;
+  }
+
+  [[nodiscard]] bool can_write() const { return files_ && files_->is_writable(); }
+
+  void save(const Step& step, FinishedStep& finished) {
+    if (!step.save || !can_write()) return;
+    stage_.progress.doing("writing");
+    for (const std::string& name : step.results)
+      finished.results[name] = files_->save(name, sequence_.held().results.at(name));
+  }
+
+  void record(FinishedStep& finished) {
+    if (!can_write()) return;
+    finished.fingerprint = fingerprints_.at(finished.report.name);
+    files_->record(finished);
+  }
+
+  /// What later steps need and the output lacks would otherwise have to be computed again.
+  void set_aside_unsaved() {
+    const auto& held = sequence_.held().results;
+    for (std::size_t i = 0; i < reports_.size() && can_write(); ++i) {
+      const Step& step = deck_.steps[i];
+      if (step.save || reports_[i].is_resumed || reports_[i].status > Status::mismatch) continue;
+      FinishedStep finished{.report = reports_[i]};
+      for (const std::string& name : step.results) {
+        if (held.contains(name)) finished.results[name] = files_->set_aside(name, held.at(name));
+      }
+      if (!finished.results.empty()) record(finished);
     }
   }
 
-  Context& context_;
+  void tell_of_failures() {
+    const auto has_failed = [](const StepReport& step) { return step.exit_code != ExitCode::ok; };
+    if (const auto first = std::find_if(reports_.begin(), reports_.end(), has_failed);
+        first != reports_.end()) {
+      errors_ << "strew: " << std::count_if(first, reports_.end(), has_failed) << " of "
+              << reports_.size() << " steps failed; the first was '" << first->name
+              << "': " << first->error << '\n';
+    }
+    if (stop_) {
+      errors_ << "strew: stopped early by " << *stop_
+              << (files_ ? "; the same command with --resume goes on\n" : "\n");
+    }
+  }
+
+  void write(const std::filesystem::path& path, const std::function<std::string()>& content) {
+    if (path.empty()) return;
+    guarded([&] {
+      if (ranks_.is_first()) write_text(path, content());
+    });
+  }
+
+  void publish(const RunFacts& facts, const std::string& report) {
+    if (!files_) {
+      log_ << "nothing was saved: the deck has no 'output', and there is no --output\n";
+      return;
+    }
+    Attributes origin{{"strew_version", version},
+                      {"backend", backend},
+                      {"device", facts.device},
+                      {"deck", resolved_text(deck_)},
+                      {"report", report}};
+    if (const char* const job = std::getenv("SLURM_JOB_ID")) origin["slurm_job_id"] = job;
+    const std::filesystem::path written = files_->publish(code_ <= ExitCode::mismatch, origin);
+    if (!written.empty()) log_ << "wrote " << written.string() << '\n';
+  }
+
+  void guarded(const std::function<void()>& work) {
+    try {
+      ranks_.together(work);
+    } catch (const ResourceError& error) {
+      errors_ << "strew: " << error.what() << '\n';
+      code_ = std::max(code_, ExitCode::no_resources);
+    }
+  }
+
+  const Stage& stage_;
+  Ranks& ranks_;
   const Deck& deck_;
-  const OutputPaths& paths_;
-  Measure measure_;
-  std::map<std::string, const Step*> last_use_;
-  Held held_;
-  std::optional<OutputFile> file_;
-  bool has_saved_ = false;
+  const RunOptions& options_;
+  std::ostream& log_;
+  std::ostream& errors_;
+  Sequence sequence_;
+  std::optional<RunFiles> files_;
+  Fingerprints fingerprints_;
+  Resumption resumption_;
+  std::vector<StepReport> reports_;
+  ExitCode code_ = ExitCode::ok;
+  std::optional<std::string> stop_;
+  bool has_advanced_ = false;
 };
 
 }  // namespace
 
-ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, std::ostream& log,
-                  std::ostream& errors) {
-  Runner runner(context, deck, paths, [&](const Step& step, const Prepared& prepared) {
-    return median_time(context, prepared, step.repeat);
-  });
-  std::vector<StepReport> reports;
-  ExitCode code = ExitCode::ok;
-  for (const Step& step : deck.steps) {
-    const StepReport& report = reports.emplace_back(runner.run(step));
-    log << summary_line(report) << std::endl;
-    code = std::max(code, report.exit_code);
-  }
-  const auto has_failed = [](const StepReport& report) { return report.exit_code != ExitCode::ok; };
-  if (const auto first = std::find_if(reports.begin(), reports.end(), has_failed);
-      first != reports.end()) {
-    errors << "strew: " << std::count_if(first, reports.end(), has_failed) << " of "
-           << reports.size() << " steps failed; the first was '" << first->name
-           << "': " << first->error << '\n';
-  }
-
-  const auto guarded = [&](const auto& write) {
-    try {
-      write();
-    } catch (const ResourceError& error) {
-      errors << "strew: " << error.what() << '\n';
-      code = ExitCode::no_resources;
-    }
-  };
-  // The output comes last, because whether it replaces an earlier one depends on the final code.
-  if (!paths.report.empty()) {
-    guarded([&] { write_report(paths.report, reports, Runtime::of(context).threads); });
-  }
-  guarded([&] {
-    const std::filesystem::path written = runner.publish(code);
-    if (!written.empty()) log << "wrote " << written.string() << '\n';
-    if (paths.output.empty())
-      log << "nothing was saved: the deck has no 'output', and there is no --output\n";
-  });
-  return code;
-}
-
-ExitCode try_deck(Context& context, Deck deck, const Measure& measure,
-                  const std::function<void(const StepReport&)>& tell) {
-  for (Step& step : deck.steps) step.expect.clear();
-  const OutputPaths nowhere;
-  Runner runner(context, deck, nowhere, measure);
-  ExitCode code = ExitCode::ok;
-  for (const Step& step : deck.steps) {
-    const StepReport report = runner.run(step);
-    tell(report);
-    code = std::max(code, report.exit_code);
-  }
-  return code;
-}
-
-ExitCode exit_code_for(const std::exception& error) {
-  if (dynamic_cast<const DeckError*>(&error) != nullptr) return ExitCode::bad_deck;
-  const bool is_bad_data = dynamic_cast<const ArgumentError*>(&error) != nullptr ||
-                           dynamic_cast<const DataError*>(&error) != nullptr;
-  return is_bad_data ? ExitCode::bad_data : ExitCode::no_resources;
+ExitCode run_deck(const Stage& stage, const Deck& deck, const RunOptions& options,
+                  std::ostream& log, std::ostream& errors) {
+  return Runner(stage, deck, options, log, errors).run();
 }
 
 }  // namespace strew::detail

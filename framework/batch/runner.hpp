@@ -1,23 +1,22 @@
 #pragma once
 
-#include <exception>
 #include <iosfwd>
 
-#include "framework/batch/deck.hpp"
 #include "framework/batch/output_paths.hpp"
 #include "framework/batch/step_runner.hpp"
+#include "framework/batch/stopping.hpp"
 
 namespace strew::detail {
 
-/// Runs every step whose operands are there, and writes the output file and the report.
-/// `log` gets one line per step; `errors` what went wrong.
-ExitCode run_deck(Context& context, const Deck& deck, const OutputPaths& paths, std::ostream& log,
-                  std::ostream& errors);
+struct RunOptions {
+  OutputPaths paths;
+  bool resumes = false;
+  TimeLimit limit{};
+};
 
-/// Runs the steps through `measure`, and tells of each. It checks no `expect`, and writes no file.
-ExitCode try_deck(Context& context, Deck deck, const Measure& measure,
-                  const std::function<void(const StepReport&)>& tell);
-
-ExitCode exit_code_for(const std::exception& error);
+/// Runs every step whose operands are there, and writes the output file and the reports.
+/// `log` gets one line per step; `errors` what went wrong. All ranks return the same.
+ExitCode run_deck(const Stage& stage, const Deck& deck, const RunOptions& options,
+                  std::ostream& log, std::ostream& errors);
 
 }  // namespace strew::detail

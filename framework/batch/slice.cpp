@@ -82,38 +82,67 @@ Slice parse_slice(std::string_view subscript) {
   return slice;
 }
 
-ConstTensor sliced(const ConstTensor& tensor, const Slice& slice) {
+Window sliced(const Window& window, const Slice& slice) {
   const int64_t named = std::ssize(slice) - ellipses(slice);
-  if (named > tensor.rank()) {
-    throw ArgumentError(text("slice has ", named, " entries, but the shape is ", tensor.shape()));
+  if (named > window.shape.rank()) {
+    throw ArgumentError(text("slice has ", named, " entries, but the shape is ", window.shape));
   }
   Shape shape;
   Shape strides;
   int64_t offset = 0;
   int dim = 0;
   const auto take_range = [&](const SliceItem& range) {
-    const Steps steps = steps_of(range, tensor.shape()[dim]);
+    const Steps steps = steps_of(range, window.shape[dim]);
     shape.push_back(steps.count);
-    strides.push_back(tensor.strides()[dim] * (steps.count > 1 ? range.step : 1));
-    offset += steps.first * tensor.strides()[dim++];
+    strides.push_back(window.strides[dim] * (steps.count > 1 ? range.step : 1));
+    offset += steps.first * window.strides[dim++];
   };
   for (const SliceItem& item : slice) {
     if (item.kind == Kind::range) {
       take_range(item);
     } else if (item.kind == Kind::ellipsis) {
-      for (int64_t i = named; i < tensor.rank(); ++i) take_range({});
+      for (int64_t i = named; i < window.shape.rank(); ++i) take_range({});
     } else {
-      const int64_t extent = tensor.shape()[dim];
+      const int64_t extent = window.shape[dim];
       const int64_t place = item.start.value_or(0);
       if (place < -extent || place >= extent) {
         throw ArgumentError(text("slice entry ", place, " is out of range for dimension ", dim,
                                  " of extent ", extent));
       }
-      offset += (place < 0 ? place + extent : place) * tensor.strides()[dim++];
+      offset += (place < 0 ? place + extent : place) * window.strides[dim++];
     }
   }
-  while (dim < tensor.rank()) take_range({});
-  return restrided(tensor, shape, strides, tensor.size() > 0 ? offset : 0);
+  while (dim < window.shape.rank()) take_range({});
+  return {shape, strides, element_count(shape) > 0 ? window.offset + offset : 0};
+}
+
+Window permuted(const Window& window, const Shape& order) {
+  const int rank = window.shape.rank();
+  Shape dims;
+  for (const int64_t dim : order) dims.push_back(dim < 0 ? dim + rank : dim);
+  bool is_permutation = dims.rank() == rank;
+  for (int dim = 0; dim < rank; ++dim) {
+    is_permutation = is_permutation && std::count(dims.begin(), dims.end(), dim) == 1;
+  }
+  if (!is_permutation) {
+    throw ArgumentError(
+        text("permute ", order, " must name each dimension of the shape ", window.shape, " once"));
+  }
+  Window view{{}, {}, window.offset};
+  for (const int64_t dim : dims) {
+    view.shape.push_back(window.shape[static_cast<int>(dim)]);
+    view.strides.push_back(window.strides[static_cast<int>(dim)]);
+  }
+  return view;
+}
+
+Window expanded(const Window& window, const Shape& shape) {
+  const auto strides = broadcast_strides(window.shape, window.strides, shape);
+  if (!strides || shape.rank() < window.shape.rank()) {
+    throw ArgumentError(text("the shape ", window.shape, " does not expand to ", shape));
+  }
+  element_count(shape);
+  return {shape, *strides, window.offset};
 }
 
 }  // namespace strew::detail

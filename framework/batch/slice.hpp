@@ -1,13 +1,13 @@
 #pragma once
 
-// Python's subscripts of basic slices, such as "::-1, 3, 2:10:2, ...".
+// The views that a deck can ask for. A slice is Python's, such as "::-1, 3, 2:10:2, ...".
 
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include "strew/tensor.hpp"
+#include "framework/core/window.hpp"
 
 namespace strew::detail {
 
@@ -21,8 +21,10 @@ struct SliceItem {
 };
 using Slice = std::vector<SliceItem>;
 
-/// Both throw ArgumentError.
+/// All throw ArgumentError.
 Slice parse_slice(std::string_view subscript);
-ConstTensor sliced(const ConstTensor& tensor, const Slice& slice);
+Window sliced(const Window& window, const Slice& slice);
+Window permuted(const Window& window, const Shape& order);
+Window expanded(const Window& window, const Shape& shape);
 
 }  // namespace strew::detail

@@ -1,9 +1,9 @@
 #include "framework/batch/step_runner.hpp"
 
+#include "framework/batch/arguments.hpp"
+#include "framework/batch/dry_run.hpp"
 #include "framework/batch/timing.hpp"
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/runtime.hpp"
+#include "framework/core/capacity.hpp"
 #include "framework/core/text.hpp"
 #include "framework/policy/chooser.hpp"
 #include "framework/policy/tuning.hpp"
@@ -11,66 +11,70 @@
 namespace strew::detail {
 namespace {
 
-/// Runs `load`, and names the operand in any complaint about its values or shape.
-template <class Load>
-ConstTensor named(std::string_view key, const Load& load) {
-  try {
-    return load();
-  } catch (const ArgumentError& error) {
-    throw ArgumentError(text(key, ": ", error.what()));
+/// Linux grants more memory than there is, and kills the process when it is used.
+void refuse_what_cannot_fit(const DryRun& dry, const Held& held, int sharers) {
+  static const auto limit = static_cast<double>(host_memory_limit());
+  const double results = dry.has_guessed ? 0 : dry.result_bytes;
+  double bytes = (dry.operands + results) / sharers;
+  if constexpr (on_gpu) {  // the host has one tensor at a time
+    bytes /= static_cast<double>(dry.arguments.values.size() + dry.arguments.indices.size() +
+                                 dry.results.size());
+  } else {
+    for (const auto& result : held.results) bytes += bytes_spanned(result.second.part);
+  }
+  if (bytes > limit) {
+    throw ResourceError(text("out of memory: the step needs at least ", size_text(bytes),
+                             ", and this process may use ", size_text(limit)));
   }
 }
 
 /// In the kernels' memory.
-ConstTensor load_operand(const Runtime& runtime, const Operand& operand, Held& held,
-                         std::optional<DType> literal_type = std::nullopt) {
-  ConstTensor tensor =
-      runtime.in_memory(evaluate(runtime, operand, held, literal_type), kernel_memory);
-  const auto* const dataset = std::get_if<DatasetSource>(&operand.source);
-  if (dataset != nullptr && operand.adjustments.empty()) held.datasets[*dataset] = tensor;
-  return tensor;
-}
-
-Arguments load_arguments(const Runtime& runtime, const Step& step, Held& held) {
-  Arguments arguments{step.options};
-  const auto load_values = [&](const std::string& key, std::optional<DType> literal_type) {
-    const auto load = [&] {
-      return load_operand(runtime, step.values.at(key), held, literal_type);
-    };
-    return arguments.values[key] = named(key, load);
-  };
-  const std::string typed_by(step.op->operands.front());
-  const DType dtype = load_values(typed_by, std::nullopt).dtype();
-  for (const auto& entry : step.values) {
-    if (entry.first == "mask") {
-      // The literal [] has no type of its own.
-      if (load_values("mask", std::nullopt).size() == 0) load_values("mask", DType::boolean);
-    } else if (entry.first != typed_by) {
-      load_values(entry.first, dtype);
+Arguments load_arguments(const Stage& stage, const Step& step, const DryRun& dry, Spread spread,
+                         Held& held) {
+  const Runtime& runtime = stage.runtime();
+  Arguments arguments = collect_arguments(step, [&](const OperandRequest& request) {
+    stage.progress.doing("reading " + request.key);
+    const bool is_shared = spread == Spread::even && request.key == "src" &&
+                           dry.arguments.values.at("src").rank() == 0;
+    Share share = evaluate(runtime, *stage.ranks, request.operand, held,
+                           is_shared ? Spread::every : spread, request.literal_type);
+    if (request.is_index && is_real_float(share.part.dtype())) {
+      share = converted(runtime, *stage.ranks, share, DType::int64);
+      return runtime.in_memory(share.part, kernel_memory);
     }
-  }
-  for (const IndexOperand& index : step.indices) {
-    auto& entry = arguments.indices.emplace_back();
-    if (!index.operand) continue;
-    const ConstTensor whole = named(index.key, [&] {
-      const ConstTensor values = load_operand(runtime, *index.operand, held);
-      return is_real_float(values.dtype())
-                 ? converted(runtime.in_memory(values, Memory::host), DType::int64)
-                 : values;
-    });
-    entry = Index(runtime.in_memory(whole, kernel_memory), index.operand->index_base);
-  }
+    share.part = runtime.in_memory(share.part, kernel_memory);
+    const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
+    if (dataset != nullptr && request.operand.adjustments.empty()) held.datasets[*dataset] = share;
+    return share.part;
+  });
+  arguments.ranks = stage.ranks;
   return arguments;
 }
 
-/// From what is read to what is written.
-std::string shapes_of(const Arguments& arguments, const Tensor& result) {
-  const auto& values = arguments.values;
-  const char* const read = values.contains("grad")  ? "grad"
-                           : values.contains("src") ? "src"
-                                                    : "input";
-  return text(name_of(values.at(read).dtype()), ' ', values.at(read).shape(), " -> ",
-              result.shape());
+std::vector<Tensor> call_operator(Context& context, const Step& step,
+                                  const Operator::Prepare& prepare, const Arguments& arguments,
+                                  const Measure& measure, StepReport& report) {
+  const Runtime& runtime = Runtime::of(context);
+  const Prepared prepared = prepare(context, arguments);
+  Tuning* const tuning = runtime.device.tuning;
+  if (tuning != nullptr) tuning->uses = 0;
+  report.seconds = measure(step, prepared);
+  report.bytes_moved = runtime.decision.bytes_moved;
+  report.strategy = runtime.decision.strategy;
+  report.policy = runtime.decision.policy;
+  report.reason = runtime.decision.reason;
+  if (tuning != nullptr && tuning->uses > 0 && report.reason != tuned_reason)
+    report.reason += "; tuned launches";
+  if (prepared.is_planned) report.reason += "; planned";
+  return prepared.results;
+}
+
+/// The slowest rank's time, and the bytes of all.
+void add_up(Ranks& ranks, StepReport& report) {
+  for (const double seconds : ranks.from_all(report.seconds.value_or(0)))
+    report.seconds = std::max(seconds, report.seconds.value_or(0));
+  for (const int64_t bytes : ranks.from_all(std::exchange(report.bytes_moved, 0)))
+    report.bytes_moved += bytes;
 }
 
 }  // namespace
@@ -84,41 +88,40 @@ double median_time(const Context& context, const Prepared& prepared,
   return median(times);
 }
 
-void run_step(Context& context, const Step& step, const Measure& measure, Held& held,
+void run_step(const Stage& stage, const Step& step, const Measure& measure, Held& held,
               StepReport& report) {
-  const Runtime& runtime = Runtime::of(context);
-  const Arguments arguments = load_arguments(runtime, step, held);
-  const Prepared prepared =
-      (step.is_backward() ? step.op->backward : step.op->forward)(context, arguments);
-  Tuning* const tuning = runtime.device.tuning;
-  if (tuning != nullptr) tuning->uses = 0;
-  report.seconds = measure(step, prepared);
-  report.shapes = shapes_of(arguments, prepared.results.front());
-  report.bytes_moved = runtime.decision.bytes_moved;
-  report.strategy = runtime.decision.strategy;
-  report.policy = runtime.decision.policy;
-  report.reason = runtime.decision.reason;
-  if (tuning != nullptr && tuning->uses > 0 && report.reason != tuned_reason)
-    report.reason += "; tuned launches";
-  if (prepared.is_planned) report.reason += "; planned";
-  for (std::size_t i = 0; i < step.results.size(); ++i) {
-    held.results[step.results[i]] = prepared.results[i];
-  }
-}
+  Ranks& ranks = *stage.ranks;
+  const DryRun dry = dry_run(step, held);
+  const std::string obstacle = ranks.size() > 1 ? dry.obstacle_to_splitting(step) : "";
+  const bool is_split = ranks.size() > 1 && obstacle.empty();
+  const bool takes_part = is_split || ranks.is_first();
+  const Spread spread = is_split ? Spread::even : Spread::first;
+  report.ranks = is_split ? ranks.size() : 1;
+  if (takes_part) refuse_what_cannot_fit(dry, held, report.ranks);
+  ranks.meet();
 
-void check_expect(const Runtime& runtime, const Step& step, const Held& held, StepReport& report) {
-  report.has_expect = !step.expect.empty();
-  for (const auto& entry : step.expect) {
-    const ConstTensor expected =
-        named("expect", [&] { return evaluate(runtime, entry.second, held); });
-    if (const auto found = difference(runtime.in_memory(held.results.at(entry.first), Memory::host),
-                                      runtime.in_memory(expected, Memory::host), step.tolerance)) {
-      report.status = Status::mismatch;
-      report.exit_code = ExitCode::mismatch;
-      report.error += text(report.error.empty() ? "" : "; ",
-                           step.is_backward() ? entry.first + ": " : "", *found);
+  const Arguments arguments = load_arguments(stage, step, dry, spread, held);
+  stage.progress.doing("computing");
+  ranks.meet();
+  const auto& prepare =
+      is_split ? step.op->split : (step.is_backward() ? step.op->backward : step.op->forward);
+  std::vector<Tensor> parts;
+  if (takes_part) parts = call_operator(stage.context, step, prepare, arguments, measure, report);
+  add_up(ranks, report);
+  if (is_split) report.reason += text("; split over ", ranks.size(), " ranks");
+  if (!obstacle.empty()) report.reason += "; whole on one rank: " + obstacle;
+
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    ConstTensor whole = dry.results[i].whole;
+    if (!is_split) {
+      const ConstTensor made = takes_part ? parts[i] : whole;
+      const DType dtype = ranks.from_all(made.dtype()).front();
+      whole = stand_in(dtype, ranks.from_all(made.shape()).front());
     }
+    held.results[step.results[i]] = {whole, spread,
+                                     takes_part ? parts[i] : stand_in(whole.dtype(), {0})};
   }
+  report.shapes = dry.shapes(held.results.at(step.results.front()).whole.shape());
 }
 
 }  // namespace strew::detail

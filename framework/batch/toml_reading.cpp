@@ -35,16 +35,27 @@ const auto& typed(const Field& field, const char* wanted) {
 
 }  // namespace
 
+std::string place_of(const toml::source_region& where) {
+  const std::string file = where.path ? *where.path : "deck";
+  const bool has_lines = where.begin.line > 0 && !file.starts_with(override_flag);
+  return has_lines ? text(file, ':', where.begin.line) : file;
+}
+
 void fail_at(const toml::source_region& where, const std::string& message) {
-  throw DeckError(text(where.path ? *where.path : "deck",
-                       where.begin.line > 0 ? text(':', where.begin.line) : "", ": ", message));
+  throw DeckError(text(place_of(where), ": ", message));
 }
 
 std::string suggestion(std::string_view unknown, const Names& known) {
-  const auto nearest = std::min_element(known.begin(), known.end(), [&](auto a, auto b) {
-    return edit_distance(unknown, a) < edit_distance(unknown, b);
-  });
-  return nearest == known.end() ? "" : text("; did you mean '", *nearest, "'?");
+  constexpr std::size_t compared = 64;  // the distance takes quadratic time
+  std::string_view nearest;
+  std::size_t least = SIZE_MAX;
+  for (const std::string_view name : known) {
+    const std::size_t distance =
+        edit_distance(unknown.substr(0, compared), name.substr(0, compared));
+    if (distance < least) nearest = name;
+    least = std::min(least, distance);
+  }
+  return known.empty() ? "" : text("; did you mean '", nearest, "'?");
 }
 
 std::string Field::string() const { return typed<std::string>(*this, "a string").get(); }

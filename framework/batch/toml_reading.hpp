@@ -16,6 +16,10 @@ namespace strew::detail {
 
 using Names = std::vector<std::string_view>;
 
+/// What the name of a source starts with if it is an override, and no file.
+inline constexpr std::string_view override_flag = "--set ";
+
+std::string place_of(const toml::source_region& where);
 [[noreturn]] void fail_at(const toml::source_region& where, const std::string& message);
 
 template <class... Parts>

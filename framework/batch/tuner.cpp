@@ -3,7 +3,7 @@
 #include <cmath>
 #include <iomanip>
 
-#include "framework/batch/runner.hpp"
+#include "framework/batch/sequence.hpp"
 #include "framework/batch/step_search.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"

@@ -4,9 +4,10 @@
 #include <unistd.h>
 #include <filesystem>
 #include <fstream>
-#include <string>
+#include <iomanip>
 
 #include "framework/core/portable.hpp"
+#include "framework/core/text.hpp"
 
 namespace strew::detail {
 namespace {
@@ -43,6 +44,18 @@ int64_t host_memory_limit() {
       least = lesser(least, static_cast<int64_t>(limit.rlim_cur));
   }
   return least;
+}
+
+std::string size_text(double bytes) {
+  const char* unit = "bytes";
+  int decimals = 0;
+  for (const char* const larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
+    if (bytes < 1024) break;
+    bytes /= 1024;
+    unit = larger;
+    decimals = 1;
+  }
+  return text(std::fixed, std::setprecision(decimals), bytes, ' ', unit);
 }
 
 }  // namespace strew::detail

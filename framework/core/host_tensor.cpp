@@ -16,7 +16,7 @@ ConstTensor packed(const ConstTensor& tensor) {
   return copy;
 }
 
-ConstTensor converted(const ConstTensor& tensor, DType dtype) {
+ConstTensor converted(const ConstTensor& tensor, DType dtype, int64_t first_row) {
   if (tensor.dtype() == dtype) return tensor;
   const Span span = span_of(tensor);
   Tensor copy = restrided(allocate("strew::converted", dtype, {span.length}), tensor.shape(),
@@ -25,9 +25,10 @@ ConstTensor converted(const ConstTensor& tensor, DType dtype) {
   for_each_element(distinct, [&](int64_t position, int64_t offset) {
     const Scalar value = load_element(tensor.dtype(), address_at(tensor, offset));
     if (!store_element(dtype, address_at(copy, offset), value)) {
-      throw ArgumentError(text("the value ", value, " at position ",
-                               position_text(distinct.shape(), position), " does not fit ",
-                               name_of(dtype)));
+      Shape place = coordinates(distinct.shape(), position);
+      if (place.rank() > 0) place[0] += first_row;
+      throw ArgumentError(text("the value ", value, " at position ", position_text(place),
+                               " does not fit ", name_of(dtype)));
     }
   });
   return copy;

@@ -28,13 +28,20 @@ std::shared_ptr<void> allocate_in(const char* label, std::size_t bytes) {
           [](void* address) { Kokkos::kokkos_free<Space>(address); }};
 }
 
+std::shared_ptr<void> allocate_without_kokkos(std::size_t bytes) {
+  static constexpr std::align_val_t alignment{cache_line};
+  return {operator new(bytes, alignment),
+          [](void* address) { operator delete(address, alignment); }};
+}
+
 }  // namespace
 
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory) {
   const auto size = static_cast<std::size_t>(greater(bytes, 1));
   try {
     if (memory == Memory::device) return allocate_in<ExecutionSpace::memory_space>(label, size);
-    auto block = allocate_in<Kokkos::HostSpace>(label, size);
+    auto block = Kokkos::is_initialized() ? allocate_in<Kokkos::HostSpace>(label, size)
+                                          : allocate_without_kokkos(size);
     prefer_huge_pages(block.get(), size);
     return block;
   } catch (const std::exception&) {
@@ -51,6 +58,15 @@ Tensor allocate_like(const char* label, const ConstTensor& model, Memory memory)
   const Span span = span_of(model);
   return restrided(allocate(label, model.dtype(), {span.length}, memory), model.shape(),
                    model.strides(), -span.first);
+}
+
+Tensor stand_in(DType dtype, const Shape& shape, const Shape& strides) {
+  alignas(max_word_bytes) static std::byte nowhere;
+  return {&nowhere, dtype, shape, strides, kernel_memory};
+}
+
+Tensor stand_in(DType dtype, const Shape& shape) {
+  return stand_in(dtype, shape, row_major_strides(shape));
 }
 
 void* Workspace::take_bytes(int64_t bytes) {

@@ -20,7 +20,7 @@ constexpr int64_t private_stride(int64_t count) {
   return round_up(count, cache_line) + (on_gpu ? 0 : divide_up(4096, bytes_of<T>));
 }
 
-/// Uninitialised and aligned to a cache line. Throws ResourceError.
+/// Uninitialised and aligned to a cache line. Host memory needs no Kokkos. Throws ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory);
 
 /// An uninitialised row-major tensor.
@@ -28,6 +28,10 @@ Tensor allocate(const char* label, DType dtype, const Shape& shape, Memory memor
 
 /// An uninitialised tensor with the strides of `model`.
 Tensor allocate_like(const char* label, const ConstTensor& model, Memory memory);
+
+/// A tensor that has no elements behind it, for dry calls.
+Tensor stand_in(DType dtype, const Shape& shape, const Shape& strides);
+Tensor stand_in(DType dtype, const Shape& shape);
 
 /// Scratch memory. A call's n-th request reuses the buffer of the previous call's n-th request,
 /// so a repeated call allocates nothing.

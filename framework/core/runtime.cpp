@@ -45,6 +45,7 @@ Context::Context(const ExecutionSpace& space)
                                    detail::emulated_device.value_or(detail::probe_device(space))}) {
 }
 
+Context::Context(std::unique_ptr<detail::Runtime> runtime) : runtime_(std::move(runtime)) {}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
@@ -60,6 +61,8 @@ Region::Region(std::string_view name) : is_open_(Kokkos::Tools::profileLibraryLo
 Region::~Region() {
   if (is_open_) Kokkos::Tools::popRegion();
 }
+
+Context Runtime::dry_context() { return Context(std::make_unique<Runtime>()); }
 
 void Runtime::fence() const { labelled_fence(*space, "strew::fence"); }
 

@@ -37,6 +37,10 @@ class Region {
 struct Runtime {
   static Runtime& of(Context& context) { return *context.runtime_; }
 
+  /// A context without Kokkos. Its calls take stand-ins, check shapes and types, and stop there.
+  static Context dry_context();
+  [[nodiscard]] bool is_dry() const { return space == nullptr; }
+
   void fence() const;
 
   /// Copies after all earlier work on this instance, and waits for the copy.
@@ -66,7 +70,7 @@ struct Runtime {
     return address;
   }
 
-  std::shared_ptr<const ExecutionSpace> space;
+  std::shared_ptr<const ExecutionSpace> space{};
   int64_t threads = 1;  ///< of the instance, whatever device is emulated
   DeviceProfile device{};
   std::shared_ptr<Tuning> tuning{};  ///< owns that of the device
@@ -74,6 +78,7 @@ struct Runtime {
   Decision decision{};
   mutable int64_t waits = 0;                ///< how often a copy has waited for the instance
   std::vector<Launch>* launches = nullptr;  ///< if set, every launch is added to it
+  bool has_guessed = false;  ///< a dry call took the largest value for a count that needs the data
 };
 
 /// Kokkos' initialize and finalize. The arguments are a program name and --kokkos-* flags.

@@ -1,5 +1,26 @@
+if(STREW_MPI)
+  set(HDF5_PREFER_PARALLEL ON)
+endif()
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+if(STREW_MPI AND NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "With STREW_MPI the command needs a parallel HDF5, but ${HDF5_C_LIBRARIES} is "
+    "serial. Set HDF5_ROOT to one, or STREW_BUILD_COMMAND to OFF.")
+endif()
 
-add_library(strew_io STATIC compare.cpp hdf5.cpp hdf5_types.cpp reader.cpp replace.cpp writer.cpp)
+add_library(strew_io STATIC compare.cpp dataset.cpp hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp
+  raw_result.cpp replace.cpp virtual_sources.cpp writer.cpp)
 target_link_libraries(strew_io PUBLIC strew_core PRIVATE strew_source strew_host_only HDF5::HDF5)
 target_compile_options(strew_io PRIVATE -fno-fast-math)
+if(STREW_MPI)
+  target_link_libraries(strew_io PUBLIC strew_mpi)
+endif()
+
+find_path(STREW_LZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf)
+find_library(STREW_LZF_LIBRARY lzf)
+if(STREW_LZF_INCLUDE_DIR AND STREW_LZF_LIBRARY)
+  target_compile_definitions(strew_io PRIVATE STREW_HAS_LZF)
+  target_include_directories(strew_io SYSTEM PRIVATE ${STREW_LZF_INCLUDE_DIR})
+  target_link_libraries(strew_io PRIVATE ${STREW_LZF_LIBRARY})
+else()
+  message(STATUS "strew: no liblzf, so datasets compressed with lzf need HDF5's plugin for it")
+endif()

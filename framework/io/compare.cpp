@@ -27,60 +27,85 @@ struct Part {
   }
 };
 
-bool agree(DType dtype, const std::byte* result, const std::byte* expected,
-           const Tolerance& tolerance) {
+/// How far beyond the tolerance an element is; nothing if it is within.
+std::optional<long double> excess_of(DType dtype, const std::byte* result,
+                                     const std::byte* expected, const Tolerance& tolerance) {
   const DType part = part_type(dtype);
   const auto part_size = static_cast<std::size_t>(size_of(part));
+  bool has_other_bits = false;
   long double distance = 0;
   long double magnitude = 0;
+  long double steps = 0;
   for (int64_t at = 0; at < size_of(dtype); at += size_of(part)) {
     const Part got{part, result + at};
     const Part want{part, expected + at};
     if (std::isfinite(want.value())) magnitude = std::hypot(magnitude, want.value());
     if (std::memcmp(got.address, want.address, part_size) == 0) continue;
     if (std::isnan(got.value()) && std::isnan(want.value())) continue;
-    if (std::holds_alternative<SameBits>(tolerance)) return false;
-    if (!std::isfinite(got.value()) || !std::isfinite(want.value())) return false;
-    const auto* const ulps = std::get_if<Ulps>(&tolerance);
-    if (ulps != nullptr && std::abs(got.ordinal() - want.ordinal()) > Scalar(ulps->count).real())
-      return false;
+    if (!std::isfinite(got.value()) || !std::isfinite(want.value())) return HUGE_VALL;
+    has_other_bits = true;
+    steps = std::max(steps, std::abs(got.ordinal() - want.ordinal()));
     distance = std::hypot(distance, got.value() - want.value());
   }
-  const auto* const limit = std::get_if<Distance>(&tolerance);
-  return limit == nullptr || distance <= limit->abs + limit->rel * magnitude;
+  long double excess = distance;
+  if (const auto* const ulps = std::get_if<Ulps>(&tolerance)) {
+    excess = steps - Scalar(ulps->count).real();
+  } else if (const auto* const limit = std::get_if<Distance>(&tolerance)) {
+    excess = distance - (limit->abs + limit->rel * magnitude);
+  } else if (has_other_bits) {
+    return distance;
+  }
+  return excess > 0 ? std::optional(excess) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> difference(const ConstTensor& result, const ConstTensor& expected,
-                                      const Tolerance& tolerance) {
-  if (result.shape() != expected.shape()) {
-    return text("the shape is ", result.shape(), ", expected ", expected.shape());
-  }
-  const DType dtype = result.dtype();
-  if (dtype != expected.dtype()) {
-    return text("the type is ", name_of(dtype), ", expected ", name_of(expected.dtype()));
-  }
+void Differences::add(const Differences& later) {
+  const int64_t total = count + later.count;
+  if (later.excess > excess) *this = later;
+  count = total;
+}
+
+std::optional<std::string> Differences::description(const Shape& shape) const {
+  if (count == 0) return std::nullopt;
+  return text(count, " of ", element_count(shape), " elements differ; the worst, at position ",
+              position_text(shape, position), ", is ", value, ", expected ", expected);
+}
+
+Differences compare_values(const ConstTensor& result, const ConstTensor& expected,
+                           const Tolerance& tolerance, int64_t position) {
   const ConstTensor got = packed(result);
   const ConstTensor want = packed(expected);
-  const auto size = static_cast<std::size_t>(size_of(dtype));
-  if (got.size() == 0 ||
-      std::memcmp(got.data(), want.data(), static_cast<std::size_t>(got.size()) * size) == 0) {
-    return std::nullopt;
+  const DType dtype = result.dtype();
+  const auto are_same = [&](int64_t first, int64_t count) {
+    return std::memcmp(address_at(got, first), address_at(want, first),
+                       static_cast<std::size_t>(count * size_of(dtype))) == 0;
+  };
+  Differences found;
+  if (got.size() == 0 || are_same(0, got.size())) return found;
+  for (int64_t i = 0; i < got.size(); ++i) {
+    if (are_same(i, 1)) continue;
+    if (const auto excess = excess_of(dtype, address_at(got, i), address_at(want, i), tolerance)) {
+      found.add({1, position + i, *excess, load_element(dtype, address_at(got, i)),
+                 load_element(dtype, address_at(want, i))});
+    }
   }
-  int64_t count = 0;
-  int64_t first = 0;
-  for (int64_t i = got.size() - 1; i >= 0; --i) {
-    if (std::memcmp(address_at(got, i), address_at(want, i), size) == 0) continue;
-    if (agree(dtype, address_at(got, i), address_at(want, i), tolerance)) continue;
-    ++count;
-    first = i;
-  }
-  if (count == 0) return std::nullopt;
-  return text(count, " of ", got.size(), " elements differ; the first, at position ",
-              position_text(got.shape(), first), ", is ",
-              load_element(dtype, address_at(got, first)), ", expected ",
-              load_element(dtype, address_at(want, first)));
+  return found;
+}
+
+std::optional<std::string> difference_in_kind(const ConstTensor& result,
+                                              const ConstTensor& expected) {
+  if (result.shape() != expected.shape())
+    return text("the shape is ", result.shape(), ", expected ", expected.shape());
+  if (result.dtype() != expected.dtype())
+    return text("the type is ", name_of(result.dtype()), ", expected ", name_of(expected.dtype()));
+  return std::nullopt;
+}
+
+std::optional<std::string> difference(const ConstTensor& result, const ConstTensor& expected,
+                                      const Tolerance& tolerance) {
+  if (auto found = difference_in_kind(result, expected)) return found;
+  return compare_values(result, expected, tolerance).description(result.shape());
 }
 
 }  // namespace strew::detail

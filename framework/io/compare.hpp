@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "strew/scalar.hpp"
 #include "strew/tensor.hpp"
 
 namespace strew::detail {
@@ -21,7 +22,31 @@ struct Ulps {
 };
 using Tolerance = std::variant<SameBits, Distance, Ulps>;
 
-/// How two host tensors differ, or nothing if they agree. Any NaN equals any NaN.
+/// The elements that differ in some part of a tensor, and the worst of them.
+struct Differences {
+  std::int64_t count = 0;
+  std::int64_t position = 0;
+  long double excess = -1;
+  Scalar value{};
+  Scalar expected{};
+
+  /// Adds those of a later part.
+  void add(const Differences& later);
+
+  /// Nothing if there are none.
+  [[nodiscard]] std::optional<std::string> description(const Shape& shape) const;
+};
+
+/// Of host tensors with one shape and type, which start at `position` of a larger one. Any NaN
+/// equals any NaN.
+Differences compare_values(const ConstTensor& result, const ConstTensor& expected,
+                           const Tolerance& tolerance, std::int64_t position = 0);
+
+/// How two tensors differ in shape or type. It reads no element.
+std::optional<std::string> difference_in_kind(const ConstTensor& result,
+                                              const ConstTensor& expected);
+
+/// How two host tensors differ, or nothing if they agree.
 std::optional<std::string> difference(const ConstTensor& result, const ConstTensor& expected,
                                       const Tolerance& tolerance = {});
 

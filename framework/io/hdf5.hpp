@@ -7,8 +7,9 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "strew/dtype.hpp"
+#include "framework/io/dataset.hpp"
 
 namespace strew::detail {
 
@@ -30,21 +31,48 @@ class Handle {
   hid_t id_;
 };
 
+using Extents = std::vector<hsize_t>;
+inline Extents extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+/// A null dataspace counts as an empty vector.
+Extents extents_of_space(hid_t space);
+
 /// Call before anything else in HDF5. It keeps the library from printing its error stack.
 void start_hdf5();
+void register_lzf();
 
 /// The root cause of the HDF5 call that has just failed, on one line.
 std::string hdf5_cause();
 
+/// The text of a call get(buffer, size) that returns its length.
+template <class Get>
+std::string hdf5_text(const Get& get) {
+  const auto length = get(nullptr, 0);
+  std::string content(length > 0 ? static_cast<std::size_t>(length) : 0, ' ');
+  get(content.data(), content.size() + 1);
+  return content;
+}
+
+/// A dataset or group. Throws DatasetError.
+Handle open_object(const DatasetSource& source);
+std::filesystem::path file_of(hid_t object);
+
+/// Where a soft or external link leads; empty for any other path.
+std::string target_of_link(hid_t group, const std::string& path);
+
 /// The type that h5py would store, in this machine's byte order.
 Handle hdf5_type(DType dtype);
+Handle binary128_type();
 
 struct ElementType {
   DType dtype;
   Handle in_memory;
+  Extents extents{};       ///< of an array type
+  bool may_round = false;  ///< the stored floats are wider than float64
 };
 
-/// How to read a dataset of this type; nothing if it is not one of strew's element types.
+/// How to read a dataset of this type; nothing if it has no place among strew's element types.
 std::optional<ElementType> element_type(hid_t stored);
+const char* description_of_type(hid_t stored);
 
 }  // namespace strew::detail

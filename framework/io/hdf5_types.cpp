@@ -30,47 +30,71 @@ Handle complex_type(DType dtype, const std::string& real, const std::string& ima
   return type;
 }
 
-std::string member_name(hid_t type, unsigned member) {
-  char* const name = H5Tget_member_name(type, member);
-  std::string copy = name != nullptr ? name : "";
-  H5free_memory(name);
-  return copy;
+ElementType plain(DType dtype) { return {dtype, hdf5_type(dtype)}; }
+
+std::optional<ElementType> integer_element(hid_t stored) {
+  const bool is_signed = H5Tget_class(stored) != H5T_BITFIELD && H5Tget_sign(stored) == H5T_SGN_2;
+  const std::size_t size = H5Tget_size(stored);
+  if (size > 8) return std::nullopt;
+  const auto narrowest = static_cast<int>(is_signed ? DType::int8 : DType::uint8);
+  return plain(static_cast<DType>(narrowest + bits_for(static_cast<int64_t>(size))));
 }
 
-std::optional<DType> integer_dtype(hid_t stored) {
-  const bool is_signed = H5Tget_sign(stored) == H5T_SGN_2;
-  switch (H5Tget_size(stored)) {
-    case 1: return is_signed ? DType::int8 : DType::uint8;
-    case 2: return is_signed ? DType::int16 : DType::uint16;
-    case 4: return is_signed ? DType::int32 : DType::uint32;
-    case 8: return is_signed ? DType::int64 : DType::uint64;
-    default: return std::nullopt;
-  }
+/// HDF5 converts a bit field to no integer, only to a bit field in this machine's byte order.
+std::optional<ElementType> bit_field_element(hid_t stored) {
+  const auto integer = integer_element(stored);
+  if (!integer) return std::nullopt;
+  return ElementType{integer->dtype, Handle(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
 }
 
-std::optional<DType> float_dtype(hid_t stored) {
-  switch (H5Tget_size(stored)) {
-    case 2: return H5Tget_ebias(stored) == 127 ? DType::bfloat16 : DType::float16;
-    case 4: return DType::float32;
-    case 8: return DType::float64;
-    default: return std::nullopt;
-  }
+ElementType float_element(hid_t stored) {
+  const std::size_t size = H5Tget_size(stored);
+  if (size == 2) return plain(H5Tget_ebias(stored) == 127 ? DType::bfloat16 : DType::float16);
+  if (size <= 4) return plain(DType::float32);
+  return {DType::float64, hdf5_type(DType::float64), {}, size > 8};
 }
 
-std::optional<ElementType> complex_element(hid_t stored) {
+std::optional<ElementType> enum_element(hid_t stored) {
+  const bool is_bool = H5Tget_nmembers(stored) == 2 && H5Tget_member_index(stored, "FALSE") >= 0 &&
+                       H5Tget_member_index(stored, "TRUE") >= 0;
+  return is_bool ? plain(DType::boolean) : integer_element(*Handle(H5Tget_super(stored)));
+}
+
+std::optional<DType> complex_of(hid_t part) {
+  if (H5Tget_class(part) != H5T_FLOAT || H5Tget_size(part) > 8) return std::nullopt;
+  return H5Tget_size(part) <= 4 ? DType::complex64 : DType::complex128;
+}
+
+/// As h5py and PyTables, and as MATLAB name the parts.
+std::optional<ElementType> compound_element(hid_t stored) {
   if (H5Tget_nmembers(stored) != 2) return std::nullopt;
-  const std::string real = member_name(stored, 0);
-  const std::string imag = member_name(stored, 1);
   const Handle part(H5Tget_member_type(stored, 0));
-  const Handle other(H5Tget_member_type(stored, 1));
-  const bool is_named_so = (real == "r" && imag == "i") || (real == "real" && imag == "imag");
-  const std::size_t size = H5Tget_size(*part);
-  if (!is_named_so || H5Tget_class(*part) != H5T_FLOAT || H5Tequal(*part, *other) <= 0 ||
-      (size != 4 && size != 8)) {
-    return std::nullopt;
+  const auto dtype = complex_of(*part);
+  if (!dtype || H5Tequal(*part, *Handle(H5Tget_member_type(stored, 1))) <= 0) return std::nullopt;
+  for (const auto& [real, imag] : {std::pair{"r", "i"}, {"real", "imag"}}) {
+    if (H5Tget_member_index(stored, real) >= 0 && H5Tget_member_index(stored, imag) >= 0)
+      return ElementType{*dtype, complex_type(*dtype, real, imag)};
   }
-  const DType dtype = size == 4 ? DType::complex64 : DType::complex128;
-  return ElementType{dtype, complex_type(dtype, real, imag)};
+  return std::nullopt;
+}
+
+#if H5_VERSION_GE(2, 0, 0)
+std::optional<ElementType> complex_element(hid_t stored) {
+  const auto dtype = complex_of(*Handle(H5Tget_super(stored)));
+  if (!dtype) return std::nullopt;
+  return ElementType{*dtype, Handle(H5Tcomplex_create(*hdf5_type(part_type(*dtype))))};
+}
+#endif
+
+std::optional<ElementType> array_element(hid_t stored) {
+  const auto inner = element_type(*Handle(H5Tget_super(stored)));
+  if (!inner || inner->may_round) return std::nullopt;
+  const auto rank = static_cast<unsigned>(H5Tget_array_ndims(stored));
+  Extents extents(rank);
+  H5Tget_array_dims2(stored, extents.data());
+  Handle in_memory(H5Tarray_create2(*inner->in_memory, rank, extents.data()));
+  extents.insert(extents.end(), inner->extents.begin(), inner->extents.end());
+  return ElementType{inner->dtype, std::move(in_memory), extents};
 }
 
 }  // namespace
@@ -94,22 +118,41 @@ Handle hdf5_type(DType dtype) {
   }
 }
 
+Handle binary128_type() {
+  Handle type(H5Tcopy(H5T_NATIVE_DOUBLE));
+  H5Tset_size(*type, 16);
+  H5Tset_precision(*type, 128);
+  H5Tset_fields(*type, 127, 112, 15, 0, 112);
+  H5Tset_ebias(*type, 16383);
+  return type;
+}
+
 std::optional<ElementType> element_type(hid_t stored) {
-  std::optional<DType> dtype;
   switch (H5Tget_class(stored)) {
-    case H5T_INTEGER: dtype = integer_dtype(stored); break;
-    case H5T_FLOAT: dtype = float_dtype(stored); break;
-    case H5T_COMPOUND: return complex_element(stored);
-    case H5T_ENUM:
-      if (H5Tget_nmembers(stored) == 2 && H5Tget_member_index(stored, "FALSE") >= 0 &&
-          H5Tget_member_index(stored, "TRUE") >= 0) {
-        dtype = DType::boolean;
-      }
-      break;
-    default: break;
+    case H5T_INTEGER: return integer_element(stored);
+    case H5T_BITFIELD: return bit_field_element(stored);
+    case H5T_FLOAT: return float_element(stored);
+    case H5T_ENUM: return enum_element(stored);
+    case H5T_COMPOUND: return compound_element(stored);
+    case H5T_ARRAY: return array_element(stored);
+#if H5_VERSION_GE(2, 0, 0)
+    case H5T_COMPLEX: return complex_element(stored);
+#endif
+    default: return std::nullopt;
   }
-  if (!dtype) return std::nullopt;
-  return ElementType{*dtype, hdf5_type(*dtype)};
+}
+
+const char* description_of_type(hid_t stored) {
+  switch (H5Tget_class(stored)) {
+    case H5T_STRING: return "text";
+    case H5T_COMPOUND: return "records";
+    case H5T_VLEN: return "lists of varying length";
+    case H5T_REFERENCE: return "references";
+    case H5T_ARRAY: return description_of_type(*Handle(H5Tget_super(stored)));
+    case H5T_INTEGER:
+    case H5T_FLOAT: return "numbers that are too wide";
+    default: return "of a special kind";
+  }
 }
 
 }  // namespace strew::detail

@@ -7,7 +7,7 @@
 
 namespace strew::detail {
 
-/// An unused name in the folder of `path`.
+/// PATH.XXXXXXXX.tmp, which no file has.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
 /// Flushes `temporary` to disk and renames it. It takes over the permissions of an earlier file.

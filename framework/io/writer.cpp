@@ -1,72 +1,104 @@
 #include "framework/io/writer.hpp"
 
-#include <vector>
-
-#include "framework/core/host_tensor.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/hdf5.hpp"
-#include "framework/io/replace.hpp"
-#include "strew/error.hpp"
+#ifdef STREW_MPI
+#include "framework/mpi/mpi_ranks.hpp"
+#endif
 
 namespace strew::detail {
 namespace {
 
-bool write_format_version(hid_t file) {
+Handle access_for([[maybe_unused]] const Ranks& ranks) {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+#ifdef STREW_MPI
+  if (const auto* const many = dynamic_cast<const MpiRanks*>(&ranks); ranks.size() > 1)
+    H5Pset_fapl_mpio(*access, many->communicator(), MPI_INFO_NULL);
+#endif
+  return access;
+}
+
+bool write_attribute(hid_t file, const std::string& name, hid_t type, const void* value) {
   const Handle space(H5Screate(H5S_SCALAR));
-  const Handle attribute(
-      H5Acreate2(file, "strew_format", H5T_STD_I32LE, *space, H5P_DEFAULT, H5P_DEFAULT));
-  return attribute && H5Awrite(*attribute, H5T_NATIVE_INT, &output_format_version) >= 0;
+  const Handle attribute(H5Acreate2(file, name.c_str(), type, *space, H5P_DEFAULT, H5P_DEFAULT));
+  return attribute && H5Awrite(*attribute, type, value) >= 0;
 }
 
 }  // namespace
 
-OutputFile::OutputFile(const std::filesystem::path& near)
-    : near_(near), temporary_(temporary_beside(near)) {
+OutputFile::OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as)
+    : ranks_(ranks), path_(std::move(path)), shown_as_(std::move(shown_as)) {
   start_hdf5();
-  file_ = H5Fcreate(temporary_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-  if (file_ < 0) {
-    const std::string cause = hdf5_cause();
-    std::error_code ignored;
-    std::filesystem::remove(temporary_, ignored);
-    fail(cause);
-  }
+  ranks_.together([&] {
+    ranks_.meet();
+    file_ = H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, *access_for(ranks_));
+    require(file_ >= 0);
+  });
 }
 
 OutputFile::~OutputFile() {
-  if (file_ >= 0) H5Fclose(file_);
-  std::error_code ignored;
-  std::filesystem::remove(temporary_, ignored);
+  // Among many ranks, closing a file that failed may hang.
+  if (file_ >= 0 && ranks_.size() == 1) H5Fclose(file_);
 }
 
-void OutputFile::write(const std::string& name, const ConstTensor& tensor) {
-  const ConstTensor values = packed(tensor);
-  const std::vector<hsize_t> extents(values.shape().begin(), values.shape().end());
-  const Handle space(H5Screate_simple(values.rank(), extents.data(), nullptr));
-  const Handle type = hdf5_type(values.dtype());
+int64_t OutputFile::write(const std::string& name, const Shape& shape, const ConstTensor& rows,
+                          int64_t first_row) {
+  const Handle in_file(H5Screate_simple(shape.rank(), extents_of(shape).data(), nullptr));
+  const Handle type = hdf5_type(rows.dtype());
   const Handle link(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(*link, 1);
   H5Pset_char_encoding(*link, H5T_CSET_UTF8);
-  // Without time stamps, equal results make equal files.
   const Handle properties(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(*properties, false);
 
-  Handle dataset(H5Dcreate2(file_, name.c_str(), *type, *space, *link, *properties, H5P_DEFAULT));
-  if (!dataset ||
-      (values.size() > 0 &&
-       H5Dwrite(*dataset, *type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) ||
-      H5Dclose(dataset.release()) < 0) {
-    fail(hdf5_cause());
-  }
+  int64_t offset = 0;
+  ranks_.together([&] {
+    ranks_.meet();
+    Handle dataset(
+        H5Dcreate2(file_, name.c_str(), *type, *in_file, *link, *properties, H5P_DEFAULT));
+    require(static_cast<bool>(dataset));
+    if (rows.size() > 0) {
+      Extents start(static_cast<std::size_t>(shape.rank()));
+      const Extents count = extents_of(rows.shape());
+      if (shape.rank() > 0) {
+        start.front() = static_cast<hsize_t>(first_row);
+        H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+      }
+      const Handle in_memory(H5Screate_simple(rows.rank(), count.data(), nullptr));
+      require(H5Dwrite(*dataset, *type, *in_memory, *in_file, H5P_DEFAULT, rows.data()) >= 0);
+    }
+    if (element_count(shape) > 0) offset = static_cast<int64_t>(H5Dget_offset(*dataset));
+    require(H5Dclose(dataset.release()) >= 0);
+  });
+  return offset;
 }
 
-void OutputFile::publish(const std::filesystem::path& path) {
-  if (!write_format_version(file_) || H5Fclose(std::exchange(file_, -1)) < 0) fail(hdf5_cause());
-  const std::error_code error = move_into_place(temporary_, path);
-  if (error) fail(error.message());
+void OutputFile::close(const Attributes& attributes) {
+  ranks_.together([&] {
+    ranks_.meet();
+    require(H5Fclose(std::exchange(file_, -1)) >= 0);
+  });
+  // Parallel HDF5 cannot write texts of any length.
+  ranks_.together([&] {
+    if (!ranks_.is_first()) return;
+    Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+    require(file && write_attribute(*file, "strew_format", H5T_NATIVE_INT, &output_format_version));
+    const Handle utf8(H5Tcopy(H5T_C_S1));
+    H5Tset_size(*utf8, H5T_VARIABLE);
+    H5Tset_cset(*utf8, H5T_CSET_UTF8);
+    for (const auto& [name, value] : attributes) {
+      const char* const characters = value.c_str();
+      require(write_attribute(*file, name, *utf8, &characters));
+    }
+    require(H5Fclose(file.release()) >= 0);
+  });
 }
 
-void OutputFile::fail(const std::string& cause) const {
-  throw ResourceError(text("cannot write ", near_.string(), ": ", cause));
+void OutputFile::require(bool has_worked) const {
+  if (!has_worked)
+    throw ResourceError(text("cannot write ", shown_as_.string(), ": ", hdf5_cause()));
 }
+
+void prepare_for_mpi() { start_hdf5(); }
 
 }  // namespace strew::detail

@@ -1,39 +1,46 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 
-#include "strew/tensor.hpp"
+#include "framework/core/ranks.hpp"
 
 namespace strew::detail {
 
 /// The root attribute `strew_format` of every output file.
 inline constexpr int output_format_version = 1;
 
-/// An HDF5 file that is written under a name of its own, and appears only when it is whole.
-/// Failures throw ResourceError.
+using Attributes = std::map<std::string, std::string>;
+
+/// A new HDF5 file, which all ranks write together. Failures throw ResourceError.
 class OutputFile {
  public:
-  /// Starts a file in the folder of `near`.
-  explicit OutputFile(const std::filesystem::path& near);
+  /// Messages call the file `shown_as`.
+  OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  /// Removes the file, unless it was published.
   ~OutputFile();
 
-  /// Stores a host tensor; a `/` in the name makes a group.
-  void write(const std::string& name, const ConstTensor& tensor);
+  /// Stores a dataset, of which this rank has the rows from `first_row` on, packed in host memory.
+  /// A `/` in the name makes a group. Returns where in the file its bytes are, from now on.
+  int64_t write(const std::string& name, const Shape& shape, const ConstTensor& rows,
+                int64_t first_row = 0);
 
-  /// Closes the file, flushes it to disk, and gives it its final name in one step.
-  void publish(const std::filesystem::path& path);
+  /// The root group gets the first rank's attributes.
+  void close(const Attributes& attributes = {});
 
  private:
-  [[noreturn]] void fail(const std::string& cause) const;
+  void require(bool has_worked) const;
 
-  std::filesystem::path near_;
-  std::filesystem::path temporary_;
+  Ranks& ranks_;
+  std::filesystem::path path_;
+  std::filesystem::path shown_as_;
   std::int64_t file_ = -1;
 };
+
+/// Call before MPI_Init. Otherwise MPI_Finalize closes HDF5's files, which may hang on one that
+/// could not be written.
+void prepare_for_mpi();
 
 }  // namespace strew::detail

@@ -31,6 +31,8 @@ class Context {
 
  private:
   friend struct detail::Runtime;
+  explicit Context(std::unique_ptr<detail::Runtime> runtime);
+
   std::unique_ptr<detail::Runtime> runtime_;
 };
 

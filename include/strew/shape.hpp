@@ -36,4 +36,10 @@ class Shape {
   int rank_ = 0;
 };
 
+/// The rows from `first` up to, but without, `last`.
+struct RowRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+};
+
 }  // namespace strew

@@ -103,11 +103,16 @@ struct Unravel {
 }  // namespace
 
 int64_t count_nonzero(Runtime& runtime, const ConstTensor& tensor) {
+  if (runtime.is_dry()) {
+    runtime.has_guessed = true;
+    return tensor.size();
+  }
   Scan scan;
   return count_chunks(runtime, tensor, tensor.strides(), scan);
 }
 
 ConstTensor nonzero_places(Runtime& runtime, const ConstTensor& tensor, const Shape& weights) {
+  if (runtime.is_dry()) return stand_in(DType::int64, {count_nonzero(runtime, tensor)});
   Scan scan;
   const int64_t count = count_chunks(runtime, tensor, weights, scan);
   int64_t highest = 0;

@@ -21,6 +21,11 @@ std::filesystem::path from_h5py() {
   return path_in("STREW_TEST_DATA", STREW_TEST_DATA) / "from_h5py.h5";
 }
 
+ConstTensor read_dataset(const std::filesystem::path& file, const std::string& name) {
+  const Dataset dataset({file, name});
+  return dataset.read(Window::onto(dataset.shape()));
+}
+
 void Sandbox::SetUp() {
   std::string name = testing::TempDir() + "strew test XXXXXX";
   ASSERT_NE(mkdtemp(name.data()), nullptr);
@@ -49,10 +54,12 @@ void Sandbox::write(const std::string& file, const std::string& content) const {
 void Sandbox::store(const std::string& file,
                     const std::map<std::string, ConstTensor>& datasets) const {
   Context context;
-  OutputFile out(folder_ / file);
+  Ranks alone;
+  std::filesystem::remove(folder_ / file);
+  OutputFile out(alone, folder_ / file, file);
   for (const auto& [name, tensor] : datasets)
-    out.write(name, Runtime::of(context).in_memory(tensor, Memory::host));
-  out.publish(folder_ / file);
+    out.write(name, tensor.shape(), packed(Runtime::of(context).in_memory(tensor, Memory::host)));
+  out.close();
 }
 
 std::string Sandbox::read(const std::string& file) const {

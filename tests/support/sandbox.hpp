@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <map>
 
-#include "framework/io/reader.hpp"
+#include "framework/io/dataset.hpp"
 #include "tests/support/arrays.hpp"
 
 namespace strew::test {
@@ -12,6 +12,8 @@ namespace strew::test {
 // since they were built.
 std::filesystem::path command_path();
 std::filesystem::path from_h5py();
+
+ConstTensor read_dataset(const std::filesystem::path& file, const std::string& name);
 
 /// A fresh folder in which to run the real command.
 class Sandbox : public testing::Test {
@@ -36,7 +38,8 @@ class Sandbox : public testing::Test {
   void store(const std::string& file, const std::map<std::string, ConstTensor>& datasets) const;
   [[nodiscard]] std::string read(const std::string& file) const;
   [[nodiscard]] std::vector<std::string> files() const;
-  [[nodiscard]] Tensor output(const std::string& name, const std::string& file = "out.h5") const {
+  [[nodiscard]] ConstTensor output(const std::string& name,
+                                   const std::string& file = "out.h5") const {
     return read_dataset(folder_ / file, name);
   }
 

@@ -1,0 +1,127 @@
+#include "apps/strew/diff.hpp"
+
+#include <algorithm>
+#include <ostream>
+#include <set>
+
+#include "framework/batch/junit.hpp"
+#include "framework/batch/output_paths.hpp"
+#include "framework/batch/progress.hpp"
+#include "framework/core/memory.hpp"
+#include "framework/core/text.hpp"
+#include "framework/io/listing.hpp"
+
+namespace strew::detail {
+namespace {
+
+using Kind = DatasetError::Kind;
+
+/// One side of a comparison: a dataset, or why there is none to compare.
+struct Side {
+  explicit Side(const DatasetSource& source) {
+    try {
+      dataset.emplace(source);
+    } catch (const DatasetError& error) {
+      if (error.kind() == Kind::unreadable) throw;
+      is_absent = error.kind() == Kind::absent;
+      lack = is_absent ? text("it is missing from ", source.file.string()) : error.what();
+    }
+  }
+
+  std::optional<Dataset> dataset;
+  std::string lack;
+  bool is_absent = false;
+};
+
+std::optional<std::string> difference_between(const Dataset& result, const Dataset& expected,
+                                              const Tolerance& tolerance, Progress& progress) {
+  const ConstTensor whole = stand_in(result.dtype(), result.shape());
+  if (auto found = difference_in_kind(whole, stand_in(expected.dtype(), expected.shape())))
+    return found;
+  Differences all;
+  for_each_block(whole.shape(), Dataset::block_elements, [&](const Window& block) {
+    progress.done_share(static_cast<double>(block.offset) / static_cast<double>(whole.size()));
+    all.add(compare_values(result.read(block), expected.read(block), tolerance, block.offset));
+  });
+  return all.description(whole.shape());
+}
+
+void compare(const Side& result, const Side& expected, const Tolerance& tolerance,
+             Progress& progress, StepReport& report) {
+  std::optional<std::string> found;
+  if (result.dataset && expected.dataset) {
+    found = difference_between(*result.dataset, *expected.dataset, tolerance, progress);
+  } else if (result.dataset || expected.dataset || result.is_absent || expected.is_absent) {
+    found = (result.dataset || expected.is_absent ? expected : result).lack;
+  } else {
+    report.status = Status::skipped;
+    report.error = "it does not hold numbers, so it was not compared";
+  }
+  if (!found) return;
+  report.status = Status::mismatch;
+  report.exit_code = ExitCode::mismatch;
+  report.error = *found;
+}
+
+/// An object that is not there has nothing below it.
+std::vector<std::string> paths_below(const DatasetSource& place) {
+  try {
+    return datasets_below(place);
+  } catch (const DatasetError& error) {
+    if (error.kind() != Kind::absent) throw;
+    return {};
+  }
+}
+
+}  // namespace
+
+ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& errors) {
+  DatasetSource result = DatasetSource::parse(request.place);
+  DatasetSource expected = DatasetSource::parse(request.other_place);
+  if (result.dataset.empty()) result.dataset = expected.dataset;
+  if (expected.dataset.empty()) expected.dataset = result.dataset;
+  std::set<std::string> paths;
+  std::vector<std::filesystem::path> inputs{result.file, expected.file};
+  for (const DatasetSource& place : {result, expected}) {
+    for (const std::string& path : paths_below(place)) {
+      paths.insert(path);
+      if (request.junit.empty()) continue;
+      const auto files = files_behind(below(place, path));
+      inputs.insert(inputs.end(), files.begin(), files.end());
+    }
+  }
+  if (paths.empty()) datasets_below(result);  // a path that neither file has is an error
+  checked_output_paths({.output = {}, .junit = request.junit}, inputs);
+
+  Progress progress;
+  std::vector<StepReport> reports;
+  ExitCode code = ExitCode::ok;
+  for (const std::string& path : paths) {
+    StepReport& report = reports.emplace_back(StepReport{below(result, path).dataset, "diff"});
+    progress.start("comparing " + report.name);
+    try {
+      compare(Side(below(result, path)), Side(below(expected, path)),
+              request.tolerance.value_or(Tolerance{}), progress, report);
+    } catch (const DataError& error) {
+      report.fail(error);
+    }
+    progress.finish();
+    if (report.status == Status::error) {
+      errors << "strew: " << report.error << std::endl;
+    } else if (report.status != Status::ok) {
+      log << report.name << ": " << report.error << std::endl;
+    }
+    code = std::max(code, report.exit_code);
+  }
+  const auto count = [&](Status status) {
+    return std::count_if(reports.begin(), reports.end(),
+                         [&](const StepReport& report) { return report.status == status; });
+  };
+  const auto left_out = count(Status::skipped) + count(Status::error);
+  log << "datasets: " << count(Status::ok) << " equal, " << count(Status::mismatch) << " different"
+      << (left_out > 0 ? text(", ", left_out, " not compared") : "") << '\n';
+  if (!request.junit.empty()) write_text(request.junit, junit_text(request.place, reports));
+  return code;
+}
+
+}  // namespace strew::detail

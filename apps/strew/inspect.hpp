@@ -1,0 +1,13 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "framework/batch/report.hpp"
+#include "framework/io/dataset.hpp"
+
+namespace strew::detail {
+
+/// `strew inspect`: lists the datasets of a file or group, or describes the values of one.
+ExitCode inspect_place(const DatasetSource& place, std::ostream& log);
+
+}  // namespace strew::detail

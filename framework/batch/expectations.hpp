@@ -1,0 +1,14 @@
+#pragma once
+
+#include "framework/batch/step_runner.hpp"
+
+namespace strew::detail {
+
+/// Makes the deck expect each result to equal the dataset of its name in an earlier output.
+/// Throws DataError if that cannot be opened.
+void expect_results_of(const std::filesystem::path& golden, Deck& deck);
+
+/// Compares the step's results with what it expects, and notes a mismatch in the report.
+void check_expectations(const Stage& stage, const Step& step, const Held& held, StepReport& report);
+
+}  // namespace strew::detail

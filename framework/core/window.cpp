@@ -1,0 +1,79 @@
+#include "framework/core/window.hpp"
+
+#include <cstdlib>
+
+namespace strew::detail {
+namespace {
+
+bool moves_along(const Window& window, int dim) {
+  return window.shape[dim] > 1 && window.strides[dim] != 0;
+}
+
+/// A step within a dimension is shorter than one step of the dimension before it.
+int dimension_with(const Shape& array_strides, int64_t stride) {
+  int dim = 0;
+  while (array_strides[dim] > std::abs(stride)) ++dim;
+  return dim;
+}
+
+}  // namespace
+
+Window some_rows(Window window, const RowRange& rows) {
+  if (window.shape.rank() == 0) return rows.first < rows.last ? window : Window::onto({0});
+  window.shape[0] = rows.last - rows.first;
+  if (element_count(window.shape) > 0) window.offset += rows.first * window.strides[0];
+  return window;
+}
+
+Box box_around(const Shape& array, const Window& window) {
+  const Shape whole = with_rows(array);
+  const Shape ones = filled_shape(whole.rank(), 1);
+  const Shape zeros = filled_shape(whole.rank(), 0);
+  if (element_count(window.shape) == 0) return {zeros, ones, zeros};
+  const Shape strides = row_major_strides(whole);
+  Box box{zeros, ones, ones};
+  int64_t lowest = window.offset;
+  for (int k = 0; k < window.shape.rank(); ++k) {
+    if (!moves_along(window, k)) continue;
+    const int dim = dimension_with(strides, window.strides[k]);
+    box.step[dim] = std::abs(window.strides[k]) / strides[dim];
+    box.count[dim] = window.shape[k];
+    lowest += lesser((window.shape[k] - 1) * window.strides[k], 0);
+  }
+  box.start = coordinates(whole, lowest);
+  return box;
+}
+
+ConstTensor seen_in_box(const Shape& array, Window window, const ConstTensor& box) {
+  const Shape strides = row_major_strides(with_rows(array));
+  window.offset = 0;
+  for (int k = 0; k < window.shape.rank() && box.size() > 0; ++k) {
+    if (!moves_along(window, k)) continue;
+    const int64_t stride = box.strides()[dimension_with(strides, window.strides[k])];
+    if (window.strides[k] < 0) window.offset += (window.shape[k] - 1) * stride;
+    window.strides[k] = window.strides[k] < 0 ? -stride : stride;
+  }
+  return seen_through(box, window);
+}
+
+Shape strides_in(const Box& box, const Shape& array_strides) {
+  Shape strides = box.step;
+  for (int dim = 0; dim < strides.rank(); ++dim) strides[dim] *= array_strides[dim];
+  return strides;
+}
+
+void for_each_block(const Shape& array, int64_t most,
+                    const std::function<void(const Window&)>& visit) {
+  const Shape whole = with_rows(array);
+  const Shape strides = row_major_strides(whole);
+  const int cut = dimension_with(strides, most);
+  for (int64_t first = 0; first < element_count(whole);) {
+    Window block{whole, strides, first};
+    for (int dim = 0; dim < cut; ++dim) block.shape[dim] = 1;
+    block.shape[cut] = lesser(most / strides[cut], whole[cut] - coordinates(whole, first)[cut]);
+    visit(block);
+    first += element_count(block.shape);
+  }
+}
+
+}  // namespace strew::detail

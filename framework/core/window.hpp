@@ -1,0 +1,50 @@
+#pragma once
+
+// Views of an array that need not be in memory, and the part of the array that they reach.
+
+#include <functional>
+
+#include "framework/core/layout.hpp"
+
+namespace strew::detail {
+
+/// The element at point p is the array's at offset + p . strides.
+struct Window {
+  static Window onto(const Shape& shape) { return {shape, row_major_strides(shape)}; }
+
+  Shape shape;
+  Shape strides;
+  int64_t offset = 0;
+};
+
+/// Along each dimension of an array, `count` places from `start` on, `step` apart.
+struct Box {
+  Shape start;
+  Shape step;
+  Shape count;
+};
+
+/// A scalar counts as one row.
+inline Shape with_rows(const Shape& shape) { return shape.rank() > 0 ? shape : Shape{1}; }
+
+Window some_rows(Window window, const RowRange& rows);
+
+inline ConstTensor seen_through(const ConstTensor& tensor, const Window& window) {
+  return restrided(tensor, window.shape, window.strides, window.offset);
+}
+
+/// What a window reaches of a row-major array, of which it was made by slicing, permuting and
+/// expanding.
+Box box_around(const Shape& array, const Window& window);
+
+/// That window, on a tensor that holds just its box.
+ConstTensor seen_in_box(const Shape& array, Window window, const ConstTensor& box);
+
+/// The strides that the box's elements have in an array with these strides.
+Shape strides_in(const Box& box, const Shape& array_strides);
+
+/// Cuts a row-major array into consecutive windows of at most `most` elements.
+void for_each_block(const Shape& array, int64_t most,
+                    const std::function<void(const Window&)>& visit);
+
+}  // namespace strew::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+// A result as plain bytes in a file. Those stay readable when a kill or a full disk has ruined
+// the HDF5 structure around them.
+
+#include <filesystem>
+#include <optional>
+
+#include "framework/core/layout.hpp"
+
+namespace strew::detail {
+
+struct RawResult {
+  std::filesystem::path file;
+  int64_t offset = 0;
+  DType dtype = DType::float32;
+  Shape shape{};
+  std::uint64_t checksum = 0;
+
+  [[nodiscard]] int64_t bytes() const { return element_count(shape) * size_of(dtype); }
+};
+
+/// Of packed host elements, the first of which is at this position of a result. The checksums of
+/// a result's parts add up to that of the whole, however it is cut.
+std::uint64_t checksum_of(const ConstTensor& elements, int64_t position);
+
+/// That of some rows as the file has them now; nothing if they cannot be read.
+std::optional<std::uint64_t> checksum_in_file(const RawResult& result, const RowRange& rows);
+
+/// Into host memory. Throws DataError.
+Tensor read_rows(const RawResult& result, const RowRange& rows);
+
+/// Gives its disk space back, where the file system can.
+void release_space(const RawResult& result);
+
+}  // namespace strew::detail

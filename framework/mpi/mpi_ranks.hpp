@@ -1,0 +1,26 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "framework/core/ranks.hpp"
+
+namespace strew::detail {
+
+/// The ranks of a communicator, on a duplicate of it.
+class MpiRanks final : public Ranks {
+ public:
+  explicit MpiRanks(MPI_Comm communicator);
+  ~MpiRanks() override;
+
+  [[nodiscard]] MPI_Comm communicator() const { return communicator_; }
+
+ private:
+  void gather_bytes(const void* mine, void* all, int64_t bytes) override;
+  void broadcast_bytes(void* data, int64_t bytes, int root) override;
+  void exchange_bytes(const std::byte* from, const PerRank& sent, std::byte* to,
+                      const PerRank& received, int64_t item_bytes) override;
+
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+};
+
+}  // namespace strew::detail

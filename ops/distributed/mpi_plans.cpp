@@ -1,0 +1,64 @@
+#include "framework/mpi/mpi_ranks.hpp"
+#include "ops/distributed/spread_edges.hpp"
+#include "ops/distributed/spread_rows.hpp"
+#include "strew/distributed.hpp"
+
+namespace strew {
+
+using namespace detail;
+
+namespace {
+
+Spreading spreading(const char* name, MPI_Comm communicator, const DistributedOptions& options) {
+  return {name, std::make_shared<MpiRanks>(communicator), options.bounds, options.numbers};
+}
+
+}  // namespace
+
+DistributedPlan::DistributedPlan(Context& context, MPI_Comm communicator, const Index& index,
+                                 RowRange owned, const DistributedOptions& options)
+    : rows_(std::make_shared<SpreadRows>(
+          context, spreading("DistributedPlan", communicator, options), index, owned)) {}
+
+void DistributedPlan::gather(Context& context, const Tensor& result, const ConstTensor& input,
+                             const GatherOptions& options) const {
+  rows_->gather(context, result, input, options);
+}
+
+void DistributedPlan::reduce(Context& context, const Tensor& input, const ConstTensor& src,
+                             const ScatterOptions& options) const {
+  rows_->reduce(context, input, src, options);
+}
+
+void DistributedPlan::gather_backward(Context& context, const Tensor& input_grad,
+                                      const ConstTensor& grad, const GatherOptions& options) const {
+  rows_->gather_backward(context, input_grad, grad, options);
+}
+
+void DistributedPlan::reduce_backward(Context& context, const Gradients& gradients,
+                                      const ConstTensor& input, const ConstTensor& src,
+                                      const ConstTensor& grad,
+                                      const ScatterOptions& options) const {
+  rows_->reduce_backward(context, gradients, input, src, grad, options);
+}
+
+DistributedEdgePlan::DistributedEdgePlan(Context& context, MPI_Comm communicator,
+                                         const Index& index, RowRange owned, const Index& src_index,
+                                         RowRange src_owned, const DistributedOptions& options)
+    : edges_(std::make_shared<SpreadEdges>(context,
+                                           spreading("DistributedEdgePlan", communicator, options),
+                                           index, owned, src_index, src_owned)) {}
+
+void DistributedEdgePlan::reduce(Context& context, const Tensor& input, const ConstTensor& src,
+                                 const FusedOptions& options) const {
+  edges_->reduce(context, input, src, options);
+}
+
+void DistributedEdgePlan::reduce_backward(Context& context, const Gradients& gradients,
+                                          const ConstTensor& input, const ConstTensor& src,
+                                          const ConstTensor& grad,
+                                          const FusedOptions& options) const {
+  edges_->reduce_backward(context, gradients, input, src, grad, options);
+}
+
+}  // namespace strew
