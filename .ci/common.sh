@@ -6,11 +6,21 @@ source scripts/lib/kokkos.sh
 # shellcheck disable=SC2034
 in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=6)
 
+# The presets openmp and mpi have the same kernels, which are then compiled once.
+use_compiler_cache() {
+  install_packages ccache
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache
+}
+export CCACHE_DIR=${CCACHE_DIR:-$STREW_CACHE/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
 # Prints the folder of the Kokkos that build/openmp uses.
 host_kokkos() {
   STREW_TARGET=strew_core scripts/setup openmp
   sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt
 }
+
+# code_block PAGE LANGUAGE: prints the page's first block of code in that language.
+code_block() { awk -v fence="\`\`\`$2" '$0 == "```" && on { exit } on; $0 == fence { on = 1 }' "$1"; }
 
 # Runs a command once for each line of standard input, on all cores.
 for_each_line() { xargs -r -d '\n' -n 1 -P "$(nproc)" "$@"; }

@@ -12,8 +12,6 @@ target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew
 target_compile_options(strew_core PRIVATE -fno-fast-math)
 
 if(STREW_MPI)
-  set(MPI_CXX_SKIP_MPICXX ON)
-  find_package(MPI REQUIRED COMPONENTS CXX)
   add_library(strew_mpi STATIC mpi/mpi_ranks.cpp)
   target_link_libraries(strew_mpi PUBLIC strew_core MPI::MPI_CXX PRIVATE strew_source strew_host_only)
   target_compile_definitions(strew_mpi INTERFACE $<BUILD_INTERFACE:STREW_MPI>)

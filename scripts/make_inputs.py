@@ -10,6 +10,7 @@ from typing import Any
 import golden
 import h5py
 import numpy as np
+import samples
 from numpy.typing import NDArray
 
 Datasets = dict[str, NDArray[Any]]
@@ -58,29 +59,12 @@ def quickstart(folder: Path) -> None:
     )
 
 
-def type_samples(path: Path) -> None:
-    """Each element type as h5py stores it, a link, and datasets that strew refuses."""
-    integers = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-    datasets: Datasets = {"words": np.array([b"one", b"two"])}
-    for name in ["bool", *integers, "float16", "float32", "float64", "complex64", "complex128"]:
-        values = np.array([0, 1, 100 - 2j if "complex" in name else 100]).astype(name)
-        datasets[f"little/{name}"] = values.astype(values.dtype.newbyteorder("<"))
-        datasets[f"big/{name}"] = values.astype(values.dtype.newbyteorder(">"))
-    write(path, datasets)
-    layout = h5py.VirtualLayout(shape=(3,), dtype="f4")
-    layout[:] = h5py.VirtualSource("gone.h5", "x", shape=(3,))
-    with h5py.File(path, "a") as file:
-        file.create_virtual_dataset("virtual", layout)
-        file.create_dataset("raw", (4,), "f4", external=[("gone.bin", 0, 16)])
-        file["link"] = h5py.ExternalLink("linked.h5", "/x")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", type=Path, default=Path(__file__).resolve().parent.parent)
     root: Path = parser.parse_args().root
     quickstart(root / "inputs")
-    type_samples(root / "tests" / "data" / "from_h5py.h5")
+    samples.write(root / "tests" / "data" / "from_h5py.h5")
     for name, datasets in golden.files().items():
         write(root / "tests" / "golden" / name, datasets)
 

@@ -64,14 +64,17 @@ expect_compile_error(FOREIGN_MEMORY "error.*strew: this View is in a memory spac
 
 if(STREW_BUILD_COMMAND)
   find_package(nlohmann_json 3 REQUIRED)
-  add_executable(strew_command_tests
-    support/sandbox.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp explain_test.cpp
-    hdf5_test.cpp operands_test.cpp spatter_test.cpp tune_command_test.cpp)
-  target_link_libraries(strew_command_tests PRIVATE
-    strew_test_support strew_host_only strew_spatter nlohmann_json::nlohmann_json)
-  target_compile_definitions(strew_command_tests PRIVATE
+  add_library(strew_sandbox STATIC support/long_run.cpp support/process.cpp support/sandbox.cpp)
+  target_link_libraries(strew_sandbox PUBLIC strew_test_support strew_batch nlohmann_json::nlohmann_json
+    PRIVATE strew_host_only)
+  target_compile_definitions(strew_sandbox PRIVATE
     STREW_COMMAND="$<TARGET_FILE:strew_command>" STREW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-  add_dependencies(strew_command_tests strew_command)
+  add_dependencies(strew_sandbox strew_command)
+
+  add_executable(strew_command_tests
+    check_test.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp explain_test.cpp hdf5_test.cpp
+    operands_test.cpp regression_test.cpp resume_test.cpp spatter_test.cpp tune_command_test.cpp)
+  target_link_libraries(strew_command_tests PRIVATE strew_sandbox strew_host_only strew_spatter HDF5::HDF5)
   add_test(NAME command COMMAND strew_command_tests --gtest_brief=1)
   add_test(NAME quickstart COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/quickstart.toml)
   foreach(deck gathers scatters fused)
@@ -79,6 +82,9 @@ if(STREW_BUILD_COMMAND)
     add_test(NAME golden.${deck}.mi250x
       COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml --emulate mi250x)
   endforeach()
+  if(STREW_MPI)
+    add_subdirectory(mpi)
+  endif()
 endif()
 
 foreach(backend cuda hip)

@@ -33,7 +33,7 @@ TEST_F(Command, ReportsEveryStepAndKeepsGoingAfterAFailure) {
   EXPECT_TRUE(mentions(report["steps"][1]["error"], "is 2.5, expected 3"));
   EXPECT_TRUE(mentions(report["steps"][2]["error"], "value 1 at position 0"));
 
-  EXPECT_EQ(files(), (Files{"deck.toml", "out.h5.partial", "report.json"}));
+  EXPECT_EQ(files(), (Files{"deck.toml", "out.h5.partial", "out.h5.resume", "report.json"}));
   EXPECT_TRUE(holds(output("last", "out.h5.partial"), {2.5, 2.5}));
 }
 
@@ -112,6 +112,10 @@ TEST_F(Command, InputsAreBesideTheDeckAndTheOutputInTheWorkingDirectory) {
         "\xEF\xBB\xBFoutput = 'out.h5'\r\n" + lookup("é \"1\"", "'a:b.h5:/g/x'", "[1]"));
   EXPECT_EQ(strew("run données/deck.toml").code, 0);
   EXPECT_TRUE(holds(output("é \"1\""), {5}));
+  EXPECT_EQ(run(lookup("a", "'données\\a:b.h5:/g/x'", "[0]", "expect = 'données/a:b.h5:/g/x'"),
+                "--set a.index=[0,1]")
+                .code,
+            0);
 }
 
 TEST_F(Command, RepeatsStartFromTheSameOperandsAndLeaveThemAlone) {

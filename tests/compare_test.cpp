@@ -24,7 +24,7 @@ TEST(Compare, ShapesAndTypesCount) {
 TEST(Compare, BitsTellZerosApartButNotNans) {
   EXPECT_EQ(verdict(floats({NAN}), floats({-NAN})), "same");
   EXPECT_EQ(verdict(floats({1, 0.0, 2}), floats({1, -0.0, 3})),
-            "2 of 3 elements differ; the first, at position 1, is 0, expected -0");
+            "2 of 3 elements differ; the worst, at position 2, is 2, expected 3");
 }
 
 TEST(Compare, UlpsCountAcrossZero) {

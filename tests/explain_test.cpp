@@ -77,15 +77,18 @@ TEST(Held, ViewsStayOnTheDeviceAndOnlyConversionsLeaveIt) {
   const Runtime& runtime = Runtime::of(context);
   const ConstTensor stored = runtime.in_memory(floats({1, 2, 3}), Memory::device);
   const DatasetSource dataset{"absent.h5", "/x"};
-  const Held held{{{"x", stored}}, {{dataset, stored}}};
+  const Share share{.whole = stored, .part = stored};
+  const Held held{{{"x", share}}, {{dataset, share}}};
+  Ranks alone;
   for (Operand operand : {Operand{ResultSource{"x"}}, Operand{dataset}}) {
     operand.adjustments.push_back({.dtype = DType::float32, .expand = Shape{2, 3}});
-    const ConstTensor view = evaluate(runtime, operand, held);
+    const ConstTensor view = evaluate(runtime, alone, operand, held, Spread::first).part;
     EXPECT_EQ(view.memory(), Memory::device);
     EXPECT_EQ(view.data(), stored.data());
 
     operand.adjustments.push_back({.dtype = DType::int8});
-    EXPECT_TRUE(holds(evaluate(runtime, operand, held), {1, 2, 3, 1, 2, 3}));
+    EXPECT_TRUE(
+        holds(evaluate(runtime, alone, operand, held, Spread::first).part, {1, 2, 3, 1, 2, 3}));
   }
 }
 

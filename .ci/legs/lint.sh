@@ -2,11 +2,12 @@
 # Formatters, linters and mypy. The compilers' warnings are errors in the other legs.
 source .ci/common.sh
 
-install_packages clang-format-14 clang-tidy-14 libomp-14-dev shellcheck libbenchmark-dev
+install_packages clang-format-14 clang-tidy-14 libomp-14-dev shellcheck libbenchmark-dev \
+  libhdf5-openmpi-dev
 use_python_tools
 
 git ls-files '*.cpp' '*.hpp' | xargs clang-format-14 --dry-run --Werror
-git ls-files '*.sh' | xargs shellcheck -x .ci/run scripts/setup scripts/run scripts/test
+git ls-files '*.sh' '*.sbatch' | xargs shellcheck -x .ci/run scripts/setup scripts/run scripts/test
 ruff check .
 ruff format --check .
 git ls-files '*.py' | xargs mypy
@@ -14,7 +15,7 @@ git ls-files '*.py' | xargs mypy
 kokkos=$(host_kokkos)
 rm -rf build/lint
 cmake -B build/lint -G Ninja -DKokkos_DIR="$kokkos" -DSTREW_BUILD_BENCHMARKS=ON -DCMAKE_UNITY_BUILD=ON \
-  -DCMAKE_UNITY_BUILD_BATCH_SIZE=12 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  -DSTREW_MPI=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 mapfile -t batches < <(sed -n 's/.*"file": "\(.*\.cxx\)".*/\1/p' build/lint/compile_commands.json)
 {
   printf '%s\n' "${batches[@]}"

@@ -3,13 +3,10 @@
 # installed command. The two builds from source take what is committed, and the serial backend.
 source .ci/common.sh
 
-# Prints the README's first block of code in this language.
-readme_block() { awk -v fence="\`\`\`$1" '$0 == "```" && on { exit } on; $0 == fence { on = 1 }' README.md; }
-
 expect_example_output() {
   local output
   output=$(OMP_PROC_BIND=false "$1")
-  [[ $output == "$(readme_block text)" ]] || die "$1 printed '$output', which the README does not show"
+  [[ $output == "$(code_block README.md text)" ]] || die "$1 printed '$output', which the README does not show"
 }
 
 work=$(mktemp -d)
@@ -22,8 +19,8 @@ mv "$work/installed" "$work/moved"
 (cd "$work" && moved/bin/strew run moved/share/strew/quickstart.toml)
 
 mkdir "$work/example"
-readme_block cpp >"$work/example/main.cpp"
-readme_block cmake >"$work/example/CMakeLists.txt"
+code_block README.md cpp >"$work/example/main.cpp"
+code_block README.md cmake >"$work/example/CMakeLists.txt"
 cmake -S "$work/example" -B "$work/example/build" "${without_extras[@]}" -DCMAKE_PREFIX_PATH="$work/moved"
 cmake --build "$work/example/build"
 expect_example_output "$work/example/build/assemble"

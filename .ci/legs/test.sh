@@ -2,6 +2,7 @@
 # The README's commands, with warnings as errors, and the checks that need more than CTest.
 source .ci/common.sh
 
+use_compiler_cache
 scripts/setup openmp -DSTREW_WERROR=ON -DSTREW_BUILD_BENCHMARKS=ON
 scripts/test
 scripts/run inputs/quickstart.toml --output build/openmp/quickstart_result.h5
@@ -22,6 +23,12 @@ install_packages hdf5-tools
 use_python_tools
 scripts/make_inputs.py --root build/remade
 for file in inputs/*.h5 tests/golden/*.h5; do h5diff "$file" "build/remade/$file"; done
+
+if [[ -d ../shared/data ]]; then
+  scripts/compare_with_h5py.py build/openmp/bin/strew ../shared/data
+else
+  echo "other people's files: SKIPPED, because there is no ../shared/data"
+fi
 
 conformance=../shared/tools/conformance.py
 if [[ -f $conformance ]]; then

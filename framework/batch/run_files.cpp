@@ -87,7 +87,11 @@ void RunFiles::record(const FinishedStep& step) {
   or_give_up([&] {
     if (journal_) journal_->add(step);
   });
-  for (const auto& [name, earlier] : std::exchange(finished_[step.report.name], step).results) {
+  const FinishedStep replaced = std::exchange(finished_[step.report.name], step);
+  // Space is freed in whole blocks only, so the rest goes once a row of such steps has ended.
+  if (std::exchange(has_replaced_, !replaced.results.empty()) && !has_replaced_)
+    remove_unrecorded();
+  for (const auto& [name, earlier] : replaced.results) {
     const auto now = step.results.find(name);
     const bool is_kept = now != step.results.end() && now->second.file == earlier.file;
     if (journal_ && !is_kept && is_work_file(earlier.file)) release_space(earlier);
@@ -98,6 +102,7 @@ fs::path RunFiles::publish(bool is_whole, const Attributes& attributes) {
   if (aside_) aside_->file.close();
   if (!output_ || !(is_whole || has_saved_)) return {};
   const fs::path& path = is_whole ? paths_.output : paths_.partial;
+  remove_unrecorded();
   or_give_up([&] {
     output_->file.close(attributes);
     if (!journal_) return;
@@ -132,7 +137,9 @@ void RunFiles::remove_unrecorded() const {
   }
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(paths_.resume, ignored)) {
-    if (!is_work_file(entry.path())) continue;
+    const bool is_open =
+        (output_ && output_->path == entry.path()) || (aside_ && aside_->path == entry.path());
+    if (is_open || !is_work_file(entry.path())) continue;
     const std::uintmax_t end = ends[entry.path()];
     if (end == 0) {
       fs::remove(entry.path(), ignored);

@@ -57,6 +57,7 @@ class RunFiles {
   std::optional<WorkFile> output_;
   std::optional<WorkFile> aside_;
   bool has_saved_ = false;
+  bool has_replaced_ = false;
 };
 
 }  // namespace strew::detail

@@ -1,12 +1,3 @@
-if(STREW_MPI)
-  set(HDF5_PREFER_PARALLEL ON)
-endif()
-find_package(HDF5 1.10 REQUIRED COMPONENTS C)
-if(STREW_MPI AND NOT HDF5_IS_PARALLEL)
-  message(FATAL_ERROR "With STREW_MPI the command needs a parallel HDF5, but ${HDF5_C_LIBRARIES} is "
-    "serial. Set HDF5_ROOT to one, or STREW_BUILD_COMMAND to OFF.")
-endif()
-
 add_library(strew_io STATIC compare.cpp dataset.cpp hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp
   raw_result.cpp replace.cpp virtual_sources.cpp writer.cpp)
 target_link_libraries(strew_io PUBLIC strew_core PRIVATE strew_source strew_host_only HDF5::HDF5)

@@ -41,6 +41,11 @@ Sandbox::Run Sandbox::strew(const std::string& arguments, const std::string& bef
   return {WEXITSTATUS(status), read(".out"), read(".err")};
 }
 
+Process Sandbox::start(const std::string& arguments, const std::string& launcher) const {
+  return Process(
+      text("cd ", folder_, "; exec ", launcher, ' ', command_path(), ' ', arguments, " 2>.err"));
+}
+
 Sandbox::Run Sandbox::run(const std::string& steps, const std::string& flags,
                           const std::string& before) const {
   write("deck.toml", "output = 'out.h5'\n" + steps);

@@ -5,6 +5,7 @@
 
 #include "framework/io/dataset.hpp"
 #include "tests/support/arrays.hpp"
+#include "tests/support/process.hpp"
 
 namespace strew::test {
 
@@ -29,6 +30,9 @@ class Sandbox : public testing::Test {
 
   /// `before` is shell code that runs first.
   [[nodiscard]] Run strew(const std::string& arguments, const std::string& before = "") const;
+
+  /// The same without waiting. `launcher` is a command that runs strew.
+  [[nodiscard]] Process start(const std::string& arguments, const std::string& launcher = "") const;
 
   /// Writes deck.toml, with the output out.h5 and these steps, and runs it.
   [[nodiscard]] Run run(const std::string& steps, const std::string& flags = "",

@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Check that strew reads every numeric dataset below a folder to the values that h5py reads.
+
+What strew refuses of the rest must get one line and exit code 3.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_ELEMENTS, TAIL = 10_000_000, 1000
+
+
+def dataset_paths(group: h5py.Group, prefix: str = "", depth: int = 0) -> Iterator[str]:
+    """Broken links are among them."""
+    for name in group:
+        member = group.get(name)
+        if isinstance(member, h5py.Group) and depth < 10:
+            yield from dataset_paths(member, f"{prefix}/{name}", depth + 1)
+        elif not isinstance(member, h5py.Group | h5py.Datatype):
+            yield f"{prefix}/{name}"
+
+
+def numbers_in(file: h5py.File, path: str) -> tuple[NDArray[Any] | None, bool]:
+    """The values, and whether they are only the last rows of a huge dataset."""
+    try:
+        dataset = file[path]
+        is_huge = (dataset.size or 0) > MOST_ELEMENTS
+        values = np.asarray(
+            np.empty(0, dataset.dtype)
+            if dataset.shape is None
+            else dataset[-TAIL:]
+            if is_huge
+            else dataset[()]
+        )
+    except (KeyError, OSError, TypeError, ValueError):
+        return None, False
+    if values.dtype.names == ("real", "imag"):
+        values = values["real"] + 1j * values["imag"]
+    fits = values.dtype.kind in "biuf" or (values.dtype.kind == "c" and values.itemsize <= 16)
+    return (values if fits else None), is_huge
+
+
+def fault_of(strew: str, source: str, expected: NDArray[Any] | None, is_huge: bool) -> str | None:
+    with tempfile.TemporaryDirectory() as name:
+        deck, output = Path(name) / "deck.toml", Path(name) / "out.h5"
+        tail = f", slice = '-{TAIL}:'" if is_huge else ""
+        operand = f"{{ from = {json.dumps(source)}{tail} }}"
+        deck.write_text(f"[[step]]\nname = 'x'\nop = 'index'\nindices = []\ninput = {operand}\n")
+        done = subprocess.run(
+            [strew, "run", deck, "--output", output], capture_output=True, text=True
+        )
+        if done.returncode != 0:
+            is_clean = done.returncode == 3 and done.stderr.count("\n") == 1
+            return None if expected is None and is_clean else done.stderr.strip()
+        if expected is None:
+            print(f"{source}: only strew reads it")
+            return None
+        with h5py.File(output) as file:
+            got = np.asarray(file["x"][()])
+    is_same = got.dtype.kind == expected.dtype.kind and np.array_equal(got, expected, equal_nan=True)
+    return None if is_same else f"strew reads {got!r}, and h5py {expected!r}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("strew")
+    parser.add_argument("folder", type=Path)
+    args = parser.parse_args()
+    read = others = faults = 0
+    for path in sorted(args.folder.resolve().rglob("*")):
+        if not path.is_file() or not h5py.is_hdf5(path):
+            continue
+        with h5py.File(path) as file:
+            for name in dataset_paths(file):
+                expected, is_huge = numbers_in(file, name)
+                if fault := fault_of(args.strew, f"{path}:{name}", expected, is_huge):
+                    print(f"{path}:{name}: {fault}")
+                    faults += 1
+                elif expected is None:
+                    others += 1
+                else:
+                    read += 1
+    print(f"{read} datasets read alike, {others} others, {faults} faults")
+    return int(faults > 0 or read == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

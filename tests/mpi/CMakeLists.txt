@@ -1,0 +1,23 @@
+add_executable(strew_distributed_tests distributed_test.cpp main.cpp)
+target_link_libraries(strew_distributed_tests PRIVATE strew_test_support strew::mpi)
+
+add_executable(strew_mpi_command_tests mpi_command_test.cpp)
+target_link_libraries(strew_mpi_command_tests PRIVATE strew_sandbox strew_host_only)
+target_compile_definitions(strew_mpi_command_tests PRIVATE
+  STREW_LAUNCHER="${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+
+add_custom_target(strew_mpi_tests DEPENDS strew_distributed_tests strew_mpi_command_tests)
+
+add_test(NAME mpi.command COMMAND strew_mpi_command_tests --gtest_brief=1)
+set(tests mpi.command)
+foreach(ranks 1 2 3 5)
+  add_test(NAME mpi.plans${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:strew_distributed_tests> --gtest_brief=1 --kokkos-disable-warnings)
+  list(APPEND tests mpi.plans${ranks})
+endforeach()
+
+# Open MPI needs these in a container and on few cores. A hang is a failure.
+set(environment OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none)
+set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600 RUN_SERIAL ON)

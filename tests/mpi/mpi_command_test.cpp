@@ -1,0 +1,115 @@
+// The real command under the launcher.
+
+#include <csignal>
+
+#include "tests/support/long_run.hpp"
+
+namespace strew::test {
+namespace {
+
+std::string on(int ranks) { return text(STREW_LAUNCHER, ' ', ranks); }
+
+using OnRanks = Sandbox;
+using ResumingOnRanks = LongRun;
+
+TEST_F(OnRanks, GoldenDecksMeetTheirExpectations) {
+  for (const char* deck : {"gathers", "scatters", "fused"}) {
+    const auto path = from_h5py().parent_path() / "../golden" / text(deck, ".toml");
+    const Run result = strew(text("run ", path), on(3));
+    EXPECT_EQ(result.code, 0) << result.err;
+  }
+}
+
+TEST_F(OnRanks, ResultsPassBetweenSplitAndWholeStepsThroughViews) {
+  const std::string steps =
+      lookup("a", "[[1, 2, 3], [4, 5, 6], [7, 8, 9.5]]", "[2, 0, 1, 1, 0, 2, 2]") +
+      lookup("turned", "{ from = 'a', permute = [1, 0], slice = '5::-2, 1:' }", "[1, 0, 1]") +
+      lookup("whole", "{ from = 'turned', dtype = 'float32' }", "[2, 0]", "dim = 1") +
+      lookup("one", "{ from = 'whole', slice = ':, 1' }", "1") +
+      "[[step]]\nname = 'back'\nop = 'index_reduce'\ninput = 'whole'\nindex = [0, 2]\nsrc = "
+      "'one'\n" +
+      lookup("wide", "{ from = 'one', expand = [5, 2] }", "[4]") + lookup("none", "'back'", "[]") +
+      lookup("again", "'a'", "[0, 1, 2, 3, 4, 5, 6]", "expect = 'a'");
+  ASSERT_EQ(run(steps, "--output golden.h5").code, 0);
+  for (const int ranks : {2, 5}) {
+    const Run result = run(steps, "--output 'é: 1.h5' --report r.json", on(ranks));
+    ASSERT_EQ(result.code, 0) << result.err;
+    EXPECT_EQ(strew("diff 'é: 1.h5' golden.h5").out, "datasets: 8 equal, 0 different\n");
+    const auto report = nlohmann::json::parse(read("r.json"));
+    EXPECT_EQ(report["ranks"], ranks);
+    EXPECT_EQ(report["steps"][1]["ranks"], ranks);
+    EXPECT_EQ(report["steps"][2]["ranks"], 1);
+    EXPECT_TRUE(mentions(report["steps"][2]["reason"], "whole on one rank: dim is not 0"));
+  }
+}
+
+TEST_F(OnRanks, AFaultOnOneRankGivesTheReportOfOneProcess) {
+  const std::string steps =
+      lookup("index", "[1, 2]", "[0, 0, 0, 0, 7, 9]") +
+      lookup("fraction", "[1]", "[0, 0, 0, 0.5]") + lookup("file", "'gone.h5:/x'", "[0]") +
+      lookup("whole", "[[1]]", "[3]", "dim = 1") +
+      lookup("differs", "[1, 2, 3]", "[0, 1, 2]", "expect = [2, 2, 9]") +
+      "[[step]]\nname = 'edges'\nop = 'gather_scatter'\ninput = [1]\nsrc = [1]\n"
+      "index = [0, 0, 5]\nsrc_index = [6, 0, 0]\n" +
+      lookup("after", "'index'", "[0]");
+  const auto errors = [&](const std::string& launcher) {
+    EXPECT_EQ(run(steps, "--report r.json", launcher).code, 3);
+    std::vector<std::string> all;
+    const auto report = nlohmann::json::parse(read("r.json"));
+    for (const auto& step : report["steps"]) all.push_back(step["error"]);
+    return all;
+  };
+  EXPECT_EQ(errors(on(3)), errors(""));
+  const Run typo = run("[[steps]]", "", on(3));
+  EXPECT_EQ(typo.code, 2);
+  EXPECT_EQ(typo.err.find("strew:"), typo.err.rfind("strew:"));
+}
+
+TEST_F(OnRanks, ThePeakOfMemoryFallsWithTheirNumber) {
+  // Banded, as in a mesh: each row of 64 KB goes to the next one.
+  Values next;
+  for (int i = 0; i < 1024; ++i) next.emplace_back((i + 1) % 1024);
+  store("in.h5", {{"next", longs(next)}});
+  const auto peak = [&](int ranks, int width) {
+    write("deck.toml",
+          lookup("a", text("{ shape = [1024, ", width, "], dtype = 'float64' }"), "'in.h5:/next'") +
+              "[[step]]\nname = 'b'\nop = 'index_reduce'\ninput = 'a'\nindex = 'in.h5:/next'\n"
+              "src = { from = 'a', slice = '::-1' }\n");
+    const Process::End end = start("run deck.toml --output out.h5", on(ranks)).wait();
+    EXPECT_EQ(end.code, 0);
+    return static_cast<double>(end.peak_kib);
+  };
+  const auto for_data = [&](int ranks) { return peak(ranks, 8192) - peak(ranks, 1); };
+  EXPECT_NEAR(for_data(4) / for_data(2), 0.5, 0.1);
+}
+
+TEST_F(ResumingOnRanks, WorksWithAnotherNumberOfThem) {
+  for (const int ranks : {3, 2, 1})
+    ASSERT_EQ(strew("run deck.toml --resume --time-limit 0", on(ranks)).code, 75);
+  EXPECT_EQ(resume(on(4)), 3);
+}
+
+TEST_F(ResumingOnRanks, ASignalToOneStopsAll) {
+  Process process = start("run deck.toml --set s20.repeat=5000",
+                          on(2) + " sh -c 'echo $$ >.rank; exec \"$0\" \"$@\"'");
+  ASSERT_TRUE(process.read_lines(1));
+  kill(std::stoi(read(".rank")), SIGUSR1);
+  EXPECT_EQ(process.wait().code, 75);
+  EXPECT_GE(resume(), 1);
+}
+
+TEST_F(ResumingOnRanks, AFullDiskEndsAllOfThem) {
+  const std::string run =
+      on(3) +
+      " $strew run deck.toml --output small/out.h5 --resume --report r.json >/dev/null; echo $?\n";
+  const std::string script =
+      on_small_disk("head -c 500000 /dev/zero >small/other\n" + run + "rm small/other\n" + run +
+                    "$strew diff small/out.h5 golden.h5\n");
+  if (script.empty()) GTEST_SKIP() << "this user cannot mount a small disk";
+  ASSERT_EQ(std::system(script.c_str()), 0) << read(".err");
+  EXPECT_EQ(read(".out"), "4\n0\ndatasets: 60 equal, 0 different\n");
+  EXPECT_GT(count_in_report("resumed", true), steps / 3);
+}
+
+}  // namespace
+}  // namespace strew::test
