@@ -43,6 +43,7 @@ def add_storage(file: h5py.File) -> None:
 
 def add_links(file: h5py.File) -> None:
     file["link"] = h5py.ExternalLink("linked.h5", "/x")
+    file["onward"] = h5py.ExternalLink("middle.h5", "/link")
     file["dangling"] = h5py.SoftLink("/nowhere")
     sources = {
         "virtual": [h5py.VirtualSource("part.h5", "x", shape=(3,))],
@@ -60,9 +61,20 @@ def add_links(file: h5py.File) -> None:
         file.create_virtual_dataset(name, layout)
 
 
+def add_series(file: h5py.File) -> None:
+    """One element from each of the files block0.h5, block1.h5 and so on."""
+    space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+    space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (1,), (1,))
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_obj_track_times(False)
+    properties.set_virtual(space, b"block%b.h5", b"x", h5py.h5s.create_simple((1,)))
+    h5py.h5d.create(file.id, b"series", h5py.h5t.IEEE_F32LE, space, dcpl=properties)
+
+
 def write(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with h5py.File(path, "w") as file:
         add_types(file)
         add_storage(file)
         add_links(file)
+        add_series(file)

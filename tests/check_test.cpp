@@ -66,6 +66,8 @@ TEST_F(BeforeARun, CheckDoesNotJudgeWhatOnlyTheDataDecides) {
   EXPECT_EQ(result.code, 0) << result.err;
   EXPECT_TRUE(mentions(result.out, "[3] -> [3] or less, depending on the data"));
   EXPECT_EQ(run(steps).code, 0);
+  EXPECT_TRUE(
+      mentions(check(steps, "--set b.input.dtype=int8").err, "src is int64, but input is int8"));
   EXPECT_EQ(check(steps, "--set a.mask=[true,false]").code, 3);
 }
 
@@ -149,6 +151,10 @@ TEST_F(BeforeARun, UnderACapOnMemoryAChainFitsBecauseItsLinksAreFreed) {
   for (int k = 1; k < 20; ++k)
     steps += lookup(text('s', k), text("'s", k - 1, '\''), "[0]", "save = false");
   EXPECT_EQ(run(steps, "", cap).code, 0);
+  EXPECT_EQ(
+      run(lookup("a", "{ slice = '::8', from = " + zeros("[100000000]") + " }", "[0]"), "", cap)
+          .code,
+      0);
   const Run refused = run(lookup("a", zeros("[100000000]"), "[0]"), "", cap);
   EXPECT_EQ(refused.code, 4);
   EXPECT_TRUE(mentions(refused.err, "at least 762.9 MiB, and this process may use 683.6 MiB"));

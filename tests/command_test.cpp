@@ -92,6 +92,8 @@ TEST_F(Command, NorAnInputBehindAnExternalLink) {
   const std::string step = lookup("a", "'from_h5py.h5:/link'", "[0]", "expect = 'linked.h5:/x'");
   EXPECT_EQ(run(step).code, 0);
   EXPECT_EQ(run(lookup("a", "'from_h5py.h5:/link'", "[0]"), "--output linked.h5").code, 2);
+  std::filesystem::copy(from_h5py(), folder_ / "middle.h5");
+  EXPECT_EQ(run(lookup("a", "'from_h5py.h5:/onward'", "[0]"), "--output middle.h5").code, 2);
 }
 
 TEST_F(Command, AnOutputKeepsItsLinkAndItsPermissions) {

@@ -132,6 +132,27 @@ TEST_F(Resuming, AMismatchIsRemembered) {
   EXPECT_TRUE(mentions(second.out, "| resumed | mismatch: the shape is [1000, 3]"));
 }
 
+TEST_F(Resuming, SoIsTheToleranceThatAStepMet) {
+  const std::string steps = lookup("a", "[1.0]", "[0]", "expect = [1.5]") + lookup("b", "1", "0");
+  ASSERT_EQ(run(steps, "--abs 1 --time-limit 0").code, 75);
+  EXPECT_EQ(run(steps, "--resume").code, 1);
+}
+
+TEST_F(Resuming, RepeatingARunThatCannotGetFurtherEndsInItsError) {
+  const auto last_code = [&](const std::string& steps, const std::string& before) {
+    int code = 75;
+    for (int runs = 0; runs < 5 && code == 75; ++runs)
+      code = run(steps, "--resume --time-limit 0", before).code;
+    return code;
+  };
+  const std::string rest = lookup("c", "1", "0") + lookup("d", "1", "0");
+  EXPECT_EQ(
+      last_code(lookup("a", "[1]", "[0]", "save = false") + lookup("b", "'a'", "5") + rest, ""), 3);
+  EXPECT_EQ(last_code(lookup("big", "{ shape = [1, 99999], dtype = 'int64' }", "0") + rest,
+                      "ulimit -f 64;"),
+            4);
+}
+
 TEST_F(Resuming, ASecondRunAtTheSameOutputIsRefused) {
   Process first = start("run deck.toml");
   ASSERT_TRUE(first.read_lines(1));

@@ -48,10 +48,7 @@ struct Backend {
 
 /// The deck as the flags change it, and where its results go.
 Deck deck_to_run(const Request& request, OutputPaths& paths) {
-  Deck deck = read_deck(request.deck, deck_operators(), request.overrides);
-  for (Step& step : deck.steps) {
-    if (!step.tolerance) step.tolerance = request.tolerance;
-  }
+  Deck deck = read_deck(request.deck, deck_operators(), {request.overrides, request.tolerance});
   if (request.golden) expect_results_of(*request.golden, deck);
   auto inputs = files_read_by(deck);
   inputs.emplace_back(request.tuning);
@@ -119,7 +116,7 @@ ExitCode answer(const Request& request) {
     Backend backend(request);
     return replay_traces(backend.context, traces, request.spatter, std::cout);
   }
-  const Deck deck = read_deck(request.deck, deck_operators(), request.overrides);
+  const Deck deck = read_deck(request.deck, deck_operators(), {request.overrides});
   if (command == "explain") {
     Backend backend(request);
     return explain_deck(backend.context, deck, std::cout);

@@ -72,7 +72,8 @@ Prepared split_gather_scatter(Context& context, const Arguments& a) {
   const bool is_backward = a.values.contains("grad");
   const auto plan = plan_source(a, [is_backward, &context, &a] {
     const RowRange owned = rows_of(a, "input");
-    const char* const name = is_backward ? "gather_scatter_backward" : "gather_scatter";
+    const char* const name =
+        is_backward && !a.options.plan ? "gather_scatter_backward" : "gather_scatter";
     return std::make_shared<SpreadEdges>(context, Spreading{name, a.ranks, a.options.bounds},
                                          *a.indices.front(), owned, *a.indices.back(),
                                          rows_of(a, "src"), is_backward);

@@ -173,9 +173,10 @@ Step parse_step(const toml::table& table, const Registry& registry, const Operan
 }  // namespace
 
 Deck read_deck(const std::filesystem::path& path, const Registry& registry,
-               const std::vector<std::string>& overrides) {
+               const DeckChanges& changes) {
   toml::table root = read_toml(path);
-  for (const std::string& setting : overrides) apply_override(setting, root);
+  for (const std::string& setting : changes.overrides) apply_override(setting, root);
+  if (changes.tolerance) add_default_tolerance(*changes.tolerance, root);
   refuse_unknown_keys(root, {"output", "step"}, "the deck");
   Deck deck{path, {}, {}};
   if (const auto output = find(root, "output")) {

@@ -27,7 +27,7 @@ struct Step {
   std::vector<std::string> results;  ///< NAME and its winners, or NAME/OPERAND for each gradient
   std::map<std::string, Operand> expect;        ///< by result
   std::map<std::string, DatasetSource> golden;  ///< by result, from --expect
-  std::optional<Tolerance> tolerance;
+  Tolerance tolerance;
   std::optional<std::int64_t> repeat;
   bool save = true;
   std::string place;     ///< FILE:LINE
@@ -58,10 +58,15 @@ struct Deck {
   std::vector<Step> steps;
 };
 
-/// Reads and checks a deck without opening its data. Each override is a `STEP.KEY=VALUE`.
-/// Throws DeckError.
+/// What the command line changes.
+struct DeckChanges {
+  std::vector<std::string> overrides{};  ///< each a STEP.KEY=VALUE
+  std::optional<Tolerance> tolerance{};  ///< for the steps that have none
+};
+
+/// Reads and checks a deck without opening its data. Throws DeckError.
 Deck read_deck(const std::filesystem::path& path, const Registry& registry,
-               const std::vector<std::string>& overrides = {});
+               const DeckChanges& changes = {});
 
 /// A deck of the same steps that runs from any folder.
 std::string resolved_text(const Deck& deck);

@@ -27,6 +27,16 @@ void outline_operands(const Step& step, const Held& held, DryRun& dry) {
   dry.arguments.options.plan = false;
 }
 
+/// No guess excuses this.
+void require_one_type(const Step& step, const Arguments& arguments) {
+  const auto first = arguments.values.find(std::string(step.op->operands.front()));
+  for (const auto& [key, operand] : arguments.values) {
+    if (key == "mask" || operand.dtype() == first->second.dtype()) continue;
+    throw ArgumentError(text(step.op->name, ": ", key, " is ", name_of(operand.dtype()), ", but ",
+                             first->first, " is ", name_of(first->second.dtype())));
+  }
+}
+
 }  // namespace
 
 DryRun dry_run(const Step& step, const Held& held) {
@@ -44,6 +54,7 @@ DryRun dry_run(const Step& step, const Held& held) {
     prepared.run();
   } catch (const ArgumentError&) {
     if (!follows_a_guess && !Runtime::of(context).has_guessed) throw;
+    require_one_type(step, dry.arguments);
   }
   dry.has_guessed |= Runtime::of(context).has_guessed;
   // A scatter or a dense gradient has the shape of its input, whatever a mask selects.

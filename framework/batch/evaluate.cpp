@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/core/capacity.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
@@ -88,8 +89,11 @@ struct Origin {
     const ConstTensor spaced =
         stand_in(whole.dtype(), box.count, strides_in(box, with_rows(whole.strides())));
     const int64_t places = span_of(spaced).length;
-    const bool keeps_gaps = places * size_of(whole.dtype()) <= most_bytes_with_gaps ||
-                            places <= most_places_per_element * spaced.size();
+    const int64_t bytes = places * size_of(whole.dtype());
+    static const int64_t affordable = host_memory_limit() / 4;
+    const bool keeps_gaps =
+        bytes <= affordable &&
+        (bytes <= most_bytes_with_gaps || places <= most_places_per_element * spaced.size());
     return keeps_gaps ? spaced : stand_in(whole.dtype(), box.count);
   }
 

@@ -54,8 +54,7 @@ void check_expectations(const Stage& stage, const Step& step, const Held& held,
   const auto compare = [&](const std::string& result, const Operand& operand) {
     stage.progress.doing("comparing");
     return about_operand("expect", [&] {
-      return compare_with(stage, held.results.at(result), operand, held,
-                          step.tolerance.value_or(Tolerance{}));
+      return compare_with(stage, held.results.at(result), operand, held, step.tolerance);
     });
   };
   for (const auto& [result, operand] : step.expect)

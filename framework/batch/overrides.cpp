@@ -76,4 +76,19 @@ void apply_override(const std::string& setting, toml::table& deck) {
   table->insert_or_assign(key_of(path), std::move(*parsed.get("value")));
 }
 
+void add_default_tolerance(const Tolerance& tolerance, toml::table& deck) {
+  toml::table keys;
+  if (const auto* const distance = std::get_if<Distance>(&tolerance)) {
+    keys = toml::table{{"abs", distance->abs}, {"rel", distance->rel}};
+  } else if (const auto* const ulps = std::get_if<Ulps>(&tolerance)) {
+    keys = toml::table{{"ulp", static_cast<int64_t>(ulps->count)}};
+  }
+  keys.is_inline(true);
+  toml::array* const steps = deck["step"].as_array();
+  if (steps == nullptr || keys.empty()) return;
+  for (toml::node& step : *steps) {
+    if (step.is_table()) step.as_table()->insert("tolerance", keys);
+  }
+}
+
 }  // namespace strew::detail

@@ -8,4 +8,6 @@ namespace strew::detail {
 /// that is no TOML is a string. Throws DeckError.
 void apply_override(const std::string& setting, toml::table& deck);
 
+void add_default_tolerance(const Tolerance& tolerance, toml::table& deck);
+
 }  // namespace strew::detail

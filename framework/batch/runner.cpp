@@ -65,11 +65,11 @@ class Runner {
     if (const auto kept = resumption_.kept.find(step.name); kept != resumption_.kept.end())
       return sequence_.attempt(step,
                                [&](StepReport& report) { restore(step, kept->second, report); });
-    if (!stop_ && (stop_ = reason_to_stop(ranks_, options_.limit, has_advanced_))) {
+    if (!stop_ && (stop_ = reason_to_stop(ranks_, options_.limit, has_advanced()))) {
       guarded([&] { set_aside_unsaved(); });
       sequence_.held() = {};
       resumption_.needed.clear();
-      code_ = ExitCode::stopped;
+      if (!files_ || can_write()) code_ = ExitCode::stopped;  // or resuming would be in vain
       log_ << "stopped by " << *stop_ << " before '" << step.name << '\'' << std::endl;
     }
     if (stop_) return skipped(step, "the run was stopped by " + *stop_);
@@ -81,8 +81,10 @@ class Runner {
       save(step, finished);
       check_expectations(stage_, step, sequence_.held(), report);
       finished.report = report;
+      has_gained_ |=
+          !files_ || (can_write() && (step.save || !files_->finished().contains(step.name)));
       record(finished);
-      has_advanced_ = true;
+      if (!step.save) unsaved_.insert(step.results.begin(), step.results.end());
     });
   }
 
@@ -108,6 +110,13 @@ class Runner {
     }
     report = finished.report;
     report.is_resumed = true;
+  }
+
+  /// Whether stopping now would leave the next run less to do than this one had.
+  [[nodiscard]] bool has_advanced() {
+    const auto& held = sequence_.held().results;
+    const auto is_unsaved = [&](const auto& result) { return unsaved_.contains(result.first); };
+    return has_gained_ || std::any_of(held.begin(), held.end(), is_unsaved);
   }
 
   [[nodiscard]] bool can_write() const { return files_ && files_->is_writable(); }
@@ -149,7 +158,7 @@ class Runner {
     }
     if (stop_) {
       errors_ << "strew: stopped early by " << *stop_
-              << (files_ ? "; the same command with --resume goes on\n" : "\n");
+              << (can_write() ? "; the same command with --resume goes on\n" : "\n");
     }
   }
 
@@ -197,7 +206,8 @@ class Runner {
   std::vector<StepReport> reports_;
   ExitCode code_ = ExitCode::ok;
   std::optional<std::string> stop_;
-  bool has_advanced_ = false;
+  std::set<std::string> unsaved_;  ///< results that this run has computed
+  bool has_gained_ = false;
 };
 
 }  // namespace

@@ -97,7 +97,7 @@ DatasetSource DatasetSource::parse(const std::string& name) {
 }
 
 Dataset::Dataset(DatasetSource source) : source_(std::move(source)) {
-  Handle dataset = open_object(source_);
+  Handle dataset = open_object(source_, &files_);
   if (H5Iget_type(*dataset) != H5I_DATASET)
     throw DatasetError(source_, "it is a group or a type, not a dataset", Kind::absent);
   const Handle stored(H5Dget_type(*dataset));
@@ -108,22 +108,22 @@ Dataset::Dataset(DatasetSource source) : source_(std::move(source)) {
                             ", which is not one of strew's types"),
                        Kind::not_numeric);
   }
+  const Handle properties(H5Dget_create_plist(*dataset));
+  files_.insert(files_.end(), {source_.file, file_of(*dataset)});
+  if (H5Pget_layout(*properties) == H5D_VIRTUAL) {
+    const auto sources = checked_virtual_sources(source_, *dataset);
+    files_.insert(files_.end(), sources.begin(), sources.end());
+  }
   Extents extents = extents_of_space(*Handle(H5Dget_space(*dataset)));
   const auto rank = static_cast<int>(extents.size());
   extents.insert(extents.end(), type->extents.begin(), type->extents.end());
   shape_ = shape_of(source_, extents);
 
-  const Handle properties(H5Dget_create_plist(*dataset));
   require_filters(source_, *dataset, *properties);
   if (H5Pget_external_count(*properties) > 0) {  // HDF5 reads zeros where such a file is short
     throw DatasetError(
         source_,
         "its values are in raw files, which is not supported; h5repack -l CONTI takes them in");
-  }
-  files_ = {source_.file, file_of(*dataset)};
-  if (H5Pget_layout(*properties) == H5D_VIRTUAL) {
-    const auto sources = checked_virtual_sources(source_, *dataset);
-    files_.insert(files_.end(), sources.begin(), sources.end());
   }
   open_ = std::make_shared<Open>(Open{std::move(dataset), std::move(*type), rank});
 }

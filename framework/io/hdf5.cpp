@@ -64,11 +64,19 @@ std::string hdf5_cause() {
   return cause;
 }
 
-Handle open_object(const DatasetSource& source) {
+Handle open_object(const DatasetSource& source, std::vector<std::filesystem::path>* passed) {
   start_hdf5();
   const Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   if (!file) throw DatasetError(source, text("cannot open it as an HDF5 file: ", hdf5_cause()));
-  Handle object(H5Oopen(*file, source.dataset.c_str(), H5P_DEFAULT));
+  const auto note = [](const char* parent, const char* /*group*/, const char* /*file*/,
+                       const char* /*object*/, unsigned* /*flags*/, hid_t /*access*/,
+                       void* out) -> herr_t {
+    static_cast<decltype(passed)>(out)->emplace_back(parent);
+    return 0;
+  };
+  const Handle access(H5Pcreate(H5P_LINK_ACCESS));
+  if (passed != nullptr) H5Pset_elink_cb(*access, note, passed);
+  Handle object(H5Oopen(*file, source.dataset.c_str(), *access));
   if (!object) throw why_not_found(*file, source);
   return object;
 }

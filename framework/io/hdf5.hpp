@@ -53,8 +53,9 @@ std::string hdf5_text(const Get& get) {
   return content;
 }
 
-/// A dataset or group. Throws DatasetError.
-Handle open_object(const DatasetSource& source);
+/// A dataset or group. `passed` gets the files whose external links led on. Throws DatasetError.
+Handle open_object(const DatasetSource& source,
+                   std::vector<std::filesystem::path>* passed = nullptr);
 std::filesystem::path file_of(hid_t object);
 
 /// Where a soft or external link leads; empty for any other path.

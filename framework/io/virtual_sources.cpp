@@ -1,5 +1,6 @@
 #include "framework/io/virtual_sources.hpp"
 
+#include <sys/resource.h>
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -12,12 +13,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// In a name, %b stands for the number of a block, of which the first must be there.
-std::string first_block(std::string name) {
-  for (std::size_t at = name.find('%'); at < name.size() - 1; at = name.find('%', at + 1)) {
-    name.replace(at, 2, name[at + 1] == 'b' ? "0" : "%");
+/// In a name, %b stands for the number of a block, and %% for %.
+std::string name_of_block(const std::string& pattern, hsize_t block) {
+  std::string name;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const bool is_escape = pattern[at] == '%' && at + 1 < pattern.size();
+    name += is_escape && pattern[++at] == 'b' ? text(block) : text(pattern[at]);
   }
   return name;
+}
+
+/// How many blocks of an endless selection start within the dataset.
+hsize_t blocks_within(const Extents& extents, hid_t selection) {
+  Extents start(extents.size());
+  Extents stride(extents.size());
+  Extents count(extents.size());
+  H5Sget_regular_hyperslab(selection, start.data(), stride.data(), count.data(), nullptr);
+  for (std::size_t dim = 0; dim < extents.size(); ++dim) {
+    if (count[dim] == H5S_UNLIMITED && extents[dim] > start[dim])
+      return (extents[dim] - start[dim] - 1) / stride[dim] + 1;
+  }
+  return 0;
+}
+
+/// HDF5 keeps all sources open, and takes one that it has no descriptor for as gone. A comparison
+/// has two datasets open.
+bool can_keep_open(std::size_t files) {
+  const rlim_t wanted = 2 * files + 128;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, wanted);
+  return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 /// Looks where HDF5 will, in the same order.
@@ -67,6 +93,51 @@ struct Nesting {
   static inline thread_local int depth = 0;
 };
 
+struct SourceChecker {
+  const DatasetSource& name;
+  hid_t properties;
+  fs::path home;
+  Extents extents;
+  std::map<DatasetSource, Shape> shapes{};
+  std::set<fs::path> files{};
+
+  [[nodiscard]] DatasetSource source_of(std::size_t mapping, hsize_t block) const {
+    const auto part = [&](const auto& get) {
+      const auto pattern = hdf5_text(
+          [&](char* buffer, std::size_t size) { return get(properties, mapping, buffer, size); });
+      return name_of_block(pattern, block);
+    };
+    return {find_source(part(H5Pget_virtual_filename), home), part(H5Pget_virtual_dsetname)};
+  }
+
+  const Shape& open(const DatasetSource& source) {
+    if (const auto known = shapes.find(source); known != shapes.end()) return known->second;
+    try {
+      const Dataset opened(source);
+      files.insert(opened.files().begin(), opened.files().end());
+      return shapes[source] = opened.shape();
+    } catch (const DatasetError& error) {
+      if (Nesting::depth > 1) throw;
+      throw DatasetError(name, text("it is virtual, and a source cannot be read: ", error.what()));
+    }
+  }
+
+  void check(std::size_t mapping) {
+    const Handle filled(H5Pget_virtual_vspace(properties, mapping));
+    const bool is_series = source_of(mapping, 0) != source_of(mapping, 1);
+    hsize_t blocks = is_series ? std::max<hsize_t>(blocks_within(extents, *filled), 1) : 1;
+    // HDF5 ends a series at its first gap.
+    if (is_series && files_behind(source_of(mapping, blocks + 1)).size() > 1) ++blocks;
+    for (hsize_t block = 0; block < blocks; ++block) {
+      const DatasetSource source = source_of(mapping, block);
+      const Shape& shape = open(source);
+      if (covers(shape, *Handle(H5Pget_virtual_srcspace(properties, mapping)), *filled)) continue;
+      throw DatasetError(name, text("it is virtual, and needs more of its source ", source.name(),
+                                    " than the shape ", shape, " that this has"));
+    }
+  }
+};
+
 }  // namespace
 
 std::vector<fs::path> checked_virtual_sources(const DatasetSource& name, hid_t dataset) {
@@ -74,35 +145,17 @@ std::vector<fs::path> checked_virtual_sources(const DatasetSource& name, hid_t d
   if (Nesting::depth > Nesting::most)
     throw DatasetError(name, "virtual datasets lead to one another in a circle, or too deeply");
   const Handle properties(H5Dget_create_plist(dataset));
-  const fs::path home = file_of(dataset);
   std::size_t count = 0;
   H5Pget_virtual_count(*properties, &count);
-  std::map<DatasetSource, Shape> shapes;
-  std::set<fs::path> files;
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto part = [&](const auto& get) {
-      return first_block(hdf5_text(
-          [&](char* buffer, std::size_t size) { return get(*properties, i, buffer, size); }));
-    };
-    const DatasetSource source{find_source(part(H5Pget_virtual_filename), home),
-                               part(H5Pget_virtual_dsetname)};
-    try {
-      if (!shapes.contains(source)) {
-        const Dataset opened(source);
-        shapes[source] = opened.shape();
-        files.insert(opened.files().begin(), opened.files().end());
-      }
-    } catch (const DatasetError& error) {
-      if (Nesting::depth > 1) throw;
-      throw DatasetError(name, text("it is virtual, and a source cannot be read: ", error.what()));
-    }
-    if (!covers(shapes[source], *Handle(H5Pget_virtual_srcspace(*properties, i)),
-                *Handle(H5Pget_virtual_vspace(*properties, i)))) {
-      throw DatasetError(name, text("it is virtual, and needs more of its source ", source.name(),
-                                    " than the shape ", shapes[source], " that this has"));
-    }
+  can_keep_open(count);  // finding the extents may open them already
+  SourceChecker checker{name, *properties, file_of(dataset),
+                        extents_of_space(*Handle(H5Dget_space(dataset)))};
+  for (std::size_t mapping = 0; mapping < count; ++mapping) checker.check(mapping);
+  if (!can_keep_open(checker.files.size())) {
+    throw DatasetError(name, text("it is virtual, and its ", checker.files.size(),
+                                  " files need a higher limit on open files (ulimit -n)"));
   }
-  return {files.begin(), files.end()};
+  return {checker.files.begin(), checker.files.end()};
 }
 
 }  // namespace strew::detail
