@@ -9,7 +9,7 @@ target_compile_options(strew_kernels PRIVATE ${STREW_KERNEL_FLAGS})
 add_library(strew_ops STATIC
   call.cpp fused.cpp gathers.cpp gradients.cpp grouping.cpp keying.cpp links.cpp lower_gather.cpp
   lower_grouped.cpp lower_lists.cpp lower_scatter.cpp lowering.cpp nonzero.cpp operators.cpp plan.cpp
-  scatters.cpp scratch.cpp selection.cpp selection_advanced.cpp selectors.cpp
+  scatters.cpp scratch.cpp selection.cpp selection_advanced.cpp selectors.cpp totals.cpp
   distributed/delivery.cpp distributed/spread_edges.cpp distributed/spread_rows.cpp
   distributed/spreading.cpp)
 target_link_libraries(strew_ops PUBLIC strew_core PRIVATE strew_source strew_host_only strew_kernels)

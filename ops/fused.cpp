@@ -3,6 +3,7 @@
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
 #include "ops/kernels/map.hpp"
+#include "ops/kernels/regroup.hpp"
 #include "ops/lower_lists.hpp"
 #include "ops/lowering.hpp"
 #include "ops/scratch.hpp"
@@ -229,6 +230,44 @@ void reduce_links_backward(Context& context, const LinkOperands& operands,
     if (call.runtime().is_dry()) return;
     FusedGradients{call.runtime(), links, lists, weights, options}.write(
         address_of(gradients.weights));
+  });
+}
+
+int64_t bags_sparse_backward(Context& context, const LinkOperands& operands, const Tensor& rows,
+                             const Tensor& sums, const ConstTensor& input, const ConstTensor& grad,
+                             const FusedOptions& options) {
+  return as_operator("embedding_bag_sparse_backward", [&] {
+    Call call(context, sums, "sums");
+    Runtime& runtime = call.runtime();
+    call.differentiates(sums, "sums");
+    require_equal_rows(sums.shape(), "sums", input.shape(), "input");
+    call.writes_positions(rows, "rows", input.shape()[0] - 1);
+    ConstTensor table = call.values(input, "input");
+    const ConstTensor flow = call.grad(grad, grad.shape());
+    require_equal_rows(flow.shape(), "grad", table.shape(), "input");
+    require_segments(operands, flow, "grad");
+    Links links = link(call, operands, flow.shape()[0], table.shape()[0], options.bounds,
+                       {.destination = options.reduce != Reduce::sum});
+    const Weights weights = weights_of(call, links, options);
+
+    // From here on, it is the dense gradient of a table that has only the named rows.
+    Groups& named = links.by_source.groups;
+    const Positions numbers = list_named_rows(runtime, named, rows, sums.shape()[0]);
+    Shape shape = sums.shape();
+    shape[0] = named.count;
+    if (!FusedGradients::folds_rows(links.op, options.reduce, sums.dtype())) {
+      const Tensor few = scratch_tensor(runtime, sums.dtype(), shape);
+      run_gather(runtime, select_slices(call, table.shape(), 0, numbers.as_vector(named.count)),
+                 few, table, {});
+      table = few;
+      Linked& bags = links.by_destination;
+      const Positions place = group_of_each_position(runtime, named, element_count(links.shape));
+      bags.rows = composed(runtime, place, bags.groups.order, bags.groups.members);
+    }
+    const Tensor written = restrided(sums, shape, sums.strides());
+    const ListOperands lists{nullptr, &flow, nullptr, &table, &written};
+    FusedGradients{runtime, links, lists, weights, options}.write(nullptr);
+    return named.count;
   });
 }
 

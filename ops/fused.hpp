@@ -18,6 +18,11 @@ void reduce_links_backward(Context& context, const LinkOperands& operands,
                            const ConstTensor& source, const ConstTensor& grad,
                            const FusedOptions& options);
 
+/// Returns the number of rows.
+int64_t bags_sparse_backward(Context& context, const LinkOperands& operands, const Tensor& rows,
+                             const Tensor& sums, const ConstTensor& input, const ConstTensor& grad,
+                             const FusedOptions& options);
+
 /// The shape of the result of `segment_reduce` or `embedding_bag`.
 Shape segments_shape(Fused op, const ConstTensor& source, const Index& offsets);
 

@@ -69,13 +69,7 @@ int64_t sparse_backward_by(const char* name, Context& context, const Tensor& row
 
     Grouping grouping = group(runtime, selection, options.bounds);
     Groups& groups = grouping.groups;
-    groups = without_empty_groups(runtime, groups);
-    if (groups.count > lesser(rows.size(), sums.shape()[dim])) {
-      reject("index names ", groups.count, " distinct rows, but rows has room for ", rows.size(),
-             " and sums for ", sums.shape()[dim]);
-    }
-    write_positions(runtime, restrided(rows, {groups.count}, rows.strides()),
-                    std::exchange(groups.key, {}));
+    list_named_rows(runtime, groups, rows, sums.shape()[dim]);
     shape[dim] = grouping.key_extents[dim] = groups.count;
     run_grouped(runtime, grouping, restrided(sums, shape, sums.strides()), source,
                 sum_into_zeros(options));

@@ -104,6 +104,14 @@ void embedding_bag_backward(Context& context, const Gradients& gradients, const 
                         input, grad, options);
 }
 
+int64_t embedding_bag_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
+                                      const ConstTensor& input, const Index& index,
+                                      const Index& offsets, const ConstTensor& grad,
+                                      const FusedOptions& options) {
+  return bags_sparse_backward(context, {Fused::embedding_bag, &offsets, &index}, rows, sums, input,
+                              grad, options);
+}
+
 void gather_scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                              const Index& index, const ConstTensor& src, const Index& src_index,
                              const ConstTensor& grad, const FusedOptions& options) {

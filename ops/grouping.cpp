@@ -69,6 +69,16 @@ Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool
   return grouping;
 }
 
+Positions list_named_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room) {
+  groups = without_empty_groups(runtime, groups);
+  if (groups.count > lesser(rows.size(), room)) {
+    reject("index names ", groups.count, " distinct rows, but rows has room for ", rows.size(),
+           " and sums for ", room);
+  }
+  write_positions(runtime, restrided(rows, {groups.count}, rows.strides()), groups.key);
+  return std::exchange(groups.key, {});
+}
+
 Positions KeptMemory::keep(const Runtime& runtime, const Positions& values, int64_t count) {
   if (values.data == nullptr) return values;
   const int64_t bytes = count * size_of(values.dtype());

@@ -30,6 +30,10 @@ Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds,
 /// The groups of `count` checked keys, in which all ones is a gap.
 Groups group_positions(Runtime& runtime, const Positions& keys, int64_t count, int64_t extent);
 
+/// For a sparse gradient: writes the keys of the groups that have members to `rows`, and returns
+/// them. The groups are then those of a table with only these rows, of which `room` fit.
+Positions list_named_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room);
+
 /// Memory that outlives a call.
 class KeptMemory {
  public:

@@ -69,7 +69,9 @@ def fault_of(strew: str, source: str, expected: NDArray[Any] | None, is_huge: bo
             return None
         with h5py.File(output) as file:
             got = np.asarray(file["x"][()])
-    is_same = got.dtype.kind == expected.dtype.kind and np.array_equal(got, expected, equal_nan=True)
+    is_same = got.dtype.kind == expected.dtype.kind and np.array_equal(
+        got, expected, equal_nan=True
+    )
     return None if is_same else f"strew reads {got!r}, and h5py {expected!r}"
 
 

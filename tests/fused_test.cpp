@@ -1,5 +1,7 @@
 // The fused operators against the naive reference, which does gather their rows.
 
+#include <set>
+
 #include "ops/links.hpp"
 #include "tests/support/families.hpp"
 
@@ -220,6 +222,94 @@ TEST_P(Fusion, GradientsMatchTheReference) {
     for (const auto& [gradient, values] : expected)
       EXPECT_TRUE(holds(gradient, values)) << gradient.shape();
   }
+}
+
+TEST(SparseBags, HaveTheNamedRowsOfTheDenseGradient) {
+  Context context;
+  for (int seed = 2000; seed < 2200 && !HasFailure(); ++seed) {
+    RandomCase random(seed);
+    const auto dtype = random.pick(real_types);
+    const auto reduce = random.pick(every<Reduce>());
+    SCOPED_TRACE(text(name_of(dtype), ' ', name_of(reduce), ", seed ", seed));
+    const FusedCase c(random, Fused::embedding_bag, dtype, reduce);
+    if (c.width == 0) continue;
+    const Tensor grad =
+        random.tensor(dtype, c.shape, random.values(dtype, std::ssize(c.own), Reduce::sum));
+    const Tensor dense = filled(dtype, c.table.shape(), 7);
+    c.backward(context, {.input = dense}, {}, grad);
+    const Values every_row = values_of(dense);
+    Values named;
+    Values expected;
+    for (const int64_t place : std::set<int64_t>(c.read.begin(), c.read.end())) {
+      if (place < 0) continue;
+      if (place % c.width == 0) named.emplace_back(place / c.width);
+      expected.push_back(every_row[place]);
+    }
+    const int64_t count = std::ssize(named);
+    named.resize(c.table.shape()[0], 7);
+    expected.resize(c.table.size(), 7);
+
+    const Tensor rows = random.tensor(DType::int32, {std::ssize(named)}, Values(named.size(), 7));
+    const Tensor sums = random.tensor(dtype, c.table.shape(), Values(expected.size(), 7));
+    EXPECT_EQ(embedding_bag_sparse_backward(context, rows, sums, c.table, *c.sources,
+                                            *c.destinations, grad, c.options),
+              count);
+    EXPECT_TRUE(holds(rows, named));
+    EXPECT_TRUE(holds(sums, expected));
+  }
+}
+
+TEST(SparseBags, NeedRoomOnlyForTheNamedRows) {
+  Context context;
+  const int64_t huge = int64_t{1} << 40;
+  const ConstTensor table = restrided(ConstTensor(floats({1})), {huge}, {0});
+  const auto backward = [&](const Tensor& rows, const Tensor& sums, Reduce reduce) {
+    return embedding_bag_sparse_backward(context, rows, sums, table, longs({huge - 1, 5, 5}),
+                                         longs({0, 2, 3}), floats({4, 1}), {.reduce = reduce});
+  };
+  for (const Reduce reduce : {Reduce::mean, Reduce::amax}) {  // two ties share as a mean does
+    const Tensor rows = longs({0, 0});
+    const Tensor sums = floats({0, 0});
+    EXPECT_EQ(backward(rows, sums, reduce), 2);
+    EXPECT_TRUE(holds(rows, {5, huge - 1}));
+    EXPECT_TRUE(holds(sums, {3, 2}));
+  }
+  EXPECT_EQ(message_of([&] {
+              backward(longs({0, 0}), floats({0}), Reduce::sum);
+            }),
+            "embedding_bag_sparse_backward: index names 2 distinct rows, but rows has room for 2 "
+            "and sums for 1");
+}
+
+TEST(Totals, FollowTheFixedOrder) {
+  Context context;
+  int seed = 0;
+  for (const DType dtype : real_types) {
+    for (const Shape& shape : std::vector<Shape>{{}, {0}, {256}, {257}, {3, 5, 70}, {70'000}}) {
+      SCOPED_TRACE(text(name_of(dtype), ' ', shape));
+      RandomCase random(++seed);
+      const Values x = random.values(dtype, element_count(shape), Reduce::sum);
+      const Values y = random.values(dtype, element_count(shape), Reduce::sum);
+      const DType wide = reference::wide(dtype);
+      Values products;
+      for (std::size_t i = 0; i < x.size(); ++i)
+        products.push_back(reference::reduced(wide, {y[i], x[i]}, Reduce::prod));
+      const auto folded = [&](const Values& terms) {
+        return reference::narrowed(dtype, reference::scatter(wide, {0}, Places(terms.size(), 0),
+                                                             terms, Reduce::sum, false));
+      };
+      const Tensor src = random.tensor(dtype, shape, x);
+      EXPECT_TRUE(holds(make(dtype, {total(context, src)}), folded(x)));
+      EXPECT_TRUE(holds(make(dtype, {strew::dot(context, src, random.tensor(dtype, shape, y))}),
+                        folded(products)));
+    }
+  }
+  EXPECT_EQ(message_of([&] { total(context, longs({1})); }),
+            "total: src is int64, but must have a real floating type");
+  EXPECT_TRUE(mentions(message_of([&] {
+                         strew::dot(context, floats({1}), floats({1, 2}));
+                       }),
+                       "dot: weights has shape [2]"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Operators, Fusion,

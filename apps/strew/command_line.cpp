@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
+#include "framework/batch/startup.hpp"
 #include "framework/core/text.hpp"
 #include "framework/policy/profiles.hpp"
 
@@ -129,20 +130,12 @@ void declare_commands(CLI::App& app, Request& request) {
 
 std::variant<Request, ExitCode> parse_command_line(int argc, char** argv) {
   Request request;
-  // Kokkos gets its own flags and no others, or it would answer --help too.
-  std::vector<char*> ours{argv[0]};
-  request.kokkos = {argv[0]};
-  for (int i = 1; i < argc; ++i) {
-    if (std::string_view(argv[i]).starts_with("--kokkos-")) {
-      request.kokkos.emplace_back(argv[i]);
-    } else {
-      ours.push_back(argv[i]);
-    }
-  }
+  SplitFlags flags(argc, argv);
+  request.kokkos = flags.kokkos;
   CLI::App app("Gather, scatter and backward indexing with the same bits everywhere.", "strew");
   declare_commands(app, request);
   try {
-    app.parse(static_cast<int>(ours.size()), ours.data());
+    app.parse(static_cast<int>(flags.own.size()), flags.own.data());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitCode::ok : ExitCode::bad_deck;
   }

@@ -1,5 +1,3 @@
-#include <csignal>
-#include <cstdlib>
 #include <iostream>
 
 #include "apps/strew/command_line.hpp"
@@ -13,38 +11,19 @@
 #include "framework/batch/explanation.hpp"
 #include "framework/batch/runner.hpp"
 #include "framework/batch/shards.hpp"
+#include "framework/batch/startup.hpp"
 #include "framework/batch/tuner.hpp"
-#include "framework/core/affinity.hpp"
 #include "framework/policy/profiles.hpp"
 
 namespace {
 
 using namespace strew::detail;
 
-KokkosScope start_kokkos(const std::vector<std::string>& flags) {
-  try {
-    return KokkosScope(flags);
-  } catch (const strew::ArgumentError& error) {
-    throw DeckError(error.what());
-  }
+void follow_tuning(Backend& backend, const Request& request, std::ostream& errors) {
+  if (request.tuning.empty()) return;
+  if (const auto warning = backend.context().use_tuning(request.tuning))
+    errors << "strew: warning: " << *warning << '\n';
 }
-
-struct Backend {
-  /// Ranks on one node may have the same processors, and must not all bind to the first.
-  explicit Backend(const Request& request, bool is_alone = true, std::ostream& errors = std::cerr)
-      : scope(start_kokkos(request.kokkos)) {
-    if (is_alone && !user_places_threads) bind_threads(Runtime::of(context));
-    if (request.tuning.empty()) return;
-    if (const auto warning = context.use_tuning(request.tuning))
-      errors << "strew: warning: " << *warning << '\n';
-  }
-
-  // It is read before Kokkos starts, which sets one of the two.
-  bool user_places_threads =
-      std::getenv("OMP_PROC_BIND") != nullptr || std::getenv("OMP_PLACES") != nullptr;
-  KokkosScope scope;
-  strew::Context context;
-};
 
 /// The deck as the flags change it, and where its results go.
 Deck deck_to_run(const Request& request, OutputPaths& paths) {
@@ -65,11 +44,6 @@ Deck deck_to_run(const Request& request, OutputPaths& paths) {
   return deck;
 }
 
-ExitCode tell(const std::exception& error, std::ostream& errors) {
-  errors << "strew: " << message_for(error) << std::endl;
-  return exit_code_for(error);
-}
-
 ExitCode run(const Request& request) {
   RunOptions options{.paths = {}, .resumes = request.resumes};
   catch_stop_signals();
@@ -84,12 +58,13 @@ ExitCode run(const Request& request) {
     ranks->together([&] {
       if (request.time_limit) options.limit.seconds = parse_time_limit(*request.time_limit);
       deck = deck_to_run(request, options.paths);
-      backend.emplace(request, ranks->size() == 1, errors);
+      backend.emplace(request.kokkos, ranks->size() == 1);
+      follow_tuning(*backend, request, errors);
       Progress progress(ranks->is_first());
-      code = run_deck({backend->context, ranks, progress}, deck, options, log, errors);
+      code = run_deck({backend->context(), ranks, progress}, deck, options, log, errors);
     });
   } catch (const std::exception& error) {
-    code = tell(error, errors);
+    code = tell("strew", error, errors);
   }
   log.flush();
   return code;
@@ -107,36 +82,32 @@ ExitCode answer(const Request& request) {
   }
   if (command == "info") {
     std::cout << build_info() << std::flush;  // it shows even if the device cannot be opened
-    Backend backend(request);
-    std::cout << device_info(Runtime::of(backend.context).device);
+    Backend backend(request.kokkos);
+    std::cout << device_info(Runtime::of(backend.context()).device);
     return ExitCode::ok;
   }
   if (command == "spatter") {
     const std::vector<Trace> traces = read_traces(request.spatter.file);
-    Backend backend(request);
-    return replay_traces(backend.context, traces, request.spatter, std::cout);
+    Backend backend(request.kokkos);
+    return replay_traces(backend.context(), traces, request.spatter, std::cout);
   }
   const Deck deck = read_deck(request.deck, deck_operators(), {request.overrides});
   if (command == "explain") {
-    Backend backend(request);
-    return explain_deck(backend.context, deck, std::cout);
+    Backend backend(request.kokkos);
+    follow_tuning(backend, request, std::cerr);
+    return explain_deck(backend.context(), deck, std::cout);
   }
   const std::filesystem::path records = checked_records_path(deck, request.output);
-  Backend backend(request);
-  return tune_deck(backend.context, deck, records, std::cout);
+  Backend backend(request.kokkos);
+  return tune_deck(backend.context(), deck, records, std::cout);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  // A closed pipe or a file size limit should fail a write, not end the run.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
+  return guarded_main("strew", [&] {
     const auto parsed = parse_command_line(argc, argv);
     const auto* const request = std::get_if<Request>(&parsed);
-    return static_cast<int>(request != nullptr ? answer(*request) : std::get<ExitCode>(parsed));
-  } catch (const std::exception& error) {
-    return static_cast<int>(tell(error, std::cerr));
-  }
+    return request != nullptr ? answer(*request) : std::get<ExitCode>(parsed);
+  });
 }

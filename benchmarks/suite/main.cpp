@@ -4,8 +4,7 @@
 int main(int argc, char** argv) {
   using namespace strew;
   benchmark::Initialize(&argc, argv);
-  const bool user_places_threads =
-      std::getenv("OMP_PROC_BIND") != nullptr || std::getenv("OMP_PLACES") != nullptr;
+  const bool user_places_threads = detail::user_places_threads();
   const detail::KokkosScope kokkos({argv, argv + argc});
   if (Context context; !user_places_threads) detail::bind_threads(detail::Runtime::of(context));
   bench::add_rivals();

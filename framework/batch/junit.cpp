@@ -2,27 +2,15 @@
 
 #include <algorithm>
 #include <iomanip>
-#include <nlohmann/json.hpp>
 
+#include "framework/batch/xml.hpp"
 #include "framework/core/text.hpp"
 
 namespace strew::detail {
 namespace {
 
-/// XML cannot hold control characters or broken UTF-8, which file and dataset names can.
 std::string xml_attribute(const char* name, const std::string& value) {
-  using nlohmann::json;
-  const std::string valid =
-      json::parse(json(value).dump(-1, ' ', false, json::error_handler_t::replace));
-  std::string escaped;
-  for (const char c : valid) {
-    if (std::string_view("<>&\"\t\n\r").find(c) != std::string_view::npos) {
-      escaped += text("&#", int{c}, ';');
-    } else {
-      escaped += static_cast<unsigned char>(c) < ' ' ? '?' : c;
-    }
-  }
-  return text(' ', name, "=\"", escaped, '"');
+  return text(' ', name, "=\"", xml_escaped(value), '"');
 }
 
 std::string time_attribute(double seconds) {

@@ -50,6 +50,8 @@ void check_folder(const fs::path& path) {
   }
 }
 
+}  // namespace
+
 fs::path replaceable(const fs::path& path, const Paths& inputs) {
   check_writable(path, inputs);
   check_folder(path);
@@ -58,8 +60,6 @@ fs::path replaceable(const fs::path& path, const Paths& inputs) {
   if (fs::is_other(path, ignored)) refuse(path, "it is not a regular file");
   return fs::is_symlink(path, ignored) ? resolved(path) : path;
 }
-
-}  // namespace
 
 Paths files_read_by(const Deck& deck) {
   std::set<fs::path> files{deck.path};

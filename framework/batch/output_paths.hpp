@@ -18,6 +18,10 @@ struct OutputPaths {
 /// The deck itself, and every file behind its datasets.
 std::vector<std::filesystem::path> files_read_by(const Deck& deck);
 
+/// The file to rename a new one onto. Throws DeckError if it could not be written, or is an input.
+std::filesystem::path replaceable(const std::filesystem::path& path,
+                                  const std::vector<std::filesystem::path>& inputs);
+
 /// Adds `partial` and `resume`. Throws DeckError if one of the files could not be written, or would
 /// replace an input.
 OutputPaths checked_output_paths(OutputPaths paths,

@@ -1,11 +1,16 @@
 #include "framework/core/affinity.hpp"
 
 #include <Kokkos_Core.hpp>
+#include <cstdlib>
 #ifdef __linux__
 #include <sched.h>
 #endif
 
 namespace strew::detail {
+
+bool user_places_threads() {
+  return std::getenv("OMP_PROC_BIND") != nullptr || std::getenv("OMP_PLACES") != nullptr;
+}
 
 void bind_threads([[maybe_unused]] const Runtime& runtime) {
 #ifdef __linux__

@@ -66,6 +66,13 @@ void segment_reduce_backward(Context& context, const Gradients& gradients, const
 void embedding_bag_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                             const Index& index, const Index& offsets, const ConstTensor& grad,
                             const FusedOptions& options = {});
+
+/// The rows of the gradient of `input` that `index` names, as in `index_select_sparse_backward`.
+std::int64_t embedding_bag_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
+                                           const ConstTensor& input, const Index& index,
+                                           const Index& offsets, const ConstTensor& grad,
+                                           const FusedOptions& options = {});
+
 void gather_scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                              const Index& index, const ConstTensor& src, const Index& src_index,
                              const ConstTensor& grad, const FusedOptions& options = {});

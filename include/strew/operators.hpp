@@ -80,4 +80,9 @@ void gather_scatter(Context& context, const Tensor& input, const Index& index,
                     const ConstTensor& src, const Index& src_index,
                     const FusedOptions& options = {});
 
+/// The sum of all elements, or of the products of two tensors of one shape, in the fixed order.
+/// They take the real floating types, round as a result of that type would, and block.
+double total(Context& context, const ConstTensor& src);
+double dot(Context& context, const ConstTensor& src, const ConstTensor& weights);
+
 }  // namespace strew

@@ -35,8 +35,14 @@ void Sandbox::SetUp() {
 void Sandbox::TearDown() { std::filesystem::remove_all(folder_); }
 
 Sandbox::Run Sandbox::strew(const std::string& arguments, const std::string& before) const {
+  return program(command_path().filename(), arguments, before);
+}
+
+Sandbox::Run Sandbox::program(const std::string& name, const std::string& arguments,
+                              const std::string& before) const {
   const std::string line =
-      text("cd ", folder_, "; ", before, ' ', command_path(), ' ', arguments, " >.out 2>.err");
+      text("cd ", folder_, "; ", before, ' ', command_path().replace_filename(name), ' ', arguments,
+           " >.out 2>.err");
   const int status = std::system(line.c_str());
   return {WEXITSTATUS(status), read(".out"), read(".err")};
 }

@@ -31,7 +31,11 @@ class Sandbox : public testing::Test {
   /// `before` is shell code that runs first.
   [[nodiscard]] Run strew(const std::string& arguments, const std::string& before = "") const;
 
-  /// The same without waiting. `launcher` is a command that runs strew.
+  /// The same for a program beside the command.
+  [[nodiscard]] Run program(const std::string& name, const std::string& arguments,
+                            const std::string& before = "") const;
+
+  /// The command, without waiting. `launcher` is a command that runs strew.
   [[nodiscard]] Process start(const std::string& arguments, const std::string& launcher = "") const;
 
   /// Writes deck.toml, with the output out.h5 and these steps, and runs it.

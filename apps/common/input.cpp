@@ -1,0 +1,86 @@
+#include "apps/common/input.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+#include "framework/core/host_tensor.hpp"
+#include "framework/core/memory.hpp"
+#include "framework/core/names.hpp"
+#include "framework/io/dataset.hpp"
+
+namespace strew::app {
+
+using namespace detail;
+
+namespace {
+
+bool fits(const Shape& shape, const Shape& wanted) {
+  return std::equal(shape.begin(), shape.end(), wanted.begin(), wanted.end(),
+                    [](int64_t has, int64_t needs) { return needs == any || has == needs; });
+}
+
+/// The ways in which a dataset may be meant, the plainest first.
+std::vector<Window> readings_of(const Shape& shape) {
+  std::vector<Window> readings{Window::onto(shape)};
+  if (shape.rank() != 2) return readings;
+  readings.push_back({{shape[1], shape[0]}, {1, shape[1]}});
+  if (shape[0] == 1 || shape[1] == 1) readings.push_back(Window::onto({shape[0] * shape[1]}));
+  return readings;
+}
+
+std::string wanted_text(const Shape& wanted) {
+  std::string extents;
+  for (const int64_t extent : wanted)
+    extents += text(extents.empty() ? "" : ", ", extent == any ? "any" : text(extent));
+  return '[' + extents + ']';
+}
+
+}  // namespace
+
+void Input::reject(const std::string& why) const {
+  throw DataError(text(flag, ' ', place, ": ", why));
+}
+
+ConstTensor Input::read(DType dtype, const Shape& wanted) const {
+  const Dataset dataset(DatasetSource::parse(place));
+  const Shape& shape = dataset.shape();
+  const std::vector<Window> readings = readings_of(shape);
+  const auto reading = std::find_if(readings.begin(), readings.end(),
+                                    [&](const Window& one) { return fits(one.shape, wanted); });
+  if (reading == readings.end())
+    reject(text("it has shape ", shape, ", but must have ", wanted_text(wanted)));
+  if (element_count(shape) == 0) reject("it is empty");
+  if (*std::max_element(shape.begin(), shape.end()) > INT_MAX)
+    reject(text("it has shape ", shape, ", but this program counts only to ", INT_MAX));
+
+  ConstTensor values = dataset.read(Window::onto(shape));
+  try {
+    values = converted(values, dtype);
+  } catch (const ArgumentError& error) {
+    reject(error.what());
+  }
+  for (int64_t i = 0; is_real_float(dtype) && i < values.size(); ++i) {
+    if (!std::isfinite(load_element(dtype, address_at(values, i)).real())) {
+      reject(text("the value at position ", position_text(shape, i), " is no finite ",
+                  name_of(dtype)));
+    }
+  }
+  return packed(seen_through(values, *reading));
+}
+
+ConstTensor Input::read_indices(const Shape& wanted, int base, int extent) const {
+  const ConstTensor given = read(DType::int32, wanted);
+  const Tensor indices = allocate("strew::indices", DType::int32, given.shape());
+  for (int64_t i = 0; i < given.size(); ++i) {
+    const int value = static_cast<const int*>(given.data())[i];
+    if (value < base || value - base >= extent) {
+      reject(text("the value ", value, " at position ", position_text(given.shape(), i),
+                  " is not from ", base, " to ", int64_t{base} + extent - 1));
+    }
+    static_cast<int*>(indices.data())[i] = value - base;
+  }
+  return indices;
+}
+
+}  // namespace strew::app

@@ -1,0 +1,52 @@
+#pragma once
+
+// Data on the host: the user's datasets, and what an application prepares itself.
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "framework/batch/xml.hpp"
+#include "framework/core/text.hpp"
+#include "strew/strew.hpp"
+
+namespace strew::app {
+
+using detail::text;
+using detail::xml_escaped;
+
+/// In a wanted shape: whatever the dataset has.
+inline constexpr std::int64_t any = -1;
+
+/// What a flag names.
+struct Input {
+  std::string flag;
+  std::string place;  ///< FILE:/DATASET
+
+  explicit operator bool() const { return !place.empty(); }
+  bool operator==(const Input&) const = default;
+
+  /// Row-major, in host memory, finite and not empty. A matrix that only fits when it is transposed
+  /// is transposed, and one row or column passes for a vector.
+  [[nodiscard]] ConstTensor read(DType dtype, const Shape& wanted) const;
+
+  /// As int32, less `base`. All must then be from 0 to `extent` - 1.
+  [[nodiscard]] ConstTensor read_indices(const Shape& wanted, int base, int extent) const;
+
+  /// Ends the program, as for bad data.
+  [[noreturn]] void reject(const std::string& why) const;
+};
+
+// These refer to the vector's memory.
+template <class T>
+ConstTensor elements_of(const std::vector<T>& values) {
+  return {values.data(), detail::dtype_of<T>(), {std::ssize(values)}, {1}, Memory::host};
+}
+
+template <class T, std::size_t Width>
+ConstTensor rows_of(const std::vector<std::array<T, Width>>& rows) {
+  constexpr auto width = static_cast<std::int64_t>(Width);
+  return {rows.data(), detail::dtype_of<T>(), {std::ssize(rows), width}, {width, 1}, Memory::host};
+}
+
+}  // namespace strew::app

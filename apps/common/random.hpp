@@ -1,0 +1,33 @@
+#pragma once
+
+#include <Kokkos_Macros.hpp>
+#include <cstdint>
+
+namespace strew::app {
+
+/// Random numbers that are addressed, not drawn in turn, so no thread's share changes them. Number
+/// i is SplitMix64's from the state `seed`.
+struct Random {
+  std::uint64_t seed;
+
+  [[nodiscard]] KOKKOS_FUNCTION std::uint64_t bits(std::int64_t i) const {
+    std::uint64_t z = seed + (static_cast<std::uint64_t>(i) + 1) * 0x9e3779b97f4a7c15U;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
+    return z ^ (z >> 31);
+  }
+
+  /// Another sequence, for each i.
+  [[nodiscard]] KOKKOS_FUNCTION Random operator[](std::int64_t i) const { return {bits(i)}; }
+
+  [[nodiscard]] KOKKOS_FUNCTION int below(std::int64_t i, int limit) const {
+    return static_cast<int>((bits(i) >> 32) * static_cast<std::uint64_t>(limit) >> 32);
+  }
+
+  /// From -1 to 1.
+  [[nodiscard]] KOKKOS_FUNCTION float centred(std::int64_t i) const {
+    return static_cast<float>(bits(i) >> 40) * 0x1p-23F - 1;
+  }
+};
+
+}  // namespace strew::app

@@ -1,0 +1,40 @@
+#pragma once
+
+// The same matrix in the usual way, to check the matrix-free one with.
+
+#include <KokkosSparse_CrsMatrix.hpp>
+#include <KokkosSparse_spmv.hpp>
+#include <map>
+
+#include "apps/fem/laplacian.hpp"
+
+namespace fem {
+
+inline void apply_assembled(Run& run, const Mesh& mesh, const Field& out, const Field& in) {
+  std::vector<std::map<int, double>> rows(mesh.points.size());
+  for (const Cell& cell : mesh.cells) {
+    const Element element(mesh, cell);
+    for (std::size_t a = 0; a < 4; ++a) {
+      for (std::size_t b = 0; b < 4; ++b)
+        rows[static_cast<std::size_t>(cell[a])][cell[b]] += element.stiffness(a, b);
+    }
+  }
+  std::vector<std::size_t> offsets{0};
+  std::vector<int> columns;
+  std::vector<double> values;
+  for (const auto& row : rows) {
+    for (const auto& [column, value] : row) {
+      columns.push_back(column);
+      values.push_back(value);
+    }
+    offsets.push_back(values.size());
+  }
+  using Crs = KokkosSparse::CrsMatrix<double, int, Field::device_type, void, std::size_t>;
+  const Crs matrix("stiffness", in.extent_int(0), in.extent_int(0), values.size(),
+                   to_vector<double>(run, elements_of(values)),
+                   to_vector<std::size_t>(run, elements_of(offsets)),
+                   to_vector<int>(run, elements_of(columns)));
+  KokkosSparse::spmv("N", 1.0, matrix, in, 0.0, out);
+}
+
+}  // namespace fem

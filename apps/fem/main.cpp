@@ -1,0 +1,153 @@
+// Poisson's equation, -laplace(u) = f with u given on the surface, by linear finite elements and
+// conjugate gradients. One plan gathers and assembles in every iteration.
+
+#include <KokkosBlas1_axpby.hpp>
+#include <KokkosBlas1_mult.hpp>
+
+#include "apps/common/program.hpp"
+#include "apps/common/random.hpp"
+#include "apps/fem/assembled.hpp"
+
+namespace fem {
+
+struct Settings {
+  Input points{};
+  Input cells{};
+  Input source{};
+  Input boundary{};
+  int index_base = 0;
+  int divisions = 20;
+  int steps = 10'000;
+  double tolerance = 1e-10;
+};
+
+/// Jacobi's preconditioner. Its zeros keep the values on the surface as they are.
+Field inverse_diagonal(Run& run, const Laplacian& laplacian, const Surface& surface) {
+  const auto diagonal = on_host(laplacian.diagonal);
+  std::vector<double> inverse(diagonal.size());
+  for (std::size_t i = 0; i < inverse.size(); ++i)
+    inverse[i] = surface.is_inside[i] ? 1 / diagonal(i) : 0;
+  return to_vector<double>(run, elements_of(inverse));
+}
+
+/// Improves `u` inside. Returns the preconditioned norm of the residual at the start and after each
+/// iteration, relative to the first.
+std::vector<double> solve(Run& run, const Laplacian& laplacian, const Field& jacobi,
+                          const Field& load, const Field& u, int steps, double tolerance) {
+  strew::Context& ctx = run.context();
+  const Field r = laplacian.new_field();
+  const Field z = laplacian.new_field();
+  const Field p = laplacian.new_field();
+  const Field q = laplacian.new_field();
+  laplacian.apply(r, u);
+  KokkosBlas::axpby(1.0, load, -1.0, r);
+  KokkosBlas::mult(0.0, p, 1.0, jacobi, r);
+  // Kokkos Kernels' dot depends on the number of threads.
+  const double first = strew::dot(ctx, r, p);
+  if (first == 0) return {0};
+  double rz = first;
+  std::vector<double> residuals{1};
+  run.steps("iteration", steps, [&](int) {
+    laplacian.apply(q, p);
+    run.timed("vectors", [&] {
+      const double length = rz / strew::dot(ctx, p, q);
+      KokkosBlas::axpy(length, p, u);
+      KokkosBlas::axpy(-length, q, r);
+      KokkosBlas::mult(0.0, z, 1.0, jacobi, r);
+      const double last = std::exchange(rz, strew::dot(ctx, r, z));
+      KokkosBlas::axpby(1.0, z, rz / last, p);
+    });
+    return residuals.emplace_back(std::sqrt(rz / first)) > tolerance;
+  });
+  return residuals;
+}
+
+/// |a - b| / |b|. It overwrites `a`.
+double distance(strew::Context& ctx, const Field& a, const Field& b) {
+  KokkosBlas::axpy(-1.0, b, a);
+  return std::sqrt(strew::dot(ctx, a, a) / strew::dot(ctx, b, b));
+}
+
+void check_operator(Run& run, const Mesh& mesh, const Laplacian& laplacian) {
+  std::vector<double> noise(mesh.points.size());
+  for (std::size_t i = 0; i < noise.size(); ++i) noise[i] = Random{0}.centred(static_cast<int>(i));
+  const Field in = to_vector<double>(run, elements_of(noise));
+  const Field matrix_free = laplacian.new_field();
+  const Field assembled = laplacian.new_field();
+  laplacian.apply(matrix_free, in);
+  apply_assembled(run, mesh, assembled, in);
+  run.check_at_most(distance(run.context(), matrix_free, assembled), 1e-12,
+                    "the operator agrees with an assembled matrix");
+}
+
+void check_linear_field(Run& run, const Mesh& mesh, const Surface& surface,
+                        const Laplacian& laplacian, const Field& jacobi) {
+  const Point& origin = mesh.points[0];
+  std::vector<double> linear;
+  std::vector<double> on_surface;
+  for (const Point& p : mesh.points) {
+    linear.push_back((p[0] - origin[0]) + 2 * (p[1] - origin[1]) - 3 * (p[2] - origin[2]));
+    on_surface.push_back(surface.is_inside[on_surface.size()] ? 0 : linear.back());
+  }
+  const Field u = to_vector<double>(run, elements_of(on_surface));
+  solve(run, laplacian, jacobi, laplacian.new_field(), u, Settings{}.steps, 1e-12);
+  run.check_at_most(distance(run.context(), u, to_vector<double>(run, elements_of(linear))), 1e-8,
+                    "a linear field is reproduced");
+}
+
+void simulate(Run& run, const Settings& s) {
+  const Mesh mesh = s.points ? read_mesh(s.points, s.cells, s.index_base) : unit_cube(s.divisions);
+  const auto read_field = [&](const Input& input, double otherwise) {
+    const auto points = std::ssize(mesh.points);
+    return to_vector<double>(run, input ? input.read(strew::DType::float64, {points})
+                                        : elements_of(std::vector(mesh.points.size(), otherwise)));
+  };
+  const Field source = read_field(s.source, 1);
+  const Field u = read_field(s.boundary, 0);
+  const Surface surface = surface_of(mesh);
+  run.say(text(mesh.cells.size(), " tetrahedra, ", mesh.points.size(), " points, ",
+               std::count(surface.is_inside.begin(), surface.is_inside.end(), true), " inside"));
+
+  const Laplacian laplacian(run, mesh);
+  const Field jacobi = inverse_diagonal(run, laplacian, surface);
+  run.check_at_most(
+      std::abs(strew::total(run.context(), laplacian.lumped_mass) / surface.volume - 1), 1e-10,
+      text("the lumped masses sum to the volume, ", surface.volume));
+  check_operator(run, mesh, laplacian);
+  check_linear_field(run, mesh, surface, laplacian, jacobi);
+
+  const Field load = laplacian.new_field();
+  KokkosBlas::mult(0.0, load, 1.0, laplacian.lumped_mass, source);
+  const std::vector<double> residuals =
+      solve(run, laplacian, jacobi, load, u, s.steps, s.tolerance);
+  run.check_at_most(residuals.back(), s.tolerance,
+                    text("the residual is small after ", residuals.size() - 1, " iterations"));
+  run.say(text("the solution's highest value is ", largest(u)));
+  run.save("points", rows_of(mesh.points));
+  run.save("cells", rows_of(mesh.cells));
+  run.save("solution", u);
+  run.save("lumped_mass", laplacian.lumped_mass);
+  run.save("residual", elements_of(residuals));
+  run.save_companion([&](const std::string& file) { return xdmf_text(mesh, file); });
+}
+
+}  // namespace fem
+
+int main(int argc, char** argv) {
+  using namespace fem;
+  Settings s;
+  Program program("strew-fem", "Solves Poisson's equation on a mesh of tetrahedra, matrix-free.");
+  program.dataset("--points", s.points, "Three coordinates for each; by default a unit cube");
+  program.dataset("--cells", s.cells, "The four points of each tetrahedron");
+  program.dataset("--source", s.source, "f at each point; by default 1");
+  program.dataset("--boundary", s.boundary, "u at each point, kept on the surface; by default 0");
+  program.count("--index-base", s.index_base, "The number of the first point", 0, 1);
+  program.count("--divisions", s.divisions, "Along each edge of the unit cube", 1, 700);
+  program.count("--steps", s.steps, "The most iterations");
+  program.positive("--tolerance", s.tolerance, "Stop when the residual has fallen by this factor");
+  program.needs("--points", "--cells");
+  program.needs("--cells", "--points");
+  program.excludes("--points", {"--divisions"});
+  program.writes_companion(".xdmf");
+  return program.main(argc, argv, [&](Run& run) { simulate(run, s); });
+}

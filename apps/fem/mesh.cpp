@@ -1,0 +1,122 @@
+#include "apps/fem/mesh.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <span>
+
+namespace fem {
+namespace {
+
+using namespace strew::app;
+
+Point operator-(const Point& a, const Point& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
+double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+Point cross(const Point& a, const Point& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+template <class Row>
+std::vector<Row> as_rows(const strew::ConstTensor& matrix) {
+  std::vector<Row> rows(static_cast<std::size_t>(matrix.shape()[0]));
+  std::memcpy(rows.data(), matrix.data(), rows.size() * sizeof(Row));
+  return rows;
+}
+
+const Point& point_of(const Mesh& mesh, int node) {
+  return mesh.points[static_cast<std::size_t>(node)];
+}
+
+}  // namespace
+
+Mesh unit_cube(int n) {
+  require_room("the mesh", std::int64_t{6} * n * n * n, 16, sizeof(double));
+  const std::array<int, 3> strides{1, n + 1, (n + 1) * (n + 1)};
+  Mesh mesh;
+  for (int node = 0; node < strides[2] * (n + 1); ++node) {
+    const std::array<int, 3> at{node % (n + 1), node / strides[1] % (n + 1), node / strides[2]};
+    mesh.points.push_back({1.0 * at[0] / n, 1.0 * at[1] / n, 1.0 * at[2] / n});
+    if (at[0] == n || at[1] == n || at[2] == n) continue;
+    // Each way along three edges to the far corner is a tetrahedron.
+    std::array<int, 3> way = strides;
+    do {
+      mesh.cells.push_back(
+          {node, node + way[0], node + way[0] + way[1], node + way[0] + way[1] + way[2]});
+    } while (std::next_permutation(way.begin(), way.end()));
+  }
+  return mesh;
+}
+
+Mesh read_mesh(const Input& points, const Input& cells, int index_base) {
+  Mesh mesh{as_rows<Point>(points.read(strew::DType::float64, {any, 3})), {}};
+  mesh.cells =
+      as_rows<Cell>(cells.read_indices({any, 4}, index_base, static_cast<int>(mesh.points.size())));
+  for (std::size_t c = 0; c < mesh.cells.size(); ++c) {
+    if (!std::isfinite(Element(mesh, mesh.cells[c]).stiffness(0, 0)))
+      cells.reject(text("the tetrahedron at position ", c, " has no volume"));
+  }
+  return mesh;
+}
+
+Element::Element(const Mesh& mesh, const Cell& cell) {
+  const auto edge = [&](std::size_t a) {
+    return point_of(mesh, cell[a]) - point_of(mesh, cell[0]);
+  };
+  const double determinant = dot(edge(1), cross(edge(2), edge(3)));
+  volume = std::abs(determinant) / 6;
+  gradients = {Point{}, cross(edge(2), edge(3)), cross(edge(3), edge(1)), cross(edge(1), edge(2))};
+  for (std::size_t a = 1; a < 4; ++a) {
+    for (double& part : gradients[a]) part /= determinant;
+    gradients[0] = gradients[0] - gradients[a];
+  }
+}
+
+double Element::stiffness(std::size_t a, std::size_t b) const {
+  return volume * dot(gradients[a], gradients[b]);
+}
+
+Surface surface_of(const Mesh& mesh) {
+  Surface surface{std::vector<bool>(mesh.points.size())};
+  std::vector<Cell> faces;  // three rising corners, and then the one opposite
+  faces.reserve(4 * mesh.cells.size());
+  for (Cell cell : mesh.cells) {
+    std::sort(cell.begin(), cell.end());
+    const auto [a, b, c, d] = cell;
+    faces.insert(faces.end(), {{a, b, c, d}, {a, b, d, c}, {a, c, d, b}, {b, c, d, a}});
+    for (const int node : cell) surface.is_inside[static_cast<std::size_t>(node)] = true;
+  }
+  std::sort(faces.begin(), faces.end());
+  const auto are_one = [&](std::size_t f, std::size_t g) {
+    return g < faces.size() && std::equal(faces[f].begin(), faces[f].begin() + 3, faces[g].begin());
+  };
+  const Point& origin = point_of(mesh, faces[0][0]);
+  for (std::size_t f = 0; f < faces.size(); ++f) {
+    if (are_one(f, f + 1) || (f > 0 && are_one(f, f - 1))) continue;
+    const auto corner = [&](std::size_t a) { return point_of(mesh, faces[f][a]); };
+    const Point normal = cross(corner(1) - corner(0), corner(2) - corner(0));
+    const double outward = dot(normal, corner(0) - corner(3)) > 0 ? 1 : -1;
+    surface.volume += outward * dot(normal, corner(0) - origin) / 6;
+    for (const int node : std::span(faces[f]).first(3))
+      surface.is_inside[static_cast<std::size_t>(node)] = false;
+  }
+  return surface;
+}
+
+std::string xdmf_text(const Mesh& mesh, const std::string& file) {
+  const auto item = [&](const char* name, const char* type, int bytes, const std::string& shape) {
+    return text("      <DataItem Format='HDF' DataType='", type, "' Precision='", bytes,
+                "' Dimensions='", shape, "'>", xml_escaped(file), ":/", name, "</DataItem>\n");
+  };
+  const std::size_t points = mesh.points.size();
+  const std::size_t cells = mesh.cells.size();
+  return text("<?xml version='1.0' encoding='UTF-8'?>\n<Xdmf Version='3.0'><Domain>\n",
+              "  <Grid Name='mesh'>\n    <Geometry GeometryType='XYZ'>\n",
+              item("points", "Float", 8, text(points, " 3")), "    </Geometry>\n",
+              "    <Topology TopologyType='Tetrahedron' NumberOfElements='", cells, "'>\n",
+              item("cells", "Int", 4, text(cells, " 4")), "    </Topology>\n",
+              "    <Attribute Name='solution' AttributeType='Scalar' Center='Node'>\n",
+              item("solution", "Float", 8, text(points)), "    </Attribute>\n",
+              "  </Grid>\n</Domain></Xdmf>\n");
+}
+
+}  // namespace fem

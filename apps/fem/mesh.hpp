@@ -1,0 +1,44 @@
+#pragma once
+
+// A mesh of tetrahedra on the host: what is done once, before any kernel.
+
+#include <array>
+#include <vector>
+
+#include "apps/common/run.hpp"
+
+namespace fem {
+
+using Point = std::array<double, 3>;
+using Cell = std::array<int, 4>;
+
+struct Mesh {
+  std::vector<Point> points;
+  std::vector<Cell> cells;
+};
+
+/// The unit cube, in n^3 small ones of six tetrahedra each.
+Mesh unit_cube(int n);
+
+Mesh read_mesh(const strew::app::Input& points, const strew::app::Input& cells, int index_base);
+
+/// A cell's volume, and the gradients of its four linear shape functions.
+struct Element {
+  double volume;
+  std::array<Point, 4> gradients;
+
+  Element(const Mesh& mesh, const Cell& cell);
+  [[nodiscard]] double stiffness(std::size_t a, std::size_t b) const;
+};
+
+/// The faces that only one cell has.
+struct Surface {
+  std::vector<bool> is_inside;  ///< of each point: cells use it, and no such face does
+  double volume = 0;            ///< that they enclose
+};
+Surface surface_of(const Mesh& mesh);
+
+/// A grid for ParaView, of the datasets /points, /cells and /solution in that file.
+std::string xdmf_text(const Mesh& mesh, const std::string& file);
+
+}  // namespace fem

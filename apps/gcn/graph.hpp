@@ -1,0 +1,99 @@
+#pragma once
+
+// The graph to learn on: the user's, or a planted partition.
+
+#include <algorithm>
+#include <climits>
+
+#include "apps/common/weights.hpp"
+
+namespace gcn {
+
+using namespace strew::app;
+
+struct GraphSettings {
+  Input edges{};
+  Input features{};
+  Input labels{};
+  int index_base = 0;
+  int nodes = 4000;
+  int classes = 4;
+
+  bool operator==(const GraphSettings&) const = default;
+};
+
+struct Graph {
+  Matrix<int> edges;
+  Matrix<float> features;
+  Vector<int> labels;  // negative where there is none
+};
+
+/// Node i is in class i % classes. Of the 8 edges that start at it, 4 stay within that class.
+inline Matrix<int> planted_edges(int nodes, int classes, Random random) {
+  Matrix<int> edges = new_matrix<int>("the graph", std::int64_t{8} * nodes, 2);
+  for_each(
+      "edges", edges.extent_int(0), KOKKOS_LAMBDA(int e) {
+        const int label = e / 8 % classes;
+        const int peers = (nodes - 1 - label) / classes + 1;
+        edges(e, 0) = e / 8;
+        edges(e, 1) = e % 8 < 4 ? label + classes * random.below(e, peers) : random.below(e, nodes);
+      });
+  return edges;
+}
+
+inline Vector<int> labels_in_turn(int nodes, int classes) {
+  Vector<int> labels = new_vector<int>("the labels", nodes);
+  for_each(
+      "labels", nodes, KOKKOS_LAMBDA(int i) { labels(i) = i % classes; });
+  return labels;
+}
+
+/// Noise, with a trace of the label that is too faint to go by without the neighbours'.
+inline Matrix<float> seeded_features(const Vector<int>& labels, Random random) {
+  Matrix<float> features = random_weights(labels.extent_int(0), 32, 1, random[0]);
+  for_each(
+      "features", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
+        for (int j = 0; j < features.extent_int(1); ++j)
+          features(i, j) += 0.2F * random[1][labels(i)].centred(j);
+      });
+  return features;
+}
+
+inline Graph make_graph(Run& run, const GraphSettings& s, Random random) {
+  Graph graph;
+  int nodes = s.edges ? static_cast<int>(any) : s.nodes;
+  if (s.labels) {
+    graph.labels = to_vector<int>(run, s.labels.read(strew::DType::int32, {any}));
+    nodes = graph.labels.extent_int(0);
+    if (const int last = largest(graph.labels); last < 1 || last >= nodes)
+      s.labels.reject(text("its highest class is ", last, ", but must be from 1 to ", nodes - 1));
+  }
+  if (s.features)
+    graph.features = to_matrix<float>(run, s.features.read(strew::DType::float32, {nodes, any}));
+  graph.edges = s.edges ? to_matrix<int>(run, s.edges.read_indices({any, 2}, s.index_base,
+                                                                   s.labels ? nodes : INT_MAX))
+                        : planted_edges(nodes, s.classes, random[0]);
+  if (!s.labels) {
+    if (s.edges) nodes = largest(Vector<int>(graph.edges.data(), graph.edges.size())) + 1;
+    graph.labels = labels_in_turn(nodes, s.classes);
+  }
+  if (!s.features) graph.features = seeded_features(graph.labels, random[1]);
+  return graph;
+}
+
+/// Each pair of neighbours once in each direction, and a loop at every node: (to, from), sorted.
+inline Matrix<int> messages_of(Run& run, const Graph& graph) {
+  const auto edges = on_host(graph.edges);
+  std::vector<std::array<int, 2>> pairs;
+  pairs.reserve(edges.size() + graph.labels.size());
+  for (int i = 0; i < graph.labels.extent_int(0); ++i) pairs.push_back({i, i});
+  for (int e = 0; e < edges.extent_int(0); ++e) {
+    pairs.push_back({edges(e, 0), edges(e, 1)});
+    pairs.push_back({edges(e, 1), edges(e, 0)});
+  }
+  std::sort(pairs.begin(), pairs.end());
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  return to_matrix<int>(run, rows_of(pairs));
+}
+
+}  // namespace gcn

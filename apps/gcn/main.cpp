@@ -1,0 +1,202 @@
+// A graph convolution network of two layers, as Kipf and Welling describe it. Each layer is a dense
+// product, and then a weighted sum over every node's neighbours. One plan serves all four sums.
+
+#include "apps/common/program.hpp"
+#include "apps/gcn/dense.hpp"
+#include "apps/gcn/graph.hpp"
+
+namespace gcn {
+
+struct Settings {
+  GraphSettings graph{};
+  int steps = 100;
+  int hidden = 16;
+  int train_percent = 10;
+  int seed = 0;
+  double rate = 0.01;
+
+  bool operator==(const Settings&) const = default;
+};
+
+/// PyTorch's first losses with the default settings, from benchmarks/applications.py --golden.
+constexpr double pytorch_losses[] = {1.3695548, 1.3564229, 1.3432757};
+
+/// 1 / sqrt(degree * degree) of the two ends of each message.
+Vector<float> message_weights(strew::Context& ctx, const Matrix<int>& messages, int nodes) {
+  const auto degrees = new_vector<float>("the degrees", nodes);
+  Vector<float> weights = new_vector<float>("the weights", messages.extent_int(0));
+  Kokkos::deep_copy(weights, 1);
+  strew::index_reduce(ctx, degrees, 0, Kokkos::subview(messages, Kokkos::ALL, 0), weights);
+  for_each(
+      "weights", weights.extent_int(0), KOKKOS_LAMBDA(int m) {
+        weights(m) = 1 / sqrtf(degrees(messages(m, 0)) * degrees(messages(m, 1)));
+      });
+  return weights;
+}
+
+/// Each node has a 1 in the column of its role, if it has a label.
+enum Role { trained, held_out };
+Matrix<float> draw_roles(const Vector<int>& labels, int train_percent, Random random) {
+  Matrix<float> roles = new_matrix<float>("the roles", labels.extent_int(0), 2);
+  for_each(
+      "roles", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
+        if (labels(i) >= 0) roles(i, random.below(i, 100) < train_percent ? trained : held_out) = 1;
+      });
+  return roles;
+}
+
+/// Zeroes the values where `gate` is not positive: ReLU and, on a gradient, its derivative.
+void rectify(const Matrix<float>& values, const Matrix<float>& gate) {
+  const int width = values.extent_int(1);
+  for_each(
+      "rectify", values.extent_int(0), KOKKOS_LAMBDA(int i) {
+        for (int j = 0; j < width; ++j) values(i, j) = gate(i, j) > 0 ? values(i, j) : 0;
+      });
+}
+
+struct Verdicts {
+  Vector<int> predicted;
+  Vector<float> correct;
+  Vector<float> losses;
+  Matrix<float> scores_grad;
+};
+
+/// The cross-entropy of the trained nodes, and the gradient of its mean.
+void judge(const Verdicts& out, const Matrix<float>& scores, const Vector<int>& labels,
+           const Matrix<float>& roles, float trained_nodes) {
+  const int classes = scores.extent_int(1);
+  for_each(
+      "judge", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
+        int best = 0;
+        for (int c = 1; c < classes; ++c) best = scores(i, c) > scores(i, best) ? c : best;
+        out.predicted(i) = best;
+        out.correct(i) = best == labels(i) ? 1 : 0;
+        if (roles(i, trained) == 0) return;
+        float sum = 0;
+        for (int c = 0; c < classes; ++c)
+          sum += out.scores_grad(i, c) = expf(scores(i, c) - scores(i, best));
+        out.losses(i) = logf(sum) + (scores(i, best) - scores(i, labels(i)));
+        for (int c = 0; c < classes; ++c) {
+          const float wanted = c == labels(i) ? 1 : 0;
+          out.scores_grad(i, c) = (out.scores_grad(i, c) / sum - wanted) / trained_nodes;
+        }
+      });
+}
+
+void train(Run& run, const Settings& s) {
+  strew::Context& ctx = run.context();
+  const Random random{static_cast<std::uint64_t>(s.seed)};
+  const Graph graph = make_graph(run, s.graph, random[0]);
+  const int nodes = graph.labels.extent_int(0);
+  const int classes = largest(graph.labels) + 1;
+  const Matrix<int> messages = messages_of(run, graph);
+  const Matrix<float> roles = draw_roles(graph.labels, s.train_percent, random[1]);
+  const auto tested = Kokkos::subview(roles, Kokkos::ALL, int{held_out});
+  const double trained_nodes = strew::total(ctx, Kokkos::subview(roles, Kokkos::ALL, int{trained}));
+  const double tested_nodes = strew::total(ctx, tested);
+  run.say(text(nodes, " nodes, ", messages.extent(0), " messages, ", graph.features.extent(1),
+               " features, ", classes, " classes; ", trained_nodes, " nodes to train on"));
+  if (trained_nodes == 0) throw strew::ArgumentError("no node to train on; raise --train-percent");
+
+  const strew::EdgePlan plan(ctx, Kokkos::subview(messages, Kokkos::ALL, 0), nodes,
+                             Kokkos::subview(messages, Kokkos::ALL, 1), nodes);
+  const auto weights = message_weights(ctx, messages, nodes);
+  const strew::FusedOptions weighted{.weights = weights, .include_self = false};
+  const Dense first(nodes, graph.features.extent_int(1), s.hidden, random[2]);
+  const Dense second(nodes, s.hidden, classes, random[3]);
+  const auto per_node = [&](int width) { return new_matrix<float>("a layer", nodes, width); };
+  const Matrix<float> first_sent = per_node(s.hidden);  // along the edges
+  const Matrix<float> second_sent = per_node(classes);
+  const Matrix<float> hidden = per_node(s.hidden);
+  const Matrix<float> hidden_grad = per_node(s.hidden);
+  const Matrix<float> scores = per_node(classes);
+  const Verdicts verdicts{new_vector<int>("a verdict", nodes),
+                          new_vector<float>("a verdict", nodes),
+                          new_vector<float>("a verdict", nodes), per_node(classes)};
+
+  std::vector<double> losses;
+  std::vector<double> accuracies;
+  const auto forward = [&] {
+    run.timed("dense layers", [&] { multiply<AsIs>(first_sent, graph.features, first.weights); });
+    run.timed("neighbours", [&] { plan.reduce(ctx, hidden, first_sent, weighted); });
+    run.timed("ReLU", [&] { rectify(hidden, hidden); });
+    run.timed("dense layers", [&] { multiply<AsIs>(second_sent, hidden, second.weights); });
+    run.timed("neighbours", [&] { plan.reduce(ctx, scores, second_sent, weighted); });
+    run.timed("loss", [&] {
+      judge(verdicts, scores, graph.labels, roles, static_cast<float>(trained_nodes));
+      losses.push_back(strew::total(ctx, verdicts.losses) / trained_nodes);
+      accuracies.push_back(strew::dot(ctx, verdicts.correct, tested) / tested_nodes);
+    });
+  };
+  const Matrix<float> first_sent_grad = per_node(s.hidden);
+  const Matrix<float> second_sent_grad = per_node(classes);
+  run.steps("epoch", s.steps, [&](int step) {
+    forward();
+    run.timed("neighbours, backward", [&] {
+      plan.reduce_backward(ctx, {.src = second_sent_grad}, scores, second_sent,
+                           verdicts.scores_grad, weighted);
+    });
+    run.timed("dense, backward", [&] {
+      find_gradient(ctx, second, hidden, second_sent_grad);
+      multiply<Transposed>(hidden_grad, second_sent_grad, second.weights);
+    });
+    run.timed("ReLU", [&] { rectify(hidden_grad, hidden); });
+    run.timed("neighbours, backward", [&] {
+      plan.reduce_backward(ctx, {.src = first_sent_grad}, hidden, first_sent, hidden_grad,
+                           weighted);
+    });
+    run.timed("dense, backward",
+              [&] { find_gradient(ctx, first, graph.features, first_sent_grad); });
+    run.timed("Adam", [&] {
+      descend(first, s.rate, step);
+      descend(second, s.rate, step);
+    });
+    run.report(step, text("loss ", losses.back(), ", held-out accuracy ", accuracies.back()));
+    return std::isfinite(losses.back());
+  });
+
+  forward();
+  run.check(losses.back() < losses[0], "the loss falls", text(losses[0], " to ", losses.back()));
+  if (!s.graph.edges && s.steps >= 50) {
+    run.check(accuracies.back() >= 0.9, "the planted classes are found",
+              text("held-out accuracy ", accuracies.back(), ", at least 0.9"));
+  }
+  if (s == Settings{.steps = s.steps})
+    run.check_start(losses, pytorch_losses, 1e-5, "the first losses are PyTorch's");
+  if (!s.graph.edges) run.save("input/edges", graph.edges);
+  if (!s.graph.features) run.save("input/features", graph.features);
+  if (!s.graph.labels) run.save("input/labels", graph.labels);
+  run.save("weights1", first.weights);
+  run.save("weights2", second.weights);
+  run.save("scores", scores);
+  run.save("predicted", verdicts.predicted);
+  run.save("held_out", tested);
+  run.save("loss", elements_of(losses));
+  run.save("accuracy", elements_of(accuracies));
+}
+
+}  // namespace gcn
+
+int main(int argc, char** argv) {
+  using namespace gcn;
+  Settings s;
+  GraphSettings& graph = s.graph;
+  Program program("strew-gcn", "Trains a graph convolution network to classify nodes.");
+  program.dataset("--edges", graph.edges, "Pairs of nodes; by default a planted partition");
+  program.dataset("--labels", graph.labels,
+                  "Each node's class, negative if unknown; by default classes in turn");
+  program.dataset("--features", graph.features, "A row for each node; by default seeded");
+  program.count("--index-base", graph.index_base, "The number of the first node", 0, 1);
+  program.count("--nodes", graph.nodes, "Of the planted partition", 2);
+  program.count("--classes", graph.classes, "Where there are no --labels", 2);
+  program.count("--steps", s.steps, "Epochs to train");
+  program.count("--hidden", s.hidden, "The width of the hidden layer");
+  program.count("--train-percent", s.train_percent, "Of the labels; the rest is held out", 1, 99);
+  program.count("--seed", s.seed, "Of all random numbers", 0);
+  program.positive("--rate", s.rate, "Adam's learning rate");
+  program.needs("--features", "--labels");
+  program.needs("--labels", "--edges");
+  program.excludes("--edges", {"--nodes"});
+  program.excludes("--labels", {"--classes"});
+  return program.main(argc, argv, [&](Run& run) { train(run, s); });
+}

@@ -1,0 +1,209 @@
+// Electrostatic particle-in-cell in one periodic dimension: two cold beams of electrons run through
+// each other, and a ripple grows. The particles move, so every step has new indices and no plan.
+// Time is in units of the inverse plasma frequency.
+
+#include <numbers>
+
+#include "apps/common/program.hpp"
+#include "apps/common/views.hpp"
+
+using namespace strew::app;
+
+namespace pic {
+
+constexpr double two_pi = 2 * std::numbers::pi;
+
+struct Settings {
+  Input positions{};
+  Input velocities{};
+  int particles = 200'000;
+  int cells = 128;
+  int steps = 400;
+  double length = 10;
+  double speed = 1;
+  double dt = 0.1;
+};
+
+struct Particles {
+  Vector<double> x;
+  Vector<double> v;
+};
+
+/// Evenly spaced, but for a ripple as long as the box.
+Particles two_beams(const Settings& s) {
+  const int count = s.particles / 2 * 2;
+  Particles beams{new_vector<double>("the particles", count),
+                  new_vector<double>("the particles", count)};
+  const double length = s.length;
+  const double speed = s.speed;
+  for_each(
+      "beams", count, KOKKOS_LAMBDA(int i) {
+        const int pair = i / 2;
+        const double share = (2.0 * pair + 1) / count;
+        beams.x(i) = length * (share + 1e-6 * sin(two_pi * share));
+        beams.v(i) = i % 2 == 0 ? speed : -speed;
+      });
+  return beams;
+}
+
+/// A particle belongs to the two nodes of its cell, in the shares `1 - f` and `f`.
+struct Stencils {
+  Vector<int> cells;
+  Matrix<double> shares;
+  Matrix<double> fields;  // at those two nodes
+};
+
+/// Brings a position back into the box, and finds its stencil.
+KOKKOS_INLINE_FUNCTION void place(const Particles& particles, const Stencils& stencils, int i,
+                                  double x, double length, int cells) {
+  if (x < 0 || x >= length) x -= length * floor(x / length);
+  const double scaled = x * (cells / length);
+  // Rounding may leave it just outside.
+  const int cell = scaled >= cells ? cells - 1 : scaled > 0 ? static_cast<int>(scaled) : 0;
+  particles.x(i) = x;
+  stencils.cells(i) = cell;
+  stencils.shares(i, 1) = scaled - cell;
+  stencils.shares(i, 0) = 1 - (scaled - cell);
+}
+
+/// Leapfrog: a kick by the field, and then a drift.
+void push(const Particles& particles, const Stencils& at, double kick, double drift, double length,
+          int cells) {
+  for_each(
+      "push", particles.x.extent_int(0), KOKKOS_LAMBDA(int i) {
+        const double field = at.shares(i, 0) * at.fields(i, 0) + at.shares(i, 1) * at.fields(i, 1);
+        const double v = particles.v(i) -= kick * field;
+        place(particles, at, i, particles.x(i) + drift * v, length, cells);
+      });
+}
+
+struct Grid {
+  Matrix<double> deposit;  // what each cell gives to its two nodes
+  Vector<double> charge;   // at each node, with the ions' even background
+  Vector<double> field;
+  Matrix<double> ends;  // the field at the two nodes of each cell
+};
+
+/// Gauss's law is a running sum here. One thread forms it, as a parallel scan has no fixed order.
+void solve_field(const Grid& grid, int particles, double length) {
+  const int cells = grid.field.extent_int(0);
+  for_each(
+      "field", 1, KOKKOS_LAMBDA(int) {
+        double left = 0;
+        double sum = 0;
+        for (int n = 0; n < cells; ++n) {
+          const double electrons = grid.deposit(n, 0) + grid.deposit(n > 0 ? n - 1 : cells - 1, 1);
+          grid.charge(n) = length / cells - electrons * length / particles;
+          sum += grid.field(n) = left + grid.charge(n) / 2;
+          left += grid.charge(n);
+        }
+        for (int n = 0; n < cells; ++n) {
+          grid.field(n) -= sum / cells;
+          grid.ends(n, 0) = grid.ends(n > 0 ? n - 1 : cells - 1, 1) = grid.field(n);
+        }
+      });
+}
+
+/// The cosine or sine of the longest wave, at the nodes.
+Vector<double> wave(int cells, double phase) {
+  Vector<double> values = new_vector<double>("a wave", cells);
+  for_each(
+      "wave", cells,
+      KOKKOS_LAMBDA(int n) { values(n) = 2 * cos(two_pi * n / cells - phase) / cells; });
+  return values;
+}
+
+/// The ripple grows at one rate once the other three waves of its length are left behind, until it
+/// begins to trap particles.
+void check_growth(Run& run, const Settings& s, const std::vector<double>& amplitudes) {
+  const double kv = two_pi / s.length * s.speed;
+  if (kv >= 1) return run.say("not checked: the growth rate, as beams this fast are stable");
+  const double theory = std::sqrt(std::sqrt(2 * kv * kv + 0.25) - kv * kv - 0.5);
+  const auto first_above = [&](double factor) {
+    return std::find_if(amplitudes.begin(), amplitudes.end(),
+                        [&](double amplitude) { return amplitude > factor * amplitudes[0]; });
+  };
+  // At first, about an eighth of the ripple is in the wave that grows.
+  if (s.steps * s.dt * theory < std::log(8 * 1000.0))
+    return run.say("not checked: the growth rate, as the run is too short");
+  const auto from = first_above(50);
+  const auto to = first_above(1000);
+  const double rate =
+      to == amplitudes.end() ? 0 : std::log(*to / *from) / (s.dt * static_cast<double>(to - from));
+  run.check(std::abs(rate / theory - 1) <= 0.03, "the growth rate is within 3% of linear theory",
+            text(rate, " against ", theory));
+}
+
+void simulate(Run& run, const Settings& s) {
+  strew::Context& ctx = run.context();
+  Particles particles;
+  if (s.positions) {
+    particles.x = to_vector<double>(run, s.positions.read(strew::DType::float64, {any}));
+    particles.v =
+        to_vector<double>(run, s.velocities.read(strew::DType::float64, {std::ssize(particles.x)}));
+  } else {
+    particles = two_beams(s);
+  }
+  const int count = particles.x.extent_int(0);
+  run.say(text(count, " particles, ", s.cells, " cells"));
+  const Stencils stencils{new_vector<int>("the particles", count),
+                          new_matrix<double>("the particles", count, 2),
+                          new_matrix<double>("the particles", count, 2)};
+  const Grid grid{new_matrix<double>("the grid", s.cells, 2),
+                  new_vector<double>("the grid", s.cells), new_vector<double>("the grid", s.cells),
+                  new_matrix<double>("the grid", s.cells, 2)};
+  const Vector<double> cosine = wave(s.cells, 0);
+  const Vector<double> sine = wave(s.cells, two_pi / 4);
+  push(particles, stencils, 0, 0, s.length, s.cells);
+
+  std::vector<double> amplitudes;
+  double lost_charge = 0;
+  run.steps("step", s.steps, [&](int step) {
+    run.timed("deposit", [&] {
+      Kokkos::deep_copy(grid.deposit, 0);
+      strew::index_reduce(ctx, grid.deposit, 0, stencils.cells, stencils.shares);
+    });
+    run.timed("field", [&] {
+      solve_field(grid, count, s.length);
+      const double net = std::abs(strew::total(ctx, grid.charge)) / s.length;
+      if (!(net <= lost_charge)) lost_charge = net;
+      amplitudes.push_back(
+          std::hypot(strew::dot(ctx, grid.field, cosine), strew::dot(ctx, grid.field, sine)));
+    });
+    run.timed("gather",
+              [&] { strew::index_select(ctx, stencils.fields, grid.ends, 0, stencils.cells); });
+    // The first kick is half as long, which puts the velocities between the steps.
+    run.timed("push", [&] {
+      push(particles, stencils, step == 0 ? s.dt / 2 : s.dt, s.dt, s.length, s.cells);
+    });
+    run.report(step, text("amplitude ", amplitudes.back()));
+    return std::isfinite(lost_charge);
+  });
+
+  run.check_at_most(lost_charge, 1e-12, "charge is conserved in every step");
+  if (!s.positions) check_growth(run, s, amplitudes);
+  run.save("positions", particles.x);
+  run.save("velocities", particles.v);
+  run.save("charge", grid.charge);
+  run.save("field", grid.field);
+  run.save("amplitude", elements_of(amplitudes));
+}
+
+}  // namespace pic
+
+int main(int argc, char** argv) {
+  pic::Settings s;
+  Program program("strew-pic", "Simulates a two-stream instability, by particle-in-cell.");
+  program.dataset("--positions", s.positions, "Of the electrons; by default two beams");
+  program.dataset("--velocities", s.velocities, "Of the same");
+  program.count("--particles", s.particles, "In the two beams together", 2);
+  program.positive("--speed", s.speed, "Of each beam");
+  program.positive("--length", s.length, "Of the periodic box");
+  program.count("--cells", s.cells, "Of the grid", 2);
+  program.count("--steps", s.steps, "Time steps");
+  program.positive("--dt", s.dt, "The time step");
+  program.needs("--positions", "--velocities");
+  program.needs("--velocities", "--positions");
+  program.excludes("--positions", {"--particles", "--speed"});
+  return program.main(argc, argv, [&](Run& run) { pic::simulate(run, s); });
+}

@@ -1,0 +1,53 @@
+#include "framework/batch/startup.hpp"
+
+#include <csignal>
+#include <iostream>
+
+#include "framework/core/affinity.hpp"
+#include "framework/core/errors.hpp"
+
+namespace strew::detail {
+namespace {
+
+KokkosScope start_kokkos(const std::vector<std::string>& flags) {
+  try {
+    return KokkosScope(flags);
+  } catch (const ArgumentError& error) {
+    throw DeckError(error.what());
+  }
+}
+
+}  // namespace
+
+SplitFlags::SplitFlags(int argc, char** argv) : own{argv[0]}, kokkos{argv[0]} {
+  for (int i = 1; i < argc; ++i) {
+    if (std::string_view(argv[i]).starts_with("--kokkos-")) {
+      kokkos.emplace_back(argv[i]);
+    } else {
+      own.push_back(argv[i]);
+    }
+  }
+}
+
+Backend::Backend(const std::vector<std::string>& kokkos_flags, bool is_alone)
+    : user_places_threads_(user_places_threads()), scope_(start_kokkos(kokkos_flags)) {
+  if (is_alone && !user_places_threads_) bind_threads(Runtime::of(context_));
+}
+
+ExitCode tell(std::string_view program, const std::exception& error, std::ostream& errors) {
+  errors << program << ": " << message_for(error) << std::endl;
+  return exit_code_for(error);
+}
+
+int guarded_main(std::string_view program, const std::function<ExitCode()>& work) {
+  // A closed pipe or a file size limit should fail a write, not end the run.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return static_cast<int>(work());
+  } catch (const std::exception& error) {
+    return static_cast<int>(tell(program, error, std::cerr));
+  }
+}
+
+}  // namespace strew::detail
