@@ -233,6 +233,7 @@ def main() -> int:
     warnings.simplefilter("ignore")
     torch.set_num_threads(args.threads)
     setup = [str(ROOT / "scripts/setup"), "openmp", "-DSTREW_BUILD_BENCHMARKS=ON"]
+    setup.append("-DSTREW_BENCHMARK_OPTIONS=")  # CI leaves the rivals unoptimised
     if code := subprocess.run(setup).returncode:
         return code
     report = Report(ROOT / "build/openmp/bin", args.threads, args.traces)

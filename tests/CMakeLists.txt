@@ -2,6 +2,12 @@ find_package(GTest REQUIRED)
 find_package(Threads REQUIRED)
 find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
 
+# Reading the headers is most of the time that a test takes to compile.
+if(NOT CMAKE_UNITY_BUILD AND NOT STREW_ON_GPU)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 6)
+endif()
+
 add_library(strew_test_support STATIC
   support/arrays.cpp support/families.cpp support/main.cpp support/reference.cpp)
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})

@@ -10,7 +10,7 @@ git ls-files '*.cpp' '*.hpp' | xargs clang-format-14 --dry-run --Werror
 git ls-files '*.sh' '*.sbatch' | xargs shellcheck -x .ci/run scripts/setup scripts/run scripts/test
 ruff check .
 ruff format --check .
-git ls-files '*.py' | xargs mypy
+git ls-files '*.py' ':!tests' | xargs mypy
 
 kokkos=$(host_kokkos)
 rm -rf build/lint

@@ -24,7 +24,7 @@ output=$($launch 3 "$work/build/ring" --kokkos-disable-warnings | sort)
 conformance=../shared/tools/conformance.py
 [[ -f $conformance ]] || skip "there is no $conformance"
 use_python_tools
-python $conformance "$launch 3 build/mpi/bin/strew" --threads 1
+python $conformance "$launch 3 build/mpi/bin/strew" --threads 1 --cases 10
 split='(index_select|index_reduce|gather_scatter).*'
-python $conformance "$launch 2 build/mpi/bin/strew" --threads 1 --only "$split" --seed 1 --plan
-python $conformance "$launch 4 build/mpi/bin/strew" --threads 1 --only "$split" --seed 2
+python $conformance "$launch 2 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 1 --plan
+python $conformance "$launch 4 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 2

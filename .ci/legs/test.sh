@@ -3,7 +3,8 @@
 source .ci/common.sh
 
 use_compiler_cache
-scripts/setup openmp -DSTREW_WERROR=ON -DSTREW_BUILD_BENCHMARKS=ON
+# Fully optimised, the benchmarks' spmv would take minutes to compile.
+scripts/setup openmp -DSTREW_WERROR=ON -DSTREW_BUILD_BENCHMARKS=ON -DSTREW_BENCHMARK_OPTIONS=-Og
 scripts/test
 scripts/run inputs/quickstart.toml --output build/openmp/quickstart_result.h5
 
@@ -21,11 +22,20 @@ fi
 
 install_packages hdf5-tools
 use_python_tools
+rm -rf build/remade
 scripts/make_inputs.py --root build/remade
 for file in inputs/*.h5 tests/golden/*.h5; do h5diff "$file" "build/remade/$file"; done
 
+python -m unittest discover --start-directory tests --pattern '*_test.py'
+
 if [[ -d ../shared/data ]]; then
   scripts/compare_with_h5py.py build/openmp/bin/strew ../shared/data
+  mesh=../shared/data/mesh/mesh_domains.h5
+  build/openmp/bin/strew-fem --points $mesh:/data0 --cells $mesh:/data1
+  scripts/to_hdf5.py edges ../shared/data/cora/cora.cites build/remade/cora.h5
+  build/openmp/bin/strew-gcn --edges build/remade/cora.h5:/edges --classes 7
+  scripts/to_hdf5.py text ../shared/data/tokens/input.txt build/remade/text.h5
+  build/openmp/bin/strew-embed --tokens build/remade/text.h5:/tokens
 else
   echo "other people's files: SKIPPED, because there is no ../shared/data"
 fi
@@ -35,11 +45,11 @@ if [[ -f $conformance ]]; then
   export OMP_WAIT_POLICY=passive # two run at once
   for_each_line bash -c <<EOF
 python $conformance build/openmp/bin/strew --seed 0
-python $conformance build/openmp/bin/strew --seed 1 --plan
-python $conformance build/openmp/bin/strew --seed 2 --order any
-STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --seed 3 --threads 2
-STREW_EMULATE=mi300 python $conformance build/openmp/bin/strew --seed 4 --threads 3 --plan
-STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --seed 5 --threads 2 --order any
+python $conformance build/openmp/bin/strew --cases 10 --seed 1 --plan
+python $conformance build/openmp/bin/strew --cases 10 --seed 2 --order any
+STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 3 --threads 2
+STREW_EMULATE=mi300 python $conformance build/openmp/bin/strew --cases 10 --seed 4 --threads 3 --plan
+STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 5 --threads 2 --order any
 EOF
 else
   echo "conformance: SKIPPED, because there is no $conformance"

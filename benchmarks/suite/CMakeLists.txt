@@ -1,5 +1,6 @@
 find_package(benchmark REQUIRED)
 find_package(KokkosKernels REQUIRED HINTS ${Kokkos_DIR}/../KokkosKernels)
+set(STREW_BENCHMARK_OPTIONS "" CACHE STRING "Further compiler options, for the benchmarks alone")
 
 add_executable(strew_benchmarks rivals.cpp costs.cpp job.cpp main.cpp)
 target_link_libraries(strew_benchmarks PRIVATE
@@ -7,4 +8,4 @@ target_link_libraries(strew_benchmarks PRIVATE
 # g++ finds this fault in Kokkos Kernels 3.4.
 set_source_files_properties(rivals.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 # What strew is compared with gets the same instructions.
-target_compile_options(strew_benchmarks PRIVATE ${STREW_KERNEL_FLAGS})
+target_compile_options(strew_benchmarks PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})
