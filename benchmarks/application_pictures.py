@@ -6,18 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from application_peers import Array, Datasets
+from application_peers import Datasets
 from matplotlib.figure import Figure
 
 
 def panels(left: dict[str, Any], right: dict[str, Any]) -> tuple[Figure, Any, Any]:
     figure = Figure(figsize=(9, 3.4), dpi=90, layout="constrained")
     return figure, figure.add_subplot(121, **left), figure.add_subplot(122, **right)
-
-
-def principal_plane(rows: Array) -> Array:
-    centred = rows - rows.mean(0)
-    return np.linalg.svd(centred, full_matrices=False)[2][:2] @ centred.T
 
 
 def embed(data: Datasets, path: Path) -> None:
@@ -36,14 +31,15 @@ def embed(data: Datasets, path: Path) -> None:
 def gcn(data: Datasets, path: Path) -> None:
     figure, curves, nodes = panels(
         {"xlabel": "epoch"},
-        {"title": "held-out nodes by true class", "xlabel": "principal plane of the scores"},
+        {"title": "held-out nodes by true class", "xlabel": "score 0 - 2", "ylabel": "score 1 - 3"},
     )
     curves.plot(data["loss"], label="loss")
     curves.plot(data["accuracy"], label="held-out accuracy")
     curves.legend()
     held_out = data["held_out"] > 0
     labels = data["input/labels"][held_out]
-    nodes.scatter(*principal_plane(data["scores"][held_out]), s=3, c=[f"C{c}" for c in labels])
+    scores = data["scores"][held_out].T
+    nodes.scatter(*(scores[:2] - scores[2:]), s=3, c=[f"C{c}" for c in labels])
     figure.savefig(path)
 
 

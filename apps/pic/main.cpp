@@ -46,7 +46,8 @@ Particles two_beams(const Settings& s) {
   return beams;
 }
 
-/// A particle belongs to the two nodes of its cell, in the shares `1 - f` and `f`.
+/// A particle belongs to the two nodes of its cell, in shares that sum to 1. Each matrix has a
+/// row for the left nodes and one for the right ones.
 struct Stencils {
   Vector<int> cells;
   Matrix<double> shares;
@@ -62,8 +63,8 @@ KOKKOS_INLINE_FUNCTION void place(const Particles& particles, const Stencils& st
   const int cell = scaled >= cells ? cells - 1 : scaled > 0 ? static_cast<int>(scaled) : 0;
   particles.x(i) = x;
   stencils.cells(i) = cell;
-  stencils.shares(i, 1) = scaled - cell;
-  stencils.shares(i, 0) = 1 - (scaled - cell);
+  stencils.shares(1, i) = scaled - cell;
+  stencils.shares(0, i) = 1 - (scaled - cell);
 }
 
 /// Leapfrog: a kick by the field, and then a drift.
@@ -71,7 +72,7 @@ void push(const Particles& particles, const Stencils& at, double kick, double dr
           int cells) {
   for_each(
       "push", particles.x.extent_int(0), KOKKOS_LAMBDA(int i) {
-        const double field = at.shares(i, 0) * at.fields(i, 0) + at.shares(i, 1) * at.fields(i, 1);
+        const double field = at.shares(0, i) * at.fields(0, i) + at.shares(1, i) * at.fields(1, i);
         const double v = particles.v(i) -= kick * field;
         place(particles, at, i, particles.x(i) + drift * v, length, cells);
       });
@@ -92,14 +93,14 @@ void solve_field(const Grid& grid, int particles, double length) {
         double left = 0;
         double sum = 0;
         for (int n = 0; n < cells; ++n) {
-          const double electrons = grid.deposit(n, 0) + grid.deposit(n > 0 ? n - 1 : cells - 1, 1);
+          const double electrons = grid.deposit(0, n) + grid.deposit(1, n > 0 ? n - 1 : cells - 1);
           grid.charge(n) = length / cells - electrons * length / particles;
           sum += grid.field(n) = left + grid.charge(n) / 2;
           left += grid.charge(n);
         }
         for (int n = 0; n < cells; ++n) {
           grid.field(n) -= sum / cells;
-          grid.ends(n, 0) = grid.ends(n > 0 ? n - 1 : cells - 1, 1) = grid.field(n);
+          grid.ends(0, n) = grid.ends(1, n > 0 ? n - 1 : cells - 1) = grid.field(n);
         }
       });
 }
@@ -147,11 +148,11 @@ void simulate(Run& run, const Settings& s) {
   const int count = particles.x.extent_int(0);
   run.say(text(count, " particles, ", s.cells, " cells"));
   const Stencils stencils{new_vector<int>("the particles", count),
-                          new_matrix<double>("the particles", count, 2),
-                          new_matrix<double>("the particles", count, 2)};
-  const Grid grid{new_matrix<double>("the grid", s.cells, 2),
+                          new_matrix<double>("the particles", 2, count),
+                          new_matrix<double>("the particles", 2, count)};
+  const Grid grid{new_matrix<double>("the grid", 2, s.cells),
                   new_vector<double>("the grid", s.cells), new_vector<double>("the grid", s.cells),
-                  new_matrix<double>("the grid", s.cells, 2)};
+                  new_matrix<double>("the grid", 2, s.cells)};
   const Vector<double> cosine = wave(s.cells, 0);
   const Vector<double> sine = wave(s.cells, two_pi / 4);
   push(particles, stencils, 0, 0, s.length, s.cells);
@@ -161,7 +162,7 @@ void simulate(Run& run, const Settings& s) {
   run.steps("step", s.steps, [&](int step) {
     run.timed("deposit", [&] {
       Kokkos::deep_copy(grid.deposit, 0);
-      strew::index_reduce(ctx, grid.deposit, 0, stencils.cells, stencils.shares);
+      strew::index_reduce(ctx, grid.deposit, 1, stencils.cells, stencils.shares);
     });
     run.timed("field", [&] {
       solve_field(grid, count, s.length);
@@ -171,7 +172,7 @@ void simulate(Run& run, const Settings& s) {
           std::hypot(strew::dot(ctx, grid.field, cosine), strew::dot(ctx, grid.field, sine)));
     });
     run.timed("gather",
-              [&] { strew::index_select(ctx, stencils.fields, grid.ends, 0, stencils.cells); });
+              [&] { strew::index_select(ctx, stencils.fields, grid.ends, 1, stencils.cells); });
     // The first kick is half as long, which puts the velocities between the steps.
     run.timed("push", [&] {
       push(particles, stencils, step == 0 ? s.dt / 2 : s.dt, s.dt, s.length, s.cells);

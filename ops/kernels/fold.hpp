@@ -89,6 +89,8 @@ struct Folder {
 
     const int64_t ahead = job.lookahead;
     const int64_t last_member = job.groups.members - 1;
+    if constexpr (R::is_weighted && R::is_common && UnitStride && sizeof acc <= cache_line)
+      member = add_plainly_weighted<N>(acc, source, {member, run.members.last});
     for (; member < run.members.last; ++member) {
       const int64_t soon = lesser(member + ahead, last_member);
       prefetch_columns<N>(source + order[soon] * row_step, from_step);
@@ -129,6 +131,32 @@ struct Folder {
     } else {
       return op;
     }
+  }
+
+  /// For a short row, asking four positions how they are stored costs more than the addition. This
+  /// asks once for the run, and returns the first member that it has not added.
+  template <int N>
+  STREW_INLINE int64_t add_plainly_weighted(Acc* acc, const Value* source, Range members) const {
+    const R op = reducer;
+    const Positions order = job.groups.order;
+    const int64_t ahead = job.lookahead;
+    if (order.data == nullptr || order.wide || op.weights.order.wide || op.weights.step != 1 ||
+        members.last + ahead > job.groups.members) {
+      return members.first;
+    }
+    const auto* const rows = static_cast<const std::uint32_t*>(order.data);
+    const auto* const places = static_cast<const std::uint32_t*>(op.weights.order.data);
+    const auto* const weights = static_cast<const Value*>(op.weights.data);
+    const int64_t row_step = job.problem.list.step.dense;
+    for (int64_t member = members.first; member < members.last; ++member) {
+      prefetch_columns<N>(source + rows[member + ahead] * row_step, 1);
+      if (places != nullptr) prefetch(weights + places[member + ahead]);
+      const auto item = op.scaled_by(weights[places != nullptr ? places[member] : member]);
+      const Value* const values = source + rows[member] * row_step;
+      STREW_SIMD
+      for (int c = 0; c < N; ++c) acc[c] = R::combine(acc[c], item.load(values[c]));
+    }
+    return members.last;
   }
 
   template <int N, class Loader>
