@@ -160,10 +160,12 @@ TEST_F(App, gcnTakesAGraphHoweverItsEdgesAreListed) {
   const Numbers predicted = numbers_of(output("predicted", "a.h5"));
   for (int i = 0; i < 60; ++i) EXPECT_EQ(predicted[i], i % 2);
 
-  refuses("gcn", "--edges in.h5:/both --labels in.h5:/y", 3, "is not from 0 to 59");
+  refuses("gcn", "--edges in.h5:/both --labels in.h5:/y --features in.h5:/x", 3,
+          "is not from 0 to 59");
   refuses("gcn", "--edges in.h5:/x", 3, "it has shape [60, 3], but must have [any, 2]");
-  refuses("gcn", "--labels in.h5:/y", 2, "--edges");
-  fails_check("gcn", "--steps 50 --rate 1e-5", "the planted");
+  refuses("gcn", "--edges in.h5:/once --labels in.h5:/y", 2, "--features");
+  refuses("gcn", "--nodes 4 --train-percent 99", 3, "some held out");
+  fails_check("gcn", "--steps 3 --rate 1000", "the loss");
 }
 
 /// An octahedron around point 0, and a point that no cell uses.
@@ -178,6 +180,8 @@ TEST_F(App, femSolvesOnAMeshOfTheUser) {
                   {"cells", make(whole, {8, 4}, cells)},
                   {"f", filled(real, {8}, 12)},
                   {"g", filled(real, {8}, 3)},
+                  {"one", make(whole, {1, 4}, {0, 1, 3, 5})},
+                  {"twice", make(whole, {3, 4}, {0, 1, 3, 5, 0, 1, 3, 6, 0, 1, 3, 5})},
                   {"flat", make(whole, {1, 4}, {0, 1, 2, 3})},
                   {"broken", make(real, {8, 3}, broken)}});
   const std::string mesh = "--points in.h5:/points --cells in.h5:/cells --index-base 1";
@@ -191,7 +195,13 @@ TEST_F(App, femSolvesOnAMeshOfTheUser) {
   refuses("fem", "--points in.h5:/points --cells in.h5:/flat", 3, "position 0 has no volume");
   refuses("fem", "--points in.h5:/broken --cells in.h5:/cells", 3, "[1, 1] is no finite float64");
   refuses("fem", "--source in.h5:/f", 3, "it has shape [8], but must have [9261]");
-  EXPECT_EQ(program("strew-fem", "--output out.xdmf").code, 2);
+  refuses("fem", "--points in.h5:/points --cells in.h5:/one", 3, "no point is inside");
+  refuses("fem", "--points in.h5:/points --cells in.h5:/twice", 3, "listed twice?");
+  write("in.xdmf", "the mesh's own");
+  EXPECT_EQ(program("strew-fem", mesh + " --output in").code, 2);
+  passes("fem", mesh + " --output in.1");
+  EXPECT_TRUE(mentions(read("in.1.xdmf"), ">in.1:/cells<"));
+  EXPECT_EQ(read("in.xdmf"), "the mesh's own");
   fails_check("fem", "--divisions 8 --steps 2", "the residual");
 }
 

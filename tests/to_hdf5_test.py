@@ -32,18 +32,23 @@ class Edges(unittest.TestCase):
             (b"10 9\n007 10",),
             (b"\xef\xbb\xbf10,9\r\n007, 10\r\n\r\n",),
             (b'# a comment\r"10";"9"\r"007";"10"\r',),
-            (b"  10    9 \n007\t10\n",),
+            (b"  10    9 \n007 10\n",),
+            (b"10,9,\n007,10,\n,,\n",),
             ("10\t9\n007\t10\n".encode("utf-16"), "--encoding", "utf-16"),
             (b"from,to\n10,9\n007,10\n", "--header"),
         ]:
             self.assertEqual(convert("edges", content, *flags), graph, content)
 
     def test_names_stay_text(self):
-        graph = convert("edges", '"Smith, J",Zoë K\n'.encode())
+        graph = convert("edges", '"Smith, J",Zoe\u0308 K\n'.encode(), "--no-header")
         self.assertEqual(graph["names"], [b"Smith, J", "Zoë K".encode()])
+
+    def test_numbers_are_ordered_by_value(self):
+        self.assertEqual(convert("edges", b"1.0e+01 2.0e+00\n")["edges"], [[1, 0]])
 
     def test_what_is_unclear_is_refused(self):
         self.assertIn("--header", convert("edges", b"from,to\n1,2\n"))
+        self.assertIn("no --header", convert("edges", b"# from to\n1 2\n2 3\n", "--header"))
         self.assertIn("line 2", convert("edges", b"1 2\n1 2 0.5\n"))
         self.assertIn("no edges", convert("edges", b"# nothing\n"))
         self.assertIn("--encoding", convert("edges", b"caf\xe9 bar\n"))

@@ -17,7 +17,7 @@ namespace {
 
 bool fits(const Shape& shape, const Shape& wanted) {
   return std::equal(shape.begin(), shape.end(), wanted.begin(), wanted.end(),
-                    [](int64_t has, int64_t needs) { return needs == any || has == needs; });
+                    [](int64_t has, int64_t needs) { return needs == any_extent || has == needs; });
 }
 
 /// The ways in which a dataset may be meant, the plainest first.
@@ -32,7 +32,7 @@ std::vector<Window> readings_of(const Shape& shape) {
 std::string wanted_text(const Shape& wanted) {
   std::string extents;
   for (const int64_t extent : wanted)
-    extents += text(extents.empty() ? "" : ", ", extent == any ? "any" : text(extent));
+    extents += text(extents.empty() ? "" : ", ", extent == any_extent ? "any" : text(extent));
   return '[' + extents + ']';
 }
 
@@ -71,7 +71,7 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
 
 ConstTensor Input::read_indices(const Shape& wanted, int base, int extent) const {
   const ConstTensor given = read(DType::int32, wanted);
-  const Tensor indices = allocate("strew::indices", DType::int32, given.shape());
+  Tensor indices = allocate("strew::indices", DType::int32, given.shape());
   for (int64_t i = 0; i < given.size(); ++i) {
     const int value = static_cast<const int*>(given.data())[i];
     if (value < base || value - base >= extent) {

@@ -16,7 +16,7 @@ using detail::text;
 using detail::xml_escaped;
 
 /// In a wanted shape: whatever the dataset has.
-inline constexpr std::int64_t any = -1;
+inline constexpr std::int64_t any_extent = -1;
 
 /// What a flag names.
 struct Input {

@@ -85,7 +85,7 @@ int Program::main(int argc, char** argv, const std::function<void(Run&)>& work) 
     Run run(started.context(), results);
     work(run);
     run.print_times();
-    results.publish(started.context(), app.get_name(), app.config_to_str(true));
+    results.publish(started.context(), app.get_name(), app.config_to_str());
     return run.has_failed() ? ExitCode::mismatch : ExitCode::ok;
   });
 }

@@ -27,7 +27,7 @@ class Program {
   void needs(const std::string& flag, const std::string& other);
   void excludes(const std::string& flag, std::initializer_list<std::string> others);
 
-  /// With --output, the program also writes a file of that name with this extension.
+  /// With --output, the program also writes a file of that name, with this in place of any .h5.
   void writes_companion(const std::string& extension);
 
   /// Starts Kokkos, does the work, and returns the exit code.

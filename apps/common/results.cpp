@@ -18,11 +18,18 @@ Results::Results(const fs::path& path, const std::string& companion_extension,
   if (path.empty()) return;
   path_ = replaceable(path, inputs);
   if (companion_extension.empty()) return;
-  if (path.extension() == companion_extension || file_name_.find(':') != std::string::npos) {
+  if (file_name_.find(':') != std::string::npos) {
     throw DeckError(text("cannot write ", path.string(), ": a ", companion_extension,
-                         " file will refer to it, so it needs another extension, and no colon"));
+                         " file could not refer to a name with a colon"));
   }
-  companion_ = replaceable(fs::path(path).replace_extension(companion_extension), inputs);
+  // An input's own companion is as much part of the input.
+  std::vector<fs::path> kept = inputs;
+  for (fs::path input : inputs) {
+    if (std::error_code ignored; exists(input.replace_extension(companion_extension), ignored))
+      kept.push_back(input);
+  }
+  companion_ = path.extension() == ".h5" ? fs::path(path).replace_extension() : path;
+  companion_ = replaceable(companion_ += companion_extension, kept);
 }
 
 Results::~Results() {

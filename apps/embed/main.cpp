@@ -46,7 +46,7 @@ struct Batch {
   Vector<float> losses;
 
   explicit Batch(const Settings& s)
-      : neighbours(new_matrix<int>("a batch", s.batch, 2 * s.window)),
+      : neighbours(new_matrix<int>("a batch", s.batch, std::int64_t{2} * s.window)),
         offsets(new_vector<int>("a batch", s.batch + 1)),
         candidates(new_matrix<int>("a batch", s.batch, s.negatives + 1)),
         means(new_matrix<float>("a batch", s.batch, s.width)),
@@ -116,8 +116,9 @@ void descend(const Matrix<float>& table, const SparseGradient& grad, float rate)
 void train(Run& run, const Settings& s) {
   strew::Context& ctx = run.context();
   const Random random{static_cast<std::uint64_t>(s.seed)};
-  const auto tokens = s.tokens ? to_vector<int>(run, s.tokens.read_indices({any}, 0, INT_MAX))
-                               : topical_text(random[0]);
+  const auto tokens = s.tokens
+                          ? to_vector<int>(run, s.tokens.read_indices({any_extent}, 0, INT_MAX))
+                          : topical_text(random[0]);
   if (tokens.extent_int(0) <= 2 * s.window)
     s.tokens.reject(text("it must be longer than the ", 2 * s.window, " neighbours of a word"));
   const int words = largest(tokens) + 1;

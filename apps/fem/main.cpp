@@ -44,10 +44,9 @@ std::vector<double> solve(Run& run, const Laplacian& laplacian, const Field& jac
   KokkosBlas::mult(0.0, p, 1.0, jacobi, r);
   // Kokkos Kernels' dot depends on the number of threads.
   const double first = strew::dot(ctx, r, p);
-  if (first == 0) return {0};
   double rz = first;
-  std::vector<double> residuals{1};
-  run.steps("iteration", steps, [&](int) {
+  std::vector<double> residuals{first == 0 ? 0.0 : 1.0};
+  run.steps("iteration", first == 0 ? 0 : steps, [&](int) {
     laplacian.apply(q, p);
     run.timed("vectors", [&] {
       const double length = rz / strew::dot(ctx, p, q);
@@ -82,12 +81,16 @@ void check_operator(Run& run, const Mesh& mesh, const Laplacian& laplacian) {
 
 void check_linear_field(Run& run, const Mesh& mesh, const Surface& surface,
                         const Laplacian& laplacian, const Field& jacobi) {
-  const Point& origin = mesh.points[0];
-  std::vector<double> linear;
-  std::vector<double> on_surface;
-  for (const Point& p : mesh.points) {
-    linear.push_back((p[0] - origin[0]) + 2 * (p[1] - origin[1]) - 3 * (p[2] - origin[2]));
-    on_surface.push_back(surface.is_inside[on_surface.size()] ? 0 : linear.back());
+  const Point& origin = mesh.point(mesh.cells[0][0]);
+  std::vector<double> linear(mesh.points.size());
+  std::vector<double> on_surface(mesh.points.size());
+  for (const Cell& cell : mesh.cells) {
+    for (const int node : cell) {
+      const Point& p = mesh.point(node);
+      const auto i = static_cast<std::size_t>(node);
+      linear[i] = (p[0] - origin[0]) + 2 * (p[1] - origin[1]) - 3 * (p[2] - origin[2]);
+      on_surface[i] = surface.is_inside[i] ? 0 : linear[i];
+    }
   }
   const Field u = to_vector<double>(run, elements_of(on_surface));
   solve(run, laplacian, jacobi, laplacian.new_field(), u, Settings{}.steps, 1e-12);
@@ -105,8 +108,11 @@ void simulate(Run& run, const Settings& s) {
   const Field source = read_field(s.source, 1);
   const Field u = read_field(s.boundary, 0);
   const Surface surface = surface_of(mesh);
-  run.say(text(mesh.cells.size(), " tetrahedra, ", mesh.points.size(), " points, ",
-               std::count(surface.is_inside.begin(), surface.is_inside.end(), true), " inside"));
+  const auto inside = std::count(surface.is_inside.begin(), surface.is_inside.end(), true);
+  if (inside == 0)
+    s.cells.reject("no point is inside the surface; do the cells share their points?");
+  run.say(
+      text(mesh.cells.size(), " tetrahedra, ", mesh.points.size(), " points, ", inside, " inside"));
 
   const Laplacian laplacian(run, mesh);
   const Field jacobi = inverse_diagonal(run, laplacian, surface);
@@ -142,7 +148,7 @@ int main(int argc, char** argv) {
   program.dataset("--source", s.source, "f at each point; by default 1");
   program.dataset("--boundary", s.boundary, "u at each point, kept on the surface; by default 0");
   program.count("--index-base", s.index_base, "The number of the first point", 0, 1);
-  program.count("--divisions", s.divisions, "Along each edge of the unit cube", 1, 700);
+  program.count("--divisions", s.divisions, "Along each edge of the unit cube", 2, 700);
   program.count("--steps", s.steps, "The most iterations");
   program.positive("--tolerance", s.tolerance, "Stop when the residual has fallen by this factor");
   program.needs("--points", "--cells");

@@ -23,10 +23,6 @@ std::vector<Row> as_rows(const strew::ConstTensor& matrix) {
   return rows;
 }
 
-const Point& point_of(const Mesh& mesh, int node) {
-  return mesh.points[static_cast<std::size_t>(node)];
-}
-
 }  // namespace
 
 Mesh unit_cube(int n) {
@@ -48,9 +44,9 @@ Mesh unit_cube(int n) {
 }
 
 Mesh read_mesh(const Input& points, const Input& cells, int index_base) {
-  Mesh mesh{as_rows<Point>(points.read(strew::DType::float64, {any, 3})), {}};
-  mesh.cells =
-      as_rows<Cell>(cells.read_indices({any, 4}, index_base, static_cast<int>(mesh.points.size())));
+  Mesh mesh{as_rows<Point>(points.read(strew::DType::float64, {any_extent, 3})), {}};
+  mesh.cells = as_rows<Cell>(
+      cells.read_indices({any_extent, 4}, index_base, static_cast<int>(mesh.points.size())));
   for (std::size_t c = 0; c < mesh.cells.size(); ++c) {
     if (!std::isfinite(Element(mesh, mesh.cells[c]).stiffness(0, 0)))
       cells.reject(text("the tetrahedron at position ", c, " has no volume"));
@@ -59,9 +55,7 @@ Mesh read_mesh(const Input& points, const Input& cells, int index_base) {
 }
 
 Element::Element(const Mesh& mesh, const Cell& cell) {
-  const auto edge = [&](std::size_t a) {
-    return point_of(mesh, cell[a]) - point_of(mesh, cell[0]);
-  };
+  const auto edge = [&](std::size_t a) { return mesh.point(cell[a]) - mesh.point(cell[0]); };
   const double determinant = dot(edge(1), cross(edge(2), edge(3)));
   volume = std::abs(determinant) / 6;
   gradients = {Point{}, cross(edge(2), edge(3)), cross(edge(3), edge(1)), cross(edge(1), edge(2))};
@@ -89,10 +83,15 @@ Surface surface_of(const Mesh& mesh) {
   const auto are_one = [&](std::size_t f, std::size_t g) {
     return g < faces.size() && std::equal(faces[f].begin(), faces[f].begin() + 3, faces[g].begin());
   };
-  const Point& origin = point_of(mesh, faces[0][0]);
+  const Point& origin = mesh.point(faces[0][0]);
   for (std::size_t f = 0; f < faces.size(); ++f) {
+    if (are_one(f, f + 2)) {
+      throw strew::ArgumentError(text("more than two cells have the points ", faces[f][0], ", ",
+                                      faces[f][1], " and ", faces[f][2],
+                                      ", counted from 0; is a cell listed twice?"));
+    }
     if (are_one(f, f + 1) || (f > 0 && are_one(f, f - 1))) continue;
-    const auto corner = [&](std::size_t a) { return point_of(mesh, faces[f][a]); };
+    const auto corner = [&](std::size_t a) { return mesh.point(faces[f][a]); };
     const Point normal = cross(corner(1) - corner(0), corner(2) - corner(0));
     const double outward = dot(normal, corner(0) - corner(3)) > 0 ? 1 : -1;
     surface.volume += outward * dot(normal, corner(0) - origin) / 6;

@@ -15,6 +15,10 @@ using Cell = std::array<int, 4>;
 struct Mesh {
   std::vector<Point> points;
   std::vector<Cell> cells;
+
+  [[nodiscard]] const Point& point(int node) const {
+    return points[static_cast<std::size_t>(node)];
+  }
 };
 
 /// The unit cube, in n^3 small ones of six tetrahedra each.

@@ -3,10 +3,7 @@
 // A dense layer, by Kokkos Kernels' gemm on blocks of rows. One gemm over all rows is several times
 // slower for narrow layers, and on a GPU it would sum the weights' gradient with atomics.
 
-#include <Kokkos_Core.hpp>
-// The order of these matters before Kokkos Kernels 4.
 #include <KokkosBatched_Gemm_Decl.hpp>
-#include <KokkosBatched_Gemm_Team_Impl.hpp>
 
 #include "apps/common/weights.hpp"
 

@@ -60,25 +60,23 @@ inline Matrix<float> seeded_features(const Vector<int>& labels, Random random) {
 }
 
 inline Graph make_graph(Run& run, const GraphSettings& s, Random random) {
-  Graph graph;
-  int nodes = s.edges ? static_cast<int>(any) : s.nodes;
+  const auto read_edges = [&](int nodes) {
+    return to_matrix<int>(run, s.edges.read_indices({any_extent, 2}, s.index_base, nodes));
+  };
   if (s.labels) {
-    graph.labels = to_vector<int>(run, s.labels.read(strew::DType::int32, {any}));
-    nodes = graph.labels.extent_int(0);
-    if (const int last = largest(graph.labels); last < 1 || last >= nodes)
+    const auto labels = to_vector<int>(run, s.labels.read(strew::DType::int32, {any_extent}));
+    const int nodes = labels.extent_int(0);
+    if (const int last = largest(labels); last < 1 || last >= nodes)
       s.labels.reject(text("its highest class is ", last, ", but must be from 1 to ", nodes - 1));
+    return {read_edges(nodes),
+            to_matrix<float>(run, s.features.read(strew::DType::float32, {nodes, any_extent})),
+            labels};
   }
-  if (s.features)
-    graph.features = to_matrix<float>(run, s.features.read(strew::DType::float32, {nodes, any}));
-  graph.edges = s.edges ? to_matrix<int>(run, s.edges.read_indices({any, 2}, s.index_base,
-                                                                   s.labels ? nodes : INT_MAX))
-                        : planted_edges(nodes, s.classes, random[0]);
-  if (!s.labels) {
-    if (s.edges) nodes = largest(Vector<int>(graph.edges.data(), graph.edges.size())) + 1;
-    graph.labels = labels_in_turn(nodes, s.classes);
-  }
-  if (!s.features) graph.features = seeded_features(graph.labels, random[1]);
-  return graph;
+  const Matrix<int> edges =
+      s.edges ? read_edges(INT_MAX) : planted_edges(s.nodes, s.classes, random[0]);
+  const int nodes = largest(Vector<int>(edges.data(), edges.size())) + 1;
+  const Vector<int> labels = labels_in_turn(nodes, s.classes);
+  return {edges, seeded_features(labels, random[1]), labels};
 }
 
 /// Each pair of neighbours once in each direction, and a loop at every node: (to, from), sorted.

@@ -96,7 +96,9 @@ void train(Run& run, const Settings& s) {
   const double tested_nodes = strew::total(ctx, tested);
   run.say(text(nodes, " nodes, ", messages.extent(0), " messages, ", graph.features.extent(1),
                " features, ", classes, " classes; ", trained_nodes, " nodes to train on"));
-  if (trained_nodes == 0) throw strew::ArgumentError("no node to train on; raise --train-percent");
+  if (trained_nodes == 0 || tested_nodes == 0)
+    throw strew::ArgumentError(
+        "some labels must be trained on, and some held out; change --train-percent");
 
   const strew::EdgePlan plan(ctx, Kokkos::subview(messages, Kokkos::ALL, 0), nodes,
                              Kokkos::subview(messages, Kokkos::ALL, 1), nodes);
@@ -157,7 +159,7 @@ void train(Run& run, const Settings& s) {
 
   forward();
   run.check(losses.back() < losses[0], "the loss falls", text(losses[0], " to ", losses.back()));
-  if (!s.graph.edges && s.steps >= 50) {
+  if (s == Settings{.steps = s.steps, .seed = s.seed} && s.steps >= 50) {
     run.check(accuracies.back() >= 0.9, "the planted classes are found",
               text("held-out accuracy ", accuracies.back(), ", at least 0.9"));
   }
@@ -184,7 +186,7 @@ int main(int argc, char** argv) {
   Program program("strew-gcn", "Trains a graph convolution network to classify nodes.");
   program.dataset("--edges", graph.edges, "Pairs of nodes; by default a planted partition");
   program.dataset("--labels", graph.labels,
-                  "Each node's class, negative if unknown; by default classes in turn");
+                  "Each node's class from 0, negative if unknown; by default in turn");
   program.dataset("--features", graph.features, "A row for each node; by default seeded");
   program.count("--index-base", graph.index_base, "The number of the first node", 0, 1);
   program.count("--nodes", graph.nodes, "Of the planted partition", 2);
@@ -195,6 +197,7 @@ int main(int argc, char** argv) {
   program.count("--seed", s.seed, "Of all random numbers", 0);
   program.positive("--rate", s.rate, "Adam's learning rate");
   program.needs("--features", "--labels");
+  program.needs("--labels", "--features");
   program.needs("--labels", "--edges");
   program.excludes("--edges", {"--nodes"});
   program.excludes("--labels", {"--classes"});

@@ -118,7 +118,9 @@ Vector<double> wave(int cells, double phase) {
 /// begins to trap particles.
 void check_growth(Run& run, const Settings& s, const std::vector<double>& amplitudes) {
   const double kv = two_pi / s.length * s.speed;
-  if (kv >= 1) return run.say("not checked: the growth rate, as beams this fast are stable");
+  // Below that, shorter waves take over first. At 1, the beams become stable.
+  if (kv < 0.2 || kv > 0.95)
+    return run.say("not checked: the growth rate, as 2 pi speed / length is not from 0.2 to 0.95");
   const double theory = std::sqrt(std::sqrt(2 * kv * kv + 0.25) - kv * kv - 0.5);
   const auto first_above = [&](double factor) {
     return std::find_if(amplitudes.begin(), amplitudes.end(),
@@ -139,7 +141,7 @@ void simulate(Run& run, const Settings& s) {
   strew::Context& ctx = run.context();
   Particles particles;
   if (s.positions) {
-    particles.x = to_vector<double>(run, s.positions.read(strew::DType::float64, {any}));
+    particles.x = to_vector<double>(run, s.positions.read(strew::DType::float64, {any_extent}));
     particles.v =
         to_vector<double>(run, s.velocities.read(strew::DType::float64, {std::ssize(particles.x)}));
   } else {

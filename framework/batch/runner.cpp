@@ -37,7 +37,7 @@ class Runner {
     // The output comes last, because whether it replaces an earlier one depends on the final code.
     const RunFacts facts{description_of(stage_.runtime().device), stage_.runtime().threads,
                          ranks_.size()};
-    const std::string report = report_text(facts, reports_);
+    std::string report = report_text(facts, reports_);
     write(options_.paths.report, [&] { return report; });
     write(options_.paths.junit, [&] { return junit_text(deck_.path.string(), reports_); });
     guarded([&] { publish(facts, report); });

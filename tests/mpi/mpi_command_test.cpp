@@ -91,7 +91,7 @@ TEST_F(ResumingOnRanks, WorksWithAnotherNumberOfThem) {
 
 TEST_F(ResumingOnRanks, ASignalToOneStopsAll) {
   Process process = start("run deck.toml --set s20.repeat=5000",
-                          on(2) + " sh -c 'echo $$ >.rank; exec \"$0\" \"$@\"'");
+                          on(2) + R"( sh -c 'echo $$ >.rank; exec "$0" "$@"')");
   ASSERT_TRUE(process.read_lines(1));
   kill(std::stoi(read(".rank")), SIGUSR1);
   EXPECT_EQ(process.wait().code, 75);

@@ -12,7 +12,7 @@ void LongRun::SetUp() {
   for (int i = 0; i < rows; ++i) index.emplace_back(i * i % 701);
   store("in.h5", {{"index", longs(index)},
                   {"x", make(DType::float32, {rows, 3},
-                             random.values(DType::float32, 3 * rows, Reduce::sum))}});
+                             random.values(DType::float32, int64_t{3} * rows, Reduce::sum))}});
   std::string deck = "output = 'out.h5'\n";
   for (int k = 0; k < steps; ++k) {
     const std::string before = k == 0 ? "'in.h5:/x'" : text("'s", k - 1, "'");
