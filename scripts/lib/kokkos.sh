@@ -44,11 +44,11 @@ install_from_source() {
 # cached_kokkos host|hip: prints the prefix of that flavour, building it first if need be.
 cached_kokkos() (
   set -e
-  local options=(-DKokkos_ENABLE_SERIAL=ON) prefix=$STREW_CACHE/kokkos-$1
+  local options=(-DKokkos_ENABLE_SERIAL=ON) compiler=() prefix=$STREW_CACHE/kokkos-$1
   if [[ $1 == hip ]]; then
     prefix+=-${STREW_HIP_ARCH:=VEGA908}
-    options+=(-DKokkos_ENABLE_HIP=ON "-DKokkos_ARCH_$STREW_HIP_ARCH=ON" -DCMAKE_CXX_STANDARD=17
-      -DCMAKE_CXX_COMPILER=hipcc)
+    options+=(-DKokkos_ENABLE_HIP=ON "-DKokkos_ARCH_$STREW_HIP_ARCH=ON")
+    compiler=(-DCMAKE_CXX_STANDARD=17 -DCMAKE_CXX_COMPILER=hipcc)
   else
     options+=(-DKokkos_ENABLE_OPENMP=ON -DCMAKE_CXX_STANDARD=20)
   fi
@@ -60,11 +60,9 @@ cached_kokkos() (
     say "building Kokkos into $prefix (once; a minute or two)"
     rm -rf "$prefix"
     mkdir -p "$prefix"
-    install_from_source kokkos "$prefix" "${options[@]}"
-    if [[ $1 == host ]]; then
-      install_from_source kokkos-kernels "$prefix" -DKokkos_ROOT="$prefix" \
-        -DKokkosKernels_ADD_DEFAULT_ETI=OFF -DKokkosKernels_ETI_ONLY=OFF
-    fi
+    install_from_source kokkos "$prefix" "${options[@]}" "${compiler[@]}"
+    install_from_source kokkos-kernels "$prefix" -DKokkos_ROOT="$prefix" "${compiler[@]}" \
+      -DKokkosKernels_ADD_DEFAULT_ETI=OFF -DKokkosKernels_ETI_ONLY=OFF
     touch "$prefix/complete"
   fi
   echo "$prefix"
