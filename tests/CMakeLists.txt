@@ -15,22 +15,26 @@ target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE s
 # The tests' own speed is of no interest, and they compile twice as fast this way.
 target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off)
 
-# Those that include Kokkos' headers.
-add_library(strew_view_tests OBJECT misuse.cpp tools_test.cpp view_test.cpp)
-target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
-
-add_executable(strew_operator_tests $<TARGET_OBJECTS:strew_view_tests>
+add_executable(strew_operator_tests
   chooser_test.cpp element_test.cpp errors_test.cpp finite_difference_test.cpp fused_test.cpp
   geometry_test.cpp large_test.cpp layout_test.cpp lessons_test.cpp pitfalls_test.cpp plan_test.cpp
   property_test.cpp scale_test.cpp semantics_test.cpp teams_test.cpp tuning_test.cpp)
 target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
 
-if(KokkosKernels_FOUND)
-  target_sources(strew_view_tests PRIVATE crs_matrix_test.cpp)
-  target_link_libraries(strew_view_tests PRIVATE Kokkos::kokkoskernels)
-  target_link_libraries(strew_operator_tests PRIVATE $<LINK_ONLY:Kokkos::kokkoskernels>)
+if(STREW_BACKEND STREQUAL hip AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(STATUS "strew: this hipcc crashes on GoogleTest, so the tests on Views are left out")
 else()
-  message(STATUS "strew: no Kokkos Kernels, so plans are not checked against its spmv")
+  # Those that include Kokkos' headers.
+  add_library(strew_view_tests OBJECT misuse.cpp tools_test.cpp view_test.cpp)
+  target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
+  target_sources(strew_operator_tests PRIVATE $<TARGET_OBJECTS:strew_view_tests>)
+  if(KokkosKernels_FOUND)
+    target_sources(strew_view_tests PRIVATE crs_matrix_test.cpp)
+    target_link_libraries(strew_view_tests PRIVATE Kokkos::kokkoskernels)
+    target_link_libraries(strew_operator_tests PRIVATE $<LINK_ONLY:Kokkos::kokkoskernels>)
+  else()
+    message(STATUS "strew: no Kokkos Kernels, so plans are not checked against its spmv")
+  endif()
 endif()
 
 # Further arguments are environment variables.
