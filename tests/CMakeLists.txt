@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(Threads REQUIRED)
 find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
+set(STREW_TEST_OPTIONS "" CACHE STRING "Further compiler options, for the tests alone")
 
 # Reading the headers is most of the time that a test takes to compile.
 if(NOT CMAKE_UNITY_BUILD AND NOT STREW_ON_GPU)
@@ -13,7 +14,7 @@ add_library(strew_test_support STATIC
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE strew_host_only)
 # The tests' own speed is of no interest, and they compile twice as fast this way.
-target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off)
+target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off ${STREW_TEST_OPTIONS})
 
 add_executable(strew_operator_tests
   chooser_test.cpp element_test.cpp errors_test.cpp finite_difference_test.cpp fused_test.cpp

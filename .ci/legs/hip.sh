@@ -2,7 +2,7 @@
 # Every kernel compiles for AMD's gfx908 and gfx90a, and the command links for the first. Nothing runs.
 source .ci/common.sh
 
-STREW_TARGET=strew_command scripts/setup hip -DSTREW_WERROR=ON "${in_batches[@]}"
+STREW_TARGET=strew_command scripts/setup hip -DSTREW_WERROR=ON
 grep -qa 'amdgcn-amd-amdhsa--gfx908' build/hip/bin/strew || die "the command holds no gfx908 code"
 echo "hip: compiled and linked for gfx908, not run"
 

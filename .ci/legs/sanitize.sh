@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The tests of the operators and of the command, under AddressSanitizer and UBSan.
+# The tests of the operators, the command and the applications, under AddressSanitizer and UBSan.
 source .ci/common.sh
 
 flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
@@ -9,10 +9,18 @@ flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
   --param=asan-instrumentation-with-call-threshold=0)
 
 kokkos=$(host_kokkos)
+# The tests' own code is left alone: checking the naive reference would take most of the time.
 cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
-  -DCMAKE_CXX_FLAGS="${flags[*]}"
+  -DCMAKE_CXX_FLAGS="${flags[*]}" -DSTREW_TEST_OPTIONS=-fno-sanitize=all
 cmake --build build/sanitize --parallel "$(nproc)"
 # Some tests ask for more memory than there is.
-ASAN_OPTIONS=allocator_may_return_null=1 ctest --test-dir build/sanitize --output-on-failure \
-  --no-tests=error --parallel 2 -R 'threads2|h100|command|quickstart|golden'
+export ASAN_OPTIONS=allocator_may_return_null=1 OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
+operators="build/sanitize/bin/strew_operator_tests --gtest_brief=1"
+long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
+# With one thread, a team's scratch is on the heap, where its bounds are checked.
+for_each_line bash -c <<EOF
+OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Families/*/0:Families/*/2:Families/*/4'
+OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/3:Families/*/5'
+ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R 'command|quickstart|golden|apps'
+EOF
