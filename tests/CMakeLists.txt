@@ -11,6 +11,8 @@ endif()
 
 add_library(strew_test_support STATIC
   support/arrays.cpp support/families.cpp support/main.cpp support/reference.cpp)
+# The MPI tests have a main of their own, and must be able to link the rest without this one.
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE strew_host_only)
 # The tests' own speed is of no interest, and they compile twice as fast this way.
