@@ -143,7 +143,8 @@ TEST_F(BeforeARun, ATensorThatCannotFitIsRefusedAndTheRestGoesOn) {
   EXPECT_TRUE(holds(output("b", "out.h5.partial"), {1}));
 }
 
-#ifndef __SANITIZE_ADDRESS__  // which reserves terabytes of addresses
+// AddressSanitizer reserves terabytes of addresses.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(STREW_SANITIZED)
 TEST_F(BeforeARun, UnderACapOnMemoryAChainFitsBecauseItsLinksAreFreed) {
   if (on_gpu) GTEST_SKIP() << "a GPU's driver does not start under such a cap";
   const std::string cap = "ulimit -v 700000; OMP_NUM_THREADS=2";

@@ -12,7 +12,7 @@ kokkos=$(host_kokkos)
 # The tests' own code is left alone: checking the naive reference would take most of the time.
 cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
-  -DCMAKE_CXX_FLAGS="${flags[*]}" -DSTREW_TEST_OPTIONS=-fno-sanitize=all
+  -DCMAKE_CXX_FLAGS="${flags[*]}" -DSTREW_TEST_OPTIONS="-fno-sanitize=all;-DSTREW_SANITIZED"
 cmake --build build/sanitize --parallel "$(nproc)"
 # Some tests ask for more memory than there is.
 export ASAN_OPTIONS=allocator_may_return_null=1 OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
