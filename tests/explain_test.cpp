@@ -29,7 +29,7 @@ TEST_F(Explain, EachGpuGetsItsOwnGeometryAndNothingIsWritten) {
   write("deck.toml", two_steps);
   const auto before = files();
   for (const DeviceProfile& gpu : named_gpus) {
-    const Run run = strew(text("explain deck.toml --device ", gpu.name));
+    const Run run = strew(text("explain deck.toml --device ", gpu.name), "STREW_EMULATE=h100");
     EXPECT_EQ(run.code, 0) << run.err;
     EXPECT_TRUE(mentions(run.out, text("device: ", gpu.name, ", ", gpu.multiprocessors)));
     EXPECT_TRUE(mentions(run.out,
@@ -65,7 +65,7 @@ TEST_F(Explain, ARunEmulatesAGpuByFlagOrVariable) {
 }
 
 TEST_F(Explain, InfoNamesTheBuildAndTheDevice) {
-  const Run run = strew("info");
+  const Run run = strew("info", "unset STREW_EMULATE;");
   EXPECT_EQ(run.code, 0);
   EXPECT_TRUE(mentions(run.out, text("backend: ", backend, "\nkokkos: ")));
   EXPECT_TRUE(mentions(run.out, on_gpu ? "multiprocessors" : "device: cpu, "));

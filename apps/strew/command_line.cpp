@@ -140,6 +140,11 @@ std::variant<Request, ExitCode> parse_command_line(int argc, char** argv) {
     return app.exit(error) == 0 ? ExitCode::ok : ExitCode::bad_deck;
   }
   request.command = app.get_subcommands().front()->get_name();
+  // STREW_EMULATE is read after the flags, for whichever command, but must not overrule this one.
+  if (const CLI::Option* const device = app.get_subcommand("explain")->get_option("--device");
+      device->count() > 0) {
+    request.device = device->results().back();
+  }
   return request;
 }
 
