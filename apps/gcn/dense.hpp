@@ -1,44 +1,30 @@
 #pragma once
 
-// A dense layer, by Kokkos Kernels' gemm on blocks of rows. One gemm over all rows is several times
-// slower for narrow layers, and on a GPU it would sum the weights' gradient with atomics.
-
-#include <KokkosBatched_Gemm_Decl.hpp>
+// A dense layer: its product, its gradients and its descent.
 
 #include "apps/common/weights.hpp"
+#include "apps/gcn/product.hpp"
 
 namespace gcn {
 
 using namespace strew::app;
-using Teams = Kokkos::TeamPolicy<strew::ExecutionSpace>;
-using Team = Teams::member_type;
-using AsIs = KokkosBatched::Trans::NoTranspose;
-using Transposed = KokkosBatched::Trans::Transpose;
-template <class A, class B>
-using Gemm = KokkosBatched::TeamGemm<Team, A, B, KokkosBatched::Algo::Gemm::Blocked>;
 
 inline constexpr int block_rows = 256;
 
-inline int blocks_of(int rows) { return (rows - 1) / block_rows + 1; }
+inline int blocks_of(int rows, int size = block_rows) { return (rows - 1) / size + 1; }
 
-KOKKOS_INLINE_FUNCTION Matrix<float> block_of(const Matrix<float>& matrix, const Team& team) {
-  const int first = team.league_rank() * block_rows;
-  const int left = matrix.extent_int(0) - first;
-  return Matrix<float>(&matrix(first, 0), left < block_rows ? left : block_rows, matrix.extent(1));
-}
-
-/// out = in weights, or in weights'.
-template <class How>
-void multiply(const Matrix<float>& out, const Matrix<float>& in, const Matrix<float>& weights) {
-  Kokkos::parallel_for(
-      "multiply", Teams(blocks_of(in.extent_int(0)), Kokkos::AUTO),
-      KOKKOS_LAMBDA(const Team& team) {
-        Gemm<AsIs, How>::invoke(team, 1.0F, block_of(in, team), weights, 0.0F, block_of(out, team));
+/// out = in weights.
+inline void multiply(const Matrix<float>& out, const Matrix<float>& in,
+                     const Matrix<float>& weights) {
+  for_each(
+      "multiply", blocks_of(in.extent_int(0), tile_rows), KOKKOS_LAMBDA(int band) {
+        multiply_band(Part::of(out), Part::of(in), Part::of(weights), band * tile_rows);
       });
 }
 
 struct Dense {
   Matrix<float> weights;
+  Matrix<float> transposed;
   Matrix<float> block_grads;  // a row for each block
   Matrix<float> grad;
   Vector<int> all_blocks;
@@ -47,6 +33,7 @@ struct Dense {
   Dense(int rows, int inputs, int outputs, Random random)
       : weights(random_weights(inputs, outputs, sqrtf(6 / static_cast<float>(inputs + outputs)),
                                random)),
+        transposed(new_matrix<float>("the weights", outputs, inputs)),
         block_grads(new_matrix<float>("a gradient", blocks_of(rows), std::ssize(weights))),
         grad(new_matrix<float>("a gradient", 1, std::ssize(weights))),
         all_blocks(new_vector<int>("offsets", 2)),
@@ -55,17 +42,32 @@ struct Dense {
   }
 };
 
-/// The layer's gradient is in' out_grad: a product for each block, and their sum in fixed order.
+/// The gradient of the layer's input is out_grad weights'.
+inline void pass_back(const Matrix<float>& in_grad, const Dense& layer,
+                      const Matrix<float>& out_grad) {
+  for_each(
+      "transpose", layer.weights.extent_int(0), KOKKOS_LAMBDA(int i) {
+        for (int j = 0; j < layer.weights.extent_int(1); ++j)
+          layer.transposed(j, i) = layer.weights(i, j);
+      });
+  multiply(in_grad, out_grad, layer.transposed);
+}
+
+/// The layer's gradient is in' out_grad: a product for each block of rows, and their sum in fixed
+/// order.
 inline void find_gradient(strew::Context& ctx, const Dense& layer, const Matrix<float>& in,
                           const Matrix<float>& out_grad) {
   const Matrix<float> products = layer.block_grads;
-  Kokkos::parallel_for(
-      "block_gradients", Teams(products.extent_int(0), Kokkos::AUTO),
-      KOKKOS_LAMBDA(const Team& team) {
-        const Matrix<float> product(&products(team.league_rank(), 0), in.extent(1),
-                                    out_grad.extent(1));
-        Gemm<Transposed, AsIs>::invoke(team, 1.0F, block_of(in, team), block_of(out_grad, team),
-                                       0.0F, product);
+  const int inputs = in.extent_int(1);
+  const int outputs = out_grad.extent_int(1);
+  const int bands = blocks_of(inputs, tile_rows);
+  for_each(
+      "block_gradients", products.extent_int(0) * bands, KOKKOS_LAMBDA(int item) {
+        const int block = item / bands;
+        multiply_band({&products(block, 0), inputs, outputs, outputs},
+                      Part::of(in).band(block * block_rows, block_rows).transposed(),
+                      Part::of(out_grad).band(block * block_rows, block_rows),
+                      item % bands * tile_rows);
       });
   strew::segment_reduce(ctx, layer.grad, products, layer.all_blocks);
 }

@@ -119,10 +119,10 @@ void train(Run& run, const Settings& s) {
   std::vector<double> losses;
   std::vector<double> accuracies;
   const auto forward = [&] {
-    run.timed("dense layers", [&] { multiply<AsIs>(first_sent, graph.features, first.weights); });
+    run.timed("dense layers", [&] { multiply(first_sent, graph.features, first.weights); });
     run.timed("neighbours", [&] { plan.reduce(ctx, hidden, first_sent, weighted); });
     run.timed("ReLU", [&] { rectify(hidden, hidden); });
-    run.timed("dense layers", [&] { multiply<AsIs>(second_sent, hidden, second.weights); });
+    run.timed("dense layers", [&] { multiply(second_sent, hidden, second.weights); });
     run.timed("neighbours", [&] { plan.reduce(ctx, scores, second_sent, weighted); });
     run.timed("loss", [&] {
       judge(verdicts, scores, graph.labels, roles, static_cast<float>(trained_nodes));
@@ -140,7 +140,7 @@ void train(Run& run, const Settings& s) {
     });
     run.timed("dense, backward", [&] {
       find_gradient(ctx, second, hidden, second_sent_grad);
-      multiply<Transposed>(hidden_grad, second_sent_grad, second.weights);
+      pass_back(hidden_grad, second, second_sent_grad);
     });
     run.timed("ReLU", [&] { rectify(hidden_grad, hidden); });
     run.timed("neighbours, backward", [&] {
