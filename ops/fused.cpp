@@ -62,8 +62,7 @@ Weights weights_of(const Call& call, const Links& links, const FusedOptions& opt
   if (!options.weights) return {};
   if (links.op == Fused::segment_reduce) reject("it takes no weights");
   require_shape(*options.weights, "weights", links.shape);
-  const ConstTensor flat = flattened(call.runtime(), call.values(*options.weights, "weights"));
-  return {flat.data(), flat.strides()[0]};
+  return as_weights(call.runtime(), call.values(*options.weights, "weights"));
 }
 
 void fold_linked(Runtime& runtime, const Linked& linked, const Tensor& table,

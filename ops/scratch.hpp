@@ -5,6 +5,7 @@
 #include "framework/core/layout.hpp"
 #include "framework/core/runtime.hpp"
 #include "ops/kernels/map.hpp"
+#include "ops/kernels/positions.hpp"
 
 namespace strew::detail {
 
@@ -16,6 +17,12 @@ ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand);
 
 /// A vector of the elements in row-major order: a copy if no single stride leads through them.
 ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor);
+
+/// The elements in row-major order as weights, without an `order`.
+inline Weights as_weights(Runtime& runtime, const ConstTensor& tensor) {
+  const ConstTensor flat = flattened(runtime, tensor);
+  return {flat.data(), flat.strides()[0]};
+}
 
 /// Lets write(vector) fill the tensor in row-major order.
 template <class Write>

@@ -20,8 +20,7 @@ double sum_of_all(Context& context, const ConstTensor& src, const ConstTensor* w
   Weights factors;
   if (weights != nullptr) {
     require_shape(*weights, "weights", src.shape());
-    const ConstTensor flat = flattened(runtime, call.values(*weights, "weights"));
-    factors = {flat.data(), flat.strides()[0]};
+    factors = as_weights(runtime, call.values(*weights, "weights"));
   }
 
   const int64_t count = src.size();

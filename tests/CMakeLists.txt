@@ -79,7 +79,7 @@ if(STREW_BUILD_COMMAND)
   find_package(nlohmann_json 3 REQUIRED)
   add_library(strew_sandbox STATIC support/long_run.cpp support/process.cpp support/sandbox.cpp)
   target_link_libraries(strew_sandbox PUBLIC strew_test_support strew_batch nlohmann_json::nlohmann_json
-    PRIVATE strew_host_only)
+    PRIVATE strew_host_only HDF5::HDF5)
   target_compile_definitions(strew_sandbox PRIVATE
     STREW_COMMAND="$<TARGET_FILE:strew_command>" STREW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_dependencies(strew_sandbox strew_command)

@@ -82,9 +82,19 @@ TEST_P(EveryApp, HasTheSameBitsAtAnyThreadCount) {
   expect_same("1.h5", "5.h5");
 }
 
+TEST_P(EveryApp, ReadsPaddedNumbersAndRecordsHowItRan) {
+  const std::string name = "strew-" + GetParam().name;
+  ASSERT_LE(program(name, "--steps 010 --output out.h5", "SLURM_JOB_ID=4711").code, 1);
+  ASSERT_LE(program(name, "--steps 10 --output ten.h5").code, 1);
+  expect_same("out.h5", "ten.h5");
+  EXPECT_EQ(attribute("program"), name);
+  EXPECT_TRUE(mentions(attribute("flags"), "steps=10\n"));
+  EXPECT_EQ(attribute("slurm_job_id"), "4711");
+}
+
 TEST_P(EveryApp, RefusesBadFlags) {
   const std::string& name = GetParam().name;
-  refuses(name, "--steps 0", 2, "--steps");
+  refuses(name, "--steps 00", 2, "--steps");
   refuses(name, "--step-count 5", 2, "--step-count");
   const Run run = program("strew-" + name, "--output nowhere/out.h5");
   EXPECT_EQ(run.code, 2);
@@ -132,6 +142,36 @@ TEST_F(App, embedReadsTokensOfAnyTypeAndShape) {
   refuses("embed", "--tokens out.h5:/tokens", 2, "the run reads that file");
   refuses("embed", "--batch 1000000000 --width 1000000000", 4, "needs");
   fails_check("embed", "--rate 50", "the loss");
+}
+
+TEST_F(App, gcnMultipliesMatricesThatAreNoWholeTiles) {
+  // Nodes with only their own loop, so that the scores are relu(x weights1) weights2.
+  constexpr int nodes = 263;
+  constexpr int inputs = 5;
+  constexpr int hidden = 23;
+  constexpr int classes = 7;
+  Values labels;
+  Values features;
+  for (int i = 0; i < nodes; ++i) labels.emplace_back(i % classes);
+  for (int i = 0; i < nodes * inputs; ++i) features.emplace_back(std::sin(i));
+  store("in.h5", {{"edges", make(whole, {1, 2}, {0, 0})},
+                  {"y", longs(labels)},
+                  {"x", make(real, {nodes, inputs}, features)}});
+  passes("gcn", text("--edges in.h5:/edges --labels in.h5:/y --features in.h5:/x --hidden ", hidden,
+                     " --steps 5 --output out.h5"));
+  const Numbers first = numbers_of(output("weights1"));
+  const Numbers second = numbers_of(output("weights2"));
+  const Numbers scores = numbers_of(output("scores"));
+  for (int i = 0; i < nodes * classes; ++i) {
+    long double score = 0;
+    for (int h = 0; h < hidden; ++h) {
+      long double sum = 0;
+      for (int k = 0; k < inputs; ++k)
+        sum += std::sin(i / classes * inputs + k) * first[k * hidden + h];
+      score += std::max(sum, 0.0L) * second[h * classes + i % classes];
+    }
+    ASSERT_LT(std::abs(scores[i] - score), 1e-5) << i;
+  }
 }
 
 TEST_F(App, gcnTakesAGraphHoweverItsEdgesAreListed) {

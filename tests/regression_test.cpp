@@ -2,26 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/io/hdf5.hpp"
 #include "framework/io/listing.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace strew::test {
 namespace {
 
-class Regression : public Sandbox {
- protected:
-  [[nodiscard]] std::string attribute(const char* name) const {
-    const Handle root = open_object({folder_ / "out.h5", "/"});
-    const Handle stored(H5Aopen(*root, name, H5P_DEFAULT));
-    char* characters = nullptr;
-    if (!stored || H5Aread(*stored, *Handle(H5Aget_type(*stored)), &characters) < 0)
-      return "(none)";
-    std::string value = characters;
-    H5free_memory(characters);
-    return value;
-  }
-};
+class Regression : public Sandbox {};
 
 TEST_F(Regression, EveryResultIsComparedWithAnEarlierOutput) {
   const std::string steps = lookup("a", "[1.0, 2.0, 3.0]", "[0, 1, 2]") +

@@ -70,7 +70,7 @@ TEST_F(Spatter, ACountThatIsCappedIsSaidToBe) {
   const std::string huge = R"([{"pattern": "UNIFORM:8:1:NR", "count": 1000000000000}])";
   EXPECT_TRUE(mentions(replay(huge, "--max-memory 1MB").out,
                        "checked, count capped from 1000000000000 by --max-memory"));
-  const Run few = replay(huge, "--max-elements 800");
+  const Run few = replay(huge, "--max-elements 0800");
   EXPECT_TRUE(mentions(few.out, " 100 "));
   EXPECT_TRUE(mentions(few.out, "by --max-elements"));
 

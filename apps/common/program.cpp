@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
+#include "apps/common/flags.hpp"
 #include "apps/common/results.hpp"
 #include "framework/batch/startup.hpp"
 #include "framework/io/dataset.hpp"
@@ -22,8 +23,7 @@ struct Program::Parser {
 Program::Program(const std::string& name, const std::string& purpose)
     : parser_(new Parser{CLI::App(purpose, name)}) {
   CLI::App& app = parser_->app;
-  app.set_version_flag("--version", text(name, ' ', version, " (", backend, ")"));
-  app.footer("Kokkos' own --kokkos-NAME=VALUE flags and OMP_NUM_THREADS work too.");
+  detail::add_version_and_footer(app);
   app.add_option("--output", parser_->output, "Write the results to this HDF5 file")
       ->type_name("FILE")
       ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
@@ -35,6 +35,7 @@ void Program::count(const std::string& flag, int& value, const std::string& help
                     int most) {
   parser_->app.add_option(flag, value, help)
       ->type_name("N")
+      ->transform(detail::without_leading_zeros)
       ->check(CLI::Range(least, most).description(""))
       ->capture_default_str();
 }
@@ -74,14 +75,10 @@ void Program::writes_companion(const std::string& extension) { parser_->companio
 int Program::main(int argc, char** argv, const std::function<void(Run&)>& work) {
   CLI::App& app = parser_->app;
   return detail::guarded_main(app.get_name(), [&] {
-    detail::SplitFlags flags(argc, argv);
-    try {
-      app.parse(static_cast<int>(flags.own.size()), flags.own.data());
-    } catch (const CLI::ParseError& error) {
-      return app.exit(error) == 0 ? ExitCode::ok : ExitCode::bad_deck;
-    }
+    std::vector<std::string> kokkos_flags;
+    if (const auto answered = detail::parse_flags(app, argc, argv, kokkos_flags)) return *answered;
     Results results(parser_->output, parser_->companion, parser_->files_read);
-    detail::Backend started(flags.kokkos);
+    detail::Backend started(kokkos_flags);
     Run run(started.context(), results);
     work(run);
     run.print_times();

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "framework/batch/origin.hpp"
 #include "framework/batch/output_paths.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/text.hpp"
@@ -51,11 +52,7 @@ void Results::save(Context& context, const std::string& name, const ConstTensor&
 
 void Results::publish(Context& context, const std::string& program, const std::string& flags) {
   if (path_.empty()) return;
-  file().close({{"program", program},
-                {"flags", flags},
-                {"strew_version", std::string(version)},
-                {"backend", std::string(backend)},
-                {"device", std::string(Runtime::of(context).device.name)}});
+  file().close(with_origin({{"program", program}, {"flags", flags}}, Runtime::of(context).device));
   if (const std::error_code error = move_into_place(temporary_, path_))
     throw ResourceError(text("cannot write ", path_.string(), ": ", error.message()));
   std::cout << "wrote " << path_.string() << '\n';

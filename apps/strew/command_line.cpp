@@ -3,8 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "framework/batch/startup.hpp"
-#include "framework/core/text.hpp"
+#include "apps/common/flags.hpp"
 #include "framework/policy/profiles.hpp"
 
 namespace strew::detail {
@@ -28,6 +27,7 @@ void declare_spatter(CLI::App& command, SpatterRequest& request) {
   const CLI::Range positive(int64_t{1}, INT64_MAX);
   command
       .add_option("--max-elements", request.max_elements, "Cap a count so that a run moves no more")
+      ->transform(without_leading_zeros)
       ->check(positive.description(""))
       ->capture_default_str();
   command
@@ -35,6 +35,7 @@ void declare_spatter(CLI::App& command, SpatterRequest& request) {
           "--max-memory", request.max_bytes,
           "Cap a count so that the arrays fit, as in 512MB; by default in half of the memory")
       ->transform(CLI::AsSizeValue(false).description(""))
+      ->transform(without_leading_zeros)
       ->check(positive.description(""))
       ->type_name("SIZE");
   command.add_option("--seconds", request.seconds, "Stop repeating a pattern after this long")
@@ -61,6 +62,7 @@ void declare_tolerance(CLI::App* command, std::optional<Tolerance>& tolerance) {
       limit("--rel", &Distance::rel, "Allow this share of the expected magnitude, on top of --abs");
   command->add_option_function<int64_t>("--ulp", set_ulps, "Allow so many steps of the type")
       ->type_name("N")
+      ->transform(without_leading_zeros)
       ->excludes(absolute, relative);
 }
 
@@ -100,7 +102,7 @@ void declare_deck_commands(CLI::App& app, Request& request) {
   for (const DeviceProfile& gpu : named_gpus) gpus.emplace_back(gpu.name);
   for (CLI::App* const command : {run, tune}) {
     command
-        ->add_option("--emulate", request.device, "Run the kernels and geometry of this GPU here")
+        ->add_option("--emulate", request.emulate, "Run the kernels and geometry of this GPU here")
         ->check(CLI::IsMember(gpus))
         ->envname("STREW_EMULATE");
   }
@@ -109,8 +111,7 @@ void declare_deck_commands(CLI::App& app, Request& request) {
 }
 
 void declare_commands(CLI::App& app, Request& request) {
-  app.set_version_flag("--version", text("strew ", strew::version, " (", strew::backend, ")"));
-  app.footer("Kokkos' own --kokkos-NAME=VALUE flags and OMP_NUM_THREADS work too.");
+  add_version_and_footer(app);
   app.require_subcommand(1);
   declare_deck_commands(app, request);
   CLI::App* const diff = app.add_subcommand("diff", "Compare two HDF5 files, groups or datasets");
@@ -130,21 +131,10 @@ void declare_commands(CLI::App& app, Request& request) {
 
 std::variant<Request, ExitCode> parse_command_line(int argc, char** argv) {
   Request request;
-  SplitFlags flags(argc, argv);
-  request.kokkos = flags.kokkos;
   CLI::App app("Gather, scatter and backward indexing with the same bits everywhere.", "strew");
   declare_commands(app, request);
-  try {
-    app.parse(static_cast<int>(flags.own.size()), flags.own.data());
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? ExitCode::ok : ExitCode::bad_deck;
-  }
+  if (const auto answered = parse_flags(app, argc, argv, request.kokkos)) return *answered;
   request.command = app.get_subcommands().front()->get_name();
-  // STREW_EMULATE is read after the flags, for whichever command, but must not overrule this one.
-  if (const CLI::Option* const device = app.get_subcommand("explain")->get_option("--device");
-      device->count() > 0) {
-    request.device = device->results().back();
-  }
   return request;
 }
 

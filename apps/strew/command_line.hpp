@@ -25,7 +25,8 @@ struct Request {
   std::optional<Tolerance> tolerance;
   std::optional<std::string> time_limit;
   bool resumes = false;
-  std::string device;
+  std::string emulate;  ///< from STREW_EMULATE too, for any command
+  std::string device;   ///< that `explain` is asked about
   std::string tuning;
 
   std::string place;  ///< FILE or FILE:/PATH

@@ -72,7 +72,7 @@ ExitCode run(const Request& request) {
 
 ExitCode answer(const Request& request) {
   const std::string& command = request.command;
-  emulated_device = gpu_named(request.device);
+  emulated_device = gpu_named(request.device.empty() ? request.emulate : request.device);
   if (command == "run") return run(request);
   if (command == "diff") return diff_places(request, std::cout, std::cerr);
   if (command == "inspect") return inspect_place(DatasetSource::parse(request.place), std::cout);

@@ -1,12 +1,12 @@
 #include "framework/batch/runner.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <ostream>
 
 #include "framework/batch/expectations.hpp"
 #include "framework/batch/explanation.hpp"
 #include "framework/batch/junit.hpp"
+#include "framework/batch/origin.hpp"
 #include "framework/batch/resumption.hpp"
 #include "framework/batch/sequence.hpp"
 #include "framework/core/text.hpp"
@@ -40,7 +40,7 @@ class Runner {
     std::string report = report_text(facts, reports_);
     write(options_.paths.report, [&] { return report; });
     write(options_.paths.junit, [&] { return junit_text(deck_.path.string(), reports_); });
-    guarded([&] { publish(facts, report); });
+    guarded([&] { publish(report); });
     return code_;
   }
 
@@ -169,17 +169,13 @@ class Runner {
     });
   }
 
-  void publish(const RunFacts& facts, const std::string& report) {
+  void publish(const std::string& report) {
     if (!files_) {
       log_ << "nothing was saved: the deck has no 'output', and there is no --output\n";
       return;
     }
-    Attributes origin{{"strew_version", version},
-                      {"backend", backend},
-                      {"device", facts.device},
-                      {"deck", resolved_text(deck_)},
-                      {"report", report}};
-    if (const char* const job = std::getenv("SLURM_JOB_ID")) origin["slurm_job_id"] = job;
+    const Attributes origin =
+        with_origin({{"deck", resolved_text(deck_)}, {"report", report}}, stage_.runtime().device);
     const std::filesystem::path written = files_->publish(code_ <= ExitCode::mismatch, origin);
     if (!written.empty()) log_ << "wrote " << written.string() << '\n';
   }

@@ -19,16 +19,6 @@ KokkosScope start_kokkos(const std::vector<std::string>& flags) {
 
 }  // namespace
 
-SplitFlags::SplitFlags(int argc, char** argv) : own{argv[0]}, kokkos{argv[0]} {
-  for (int i = 1; i < argc; ++i) {
-    if (std::string_view(argv[i]).starts_with("--kokkos-")) {
-      kokkos.emplace_back(argv[i]);
-    } else {
-      own.push_back(argv[i]);
-    }
-  }
-}
-
 Backend::Backend(const std::vector<std::string>& kokkos_flags, bool is_alone)
     : user_places_threads_(user_places_threads()), scope_(start_kokkos(kokkos_flags)) {
   if (is_alone && !user_places_threads_) bind_threads(Runtime::of(context_));

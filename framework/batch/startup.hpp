@@ -10,15 +10,6 @@
 
 namespace strew::detail {
 
-/// Kokkos gets its own flags and no others, or it would answer --help too. Both lists start with
-/// the program's name.
-struct SplitFlags {
-  SplitFlags(int argc, char** argv);
-
-  std::vector<char*> own;
-  std::vector<std::string> kokkos;
-};
-
 /// Kokkos, and a context on it. A bad flag is a DeckError.
 class Backend {
  public:

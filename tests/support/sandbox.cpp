@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "framework/io/hdf5.hpp"
+#include "framework/io/listing.hpp"
 #include "framework/io/writer.hpp"
 
 namespace strew::test {
@@ -87,6 +89,16 @@ std::vector<std::string> Sandbox::files() const {
   }
   std::sort(names.begin(), names.end());
   return names;
+}
+
+std::string Sandbox::attribute(const char* name) const {
+  const Handle root = open_object({folder_ / "out.h5", "/"});
+  const Handle stored(H5Aopen(*root, name, H5P_DEFAULT));
+  char* characters = nullptr;
+  if (!stored || H5Aread(*stored, *Handle(H5Aget_type(*stored)), &characters) < 0) return "(none)";
+  std::string value = characters;
+  H5free_memory(characters);
+  return value;
 }
 
 std::string lookup(const std::string& name, const std::string& input, const std::string& index,

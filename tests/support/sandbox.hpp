@@ -50,6 +50,8 @@ class Sandbox : public testing::Test {
                                    const std::string& file = "out.h5") const {
     return read_dataset(folder_ / file, name);
   }
+  /// A root attribute of out.h5.
+  [[nodiscard]] std::string attribute(const char* name) const;
 
   std::filesystem::path folder_;
 };

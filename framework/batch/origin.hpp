@@ -1,0 +1,11 @@
+#pragma once
+
+#include "framework/core/device.hpp"
+#include "framework/io/writer.hpp"
+
+namespace strew::detail {
+
+/// These attributes, and those by which every output says what made it.
+Attributes with_origin(Attributes attributes, const DeviceProfile& device);
+
+}  // namespace strew::detail
