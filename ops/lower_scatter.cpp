@@ -33,6 +33,7 @@ struct Lowered {
   Walk list;  // has more than one dimension if no single stride leads through the source
   Features features;
   Sample sample{};
+  KeySpans spans{};
 };
 
 /// Needs `features.count` to be set.
@@ -54,6 +55,13 @@ void describe_plan(const Groups& groups, Features& features) {
   features.looks_sorted = groups.order.data == nullptr;
   features.may_need_runs = features.may_need_runs && groups.may_reach(run_length);
   features.may_be_direct = !features.may_need_runs;
+}
+
+int64_t interleaved_slices(const Problem& problem) {
+  if (problem.slices.rank == 0) return 1;
+  const Dim inner = problem.slices.dims[problem.slices.rank - 1];
+  const int64_t step = std::abs(inner.step.index);
+  return step > 0 && step < std::abs(problem.list.step.index) ? inner.extent : 1;
 }
 
 Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, const Tensor& table,
@@ -80,6 +88,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   Lowered lowered{problem, list, features_of(problem)};
   Features& features = lowered.features;
   features.index_per_slice = varying.rank > 0;
+  features.interleaved = interleaved_slices(problem);
   features.even_source = list.rank <= 1;
   features.even_destination = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
@@ -118,7 +127,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   }
   clear_unvisited(runtime, destination, lowered.problem, !is_direct);
   if (is_direct) {
-    reduce_direct(runtime, lowered.problem, choice);
+    reduce_direct(runtime, lowered.problem, lowered.spans, choice);
   } else {
     reduce_streamed(runtime, lowered.problem, choice);
   }
@@ -196,10 +205,11 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
   ScatterProblem& problem = lowered.problem;
   if constexpr (!on_gpu) {
     if (choice.strategy == Strategy::direct && lowered.features.may_need_runs) {
-      lowered.features.may_be_direct =
-          lists_fit_one_run(runtime, problem.keys_of({}), choice.workers);
+      const auto spans = prove_short_lists(runtime, problem.keys_of({}), choice.workers);
       keying.check_flag();
-      if (!lowered.features.may_be_direct) choice = decide();
+      lowered.features.may_be_direct = spans.has_value();
+      lowered.spans = spans.value_or(KeySpans{});
+      if (!spans) choice = decide();
     }
   }
   record_decision(runtime, lowered.features, keying.index_bytes(), choice);

@@ -52,6 +52,22 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   EXPECT_EQ(scatters(f, node), "chunked");
 }
 
+TEST(Chooser, InterleavedSlicesAreStreamedInBandsThatFitInCache) {
+  Features f{.slices = 700,
+             .count = 5000,
+             .extent = 2000,
+             .packed_list = false,
+             .interleaved = 700,
+             .index_per_slice = true};
+  const Choice choice = choose(Direction::scatter, f, {.threads = 2});
+  EXPECT_EQ(choice.strategy, Strategy::streamed);
+  EXPECT_GE(choice.band, threshold::min_band);
+  EXPECT_LE(choice.band * f.extent * cell_bytes(f), DeviceProfile{}.private_cache_bytes);
+  EXPECT_NE(scatters(f, node), "streamed");  // too few bands for its threads
+  f.count = f.extent = million;
+  EXPECT_NE(scatters(f), "streamed");
+}
+
 TEST(Chooser, AGpuRunsItsOwnKernelsForAStrategyOfCpus) {
   EXPECT_EQ(choose(Direction::scatter, {}, gpu, Strategy::binned).strategy, Strategy::team);
   EXPECT_THROW(choose(Direction::scatter, {.width = 2}, gpu, Strategy::binned), ArgumentError);

@@ -93,6 +93,69 @@ TEST(Large, ChunksOfAnyNumberOfThreadsGiveTheBitsOfOne) {
   }
 }
 
+// The band moves forth and back, so a thread skips some blocks and shares others.
+TEST(Large, BandedIndicesGiveTheBitsOfASort) {
+  for (int seed = 0; seed < 12 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    RandomCase random(seed);
+    Context context = context_for({.threads = random.pick<int64_t>({2, 3, 7})});
+    const int64_t count = 40'000 + random.below(20'000);
+    constexpr int64_t extent = 9000;
+    const auto width = random.pick<int64_t>({1, 3, 6});
+    const auto band = random.pick<int64_t>({1, 40, 2000});
+    std::vector<int> rows(count);
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t row = std::abs(i / 2 % (2 * extent) - extent) + random.below(band);
+      rows[i] = random.one_in(3000) ? -1 : static_cast<int>(row);
+    }
+    const Tensor index = upload(context, rows, {count});
+    const Tensor src = upload(context, noise(random, count * width), {count, width});
+    const auto result_of = [&](Strategy strategy) {
+      const Tensor table = filled(DType::float32, {extent, width}, 1);
+      index_reduce(context, table, 0, index, src, {.bounds = Bounds::skip, .strategy = strategy});
+      return download<float>(context, table);
+    };
+    EXPECT_TRUE(result_of(Strategy::direct) == result_of(Strategy::strided));
+  }
+}
+
+TEST(Large, BandsOfColumnsGiveTheBitsOfASort) {
+  for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    RandomCase random(seed);
+    Context context = context_for({.threads = random.pick<int64_t>({1, 2, 5})});
+    const auto extent = random.pick<int64_t>({1, 2, 30, 4000});
+    const auto columns = random.pick<int64_t>({2, 9, 70, 300});
+    const Shape shape{2, 30'000 / columns + 500, columns};
+    const int64_t count = shape[0] * shape[1] * columns;
+    std::vector<int> rows(count);
+    for (int& row : rows) row = static_cast<int>(random.below(extent + 1)) - 1;
+    const Tensor src = upload(context, noise(random, count), shape);
+    const std::vector<float> own = noise(random, 2 * extent * columns);
+    ScatterOptions options{
+        random.pick<Reduce>({Reduce::sum, Reduce::mean, Reduce::amax, Reduce::assign}),
+        !random.one_in(3), Bounds::skip};
+    const auto results_of = [&](Strategy strategy) {
+      const Tensor index = upload(context, rows, shape);
+      const Tensor table = upload(context, own, {2, extent, columns});
+      const Tensor gradient = upload(context, own, {2, extent, columns});
+      options.strategy = strategy;
+      scatter(context, table, 1, index, src, options);
+      gather_backward(context, gradient, 1, index, src,
+                      {.bounds = Bounds::skip, .strategy = strategy});
+      return std::pair(download<float>(context, table), download<float>(context, gradient));
+    };
+    EXPECT_TRUE(results_of(Strategy::streamed) == results_of(Strategy::scalar));
+
+    rows.back() = static_cast<int>(extent);
+    const Tensor table = upload(context, own, {2, extent, columns});
+    EXPECT_THROW(scatter(context, table, 1, upload(context, rows, shape), src,
+                         {.strategy = Strategy::streamed}),
+                 IndexError);
+    EXPECT_TRUE(download<float>(context, table) == own);
+  }
+}
+
 TEST(Large, ABadIndexInTheLastChunkLeavesTheDestinationAlone) {
   Context context = context_for({.threads = 4});
   std::vector<int> rows(100'000, 1);

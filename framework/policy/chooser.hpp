@@ -28,6 +28,9 @@ struct Features {
   int64_t table_bytes = 0;  ///< how much of the table one slice can read
 
   // Scatters only.
+  /// Slices in a row whose indices lie closer together than those of one list, as along dimension
+  /// 0.
+  int64_t interleaved = 1;
   bool index_per_slice = false;  ///< each slice has indices of its own
   bool even_source = true;       ///< one stride leads through the source
   bool even_destination = true;  ///< every key up to `extent` is a row
@@ -52,6 +55,12 @@ inline int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::ro
 /// An accumulator and its counter.
 inline int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
 
+/// The most interleaved slices whose cells fit in a thread's cache together.
+inline int64_t widest_band(const Features& f, const DeviceProfile& device) {
+  const int64_t cached = device.private_cache_bytes / (f.extent * cell_bytes(f));
+  return f.is_common ? greater(lesser(lesser(f.interleaved, threshold::key_block), cached), 1) : 1;
+}
+
 inline constexpr std::string_view tuned_reason = "tuned";
 
 struct Choice {
@@ -62,6 +71,7 @@ struct Choice {
   int64_t grain = 1;                     ///< rows per task
   int64_t workers = 1;  ///< tasks of a kernel that needs scratch for each, or chunks of a sort
   int64_t owners = 1;   ///< `direct`: tasks that share the rows of one slice
+  int64_t band = 1;     ///< `streamed`: interleaved slices that are taken together
 
   int64_t lookahead = 0;   ///< rows to prefetch ahead
   int64_t word_bytes = 0;  ///< what one lane of a team moves

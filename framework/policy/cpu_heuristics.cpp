@@ -63,6 +63,17 @@ std::string_view case_for_chunks(const Features& f, const DeviceProfile& device)
   return pays ? "lists are so long that threads can share them, once they are counted" : "";
 }
 
+bool has_bands(const Features& f, const DeviceProfile& device) {
+  if (f.interleaved == 1 || is_small(f, device) ||
+      (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list)) {
+    return false;
+  }
+  return widest_band(f, device) >= threshold::min_band &&
+         f.slices >= chunk_count(device, f.slices * f.count, row_cost(f)) * threshold::min_band &&
+         f.extent <= f.count * threshold::destinations_per_index &&
+         objection(Direction::scatter, Strategy::streamed, f).empty();
+}
+
 }  // namespace
 
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
@@ -70,6 +81,9 @@ Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gathe
 Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   if (f.is_grouped && f.keeps_last && f.count >= 2 * f.extent) {
     return {by_rows(Direction::scatter, f).strategy, "a plan knows the last of each list"};
+  }
+  if (has_bands(f, device)) {
+    return {Strategy::streamed, "each thread takes bands of columns, which fit in its cache"};
   }
   if (const auto why = case_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
   if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};

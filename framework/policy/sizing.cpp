@@ -74,7 +74,10 @@ void Sizing::scatter(Choice& choice) const {
   switch (choice.strategy) {
     case Strategy::atomic: return;
     case Strategy::binned: return bins(choice);
-    case Strategy::streamed: choice.workers = lesser(f.slices, busy); return;
+    case Strategy::streamed:
+      choice.workers = lesser(f.slices, busy);
+      choice.band = widest_band(f, device);
+      return;
     case Strategy::chunked: choice.workers = chunk_count(device, f.count, row_cost(f)); return;
     case Strategy::direct:
       choice.grain = grain();

@@ -72,6 +72,10 @@ STREW_THRESHOLD(int64_t, short_list, 32);
 STREW_THRESHOLD(int64_t, destinations_per_index, 4);
 /// Up to this many threads, one stream over cached destinations beats sorting or binning first.
 STREW_THRESHOLD(int64_t, few_threads, 4);
+/// `streamed` reads at least so many interleaved slices together, and prefetches so many of their
+/// indices ahead.
+STREW_THRESHOLD(int64_t, min_band, 8);
+STREW_THRESHOLD(int64_t, band_read_ahead, 256);
 /// Bytes of indices that can be checked in the time it takes to copy one of the destination.
 STREW_THRESHOLD(int64_t, backup_cost, 3);
 /// With more slices than this, one sort that serves them all beats binning each.
@@ -97,6 +101,8 @@ STREW_THRESHOLD(int64_t, direct_mean_list, 128);
 /// Its proof that none does has this many indices per counter, and at least so many counters.
 STREW_THRESHOLD(int64_t, keys_per_counter, 64);
 STREW_THRESHOLD(int64_t, min_counters, 4096);
+/// It does not prefetch the rows of a block whose first, middle and last lie this close.
+STREW_THRESHOLD(int64_t, close_bytes, 256 << 10);
 /// Up to this size, a row costs less to update at random than to sort.
 STREW_THRESHOLD(int64_t, direct_row_bytes, 128);
 

@@ -1,6 +1,7 @@
 #include "ops/kernels/bins.hpp"
 
 #include "ops/kernels/scan.hpp"
+#include "ops/kernels/sieves.hpp"
 #include "ops/kernels/word.hpp"
 
 namespace strew::detail {

@@ -156,16 +156,23 @@ struct CellStore {
         cells(workspace.take<Cell<R>>(workers * capacity)),
         upper(workspace.take<UpperLevels<R>>(R::rounds ? workers * capacity : 0)) {}
 
-  /// Starts the lists of `extent` destinations, the first of them `offset` into the table.
-  [[nodiscard]] STREW_INLINE Cells<R> open(int64_t worker, const ScatterProblem& problem,
-                                           int64_t offset, int64_t extent) const {
+  /// Starts the lists of `extent` destinations that lie `stride` apart.
+  [[nodiscard]] STREW_INLINE Cells<R> open(int64_t worker, typename R::Value* table, int64_t stride,
+                                           int64_t extent, Own own) const {
     return {reducer,
             cells + worker * capacity,
             upper + (R::rounds ? worker * capacity : 0),
-            static_cast<typename R::Value*>(problem.table) + offset,
-            problem.key_stride,
+            table,
+            stride,
             extent,
-            problem.own};
+            own};
+  }
+
+  /// The same for the rows of the problem's table, from `offset` on.
+  [[nodiscard]] STREW_INLINE Cells<R> open(int64_t worker, const ScatterProblem& problem,
+                                           int64_t offset, int64_t extent) const {
+    return open(worker, static_cast<typename R::Value*>(problem.table) + offset, problem.key_stride,
+                extent, problem.own);
   }
 };
 

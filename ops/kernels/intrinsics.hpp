@@ -95,60 +95,6 @@ STREW_INLINE void finish_streaming() {
 #endif
 }
 
-/// `select_in_range` may write this far beyond the last position that it selects.
-inline constexpr int64_t select_padding = 16;
-
-/// Lists the positions of the keys from `first` to `last` - 1, and returns how many there are.
-STREW_INLINE int64_t select_in_range(const int64_t* keys, int64_t count, int64_t first,
-                                     int64_t last, std::int32_t* positions) {
-  int64_t selected = 0;
-  int64_t i = 0;
-#if STREW_X86_VECTORS && defined(__AVX512VL__)
-  __m256i places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  for (; i + 8 <= count; i += 8, places = _mm256_add_epi32(places, _mm256_set1_epi32(8))) {
-    const __m512i offsets =
-        _mm512_sub_epi64(_mm512_loadu_si512(keys + i), _mm512_set1_epi64(first));
-    const __mmask8 inside = _mm512_cmplt_epu64_mask(offsets, _mm512_set1_epi64(last - first));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(positions + selected),
-                        _mm256_maskz_compress_epi32(inside, places));
-    selected += __builtin_popcount(inside);
-  }
-#endif
-  for (; i < count; ++i) {
-    positions[selected] = static_cast<std::int32_t>(i);
-    selected +=
-        static_cast<std::uint64_t>(keys[i] - first) < static_cast<std::uint64_t>(last - first) ? 1
-                                                                                               : 0;
-  }
-  return selected;
-}
-
-/// Appends `first` + i to `equal` if tags[i] is `tag`, and else to `other`; returns how many were
-/// equal. It may write `select_padding` positions beyond the end of either.
-STREW_INLINE int64_t split_by_tag(const std::uint32_t* tags, int64_t count, std::uint32_t tag,
-                                  std::int32_t first, std::int32_t* equal, std::int32_t* other) {
-  int64_t found = 0;
-  int64_t i = 0;
-#if STREW_X86_VECTORS && defined(__AVX512VL__)
-  __m512i places =
-      _mm512_add_epi32(_mm512_set1_epi32(first),
-                       _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-  for (; i + 16 <= count; i += 16, places = _mm512_add_epi32(places, _mm512_set1_epi32(16))) {
-    const __mmask16 matches = _mm512_cmpeq_epi32_mask(_mm512_loadu_si512(tags + i),
-                                                      _mm512_set1_epi32(static_cast<int>(tag)));
-    _mm512_storeu_si512(equal + found, _mm512_maskz_compress_epi32(matches, places));
-    _mm512_storeu_si512(other + i - found,
-                        _mm512_maskz_compress_epi32(_mm512_knot(matches), places));
-    found += __builtin_popcount(matches);
-  }
-#endif
-  for (; i < count; ++i) {
-    equal[found] = other[i - found] = first + static_cast<std::int32_t>(i);
-    found += tags[i] == tag ? 1 : 0;
-  }
-  return found;
-}
-
 STREW_INLINE int64_t bytes_to_next_line(const void* address) {
   return static_cast<int64_t>((0 - reinterpret_cast<std::uintptr_t>(address)) % cache_line);
 }

@@ -19,29 +19,47 @@ struct Counters {
 struct CountKeys {
   Counters counters;
   KeyList keys;
+  Range* spans;
 
   KOKKOS_FUNCTION void operator()(int64_t chunk) const {
     std::uint8_t* const counts = counters.counts + chunk * counters.row_length;
     const int bits = counters.bits;
     const int64_t mask = (int64_t{1} << bits) - 1;
     for (int64_t slot = 0; slot <= mask; ++slot) counts[slot] = 0;
-    const Range range = task_range(chunk, divide_up(keys.count, counters.chunks), keys.count);
-    keys.for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
-      const int64_t* const block_keys = block.keys;
-      const ReadAhead more = keys.ahead_of(part.first);
-      int reached = 0;
-      for_each_reading_ahead(part.size(), more, more, [&](int64_t i) STREW_LAMBDA {
-        const int64_t key = block_keys[i];
-        if (rarely(key < 0)) return;
-        // The high bits are mixed in, or keys with a common stride would crowd a few counters.
-        std::uint8_t& count = counts[(key + (key >> bits)) & mask];
-        const int next = count + 1;
-        count = static_cast<std::uint8_t>(next);
-        reached |= next;
-      });
-      if (reached >= run_length) Kokkos::atomic_fetch_or(counters.overflowed, 1);
-      return reached < run_length;
-    });
+    const int64_t grain = round_up(divide_up(keys.count, counters.chunks), threshold::key_block);
+    keys.for_each_block(
+        task_range(chunk, grain, keys.count), [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+          const int64_t* const block_keys = block.keys;
+          int64_t slots[threshold::key_block];
+          int64_t least = INT64_MAX;
+          int64_t most = 0;
+          for (int64_t i = 0; i < part.size(); ++i) {
+            const int64_t key = block_keys[i];
+            // The high bits are mixed in, or keys with a common stride would crowd a few counters.
+            slots[i] = (key + static_cast<int64_t>(static_cast<std::uint64_t>(key) >> bits)) & mask;
+            least = lesser(least, key);
+            most = greater(most, key);
+          }
+          spans[part.first / threshold::key_block] = {least, most + 1};
+
+          int reached = 0;
+          const auto count = [&](int64_t i) STREW_LAMBDA {
+            std::uint8_t& counter = counts[slots[i]];
+            const int next = counter + 1;
+            counter = static_cast<std::uint8_t>(next);
+            reached |= next;
+          };
+          if (rarely(block.has_gaps)) {
+            for (int64_t i = 0; i < part.size(); ++i) {
+              if (block_keys[i] >= 0) count(i);
+            }
+          } else {
+            const ReadAhead more = keys.ahead_of(part.first);
+            for_each_reading_ahead(part.size(), more, more, count);
+          }
+          if (reached >= run_length) Kokkos::atomic_fetch_or(counters.overflowed, 1);
+          return reached < run_length;
+        });
   }
 };
 
@@ -84,11 +102,11 @@ struct AddChunks {
 
 }  // namespace
 
-bool lists_fit_one_run(Runtime& runtime, const KeyList& keys, int64_t chunks) {
+std::optional<KeySpans> prove_short_lists(Runtime& runtime, const KeyList& keys, int64_t chunks) {
   if (keys.count < 2 * run_length) {
     int64_t differing = 0;
     launch(runtime, "strew::compare_keys", 1, ComparePairs{keys, &differing});
-    if (keys.count - differing < run_length) return true;
+    if (keys.count - differing < run_length) return KeySpans{};
   }
   const int64_t wanted =
       lesser(keys.reader.extent,
@@ -98,12 +116,14 @@ bool lists_fit_one_run(Runtime& runtime, const KeyList& keys, int64_t chunks) {
   const int64_t row_length = private_stride<std::uint8_t>(slots);
   const Counters counters{runtime.workspace.take<std::uint8_t>(chunks * row_length), row_length,
                           chunks, bits, runtime.scratch_zero<int>()};
-  launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys});
+  auto* const spans = runtime.workspace.take<Range>(divide_up(keys.count, threshold::key_block));
+  launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys, spans});
   if (chunks > 1) {
     const int64_t grain = greater(divide_up(slots, chunks), threshold::inline_bytes);
     launch(runtime, "strew::add_counts", divide_up(slots, grain), AddChunks{counters, grain});
   }
-  return runtime.fetch(counters.overflowed) == 0;
+  if (runtime.fetch(counters.overflowed) != 0) return std::nullopt;
+  return KeySpans{spans};
 }
 
 }  // namespace strew::detail

@@ -4,6 +4,7 @@
 
 #include "framework/core/runtime.hpp"
 #include "framework/policy/chooser.hpp"
+#include "ops/kernels/list_bound.hpp"
 #include "ops/kernels/positions.hpp"
 #include "ops/kernels/problem.hpp"
 #include "ops/kernels/sample.hpp"
@@ -43,10 +44,11 @@ void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem, co
 
 /// `direct`: combines each contribution with the destination in place, in source order. That is
 /// the contract's order as long as no list exceeds one run. It passes over bad indices.
-void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
+void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, KeySpans spans,
+                   const Choice& choice);
 
 /// `streamed`: a thread takes whole slices, and passes once over the contributions of each.
-/// A slice with a bad index is left alone.
+/// A band of slices with a bad index is left alone.
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
 
 /// `chunked`: each of `count` threads streams a chunk of the list into cells of its own. It writes

@@ -1,6 +1,7 @@
 #include "ops/kernels/launch.hpp"
 #include "ops/kernels/reduce.hpp"
 #include "ops/kernels/short_lists.hpp"
+#include "ops/kernels/sieves.hpp"
 #include "ops/kernels/with_reducer.hpp"
 
 namespace strew::detail {
@@ -13,6 +14,7 @@ struct UpdateInPlace {
 
   ScatterProblem problem;
   R reducer;
+  KeySpans spans;
   int64_t slices_per_task;
   int64_t owners;
   int64_t lookahead;
@@ -25,7 +27,10 @@ struct UpdateInPlace {
     }
     const Range rows = task_range(task % owners, divide_up(extent, owners), extent);
     for (int64_t slice = slices.first; slice < slices.last; ++slice) {
-      update_from_width<1>(problem.slices.locate(slice), rows);
+      const Offsets at = problem.slices.locate(slice);
+      spans.for_each_stretch(problem.list.extent, rows, [&](Range stretch) STREW_LAMBDA {
+        update_from_width<1>(at, stretch, rows);
+      });
     }
   }
 
@@ -50,20 +55,27 @@ struct UpdateInPlace {
   }
 
   template <int Width>
-  STREW_INLINE void update_from_width(const Offsets& slice, Range rows) const {
+  STREW_INLINE void update_from_width(const Offsets& slice, Range stretch, Range rows) const {
     // Rare reducers share the general loop, which keeps the build short.
     if constexpr (Width > (R::is_common ? threshold::narrow_scatter_width : 1)) {
-      update_slice<0>(slice, rows);
+      update_slice<0>(slice, stretch, rows);
     } else if (problem.columns.extent == Width) {
-      update_slice<Width>(slice, rows);
+      update_slice<Width>(slice, stretch, rows);
     } else {
-      update_from_width<Width + 1>(slice, rows);
+      update_from_width<Width + 1>(slice, stretch, rows);
     }
+  }
+
+  /// Rows that lie close together, as those of a mesh do, are in cache and need no prefetch.
+  [[nodiscard]] STREW_INLINE bool look_close(const int64_t* keys, int64_t count) const {
+    const int64_t middle = keys[count / 2];
+    const int64_t rows = std::abs(keys[0] - middle) + std::abs(keys[count - 1] - middle);
+    return rows * std::abs(problem.key_stride) <= threshold::close_bytes / bytes_of<Value>;
   }
 
   /// `Width` is 0 for a width that is not known at compile time.
   template <int Width>
-  STREW_INLINE void update_slice(const Offsets& slice, Range rows) const {
+  STREW_INLINE void update_slice(const Offsets& slice, Range stretch, Range rows) const {
     const R op = reducer;
     const int64_t width = Width > 0 ? Width : problem.columns.extent;
     const int64_t stride = problem.key_stride;
@@ -73,7 +85,7 @@ struct UpdateInPlace {
     Value* const table = static_cast<Value*>(problem.table) + slice.table;
     const KeyList list = problem.keys_of(slice);
 
-    list.for_each_block({0, list.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+    list.for_each_block(stretch, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
       const int64_t* const keys = block.keys;
       const Value* const source =
           static_cast<const Value*>(problem.dense) + slice.dense + part.first * step;
@@ -95,8 +107,7 @@ struct UpdateInPlace {
       const int64_t count = owns_all && ahead == 0
                                 ? part.size()
                                 : select_in_range(keys, part.size(), rows.first, rows.last, owned);
-      // A block that falls to one owner among several has rows that lie close together.
-      if (count == part.size() && (ahead == 0 || (Width == 1 && owners > 1))) {
+      if (count == part.size() && (ahead == 0 || (Width > 0 && look_close(keys, count)))) {
         if constexpr (Width == 1) {
           for_each_reading_ahead(count, more_keys, more_values, add_row);
         } else {
@@ -126,12 +137,13 @@ struct UpdateInPlace {
 
 }  // namespace
 
-void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, const Choice& choice) {
+void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, KeySpans spans,
+                   const Choice& choice) {
   const int64_t slices_per_task = divide_up(choice.grain, problem.list.extent);
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     launch(runtime, "strew::update_in_place",
            divide_up(problem.slices.size(), slices_per_task) * choice.owners,
-           UpdateInPlace<decltype(reducer)>{problem, reducer, slices_per_task, choice.owners,
+           UpdateInPlace<decltype(reducer)>{problem, reducer, spans, slices_per_task, choice.owners,
                                             choice.lookahead});
   });
 }

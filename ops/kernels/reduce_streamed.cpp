@@ -30,14 +30,93 @@ struct StreamSlices {
   }
 };
 
+/// Interleaved slices are read a band at a time, so that each cache line is fetched once.
+template <class R>
+struct StreamBands {
+  using Value = typename R::Value;
+
+  ScatterProblem problem;
+  CellStore<R> store;
+  Value* copies;  // for each worker, a band of the table with no gaps between its rows
+  int64_t grain;
+  int64_t band;
+
+  KOKKOS_FUNCTION void operator()(int64_t worker) const {
+    const int64_t length = across().extent;
+    for_each_line(task_range(worker, grain, problem.slices.size()), length,
+                  [&](int64_t line, Range part) STREW_LAMBDA {
+                    const int64_t width = divide_up(part.size(), divide_up(part.size(), band));
+                    for (int64_t first = part.first; first < part.last; first += width) {
+                      stream(worker, problem.slices.locate(line * length + first),
+                             lesser(width, part.last - first));
+                    }
+                  });
+  }
+
+  [[nodiscard]] STREW_INLINE Dim across() const {
+    return problem.slices.dims[problem.slices.rank - 1];
+  }
+
+  STREW_INLINE void stream(int64_t worker, const Offsets& first, int64_t width) const {
+    const Offsets step = across().step;
+    const int64_t ahead = divide_up(threshold::band_read_ahead, width);
+    const int64_t extent = problem.keys.extent;
+    const int64_t stride = problem.key_stride;
+    Value* const table = static_cast<Value*>(problem.table) + first.table;
+    Value* const copy = copies + worker * store.capacity;
+    for (int64_t key = 0; problem.own != Own::zero && key < extent; ++key) {
+      prefetch_bytes(table + (key + ahead) * stride, width * bytes_of<Value>);
+      for (int64_t j = 0; j < width; ++j)
+        copy[key * width + j] = table[key * stride + j * step.table];
+    }
+
+    Cells<R> cells = store.open(worker, copy, 1, extent * width, problem.own);
+    const int64_t index_bytes = size_of(problem.keys.dtype);
+    const Offsets skip = problem.list.step * ahead;
+    int64_t buffer[threshold::key_block];
+    for (int64_t i = 0; i < problem.list.extent; ++i) {
+      const Offsets at = first + problem.list.step * i;
+      const Value* const values = static_cast<const Value*>(problem.dense) + at.dense;
+      prefetch_bytes(
+          static_cast<const char*>(problem.keys.data) + (at.index + skip.index) * index_bytes,
+          width * index_bytes);
+      prefetch_bytes(values + skip.dense, width * bytes_of<Value>);
+      const int64_t* const keys = problem.keys.read(at.index, step.index, width, buffer).keys;
+      for (int64_t j = 0; j < width; ++j) {
+        if (!rarely(keys[j] < 0)) {
+          cells.add(keys[j] * width + j, values[j * step.dense]);
+        } else if (keys[j] == bad_key) {
+          return;
+        }
+      }
+    }
+    cells.commit();
+
+    for (int64_t key = 0; key < extent; ++key) {
+      prefetch_bytes(table + (key + ahead) * stride, width * bytes_of<Value>);
+      for (int64_t j = 0; j < width; ++j)
+        table[key * stride + j * step.table] = copy[key * width + j];
+    }
+  }
+};
+
 }  // namespace
 
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     using R = decltype(reducer);
-    const CellStore<R> store(runtime.workspace, reducer, choice.workers, problem.keys.extent);
-    launch(runtime, "strew::stream", choice.workers,
-           StreamSlices<R>{problem, store, divide_up(problem.slices.size(), choice.workers)});
+    const CellStore<R> store(runtime.workspace, reducer, choice.workers,
+                             problem.keys.extent * choice.band);
+    const int64_t grain = divide_up(problem.slices.size(), choice.workers);
+    if constexpr (R::is_common) {
+      if (choice.band > 1) {
+        auto* const copies =
+            runtime.workspace.take<typename R::Value>(choice.workers * store.capacity);
+        return launch(runtime, "strew::stream_bands", choice.workers,
+                      StreamBands<R>{problem, store, copies, grain, choice.band});
+      }
+    }
+    launch(runtime, "strew::stream", choice.workers, StreamSlices<R>{problem, store, grain});
   });
 }
 
