@@ -9,9 +9,12 @@ kokkos=$(debian_kokkos) || skip "the Kokkos of Debian unstable could not be down
 system=$(unpacked_packages runtime trixie libc6 libstdc++6 libgomp1 libgcc-s1) ||
   skip "the C library of Debian 13 could not be downloaded"
 
+# The other legs use this machine's best vector instructions, and this one AVX2.
+flags=-O1
+grep -qw avx2 /proc/cpuinfo && flags+=' -mavx2'
 cmake -B build/kokkos5 -G Ninja -DKokkos_DIR="$PWD/.ci/kokkos5" -DKOKKOS_TREE="$kokkos" \
-  -DSTREW_BUILD_COMMAND=OFF -DSTREW_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
-  -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
+  -DSTREW_BUILD_COMMAND=OFF -DSTREW_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$flags" \
+  -DSTREW_PORTABLE=ON -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
   -DSTREW_MAX_RANK=9 -DSTREW_THRESHOLDS='many_indices=40000;max_team_size=128'
 cmake --build build/kokkos5 --parallel "$(nproc)"
 libraries=usr/lib/$(g++ -print-multiarch)

@@ -19,9 +19,12 @@ install_packages() {
     as_root=(sudo)
   fi
   say "installing with apt-get: ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq || say "some package lists are stale; trying anyway"
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  (
+    flock 8 || true # two set-ups take turns, where apt would refuse the second
+    "${as_root[@]}" apt-get update -qq || say "some package lists are stale; trying anyway"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  ) 8</etc/apt
 }
 
 # Prints "ADDRESS SUITE COMPONENT" of the distribution's archive that serves HDF5, and so Trilinos.
@@ -47,8 +50,12 @@ private_apt() {
 # open_private_apt FOLDER TYPE [SUITE]: reads the lists of TYPE (deb or deb-src) into FOLDER.
 open_private_apt() {
   local folder=$1 type=$2 address suite component keyrings
-  [[ -n $(distribution_archive) ]] || ((EUID != 0)) || apt-get update -qq
-  read -r address suite component <<<"$(distribution_archive)"
+  read -r address suite component < <(
+    exec 8</etc/apt
+    flock 8 || true # the lists may be changing
+    [[ -n $(distribution_archive) ]] || ((EUID != 0)) || apt-get update -qq >&2
+    distribution_archive
+  )
   [[ -n $component ]] || { say "apt knows no archive; run 'apt-get update' first"; return 1; }
   keyrings=$(find /usr/share/keyrings -name 'debian-archive-keyring.gpg' \
     -o -name 'ubuntu-archive-keyring.gpg' | paste -sd,)
