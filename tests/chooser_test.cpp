@@ -52,6 +52,17 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   EXPECT_EQ(scatters(f, node), "chunked");
 }
 
+TEST(Chooser, AFewThreadsOwnCellsRatherThanCountLists) {
+  Features f{
+      .count = 4 * million, .extent = 100'000, .works_in_place = true, .may_need_runs = true};
+  const Choice choice = choose(Direction::scatter, f, {.threads = 2});
+  EXPECT_EQ(choice.strategy, Strategy::streamed);
+  EXPECT_EQ(choice.owners, 2);
+  EXPECT_EQ(scatters(f, node), "binned");
+  f.may_need_runs = false;
+  EXPECT_EQ(scatters(f), "direct");
+}
+
 TEST(Chooser, InterleavedSlicesAreStreamedInBandsThatFitInCache) {
   Features f{.slices = 700,
              .count = 5000,

@@ -64,7 +64,7 @@ TEST(Large, EveryStrategyGivesTheSameBitsOnMillionsOfSkewedIndices) {
 }
 
 // Lists begin and end anywhere in a chunk, and some have no run that ends in one.
-TEST(Large, ChunksOfAnyNumberOfThreadsGiveTheBitsOfOne) {
+TEST(Large, AnyNumberOfThreadsSharesAListWithTheBitsOfOne) {
   for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));
     RandomCase random(seed);
@@ -74,22 +74,25 @@ TEST(Large, ChunksOfAnyNumberOfThreadsGiveTheBitsOfOne) {
     std::vector<int> rows(count);
     for (int& row : rows) row = static_cast<int>(random.below(1 + random.below(extent + 1))) - 1;
     const Tensor index = upload(context, rows, {count});
-    const Tensor src = upload(context, noise(random, 2 * count), {2, count});
-    const std::vector<float> own = noise(random, 2 * extent);
+    const int64_t slices = 1 + seed % 2;
+    const Tensor src = upload(context, noise(random, slices * count), {slices, count});
+    const std::vector<float> own = noise(random, slices * extent);
     ScatterOptions options{
         random.pick<Reduce>({Reduce::sum, Reduce::sum, Reduce::mean, Reduce::amax}), true,
         Bounds::skip};
     options.include_self = options.reduce == Reduce::amax || !random.one_in(3);
     const auto results_of = [&](Strategy strategy) {
-      const Tensor table = upload(context, own, {2, extent});
-      const Tensor gradient = upload(context, own, {2, extent});
+      const Tensor table = upload(context, own, {slices, extent});
+      const Tensor gradient = upload(context, own, {slices, extent});
       options.strategy = strategy;
       index_reduce(context, table, 1, index, src, options);
       index_select_backward(context, gradient, 1, index, src,
                             {.bounds = Bounds::skip, .strategy = strategy});
       return std::pair(download<float>(context, table), download<float>(context, gradient));
     };
-    EXPECT_TRUE(results_of(Strategy::chunked) == results_of(Strategy::scalar));
+    const auto sorted = results_of(Strategy::scalar);
+    EXPECT_TRUE(results_of(Strategy::chunked) == sorted);
+    EXPECT_TRUE(results_of(Strategy::streamed) == sorted);
   }
 }
 
@@ -158,15 +161,18 @@ TEST(Large, BandsOfColumnsGiveTheBitsOfASort) {
 
 TEST(Large, ABadIndexInTheLastChunkLeavesTheDestinationAlone) {
   Context context = context_for({.threads = 4});
-  std::vector<int> rows(100'000, 1);
-  rows.back() = 3;
-  const Tensor table = floats({1, 2, 3});
+  std::vector<int> rows(100'000);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<int>(i % 97);
+  rows.back() = 97;
+  const Tensor table = filled(DType::float32, {97}, 1);
   for (const Order order : every<Order>()) {
-    EXPECT_THROW(index_reduce(context, table, 0, upload(context, rows, {100'000}),
-                              filled(DType::float32, {}, 1),
-                              {.order = order, .strategy = Strategy::chunked}),
-                 IndexError);
-    EXPECT_TRUE(holds(table, {1, 2, 3}));
+    for (const Strategy strategy : {Strategy::chunked, Strategy::streamed}) {
+      EXPECT_THROW(
+          index_reduce(context, table, 0, upload(context, rows, {100'000}),
+                       filled(DType::float32, {}, 1), {.order = order, .strategy = strategy}),
+          IndexError);
+      EXPECT_TRUE(holds(table, Values(97, 1)));
+    }
   }
 }
 

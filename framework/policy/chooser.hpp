@@ -55,12 +55,6 @@ inline int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::ro
 /// An accumulator and its counter.
 inline int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
 
-/// The most interleaved slices whose cells fit in a thread's cache together.
-inline int64_t widest_band(const Features& f, const DeviceProfile& device) {
-  const int64_t cached = device.private_cache_bytes / (f.extent * cell_bytes(f));
-  return f.is_common ? greater(lesser(lesser(f.interleaved, threshold::key_block), cached), 1) : 1;
-}
-
 inline constexpr std::string_view tuned_reason = "tuned";
 
 struct Choice {
@@ -70,7 +64,7 @@ struct Choice {
   FoldKernel fold = FoldKernel::narrow;  ///< which of them folds groups
   int64_t grain = 1;                     ///< rows per task
   int64_t workers = 1;  ///< tasks of a kernel that needs scratch for each, or chunks of a sort
-  int64_t owners = 1;   ///< `direct`: tasks that share the rows of one slice
+  int64_t owners = 1;   ///< `direct` and `streamed`: tasks that share the rows of one slice
   int64_t band = 1;     ///< `streamed`: interleaved slices that are taken together
 
   int64_t lookahead = 0;   ///< rows to prefetch ahead

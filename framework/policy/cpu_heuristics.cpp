@@ -74,7 +74,30 @@ bool has_bands(const Features& f, const DeviceProfile& device) {
          objection(Direction::scatter, Strategy::streamed, f).empty();
 }
 
+/// Where `direct` would first have to count the lists, or cannot run, cells save a pass.
+bool has_owned_cells(const Features& f, const DeviceProfile& device) {
+  if ((f.works_in_place && !f.may_need_runs) || f.is_grouped || f.looks_sorted ||
+      f.has_frequent_keys || f.count < 2 * f.extent) {
+    return false;
+  }
+  const int64_t owners = stream_owners(f, device);
+  return owners > 1 && f.extent * cell_bytes(f) <= 2 * owners * device.private_cache_bytes &&
+         objection(Direction::scatter, Strategy::streamed, f).empty();
+}
+
 }  // namespace
+
+int64_t widest_band(const Features& f, const DeviceProfile& device) {
+  const int64_t cached = device.private_cache_bytes / (f.extent * cell_bytes(f));
+  return f.is_common ? greater(lesser(lesser(f.interleaved, threshold::key_block), cached), 1) : 1;
+}
+
+int64_t stream_owners(const Features& f, const DeviceProfile& device) {
+  // Every owner reads all indices, which only a few threads can afford.
+  if (f.slices > 1 || !f.is_common || f.has_hot_keys || device.threads > threshold::few_threads)
+    return 1;
+  return lesser(chunk_count(device, f.count, row_cost(f)), f.extent);
+}
 
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
 
@@ -86,6 +109,9 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
     return {Strategy::streamed, "each thread takes bands of columns, which fit in its cache"};
   }
   if (const auto why = case_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
+  if (has_owned_cells(f, device)) {
+    return {Strategy::streamed, "each thread owns a range of rows, which nearly fits in its cache"};
+  }
   if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
   if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
     return by_rows(Direction::scatter, f);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/policy/cpu_heuristics.hpp"
 #include "framework/policy/gpu_heuristics.hpp"
 #include "framework/policy/tasks.hpp"
 
@@ -76,6 +77,7 @@ void Sizing::scatter(Choice& choice) const {
     case Strategy::binned: return bins(choice);
     case Strategy::streamed:
       choice.workers = lesser(f.slices, busy);
+      choice.owners = stream_owners(f, device);
       choice.band = widest_band(f, device);
       return;
     case Strategy::chunked: choice.workers = chunk_count(device, f.count, row_cost(f)); return;

@@ -47,7 +47,8 @@ void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem, co
 void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, KeySpans spans,
                    const Choice& choice);
 
-/// `streamed`: a thread takes whole slices, and passes once over the contributions of each.
+/// `streamed`: a thread takes whole slices, or some rows of the only one, and passes once over the
+/// contributions.
 /// A band of slices with a bad index is left alone.
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
 

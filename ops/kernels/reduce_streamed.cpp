@@ -1,6 +1,7 @@
 #include "ops/kernels/cells.hpp"
 #include "ops/kernels/launch.hpp"
 #include "ops/kernels/reduce.hpp"
+#include "ops/kernels/sieves.hpp"
 #include "ops/kernels/stream.hpp"
 #include "ops/kernels/with_reducer.hpp"
 
@@ -26,6 +27,41 @@ struct StreamSlices {
     const bool is_valid =
         stream_list<Value>(problem, slice, {0, problem.list.extent},
                            [&](int64_t key, Value value) STREW_LAMBDA { cells.add(key, value); });
+    if (is_valid) cells.commit();
+  }
+};
+
+/// Each task reads the whole list of the only slice, and keeps what falls into its range of rows.
+template <class R>
+struct StreamOwnedRows {
+  using Value = typename R::Value;
+
+  ScatterProblem problem;
+  CellStore<R> store;
+  int64_t grain;
+
+  KOKKOS_FUNCTION void operator()(int64_t owner) const {
+    const Range rows = task_range(owner, grain, problem.keys.extent);
+    Cells<R> cells = store.open(owner, problem, rows.first * problem.key_stride, rows.size());
+    const KeyList list = problem.keys_of({});
+    const int64_t step = problem.list.step.dense;
+    bool is_valid = true;
+    list.for_each_block({0, list.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      const int64_t* const keys = block.keys;
+      for (int64_t i = 0; block.has_gaps && i < part.size(); ++i) is_valid &= keys[i] != bad_key;
+      const Value* const values = static_cast<const Value*>(problem.dense) + part.first * step;
+      const ReadAhead more_keys = list.ahead_of(part.first);
+      const auto more_values = ReadAhead::of(values, step * bytes_of<Value>, threshold::read_ahead);
+      std::int32_t owned[threshold::key_block + select_padding];
+      const int64_t count = select_in_range(keys, part.size(), rows.first, rows.last, owned);
+      for (int64_t j = 0; j < count; ++j) {
+        const int64_t i = owned[j];
+        more_keys.fetch(i);
+        more_values.fetch(i);
+        cells.add(keys[i] - rows.first, values[i * step]);
+      }
+      return is_valid;
+    });
     if (is_valid) cells.commit();
   }
 };
@@ -105,10 +141,15 @@ struct StreamBands {
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     using R = decltype(reducer);
-    const CellStore<R> store(runtime.workspace, reducer, choice.workers,
-                             problem.keys.extent * choice.band);
+    const int64_t rows = divide_up(problem.keys.extent, choice.owners);
+    const CellStore<R> store(runtime.workspace, reducer, choice.workers * choice.owners,
+                             rows * choice.band);
     const int64_t grain = divide_up(problem.slices.size(), choice.workers);
     if constexpr (R::is_common) {
+      if (choice.owners > 1) {
+        return launch(runtime, "strew::stream_rows", choice.owners,
+                      StreamOwnedRows<R>{problem, store, rows});
+      }
       if (choice.band > 1) {
         auto* const copies =
             runtime.workspace.take<typename R::Value>(choice.workers * store.capacity);
