@@ -58,8 +58,7 @@ void describe_plan(const Groups& groups, Features& features) {
 }
 
 int64_t interleaved_slices(const Problem& problem) {
-  if (problem.slices.rank == 0) return 1;
-  const Dim inner = problem.slices.dims[problem.slices.rank - 1];
+  const Dim inner = problem.slices.innermost();
   const int64_t step = std::abs(inner.step.index);
   return step > 0 && step < std::abs(problem.list.step.index) ? inner.extent : 1;
 }

@@ -8,7 +8,7 @@
 namespace strew::test {
 namespace {
 
-class Regression : public Sandbox {};
+using Regression = Sandbox;
 
 TEST_F(Regression, EveryResultIsComparedWithAnEarlierOutput) {
   const std::string steps = lookup("a", "[1.0, 2.0, 3.0]", "[0, 1, 2]") +

@@ -48,8 +48,7 @@ void reduce_direct(const Runtime& runtime, const ScatterProblem& problem, KeySpa
                    const Choice& choice);
 
 /// `streamed`: a thread takes whole slices, or some rows of the only one, and passes once over the
-/// contributions.
-/// A band of slices with a bad index is left alone.
+/// contributions. A band of slices with a bad index is left alone.
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
 
 /// `chunked`: each of `count` threads streams a chunk of the list into cells of its own. It writes

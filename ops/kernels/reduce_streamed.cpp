@@ -78,7 +78,7 @@ struct StreamBands {
   int64_t band;
 
   KOKKOS_FUNCTION void operator()(int64_t worker) const {
-    const int64_t length = across().extent;
+    const int64_t length = problem.slices.innermost().extent;
     for_each_line(task_range(worker, grain, problem.slices.size()), length,
                   [&](int64_t line, Range part) STREW_LAMBDA {
                     const int64_t width = divide_up(part.size(), divide_up(part.size(), band));
@@ -89,12 +89,8 @@ struct StreamBands {
                   });
   }
 
-  [[nodiscard]] STREW_INLINE Dim across() const {
-    return problem.slices.dims[problem.slices.rank - 1];
-  }
-
   STREW_INLINE void stream(int64_t worker, const Offsets& first, int64_t width) const {
-    const Offsets step = across().step;
+    const Offsets step = problem.slices.innermost().step;
     const int64_t ahead = divide_up(threshold::band_read_ahead, width);
     const int64_t extent = problem.keys.extent;
     const int64_t stride = problem.key_stride;

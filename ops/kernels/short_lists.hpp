@@ -33,7 +33,7 @@ STREW_INLINE KeyBlock read_lists(const Problem& problem, int64_t offset, int64_t
 /// Calls visit(offsets, keys) for each slice in the range.
 template <class Visit>
 STREW_INLINE void for_each_short_list(const Problem& problem, Range slices, const Visit& visit) {
-  const Dim inner = problem.slices.dims[problem.slices.rank - 1];
+  const Dim inner = problem.slices.innermost();
   const int64_t count = problem.list.extent;
   const bool share_keys = inner.step.index == 0;
   const int64_t batch = share_keys ? inner.extent : threshold::key_block / count;

@@ -45,6 +45,11 @@ struct BasicWalk {
     }
   }
 
+  /// A loop of one point if there is no dimension.
+  [[nodiscard]] STREW_FUNCTION BasicDim<Steps> innermost() const {
+    return rank > 0 ? dims[rank - 1] : BasicDim<Steps>{};
+  }
+
   /// Takes one loop out.
   BasicDim<Steps> remove(int dim) {
     const BasicDim<Steps> removed = dims[dim];
