@@ -21,8 +21,7 @@ output=$($launch 3 "$work/build/ring" --kokkos-disable-warnings | sort)
 [[ $output == "$(code_block docs/distributed.md text)" ]] ||
   die "the example printed '$output', which docs/distributed.md does not show"
 
-conformance=../shared/tools/conformance.py
-[[ -f $conformance ]] || skip "there is no $conformance"
+conformance=tests/conformance/conformance.py
 use_python_tools
 python $conformance "$launch 3 build/mpi/bin/strew" --threads 1 --cases 10
 split='(index_select|index_reduce|gather_scatter).*'

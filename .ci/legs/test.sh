@@ -26,7 +26,7 @@ rm -rf build/remade
 scripts/make_inputs.py --root build/remade
 for file in inputs/*.h5 tests/golden/*.h5; do h5diff "$file" "build/remade/$file"; done
 
-python -m unittest discover --start-directory tests --pattern '*_test.py'
+python -m unittest discover --start-directory tests/io --pattern '*_test.py'
 
 if [[ -d ../shared/data ]]; then
   scripts/compare_with_h5py.py build/openmp/bin/strew ../shared/data
@@ -40,10 +40,9 @@ else
   echo "other people's files: SKIPPED, because there is no ../shared/data"
 fi
 
-conformance=../shared/tools/conformance.py
-if [[ -f $conformance ]]; then
-  export OMP_WAIT_POLICY=passive # two run at once
-  for_each_line bash -c <<EOF
+conformance=tests/conformance/conformance.py
+export OMP_WAIT_POLICY=passive # two run at once
+for_each_line bash -c <<EOF
 python $conformance build/openmp/bin/strew --seed 0
 python $conformance build/openmp/bin/strew --cases 10 --seed 1 --plan
 python $conformance build/openmp/bin/strew --cases 10 --seed 2 --order any
@@ -51,6 +50,3 @@ STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 
 STREW_EMULATE=mi300 python $conformance build/openmp/bin/strew --cases 10 --seed 4 --threads 3 --plan
 STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 5 --threads 2 --order any
 EOF
-else
-  echo "conformance: SKIPPED, because there is no $conformance"
-fi
