@@ -26,7 +26,7 @@ from application_peers import Datasets, Steps
 ROOT = Path(__file__).resolve().parent.parent
 TURNS = 5
 
-# The steps of the golden files, which tests/apps_test.cpp repeats.
+# The steps of the golden files, which tests/apps/apps_test.cpp repeats.
 GOLDEN = {"embed": 3, "gcn": 3, "fem": 0, "pic": 200}
 
 

@@ -31,3 +31,15 @@ add_library(strew_host_only INTERFACE)
 if(CMAKE_CXX_COMPILER MATCHES "hipcc$")
   target_compile_options(strew_host_only INTERFACE "SHELL:-x c++")
 endif()
+
+# Compiles the targets' files several at a time. Outside the kernels, most of a file's time goes to
+# the standard headers, which a batch reads once. GPU builds stay file by file, so that they find a
+# missing #include.
+function(strew_compile_in_batches)
+  if(NOT DEFINED CMAKE_UNITY_BUILD AND NOT STREW_ON_GPU)
+    set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+  endif()
+endfunction()
+
+# For code whose speed does not show in any result. It compiles in half the time of -O3.
+set(STREW_LIGHT_OPTIMISATION $<$<CONFIG:Release,RelWithDebInfo>:-O1>)

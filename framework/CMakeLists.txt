@@ -1,15 +1,18 @@
 # Kokkos is linked privately, so that only the files that need it go through a GPU compiler.
-add_library(strew_runtime OBJECT core/affinity.cpp core/device.cpp core/memory.cpp core/runtime.cpp)
+add_library(strew_runtime OBJECT core/device.cpp core/memory.cpp core/runtime.cpp system/affinity.cpp)
 target_link_libraries(strew_runtime PRIVATE strew_source strew_headers Kokkos::kokkos)
 
 add_library(strew_core STATIC
-  core/capacity.cpp core/element.cpp core/host_tensor.cpp core/layout.cpp core/ranks.cpp
-  core/tensor.cpp core/text.cpp core/window.cpp
+  core/element.cpp core/host_tensor.cpp core/layout.cpp core/tensor.cpp core/text.cpp
+  core/window.cpp
   policy/chooser.cpp policy/cpu_heuristics.cpp policy/geometry.cpp policy/gpu_heuristics.cpp
-  policy/sizing.cpp policy/tasks.cpp policy/tuning.cpp policy/tuning_file.cpp $<TARGET_OBJECTS:strew_runtime>)
+  policy/scatter_chooser.cpp policy/sizing.cpp policy/tasks.cpp policy/tuning.cpp
+  policy/tuning_file.cpp
+  mpi/ranks.cpp system/memory_limit.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 target_compile_options(strew_core PRIVATE -fno-fast-math)
+strew_compile_in_batches(strew_runtime strew_core)
 
 if(STREW_MPI)
   add_library(strew_mpi STATIC mpi/mpi_ranks.cpp)

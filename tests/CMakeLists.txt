@@ -19,20 +19,29 @@ target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE s
 target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off ${STREW_TEST_OPTIONS})
 
 add_executable(strew_operator_tests
-  chooser_test.cpp element_test.cpp errors_test.cpp finite_difference_test.cpp fused_test.cpp
-  geometry_test.cpp large_test.cpp layout_test.cpp lessons_test.cpp pitfalls_test.cpp plan_test.cpp
-  property_test.cpp scale_test.cpp semantics_test.cpp teams_test.cpp tuning_test.cpp)
+  core/element_test.cpp core/layout_test.cpp
+  ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
+  ops/large_test.cpp ops/lessons_test.cpp ops/opaque_test.cpp ops/pitfalls_test.cpp ops/plan_test.cpp
+  ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
+  ops/threads_test.cpp
+  policy/chooser_test.cpp policy/geometry_test.cpp policy/scatter_chooser_test.cpp
+  policy/tuning_test.cpp)
 target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
+
+# That test alone, for a build with ThreadSanitizer.
+add_executable(strew_thread_tests EXCLUDE_FROM_ALL ops/threads_test.cpp)
+set_target_properties(strew_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(strew_thread_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
 
 if(STREW_BACKEND STREQUAL hip AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(STATUS "strew: this hipcc crashes on GoogleTest, so the tests on Views are left out")
 else()
   # Those that include Kokkos' headers.
-  add_library(strew_view_tests OBJECT misuse.cpp tools_test.cpp view_test.cpp)
+  add_library(strew_view_tests OBJECT kokkos/misuse.cpp kokkos/tools_test.cpp kokkos/view_test.cpp)
   target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
   target_sources(strew_operator_tests PRIVATE $<TARGET_OBJECTS:strew_view_tests>)
   if(KokkosKernels_FOUND)
-    target_sources(strew_view_tests PRIVATE crs_matrix_test.cpp)
+    target_sources(strew_view_tests PRIVATE kokkos/crs_matrix_test.cpp)
     target_link_libraries(strew_view_tests PRIVATE Kokkos::kokkoskernels)
     target_link_libraries(strew_operator_tests PRIVATE $<LINK_ONLY:Kokkos::kokkoskernels>)
   else()
@@ -63,7 +72,7 @@ add_test(NAME operators.huge COMMAND strew_operator_tests --gtest_brief=1 --gtes
 
 function(expect_compile_error macro message)
   string(TOLOWER ${macro} name)
-  add_library(strew_${name} OBJECT EXCLUDE_FROM_ALL misuse.cpp)
+  add_library(strew_${name} OBJECT EXCLUDE_FROM_ALL kokkos/misuse.cpp)
   set_target_properties(strew_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_compile_definitions(strew_${name} PRIVATE ${macro})
   target_link_libraries(strew_${name} PRIVATE strew_headers Kokkos::kokkos)
@@ -85,8 +94,9 @@ if(STREW_BUILD_COMMAND)
   add_dependencies(strew_sandbox strew_command)
 
   add_executable(strew_command_tests
-    check_test.cpp command_test.cpp compare_test.cpp deck_errors_test.cpp explain_test.cpp hdf5_test.cpp
-    operands_test.cpp regression_test.cpp resume_test.cpp spatter_test.cpp tune_command_test.cpp)
+    apps/spatter_test.cpp io/compare_test.cpp io/hdf5_test.cpp
+    batch/check_test.cpp batch/command_test.cpp batch/deck_errors_test.cpp batch/explain_test.cpp
+    batch/operands_test.cpp batch/regression_test.cpp batch/resume_test.cpp batch/tune_command_test.cpp)
   target_link_libraries(strew_command_tests PRIVATE strew_sandbox strew_host_only strew_spatter HDF5::HDF5)
   add_test(NAME command COMMAND strew_command_tests --gtest_brief=1)
   add_test(NAME quickstart COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/quickstart.toml)
@@ -96,7 +106,7 @@ if(STREW_BUILD_COMMAND)
       COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml --emulate mi250x)
   endforeach()
   if(STREW_BUILD_APPLICATIONS)
-    add_executable(strew_application_tests apps_test.cpp)
+    add_executable(strew_application_tests apps/apps_test.cpp)
     target_link_libraries(strew_application_tests PRIVATE strew_sandbox strew_host_only)
     foreach(name embed gcn fem pic)
       if(TARGET strew-${name})
@@ -123,6 +133,8 @@ foreach(backend cuda hip)
   endif()
 endforeach()
 
+add_subdirectory(architecture)
+
 add_test(NAME configure.refuses_unknown_threshold
   COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=many_indexes=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
 set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
@@ -130,5 +142,5 @@ set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
 
 # What was set when strew was configured, as the tests should find it.
 list(JOIN STREW_THRESHOLDS " " thresholds)
-set_source_files_properties(lessons_test.cpp PROPERTIES
+set_source_files_properties(ops/lessons_test.cpp PROPERTIES
   COMPILE_DEFINITIONS "ASKED_RANK=${STREW_MAX_RANK};ASKED_THRESHOLDS=\"${thresholds}\"")

@@ -27,7 +27,7 @@ expect_example_output "$work/example/build/assemble"
 
 kokkos=$(sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt)
 for how in fetch subdirectory; do
-  cmake -S tests/consumer -B "$work/consumer" "${without_extras[@]}" -DKokkos_DIR="$kokkos" \
+  cmake -S tests/install -B "$work/consumer" "${without_extras[@]}" -DKokkos_DIR="$kokkos" \
     -DSTREW_BACKEND=serial "${in_batches[@]}" -DHOW=$how -DSOURCE="$work/example/main.cpp" \
     -DURL="file://$PWD" -DCOMMIT="$(git rev-parse HEAD)"
   cmake --build "$work/consumer" --parallel "$(nproc)"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/batch/report.hpp"
+#include "framework/batch/report/report.hpp"
 #include "framework/core/text.hpp"
 #include "strew/config.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/batch/xml.hpp"
+#include "framework/batch/report/xml.hpp"
 #include "framework/core/text.hpp"
 #include "strew/strew.hpp"
 

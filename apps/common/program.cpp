@@ -5,7 +5,7 @@
 
 #include "apps/common/flags.hpp"
 #include "apps/common/results.hpp"
-#include "framework/batch/startup.hpp"
+#include "framework/batch/run/startup.hpp"
 #include "framework/io/dataset.hpp"
 
 namespace strew::app {

@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "framework/batch/origin.hpp"
-#include "framework/batch/output_paths.hpp"
+#include "framework/batch/report/origin.hpp"
+#include "framework/batch/resume/output_paths.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"

@@ -7,8 +7,8 @@
 #include <iostream>
 
 #include "apps/common/results.hpp"
-#include "framework/core/capacity.hpp"
 #include "framework/core/element.hpp"
+#include "framework/system/memory_limit.hpp"
 
 namespace strew::app {
 

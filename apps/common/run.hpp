@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "apps/common/input.hpp"
-#include "framework/batch/progress.hpp"
+#include "framework/batch/report/progress.hpp"
 
 namespace strew::app {
 

@@ -62,8 +62,8 @@ struct Verdicts {
 };
 
 /// The cross-entropy of the trained nodes, and the gradient of its mean.
-void judge(const Verdicts& out, const Matrix<float>& scores, const Vector<int>& labels,
-           const Matrix<float>& roles, float trained_nodes) {
+void resolve_index(const Verdicts& out, const Matrix<float>& scores, const Vector<int>& labels,
+                   const Matrix<float>& roles, float trained_nodes) {
   const int classes = scores.extent_int(1);
   for_each(
       "judge", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
@@ -125,7 +125,7 @@ void train(Run& run, const Settings& s) {
     run.timed("dense layers", [&] { multiply(second_sent, hidden, second.weights); });
     run.timed("neighbours", [&] { plan.reduce(ctx, scores, second_sent, weighted); });
     run.timed("loss", [&] {
-      judge(verdicts, scores, graph.labels, roles, static_cast<float>(trained_nodes));
+      resolve_index(verdicts, scores, graph.labels, roles, static_cast<float>(trained_nodes));
       losses.push_back(strew::total(ctx, verdicts.losses) / trained_nodes);
       accuracies.push_back(strew::dot(ctx, verdicts.correct, tested) / tested_nodes);
     });

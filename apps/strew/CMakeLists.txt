@@ -1,14 +1,10 @@
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(strew_registry STATIC
-  operators.cpp split_steps.cpp step_parts.cpp steps.cpp)
-target_link_libraries(strew_registry PUBLIC strew_batch strew_ops PRIVATE strew_source strew_host_only)
-
 add_library(strew_spatter STATIC spatter/command.cpp spatter/pattern.cpp
   spatter/plain_loop.cpp spatter/replay.cpp spatter/trace.cpp)
-target_link_libraries(strew_spatter PUBLIC strew_batch strew_ops
+target_link_libraries(strew_spatter PUBLIC strew_batch
   PRIVATE strew_source strew_host_only nlohmann_json::nlohmann_json)
-target_compile_options(strew_spatter PRIVATE -fopenmp-simd)
+strew_compile_in_batches(strew_spatter)
 if(STREW_BACKEND STREQUAL openmp)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
   target_link_libraries(strew_spatter PRIVATE OpenMP::OpenMP_CXX)
@@ -21,9 +17,11 @@ add_executable(strew_command
   main.cpp world.cpp)
 set_target_properties(strew_command PROPERTIES OUTPUT_NAME strew)
 target_link_libraries(strew_command PRIVATE
-  strew_registry strew_spatter strew_source strew_host_only CLI11::CLI11)
+  strew_batch strew_spatter strew_source strew_host_only CLI11::CLI11)
 list(JOIN STREW_THRESHOLDS " " thresholds)
 set(STREW_BUILD_FACTS "STREW_KOKKOS=\"${Kokkos_VERSION}\"" "STREW_SET_THRESHOLDS=\"${thresholds}\""
+  "STREW_SORT=\"${STREW_SORT}\""
   "STREW_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>\"")
 set_source_files_properties(info.cpp PROPERTIES COMPILE_DEFINITIONS "${STREW_BUILD_FACTS}")
-target_compile_options(strew_command PRIVATE -fopenmp-simd) # it includes a header of the kernels
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS ${STREW_LIGHT_OPTIMISATION})
+strew_compile_in_batches(strew_command)

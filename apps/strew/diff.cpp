@@ -4,9 +4,9 @@
 #include <ostream>
 #include <set>
 
-#include "framework/batch/junit.hpp"
-#include "framework/batch/output_paths.hpp"
-#include "framework/batch/progress.hpp"
+#include "framework/batch/report/junit.hpp"
+#include "framework/batch/report/progress.hpp"
+#include "framework/batch/resume/output_paths.hpp"
 #include "framework/core/memory.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/listing.hpp"
@@ -35,12 +35,12 @@ struct Side {
 
 std::optional<std::string> difference_between(const Dataset& result, const Dataset& expected,
                                               const Tolerance& tolerance, Progress& progress) {
-  const ConstTensor whole = stand_in(result.dtype(), result.shape());
-  if (auto found = difference_in_kind(whole, stand_in(expected.dtype(), expected.shape())))
+  const ConstTensor whole = meta_tensor(result.dtype(), result.shape());
+  if (auto found = difference_in_kind(whole, meta_tensor(expected.dtype(), expected.shape())))
     return found;
   Differences all;
   for_each_block(whole.shape(), Dataset::block_elements, [&](const Window& block) {
-    progress.done_share(static_cast<double>(block.offset) / static_cast<double>(whole.size()));
+    progress.done_fraction(static_cast<double>(block.offset) / static_cast<double>(whole.size()));
     all.add(compare_values(result.read(block), expected.read(block), tolerance, block.offset));
   });
   return all.description(whole.shape());

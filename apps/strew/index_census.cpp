@@ -58,7 +58,7 @@ IndexCensus::Summary IndexCensus::summary() {
   summary.distinct = std::ssize(tallies_);
   for (const Tally& tally : tallies_) {
     if (tally.count > summary.most_occurrences) summary.most_frequent = value_of(tally.key);
-    summary.most_occurrences = greater(summary.most_occurrences, tally.count);
+    summary.most_occurrences = max(summary.most_occurrences, tally.count);
     auto& row = summary.by_occurrences[static_cast<std::size_t>(bits_for(tally.count + 1) - 1)];
     ++row.first;
     row.second += tally.count;

@@ -1,8 +1,7 @@
 #include "apps/strew/info.hpp"
 
-#include "framework/batch/explanation.hpp"
+#include "framework/batch/report/origin.hpp"
 #include "framework/core/text.hpp"
-#include "ops/kernels/sort.hpp"
 
 namespace strew::detail {
 namespace {
@@ -23,7 +22,7 @@ std::string line(std::string_view name, const Parts&... parts) {
 std::string build_info() {
   const std::string_view thresholds = STREW_SET_THRESHOLDS;  // NOLINT(*-redundant-string-init)
   return line("version", version) + line("backend", backend) + line("kokkos", STREW_KOKKOS) +
-         line("compiler", STREW_COMPILER) + line("sort for teams", name_of_sort()) +
+         line("compiler", STREW_COMPILER) + line("sort for teams", STREW_SORT) +
          line("mpi", has_mpi ? "yes" : "no") + line("max rank", max_rank) +
          line("thresholds", thresholds.empty() ? "default" : thresholds);
 }

@@ -5,12 +5,12 @@
 #include <ostream>
 
 #include "apps/strew/index_census.hpp"
-#include "framework/batch/progress.hpp"
-#include "framework/core/capacity.hpp"
+#include "framework/batch/report/progress.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/listing.hpp"
+#include "framework/system/memory_limit.hpp"
 
 namespace strew::detail {
 namespace {
@@ -78,7 +78,7 @@ void describe_values(const Dataset& dataset, std::ostream& log) {
   Extremes extremes;
   std::optional<IndexCensus> census(dataset.dtype());
   for_each_block(dataset.shape(), Dataset::block_elements, [&](const Window& window) {
-    progress.done_share(static_cast<double>(window.offset) / static_cast<double>(total));
+    progress.done_fraction(static_cast<double>(window.offset) / static_cast<double>(total));
     const ConstTensor block = dataset.read(window);
     if (is_real_float(block.dtype())) extremes.add(block);
     if (census && !census->add(block)) census.reset();

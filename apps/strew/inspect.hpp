@@ -2,7 +2,7 @@
 
 #include <iosfwd>
 
-#include "framework/batch/report.hpp"
+#include "framework/batch/report/report.hpp"
 #include "framework/io/dataset.hpp"
 
 namespace strew::detail {

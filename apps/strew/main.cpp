@@ -4,15 +4,15 @@
 #include "apps/strew/diff.hpp"
 #include "apps/strew/info.hpp"
 #include "apps/strew/inspect.hpp"
-#include "apps/strew/operators.hpp"
 #include "apps/strew/world.hpp"
-#include "framework/batch/check.hpp"
-#include "framework/batch/expectations.hpp"
-#include "framework/batch/explanation.hpp"
-#include "framework/batch/runner.hpp"
-#include "framework/batch/shards.hpp"
-#include "framework/batch/startup.hpp"
-#include "framework/batch/tuner.hpp"
+#include "framework/batch/deck/job_array.hpp"
+#include "framework/batch/operators/operator_table.hpp"
+#include "framework/batch/run/check.hpp"
+#include "framework/batch/run/explanation.hpp"
+#include "framework/batch/run/runner.hpp"
+#include "framework/batch/run/startup.hpp"
+#include "framework/batch/step/expectations.hpp"
+#include "framework/batch/tune/tuner.hpp"
 #include "framework/policy/profiles.hpp"
 
 namespace {
@@ -36,7 +36,7 @@ Deck deck_to_run(const Request& request, OutputPaths& paths) {
   if (request.resumes && paths.output.empty())
     throw DeckError("--resume needs an output: the deck has none, and there is no --output");
   if (request.shard) {
-    const Shard shard = Shard::parse(*request.shard);
+    const ArrayTask shard = ArrayTask::parse(*request.shard);
     paths.output = shard.output_for(paths.output);
     deck = shard.part_of(std::move(deck));
   }
@@ -55,7 +55,7 @@ ExitCode run(const Request& request) {
   std::optional<Backend> backend;
   ExitCode code = ExitCode::ok;
   try {
-    ranks->together([&] {
+    ranks->collectively([&] {
       if (request.time_limit) options.limit.seconds = parse_time_limit(*request.time_limit);
       deck = deck_to_run(request, options.paths);
       backend.emplace(request.kokkos, ranks->size() == 1);
@@ -64,7 +64,7 @@ ExitCode run(const Request& request) {
       code = run_deck({backend->context(), ranks, progress}, deck, options, log, errors);
     });
   } catch (const std::exception& error) {
-    code = tell("strew", error, errors);
+    code = print_error("strew", error, errors);
   }
   log.flush();
   return code;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/core/ranks.hpp"
+#include "framework/mpi/ranks.hpp"
 
 namespace strew::detail {
 

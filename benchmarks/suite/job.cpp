@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "framework/batch/timing.hpp"
+#include "framework/batch/operators/timing.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
 

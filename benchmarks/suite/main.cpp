@@ -1,5 +1,5 @@
 #include "benchmarks/suite/job.hpp"
-#include "framework/core/affinity.hpp"
+#include "framework/system/affinity.hpp"
 
 int main(int argc, char** argv) {
   using namespace strew;

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "framework/core/half.hpp"
+#include "strew/half.hpp"
 
 namespace strew::detail {
 namespace {
@@ -72,7 +72,7 @@ Scalar load_element(DType type, const void* address) {
   return visit_type(type, [&](auto element) -> Scalar {
     copy_bytes(&element, address, sizeof element);
     if constexpr (is_one_of<decltype(element), Float16, BFloat16>) {
-      return widen(element);
+      return to_float(element);
     } else {
       return element;
     }

@@ -13,8 +13,9 @@ namespace strew::detail {
 constexpr bool is_signed_integer(DType t) { return t >= DType::int8 && t <= DType::int64; }
 constexpr bool is_integer(DType t) { return t >= DType::int8 && t <= DType::uint64; }
 constexpr bool is_real_float(DType t) { return t >= DType::float16 && t <= DType::float64; }
-constexpr bool is_complex(DType t) { return t >= DType::complex64; }
+constexpr bool is_complex(DType t) { return t == DType::complex64 || t == DType::complex128; }
 
+/// Not for `opaque`, whose size only its tensor knows.
 STREW_INLINE constexpr int64_t size_of(DType type) {
   switch (type) {
     case DType::boolean:

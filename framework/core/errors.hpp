@@ -1,9 +1,11 @@
 #pragma once
 
-// The errors of the command. The operators' are in strew/error.hpp.
+// The errors of the command, and helpers for throwing. The operators' errors are in
+// strew/error.hpp.
 
 #include <new>
 
+#include "framework/core/text.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {
@@ -22,6 +24,26 @@ class DataError : public Error {
 
 inline const char* message_for(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+}
+
+/// Throws an ArgumentError whose message is these parts.
+template <class... Parts>
+[[noreturn]] void reject(const Parts&... parts) {
+  throw ArgumentError(text(parts...));
+}
+
+/// Runs `body`. An operator's error keeps its type, and gets the message reword(message).
+template <class Reword, class Body>
+auto with_reworded_errors(const Reword& reword, const Body& body) {
+  try {
+    return body();
+  } catch (const IndexError& error) {
+    throw IndexError(reword(error.what()));
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(reword(error.what()));
+  } catch (const ResourceError& error) {
+    throw ResourceError(reword(error.what()));
+  }
 }
 
 }  // namespace strew::detail

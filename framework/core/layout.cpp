@@ -136,10 +136,10 @@ bool overlaps_itself(const ConstTensor& tensor) {
 
 bool may_share_elements(const ConstTensor& a, const ConstTensor& b) {
   if (!spans_intersect(a, b)) return false;
-  const int64_t size = size_of(a.dtype());
+  const int64_t size = a.element_bytes();
   const int64_t bytes = address_at(a, 0) - address_at(b, 0);
   const bool are_alike = a.shape() == b.shape() && a.strides() == b.strides() &&
-                         size == size_of(b.dtype()) && bytes % size == 0;
+                         size == b.element_bytes() && bytes % size == 0;
   return !are_alike || has_elements_apart(a, bytes / size, true);
 }
 
@@ -159,7 +159,7 @@ std::optional<int64_t> flat_stride(const ConstTensor& tensor) {
 ConstTensor without_repeats(const ConstTensor& tensor) {
   Shape shape = tensor.shape();
   for (int dim = 0; dim < tensor.rank(); ++dim) {
-    if (tensor.strides()[dim] == 0) shape[dim] = lesser(shape[dim], 1);
+    if (tensor.strides()[dim] == 0) shape[dim] = min(shape[dim], 1);
   }
   return restrided(tensor, shape, tensor.strides());
 }

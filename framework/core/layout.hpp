@@ -41,7 +41,7 @@ std::optional<int64_t> flat_stride(const ConstTensor& tensor);
 template <class AnyTensor>
 auto* address_at(const AnyTensor& tensor, int64_t offset) {
   using Byte = std::conditional_t<std::is_same_v<AnyTensor, Tensor>, std::byte, const std::byte>;
-  return static_cast<Byte*>(tensor.data()) + offset * size_of(tensor.dtype());
+  return static_cast<Byte*>(tensor.data()) + offset * tensor.element_bytes();
 }
 
 /// Another window on the same memory.
@@ -49,7 +49,8 @@ template <class AnyTensor>
 AnyTensor restrided(const AnyTensor& tensor, const Shape& shape, const Shape& strides,
                     int64_t offset = 0) {
   return {
-      address_at(tensor, offset), tensor.dtype(), shape, strides, tensor.memory(), tensor.owner()};
+      address_at(tensor, offset), tensor.dtype(), shape, strides, tensor.memory(), tensor.owner(),
+      tensor.element_bytes()};
 }
 
 /// The tensor with each dimension of stride 0 cut down to one element.

@@ -37,7 +37,7 @@ std::shared_ptr<void> allocate_without_kokkos(std::size_t bytes) {
 }  // namespace
 
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory) {
-  const auto size = static_cast<std::size_t>(greater(bytes, 1));
+  const auto size = static_cast<std::size_t>(max(bytes, 1));
   try {
     if (memory == Memory::device) return allocate_in<ExecutionSpace::memory_space>(label, size);
     auto block = Kokkos::is_initialized() ? allocate_in<Kokkos::HostSpace>(label, size)
@@ -60,13 +60,13 @@ Tensor allocate_like(const char* label, const ConstTensor& model, Memory memory)
                    model.strides(), -span.first);
 }
 
-Tensor stand_in(DType dtype, const Shape& shape, const Shape& strides) {
+Tensor meta_tensor(DType dtype, const Shape& shape, const Shape& strides) {
   alignas(max_word_bytes) static std::byte nowhere;
   return {&nowhere, dtype, shape, strides, kernel_memory};
 }
 
-Tensor stand_in(DType dtype, const Shape& shape) {
-  return stand_in(dtype, shape, row_major_strides(shape));
+Tensor meta_tensor(DType dtype, const Shape& shape) {
+  return meta_tensor(dtype, shape, row_major_strides(shape));
 }
 
 void* Workspace::take_bytes(int64_t bytes) {
@@ -89,7 +89,7 @@ int64_t Workspace::bytes_in_use() const {
 
 int64_t Workspace::bytes_held() const {
   int64_t bytes = 0;
-  for (const Buffer& buffer : buffers_) bytes += greater(buffer.bytes, 0);
+  for (const Buffer& buffer : buffers_) bytes += max(buffer.bytes, 0);
   return bytes;
 }
 

@@ -30,8 +30,8 @@ Tensor allocate(const char* label, DType dtype, const Shape& shape, Memory memor
 Tensor allocate_like(const char* label, const ConstTensor& model, Memory memory);
 
 /// A tensor that has no elements behind it, for dry calls.
-Tensor stand_in(DType dtype, const Shape& shape, const Shape& strides);
-Tensor stand_in(DType dtype, const Shape& shape);
+Tensor meta_tensor(DType dtype, const Shape& shape, const Shape& strides);
+Tensor meta_tensor(DType dtype, const Shape& shape);
 
 /// Scratch memory. A call's n-th request reuses the buffer of the previous call's n-th request,
 /// so a repeated call allocates nothing.

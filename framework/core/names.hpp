@@ -35,4 +35,9 @@ constexpr std::string_view name_of(Enum value) {
   return names_of(value)[static_cast<std::size_t>(value)];
 }
 
+/// Decks and files have no opaque elements, so that type is not among `names_of`.
+constexpr std::string_view name_of(DType type) {
+  return type == DType::opaque ? "opaque" : names_of(type)[static_cast<std::size_t>(type)];
+}
+
 }  // namespace strew::detail

@@ -4,18 +4,10 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define STREW_GPU_COMPILER 1
-#define STREW_FUNCTION __attribute__((host, device)) inline
-#else
-#define STREW_GPU_COMPILER 0
-#define STREW_FUNCTION inline
-#endif
+#include "strew/detail/host_device.hpp"
 
-// For the pieces of an inner loop, which must not become calls however large the kernel grows.
-#define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
+// STREW_INLINE for a lambda.
 #define STREW_LAMBDA __attribute__((always_inline))
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
@@ -38,36 +30,20 @@ namespace strew::detail {
 
 using std::int64_t;
 
-STREW_INLINE void copy_bytes(void* to, const void* from, int64_t bytes) {
-#if defined(__CUDA_ARCH__)
-  memcpy(to, from, static_cast<std::size_t>(bytes));
-#else
-  __builtin_memcpy(to, from, static_cast<std::size_t>(bytes));
-#endif
-}
-
-template <class To, class From>
-STREW_INLINE To bits_as(const From& from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  copy_bytes(&to, &from, sizeof to);
-  return to;
-}
-
 /// The widest element, and the most that a lane of a GPU moves at once.
 inline constexpr int64_t max_word_bytes = 16;
 
 template <class T>
 inline constexpr int64_t bytes_of = static_cast<int64_t>(sizeof(T));
 
-STREW_INLINE constexpr int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
-STREW_INLINE constexpr int64_t greater(int64_t a, int64_t b) { return a < b ? b : a; }
+STREW_INLINE constexpr int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }
+STREW_INLINE constexpr int64_t max(int64_t a, int64_t b) { return a < b ? b : a; }
 STREW_INLINE constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 STREW_INLINE constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
 
 /// How many bits tell `count` things apart.
 constexpr int bits_for(int64_t count) {
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(greater(count, 1) - 1)));
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(max(count, 1) - 1)));
 }
 
 }  // namespace strew::detail

@@ -52,7 +52,24 @@ Context::~Context() = default;
 
 void Context::fence() const { runtime_->fence(); }
 
+const ExecutionSpace& Context::execution_space() const { return *runtime_->space; }
+
+std::int64_t Context::workspace_bytes() const { return runtime_->workspace.bytes_held(); }
+
+void Context::release_workspace() {
+  fence();  // kernels may still be using it
+  runtime_->workspace = {};
+}
+
 namespace detail {
+
+std::string Decision::whole_reason() const {
+  std::string whole;
+  for (const std::string_view premise : premises) {
+    if (!premise.empty()) whole.append(premise).append("; ");
+  }
+  return whole.append(reason);
+}
 
 Region::Region(std::string_view name) : is_open_(Kokkos::Tools::profileLibraryLoaded()) {
   if (is_open_) Kokkos::Tools::pushRegion(text("strew::", name));

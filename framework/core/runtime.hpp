@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,12 +14,20 @@ namespace strew::detail {
 
 struct Launch;
 
+/// Facts that narrowed a choice before it was made, in the order in which they were found. Unused
+/// ones are empty.
+using Premises = std::array<std::string_view, 3>;
+
 /// What the last call did, for reports. The texts are static.
 struct Decision {
   std::string_view strategy;
   std::string_view policy;
   std::string_view reason;
   int64_t bytes_moved = 0;
+  Premises premises{};
+
+  /// The premises, and then the reason.
+  [[nodiscard]] std::string whole_reason() const;
 };
 
 /// A region named strew::NAME, for Kokkos Tools.

@@ -38,7 +38,7 @@ Box box_around(const Shape& array, const Window& window) {
     const int dim = dimension_with(strides, window.strides[k]);
     box.step[dim] = std::abs(window.strides[k]) / strides[dim];
     box.count[dim] = window.shape[k];
-    lowest += lesser((window.shape[k] - 1) * window.strides[k], 0);
+    lowest += min((window.shape[k] - 1) * window.strides[k], 0);
   }
   box.start = coordinates(whole, lowest);
   return box;
@@ -70,7 +70,7 @@ void for_each_block(const Shape& array, int64_t most,
   for (int64_t first = 0; first < element_count(whole);) {
     Window block{whole, strides, first};
     for (int dim = 0; dim < cut; ++dim) block.shape[dim] = 1;
-    block.shape[cut] = lesser(most / strides[cut], whole[cut] - coordinates(whole, first)[cut]);
+    block.shape[cut] = min(most / strides[cut], whole[cut] - coordinates(whole, first)[cut]);
     visit(block);
     first += element_count(block.shape);
   }

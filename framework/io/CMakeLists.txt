@@ -2,6 +2,7 @@ add_library(strew_io STATIC compare.cpp dataset.cpp hdf5.cpp hdf5_types.cpp list
   raw_result.cpp replace.cpp virtual_sources.cpp writer.cpp)
 target_link_libraries(strew_io PUBLIC strew_core PRIVATE strew_source strew_host_only HDF5::HDF5)
 target_compile_options(strew_io PRIVATE -fno-fast-math)
+strew_compile_in_batches(strew_io)
 if(STREW_MPI)
   target_link_libraries(strew_io PUBLIC strew_mpi)
 endif()

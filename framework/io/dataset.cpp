@@ -153,7 +153,7 @@ ConstTensor Dataset::read(const Box& box, bool keeps_gaps) const {
   const Shape strides = keeps_gaps ? strides_in(box, row_major_strides(with_rows(shape_)))
                                    : row_major_strides(stored.count);
   const Tensor tensor =
-      allocate_like("strew::dataset", stand_in(dtype(), stored.count, strides), Memory::host);
+      allocate_like("strew::dataset", meta_tensor(dtype(), stored.count, strides), Memory::host);
   transfer(stored, tensor, keeps_gaps);
 
   Window wanted{box.count, strides};

@@ -52,7 +52,7 @@ std::optional<std::uint64_t> checksum_in_file(const RawResult& result, const Row
   const int64_t end = part.offset + element_count(part.shape);
   std::uint64_t sum = 0;
   for (int64_t at = part.offset; at < end; at += block_elements) {
-    const Tensor block = allocate("strew::kept", result.dtype, {lesser(block_elements, end - at)});
+    const Tensor block = allocate("strew::kept", result.dtype, {min(block_elements, end - at)});
     if (!read_elements(result, at, block)) return std::nullopt;
     sum += checksum_of(block, at);
   }

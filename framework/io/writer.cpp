@@ -29,8 +29,8 @@ bool write_attribute(hid_t file, const std::string& name, hid_t type, const void
 OutputFile::OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as)
     : ranks_(ranks), path_(std::move(path)), shown_as_(std::move(shown_as)) {
   start_hdf5();
-  ranks_.together([&] {
-    ranks_.meet();
+  ranks_.collectively([&] {
+    ranks_.check_for_failures();
     file_ = H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, *access_for(ranks_));
     require(file_ >= 0);
   });
@@ -52,8 +52,8 @@ int64_t OutputFile::write(const std::string& name, const Shape& shape, const Con
   H5Pset_obj_track_times(*properties, false);
 
   int64_t offset = 0;
-  ranks_.together([&] {
-    ranks_.meet();
+  ranks_.collectively([&] {
+    ranks_.check_for_failures();
     Handle dataset(
         H5Dcreate2(file_, name.c_str(), *type, *in_file, *link, *properties, H5P_DEFAULT));
     require(static_cast<bool>(dataset));
@@ -74,12 +74,12 @@ int64_t OutputFile::write(const std::string& name, const Shape& shape, const Con
 }
 
 void OutputFile::close(const Attributes& attributes) {
-  ranks_.together([&] {
-    ranks_.meet();
+  ranks_.collectively([&] {
+    ranks_.check_for_failures();
     require(H5Fclose(std::exchange(file_, -1)) >= 0);
   });
   // Parallel HDF5 cannot write texts of any length.
-  ranks_.together([&] {
+  ranks_.collectively([&] {
     if (!ranks_.is_first()) return;
     Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
     require(file && write_attribute(*file, "strew_format", H5T_NATIVE_INT, &output_format_version));

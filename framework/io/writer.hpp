@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "framework/core/ranks.hpp"
+#include "framework/mpi/ranks.hpp"
 
 namespace strew::detail {
 

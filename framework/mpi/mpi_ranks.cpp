@@ -18,7 +18,7 @@ template <class Byte, class Transfer>
 void in_pieces(Byte* data, int64_t bytes, const Transfer& transfer) {
   constexpr int64_t piece = int64_t{1} << 30;
   for (int64_t done = 0; done < bytes; done += piece)
-    transfer(data + done, static_cast<int>(lesser(piece, bytes - done)));
+    transfer(data + done, static_cast<int>(min(piece, bytes - done)));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include "framework/core/ranks.hpp"
+#include "framework/mpi/ranks.hpp"
 
 namespace strew::detail {
 

@@ -37,7 +37,7 @@ ProblemClass class_of(Direction direction, const Features& f) {
   return problem;
 }
 
-std::string_view objection_to_direct(const Features& f) {
+std::string_view why_not_direct(const Features& f) {
   if (!f.works_in_place)
     return "a mean, a 16-bit sum or product, or include_self = false cannot be formed in place";
   if (!f.contiguous_rows || !f.even_source)
@@ -47,7 +47,7 @@ std::string_view objection_to_direct(const Features& f) {
   return {};
 }
 
-std::string_view objection_to_atomic(const Features& f) {
+std::string_view why_not_atomic(const Features& f) {
   if (!f.has_atomic) {
     return "it needs order = any and elements of 32 or 64 bits, and is for assign and, with "
            "include_self, for a real or integer sum, amin or amax";
@@ -62,8 +62,8 @@ int64_t word_bytes_for(const Features& f) {
                            : f.element_bytes;
 }
 
-std::string_view objection(Direction direction, Strategy strategy, const Features& f) {
-  if (direction == Direction::lists) {
+std::string_view why_illegal(Direction direction, Strategy strategy, const Features& f) {
+  if (direction == Direction::gradient) {
     const bool is_general = strategy == Strategy::strided || strategy == Strategy::team;
     return is_general ? "" : "this gradient has only the strategies strided and team";
   }
@@ -71,22 +71,22 @@ std::string_view objection(Direction direction, Strategy strategy, const Feature
     return "this call has only the strategies that sort: scalar, narrow, wide, strided and team";
   if (!folds_groups(strategy) && direction == Direction::gather)
     return "it is for scatters and gradients";
-  if (strategy == Strategy::atomic) return objection_to_atomic(f);
+  if (strategy == Strategy::atomic) return why_not_atomic(f);
   if (strategy == Strategy::chunked && f.chunking == Chunking::none) {
     return "it is for a real sum or mean or, with include_self, a real amin or amax "
            "or a sum of 32- or 64-bit integers";
   }
-  const bool by_cells = strategy == Strategy::streamed || strategy == Strategy::binned ||
-                        strategy == Strategy::chunked;
-  if (strategy == Strategy::direct) return objection_to_direct(f);
-  if ((by_cells || strategy == Strategy::scalar) && f.width > 1) {
+  const bool is_streaming = strategy == Strategy::streamed || strategy == Strategy::binned ||
+                            strategy == Strategy::chunked;
+  if (strategy == Strategy::direct) return why_not_direct(f);
+  if ((is_streaming || strategy == Strategy::scalar) && f.width > 1) {
     return "it needs one element per index, and these are rows";
   }
-  if (by_cells && !(f.even_source && f.even_destination)) {
+  if (is_streaming && !(f.even_source && f.even_destination)) {
     return "the source, and the elements that the indices can reach, must each form one evenly "
            "spaced list";
   }
-  if (by_cells && f.count >= UINT32_MAX) return "it counts in 32 bits";
+  if (is_streaming && f.count >= UINT32_MAX) return "it counts in 32 bits";
   if (strategy == Strategy::binned && f.extent > threshold::max_bins << threshold::max_bin_bits) {
     return "the destination has too many elements";
   }
@@ -113,25 +113,26 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     const auto is_legal = [&](int64_t number) {
       const auto strategy = static_cast<Strategy>(number);
       // Cells for a huge destination could exhaust the memory just by being tried.
-      const bool has_cells = strategy == Strategy::streamed || strategy == Strategy::chunked;
-      return objection(direction, strategy, features).empty() && is_built_for(device, strategy) &&
-             !(has_cells && features.extent > features.count * threshold::destinations_per_index);
+      const bool has_accumulators = strategy == Strategy::streamed || strategy == Strategy::chunked;
+      return why_illegal(direction, strategy, features).empty() && is_built_for(device, strategy) &&
+             !(has_accumulators &&
+               features.extent > features.count * threshold::destinations_per_index);
     };
     choice.strategy = static_cast<Strategy>(
         knobs.pick(Knob::strategy, static_cast<int64_t>(choice.strategy), is_legal));
     if (knobs.are_tuned()) choice.reason = tuned_reason;
-  } else if (const auto why = objection(direction, forced, features); !why.empty()) {
+  } else if (const auto why = why_illegal(direction, forced, features); !why.empty()) {
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
   } else if (!is_built_for(device, forced)) {
     choice = {Strategy::team, "the forced strategy is for CPUs, and this one gives the same bits"};
   }
   choice.by_teams = choice.strategy == Strategy::team || choice.strategy == Strategy::atomic ||
                     (device.is_gpu && folds_groups(choice.strategy));
-  const Sizing size{features, device, knobs};
+  const LaunchSizing size{features, device, knobs};
   switch (direction) {
     case Direction::gather: size.gather(choice); break;
     case Direction::scatter: size.scatter(choice); break;
-    case Direction::lists: size.lists(choice); break;
+    case Direction::gradient: size.gradient(choice); break;
   }
   return choice;
 }
@@ -141,7 +142,7 @@ Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device) {
     return ProblemClass("sort").roughly("count", count).roughly("extent", extent);
   });
   Choice choice{.strategy = Strategy::scalar, .by_teams = device.is_gpu};
-  Sizing{{.count = count, .extent = extent}, device, knobs}.sort(choice);
+  LaunchSizing{{.count = count, .extent = extent}, device, knobs}.sort(choice);
   return choice;
 }
 

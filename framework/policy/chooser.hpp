@@ -38,13 +38,13 @@ struct Features {
   bool has_hot_keys = false;
   bool has_frequent_keys = false;
   bool has_dominant_key = false;
-  bool works_in_place = false;  ///< an element of the destination can hold its running result
-  bool may_need_runs = false;   ///< a list may exceed one run, and that would show in the result
-  bool may_be_direct = true;    ///< false once the lists have proved too long for `direct`
-  bool is_grouped = false;      ///< a plan has sorted the indices already
-  bool must_fold = false;       ///< only the groups are at hand, not the indices
-  bool is_common = true;        ///< the reduction has team kernels for wide rows
-  bool may_stage = true;        ///< and one for scalars
+  bool works_in_place = false;   ///< an element of the destination can hold its running result
+  bool may_need_runs = false;    ///< a list may exceed one run, and that would show in the result
+  bool may_be_direct = true;     ///< false once the lists have proved too long for `direct`
+  bool is_grouped = false;       ///< a plan has sorted the indices already
+  bool must_fold = false;        ///< only the groups are at hand, not the indices
+  bool has_fast_kernels = true;  ///< the reduction has team kernels for wide rows
+  bool may_stage = true;         ///< and one for scalars
   bool has_atomic = false;  ///< the order is free, and an atomic operation can form the reduction
   Chunking chunking = Chunking::none;
   bool keeps_last = false;  ///< the reduction is `assign`
@@ -53,7 +53,7 @@ struct Features {
 inline int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }
 inline int64_t row_cost(const Features& f) { return row_bytes(f) + threshold::row_overhead_bytes; }
 /// An accumulator and its counter.
-inline int64_t cell_bytes(const Features& f) { return 2 * greater(f.element_bytes, 4); }
+inline int64_t accumulator_bytes(const Features& f) { return 2 * max(f.element_bytes, 4); }
 
 inline constexpr std::string_view tuned_reason = "tuned";
 
@@ -70,20 +70,20 @@ struct Choice {
   int64_t lookahead = 0;   ///< rows to prefetch ahead
   int64_t word_bytes = 0;  ///< what one lane of a team moves
   bool bypass_cache = false;
-  int digit_bits = 0;           ///< per pass of the sort
-  bool wide_positions = false;  ///< the sort needs 64-bit keys and positions
-  int bin_bits = 0;             ///< `binned`: log2 of the destinations per bin
-  int64_t tile = 0;             ///< `binned`: indices that are binned together
+  int digit_bits = 0;                 ///< per pass of the sort
+  bool has_64_bit_positions = false;  ///< the sort needs 64-bit keys and positions
+  int bin_bits = 0;                   ///< `binned`: log2 of the destinations per bin
+  int64_t tile = 0;                   ///< `binned`: indices that are binned together
 };
 
 /// `lists` stands for the gradients of reductions, and winners.
-enum class Direction : std::uint8_t { gather, scatter, lists };
+enum class Direction : std::uint8_t { gather, scatter, gradient };
 
 /// Why the strategy cannot run this problem; empty if it can.
-std::string_view objection(Direction direction, Strategy strategy, const Features& features);
+std::string_view why_illegal(Direction direction, Strategy strategy, const Features& features);
 
 /// `forced` wins over a tuning record, and that over the heuristic. Throws ArgumentError if
-/// `forced` is not legal.
+/// `forced` is not legal. A scatter comes here through `choose_scatter`, which finds its features.
 Choice choose(Direction direction, const Features& features, const DeviceProfile& device,
               Strategy forced = Strategy::automatic);
 

@@ -8,7 +8,7 @@ namespace {
 Choice by_rows(Direction direction, const Features& f) {
   if (f.width == 1) return {Strategy::scalar, "one element per index"};
   if (!f.contiguous_rows) return {Strategy::strided, "the elements of a row are not adjacent"};
-  if (objection(direction, Strategy::narrow, f).empty()) {
+  if (why_illegal(direction, Strategy::narrow, f).empty()) {
     return {Strategy::narrow, "short contiguous rows fit in registers"};
   }
   return {Strategy::wide, "long contiguous rows fill vector instructions"};
@@ -19,8 +19,8 @@ bool is_small(const Features& f, const DeviceProfile& device) {
 }
 
 /// Why to update in place; empty if not to.
-std::string_view case_for_direct(const Features& f, const DeviceProfile& device) {
-  if (!objection(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
+std::string_view reason_for_direct(const Features& f, const DeviceProfile& device) {
+  if (!why_illegal(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
       (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
     return {};
   }
@@ -45,21 +45,21 @@ std::string_view case_for_direct(const Features& f, const DeviceProfile& device)
 }
 
 /// Why to give each thread a chunk of the list and cells of its own; empty if not to.
-std::string_view case_for_chunks(const Features& f, const DeviceProfile& device) {
+std::string_view reason_for_chunks(const Features& f, const DeviceProfile& device) {
   const int64_t threads = chunk_count(device, f.count, row_cost(f));
   if (threads == 1 || f.slices >= threads || f.looks_sorted ||
-      !objection(Direction::scatter, Strategy::chunked, f).empty()) {
+      !why_illegal(Direction::scatter, Strategy::chunked, f).empty()) {
     return {};
   }
   const int64_t per_destination = f.count / f.extent / threads;
   if (f.chunking == Chunking::free) {
     const bool pays = per_destination >= threshold::free_chunk_list && !f.has_dominant_key &&
-                      f.extent * cell_bytes(f) <= 2 * device.private_cache_bytes;
+                      f.extent * accumulator_bytes(f) <= 2 * device.private_cache_bytes;
     return pays ? "the order cannot show, so each thread has its own copy of the destination" : "";
   }
   const bool pays = threads <= threshold::ordered_chunk_threads && !f.has_dominant_key &&
                     per_destination >= threshold::ordered_chunk_list * (threads - 1) &&
-                    f.extent * cell_bytes(f) <= device.private_cache_bytes;
+                    f.extent * accumulator_bytes(f) <= device.private_cache_bytes;
   return pays ? "lists are so long that threads can share them, once they are counted" : "";
 }
 
@@ -71,32 +71,33 @@ bool has_bands(const Features& f, const DeviceProfile& device) {
   return widest_band(f, device) >= threshold::min_band &&
          f.slices >= chunk_count(device, f.slices * f.count, row_cost(f)) * threshold::min_band &&
          f.extent <= f.count * threshold::destinations_per_index &&
-         objection(Direction::scatter, Strategy::streamed, f).empty();
+         why_illegal(Direction::scatter, Strategy::streamed, f).empty();
 }
 
 /// Where `direct` would first have to count the lists, or cannot run, cells save a pass.
-bool has_owned_cells(const Features& f, const DeviceProfile& device) {
+bool threads_own_accumulators(const Features& f, const DeviceProfile& device) {
   if ((f.works_in_place && !f.may_need_runs) || f.is_grouped || f.looks_sorted ||
       f.has_frequent_keys || f.count < 2 * f.extent) {
     return false;
   }
   const int64_t owners = stream_owners(f, device);
-  return owners > 1 && f.extent * cell_bytes(f) <= 2 * owners * device.private_cache_bytes &&
-         objection(Direction::scatter, Strategy::streamed, f).empty();
+  return owners > 1 && f.extent * accumulator_bytes(f) <= 2 * owners * device.private_cache_bytes &&
+         why_illegal(Direction::scatter, Strategy::streamed, f).empty();
 }
 
 }  // namespace
 
 int64_t widest_band(const Features& f, const DeviceProfile& device) {
-  const int64_t cached = device.private_cache_bytes / (f.extent * cell_bytes(f));
-  return f.is_common ? greater(lesser(lesser(f.interleaved, threshold::key_block), cached), 1) : 1;
+  const int64_t cached = device.private_cache_bytes / (f.extent * accumulator_bytes(f));
+  return f.has_fast_kernels ? max(min(min(f.interleaved, threshold::key_block), cached), 1) : 1;
 }
 
 int64_t stream_owners(const Features& f, const DeviceProfile& device) {
   // Every owner reads all indices, which only a few threads can afford.
-  if (f.slices > 1 || !f.is_common || f.has_hot_keys || device.threads > threshold::few_threads)
+  if (f.slices > 1 || !f.has_fast_kernels || f.has_hot_keys ||
+      device.threads > threshold::few_threads)
     return 1;
-  return lesser(chunk_count(device, f.count, row_cost(f)), f.extent);
+  return min(chunk_count(device, f.count, row_cost(f)), f.extent);
 }
 
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
@@ -108,12 +109,12 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   if (has_bands(f, device)) {
     return {Strategy::streamed, "each thread takes bands of columns, which fit in its cache"};
   }
-  if (const auto why = case_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
-  if (has_owned_cells(f, device)) {
+  if (const auto why = reason_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
+  if (threads_own_accumulators(f, device)) {
     return {Strategy::streamed, "each thread owns a range of rows, which nearly fits in its cache"};
   }
-  if (const auto why = case_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
-  if (!objection(Direction::scatter, Strategy::streamed, f).empty()) {
+  if (const auto why = reason_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
+  if (!why_illegal(Direction::scatter, Strategy::streamed, f).empty()) {
     return by_rows(Direction::scatter, f);
   }
   if (f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};
@@ -121,7 +122,7 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
     return {Strategy::scalar, "few indices into a large destination"};
   }
 
-  const bool is_cached = f.extent * cell_bytes(f) <= device.private_cache_bytes;
+  const bool is_cached = f.extent * accumulator_bytes(f) <= device.private_cache_bytes;
   if (is_cached && (f.packed_list || f.slices == 1 || is_small(f, device))) {
     if (f.slices >= device.threads && f.slices > 1) {
       return {Strategy::streamed, "each thread owns whole slices, which fit in its cache"};
@@ -134,7 +135,7 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
     return {Strategy::scalar, "the lists are long, and grouped already"};
   }
   if (f.slices <= threshold::binned_slices &&
-      objection(Direction::scatter, Strategy::binned, f).empty()) {
+      why_illegal(Direction::scatter, Strategy::binned, f).empty()) {
     return {Strategy::binned,
             f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
                            : "binning by destination keeps the updates in cache"};

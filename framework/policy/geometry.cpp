@@ -9,7 +9,7 @@ namespace {
 
 /// The least multiple of `unit` that holds `wanted`, but at most `limit` and at least one unit.
 int whole_units(int64_t wanted, int64_t unit, int64_t limit) {
-  return static_cast<int>(greater(lesser(divide_up(wanted, unit), limit / unit), 1) * unit);
+  return static_cast<int>(max(min(divide_up(wanted, unit), limit / unit), 1) * unit);
 }
 
 void size_league(Geometry& geometry, const DeviceProfile& device) {
@@ -20,8 +20,8 @@ void size_league(Geometry& geometry, const DeviceProfile& device) {
 
 }  // namespace
 
-Geometry spread(KernelFamily family, int64_t items, int most_per_lane,
-                const DeviceProfile& device) {
+Geometry team_geometry(KernelFamily family, int64_t items, int most_per_lane,
+                       const DeviceProfile& device) {
   const Knobs knobs(device, [&] {
     return ProblemClass("teams")
         .flag(name_of(family), true)
@@ -41,18 +41,18 @@ Geometry spread(KernelFamily family, int64_t items, int most_per_lane,
 
 Geometry row_fold_geometry(const RowMapping& mapping, int64_t runs, int64_t width,
                            const DeviceProfile& device) {
-  return spread(KernelFamily::fold, runs * mapping.lanes(width), 1, device);
+  return team_geometry(KernelFamily::fold, runs * mapping.lanes(width), 1, device);
 }
 
 Geometry scalar_fold_geometry(int64_t slices, int64_t places, int64_t overhang,
                               int64_t accumulator_bytes, const DeviceProfile& device) {
   Geometry geometry =
-      spread(KernelFamily::fold, slices * places, threshold::staged_per_lane, device);
+      team_geometry(KernelFamily::fold, slices * places, threshold::staged_per_lane, device);
   const auto scratch_bytes = [&] {
     const int64_t values = staged_place(static_cast<int>(geometry.tile_size() + overhang));
     return round_up(values * accumulator_bytes, max_word_bytes);
   };
-  const int64_t room = lesser(threshold::team_scratch_bytes, device.scratch_bytes);
+  const int64_t room = min(threshold::team_scratch_bytes, device.scratch_bytes);
   while (geometry.per_lane > 1 && scratch_bytes() > room) --geometry.per_lane;
 
   // The tiles of a slice are evened out, so that its last one is not nearly empty.

@@ -12,7 +12,7 @@
 namespace strew::detail {
 
 /// Team kernels that are tuned together.
-enum class KernelFamily : std::uint8_t { map, move, group, fold, join, lists, atomic };
+enum class KernelFamily : std::uint8_t { map, move, group, fold, join, gradient, atomic };
 
 constexpr auto names_of(KernelFamily /*tag*/) {
   return name_list("map", "move", "group", "fold", "join", "lists", "atomic");
@@ -48,7 +48,8 @@ struct Launch {
 
 /// For a kernel whose lanes take up to `most_per_lane` items each. Few items get small teams and
 /// one item per lane, so as to reach every multiprocessor.
-Geometry spread(KernelFamily family, int64_t items, int most_per_lane, const DeviceProfile& device);
+Geometry team_geometry(KernelFamily family, int64_t items, int most_per_lane,
+                       const DeviceProfile& device);
 
 /// The kernels that fold runs of groups.
 enum class FoldKernel : std::uint8_t { scalars, narrow, wide, many, many_aligned };

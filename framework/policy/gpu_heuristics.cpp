@@ -4,9 +4,10 @@ namespace strew::detail {
 namespace {
 
 /// Why to use atomics; empty if not to.
-std::string_view case_for_atomics(const Features& f) {
-  if (!objection(Direction::scatter, Strategy::atomic, f).empty() || f.must_fold || f.is_grouped ||
-      f.has_hot_keys || f.looks_sorted || f.count > f.extent * threshold::atomic_mean_list) {
+std::string_view reason_for_atomics(const Features& f) {
+  if (!why_illegal(Direction::scatter, Strategy::atomic, f).empty() || f.must_fold ||
+      f.is_grouped || f.has_hot_keys || f.looks_sorted ||
+      f.count > f.extent * threshold::atomic_mean_list) {
     return {};
   }
   if (f.count < threshold::many_indices) return "few indices in any order are not worth sorting";
@@ -14,7 +15,7 @@ std::string_view case_for_atomics(const Features& f) {
   return "short rows in any order cost less to update than to sort";
 }
 
-std::string_view case_for(FoldKernel kernel, const Features& f, const DeviceProfile& device) {
+std::string_view reason_for(FoldKernel kernel, const Features& f, const DeviceProfile& device) {
   switch (kernel) {
     case FoldKernel::scalars: return "one element per index, staged in each team's scratch";
     case FoldKernel::narrow:
@@ -39,8 +40,8 @@ Choice gpu_gather_heuristic(const Features& f) {
 }
 
 Choice gpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
-  if (const auto why = case_for_atomics(f); !why.empty()) return {Strategy::atomic, why};
-  return {Strategy::team, case_for(fold_kernel_for(Strategy::team, f, device), f, device)};
+  if (const auto why = reason_for_atomics(f); !why.empty()) return {Strategy::atomic, why};
+  return {Strategy::team, reason_for(fold_kernel_for(Strategy::team, f, device), f, device)};
 }
 
 FoldKernel fold_kernel_for(Strategy strategy, const Features& f, const DeviceProfile& device) {
@@ -50,7 +51,7 @@ FoldKernel fold_kernel_for(Strategy strategy, const Features& f, const DevicePro
     return is_staged ? FoldKernel::scalars : FoldKernel::narrow;
   }
   const bool is_wide = by_shape ? f.width > device.warp : strategy == Strategy::wide;
-  if (!is_wide || !f.is_common) return FoldKernel::narrow;
+  if (!is_wide || !f.has_fast_kernels) return FoldKernel::narrow;
   if (f.count < threshold::many_indices) return FoldKernel::wide;
   return word_bytes_for(f) == max_word_bytes ? FoldKernel::many_aligned : FoldKernel::many;
 }

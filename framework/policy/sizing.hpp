@@ -7,14 +7,14 @@
 
 namespace strew::detail {
 
-struct Sizing {
+struct LaunchSizing {
   const Features& f;
   const DeviceProfile& device;
   const Knobs& knobs;
 
   void gather(Choice& choice) const;
   void scatter(Choice& choice) const;
-  void lists(Choice& choice) const;
+  void gradient(Choice& choice) const;
   void sort(Choice& choice) const;
 
  private:

@@ -29,9 +29,9 @@ Knobs knobs_of(const DeviceProfile& device, int64_t items, int64_t item_bytes,
 int64_t task_grain(const DeviceProfile& device, int64_t items, int64_t item_bytes,
                    const Knobs& knobs) {
   if (device.is_gpu) return 1;
-  if (device.threads == 1 || runs_inline(items, item_bytes)) return greater(items, 1);
+  if (device.threads == 1 || runs_inline(items, item_bytes)) return max(items, 1);
   const int64_t tasks = device.threads * knobs.pick(Knob::tasks, threshold::tasks_per_thread);
-  return greater(divide_up(items, tasks), least_grain(item_bytes));
+  return max(divide_up(items, tasks), least_grain(item_bytes));
 }
 
 int64_t task_grain(const DeviceProfile& device, int64_t items, int64_t item_bytes,

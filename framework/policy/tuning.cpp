@@ -42,19 +42,19 @@ void Knobs::look_up(const std::string& problem) {
     settings_ = &record->second;
     ++tuning_->uses;
   }
-  if (tuning_->sites == nullptr) return;
-  site_ = tuning_->sites->size();
-  tuning_->sites->push_back({problem});
+  if (tuning_->choice_points == nullptr) return;
+  choice_point_ = tuning_->choice_points->size();
+  tuning_->choice_points->push_back({problem});
 }
 
 int64_t Knobs::pick_tuned(Knob knob, int64_t standard,
                           const std::function<bool(int64_t)>& is_legal) const {
   const bool is_set = are_tuned() && settings_->contains(knob) && is_legal(settings_->at(knob));
   const int64_t picked = is_set ? settings_->at(knob) : standard;
-  if (tuning_->sites != nullptr) {
+  if (tuning_->choice_points != nullptr) {
     for (const int64_t value : values_of(knob)) {
       if (value != picked && is_legal(value))
-        tuning_->sites->at(site_).alternatives[knob].push_back(value);
+        tuning_->choice_points->at(choice_point_).alternatives[knob].push_back(value);
     }
   }
   return picked;

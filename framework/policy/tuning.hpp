@@ -38,15 +38,15 @@ using Settings = std::map<Knob, int64_t>;
 using Records = std::map<std::string, Settings>;
 
 /// A choice that a call made, and the other legal values of each knob that mattered.
-struct Site {
+struct ChoicePoint {
   std::string problem;
   std::map<Knob, std::vector<int64_t>> alternatives{};
 };
 
 struct Tuning {
   Records records{};
-  int64_t uses = 0;                    ///< how often a record has been found
-  std::vector<Site>* sites = nullptr;  ///< if set, every choice is added to it
+  int64_t uses = 0;                                   ///< how often a record has been found
+  std::vector<ChoicePoint>* choice_points = nullptr;  ///< if set, every choice is added to it
 };
 
 /// The name of a class of problems. Stored records are found by it, so it must never change.
@@ -96,7 +96,7 @@ class Knobs {
 
   Tuning* tuning_ = nullptr;
   const Settings* settings_ = nullptr;
-  std::size_t site_ = 0;
+  std::size_t choice_point_ = 0;
 };
 
 }  // namespace strew::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,16 @@ class Context {
 
   /// Results are valid after this.
   void fence() const;
+
+  /// The instance that orders this context's calls. A kernel that is launched on it runs after
+  /// them, with no fence between.
+  [[nodiscard]] const ExecutionSpace& execution_space() const;
+
+  /// The scratch memory that earlier calls have allocated, and later ones will use again.
+  [[nodiscard]] std::int64_t workspace_bytes() const;
+
+  /// Fences, and frees that memory. The next call allocates what it needs.
+  void release_workspace();
 
   /// Later calls follow the records that `strew tune` wrote to this file. If it is damaged or has
   /// none for this device, they follow the heuristic, and a warning is returned.

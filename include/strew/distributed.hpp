@@ -17,8 +17,8 @@
 namespace strew {
 
 namespace detail {
-class SpreadEdges;
-class SpreadRows;
+class DistributedEdges;
+class DistributedRows;
 }  // namespace detail
 
 struct DistributedOptions {
@@ -26,6 +26,7 @@ struct DistributedOptions {
   /// Integers in the shape of the index. Contributions are combined in their order, and not in
   /// that of the ranks.
   std::optional<ConstTensor> numbers{};
+  PlanUse use = PlanUse::all;  ///< the same on all ranks
 };
 
 /// `index_select` and `index_reduce` along dimension 0, and their gradients for sums.
@@ -46,7 +47,7 @@ class DistributedPlan {
                        const ScatterOptions& options = {}) const;
 
  private:
-  std::shared_ptr<const detail::SpreadRows> rows_;
+  std::shared_ptr<const detail::DistributedRows> rows_;
 };
 
 /// `gather_scatter`, and its gradients for sums.
@@ -63,7 +64,7 @@ class DistributedEdgePlan {
                        const FusedOptions& options = {}) const;
 
  private:
-  std::shared_ptr<const detail::SpreadEdges> edges_;
+  std::shared_ptr<const detail::DistributedEdges> edges_;
 };
 
 }  // namespace strew

@@ -27,9 +27,12 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
+  /// Any other trivially copyable type, such as a struct. It can be gathered and assigned.
+  opaque,
 };
 
-/// Storage for 16-bit floats. Kokkos' own are four bytes wide in host-only builds.
+/// Storage for 16-bit floats; Kokkos' own are four bytes wide in host-only builds. strew/half.hpp
+/// converts them.
 struct Float16 {
   std::uint16_t bits;
 };
@@ -54,11 +57,13 @@ constexpr DType dtype_of() {
     return std::is_same_v<T, Float16> ? DType::float16 : DType::bfloat16;
   } else if constexpr (is_one_of<T, float, double>) {
     return sizeof(T) == 4 ? DType::float32 : DType::float64;
-  } else {
-    static_assert(is_one_of<T, std::complex<float>, std::complex<double>, Kokkos::complex<float>,
-                            Kokkos::complex<double>>,
-                  "strew: this is not one of the element types");
+  } else if constexpr (is_one_of<T, std::complex<float>, std::complex<double>,
+                                 Kokkos::complex<float>, Kokkos::complex<double>>) {
     return sizeof(T) == 8 ? DType::complex64 : DType::complex128;
+  } else {
+    static_assert(std::is_trivially_copyable_v<T>,
+                  "strew: an element must be a number or trivially copyable");
+    return DType::opaque;
   }
 }
 

@@ -42,6 +42,8 @@ Shape index_shape(Context& context, const ConstTensor& input, const Indices& ind
 Shape gather_nd_shape(const ConstTensor& input, const Index& index, int batch_dims = 0);
 Shape masked_select_shape(Context& context, const ConstTensor& input, const ConstTensor& mask);
 Shape nonzero_shape(Context& context, const ConstTensor& input);
+Shape segment_reduce_shape(const ConstTensor& src, const Index& offsets);
+Shape embedding_bag_shape(const ConstTensor& input, const Index& offsets);
 
 /// The mirror of `gather`; assigns by default.
 void scatter(Context& context, const Tensor& input, int dim, const Index& index,

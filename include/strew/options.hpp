@@ -28,6 +28,13 @@ enum class Strategy : std::uint8_t {
   chunked,
 };
 
+/// The calls that a plan is made for. One that is made for fewer may take less time and memory.
+enum class PlanUse : std::uint8_t {
+  all,
+  gather,  ///< only `gather`
+  reduce,  ///< only `reduce` and the gradients of `gather`, which are sums into the table too
+};
+
 /// An int64 tensor of the destination's shape, in which `amin` and `amax` report the position of
 /// each winner. It does not own its memory, so that options can be constexpr.
 class Winners {

@@ -12,13 +12,15 @@
 namespace strew {
 
 namespace detail {
-struct Links;
+struct FusedIndices;
 struct RowPlan;
+struct SelectionPlan;
 }  // namespace detail
 
 struct PlanOptions {
   int dim = 0;  ///< the dimension of the tables that the index addresses
   Bounds bounds = Bounds::error;
+  PlanUse use = PlanUse::all;
 };
 
 /// `index_select`, `index_reduce` and their gradients, for one index into `extent` rows.
@@ -54,6 +56,53 @@ class Plan {
   std::shared_ptr<const detail::RowPlan> plan_;
 };
 
+struct IndexPlanOptions {
+  Bounds bounds = Bounds::error;
+  PlanUse use = PlanUse::all;
+};
+
+/// Any other gather, the scatter that mirrors it, and their gradients, for tables of one shape.
+class IndexPlan {
+ public:
+  // Each takes the operands of its gather. Of `input` it looks only at the shape.
+
+  /// `gather` and `scatter`.
+  static IndexPlan for_gather(Context& context, const ConstTensor& input, int dim,
+                              const Index& index, const IndexPlanOptions& options = {});
+  /// `index` and `index_put`.
+  static IndexPlan for_index(Context& context, const ConstTensor& input, const Indices& indices,
+                             const IndexPlanOptions& options = {});
+  /// `take` and `put`.
+  static IndexPlan for_take(Context& context, const ConstTensor& input, const Index& index,
+                            const IndexPlanOptions& options = {});
+  /// `gather_nd` and `scatter_nd`.
+  static IndexPlan for_gather_nd(Context& context, const ConstTensor& input, const Index& index,
+                                 int batch_dims = 0, const IndexPlanOptions& options = {});
+  /// `masked_select` and `masked_scatter`.
+  static IndexPlan for_masked_select(Context& context, const ConstTensor& input,
+                                     const ConstTensor& mask, const IndexPlanOptions& options = {});
+
+  void gather(Context& context, const Tensor& result, const ConstTensor& input,
+              const GatherOptions& options = {}) const;
+  /// The scatter. Like all five, it assigns by default.
+  void reduce(Context& context, const Tensor& input, const ConstTensor& src,
+              const ScatterOptions& options = {}) const;
+
+  void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
+                       const GatherOptions& options = {}) const;
+  void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
+                       const ConstTensor& src, const ConstTensor& grad,
+                       const ScatterOptions& options = {}) const;
+
+  /// The shape of what `gather` writes.
+  [[nodiscard]] Shape result_shape() const;
+
+ private:
+  explicit IndexPlan(std::shared_ptr<const detail::SelectionPlan> plan);
+
+  std::shared_ptr<const detail::SelectionPlan> plan_;
+};
+
 /// `embedding_bag` or `segment_reduce`, and its gradients.
 class BagPlan {
  public:
@@ -68,8 +117,13 @@ class BagPlan {
   void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& table,
                        const ConstTensor& grad, const FusedOptions& options = {}) const;
 
+  /// As `embedding_bag_sparse_backward`. It blocks, to return the number of rows.
+  std::int64_t reduce_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
+                                      const ConstTensor& table, const ConstTensor& grad,
+                                      const FusedOptions& options = {}) const;
+
  private:
-  std::shared_ptr<const detail::Links> links_;
+  std::shared_ptr<const detail::FusedIndices> indices_;
 };
 
 /// `gather_scatter` from `src_extent` rows into `extent` rows, and its gradients.
@@ -85,7 +139,7 @@ class EdgePlan {
                        const FusedOptions& options = {}) const;
 
  private:
-  std::shared_ptr<const detail::Links> links_;
+  std::shared_ptr<const detail::FusedIndices> indices_;
 };
 
 }  // namespace strew

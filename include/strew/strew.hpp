@@ -2,5 +2,6 @@
 
 #include "strew/context.hpp"
 #include "strew/error.hpp"
+#include "strew/half.hpp"
 #include "strew/operators.hpp"
 #include "strew/plan.hpp"

@@ -1,6 +1,6 @@
 #include "framework/mpi/mpi_ranks.hpp"
-#include "ops/distributed/spread_edges.hpp"
-#include "ops/distributed/spread_rows.hpp"
+#include "ops/distributed/distributed_edges.hpp"
+#include "ops/distributed/distributed_rows.hpp"
 #include "strew/distributed.hpp"
 
 namespace strew {
@@ -9,16 +9,18 @@ using namespace detail;
 
 namespace {
 
-Spreading spreading(const char* name, MPI_Comm communicator, const DistributedOptions& options) {
-  return {name, std::make_shared<MpiRanks>(communicator), options.bounds, options.numbers};
+DistributedCall distributed_call(const char* name, MPI_Comm communicator,
+                                 const DistributedOptions& options) {
+  return {name, std::make_shared<MpiRanks>(communicator), options.bounds, options.numbers,
+          options.use};
 }
 
 }  // namespace
 
 DistributedPlan::DistributedPlan(Context& context, MPI_Comm communicator, const Index& index,
                                  RowRange owned, const DistributedOptions& options)
-    : rows_(std::make_shared<SpreadRows>(
-          context, spreading("DistributedPlan", communicator, options), index, owned)) {}
+    : rows_(std::make_shared<DistributedRows>(
+          context, distributed_call("DistributedPlan", communicator, options), index, owned)) {}
 
 void DistributedPlan::gather(Context& context, const Tensor& result, const ConstTensor& input,
                              const GatherOptions& options) const {
@@ -45,9 +47,9 @@ void DistributedPlan::reduce_backward(Context& context, const Gradients& gradien
 DistributedEdgePlan::DistributedEdgePlan(Context& context, MPI_Comm communicator,
                                          const Index& index, RowRange owned, const Index& src_index,
                                          RowRange src_owned, const DistributedOptions& options)
-    : edges_(std::make_shared<SpreadEdges>(context,
-                                           spreading("DistributedEdgePlan", communicator, options),
-                                           index, owned, src_index, src_owned)) {}
+    : edges_(std::make_shared<DistributedEdges>(
+          context, distributed_call("DistributedEdgePlan", communicator, options), index, owned,
+          src_index, src_owned)) {}
 
 void DistributedEdgePlan::reduce(Context& context, const Tensor& input, const ConstTensor& src,
                                  const FusedOptions& options) const {

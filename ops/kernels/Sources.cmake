@@ -1,24 +1,37 @@
-# Sets STREW_KERNEL_SOURCES for STREW_BACKEND. The slowest to compile come first.
+# Sets STREW_KERNEL_SOURCES for STREW_BACKEND, and STREW_SORT to the name of its sort for teams.
+# The slowest to compile come first.
 
-set(for_cpus reduce_direct reduce_weighted fold_wide fold_narrow fold_strided move_rows reduce_groups move_short
-  reduce_streamed reduce_binned reduce_chunked bins list_bound group group_sorted host_teams resolve_tasks)
-set(for_all fold_teams fold_teams_weighted list_chains list_shares list_summaries reduce_atomic
-  move_teams compact regroup group_teams map resolve run_map sample words)
+set(for_cpus
+  reduce/cpu/grouped/reduce_weighted reduce/cpu/grouped/fold_wide reduce/cpu/grouped/fold_narrow
+  reduce/cpu/grouped/fold_strided reduce/cpu/grouped/reduce_groups
+  reduce/cpu/streaming/reduce_direct reduce/cpu/streaming/reduce_streamed
+  reduce/cpu/streaming/reduce_binned reduce/cpu/streaming/reduce_chunked reduce/cpu/streaming/bins
+  reduce/cpu/streaming/duplicate_bound move/cpu/move_rows move/cpu/move_short group/cpu/group_tasks
+  group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)
+set(for_all
+  gradients/fused_gradients gradients/list_summaries gradients/source_gradients
+  reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic
+  move/team/move_teams compact/compact group/regroup group/team/group_teams group/team/run_map
+  map/map resolve/resolve resolve/sample problem/word_loop)
 
-set(sort sort_portable)
+set(STREW_SORT portable)
 if(STREW_BACKEND STREQUAL cuda)
-  set(sort sort_vendor) # CUB comes with CUDA
+  set(STREW_SORT CUB) # it comes with CUDA
 elseif(STREW_BACKEND STREQUAL hip)
   find_path(STREW_ROCPRIM_DIR rocprim/rocprim.hpp HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include
     DOC "The folder that holds rocprim/rocprim.hpp")
   if(STREW_ROCPRIM_DIR)
-    set(sort sort_vendor)
+    set(STREW_SORT rocPRIM)
   else()
     message(WARNING "strew found no rocPRIM, so scatters will use a much slower sort. Set STREW_ROCPRIM_DIR.")
   endif()
 endif()
 
-set(STREW_KERNEL_SOURCES ${for_all} ${sort})
+if(STREW_SORT STREQUAL portable)
+  set(STREW_KERNEL_SOURCES ${for_all} group/team/sort_portable)
+else()
+  set(STREW_KERNEL_SOURCES ${for_all} group/team/sort_vendor)
+endif()
 if(NOT STREW_ON_GPU)
   list(PREPEND STREW_KERNEL_SOURCES ${for_cpus})
 endif()

@@ -176,6 +176,30 @@ TEST_F(Distributed, EdgesHaveTheBitsOfOneProcess) {
   }
 }
 
+TEST_F(Distributed, PlansServeOnlyTheUseThatTheyWereMadeFor) {
+  const RowRange owned{rank_, rank_ + 1};
+  const Tensor next = longs({(rank_ + 1) % size_});
+  const auto plan_for = [&](PlanUse use) {
+    return DistributedPlan(context_, MPI_COMM_WORLD, next, owned, {.use = use});
+  };
+  const Tensor mine = floats({rank_});
+  const Tensor fetched = floats({-1});
+  plan_for(PlanUse::gather).gather(context_, fetched, mine);
+  EXPECT_TRUE(holds(fetched, values_of(next)));
+  plan_for(PlanUse::reduce).reduce(context_, mine, fetched);
+  EXPECT_TRUE(holds(mine, {2 * rank_}));
+
+  EXPECT_THROW(plan_for(PlanUse::gather).reduce(context_, mine, fetched), ArgumentError);
+  EXPECT_THROW(plan_for(PlanUse::reduce).gather(context_, fetched, mine), ArgumentError);
+  const DistributedEdgePlan edges(context_, MPI_COMM_WORLD, next, owned, next, owned,
+                                  {.use = PlanUse::reduce});
+  EXPECT_THROW(edges.reduce_backward(context_, {.src = fetched}, mine, mine, mine), ArgumentError);
+  if (size_ > 1) {
+    EXPECT_TRUE(mentions(message_of([&] { plan_for(rank_ == 0 ? PlanUse::gather : PlanUse::all); }),
+                         "rank 1 has another PlanUse than rank 0"));
+  }
+}
+
 TEST_F(Distributed, AFaultOnTheLastRankIsThrownOnAll) {
   const bool is_last = rank_ == size_ - 1;
   const RowRange owned{rank_, rank_ + 1};

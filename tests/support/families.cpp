@@ -8,32 +8,27 @@ Operands::Operands(Context& context, Family family, Picks picks, Bounds bounds, 
   if (family == Family::slices) {
     plan_.emplace(context, index(), picks_.table[picks_.dim], PlanOptions{picks_.dim, bounds});
   } else {
-    planned_ = planned("test", context, picks_.table, select(), bounds, true);
+    index_plan_ = index_plan(bounds);
+    EXPECT_EQ(index_plan_->result_shape(), picks_.shape);
   }
 }
 
-Select Operands::select() const {
-  static constexpr int no_batch = 0;
+IndexPlan Operands::index_plan(Bounds bounds) const {
+  const ConstTensor input = meta_tensor(DType::float32, picks_.table);
   switch (family_) {
-    case Family::elements: return by_elements(picks_.dim, index());
-    case Family::advanced: return by_subscript(picks_.indices);
-    case Family::flat: return by_flat_index(index());
-    case Family::tuples: return by_tuples(index(), no_batch);
-    default: return by_mask(index().values(), false);
+    case Family::elements:
+      return IndexPlan::for_gather(context_, input, picks_.dim, index(), {bounds});
+    case Family::advanced: return IndexPlan::for_index(context_, input, picks_.indices, {bounds});
+    case Family::flat: return IndexPlan::for_take(context_, input, index(), {bounds});
+    case Family::tuples: return IndexPlan::for_gather_nd(context_, input, index(), 0, {bounds});
+    default: return IndexPlan::for_masked_select(context_, input, index().values(), {bounds});
   }
-}
-
-const Mirror& Operands::mirror() const {
-  static constexpr Mirror mirrors[] = {mirror::scatter,    mirror::index_reduce,
-                                       mirror::index_put,  mirror::put,
-                                       mirror::scatter_nd, mirror::masked_scatter};
-  return mirrors[static_cast<int>(family_)];
 }
 
 void Operands::gather(const Tensor& result, const ConstTensor& input,
                       const GatherOptions& options) const {
   if (plan_) return plan_->gather(context_, result, input, options);
-  if (planned_) return gather_by("test", context_, result, input, planned_, options);
+  if (index_plan_) return index_plan_->gather(context_, result, input, options);
   switch (family_) {
     case Family::elements:
       return strew::gather(context_, result, input, picks_.dim, index(), options);
@@ -56,7 +51,7 @@ void Operands::gather(const Tensor& result, const ConstTensor& input,
 void Operands::gather_backward(const Tensor& input_grad, const ConstTensor& grad,
                                const GatherOptions& options) const {
   if (plan_) return plan_->gather_backward(context_, input_grad, grad, options);
-  if (planned_) return gather_backward_by("test", context_, input_grad, planned_, grad, options);
+  if (index_plan_) return index_plan_->gather_backward(context_, input_grad, grad, options);
   switch (family_) {
     case Family::elements:
       return strew::gather_backward(context_, input_grad, picks_.dim, index(), grad, options);
@@ -74,7 +69,7 @@ void Operands::gather_backward(const Tensor& input_grad, const ConstTensor& grad
 void Operands::scatter(const Tensor& input, const ConstTensor& src,
                        const ScatterOptions& options) const {
   if (plan_) return plan_->reduce(context_, input, src, options);
-  if (planned_) return scatter_by(mirror(), context_, input, planned_, src, options);
+  if (index_plan_) return index_plan_->reduce(context_, input, src, options);
   switch (family_) {
     case Family::elements:
       return strew::scatter(context_, input, picks_.dim, index(), src, options);
@@ -90,8 +85,8 @@ void Operands::scatter_backward(const Gradients& gradients, const ConstTensor& i
                                 const ConstTensor& src, const ConstTensor& grad,
                                 const ScatterOptions& options) const {
   if (plan_) return plan_->reduce_backward(context_, gradients, input, src, grad, options);
-  if (planned_)
-    return scatter_backward_by(mirror(), context_, gradients, input, planned_, src, grad, options);
+  if (index_plan_)
+    return index_plan_->reduce_backward(context_, gradients, input, src, grad, options);
   switch (family_) {
     case Family::elements:
       return strew::scatter_backward(context_, gradients, input, picks_.dim, index(), src, grad,

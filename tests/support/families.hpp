@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "ops/indexing.hpp"
 #include "tests/support/random_case.hpp"
 
 namespace strew::test {
@@ -33,14 +32,13 @@ class Operands {
 
  private:
   [[nodiscard]] const Index& index() const { return picks_.indices.at(0).value(); }
-  [[nodiscard]] Select select() const;
-  [[nodiscard]] const Mirror& mirror() const;
+  [[nodiscard]] IndexPlan index_plan(Bounds bounds) const;
 
   Context& context_;
   Family family_;
   Picks picks_;
-  std::optional<Plan> plan_;  // for slices
-  Select planned_;            // for the other families, as decks plan them
+  std::optional<Plan> plan_;             // for slices
+  std::optional<IndexPlan> index_plan_;  // for the other families
 };
 
 class StrategyTest : public testing::Test {

@@ -176,7 +176,7 @@ class RandomCase {
   void pick_elements(Picks& picks, int64_t count, Bounds bounds,
                      std::vector<Coordinate>& coordinate) {
     for (int d = 0; d < picks.table.rank(); ++d) {
-      picks.shape.push_back(d == picks.dim ? count : greater(picks.table[d] - below(2), 1));
+      picks.shape.push_back(d == picks.dim ? count : max(picks.table[d] - below(2), 1));
       coordinate.push_back(along(d));
     }
     coordinate[picks.dim] = add_index(picks, picks.shape, 0, picks.table[picks.dim], bounds);

@@ -6,10 +6,10 @@
 
 #include "apps/strew/spatter/plain_loop.hpp"
 #include "apps/strew/spatter/replay.hpp"
-#include "framework/batch/runner.hpp"
-#include "framework/batch/timing.hpp"
-#include "framework/core/capacity.hpp"
+#include "framework/batch/operators/timing.hpp"
+#include "framework/batch/run/runner.hpp"
 #include "framework/core/text.hpp"
+#include "framework/system/memory_limit.hpp"
 
 namespace strew::detail {
 namespace {
@@ -45,8 +45,8 @@ std::string cap(Trace& trace, const SpatterRequest& request, int threads) {
     throw ResourceError(text("even one iteration needs more than ", bytes, " bytes of memory"));
 
   const int64_t asked = trace.count;
-  trace.count = std::min({asked, fitting, greater(request.max_elements / trace.length(), 1)});
-  trace.wrap = lesser(trace.wrap, trace.count);
+  trace.count = std::min({asked, fitting, max(request.max_elements / trace.length(), 1)});
+  trace.wrap = min(trace.wrap, trace.count);
   if (trace.count == asked) return {};
   return text(", count capped from ", asked, " by --max-",
               trace.count == fitting ? "memory" : "elements");

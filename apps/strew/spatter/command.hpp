@@ -3,7 +3,7 @@
 #include <iosfwd>
 
 #include "apps/strew/spatter/trace.hpp"
-#include "framework/batch/report.hpp"
+#include "framework/batch/report/report.hpp"
 #include "strew/context.hpp"
 
 namespace strew::detail {

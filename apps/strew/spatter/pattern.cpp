@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ops/call.hpp"
+#include "framework/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

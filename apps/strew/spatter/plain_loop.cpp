@@ -14,7 +14,7 @@ void run_plain_loop(const Trace& trace, const double* source, double* destinatio
   const int64_t to_delta = trace.writes ? trace.writes->delta : 0;
 #pragma omp parallel for num_threads(threads)
   for (int thread = 0; thread < threads; ++thread) {
-    const int64_t last = lesser((thread + 1) * share, trace.count);
+    const int64_t last = min((thread + 1) * share, trace.count);
     int64_t row = thread * share % trace.wrap;
     for (int64_t i = thread * share; i < last; ++i, row = row + 1 == trace.wrap ? 0 : row + 1) {
       double* const own = dense + thread * dense_stride + row * length;

@@ -34,7 +34,7 @@ Replay::Replay(Context& context, const Trace& trace, ConstTensor source, Tensor 
       source_(std::move(source)),
       destination_(std::move(destination)),
       block_(iterations_per_block(Runtime::of(context).device, trace)),
-      dense_(allocate("strew::dense", DType::float64, {greater(block_, trace.wrap), trace.length()},
+      dense_(allocate("strew::dense", DType::float64, {max(block_, trace.wrap), trace.length()},
                       kernel_memory)) {
   const Runtime& runtime = Runtime::of(context);
   const Tensor rows = on_gpu ? allocate("strew::dense", DType::float64, dense_.shape()) : dense_;

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "apps/strew/spatter/pattern.hpp"
-#include "framework/batch/deck.hpp"
-#include "ops/call.hpp"
+#include "framework/batch/deck/deck.hpp"
+#include "framework/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

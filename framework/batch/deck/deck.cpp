@@ -1,0 +1,213 @@
+#include "framework/batch/deck/deck.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "framework/batch/deck/deck_text.hpp"
+#include "framework/batch/deck/operand_parser.hpp"
+#include "framework/batch/deck/overrides.hpp"
+
+namespace strew::detail {
+namespace {
+
+constexpr std::int64_t max_repeat = 1'000'000;
+constexpr std::size_t max_name_bytes = 60'000;  // HDF5's own limit is little more
+
+const Operator& parse_operator(const Field& field, const Registry& registry) {
+  Names names;
+  for (const Operator& op : registry) names.push_back(op.name);
+  return registry[field.one_of(names)];
+}
+
+std::string parse_name(const Field& field) {
+  std::string name = field.string();
+  const auto is_reserved = [](unsigned char c) {
+    return c == '/' || c == ':' || c < ' ' || c == 0x7f;
+  };
+  if (name.size() > max_name_bytes)
+    fail(field.node, "a name can have at most ", max_name_bytes, " bytes");
+  if (name.empty() || name == "." || std::any_of(name.begin(), name.end(), is_reserved)) {
+    fail(field.node, "a step's name becomes that of a dataset, so it cannot be empty or \".\", ",
+         "or hold '/', ':' or control characters");
+  }
+  return name;
+}
+
+StepOptions parse_options(const toml::table& table) {
+  using Limits = std::numeric_limits<int>;
+  StepOptions options;
+  if (const auto f = find(table, "dim"))
+    options.dim = static_cast<int>(f->integer(Limits::min(), Limits::max()));
+  if (const auto f = find(table, "batch_dims"))
+    options.batch_dims = static_cast<int>(f->integer(0, max_rank));
+  if (const auto f = find(table, "reduce")) options.reduce = f->enumerator<Reduce>();
+  if (const auto f = find(table, "include_self")) options.include_self = f->boolean();
+  if (const auto f = find(table, "bounds")) options.bounds = f->enumerator<Bounds>();
+  if (const auto f = find(table, "fill")) options.fill = f->number();
+  if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
+  if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
+  if (const auto f = find(table, "plan")) options.plan = f->boolean();
+  if (const auto f = find(table, "sparse")) options.sparse = f->boolean();
+  options.winners = table.contains("winners");
+  return options;
+}
+
+Tolerance parse_tolerance(const toml::table& table) {
+  refuse_unknown_keys(table, {"abs", "rel", "ulp"}, "tolerance");
+  if (table.empty() || (table.contains("ulp") && table.size() > 1)) {
+    fail(table, "a tolerance has either 'ulp', or one or both of 'abs' and 'rel'");
+  }
+  if (const auto ulp = find(table, "ulp")) {
+    return Ulps{
+        static_cast<std::uint64_t>(ulp->integer(0, std::numeric_limits<std::int64_t>::max()))};
+  }
+  const auto limit = [&](std::string_view key) {
+    const auto field = find(table, key);
+    const auto value = field ? static_cast<double>(field->number().real()) : 0.0;
+    if (value < 0 || !std::isfinite(value))
+      fail(table, "'", key, "' must be finite and not negative");
+    return value;
+  };
+  return Distance{limit("abs"), limit("rel")};
+}
+
+void parse_operands(const toml::table& table, const OperandScope& scope, Step& step) {
+  for (const std::string_view key : step.op->operands) {
+    const Field field = require(table, key, text("step '", step.name, "'"));
+    if (key == "index" || key == "src_index" || key == "offsets") {
+      step.indices.push_back({std::string(key), parse_operand(field, OperandRole::index, scope)});
+    } else if (key == "indices") {
+      for (const toml::node& entry : field.array()) {
+        IndexOperand index{text("indices[", step.indices.size(), ']'), {}};
+        if (entry.value<std::string>() != ":")
+          index.operand = parse_operand({entry, key}, OperandRole::index, scope);
+        step.indices.push_back(index);
+      }
+    } else {
+      step.values.emplace(key, parse_operand(field, OperandRole::values, scope));
+    }
+  }
+  for (const std::string_view key : {"weights", "grad"}) {
+    if (const auto field = find(table, key))
+      step.values.emplace(key, parse_operand(*field, OperandRole::values, scope));
+  }
+  if (step.is_backward() && !step.op->backward)
+    fail(*table.get("grad"), step.op->name, " has no gradient");
+}
+
+/// What follows NAME/ in the results of a backward step.
+Names gradients_of(const Step& step) {
+  if (step.options.sparse) return {"rows", "sums"};
+  Names names = step.op->gradients;
+  std::erase_if(names,
+                [&](std::string_view key) { return !step.values.contains(std::string(key)); });
+  return names;
+}
+
+void name_results(const toml::table& table, Step& step) {
+  const auto winners = find(table, "winners");
+  if (step.is_backward()) {
+    if (winners) fail(winners->node, "a step with 'grad' has no winners");
+    for (const auto part : gradients_of(step)) step.results.push_back(text(step.name, '/', part));
+    return;
+  }
+  if (step.options.sparse) fail(*table.get("sparse"), "'sparse' is for a step with 'grad'");
+  step.results.push_back(step.name);
+  if (winners) step.results.push_back(parse_name(*winners));
+}
+
+void parse_expect(const Field& expect, const OperandScope& scope, Step& step) {
+  if (!step.is_backward()) {
+    step.expect.emplace(step.name, parse_operand(expect, OperandRole::values, scope));
+    return;
+  }
+  if (!expect.node.is_table() || expect.table().empty()) {
+    fail(expect.node,
+         "with 'grad', 'expect' names each gradient, as in { input = \"golden.h5:/a\" }");
+  }
+  refuse_unknown_keys(expect.table(), gradients_of(step), "the expected gradients");
+  for (const auto& entry : expect.table()) {
+    step.expect.emplace(text(step.name, '/', entry.first.str()),
+                        parse_operand({entry.second, expect.key}, OperandRole::values, scope));
+  }
+}
+
+Step parse_step(const toml::table& table, const Registry& registry, const OperandScope& scope) {
+  Names keys{"name",   "op",       "grad",   "expect", "tolerance", "order",
+             "bounds", "strategy", "repeat", "plan",   "save"};
+  const auto add_keys_of = [&](const Operator& op) {
+    keys.insert(keys.end(), op.operands.begin(), op.operands.end());
+    keys.insert(keys.end(), op.options.begin(), op.options.end());
+  };
+  if (!table.contains("op")) {  // perhaps it is misspelt
+    std::for_each(registry.begin(), registry.end(), add_keys_of);
+    refuse_unknown_keys(table, keys, "a step");
+  }
+  Step step;
+  step.op = &parse_operator(require(table, "op", "a step"), registry);
+  add_keys_of(*step.op);
+  for (const Operator& other : registry) {
+    for (const std::string_view option : other.options) {
+      const auto field = find(table, option);
+      if (field && std::find(keys.begin(), keys.end(), option) == keys.end())
+        fail(field->node, "'", option, "' is an option of ", other.name, ", but not of ",
+             step.op->name);
+    }
+  }
+  refuse_unknown_keys(table, keys, text("a step of ", step.op->name));
+
+  step.name = parse_name(require(table, "name", "a step"));
+  step.options = parse_options(table);
+  parse_operands(table, scope, step);
+  name_results(table, step);
+  if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
+  if (const auto f = find(table, "tolerance")) step.tolerance = parse_tolerance(f->table());
+  if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
+  if (const auto f = find(table, "save")) step.save = f->boolean();
+  step.place = place_of(table.source());
+  step.resolved = resolved_step(table, step, scope.folder);
+  return step;
+}
+
+}  // namespace
+
+Deck read_deck(const std::filesystem::path& path, const Registry& registry,
+               const DeckChanges& changes) {
+  toml::table root = read_toml(path);
+  for (const std::string& setting : changes.overrides) apply_override(setting, root);
+  if (changes.tolerance) add_default_tolerance(*changes.tolerance, root);
+  refuse_unknown_keys(root, {"output", "step"}, "the deck");
+  Deck deck{path, {}, {}};
+  if (const auto output = find(root, "output")) {
+    deck.output = output->string();
+    if (deck.output.empty()) fail(output->node, "'output' is empty");
+  }
+  const toml::node* const steps = root.get("step");
+  if (steps == nullptr || !steps->is_array_of_tables()) {
+    fail(steps != nullptr ? *steps : root, "a deck needs steps, each under a line [[step]]");
+  }
+  if (const toml::node* const excess = steps->as_array()->get(max_steps))
+    fail(*excess, "a deck can have at most ", max_steps, " steps");
+  OperandScope scope{path.parent_path()};
+  std::set<std::string> names;
+  for (const toml::node& node : *steps->as_array()) {
+    const Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
+    const auto claim = [&](const std::string& name) {
+      if (!names.insert(name).second)
+        fail(node, "there is already a step named '", name, "', or winners of that name");
+    };
+    claim(step.name);
+    if (step.options.winners) claim(step.results.back());
+    scope.results.insert(step.results.begin(), step.results.end());
+  }
+  return deck;
+}
+
+std::string resolved_text(const Deck& deck) {
+  std::string lines;
+  for (const Step& step : deck.steps) lines += (lines.empty() ? "" : "\n") + step.resolved;
+  return lines;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/batch/deck/operand.hpp"
+#include "framework/batch/operators/registry.hpp"
+#include "framework/core/errors.hpp"
+#include "framework/io/compare.hpp"
+
+namespace strew::detail {
+
+struct IndexOperand {
+  std::string key;
+  std::optional<Operand> operand;  ///< empty for a colon
+};
+
+struct Step {
+  std::string name;
+  const Operator* op = nullptr;
+  std::map<std::string, Operand> values;  ///< input, src, weights, mask, grad
+  std::vector<IndexOperand> indices;
+  StepOptions options;
+  std::vector<std::string> results;  ///< NAME and its winners, or NAME/OPERAND for each gradient
+  std::map<std::string, Operand> expect;        ///< by result
+  std::map<std::string, DatasetSource> golden;  ///< by result, from --expect
+  Tolerance tolerance;
+  std::optional<std::int64_t> repeat;
+  bool save = true;
+  std::string place;     ///< FILE:LINE
+  std::string resolved;  ///< as TOML, with absolute paths and defaults
+
+  [[nodiscard]] bool is_backward() const { return values.contains("grad"); }
+
+  /// The source of every operand that has this kind of source, those of `expect` too.
+  template <class Source>
+  [[nodiscard]] std::vector<Source> sources() const {
+    std::vector<Source> found;
+    const auto add = [&](const Operand& operand) {
+      if (const auto* source = std::get_if<Source>(&operand.source)) found.push_back(*source);
+    };
+    for (const auto& entry : values) add(entry.second);
+    for (const auto& entry : indices) {
+      if (entry.operand) add(*entry.operand);
+    }
+    for (const auto& entry : expect) add(entry.second);
+    for (const auto& entry : golden) add({entry.second});
+    return found;
+  }
+};
+
+struct Deck {
+  std::filesystem::path path;
+  std::filesystem::path output;  ///< empty if the deck names none
+  std::vector<Step> steps;
+};
+
+/// What the command line changes.
+struct DeckChanges {
+  std::vector<std::string> overrides{};  ///< each a STEP.KEY=VALUE
+  std::optional<Tolerance> tolerance{};  ///< for the steps that have none
+};
+
+/// Reads and checks a deck without opening its data. Throws DeckError.
+Deck read_deck(const std::filesystem::path& path, const Registry& registry,
+               const DeckChanges& changes = {});
+
+/// A deck of the same steps that runs from any folder.
+std::string resolved_text(const Deck& deck);
+
+}  // namespace strew::detail

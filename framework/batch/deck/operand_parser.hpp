@@ -1,0 +1,20 @@
+#pragma once
+
+#include <set>
+
+#include "framework/batch/deck/operand.hpp"
+#include "framework/batch/deck/toml_reading.hpp"
+
+namespace strew::detail {
+
+/// What the operands of a step can refer to.
+struct OperandScope {
+  std::filesystem::path folder;
+  std::set<std::string> results{};
+};
+
+enum class OperandRole : std::uint8_t { values, index };
+
+Operand parse_operand(const Field& field, OperandRole role, const OperandScope& scope);
+
+}  // namespace strew::detail

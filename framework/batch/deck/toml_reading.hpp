@@ -1,0 +1,60 @@
+#pragma once
+
+// Typed values from a deck, with errors that give the file and line.
+
+#include <toml++/toml.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/batch/deck/deck.hpp"
+#include "framework/core/names.hpp"
+#include "framework/core/text.hpp"
+
+namespace strew::detail {
+
+using Names = std::vector<std::string_view>;
+
+/// What the name of a source starts with if it is an override, and no file.
+inline constexpr std::string_view override_flag = "--set ";
+
+std::string place_of(const toml::source_region& where);
+[[noreturn]] void fail_at(const toml::source_region& where, const std::string& message);
+
+template <class... Parts>
+[[noreturn]] void fail(const toml::node& node, const Parts&... parts) {
+  fail_at(node.source(), text(parts...));
+}
+
+/// "; did you mean 'x'?" for the nearest of the known names, if there are any.
+std::string suggestion(std::string_view unknown, const Names& known);
+
+/// A value of the deck, and what messages call it.
+struct Field {
+  const toml::node& node;
+  std::string_view key;
+
+  [[nodiscard]] std::string string() const;
+  [[nodiscard]] bool boolean() const;
+  [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
+  [[nodiscard]] Scalar number() const;  ///< a bool counts as one
+  [[nodiscard]] Shape integers(std::int64_t least) const;
+  [[nodiscard]] const toml::array& array() const;
+  [[nodiscard]] const toml::table& table() const;
+
+  /// The position of this string among the names.
+  [[nodiscard]] std::size_t one_of(const Names& names) const;
+
+  template <class Enum>
+  [[nodiscard]] Enum enumerator() const {
+    constexpr auto names = names_of(Enum{});
+    return static_cast<Enum>(one_of({names.begin(), names.end()}));
+  }
+};
+
+std::optional<Field> find(const toml::table& table, std::string_view key);
+Field require(const toml::table& table, std::string_view key, std::string_view owner);
+void refuse_unknown_keys(const toml::table& table, const Names& known, std::string_view owner);
+
+}  // namespace strew::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+// The steps whose results have a size that only the data can tell.
+
+#include "framework/batch/operators/registry.hpp"
+
+namespace strew::detail {
+
+Prepared nonzero_step(Context& context, const Arguments& a);
+
+/// The gradient of `index_select` with `sparse = true`.
+Prepared sparse_gradient_step(Context& context, const Arguments& a);
+
+}  // namespace strew::detail

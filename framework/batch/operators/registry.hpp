@@ -1,0 +1,64 @@
+#pragma once
+
+// What the runner knows of an operator. operator_table.cpp lists those of strew itself.
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "strew/operators.hpp"
+
+namespace strew::detail {
+
+class Ranks;
+
+/// The keys of a step that are no operands.
+struct StepOptions {
+  int dim = 0;
+  int batch_dims = 0;
+  std::optional<Reduce> reduce;
+  bool include_self = true;
+  Bounds bounds = Bounds::error;
+  Scalar fill;
+  Order order = Order::fixed;
+  Strategy strategy = Strategy::automatic;
+  bool plan = false;
+  bool sparse = false;   ///< the results are the rows and their sums
+  bool winners = false;  ///< they are the second result
+};
+
+/// A step's operands, in the memory of the backend.
+struct Arguments {
+  StepOptions options;
+  std::map<std::string, ConstTensor> values{};
+  Indices indices{};  ///< the entries of `indices`, or the index operands in their order
+  std::shared_ptr<Ranks> ranks{};  ///< those that a split step is spread over
+};
+
+/// A step with its results allocated, so that `run` is the operator's call and nothing else.
+struct Prepared {
+  std::vector<Tensor> results;
+  std::function<void()> run{};
+  std::function<void()> reset = [] {};  ///< comes before every `run`, untimed
+  bool is_planned = false;
+};
+
+struct Operator {
+  using Prepare = std::function<Prepared(Context&, const Arguments&)>;
+
+  std::string_view name;
+  std::vector<std::string_view> operands;  ///< all required; the first gives the element type
+  std::vector<std::string_view> options;   ///< beyond those of every step; `weights` is one
+  Prepare forward;
+  Prepare backward{};
+  std::vector<std::string_view>
+      gradients{};  ///< `backward` has a result for each that the step has
+  Reduce default_reduce = Reduce::assign;
+  Prepare split{};  ///< either direction, on this rank's rows of each operand
+};
+
+using Registry = std::vector<Operator>;
+
+}  // namespace strew::detail

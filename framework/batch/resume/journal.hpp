@@ -1,0 +1,51 @@
+#pragma once
+
+// The list of finished steps that `--resume` reads: one line of JSON for each, only ever appended.
+
+#include <map>
+
+#include "framework/batch/report/report.hpp"
+#include "framework/io/raw_result.hpp"
+
+namespace strew::detail {
+
+/// The member `format` of every line.
+inline constexpr int journal_format_version = 1;
+
+struct FinishedStep {
+  std::uint64_t fingerprint = 0;
+  StepReport report{};
+  std::map<std::string, RawResult> results{};  ///< those that are stored
+};
+
+/// By the step's name.
+using FinishedSteps = std::map<std::string, FinishedStep>;
+
+/// The last line for each step counts, and a damaged one does not. The results are in `folder`.
+FinishedSteps parse_journal(const std::string& lines, const std::filesystem::path& folder);
+
+/// The open file, which is also the lock that keeps other runs away.
+class Journal {
+ public:
+  /// Makes the folder if need be. Throws DeckError if another run has the journal, or
+  /// ResourceError.
+  Journal(const std::filesystem::path& folder, const std::filesystem::path& output);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  [[nodiscard]] std::string lines() const;
+  void add(const FinishedStep& step) const;
+
+  /// And its folder, if that is empty then.
+  void remove() const;
+
+ private:
+  [[nodiscard]] bool try_to_open(const std::filesystem::path& output);
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace strew::detail

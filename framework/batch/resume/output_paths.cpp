@@ -1,0 +1,103 @@
+#include "framework/batch/resume/output_paths.hpp"
+
+#include <unistd.h>
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "framework/core/text.hpp"
+
+namespace strew::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const fs::path& path, const std::string& why) {
+  throw DeckError(text("cannot write ", path.string(), ": ", why));
+}
+
+/// Follows symbolic links, also one whose target does not exist yet.
+fs::path resolved(fs::path path) {
+  constexpr int max_links = 40;
+  std::error_code error;
+  for (int links = 0; links < max_links && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  const fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? path : canonical;
+}
+
+using Paths = std::vector<fs::path>;
+
+bool is_among(const fs::path& path, const Paths& others) {
+  const fs::path target = resolved(path);
+  return std::any_of(others.begin(), others.end(), [&](const fs::path& other) {
+    std::error_code ignored;
+    return !other.empty() && (resolved(other) == target || equivalent(other, path, ignored));
+  });
+}
+
+void check_writable(const fs::path& path, const Paths& inputs) {
+  if (is_among(path, inputs)) refuse(path, "the run reads that file");
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) refuse(path, "it is a folder");
+}
+
+void check_folder(const fs::path& path) {
+  const fs::path folder = resolved(path).parent_path();
+  if (access((folder / "").c_str(), W_OK) != 0) {
+    refuse(path, text(folder.string(), ": ", std::generic_category().message(errno)));
+  }
+}
+
+}  // namespace
+
+fs::path replaceable(const fs::path& path, const Paths& inputs) {
+  check_writable(path, inputs);
+  check_folder(path);
+  // The finished file is renamed into place, which would replace a link or a device itself.
+  std::error_code ignored;
+  if (fs::is_other(path, ignored)) refuse(path, "it is not a regular file");
+  return fs::is_symlink(path, ignored) ? resolved(path) : path;
+}
+
+Paths files_read_by(const Deck& deck) {
+  std::set<fs::path> files{deck.path};
+  std::set<DatasetSource> seen;  // many steps name the same dataset
+  for (const Step& step : deck.steps) {
+    for (const DatasetSource& source : step.sources<DatasetSource>()) {
+      if (!seen.insert(source).second) continue;
+      const Paths behind = files_behind(source);
+      files.insert(behind.begin(), behind.end());
+    }
+  }
+  return {files.begin(), files.end()};
+}
+
+fs::path checked_records_path(const Deck& deck, const fs::path& output) {
+  const fs::path path = output.empty() ? deck.path.filename().replace_extension("tuning") : output;
+  return replaceable(path, files_read_by(deck));
+}
+
+OutputPaths checked_output_paths(OutputPaths paths, const Paths& inputs) {
+  if (!paths.output.empty()) {
+    const fs::path partial = paths.output.string() + ".partial";
+    paths.output = replaceable(paths.output, inputs);
+    paths.partial = replaceable(partial, inputs);
+    paths.resume = paths.output.string() + ".resume";
+    if (std::error_code ignored;
+        exists(paths.resume, ignored) && !is_directory(paths.resume, ignored))
+      refuse(paths.resume, "the run needs a folder of that name");
+  }
+  Paths written{paths.output, paths.partial, paths.resume};
+  for (const fs::path& report : {paths.report, paths.junit}) {
+    if (report.empty()) continue;
+    if (is_among(report, written)) refuse(report, "it is another output too");
+    check_writable(report, inputs);
+    if (std::error_code ignored; !exists(report, ignored)) check_folder(report);
+    written.push_back(report);
+  }
+  return paths;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "framework/batch/resume/run_files.hpp"
+
+namespace strew::detail {
+
+/// By step name. Each covers the step's text, the size and times of the files that it reads, and
+/// the fingerprints of the steps whose results it reads.
+using Fingerprints = std::map<std::string, std::uint64_t>;
+Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck);
+
+struct Resumption {
+  /// The steps that need not run, with where their results are now.
+  FinishedSteps kept;
+  /// The results that the other steps read.
+  std::set<std::string> needed;
+  int64_t changed = 0;  ///< finished once, but from another deck or other inputs
+  int64_t lost = 0;     ///< finished, but a result is damaged or was never stored
+};
+
+Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,
+                           const RunFiles& files);
+
+}  // namespace strew::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "framework/mpi/ranks.hpp"
+
+namespace strew::detail {
+
+/// Seconds, a number with s, m or h, or [[DAYS-]HOURS:]MINUTES:SECONDS. Throws DeckError.
+double parse_time_limit(const std::string& limit);
+
+/// From now on, SIGTERM and SIGUSR1 only ask the run to stop.
+void catch_stop_signals();
+
+struct TimeLimit {
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  std::optional<double> seconds{};
+};
+
+/// Why the run should stop, if any rank has a reason. The limit counts only once the run
+/// `has_advanced`, so that repeating a command always gets further.
+std::optional<std::string> reason_to_stop(Ranks& ranks, const TimeLimit& limit, bool has_advanced);
+
+}  // namespace strew::detail

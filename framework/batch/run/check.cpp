@@ -1,0 +1,104 @@
+#include "framework/batch/run/check.hpp"
+
+#include <ostream>
+
+#include "framework/batch/step/arguments.hpp"
+#include "framework/batch/step/dry_run.hpp"
+#include "framework/batch/step/sequence.hpp"
+#include "framework/core/text.hpp"
+#include "framework/system/memory_limit.hpp"
+
+namespace strew::detail {
+namespace {
+
+struct Checker {
+  const Deck& deck;
+  Lifetimes lifetimes{deck};
+  TensorStore store{};
+  double peak = 0;
+  std::string peak_step{};
+  double scratch = 0;  ///< the context keeps it from step to step
+  double output = 0;
+  bool has_guessed = false;
+
+  void check(const Step& step, StepReport& report) {
+    const DryRun dry = dry_run(step, store);
+    double live = 0;
+    for (const auto& result : store.results) live += bytes_spanned(result.second.whole);
+    for (std::size_t i = 0; i < step.results.size(); ++i) {
+      store.results[step.results[i]] = dry.results[i];
+      if (step.save) output += bytes_spanned(dry.results[i].whole);
+    }
+    const ShardedTensor& result = dry.results.front();
+    has_guessed |= result.is_guess;
+    scratch = std::max(scratch, dry.scratch);
+    const double bytes =
+        live + dry.result_bytes + scratch + std::max(dry.operands, check_expected(step, report));
+    if (bytes > peak || peak_step.empty()) {
+      peak = bytes;
+      peak_step = step.name;
+    }
+    report.shapes =
+        text(dry.shapes(result.whole.shape()),
+             result.is_guess ? " or less, depending on the data" : "", " | ", size_text(bytes));
+  }
+
+  /// Returns the bytes of the largest.
+  double check_expected(const Step& step, StepReport& report) const {
+    double most = 0;
+    for (const auto& entry : step.expect) {
+      const auto* const other = std::get_if<ResultSource>(&entry.second.source);
+      if (other != nullptr && store.results.at(other->name).is_guess) continue;
+      const OperandLayout expected =
+          about_operand("expect", [&] { return operand_layout(entry.second, store); });
+      most = std::max(most, expected.bytes);
+      const ShardedTensor& result = store.results.at(entry.first);
+      if (const auto found = difference_in_kind(result.whole, expected.tensor);
+          found && !result.is_guess) {
+        report.status = Status::mismatch;
+        report.exit_code = ExitCode::mismatch;
+        report.error = text("'", entry.first, "' cannot meet its expect: ", *found);
+      }
+    }
+    return most;
+  }
+
+  StepReport report_for(const Step& step) {
+    StepReport report = report_on(step);
+    try {
+      if (const auto lack = Lifetimes::missing_operand(step, store)) {
+        report = skipped(step, *lack);
+      } else {
+        check(step, report);
+      }
+    } catch (const std::exception& error) {
+      report.fail(error);
+    }
+    lifetimes.free_after(step, store);
+    return report;
+  }
+};
+
+}  // namespace
+
+ExitCode check_deck(const Deck& deck, std::ostream& log, std::ostream& errors) {
+  Checker checker{deck};
+  ExitCode code = ExitCode::ok;
+  for (const Step& step : deck.steps) {
+    const StepReport report = checker.report_for(step);
+    log << report.name << ": " << report.op << (report.shapes.empty() ? "" : " ") << report.shapes
+        << " | " << status_name(report.status) << std::endl;
+    if (report.exit_code != ExitCode::ok)
+      errors << "strew: " << step.place << ": step '" << step.name << "': " << report.error << '\n';
+    code = std::max(code, report.exit_code);
+  }
+  if (checker.peak_step.empty()) return code;
+  const auto limit = static_cast<double>(host_memory_limit());
+  log << "peak memory: about " << size_text(checker.peak) << ", in step '" << checker.peak_step
+      << '\'' << (checker.has_guessed ? ", if the masks select everything" : "")
+      << (checker.peak > limit ? text("; more than the ", size_text(limit), " here") : "")
+      << "\noutput: about " << size_text(checker.output) << '\n';
+  return code;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,216 @@
+#include "framework/batch/run/runner.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+#include "framework/batch/report/junit.hpp"
+#include "framework/batch/report/origin.hpp"
+#include "framework/batch/resume/resumption.hpp"
+#include "framework/batch/step/expectations.hpp"
+#include "framework/batch/step/sequence.hpp"
+#include "framework/core/text.hpp"
+
+namespace strew::detail {
+namespace {
+
+class Runner {
+ public:
+  Runner(const RunContext& run_context, const Deck& deck, const RunOptions& options,
+         std::ostream& log, std::ostream& errors)
+      : run_context_(run_context),
+        ranks_(*run_context.ranks),
+        deck_(deck),
+        options_(options),
+        log_(log),
+        errors_(errors),
+        sequence_(run_context, deck) {}
+
+  ExitCode run() {
+    if (!options_.paths.output.empty()) ranks_.collectively([&] { open_files(); });
+    for (const Step& step : deck_.steps) {
+      const StepReport& report = reports_.emplace_back(take(step));
+      if (report.is_resumed || !stop_) log_ << summary_line(report) << std::endl;
+      code_ = std::max(code_, report.exit_code);
+    }
+    print_failures();
+    // The output comes last, because whether it replaces an earlier one depends on the final code.
+    const RunFacts facts{description_of(run_context_.runtime().device),
+                         run_context_.runtime().threads, ranks_.size()};
+    std::string report = report_text(facts, reports_);
+    write(options_.paths.report, [&] { return report; });
+    write(options_.paths.junit, [&] { return junit_text(deck_.path.string(), reports_); });
+    guarded([&] { publish(report); });
+    return code_;
+  }
+
+ private:
+  void open_files() {
+    files_.emplace(run_context_.runtime(), ranks_, options_.paths);
+    fingerprints_ = fingerprints_of(ranks_, deck_);
+    if (!options_.resumes) return;
+    run_context_.progress.start("checking the finished steps");
+    resumption_ = plan_resumption(deck_, fingerprints_, *files_);
+    run_context_.progress.finish();
+    log_ << "resuming: " << resumption_.kept.size() << " of " << deck_.steps.size()
+         << " steps are finished";
+    if (resumption_.changed > 0)
+      log_ << "; " << resumption_.changed << " will run again, as the deck or an input has changed";
+    if (resumption_.lost > 0)
+      log_ << "; " << resumption_.lost << " will run again, as a result is damaged or was not kept";
+    log_ << std::endl;
+  }
+
+  StepReport take(const Step& step) {
+    if (const auto kept = resumption_.kept.find(step.name); kept != resumption_.kept.end()) {
+      return sequence_.run(
+          step, [&](StepReport& /*report*/) { load_results(step, kept->second); },
+          [&](StepReport& report) { finish_resumed(step, kept->second, report); });
+    }
+    if (!stop_ && (stop_ = reason_to_stop(ranks_, options_.limit, has_advanced()))) {
+      guarded([&] { set_aside_unsaved(); });
+      sequence_.store() = {};
+      resumption_.needed.clear();
+      if (!files_ || can_write()) code_ = ExitCode::stopped;  // or resuming would be in vain
+      log_ << "stopped by " << *stop_ << " before '" << step.name << '\'' << std::endl;
+    }
+    if (stop_) return skipped(step, "the run was stopped by " + *stop_);
+    const auto measure = [&](const Step& /*step*/, const Prepared& prepared) {
+      return median_time(run_context_.context, prepared, step.repeat);
+    };
+    return sequence_.run(step, sequence_.computing(step, measure), [&](StepReport& report) {
+      FinishedStep finished;
+      save(step, finished);
+      check_expectations(run_context_, step, sequence_.store(), report);
+      finished.report = report;
+      has_gained_ |=
+          !files_ || (can_write() && (step.save || !files_->finished().contains(step.name)));
+      record(finished);
+      if (!step.save) unsaved_.insert(step.results.begin(), step.results.end());
+    });
+  }
+
+  void load_results(const Step& step, const FinishedStep& finished) {
+    run_context_.progress.doing("restoring");
+    const Sharding sharding = even_sharding(ranks_);
+    for (const auto& [name, stored] : finished.results) {
+      if (!step.save && !resumption_.needed.contains(name)) continue;
+      const Tensor rows = read_rows(stored, rows_for(ranks_, sharding, stored.shape));
+      sequence_.store().results[name] = {meta_tensor(stored.dtype, stored.shape), sharding,
+                                         run_context_.runtime().in_memory(rows, kernel_memory)};
+    }
+  }
+
+  void finish_resumed(const Step& step, FinishedStep finished, StepReport& report) {
+    if (step.save) {
+      save(step, finished);
+      record(finished);
+    }
+    for (const std::string& name : step.results) {
+      if (!resumption_.needed.contains(name)) sequence_.store().results.erase(name);
+    }
+    report = finished.report;
+    report.is_resumed = true;
+  }
+
+  /// Whether stopping now would leave the next run less to do than this one had.
+  [[nodiscard]] bool has_advanced() {
+    const auto& store = sequence_.store().results;
+    const auto is_unsaved = [&](const auto& result) { return unsaved_.contains(result.first); };
+    return has_gained_ || std::any_of(store.begin(), store.end(), is_unsaved);
+  }
+
+  [[nodiscard]] bool can_write() const { return files_ && files_->is_writable(); }
+
+  void save(const Step& step, FinishedStep& finished) {
+    if (!step.save || !can_write()) return;
+    run_context_.progress.doing("writing");
+    for (const std::string& name : step.results)
+      finished.results[name] = files_->save(name, sequence_.store().results.at(name));
+  }
+
+  void record(FinishedStep& finished) {
+    if (!can_write()) return;
+    finished.fingerprint = fingerprints_.at(finished.report.name);
+    files_->record(finished);
+  }
+
+  /// What later steps need and the output lacks would otherwise have to be computed again.
+  void set_aside_unsaved() {
+    const auto& store = sequence_.store().results;
+    for (std::size_t i = 0; i < reports_.size() && can_write(); ++i) {
+      const Step& step = deck_.steps[i];
+      if (step.save || reports_[i].is_resumed || reports_[i].status > Status::mismatch) continue;
+      FinishedStep finished{.report = reports_[i]};
+      for (const std::string& name : step.results) {
+        if (store.contains(name)) finished.results[name] = files_->set_aside(name, store.at(name));
+      }
+      if (!finished.results.empty()) record(finished);
+    }
+  }
+
+  void print_failures() {
+    const auto has_failed = [](const StepReport& step) { return step.exit_code != ExitCode::ok; };
+    if (const auto first = std::find_if(reports_.begin(), reports_.end(), has_failed);
+        first != reports_.end()) {
+      errors_ << "strew: " << std::count_if(first, reports_.end(), has_failed) << " of "
+              << reports_.size() << " steps failed; the first was '" << first->name
+              << "': " << first->error << '\n';
+    }
+    if (stop_) {
+      errors_ << "strew: stopped early by " << *stop_
+              << (can_write() ? "; the same command with --resume goes on\n" : "\n");
+    }
+  }
+
+  void write(const std::filesystem::path& path, const std::function<std::string()>& content) {
+    if (path.empty()) return;
+    guarded([&] {
+      if (ranks_.is_first()) write_text(path, content());
+    });
+  }
+
+  void publish(const std::string& report) {
+    if (!files_) {
+      log_ << "nothing was saved: the deck has no 'output', and there is no --output\n";
+      return;
+    }
+    const Attributes origin = with_origin({{"deck", resolved_text(deck_)}, {"report", report}},
+                                          run_context_.runtime().device);
+    const std::filesystem::path written = files_->publish(code_ <= ExitCode::mismatch, origin);
+    if (!written.empty()) log_ << "wrote " << written.string() << '\n';
+  }
+
+  void guarded(const std::function<void()>& work) {
+    try {
+      ranks_.collectively(work);
+    } catch (const ResourceError& error) {
+      errors_ << "strew: " << error.what() << '\n';
+      code_ = std::max(code_, ExitCode::no_resources);
+    }
+  }
+
+  const RunContext& run_context_;
+  Ranks& ranks_;
+  const Deck& deck_;
+  const RunOptions& options_;
+  std::ostream& log_;
+  std::ostream& errors_;
+  Sequence sequence_;
+  std::optional<RunFiles> files_;
+  Fingerprints fingerprints_;
+  Resumption resumption_;
+  std::vector<StepReport> reports_;
+  ExitCode code_ = ExitCode::ok;
+  std::optional<std::string> stop_;
+  std::set<std::string> unsaved_;  ///< results that this run has computed
+  bool has_gained_ = false;
+};
+
+}  // namespace
+
+ExitCode run_deck(const RunContext& run_context, const Deck& deck, const RunOptions& options,
+                  std::ostream& log, std::ostream& errors) {
+  return Runner(run_context, deck, options, log, errors).run();
+}
+
+}  // namespace strew::detail

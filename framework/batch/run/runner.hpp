@@ -1,0 +1,22 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "framework/batch/resume/output_paths.hpp"
+#include "framework/batch/resume/stopping.hpp"
+#include "framework/batch/step/step_runner.hpp"
+
+namespace strew::detail {
+
+struct RunOptions {
+  OutputPaths paths;
+  bool resumes = false;
+  TimeLimit limit{};
+};
+
+/// Runs every step whose operands are there, and writes the output file and the reports.
+/// `log` gets one line per step; `errors` what went wrong. All ranks return the same.
+ExitCode run_deck(const RunContext& run_context, const Deck& deck, const RunOptions& options,
+                  std::ostream& log, std::ostream& errors);
+
+}  // namespace strew::detail

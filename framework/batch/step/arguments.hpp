@@ -1,0 +1,28 @@
+#pragma once
+
+#include "framework/batch/deck/deck.hpp"
+
+namespace strew::detail {
+
+struct OperandRequest {
+  const std::string& key;
+  const Operand& operand;
+  std::optional<DType> literal_type;
+  bool is_index;  ///< whole floats then become int64
+};
+
+/// A step's arguments, with each operand from `load`. Complaints get the operand's name.
+Arguments collect_arguments(const Step& step,
+                            const std::function<ConstTensor(const OperandRequest&)>& load);
+
+/// Runs `work`, and names the operand in any complaint about its values or shape.
+template <class Work>
+auto about_operand(const std::string& key, const Work& work) {
+  try {
+    return work();
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(key + ": " + error.what());
+  }
+}
+
+}  // namespace strew::detail

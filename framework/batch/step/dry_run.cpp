@@ -1,0 +1,100 @@
+#include "framework/batch/step/dry_run.hpp"
+
+#include <set>
+
+#include "framework/batch/step/arguments.hpp"
+#include "framework/core/names.hpp"
+#include "framework/core/text.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// The bound that the kernels keep to, apart from a copy of the destination.
+constexpr double scratch_per_index = 24;
+
+void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
+  std::set<DatasetSource> loaded;
+  dry.arguments = collect_arguments(step, [&](const OperandRequest& request) -> ConstTensor {
+    const auto [tensor, bytes] = operand_layout(request.operand, store, request.literal_type);
+    const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
+    if (dataset == nullptr || !loaded.contains(*dataset)) dry.operands += bytes;
+    if (dataset != nullptr && request.operand.adjustments.empty()) loaded.insert(*dataset);
+    if (request.is_index || request.key == "mask")
+      dry.scratch += scratch_per_index * static_cast<double>(without_repeats(tensor).size());
+    if (!request.is_index || !is_real_float(tensor.dtype())) return tensor;
+    return meta_tensor(DType::int64, tensor.shape(), tensor.strides());
+  });
+  dry.arguments.options.plan = false;
+}
+
+/// No guess excuses this.
+void require_one_type(const Step& step, const Arguments& arguments) {
+  const auto first = arguments.values.find(std::string(step.op->operands.front()));
+  for (const auto& [key, operand] : arguments.values) {
+    if (key == "mask" || operand.dtype() == first->second.dtype()) continue;
+    throw ArgumentError(text(step.op->name, ": ", key, " is ", name_of(operand.dtype()), ", but ",
+                             first->first, " is ", name_of(first->second.dtype())));
+  }
+}
+
+}  // namespace
+
+DryRun dry_run(const Step& step, const TensorStore& store) {
+  Context context = Runtime::dry_context();
+  DryRun dry;
+  for (const ResultSource& source : step.sources<ResultSource>())
+    dry.has_guessed |= store.results.at(source.name).is_guess;
+  const bool follows_a_guess = dry.has_guessed;
+  std::vector<Tensor> results;
+  try {
+    lay_out_operands(step, store, dry);
+    const Prepared prepared =
+        (step.is_backward() ? step.op->backward : step.op->forward)(context, dry.arguments);
+    results = prepared.results;
+    prepared.run();
+  } catch (const ArgumentError&) {
+    if (!follows_a_guess && !Runtime::of(context).has_guessed) throw;
+    require_one_type(step, dry.arguments);
+  }
+  dry.has_guessed |= Runtime::of(context).has_guessed;
+  // A scatter or a dense gradient has the shape of its input, whatever a mask selects.
+  const bool has_shape_of_input =
+      step.values.contains("src") || (step.is_backward() && !step.options.sparse);
+  const bool is_guess = follows_a_guess || (dry.has_guessed && !has_shape_of_input);
+  const auto input = dry.arguments.values.find("input");
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    const ConstTensor result = i < results.size()                    ? results[i]
+                               : input != dry.arguments.values.end() ? input->second
+                                                                     : ConstTensor{};
+    dry.result_bytes += bytes_spanned(result);
+    dry.results.push_back(
+        {.whole = meta_tensor(result.dtype(), result.shape()), .is_guess = is_guess});
+  }
+  if (step.is_backward() || step.values.contains("src")) dry.scratch += dry.result_bytes;
+  return dry;
+}
+
+std::string DryRun::shapes(const Shape& result) const {
+  for (const char* const key : {"grad", "src", "input"}) {
+    if (const auto read = arguments.values.find(key); read != arguments.values.end())
+      return text(name_of(read->second.dtype()), ' ', read->second.shape(), " -> ", result);
+  }
+  return text("-> ", result);
+}
+
+std::string DryRun::obstacle_to_splitting(const Step& step) const {
+  if (!step.op->split) return text(step.op->name, " is not split");
+  const StepOptions& options = step.options;
+  const int rank = arguments.values.at("input").rank();
+  if (rank == 0 || arguments.indices.front()->values().rank() == 0) return "a scalar has no rows";
+  if (options.dim != 0 && options.dim != -rank) return "dim is not 0";
+  if (options.winners) return "it has winners";
+  if (options.strategy != Strategy::automatic) return "a strategy is forced";
+  if (!step.is_backward()) return "";
+  if (options.sparse) return "its gradient is sparse";
+  if (options.reduce.value_or(Reduce::sum) != Reduce::sum) return "its gradient is not of a sum";
+  const auto src = arguments.values.find("src");
+  return src != arguments.values.end() && src->second.rank() == 0 ? "src is a scalar" : "";
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,71 @@
+#include "framework/batch/step/expectations.hpp"
+
+#include "framework/batch/step/arguments.hpp"
+#include "framework/core/text.hpp"
+#include "framework/io/listing.hpp"
+
+namespace strew::detail {
+namespace {
+
+using Verdict = std::optional<std::string>;
+
+Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
+                     const Operand& operand, const TensorStore& store, const Tolerance& tolerance) {
+  if (auto found = difference_in_kind(result.whole, operand_layout(operand, store).tensor))
+    return found;
+  const Runtime& runtime = run_context.runtime();
+  const ShardedTensor expected =
+      evaluate(run_context.context, *run_context.ranks, operand, store, result.sharding);
+  const Differences mine = compare_values(runtime.in_memory(result.part, Memory::host),
+                                          runtime.in_memory(expected.part, Memory::host), tolerance,
+                                          first_position(*run_context.ranks, result));
+  Differences all;
+  for (const Differences& part : run_context.ranks->allgather(mine)) all.add(part);
+  return all.description(result.whole.shape());
+}
+
+/// Why a golden file has nothing to compare with; empty if it has.
+std::string lack_of(const DatasetSource& golden) {
+  try {
+    const Dataset opened(golden);
+    return "";
+  } catch (const DatasetError& error) {
+    if (error.kind() == DatasetError::Kind::unreadable) throw;
+    return error.cause();
+  }
+}
+
+}  // namespace
+
+void expect_results_of(const std::filesystem::path& golden, Deck& deck) {
+  datasets_below({golden, "/"});
+  for (Step& step : deck.steps) {
+    for (const std::string& result : step.results) step.golden[result] = {golden, '/' + result};
+  }
+}
+
+void check_expectations(const RunContext& run_context, const Step& step, const TensorStore& store,
+                        StepReport& report) {
+  const auto note = [&](const std::string& about, const Verdict& verdict) {
+    report.has_expect = true;
+    if (!verdict) return;
+    report.status = Status::mismatch;
+    report.exit_code = ExitCode::mismatch;
+    report.error += text(report.error.empty() ? "" : "; ", about, *verdict);
+  };
+  const auto compare = [&](const std::string& result, const Operand& operand) {
+    run_context.progress.doing("comparing");
+    return about_operand("expect", [&] {
+      return compare_with(run_context, store.results.at(result), operand, store, step.tolerance);
+    });
+  };
+  for (const auto& [result, operand] : step.expect)
+    note(step.is_backward() ? result + ": " : "", compare(result, operand));
+  for (const auto& entry : step.golden) {
+    const std::string lack = run_context.ranks->on_first([&] { return lack_of(entry.second); });
+    if (!lack.empty() && !step.save) continue;
+    note(entry.second.name() + ": ", lack.empty() ? compare(entry.first, {entry.second}) : lack);
+  }
+}
+
+}  // namespace strew::detail

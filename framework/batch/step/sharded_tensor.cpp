@@ -1,0 +1,86 @@
+#include "framework/batch/step/sharded_tensor.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "framework/core/host_tensor.hpp"
+#include "strew/operators.hpp"
+
+namespace strew::detail {
+namespace {
+
+RowRange rows_of_rank(int rank, int size, Sharding sharding, const Shape& shape) {
+  const int64_t rows = with_rows(shape)[0];
+  if (sharding != Sharding::even)
+    return {0, sharding == Sharding::replicated || rank == 0 ? rows : 0};
+  const auto start = [&](int64_t of) { return rows / size * of + min(of, rows % size); };
+  return {start(rank), start(rank + 1)};
+}
+
+/// The part of a box that lies in some rows, counted from the first of them.
+Box part_in(Box box, const RowRange& rows) {
+  const auto steps_to = [&](int64_t row) {
+    return min(divide_up(max(row - box.start[0], 0), box.step[0]), box.count[0]);
+  };
+  const int64_t skipped = steps_to(rows.first);
+  box.count[0] = steps_to(rows.last) - skipped;
+  box.start[0] += skipped * box.step[0] - rows.first;
+  return box;
+}
+
+ConstTensor boxed(const ConstTensor& tensor, const Box& box) {
+  const Shape strides = with_rows(tensor.strides());
+  return restrided(
+      tensor, box.count, strides_in(box, strides),
+      std::inner_product(strides.begin(), strides.end(), box.start.begin(), int64_t{0}));
+}
+
+}  // namespace
+
+RowRange rows_for(const Ranks& ranks, Sharding sharding, const Shape& shape) {
+  return rows_of_rank(ranks.rank(), ranks.size(), sharding, shape);
+}
+
+int64_t first_position(const Ranks& ranks, const ShardedTensor& sharded) {
+  const Shape& shape = sharded.whole.shape();
+  return some_rows(Window::onto(shape), rows_for(ranks, sharded.sharding, shape)).offset;
+}
+
+ShardedTensor converted(const Runtime& runtime, const Ranks& ranks, ShardedTensor sharded,
+                        DType dtype) {
+  if (sharded.whole.dtype() == dtype) return sharded;
+  const Shape shape = sharded.whole.shape();
+  return {meta_tensor(dtype, shape), sharded.sharding,
+          converted(runtime.in_memory(sharded.part, Memory::host), dtype,
+                    rows_for(ranks, sharded.sharding, shape).first)};
+}
+
+ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& sharded,
+                      const Box& box) {
+  const Shape& shape = sharded.whole.shape();
+  const DType dtype = sharded.whole.dtype();
+  std::vector<Box> wanted = ranks.allgather(box);
+  PerRank sent;
+  PerRank received;
+  for (Box& other : wanted) {
+    const auto peer = static_cast<int>(sent.size());
+    other = part_in(other, rows_for(ranks, sharded.sharding, shape));
+    sent.push_back(element_count(other.count));
+    received.push_back(element_count(
+        part_in(box, rows_of_rank(peer, ranks.size(), sharded.sharding, shape)).count));
+  }
+  const Tensor leaving =
+      allocate("strew::exchange", dtype, {std::accumulate(sent.begin(), sent.end(), int64_t{0})},
+               kernel_memory);
+  int64_t at = 0;
+  for (const Box& other : wanted) {
+    const Tensor place = restrided(leaving, other.count, row_major_strides(other.count), at);
+    if (place.size() > 0) index_put(context, place, {}, boxed(sharded.part, other));
+    at += place.size();
+  }
+  Tensor arrived = allocate("strew::exchange", dtype, box.count, kernel_memory);
+  ranks.exchange(Runtime::of(context), leaving, sent, arrived, received, 1);
+  return arrived;
+}
+
+}  // namespace strew::detail

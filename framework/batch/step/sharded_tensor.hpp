@@ -1,0 +1,38 @@
+#pragma once
+
+// A tensor whose rows are spread over the ranks.
+
+#include "framework/core/window.hpp"
+#include "framework/mpi/ranks.hpp"
+
+namespace strew::detail {
+
+/// All rows on the first rank; an equal part on each; all on each.
+enum class Sharding : std::uint8_t { first_rank, even, replicated };
+
+/// One rank alone knows only `first`.
+inline Sharding even_sharding(const Ranks& ranks) {
+  return ranks.size() > 1 ? Sharding::even : Sharding::first_rank;
+}
+
+RowRange rows_for(const Ranks& ranks, Sharding sharding, const Shape& shape);
+
+struct ShardedTensor {
+  ConstTensor whole;  ///< a stand-in
+  Sharding sharding = Sharding::first_rank;
+  ConstTensor part{};
+  bool is_guess = false;  ///< in a dry run: the shape depends on data
+};
+
+/// The position in the whole of the first element of this rank's part.
+int64_t first_position(const Ranks& ranks, const ShardedTensor& sharded);
+
+/// In host memory, unless it has the type already. Throws ArgumentError for a value that does not
+/// fit.
+ShardedTensor converted(const Runtime& runtime, const Ranks& ranks, ShardedTensor sharded,
+                        DType dtype);
+
+/// Each rank gets the box that it asks for, packed in the kernels' memory.
+ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& sharded, const Box& box);
+
+}  // namespace strew::detail

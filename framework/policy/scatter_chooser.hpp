@@ -1,0 +1,46 @@
+#pragma once
+
+// The one place where a scatter's strategy is decided.
+
+#include "framework/core/runtime.hpp"
+#include "framework/policy/chooser.hpp"
+
+namespace strew::detail {
+
+/// What the kernels of a scatter read to find each contribution's destination.
+enum class ScatterInput : std::uint8_t {
+  indices,   ///< the indices, as they are laid out
+  one_list,  ///< keys that include the slice, if each slice has its own indices
+  groups,    ///< the contributions, grouped by destination before this choice
+};
+
+/// Whether there are such groups, and why.
+enum class Grouped : std::uint8_t { no, by_plan, for_winners, without_indices };
+
+/// What can be known of a scatter. The functions may pass over the indices, so they are called
+/// only if their answer matters.
+class ScatterFacts {
+ public:
+  Grouped grouped = Grouped::no;
+  bool has_strided_keys = true;  ///< one index addresses the destination, with a single stride
+
+  /// The problem with this input. The one that was described last is the one to run.
+  virtual Features describe(ScatterInput input) = 0;
+
+  /// Counts the keys of that problem, and is true only if no list exceeds one run.
+  virtual bool prove_short_lists(int64_t workers) = 0;
+
+ protected:
+  ~ScatterFacts() = default;
+};
+
+struct ScatterChoice : Choice {
+  ScatterInput input = ScatterInput::indices;
+  Premises premises{};
+};
+
+/// Throws ArgumentError if `forced` is not legal.
+ScatterChoice choose_scatter(ScatterFacts& facts, const DeviceProfile& device,
+                             Strategy forced = Strategy::automatic);
+
+}  // namespace strew::detail

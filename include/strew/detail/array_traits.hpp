@@ -1,0 +1,96 @@
+#pragma once
+
+// What a tensor needs to know of a Kokkos View or an mdspan. Both are recognised by their members,
+// so neither's header is included.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "strew/shape.hpp"
+
+namespace Kokkos {
+template <class AccessSpace, class MemorySpace>
+struct SpaceAccessibility;
+}
+
+namespace strew::detail {
+
+template <class View>
+concept KokkosView = requires(const View& view) {
+  typename View::memory_space;
+  view.data();
+  view.stride(0);
+};
+
+/// Its elements must be plain memory, at one stride for each dimension.
+template <class Span>
+concept StridedMdspan = !KokkosView<Span> && std::is_pointer_v<typename Span::data_handle_type> &&
+                        std::is_same_v<typename Span::reference, typename Span::element_type&> &&
+                        Span::is_always_strided();
+
+template <class Array>
+struct ArrayTraits {};
+
+template <KokkosView View>
+struct ArrayTraits<View> {
+  using Element = typename View::value_type;
+  static constexpr int rank = static_cast<int>(View::rank);
+
+  static Element* first_element(const View& view) {
+    static_assert(
+        Kokkos::SpaceAccessibility<ExecutionSpace, typename View::memory_space>::accessible,
+        "strew: this View is in a memory space that strew::ExecutionSpace cannot access");
+    return view.data();
+  }
+};
+
+template <StridedMdspan Span>
+struct ArrayTraits<Span> {
+  using Element = typename Span::element_type;
+  static constexpr int rank = static_cast<int>(Span::rank());
+
+  static Element* first_element(const Span& span) {
+    if constexpr (requires { typename Span::accessor_type::memory_space; }) {
+      using Space = typename Span::accessor_type::memory_space;
+      static_assert(
+          Kokkos::SpaceAccessibility<ExecutionSpace, Space>::accessible,
+          "strew: this mdspan is in a memory space that strew::ExecutionSpace cannot access");
+    }
+    if (span.empty()) return span.data_handle();
+    return span.data_handle() + offset_of_origin(span, std::make_index_sequence<Span::rank()>{});
+  }
+
+ private:
+  template <std::size_t... Dims>
+  static auto offset_of_origin(const Span& span, std::index_sequence<Dims...> /*dims*/) {
+    return span.mapping()((static_cast<void>(Dims), typename Span::index_type{0})...);
+  }
+};
+
+template <class Array>
+using ElementOf = typename ArrayTraits<Array>::Element;
+
+template <class Array>
+concept StridedArray = KokkosView<Array> || StridedMdspan<Array>;
+
+template <class Array>
+concept WritableArray = StridedArray<Array> && !std::is_const_v<ElementOf<Array>>;
+
+template <class Array>
+concept ReadOnlyArray = StridedArray<Array> && std::is_const_v<ElementOf<Array>>;
+
+/// property(array, dim) for each dimension. An mdspan of rank 0 has no `stride` to call.
+template <class Array, class Property>
+Shape per_dimension([[maybe_unused]] const Array& array, [[maybe_unused]] Property property) {
+  Shape values;
+  if constexpr (ArrayTraits<Array>::rank > 0) {
+    for (unsigned dim = 0; dim < unsigned{ArrayTraits<Array>::rank}; ++dim) {
+      values.push_back(static_cast<std::int64_t>(property(array, dim)));
+    }
+  }
+  return values;
+}
+
+}  // namespace strew::detail

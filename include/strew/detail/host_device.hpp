@@ -1,0 +1,38 @@
+#pragma once
+
+// What a function needs to run on the host and in kernels, without the cost of including Kokkos.
+
+#include <cstdint>
+#include <cstring>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define STREW_GPU_COMPILER 1
+#define STREW_FUNCTION __attribute__((host, device)) inline
+#else
+#define STREW_GPU_COMPILER 0
+#define STREW_FUNCTION inline
+#endif
+
+// For the pieces of an inner loop, which must not become calls however large the kernel grows.
+#define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
+
+namespace strew::detail {
+
+STREW_INLINE void copy_bytes(void* to, const void* from, std::int64_t bytes) {
+#if defined(__CUDA_ARCH__)
+  memcpy(to, from, static_cast<std::size_t>(bytes));
+#else
+  __builtin_memcpy(to, from, static_cast<std::size_t>(bytes));
+#endif
+}
+
+/// std::bit_cast, which device code cannot call.
+template <class To, class From>
+STREW_INLINE To bits_as(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  copy_bytes(&to, &from, sizeof to);
+  return to;
+}
+
+}  // namespace strew::detail

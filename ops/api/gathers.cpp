@@ -1,0 +1,74 @@
+// The gathers and their gradients.
+
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/api/indexing.hpp"
+#include "ops/kernels/group/regroup.hpp"
+#include "ops/lowering/lowering.hpp"
+#include "ops/selection/opaque.hpp"
+
+namespace strew::detail {
+
+Shape selected_shape(const char* name, Context& context, const Shape& table, const Select& select) {
+  return as_operator(name, [&] { return select(Call(context), table).shape; });
+}
+
+void gather_by(const char* name, Context& context, const Tensor& result, const ConstTensor& input,
+               const Select& select, const GatherOptions& options) {
+  as_operator(name, [&] {
+    const Call call(context, result, "result", Elements::any);
+    const ConstTensor table = call.values(input, "input");
+    const Selection selection = select(call, table.shape());
+    require_shape(result, "result", selection.shape);
+    if (table.dtype() != DType::opaque)
+      return run_gather(call.runtime(), selection, result, table, options);
+
+    if (options.fill.real() != 0 || options.fill.imag() != 0)
+      reject("fill is ", options.fill, ", but structs can be filled only with zero bytes");
+    const OpaqueWords words(result, table);
+    run_gather(call.runtime(), select_words(selection, words), words.of(result), words.of(table),
+               {options.bounds, 0, options.order, options.strategy});
+  });
+}
+
+void gather_backward_by(const char* name, Context& context, const Tensor& input_grad,
+                        const Select& select, const ConstTensor& grad,
+                        const GatherOptions& options) {
+  as_operator(name, [&] {
+    Call call(context, input_grad, "the gradient of input");
+    call.differentiates(input_grad, "input");
+    const Selection selection = select(call, input_grad.shape());
+    run_scatter(call.runtime(), selection, input_grad, call.grad(grad, selection.shape),
+                sum_into_zeros(options));
+  });
+}
+
+int64_t sparse_backward_by(const char* name, Context& context, const Tensor& rows,
+                           const Tensor& sums, int64_t extent, int dim, const Select& select,
+                           const ConstTensor& grad, const GatherOptions& options) {
+  return as_operator(name, [&] {
+    Call call(context, sums, "sums");
+    Runtime& runtime = call.runtime();
+    call.differentiates(sums, "sums");
+    require_extent(extent);
+    if (sums.rank() == 0) reject("sums is a scalar, but must have a dimension for the rows");
+    call.writes_positions(rows, "rows", extent - 1);
+    dim = checked_dim(dim, sums.shape());
+    Shape shape = sums.shape();
+    shape[dim] = extent;
+    element_count(shape);
+    const Selection selection = select(call, shape);
+    const ConstTensor source = call.grad(grad, selection.shape);
+    if (runtime.is_dry()) return rows.size();
+
+    Grouping grouping = group(runtime, selection, options.bounds);
+    Groups& groups = grouping.groups;
+    list_named_rows(runtime, groups, rows, sums.shape()[dim]);
+    shape[dim] = grouping.key_extents[dim] = groups.count;
+    run_grouped(runtime, grouping, restrided(sums, shape, sums.strides()), source,
+                sum_into_zeros(options));
+    return groups.count;
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,103 @@
+#include "ops/distributed/distributed_rows.hpp"
+
+#include "framework/core/layout.hpp"
+#include "ops/lowering/lowering.hpp"
+
+namespace strew::detail {
+
+DistributedRows::DistributedRows(Context& context, DistributedCall call, const Index& index,
+                                 const RowRange& owned)
+    : call_(std::move(call)), owned_(owned), shape_(index.values().shape()) {
+  call_.run([&] {
+    Ranks& ranks = *call_.ranks;
+    call_.require_one_use();
+    const RowPartition partition(ranks, owned);
+    const HostKeys keys = call_.keys_of(context, index, "index", partition.extent());
+    if (call_.use != PlanUse::reduce) halo_.emplace(context, ranks, partition, keys);
+    if (call_.use == PlanUse::gather) return;
+    exchange_.emplace(context, ranks, partition, keys, call_.numbers_for(context, shape_));
+    arrivals_.emplace(context, exchange_->rows(), owned.last - owned.first);
+  });
+}
+
+Shape DistributedRows::selected_from(const ConstTensor& table) const {
+  return shape_of_slices(table.shape(), 0, shape_);
+}
+
+void DistributedRows::fetch(Context& context, const Tensor& result, const ConstTensor& own_rows,
+                            GatherOptions options) const {
+  options.bounds = Bounds::skip;
+  index_select(context, result, halo_.value().fetch(context, own_rows), 0,
+               restrided(halo_->slots(), shape_, row_major_strides(shape_)), options);
+}
+
+void DistributedRows::gather(Context& context, const Tensor& result, const ConstTensor& input,
+                             const GatherOptions& options) const {
+  call_.run([&] {
+    check_planned_use(call_.use, PlanUse::gather);
+    const Call call(context, result, "result");
+    check_planned_bounds(call_.bounds, options.bounds);
+    call_.require_table(input, "input", owned_);
+    require_shape(result, "result", selected_from(input));
+    fetch(context, result, call.values(input, "input"), options);
+  });
+}
+
+void DistributedRows::reduce(Context& context, const Tensor& input, const ConstTensor& src,
+                             ScatterOptions options) const {
+  call_.run([&] {
+    check_planned_use(call_.use, PlanUse::reduce);
+    const Call call(context, input, "input");
+    check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
+    check_reduction(input.dtype(), options.reduce.value_or(Reduce::sum));
+    refuse_winners(options.winners);
+    // A scalar index into a vector has a scalar src too, which is then a contribution.
+    const bool is_shared = src.rank() == 0 && shape_.rank() + input.rank() > 1;
+    call_.require_table(input, "input", owned_, is_shared ? 1 : 0);
+    const ConstTensor values = call.values(src, "src");
+    if (!is_shared) require_shape(src, "src", selected_from(input));
+    arrivals_.value().reduce(context, input,
+                             is_shared ? values : exchange_->send(context, values, shape_.rank()),
+                             options);
+  });
+}
+
+void DistributedRows::gather_backward(Context& context, const Tensor& input_grad,
+                                      const ConstTensor& grad, GatherOptions options) const {
+  call_.run([&] {
+    check_planned_use(call_.use, PlanUse::reduce);
+    Call call(context, input_grad, "the gradient of input");
+    call.differentiates(input_grad, "input");
+    check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
+    call_.require_table(input_grad, "the gradient of input", owned_);
+    const ConstTensor upstream = call.grad(grad, selected_from(input_grad));
+    arrivals_.value().gather_backward(context, input_grad,
+                                      exchange_->send(context, upstream, shape_.rank()), options);
+  });
+}
+
+void DistributedRows::reduce_backward(Context& context, const Gradients& gradients,
+                                      const ConstTensor& input, const ConstTensor& src,
+                                      const ConstTensor& grad,
+                                      const ScatterOptions& options) const {
+  call_.run([&] {
+    check_planned_use(call_.use, PlanUse::all);
+    Call call(context);
+    call.differentiates(input, "input");
+    call.writes_gradients(gradients, &input, &src, nullptr);
+    check_planned_bounds(call_.bounds, options.bounds);
+    require_sum(options.reduce.value_or(Reduce::sum));
+    call_.require_table(input, "input", owned_, gradients.src ? 1 : 0);
+    const ConstTensor upstream = call.grad(grad, input.shape());
+    if (gradients.src) require_shape(src, "src", selected_from(input));
+    if (gradients.input) {
+      const Shape arrived = with_row_count(input.shape(), arrivals_.value().index_count());
+      arrivals_->reduce_backward(context, {.input = gradients.input}, upstream,
+                                 zeros_like(context, input.dtype(), arrived), upstream,
+                                 {.include_self = options.include_self});
+    }
+    if (gradients.src) fetch(context, *gradients.src, upstream, {.strategy = options.strategy});
+  });
+}
+
+}  // namespace strew::detail

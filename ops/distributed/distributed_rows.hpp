@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ops/distributed/row_exchange.hpp"
+#include "strew/plan.hpp"
+
+namespace strew::detail {
+
+/// The inside of a DistributedPlan.
+class DistributedRows {
+ public:
+  DistributedRows(Context& context, DistributedCall call, const Index& index,
+                  const RowRange& owned);
+
+  void gather(Context& context, const Tensor& result, const ConstTensor& input,
+              const GatherOptions& options) const;
+  void reduce(Context& context, const Tensor& input, const ConstTensor& src,
+              ScatterOptions options) const;
+  void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
+                       GatherOptions options) const;
+  void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
+                       const ConstTensor& src, const ConstTensor& grad,
+                       const ScatterOptions& options) const;
+
+ private:
+  void fetch(Context& context, const Tensor& result, const ConstTensor& own_rows,
+             GatherOptions options) const;
+  [[nodiscard]] Shape selected_from(const ConstTensor& table) const;
+
+  DistributedCall call_;
+  RowRange owned_;
+  Shape shape_;                          ///< of the index
+  std::optional<Halo> halo_;             ///< for `gather` and `reduce_backward`
+  std::optional<RowExchange> exchange_;  ///< for all but `gather`
+  std::optional<Plan> arrivals_;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+// What the distributed plans have in common: who owns a row, and checking their operands.
+
+#include "framework/mpi/ranks.hpp"
+#include "ops/selection/call.hpp"
+
+namespace strew::detail {
+
+using HostKeys = std::vector<int64_t>;
+inline constexpr int64_t no_key = -1;
+
+/// Between the host and int64 vectors in the kernels' memory.
+ConstTensor uploaded(Context& context, const HostKeys& keys);
+HostKeys downloaded(Context& context, const ConstTensor& keys);
+
+/// Which rank has which rows of a table.
+class RowPartition {
+ public:
+  RowPartition(Ranks& ranks, const RowRange& mine);
+
+  struct Owner {
+    RowRange rows;
+    std::size_t rank;
+  };
+  [[nodiscard]] const Owner& owner_of(int64_t row) const;
+  [[nodiscard]] int64_t extent() const { return owners_.empty() ? 0 : owners_.back().rows.last; }
+
+ private:
+  std::vector<Owner> owners_;  ///< those that have rows, in the order of these
+};
+
+struct DistributedCall {
+  const char* name;
+  std::shared_ptr<Ranks> ranks;
+  Bounds bounds = Bounds::error;
+  std::optional<ConstTensor> numbers{};
+  PlanUse use = PlanUse::all;
+
+  /// As `as_operator`, on all ranks together.
+  void run(const std::function<void()>& body) const;
+
+  /// Ranks that build different parts of a plan would wait for each other for ever.
+  void require_one_use() const;
+
+  /// The rows that this rank's part of an index names, with `no_key` for padding.
+  [[nodiscard]] HostKeys keys_of(Context& context, const Index& index, const char* operand,
+                                 int64_t extent) const;
+  [[nodiscard]] std::optional<HostKeys> numbers_for(Context& context, const Shape& index) const;
+
+  /// Checks a table that has this rank's `rows`. Its type and row shape, and the `variant` of the
+  /// call, must be those of all ranks.
+  void require_table(const ConstTensor& table, const char* operand, const RowRange& rows,
+                     int variant = 0) const;
+};
+
+/// Gradients are for sums only.
+void require_sum(Reduce reduce);
+void refuse_winners(const Winners& winners);
+
+/// The table's shape with another number of rows.
+Shape with_row_count(Shape table, int64_t rows);
+
+/// Zeros that take no memory. They last as long as the current Call.
+ConstTensor zeros_like(Context& context, DType dtype, const Shape& shape);
+
+}  // namespace strew::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+// Atomic operations on the flags and counters of kernels. Host code uses the compiler's own, so
+// that a kernel's file need not include Kokkos.
+
+#include "framework/core/portable.hpp"
+#if STREW_GPU_COMPILER
+#include <Kokkos_Core.hpp>
+#endif
+
+namespace strew::detail {
+
+/// For a value that other threads write. On a GPU it may be an earlier one, from the nearest cache.
+template <class T>
+STREW_INLINE T load_relaxed(const T* address) {
+#if STREW_DEVICE_PASS
+  return *address;
+#else
+  return __atomic_load_n(address, __ATOMIC_RELAXED);
+#endif
+}
+
+template <class T>
+STREW_INLINE void store_relaxed(T* address, T value) {
+#if STREW_DEVICE_PASS
+  *static_cast<volatile T*>(address) = value;
+#else
+  __atomic_store_n(address, value, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Sets a flag to 1. It reads first, since stores to one address would queue up.
+STREW_INLINE void raise_flag(int* flag) {
+  if (load_relaxed(flag) == 0) store_relaxed(flag, 1);
+}
+
+/// Hands out 0, 1, 2, ... among the tasks of a kernel.
+STREW_INLINE int64_t next_ticket(int64_t* counter) {
+#if STREW_DEVICE_PASS
+  return Kokkos::atomic_fetch_add(counter, int64_t{1});
+#else
+  return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+#endif
+}
+
+/// *maximum = max(*maximum, value), as one step.
+STREW_INLINE void update_maximum(int64_t* maximum, int64_t value) {
+  int64_t seen = load_relaxed(maximum);
+#if STREW_DEVICE_PASS
+  if (seen < value) Kokkos::atomic_fetch_max(maximum, value);
+#else
+  while (seen < value && !__atomic_compare_exchange_n(maximum, &seen, value, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED)) {
+  }
+#endif
+}
+
+}  // namespace strew::detail

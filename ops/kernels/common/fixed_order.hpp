@@ -1,0 +1,94 @@
+#pragma once
+
+// The fixed order of sums and products (docs/reproducibility.md). Changing this file changes
+// results.
+//
+// A list is cut into consecutive runs of `run_length` items, and each run is folded left to right.
+// The results of the runs are the items of the next level, which is folded by the same rule, until
+// one item is left.
+//
+// Kernels fold the runs of the list itself in whatever way suits their memory. For all levels above
+// they call this file: `Level` and `fold_run` if the results of the runs are stored, and `OpenRuns`
+// if they arrive one by one.
+
+#include "ops/kernels/common/strided_loop.hpp"
+
+namespace strew::detail {
+
+inline constexpr int64_t run_length = 256;
+
+namespace fixed_order {
+
+/// Whether the item at this position of a level is the first of its run.
+STREW_INLINE bool starts_run(int64_t position) { return position % run_length == 0; }
+
+struct Level {
+  int64_t items;
+
+  [[nodiscard]] STREW_INLINE int64_t runs() const { return divide_up(items, run_length); }
+  [[nodiscard]] STREW_INLINE Range run(int64_t number) const {
+    return task_range(number, run_length, items);
+  }
+  /// Whether the level is one run, whose result is that of the whole list.
+  [[nodiscard]] STREW_INLINE bool is_last() const { return items <= run_length; }
+  [[nodiscard]] STREW_INLINE Level next() const { return {runs()}; }
+};
+
+/// Folds load(item) over a run that is not empty. It loads `Batch` items before it combines any,
+/// so that a GPU waits for its memory once for all of them.
+template <int Batch = 1, class Load, class Combine>
+STREW_INLINE auto fold_run(Range run, const Load& load, const Combine& combine) {
+  const auto count = static_cast<int>(run.size());
+  auto result = load(run.first);
+  for (int next = 1; next < count; next += Batch) {
+    decltype(result) loaded[static_cast<unsigned>(Batch)];
+    STREW_UNROLL_FULLY
+    for (int i = 0; i < Batch; ++i) loaded[i] = load(run.first + min(next + i, count - 1));
+    STREW_UNROLL_FULLY
+    for (int i = 0; i < Batch; ++i) {
+      if (next + i < count) result = combine(result, loaded[i]);
+    }
+  }
+  return result;
+}
+
+/// The unfinished run of each level above a list that grows item by item. The list's length,
+/// written in base 256, says how many items each of them has, so they need no initial value and no
+/// counter. `Length` is the integer type that counts the list, and `Op::combine` joins two results.
+template <class Op, class Length>
+class OpenRuns {
+  using Acc = decltype(Op::identity());
+
+ public:
+  /// Takes the result of the run that has just brought the list to `length` items. A run that this
+  /// completes moves up in turn, like the carry of an addition.
+  STREW_INLINE void carry(Acc result, Length length) {
+    int64_t items = length / run_length;
+    for (int level = 0; level < levels; ++level, items /= run_length) {
+      if (!starts_run(items - 1)) result = Op::combine(open_[level], result);
+      open_[level] = result;
+      if (!starts_run(items)) return;
+    }
+  }
+
+  /// The result of the whole list. `last` is that of its own unfinished run, if it has one.
+  [[nodiscard]] STREW_INLINE Acc total(Acc last, Length length) const {
+    bool has_last = !starts_run(length);
+    int64_t items = length / run_length;
+    for (int level = 0; level < levels && items > 0; ++level, items /= run_length) {
+      if (starts_run(items)) continue;
+      last = has_last ? Op::combine(open_[level], last) : open_[level];
+      has_last = true;
+    }
+    return last;
+  }
+
+ private:
+  static_assert(run_length == 256, "each byte of the length counts one level");
+  static constexpr int levels = sizeof(Length) - 1;
+
+  Acc open_[sizeof(Length) - 1];
+};
+
+}  // namespace fixed_order
+}  // namespace strew::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+// A loop that computes on one block of items can fetch the next meanwhile. Spread over the loop,
+// the prefetches overlap with its work; issued together, they would stall it.
+
+#include "framework/policy/thresholds.hpp"
+#include "ops/kernels/common/intrinsics.hpp"
+
+namespace strew::detail {
+
+/// Memory that will be read in order. It is only ever prefetched, so it may run past an array.
+struct ReadAhead {
+  std::uintptr_t address = 0;
+  int64_t bytes_per_item = 0;
+
+  /// What lies `distance` items beyond `first`, if items are `step` bytes apart.
+  STREW_INLINE static ReadAhead of(const void* first, int64_t step, int64_t distance) {
+    return ReadAhead{reinterpret_cast<std::uintptr_t>(first), step}.from(distance);
+  }
+
+  [[nodiscard]] STREW_INLINE ReadAhead from(int64_t item) const {
+    return {address + static_cast<std::uintptr_t>(item * bytes_per_item), bytes_per_item};
+  }
+
+  STREW_INLINE void fetch(int64_t item) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    prefetch_near(reinterpret_cast<const void*>(from(item).address));
+  }
+};
+
+/// Calls visit(i) for i from 0 to count - 1.
+template <class Visit>
+STREW_INLINE void for_each_reading_ahead(int64_t count, ReadAhead one, ReadAhead other,
+                                         const Visit& visit) {
+  constexpr int64_t group = cache_line / bytes_of<int64_t>;
+  int64_t i = 0;
+  for (; i + group <= count; i += group) {
+    one.fetch(i);
+    other.fetch(i);
+    STREW_UNROLL
+    for (int64_t j = 0; j < group; ++j) visit(i + j);
+  }
+  for (; i < count; ++i) visit(i);
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "framework/core/portable.hpp"
+#include "strew/config.hpp"
+
+namespace strew::detail {
+
+/// Element offsets into the three operands of a kernel. The table is the one that is indexed;
+/// the dense one is a gather's result or a scatter's source.
+struct Offsets {
+  int64_t table = 0;
+  int64_t dense = 0;
+  int64_t index = 0;
+
+  bool operator==(const Offsets&) const = default;
+};
+
+STREW_INLINE Offsets operator+(const Offsets& a, const Offsets& b) {
+  return {a.table + b.table, a.dense + b.dense, a.index + b.index};
+}
+
+STREW_INLINE Offsets operator*(const Offsets& a, int64_t n) {
+  return {a.table * n, a.dense * n, a.index * n};
+}
+
+template <class Steps>
+struct BasicDim {
+  int64_t extent = 1;
+  Steps step{};
+};
+
+/// Nested loops over the operands, outermost first. With no dimension it visits one point.
+template <class Steps>
+struct BasicStridedLoop {
+  BasicDim<Steps> dims[max_rank]{};
+  int rank = 0;
+
+  /// Adds an inner loop, merged with the last one where the strides allow.
+  void push(const BasicDim<Steps>& dim) {
+    if (dim.extent == 1) return;
+    if (rank > 0 && dims[rank - 1].step == dim.step * dim.extent) {
+      dims[rank - 1] = {dims[rank - 1].extent * dim.extent, dim.step};
+    } else {
+      dims[rank++] = dim;
+    }
+  }
+
+  /// A loop of one point if there is no dimension.
+  [[nodiscard]] STREW_FUNCTION BasicDim<Steps> innermost() const {
+    return rank > 0 ? dims[rank - 1] : BasicDim<Steps>{};
+  }
+
+  /// Takes one loop out.
+  BasicDim<Steps> remove(int dim) {
+    const BasicDim<Steps> removed = dims[dim];
+    for (--rank; dim < rank; ++dim) dims[dim] = dims[dim + 1];
+    return removed;
+  }
+
+  BasicDim<Steps> remove_innermost() { return rank > 0 ? remove(rank - 1) : BasicDim<Steps>{}; }
+
+  [[nodiscard]] STREW_FUNCTION int64_t size() const {
+    int64_t points = 1;
+    STREW_NO_UNROLL
+    for (int dim = 0; dim < rank; ++dim) points *= dims[dim].extent;
+    return points;
+  }
+
+  [[nodiscard]] STREW_FUNCTION Steps locate(int64_t position) const {
+    Steps at;
+    STREW_NO_UNROLL
+    for (int dim = rank - 1; dim >= 0; --dim) {
+      const int64_t outer = dim > 0 ? position / dims[dim].extent : 0;
+      at = at + dims[dim].step * (position - outer * dims[dim].extent);
+      position = outer;
+    }
+    return at;
+  }
+};
+
+using Dim = BasicDim<Offsets>;
+using StridedLoop = BasicStridedLoop<Offsets>;
+
+/// A half-open interval of items.
+struct Range {
+  int64_t first = 0;
+  int64_t last = 0;
+
+  [[nodiscard]] STREW_INLINE int64_t size() const { return last - first; }
+};
+
+/// The `task`-th interval of `grain` among `total` items.
+STREW_INLINE Range task_range(int64_t task, int64_t grain, int64_t total) {
+  return {min(task * grain, total), min((task + 1) * grain, total)};
+}
+
+/// Lays lines of `length` items end to end, and calls visit(line, part) for the parts in `range`.
+template <class Visit>
+STREW_INLINE void for_each_line(Range range, int64_t length, const Visit& visit) {
+  for (int64_t line = range.first / length; line * length < range.last; ++line) {
+    visit(line,
+          Range{max(range.first - line * length, 0), min(range.last - line * length, length)});
+  }
+}
+
+}  // namespace strew::detail

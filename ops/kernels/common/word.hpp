@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "framework/core/portable.hpp"
+#include "strew/config.hpp"
+
+namespace strew::detail {
+
+/// An element of any type that is only moved. A GPU moves it in one access only if it is aligned,
+/// and keeps each part in a register.
+template <int Bytes>
+struct alignas(std::max(on_gpu ? Bytes : 0, 1)) Word {
+  using Part = std::conditional_t<!on_gpu || Bytes == 1, unsigned char,
+                                  std::conditional_t<Bytes == 2, std::uint16_t, std::uint32_t>>;
+  Part parts[static_cast<unsigned>(Bytes) / sizeof(Part)];
+};
+
+/// An element, repeated to fill the widest word.
+struct FillPattern {
+  unsigned char bytes[max_word_bytes]{};
+
+  template <class AnyWord>
+  [[nodiscard]] STREW_INLINE AnyWord as() const {
+    AnyWord word;
+    copy_bytes(&word, bytes, sizeof word);
+    return word;
+  }
+};
+
+template <class Visit>
+void with_word(int64_t bytes, const Visit& visit) {
+  switch (bytes) {
+    case 1: return visit(Word<1>{});
+    case 2: return visit(Word<2>{});
+    case 4: return visit(Word<4>{});
+    case 8: return visit(Word<8>{});
+    default: return visit(Word<16>{});
+  }
+}
+
+template <class Visit>
+void with_unsigned(int64_t bytes, const Visit& visit) {
+  switch (bytes) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    default: return visit(std::uint64_t{});
+  }
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,207 @@
+// The chain rule through a fused operator: from the members' gradients to those of the weights
+// and of the rows that were gathered.
+
+#include "ops/kernels/gradients/derivatives.hpp"
+#include "ops/kernels/group/regroup.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// A sum in the fixed order, of terms that arrive some at a time.
+template <class Real>
+class RunningSum {
+ public:
+  /// Adds term(0) to term(count - 1).
+  template <class Term>
+  STREW_INLINE void add(int64_t count, const Term& term) {
+    for (int64_t i = 0; i < count;) {
+      const int64_t end = min(count, i + run_length - length_ % run_length);
+      Real run = run_;
+      length_ += end - i;
+      for (; i < end; ++i) run += term(i);
+      run_ = run;
+      if (!fixed_order::starts_run(length_)) return;
+      upper_.carry(run, length_);
+      run_ = RealSum<Real>::identity();
+    }
+  }
+
+  [[nodiscard]] STREW_INLINE Real total() const { return upper_.total(run_, length_); }
+
+ private:
+  Real run_ = RealSum<Real>::identity();
+  int64_t length_ = 0;
+  fixed_order::OpenRuns<RealSum<Real>, int64_t> upper_;
+};
+
+/// It runs over lists of one point, and walks the real points itself.
+template <class Widening, class Rule>
+struct WeightGradient {
+  using Value = typename Widening::Value;
+  using Real = typename Widening::Wide;
+
+  GradientLoop lines;
+  BasicDim<GradientOffsets> columns;
+  const Summary<Real>* summaries;
+  Value* out;
+  int64_t out_step;
+
+  STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
+                               const ColumnBlock& /*block*/) const {
+    const int64_t line_count = lines.size();
+    const auto* const src = static_cast<const Value*>(problem.src);
+    const GradientOffsets row = destination_of(problem, run.group, {});
+    const ColumnBlock ahead{{}, 0, min(columns.extent, ColumnBlock::max_size)};
+    for (int64_t member = run.members.first; member < run.members.last; ++member) {
+      prefetch_member(problem, src, &GradientOffsets::src, ahead, member);
+      const GradientOffsets origin = source_of(problem, member, row);
+      RunningSum<Real> sum;
+      for (int64_t line = 0; line < line_count; ++line) {
+        const GradientOffsets at = origin + lines.locate(line);
+        const MemberGradients<Widening, Rule> member_gradients{
+            static_cast<const Value*>(problem.grad) + at.grad,
+            src + at.src,
+            Rule::has_summary ? summaries + (run.group * line_count + line) * columns.extent
+                              : nullptr,
+            columns.step.grad,
+            columns.step.src,
+            weight_of(problem, Widening{}, member),
+            divisor_of<Real>(problem.reduce, run.length, member == run.list.last - 1)};
+        sum.add(columns.extent, [&](int64_t c) STREW_LAMBDA {
+          return member_gradients(c) *
+                 Widening::widen(member_gradients.values[c * member_gradients.value_step]);
+        });
+      }
+      out[problem.groups.order[member] * out_step] = Widening::narrow(sum.total());
+    }
+  }
+};
+
+/// A lane takes one member, which is a whole row of work.
+template <class Op>
+struct VisitMembers {
+  static constexpr int registers = threshold::more_lane_registers;
+
+  GradientProblem problem;
+  Op op;
+
+  STREW_INLINE void operator()(int64_t member) const {
+    ListRun run =
+        RunMap{problem.groups, problem.own_items()}.list_of(problem.groups.group_of(member));
+    run.members = {member, member + 1};
+    op(problem, run, ColumnBlock{});
+  }
+};
+
+/// Its lists are those of the source rows, and its members positions in the forward lists.
+template <class Widening, class Rule>
+struct SumBySource {
+  using Value = typename Widening::Value;
+  using Acc = typename Widening::Wide;
+  using Partial = Acc;
+
+  Groups forward;
+  Positions forward_group;  // of each position
+  int64_t forward_own;
+  int64_t grad_row_step;
+  const void* summaries;
+
+  STREW_INLINE static Acc identity() { return RealSum<Acc>::identity(); }
+  STREW_INLINE static Acc combine(Acc a, Acc b) { return a + b; }
+
+  STREW_INLINE static void start(const GradientProblem& /*problem*/, const ListRun& /*run*/,
+                                 const ColumnBlock& block, Acc* acc) {
+    for (int64_t c = 0; c < block.size; ++c) acc[c] = 0;
+  }
+
+  STREW_INLINE void add(const GradientProblem& problem, const ListRun& run,
+                        const ColumnBlock& block, int64_t member, Acc* acc) const {
+    prefetch_list(problem, block, member);
+    const int64_t position = problem.groups.order[member];
+    const int64_t group = forward_group[position];
+    const Range list{forward.begin[group], forward.begin[group + 1]};
+    const bool is_last =
+        problem.reduce == Reduce::assign && forward.order[list.last - 1] == position;
+    const MemberGradients<Widening, Rule> member_gradients{
+        static_cast<const Value*>(problem.grad) + block.at.grad +
+            forward.key[group] * grad_row_step,
+        static_cast<const Value*>(problem.src) + destination_of(problem, run.group, block.at).src,
+        summaries_of<Rule, Acc>(summaries, problem, group, block.point),
+        problem.columns.step.grad,
+        problem.columns.step.src,
+        weight_of(problem, Widening{}, member),
+        divisor_of<Acc>(problem.reduce, list.size() + forward_own, is_last)};
+    for (int64_t c = 0; c < block.size; ++c)
+      acc[c] += member_gradients.weight * member_gradients(c);
+  }
+
+  /// A member's group is fetched first, and what that leads to a little later.
+  STREW_INLINE void prefetch_list(const GradientProblem& problem, const ColumnBlock& block,
+                                  int64_t member) const {
+    if (on_gpu) return;
+    const auto position_ahead = [&](int64_t distance) {
+      return problem.groups.order[min(member + distance, problem.groups.members - 1)];
+    };
+    prefetch(forward_group.address(position_ahead(2 * threshold::list_lookahead)));
+    const int64_t group = forward_group[position_ahead(threshold::list_lookahead)];
+    if constexpr (Rule::has_summary) {
+      prefetch_bytes(summaries_of<Rule, Acc>(summaries, problem, group, block.point),
+                     block.size * bytes_of<Summary<Acc>>);
+    }
+    if constexpr (!std::is_same_v<Rule, ExtremeRule>) {
+      prefetch_bytes(static_cast<const Value*>(problem.grad) + block.at.grad +
+                         forward.key[group] * grad_row_step,
+                     (problem.columns.step.grad == 1 ? block.size : 1) * bytes_of<Value>);
+    }
+  }
+
+  STREW_INLINE static void finish(const GradientProblem& problem, const ListRun& run,
+                                  const ColumnBlock& block, const Acc* acc) {
+    Value* const out =
+        static_cast<Value*>(problem.src_out) + destination_of(problem, run.group, block.at).src_out;
+    const int64_t step = problem.columns.step.src_out;
+    for (int64_t c = 0; c < block.size; ++c) out[c * step] = Widening::narrow(acc[c]);
+  }
+};
+
+}  // namespace
+
+void write_weight_gradients(Runtime& runtime, const GradientProblem& problem, const void* summaries,
+                            void* out, int64_t step, const Choice& choice) {
+  if (problem.is_empty()) return;
+  GradientProblem whole_rows = problem;
+  whole_rows.lines = {};
+  whole_rows.columns.extent = 1;
+  with_rule(problem, [&](auto widening, auto rule) {
+    using Op = WeightGradient<decltype(widening), decltype(rule)>;
+    const Op op{problem.lines, problem.columns,
+                static_cast<const Summary<typename Op::Real>*>(summaries),
+                static_cast<typename Op::Value*>(out), step};
+    const char* const label = "strew::weight_gradients";
+    if constexpr (!on_gpu) {
+      if (!choice.by_teams) return visit_runs_by_tasks(runtime, label, whole_rows, op, choice);
+    }
+    launch_lanes(runtime, KernelFamily::gradient, label, "member", problem.groups.members,
+                 VisitMembers<Op>{whole_rows, op});
+  });
+}
+
+void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
+                             const void* summaries, const Groups& by_source, int64_t positions,
+                             const Choice& choice) {
+  const Positions forward_group = group_of_each_position(runtime, problem.groups, positions);
+  GradientProblem transposed = problem;
+  transposed.groups = by_source;
+  transposed.weights.order = by_source.order;
+  transposed.keys = problem.sources;
+  transposed.has_own = true;
+  with_rule(problem, [&](auto widening, auto rule) {
+    fold_lists(runtime, "strew::sum_by_source", transposed,
+               SumBySource<decltype(widening), decltype(rule)>{
+                   problem.groups, forward_group, problem.own_items(),
+                   problem.keys.dims[0].step.grad, summaries},
+               choice);
+  });
+}
+
+}  // namespace strew::detail

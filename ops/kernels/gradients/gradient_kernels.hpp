@@ -1,0 +1,254 @@
+#pragma once
+
+// The two kernels over `GradientProblem`: visiting every run, and folding every list in the
+// contract's order.
+
+#include "ops/kernels/gradients/gradient_problem.hpp"
+#include "ops/kernels/group/runs.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/reduce/team/join_levels.hpp"
+
+namespace strew::detail {
+
+/// Adjacent points of one line, which are handled together.
+struct ColumnBlock {
+  static constexpr int64_t max_size = on_gpu ? 1 : threshold::list_patch;
+
+  GradientOffsets at;
+  int64_t point;  ///< the number of the first
+  int64_t size;
+};
+
+STREW_INLINE ColumnBlock block_at(const GradientProblem& problem, int64_t point) {
+  const int64_t line = point / problem.columns.extent;
+  return {
+      problem.lines.locate(line) + problem.columns.step * (point - line * problem.columns.extent),
+      point, 1};
+}
+
+template <class Widening>
+STREW_INLINE auto weight_of(const GradientProblem& problem, const Widening& widening,
+                            int64_t member) {
+  using Wide = typename Widening::Wide;
+  if (problem.weights.data == nullptr) return Wide{1};
+  return widening.widen(*problem.weights.of<typename Widening::Value>(member));
+}
+
+/// Prefetches a patch of the operand `base`, in the source row of a member that comes soon.
+template <class T>
+STREW_INLINE void prefetch_member(const GradientProblem& problem, const T* base,
+                                  int64_t GradientOffsets::*operand, const ColumnBlock& block,
+                                  int64_t member) {
+  if (on_gpu || problem.sources.rank != 1) return;
+  const int64_t row =
+      problem.rows[min(member + threshold::list_lookahead, problem.groups.members - 1)];
+  prefetch_bytes(base + block.at.*operand + row * problem.sources.dims[0].step.*operand,
+                 (problem.columns.step.*operand == 1 ? block.size : 1) * bytes_of<T>);
+}
+
+/// Calls op(lists, run, patch) so as to cover each run at every point.
+template <class Op>
+struct VisitRuns {
+  GradientProblem problem;
+  Op op;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const int64_t places = merge_path_length(problem.groups);
+    for_each_line(task_range(task, grain, places * problem.lines.size()), places,
+                  [&](int64_t line, Range part) { visit(part, line); });
+  }
+
+  __attribute__((noinline)) STREW_FUNCTION void visit(Range places, int64_t line) const {
+    const GradientOffsets at = problem.lines.locate(line);
+    const int64_t width = problem.columns.extent;
+    for_each_run(problem.groups, problem.own_items(), false, places,
+                 [&](const ListRun& run) STREW_LAMBDA {
+                   for (int64_t c = 0; c < width; c += ColumnBlock::max_size) {
+                     op(problem, run,
+                        ColumnBlock{at + problem.columns.step * c, line * width + c,
+                                    min(ColumnBlock::max_size, width - c)});
+                   }
+                 });
+  }
+};
+
+/// The same by teams: a lane takes one point of one run.
+template <class Op>
+struct VisitRunPoints {
+  static constexpr int registers = threshold::more_lane_registers;
+
+  GradientProblem problem;
+  Op op;
+  RunMap runs;
+  Divider<int64_t> points;
+
+  STREW_INLINE void operator()(int64_t item) const {
+    const auto [number, point] = points.divide(item);
+    const ListRun run = runs[number];
+    if (run.item < run.length && run.list.size() > 0) op(problem, run, block_at(problem, point));
+  }
+};
+
+template <class Op>
+void visit_runs_by_teams(const Runtime& runtime, const char* label, const GradientProblem& problem,
+                         const RunMap& runs, const Op& op) {
+  launch_lanes(runtime, KernelFamily::gradient, label, "column of a run",
+               runs.size() * problem.points(),
+               VisitRunPoints<Op>{problem, op, runs, Divider<int64_t>(problem.points())});
+}
+
+template <class Op>
+void visit_runs_by_tasks(const Runtime& runtime, const char* label, const GradientProblem& problem,
+                         const Op& op, const Choice& choice) {
+  const int64_t places = merge_path_length(problem.groups);
+  const int64_t grain = grain_on_merge_path(problem.groups, choice.grain);
+  launch(runtime, label, divide_up(places * problem.lines.size(), grain),
+         VisitRuns<Op>{problem, op, grain});
+}
+
+template <class Op>
+void visit_runs(Runtime& runtime, const char* label, const GradientProblem& problem, const Op& op,
+                const Choice& choice) {
+  if (problem.is_empty()) return;
+  if constexpr (!on_gpu) {
+    if (!choice.by_teams) return visit_runs_by_tasks(runtime, label, problem, op, choice);
+  }
+  visit_runs_by_teams(runtime, label, problem,
+                      map_runs(runtime, problem.groups, problem.own_items()), op);
+}
+
+/// A `Fold` has `identity`, `combine`, the types `Acc` for one run and `Partial` for several, and
+/// these for the points of a patch: `start` loads the own values, `add` combines a member's, and
+/// `finish` stores the results.
+template <class Fold>
+struct FoldRun {
+  using Partial = typename Fold::Partial;
+
+  Fold fold;
+  Partial* partials;  // [slot][point]
+
+  STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
+                               const ColumnBlock& block) const {
+    typename Fold::Acc acc[ColumnBlock::max_size];
+    if (problem.has_own && run.item == 0) {
+      fold.start(problem, run, block, acc);
+    } else {
+      for (int64_t c = 0; c < block.size; ++c) acc[c] = Fold::identity();
+    }
+    for (int64_t member = run.members.first; member < run.members.last; ++member) {
+      fold.add(problem, run, block, member, acc);
+    }
+    if (run.is_whole_list()) return fold.finish(problem, run, block, acc);
+    Partial* const slot = partials_of(problem, run, block);
+    for (int64_t c = 0; c < block.size; ++c) slot[c] = static_cast<Partial>(acc[c]);
+  }
+
+  [[nodiscard]] STREW_INLINE Partial* partials_of(const GradientProblem& problem,
+                                                  const ListRun& run,
+                                                  const ColumnBlock& block) const {
+    return partials + slot_of(run) * problem.points() + block.point;
+  }
+};
+
+/// A task joins all partial results of a list.
+template <class Fold>
+struct JoinRun : FoldRun<Fold> {
+  using Partial = typename Fold::Partial;
+
+  STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
+                               const ColumnBlock& block) const {
+    if (run.is_whole_list() || run.item > 0) return;
+    Partial* const slots = this->partials_of(problem, run, block);
+    join_partials(slots, run.length, problem.points(), {0, block.size},
+                  [](const Partial& a, const Partial& b) { return Fold::combine(a, b); });
+    this->fold.finish(problem, run, block, slots);
+  }
+};
+
+/// For `join_by_levels`.
+template <class Fold>
+struct JoinPoint {
+  using Partial = typename Fold::Partial;
+
+  GradientProblem problem;
+  Fold fold;
+
+  STREW_INLINE static Partial combine(const Partial& a, const Partial& b) {
+    return Fold::combine(a, b);
+  }
+  STREW_INLINE void finish(const ListRun& list, int64_t point, const Partial& result) const {
+    fold.finish(problem, list, block_at(problem, point), &result);
+  }
+};
+
+template <class Fold>
+void fold_lists(Runtime& runtime, const char* label, const GradientProblem& problem,
+                const Fold& fold, const Choice& choice) {
+  if (problem.is_empty()) return;
+  const bool may_be_long = problem.groups.may_reach(run_length);
+  const FoldRun<Fold> op{fold, runtime.workspace.take<typename Fold::Partial>(
+                                   may_be_long ? slots_of(problem.groups) * problem.points() : 0)};
+  if constexpr (!on_gpu) {
+    if (!choice.by_teams) {
+      visit_runs_by_tasks(runtime, label, problem, op, choice);
+      if (may_be_long)
+        visit_runs_by_tasks(runtime, "strew::join_lists", problem, JoinRun<Fold>{op}, choice);
+      return;
+    }
+  }
+  const RunMap runs = map_runs(runtime, problem.groups, problem.own_items());
+  visit_runs_by_teams(runtime, label, problem, runs, op);
+  join_by_levels(runtime, runs, op.partials, problem.points(), JoinPoint<Fold>{problem, fold});
+}
+
+/// Where a patch of a member is in the operands of the source.
+STREW_INLINE GradientOffsets source_of(const GradientProblem& problem, int64_t member,
+                                       const GradientOffsets& block) {
+  return block + problem.sources.locate(problem.rows[member]);
+}
+
+/// Where a patch of a group's lists is in the operands of the destination.
+STREW_INLINE GradientOffsets destination_of(const GradientProblem& problem, int64_t group,
+                                            const GradientOffsets& block) {
+  return block + problem.keys.locate(problem.groups.key[group]);
+}
+
+/// `start` and `add` for a fold that makes an accumulator of each value: item(value, member). An
+/// own value is member -1.
+template <class Fold, class Widening>
+struct FoldOfValues {
+  using Value = typename Widening::Value;
+  Widening widening;
+
+  template <class Acc>
+  STREW_INLINE void start(const GradientProblem& problem, const ListRun& run,
+                          const ColumnBlock& block, Acc* acc) const {
+    const Value* const own =
+        static_cast<const Value*>(problem.own) + destination_of(problem, run.group, block.at).own;
+    const int64_t step = problem.columns.step.own;
+    for (int64_t c = 0; c < block.size; ++c)
+      acc[c] = self().item(widening.widen(own[c * step]), -1);
+  }
+
+  template <class Acc>
+  STREW_INLINE void add(const GradientProblem& problem, const ListRun& /*run*/,
+                        const ColumnBlock& block, int64_t member, Acc* acc) const {
+    const auto* const src = static_cast<const Value*>(problem.src);
+    prefetch_member(problem, src, &GradientOffsets::src, block, member);
+    const Value* const values = src + source_of(problem, member, block.at).src;
+    const auto weight = weight_of(problem, widening, member);
+    const int64_t step = problem.columns.step.src;
+    const Fold fold = self();
+    for (int64_t c = 0; c < block.size; ++c) {
+      acc[c] = fold.combine(
+          acc[c],
+          fold.item(Widening::times(weight, fold.widening.widen(values[c * step])), member));
+    }
+  }
+
+ private:
+  [[nodiscard]] STREW_INLINE const Fold& self() const { return static_cast<const Fold&>(*this); }
+};
+
+}  // namespace strew::detail

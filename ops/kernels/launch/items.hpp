@@ -1,0 +1,51 @@
+#pragma once
+
+#include "framework/policy/tasks.hpp"
+#include "ops/kernels/common/strided_loop.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/launch/teams.hpp"
+
+namespace strew::detail {
+
+template <class Kernel>
+STREW_INLINE void visit_items(const Kernel& kernel, Range range) {
+  if constexpr (std::is_invocable_v<Kernel, Range>) {
+    kernel(range);
+  } else {
+    for (int64_t item = range.first; item < range.last; ++item) kernel(item);
+  }
+}
+
+template <class Kernel>
+struct RangeLoop {
+  Kernel kernel;
+  int64_t count;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const Kernel local = kernel;  // the compiler then knows that no store changes it
+    visit_items(local, task_range(task, grain, count));
+  }
+};
+
+template <class Kernel>
+struct OneItem {
+  Kernel kernel;
+
+  STREW_INLINE void operator()(int64_t item) const { visit_items(kernel, {item, item + 1}); }
+};
+
+/// Calls kernel(item), or kernel(range of items), for `count` items that each cost about an index.
+template <class Kernel>
+void launch_items(const Runtime& runtime, const char* label, int64_t count, const Kernel& kernel) {
+  if constexpr (!on_gpu) {
+    if (!runtime.device.is_gpu) {
+      const int64_t grain = task_grain(runtime.device, count, bytes_of<int64_t>, label);
+      return launch(runtime, label, divide_up(count, grain),
+                    RangeLoop<Kernel>{kernel, count, grain});
+    }
+  }
+  launch_elements(runtime, KernelFamily::map, label, count, OneItem<Kernel>{kernel});
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+// The one use of Kokkos' RangePolicy for strew's kernels.
+
+#include <Kokkos_Core.hpp>
+
+#include "framework/core/runtime.hpp"
+
+namespace strew::detail {
+
+using Items = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>>;
+
+template <class Kernel>
+void dispatch_tasks(const Runtime& runtime, const char* label, int64_t tasks,
+                    const Kernel& kernel) {
+  using Schedule = Kokkos::Schedule<std::conditional_t<on_gpu, Kokkos::Static, Kokkos::Dynamic>>;
+  Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>, Schedule,
+                      Kokkos::Experimental::WorkItemProperty::HintLightWeight_t>
+      policy(*runtime.space, 0, tasks);
+  if constexpr (!on_gpu) policy.set_chunk_size(1);
+  Kokkos::parallel_for(label, policy, kernel);
+}
+
+template <class Kernel>
+void dispatch_scan(const Runtime& runtime, const char* label, int64_t items, const Kernel& kernel) {
+  Kokkos::parallel_scan(label, Items(*runtime.space, 0, items), kernel);
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ops/kernels/launch/tasks.hpp"
+
+namespace strew::detail {
+
+/// Turns `counts[chunk][bucket]` into where each chunk's part of each bucket starts, with the
+/// buckets in order and the chunks in order within each. Writes the total to `counts[0][buckets]`,
+/// so that row 0 then holds the bounds of all buckets.
+template <class Count>
+struct ScanCounts {
+  using value_type = int64_t;
+
+  Count* counts;
+  int64_t chunks;
+  int64_t buckets;
+  int64_t row_length;  // more than `buckets`
+
+  STREW_FUNCTION void operator()(int64_t bucket, int64_t& running, bool is_final) const {
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+      Count& slot = counts[chunk * row_length + bucket];
+      const int64_t count = slot;
+      if (is_final) slot = static_cast<Count>(running);
+      running += count;
+    }
+    if (is_final && bucket == buckets - 1) counts[buckets] = static_cast<Count>(running);
+  }
+};
+
+template <class Count>
+void start_scan(const Runtime& runtime, const ScanCounts<Count>& scan) {
+  launch_scan(runtime, "strew::scan", scan.buckets, scan.buckets * scan.chunks, scan);
+}
+
+/// It waits for the scan.
+template <class Count>
+int64_t total_of(const Runtime& runtime, const ScanCounts<Count>& scan) {
+  return runtime.fetch(scan.counts + scan.buckets);
+}
+
+/// Runs the scan and returns the total.
+template <class Count>
+int64_t scan_counts(const Runtime& runtime, const ScanCounts<Count>& scan) {
+  start_scan(runtime, scan);
+  return total_of(runtime, scan);
+}
+
+/// The exclusive prefix sum of `length` counts, with room for their total behind them.
+inline int64_t scan_counts(const Runtime& runtime, int64_t* counts, int64_t length) {
+  return scan_counts(runtime, ScanCounts<int64_t>{counts, 1, length, length + 1});
+}
+
+}  // namespace strew::detail

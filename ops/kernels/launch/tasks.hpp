@@ -1,0 +1,73 @@
+#pragma once
+
+// Launching kernels whose work is cut into tasks, and prefix sums.
+//
+// On a CPU every kernel reaches Kokkos through a function pointer. A task is far larger than that
+// call, and Kokkos' headers and loops are then compiled once, not for each kernel.
+
+#include "framework/core/runtime.hpp"
+#include "framework/policy/geometry.hpp"
+#include "ops/kernels/common/strided_loop.hpp"
+#if STREW_GPU_COMPILER
+#include "ops/kernels/launch/range_policy.hpp"
+#endif
+
+namespace strew::detail {
+
+struct ErasedTasks {
+  const void* kernel;
+  void (*run)(const void* kernel, int64_t task);
+
+  void operator()(int64_t task) const { run(kernel, task); }
+};
+
+struct ErasedScan {
+  const void* kernel;
+  /// Scans some items from the sum `running` on, and returns the sum after them.
+  int64_t (*run)(const void* kernel, Range items, int64_t running, bool is_final);
+};
+
+void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t tasks,
+                         const ErasedTasks& kernel);
+void dispatch_host_scan(const Runtime& runtime, const char* label, int64_t items, int64_t cost,
+                        const ErasedScan& kernel);
+
+/// For `strew explain`.
+inline void record_tasks(const Runtime& runtime, const char* label, int64_t tasks) {
+  runtime.launches->push_back({label, std::to_string(tasks) + (tasks == 1 ? " task" : " tasks")});
+}
+
+/// Calls kernel(task) for each task.
+template <class Kernel>
+void launch(const Runtime& runtime, const char* label, int64_t tasks, const Kernel& kernel) {
+  if (tasks == 0) return;
+  if (runtime.launches != nullptr) record_tasks(runtime, label, tasks);
+  if constexpr (on_gpu) {
+    dispatch_tasks(runtime, label, tasks, kernel);
+  } else {
+    const auto run = [](const void* self, int64_t task) {
+      (*static_cast<const Kernel*>(self))(task);
+    };
+    dispatch_host_tasks(runtime, label, tasks, {&kernel, run});
+  }
+}
+
+/// A prefix sum of integers: kernel(item, running, is_final), as in Kokkos::parallel_scan.
+/// `cost` is the number of values that it reads in all.
+template <class Kernel>
+void launch_scan(const Runtime& runtime, const char* label, int64_t items,
+                 [[maybe_unused]] int64_t cost, const Kernel& kernel) {
+  if (runtime.launches != nullptr) record_tasks(runtime, label, items);
+  if constexpr (on_gpu) {
+    dispatch_scan(runtime, label, items, kernel);
+  } else {
+    const auto run = [](const void* self, Range part, int64_t running, bool is_final) {
+      const Kernel local = *static_cast<const Kernel*>(self);  // no store can change a local copy
+      for (int64_t item = part.first; item < part.last; ++item) local(item, running, is_final);
+      return running;
+    };
+    dispatch_host_scan(runtime, label, items, cost, {&kernel, run});
+  }
+}
+
+}  // namespace strew::detail

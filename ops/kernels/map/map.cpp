@@ -1,0 +1,97 @@
+#include "ops/kernels/map/map.hpp"
+
+#include <algorithm>
+
+#include "framework/policy/tasks.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/move/move.hpp"
+#include "ops/kernels/problem/word_loop.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class W>
+struct CopyLines {
+  W* to;
+  const W* from;  // null to fill
+  W filling;
+  bool fills_zeros;
+  StridedLoop lines;
+  Dim line;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    for_each_line(task_range(task, grain, lines.size() * line.extent), line.extent,
+                  [&](int64_t number, Range part) { copy(lines.locate(number), part); });
+  }
+
+  STREW_INLINE void copy(const Offsets& at, Range part) const {
+    const Offsets step = line.step;
+    W* const out = to + at.dense;
+    if (from != nullptr) {
+      const W* const in = from + at.table;
+      for (int64_t i = part.first; i < part.last; ++i) out[i * step.dense] = in[i * step.table];
+    } else if (step.dense == 1 && fills_zeros) {
+      for (int64_t i = part.first; i < part.last; ++i) out[i] = W{};
+    } else {
+      const W value = filling;
+      for (int64_t i = part.first; i < part.last; ++i) out[i * step.dense] = value;
+    }
+  }
+};
+
+[[maybe_unused]] void copy_by_tasks(const Runtime& runtime, const GatherProblem& problem,
+                                    const FillPattern& filling) {
+  const int64_t size = problem.slices.size() * problem.columns.extent;
+  const int64_t grain = task_grain(runtime.device, size, size_of(problem.dtype), "strew::copy");
+  with_word(size_of(problem.dtype), [&](auto word) {
+    using W = decltype(word);
+    launch(runtime, "strew::copy", divide_up(size, grain),
+           CopyLines<W>{static_cast<W*>(problem.dense), static_cast<const W*>(problem.table),
+                        filling.as<W>(), filling.bytes[0] == 0, problem.slices, problem.columns,
+                        grain});
+  });
+}
+
+void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, const Shape& strides,
+                  unsigned char byte = 0) {
+  if (to.size() == 0) return;
+  // Following the destination's memory order makes its writes sequential.
+  std::array<Dim, max_rank> dims{};
+  for (int dim = 0; dim < to.rank(); ++dim) {
+    dims.data()[dim] = {to.shape()[dim], {strides[dim], to.strides()[dim]}};
+  }
+  std::sort(dims.begin(), dims.end(), [](const Dim& a, const Dim& b) {
+    return std::abs(a.step.dense) > std::abs(b.step.dense);
+  });
+  StridedLoop lines;
+  for (const Dim& dim : dims) lines.push(dim);
+  const Dim line = lines.remove_innermost();
+  const GatherProblem problem{
+      {.slices = lines, .columns = line, .dtype = to.dtype()}, from, to.data()};
+  FillPattern filling;
+  std::fill(std::begin(filling.bytes), std::end(filling.bytes), byte);
+  if constexpr (!on_gpu) {
+    if (!runtime.device.is_gpu) return copy_by_tasks(runtime, problem, filling);
+  }
+  const Features features{.element_bytes = size_of(to.dtype()),
+                          .contiguous_rows = line.step.dense == 1 && line.step.table == 1,
+                          .alignment = row_alignment(problem, {}, from, to.data())};
+  move_by_teams(runtime, problem, filling, word_bytes_for(features));
+}
+
+}  // namespace
+
+void copy_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& from) {
+  copy_or_fill(runtime, to, from.data(), from.strides());
+}
+
+void fill_with_zeros(const Runtime& runtime, const Tensor& tensor) {
+  copy_or_fill(runtime, tensor, nullptr, tensor.strides());
+}
+
+void fill_with_minus_one(const Runtime& runtime, const Tensor& tensor) {
+  copy_or_fill(runtime, tensor, nullptr, tensor.strides(), 0xff);
+}
+
+}  // namespace strew::detail

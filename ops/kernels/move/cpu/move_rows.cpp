@@ -1,0 +1,245 @@
+#include <bit>
+
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/move/move.hpp"
+
+namespace strew::detail {
+namespace {
+
+// A row copier has `copy`, and `prefetch` for a row that is wanted soon. One that `has_loop` must
+// not be unrolled: copies of a short loop run at a third of the speed of one.
+
+template <class W>
+struct ScalarRow {
+  static constexpr bool has_loop = false;
+
+  STREW_INLINE void prefetch(const W* row) const { detail::prefetch(row); }
+  STREW_INLINE void copy(W* to, const W* row) const { *to = *row; }
+};
+
+/// Two moves of `Piece` bytes, which may overlap, copy any row of up to twice that.
+template <class W, int Piece>
+struct NarrowRow {
+  static constexpr bool has_loop = false;
+  int64_t bytes;
+
+  STREW_INLINE void prefetch(const W* row) const {
+    detail::prefetch(row);
+    detail::prefetch(reinterpret_cast<const char*>(row) + bytes - 1);
+  }
+  STREW_INLINE void copy(W* to, const W* row) const {
+    copy_bytes(to, row, Piece);
+    copy_bytes(reinterpret_cast<char*>(to) + bytes - Piece,
+               reinterpret_cast<const char*>(row) + bytes - Piece, Piece);
+  }
+};
+
+template <class W, bool Streams>
+struct WideRow {
+  static constexpr bool has_loop = true;
+  int64_t bytes;
+
+  STREW_INLINE void prefetch(const W* row) const {
+    prefetch_bytes(row, min(bytes, threshold::prefetch_row_bytes));
+  }
+  STREW_INLINE void copy(W* to, const W* row) const {
+    if constexpr (Streams) {
+      stream_bytes(to, row, bytes);
+    } else {
+      copy_bytes(to, row, bytes);
+    }
+  }
+};
+
+template <class W>
+struct StridedRow {
+  static constexpr bool has_loop = true;
+  Dim columns;
+
+  STREW_INLINE void prefetch(const W* row) const {
+    const int64_t step = columns.step.table;
+    const int64_t apart = (step < 0 ? -step : step) * bytes_of<W>;
+    if (apart <= cache_line) {
+      const int64_t span = (columns.extent - 1) * apart + bytes_of<W>;
+      if (span <= threshold::prefetch_row_bytes) {
+        prefetch_bytes(step < 0 ? row + (columns.extent - 1) * step : row, span);
+        return;
+      }
+    }
+    detail::prefetch(row);
+  }
+  STREW_INLINE void copy(W* to, const W* row) const {
+    const int64_t width = columns.extent;
+    const int64_t from_step = columns.step.table;
+    const int64_t to_step = columns.step.dense;
+    for (int64_t c = 0; c < width; ++c) to[c * to_step] = row[c * from_step];
+  }
+};
+
+template <class W, class Row>
+struct MoveRows {
+  GatherProblem problem;
+  Row row;
+  FillPattern fill;
+  int64_t grain;
+  int64_t lookahead;
+  int64_t staged_rows;  // rows that are assembled in cache and then streamed out; 0 for none
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const int64_t count = problem.list.extent;
+    for_each_line(task_range(task, grain, problem.slices.size() * count), count,
+                  [&](int64_t slice, Range part) { move(slice, part); });
+    finish_streaming();
+  }
+
+  STREW_INLINE void move(int64_t number, Range part) const {
+    constexpr int64_t block = threshold::key_block;
+    int64_t buffer[block + threshold::prefetch_rows];
+    alignas(cache_line) W staging[threshold::staging_bytes / sizeof(W)];
+    const Offsets slice = problem.slices.locate(number);
+    const Offsets step = problem.list.step;
+    W* const dense = static_cast<W*>(problem.dense) + slice.dense;
+    const W* const table = static_cast<const W*>(problem.table) + slice.table;
+    const ReadAhead indices = problem.keys.ahead_of(slice.index, step.index);
+    const ReadAhead next_table = table_of_next_slice(number);
+
+    for (int64_t first = part.first; first < part.last; first += block) {
+      const int64_t count = min(block, part.last - first);
+      // The keys of the next block's first rows come along, so that prefetching never pauses.
+      const int64_t known = min(block + lookahead, part.last - first);
+      const KeyBlock keys =
+          problem.keys.read(slice.index + first * step.index, step.index, known, buffer);
+      if (unlikely(keys.has_skipped)) {
+        copy_or_fill(dense + first * step.dense, table + first * step.table, keys.keys, count);
+        continue;
+      }
+      const int64_t batch = staged_rows > 0 ? staged_rows : block;
+      for (int64_t i = 0; i < count; i += batch) {
+        const int64_t at = first + i;
+        const int64_t rows = min(batch, count - i);
+        W* const to = dense + at * step.dense;
+        copy({staged_rows > 0 ? staging : to, table + at * step.table, keys.keys + i, rows,
+              known - i},
+             indices.from(at), next_table.from(at));
+        if (staged_rows > 0) stream_bytes(to, staging, rows * step.dense * bytes_of<W>);
+      }
+    }
+  }
+
+  /// A small table of which most will be read is best fetched in order, and ahead of time.
+  [[nodiscard]] STREW_INLINE ReadAhead table_of_next_slice(int64_t number) const {
+    const auto* const table = static_cast<const W*>(problem.table);
+    const int64_t rate = divide_up(problem.keys.extent * bytes_of<W>, problem.list.extent);
+    const bool pays = lookahead == 0 && problem.key_stride == 1 && rate <= bytes_of<int64_t> &&
+                      number + 1 < problem.slices.size();
+    if (!pays) return ReadAhead::of(table, 0, 0);
+    return ReadAhead::of(table + problem.slices.locate(number + 1).table, rate, 0);
+  }
+
+  struct Batch {
+    W* to;
+    const W* table;
+    const int64_t* keys;
+    int64_t rows;
+    int64_t known_keys;
+  };
+
+  STREW_INLINE void copy(const Batch& batch, ReadAhead one, ReadAhead other) const {
+    const Offsets step = problem.list.step;
+    if constexpr (std::is_same_v<Row, ScalarRow<W>>) {
+      if (problem.key_stride == 1 && step.table == 0 && step.dense == 1) {
+        return copy(batch, one, other, {.dense = 1}, 1);  // constants simplify the loops
+      }
+    }
+    copy(batch, one, other, step, problem.key_stride);
+  }
+
+  STREW_INLINE void copy(Batch batch, ReadAhead one, ReadAhead other, Offsets step,
+                         int64_t stride) const {
+    // Local copies: the compiler must assume that a store of bytes changes any member.
+    const Row copier = row;
+    const int64_t ahead = lookahead;
+    const auto source = [&](int64_t i) STREW_LAMBDA {
+      return batch.table + i * step.table + batch.keys[i] * stride;
+    };
+    const auto prefetch_and_copy = [&](int64_t i) STREW_LAMBDA {
+      if (ahead > 0 && i + ahead < batch.known_keys) copier.prefetch(source(i + ahead));
+      copier.copy(batch.to + i * step.dense, source(i));
+    };
+    if constexpr (Row::has_loop) {
+      for (int64_t i = 0; i < batch.rows; ++i) {
+        one.fetch(i);
+        prefetch_and_copy(i);
+      }
+    } else if (ahead > 0) {
+      for_each_reading_ahead(batch.rows, one, one, prefetch_and_copy);
+    } else {
+      for_each_reading_ahead(batch.rows, one, other, [&](int64_t i) STREW_LAMBDA {
+        copier.copy(batch.to + i * step.dense, source(i));
+      });
+    }
+  }
+
+  STREW_FUNCTION void copy_or_fill(W* to, const W* table, const int64_t* keys, int64_t rows) const {
+    const Offsets step = problem.list.step;
+    for (int64_t i = 0; i < rows; ++i, to += step.dense) {
+      if (keys[i] >= 0) {
+        row.copy(to, table + i * step.table + keys[i] * problem.key_stride);
+        continue;
+      }
+      for (int64_t c = 0; c < problem.columns.extent; ++c) {
+        to[c * problem.columns.step.dense] = fill.as<W>();
+      }
+    }
+  }
+};
+
+struct Mover {
+  const Runtime& runtime;
+  const GatherProblem& problem;
+  const FillPattern& fill;
+  const Choice& choice;
+  int64_t row_bytes = problem.columns.extent * size_of(problem.dtype);
+
+  template <class W>
+  void operator()(W /*tag*/) const {
+    if (choice.strategy == Strategy::scalar) return run<W>("strew::move_scalar", ScalarRow<W>{});
+    if (choice.strategy == Strategy::narrow) return narrow<W, sizeof(W)>();
+    if (choice.strategy == Strategy::strided) {
+      return run<W>("strew::move_strided", StridedRow<W>{problem.columns});
+    }
+    const bool whole_lines = choice.word_bytes == max_word_bytes && row_bytes % cache_line == 0 &&
+                             bytes_to_next_line(problem.dense) == 0;
+    if (choice.bypass_cache && (whole_lines || row_bytes > threshold::staging_bytes)) {
+      return run<W>("strew::move_wide", WideRow<W, true>{row_bytes}, false);
+    }
+    run<W>("strew::move_wide", WideRow<W, false>{row_bytes});
+  }
+
+  template <class W, int Piece>
+  void narrow() const {
+    if constexpr (2 * int64_t{Piece} < threshold::narrow_gather_bytes) {
+      if (row_bytes > 2 * int64_t{Piece}) return narrow<W, 2 * Piece>();
+    }
+    run<W>("strew::move_narrow", NarrowRow<W, Piece>{row_bytes});
+  }
+
+  template <class W, class Row>
+  void run(const char* label, const Row& row, bool may_stage = true) const {
+    // A power of two keeps the batches on cache lines as far as the row size allows.
+    const auto fitting = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
+    const auto staged =
+        static_cast<int64_t>(choice.bypass_cache && may_stage ? std::bit_floor(fitting) : 0);
+    launch(runtime, label, divide_up(problem.slices.size() * problem.list.extent, choice.grain),
+           MoveRows<W, Row>{problem, row, fill, choice.grain, choice.lookahead, staged});
+  }
+};
+
+}  // namespace
+
+void move_rows(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
+               const Choice& choice) {
+  with_word(size_of(problem.dtype), Mover{runtime, problem, fill, choice});
+}
+
+}  // namespace strew::detail

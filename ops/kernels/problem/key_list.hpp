@@ -1,0 +1,55 @@
+#pragma once
+
+#include "framework/policy/thresholds.hpp"
+#include "ops/kernels/common/strided_loop.hpp"
+#include "ops/kernels/problem/keys.hpp"
+
+namespace strew::detail {
+
+/// `count` evenly spaced indices.
+struct KeyList {
+  KeyReader reader{};
+  int64_t offset = 0;
+  int64_t step = 1;
+  int64_t count = 0;
+
+  [[nodiscard]] STREW_INLINE int64_t operator[](int64_t position) const {
+    return reader.key(offset + position * step);
+  }
+
+  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t position) const {
+    return reader.ahead_of(offset + position * step, step);
+  }
+
+  /// Calls visit(positions, block) for consecutive blocks of a range, while it returns true.
+  template <class Visit>
+  STREW_INLINE void for_each_block(Range range, const Visit& visit) const {
+    constexpr int64_t block = threshold::key_block;
+    int64_t buffer[block];
+    for (int64_t first = range.first; first < range.last; first += block) {
+      const Range part{first, min(first + block, range.last)};
+
+      if (!visit(part, reader.read(offset + first * step, step, part.size(), buffer))) return;
+    }
+  }
+
+  /// Calls visit(key) for each key in a range that names a row.
+  template <class Visit>
+  STREW_INLINE void for_each_key(Range range, const Visit& visit) const {
+    for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      const int64_t* const keys = block.keys;
+      if (unlikely(block.has_skipped)) {
+        for (int64_t i = 0; i < part.size(); ++i) {
+          if (keys[i] >= 0) visit(keys[i]);
+        }
+      } else {
+        const ReadAhead more = ahead_of(part.first);
+        for_each_reading_ahead(part.size(), more, more,
+                               [&](int64_t i) STREW_LAMBDA { visit(keys[i]); });
+      }
+      return true;
+    });
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ops/kernels/common/strided_loop.hpp"
+#include "ops/kernels/problem/key_list.hpp"
+
+namespace strew::detail {
+
+/// What every operator is lowered to. For each slice, each position in the list and each column,
+/// one element of the dense operand corresponds to one in the table's row that the key names.
+struct Problem {
+  StridedLoop slices{};
+  Dim list{};
+  Dim columns{};
+  KeyReader keys{};
+  int64_t key_stride = 0;  ///< from one row of the table to the next
+  DType dtype = DType::float32;
+
+  [[nodiscard]] STREW_INLINE KeyList keys_of(const Offsets& slice) const {
+    return {keys, slice.index, list.step.index, list.extent};
+  }
+};
+
+struct GatherProblem : Problem {
+  const void* table = nullptr;
+  void* dense = nullptr;
+};
+
+/// What a destination's list starts with.
+enum class InitialValue : std::uint8_t { none, self, zero };
+
+struct ScatterProblem : Problem {
+  void* table = nullptr;
+  const void* dense = nullptr;
+  Reduce reduce = Reduce::sum;
+  InitialValue own = InitialValue::self;
+  bool clears_empty = false;  ///< the rows of empty groups become zero
+
+  [[nodiscard]] STREW_INLINE int64_t own_items() const { return own == InitialValue::none ? 0 : 1; }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,232 @@
+#pragma once
+
+// Folding the runs of groups. Those of a long list leave partial results, which are joined later.
+
+#include "ops/kernels/common/atomics.hpp"
+#include "ops/kernels/group/runs.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/reduce/reduce.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+
+struct FoldJob {
+  ScatterProblem problem;
+  Groups groups;
+  int64_t grain;
+  int64_t lookahead;
+  void* partials;        ///< [slice][slot][column] accumulators
+  int64_t* long_groups;  ///< the groups with more than one run, in no order
+  int64_t* long_count;
+
+  [[nodiscard]] STREW_INLINE int64_t total_path_length() const {
+    return merge_path_length(groups) * problem.slices.size();
+  }
+  [[nodiscard]] int64_t tasks() const { return divide_up(total_path_length(), grain); }
+
+  /// Those of the long list whose members start at `begin`.
+  template <class Acc>
+  [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, int64_t begin) const {
+    return static_cast<Acc*>(partials) +
+           (slice * slots_of(groups) + first_slot(begin)) * problem.columns.extent;
+  }
+};
+
+/// One run of one list, for all columns.
+template <class R>
+struct Run {
+  const typename R::Value* source;  ///< of the slice
+  typename R::Value* row;           ///< of the destination
+  typename R::Acc* partial;         ///< null if this run is the whole list
+  Range members;
+  InitialValue own;
+  int64_t length;  ///< of the whole list
+};
+
+template <class R>
+struct Folder {
+  using Value = typename R::Value;
+  using Acc = typename R::Acc;
+
+  FoldJob job;
+  R reducer;
+
+  /// Calls visit(run) for each run that starts among the places of a task.
+  template <class Visit>
+  STREW_INLINE void for_each_run(int64_t task, bool records_long_groups, const Visit& visit) const {
+    for_each_line(task_range(task, job.grain, job.total_path_length()),
+                  merge_path_length(job.groups), [&](int64_t slice, Range places) {
+                    for_each_run_of_slice(slice, places, records_long_groups && slice == 0, visit);
+                  });
+  }
+
+  /// Folds `N` columns from `column` on, with the accumulators in registers.
+  template <int N, bool UnitStride>
+  STREW_INLINE void fold(const Run<R>& run, int64_t column) const {
+    const R op = reducer;
+    const int64_t from_step = UnitStride ? 1 : job.problem.columns.step.dense;
+    const int64_t to_step = job.problem.columns.step.table;
+    const int64_t row_step = job.problem.list.step.dense;
+    const Positions order = job.groups.order;
+    const Value* const source = run.source + column * from_step;
+    Value* const row = run.row + column * to_step;
+
+    Acc acc[static_cast<unsigned>(N)];
+    int64_t member = run.members.first;
+    if (R::keeps_last && run.members.size() > 0) {
+      load<N>(loader(op, run.members.last - 1), acc,
+              source + order[run.members.last - 1] * row_step, from_step);
+      member = run.members.last;
+    } else if (run.own == InitialValue::self) {
+      load_own<N, UnitStride>(op, acc, row, to_step);
+    } else if (run.own == InitialValue::zero) {
+      for (int c = 0; c < N; ++c) acc[c] = op.load(Value{});
+    } else if constexpr (R::has_identity) {
+      for (int c = 0; c < N; ++c) acc[c] = R::identity();
+    } else {
+      load<N>(loader(op, member), acc, source + order[member] * row_step, from_step);
+      ++member;
+    }
+
+    const Range rest{member, run.members.last};
+    if constexpr (R::is_weighted && R::has_fast_kernels && UnitStride && sizeof acc <= cache_line) {
+      // For a short row, asking four times how a position is stored costs more than the addition.
+      const bool are_32_bit =
+          order.data != nullptr && !order.is_64_bit && !op.weights.order.is_64_bit;
+      if (are_32_bit) {
+        add_members<N, true>(acc, source, from_step, rest);
+      } else {
+        add_members<N, false>(acc, source, from_step, rest);
+      }
+    } else {
+      add_members<N, false>(acc, source, from_step, rest);
+    }
+
+    const int64_t length = run.length;
+    if (unlikely(run.partial != nullptr)) {
+      for (int c = 0; c < N; ++c) run.partial[column + c] = acc[c];
+    } else if (UnitStride && to_step == 1) {
+      STREW_SIMD
+      for (int c = 0; c < N; ++c) row[c] = op.finish(acc[c], length);
+    } else {
+      Value results[static_cast<unsigned>(N)];
+      for (int c = 0; c < N; ++c) results[c] = op.finish(acc[c], length);
+      copy_strided<N>(row, to_step, results, 1);
+    }
+  }
+
+  /// Folds any number of columns, in blocks of `N` and then of ever fewer.
+  template <int N, bool UnitStride>
+  STREW_INLINE void fold_blocks(const Run<R>& run, Range columns) const {
+    for (; columns.size() >= N; columns.first += N) fold<N, UnitStride>(run, columns.first);
+    if constexpr (N > 1) {
+      constexpr int fewer = N > threshold::fold_block_step ? N / threshold::fold_block_step : 1;
+      if (columns.size() > 0) fold_blocks<fewer, UnitStride>(run, columns);
+    }
+  }
+
+ private:
+  STREW_INLINE static auto loader(const R& op, [[maybe_unused]] int64_t member) {
+    if constexpr (R::is_weighted) {
+      return op.scaled_for(member);
+    } else {
+      return op;
+    }
+  }
+
+  /// Combines the source rows of these members with the accumulators. `Are32Bit` promises that the
+  /// rows' positions are stored, and that no position has 64 bits.
+  template <int N, bool Are32Bit>
+  STREW_INLINE void add_members(Acc* acc, const Value* source, int64_t column_step,
+                                Range members) const {
+    R op = reducer;
+    Positions order = job.groups.order;
+    if constexpr (Are32Bit) {  // as constants, these take the tests out of the loop
+      assume(order.data != nullptr);
+      order.is_64_bit = op.weights.order.is_64_bit = false;
+    }
+    const int64_t row_step = job.problem.list.step.dense;
+    const int64_t ahead = job.lookahead;
+    const int64_t last_member = job.groups.members - 1;
+    for (int64_t member = members.first; member < members.last; ++member) {
+      const int64_t soon = min(member + ahead, last_member);
+      prefetch_columns<N>(source + order[soon] * row_step, column_step);
+      if constexpr (R::is_weighted) prefetch(op.weights.template of<Value>(soon));
+      const auto item = loader(op, member);
+      const Value* const values = source + order[member] * row_step;
+      STREW_SIMD
+      for (int c = 0; c < N; ++c) acc[c] = R::combine(acc[c], item.load(values[c * column_step]));
+    }
+  }
+
+  template <int N, class Loader>
+  STREW_INLINE static void load(const Loader& op, Acc* acc, const Value* values, int64_t step) {
+    if (N > threshold::narrow_scatter_width && step == 1) {
+      STREW_SIMD
+      for (int c = 0; c < N; ++c) acc[c] = op.load(values[c]);
+    } else {
+      for (int c = 0; c < N; ++c) acc[c] = op.load(values[c * step]);
+    }
+  }
+
+  template <int N, bool UnitStride>
+  STREW_INLINE static void load_own(const R& op, Acc* acc, const Value* row, int64_t step) {
+    if (!UnitStride || N <= threshold::narrow_scatter_width || step == 1)
+      return load<N>(op, acc, row, step);
+    Value values[static_cast<unsigned>(N)];
+    copy_strided<N>(values, 1, row, step);
+    load<N>(op, acc, values, 1);
+  }
+
+  /// A long loop stays one: unrolled, its offsets would be worked out for every run, strided or
+  /// not.
+  template <int N>
+  STREW_INLINE static void copy_strided(Value* to, int64_t to_step, const Value* from,
+                                        int64_t from_step) {
+    STREW_UNROLL
+    for (int c = 0; c < N; ++c, to += to_step, from += from_step) *to = *from;
+  }
+
+  template <int N>
+  STREW_INLINE static void prefetch_columns(const Value* values, int64_t step) {
+    constexpr int per_line = cache_line / sizeof(Value);
+    for (int c = 0; c < N; c += per_line) prefetch(values + c * step);
+    if (N > 1) prefetch(values + (N - 1) * step);
+  }
+
+  template <class Visit>
+  STREW_INLINE void for_each_run_of_slice(int64_t slice, Range places, bool records_long_groups,
+                                          const Visit& visit) const {
+    const ScatterProblem& problem = job.problem;
+    const Groups groups = job.groups;
+    const Offsets at = problem.slices.locate(slice);
+    Value* const table = static_cast<Value*>(problem.table) + at.table;
+    const Value* const source = static_cast<const Value*>(problem.dense) + at.dense;
+
+    const int64_t row_bytes =
+        min((problem.columns.step.table == 1 ? problem.columns.extent : 1) * bytes_of<Value>,
+            threshold::prefetch_row_bytes);
+
+    detail::for_each_run(
+        groups, problem.own_items(), problem.clears_empty, places,
+        [&](const ListRun& part) STREW_LAMBDA {
+          const int64_t soon = part.group + job.lookahead;
+          if (groups.key.data != nullptr && soon < groups.count) {
+            prefetch_bytes(table + groups.key[soon] * problem.key_stride, row_bytes);
+          }
+          Run<R> run{
+              source,       table + groups.key[part.group] * problem.key_stride,      nullptr,
+              part.members, part.list.size() == 0 ? InitialValue::zero : problem.own, part.length};
+          if (unlikely(!part.is_whole_list())) {
+            run.partial = job.partials_of<Acc>(slice, part.list.first) +
+                          part.item / run_length * problem.columns.extent;
+            if (part.item > 0) run.own = InitialValue::none;
+            if (part.item == 0 && records_long_groups)
+              job.long_groups[next_ticket(job.long_count)] = part.group;
+          }
+          visit(run);
+        });
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,128 @@
+#include "ops/kernels/reduce/cpu/streaming/duplicate_bound.hpp"
+
+#include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+
+namespace strew::detail {
+namespace {
+
+static_assert(run_length == 256, "a byte overflows just when a list with an own value is too long");
+
+struct Counters {
+  std::uint8_t* counts;  // [chunk][slot]
+  int64_t row_length;
+  int64_t chunks;
+  int bits;
+  int* overflowed;
+};
+
+struct CountKeys {
+  Counters counters;
+  KeyList keys;
+  Range* spans;
+
+  STREW_FUNCTION void operator()(int64_t chunk) const {
+    std::uint8_t* const counts = counters.counts + chunk * counters.row_length;
+    const int bits = counters.bits;
+    const int64_t mask = (int64_t{1} << bits) - 1;
+    for (int64_t slot = 0; slot <= mask; ++slot) counts[slot] = 0;
+    const int64_t grain = round_up(divide_up(keys.count, counters.chunks), threshold::key_block);
+    keys.for_each_block(
+        task_range(chunk, grain, keys.count), [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+          const int64_t* const block_keys = block.keys;
+          int64_t slots[threshold::key_block];
+          int64_t least = INT64_MAX;
+          int64_t most = 0;
+          for (int64_t i = 0; i < part.size(); ++i) {
+            const int64_t key = block_keys[i];
+            // The high bits are mixed in, or keys with a common stride would crowd a few counters.
+            slots[i] = (key + static_cast<int64_t>(static_cast<std::uint64_t>(key) >> bits)) & mask;
+            least = min(least, key);
+            most = max(most, key);
+          }
+          spans[part.first / threshold::key_block] = {least, most + 1};
+
+          int reached = 0;
+          const auto count = [&](int64_t i) STREW_LAMBDA {
+            std::uint8_t& counter = counts[slots[i]];
+            const int next = counter + 1;
+            counter = static_cast<std::uint8_t>(next);
+            reached |= next;
+          };
+          if (unlikely(block.has_skipped)) {
+            for (int64_t i = 0; i < part.size(); ++i) {
+              if (block_keys[i] >= 0) count(i);
+            }
+          } else {
+            const ReadAhead more = keys.ahead_of(part.first);
+            for_each_reading_ahead(part.size(), more, more, count);
+          }
+          if (reached >= run_length) raise_flag(counters.overflowed);
+          return reached < run_length;
+        });
+  }
+};
+
+/// Of two keys that differ, one is not in the longest list. Among fewer than two runs of keys, a
+/// few such pairs prove that none has a whole run, at no cost for counters.
+struct ComparePairs {
+  KeyList keys;
+  int64_t* differing;
+
+  STREW_FUNCTION void operator()(int64_t /*task*/) const {
+    int64_t pairs = 0;
+    keys.for_each_block({0, keys.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      for (int64_t i = 1; i < part.size() && pairs <= keys.count - run_length; i += 2)
+        pairs += block.keys[i - 1] != block.keys[i] ? 1 : 0;
+      return true;
+    });
+    *differing = pairs;
+  }
+};
+
+struct AddChunks {
+  Counters counters;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const Range slots = task_range(task, grain, int64_t{1} << counters.bits);
+    std::uint8_t* const totals = counters.counts;
+    int reached = 0;
+    for (int64_t chunk = 1; chunk < counters.chunks; ++chunk) {
+      const std::uint8_t* const counts = totals + chunk * counters.row_length;
+      for (int64_t slot = slots.first; slot < slots.last; ++slot) {
+        const int total = totals[slot] + counts[slot];
+        totals[slot] = static_cast<std::uint8_t>(total);
+        reached |= total;
+      }
+    }
+    if (reached >= run_length) raise_flag(counters.overflowed);
+  }
+};
+
+}  // namespace
+
+std::optional<KeySpans> prove_short_lists(Runtime& runtime, const KeyList& keys, int64_t chunks) {
+  if (keys.count < 2 * run_length) {
+    int64_t differing = 0;
+    launch(runtime, "strew::compare_keys", 1, ComparePairs{keys, &differing});
+    if (keys.count - differing < run_length) return KeySpans{};
+  }
+  const int64_t wanted = min(
+      keys.reader.extent, max(keys.count / threshold::keys_per_counter, threshold::min_counters));
+  const int bits = bits_for(wanted);
+  const int64_t slots = int64_t{1} << bits;
+  const int64_t row_length = private_stride<std::uint8_t>(slots);
+  const Counters counters{runtime.workspace.take<std::uint8_t>(chunks * row_length), row_length,
+                          chunks, bits, runtime.scratch_zero<int>()};
+  auto* const spans = runtime.workspace.take<Range>(divide_up(keys.count, threshold::key_block));
+  launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys, spans});
+  if (chunks > 1) {
+    const int64_t grain = max(divide_up(slots, chunks), threshold::inline_bytes);
+    launch(runtime, "strew::add_counts", divide_up(slots, grain), AddChunks{counters, grain});
+  }
+  if (runtime.fetch(counters.overflowed) != 0) return std::nullopt;
+  return KeySpans{spans};
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,81 @@
+#include "framework/policy/tasks.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/reduce/cpu/streaming/bins.hpp"
+#include "ops/kernels/reduce/cpu/streaming/streaming_accumulator.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class R>
+struct StreamBins {
+  using Value = typename R::Value;
+  using Entry = BinEntry<sizeof(Value)>;
+
+  ScatterProblem problem;
+  Bins bins;
+  AccumulatorPool<R> store;
+  int64_t table_offset;
+  int64_t* next_bin;
+
+  STREW_FUNCTION void operator()(int64_t worker) const {
+    for (int64_t bin = next_ticket(next_bin); bin < bins.ranges; bin = next_ticket(next_bin)) {
+      stream(worker, bin);
+    }
+  }
+
+  STREW_INLINE void stream(int64_t worker, int64_t bin) const {
+    const auto* const entries = static_cast<const Entry*>(bins.entries);
+    const Range keys = task_range(bin, int64_t{1} << bins.bits, problem.keys.extent);
+    StreamingAccumulator<R> accumulators =
+        store.open(worker, problem, table_offset + keys.first * problem.key_stride, keys.size());
+    for (int64_t tile = 0; tile < bins.tiles; ++tile) {
+      if (tile + threshold::prefetch_tiles < bins.tiles) {
+        const Range soon = bins.piece(tile + threshold::prefetch_tiles, bin);
+        const int64_t bytes = min(soon.size() * bytes_of<Entry>, threshold::prefetch_bytes);
+        prefetch_bytes(entries + soon.first, bytes);
+      }
+      const Range piece = bins.piece(tile, bin);
+      for (int64_t i = piece.first; i < piece.last; ++i) {
+        accumulators.add(entries[i].key, bits_as<Value>(entries[i].value));
+      }
+    }
+    accumulators.commit();
+  }
+};
+
+void reduce_hot_keys(Runtime& runtime, ScatterProblem problem, const Offsets& slice,
+                     const Bins& bins, Choice choice) {
+  const int64_t element_bytes = size_of(problem.dtype);
+  const HotValues hot = collect_hot_values(runtime, bins, element_bytes);
+  problem.table = static_cast<std::byte*>(problem.table) + slice.table * element_bytes;
+  problem.dense = hot.values;
+  problem.slices = {};
+  problem.list = {hot.groups.members, {.dense = 1}};
+  choice.strategy = Strategy::scalar;
+  choice.grain = task_grain(runtime.device, hot.groups.members,
+                            element_bytes + threshold::row_overhead_bytes, "strew::fold_hot");
+  reduce_groups(runtime, problem, hot.groups, {}, choice);
+}
+
+}  // namespace
+
+void reduce_binned(Runtime& runtime, const ScatterProblem& problem, const Sample& sample,
+                   const Choice& choice) {
+  for (int64_t number = 0; number < problem.slices.size(); ++number) {
+    const Workspace::Scope scope(runtime.workspace);
+    const Offsets slice = problem.slices.locate(number);
+    const Bins bins = fill_bins(runtime, problem, slice, sample, choice);
+    if (problem.keys.fault != nullptr && runtime.fetch(problem.keys.fault) != 0) return;
+    with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+      using R = decltype(reducer);
+      const AccumulatorPool<R> store(runtime.workspace, reducer, choice.workers,
+                                     int64_t{1} << bins.bits);
+      launch(runtime, "strew::stream_bins", choice.workers,
+             StreamBins<R>{problem, bins, store, slice.table, runtime.scratch_zero<int64_t>()});
+    });
+    if (sample.hot_count > 0) reduce_hot_keys(runtime, problem, slice, bins, choice);
+  }
+}
+
+}  // namespace strew::detail

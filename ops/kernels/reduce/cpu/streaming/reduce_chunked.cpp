@@ -1,0 +1,262 @@
+// In fixed order, a chunk learns from a count of the indices before it where its runs begin. It
+// logs the items that complete a run of an earlier chunk, and the results of its own runs.
+
+#include "framework/policy/tasks.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
+#include "ops/kernels/reduce/cpu/streaming/stream.hpp"
+#include "ops/kernels/reduce/cpu/streaming/streaming_accumulator.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+static_assert(run_length == 256, "a byte counts the items of a run");
+
+/// One slice, with its list cut into a chunk for each thread.
+struct Chunks {
+  ScatterProblem problem;
+  Offsets slice;
+  int64_t count;
+
+  [[nodiscard]] STREW_INLINE int64_t size() const { return divide_up(problem.list.extent, count); }
+  [[nodiscard]] STREW_INLINE Range operator[](int64_t chunk) const {
+    return task_range(chunk, size(), problem.list.extent);
+  }
+  template <class Value>
+  [[nodiscard]] STREW_INLINE Value& destination(int64_t key) const {
+    return static_cast<Value*>(problem.table)[slice.table + key * problem.key_stride];
+  }
+};
+
+/// Counts all chunks but the last, modulo 256. For all threads to share that evenly, task t counts
+/// two pieces: one that ends where chunk t begins, and one that begins there.
+struct CountPieces {
+  Chunks chunks;
+  std::uint8_t* counts;  // [piece][key]
+  int64_t row_length;
+
+  [[nodiscard]] STREW_INLINE int64_t start_of(int64_t piece) const {
+    const int64_t start = piece / 2 * chunks.size();
+    return min(piece % 2 == 0 ? start - start / chunks.count : start, chunks.problem.list.extent);
+  }
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const KeyList keys = chunks.problem.keys_of(chunks.slice);
+    for (int64_t piece = 2 * task; piece < 2 * task + 2; ++piece) {
+      std::uint8_t* const row = counts + piece * row_length;
+      for (int64_t key = 0; key < keys.reader.extent; ++key) row[key] = 0;
+      keys.for_each_key({start_of(piece), start_of(piece + 1)},
+                        [row](int64_t key) STREW_LAMBDA { ++row[key]; });
+    }
+  }
+};
+
+template <class R>
+struct Logged {
+  typename R::Acc value;
+  std::uint32_t key;
+};
+
+template <class R>
+struct OpenRun {
+  typename R::Acc value;
+  std::uint32_t room;  ///< how many more items it takes
+};
+
+template <class R>
+struct LogRuns {
+  using Value = typename R::Value;
+
+  CountPieces pieces;
+  R reducer;
+  OpenRun<R>* open_runs;      // [chunk][key]
+  std::uint8_t* all_pending;  // [chunk][key]: items that an earlier chunk's run has room for
+  Logged<R>* logs;            // [chunk][entry]
+  int64_t log_room;
+  int64_t* log_sizes;
+
+  STREW_FUNCTION void operator()(int64_t chunk) const {
+    const Chunks& chunks = pieces.chunks;
+    const R op = reducer;
+    OpenRun<R>* const runs = open_runs + chunk * pieces.row_length;
+    std::uint8_t* const pending = all_pending + chunk * pieces.row_length;
+    open(chunk, runs, pending);
+    Logged<R>* next = logs + chunk * log_room;
+    stream_list<Value>(chunks.problem, chunks.slice, chunks[chunk],
+                       [&](int64_t key, Value value) STREW_LAMBDA {
+                         OpenRun<R>& run = runs[key];
+                         run.value = R::combine(run.value, op.load(value));
+                         if (!unlikely(--run.room == 0)) return;
+                         *next++ = {run.value, static_cast<std::uint32_t>(key)};
+                         if (pending[key] > 0) --pending[key];
+                         run = next_run(pending[key]);
+                       });
+    log_sizes[chunk] = next - (logs + chunk * log_room);
+  }
+
+  /// An item that is owed is logged as a run of one.
+  STREW_INLINE static OpenRun<R> next_run(std::uint8_t pending) {
+    return {R::identity(), pending > 0 ? 1 : std::uint32_t{run_length}};
+  }
+
+  STREW_INLINE void open(int64_t chunk, OpenRun<R>* runs, std::uint8_t* pending) const {
+    const ScatterProblem& problem = pieces.chunks.problem;
+    const int64_t extent = problem.keys.extent;
+    const auto before = static_cast<std::uint8_t>(chunk > 0 ? -problem.own_items() : 0);
+    for (int64_t key = 0; key < extent; ++key) pending[key] = before;
+    for (int64_t piece = 1; piece <= 2 * chunk; ++piece) {
+      const std::uint8_t* const counts = pieces.counts + piece * pieces.row_length;
+      for (int64_t key = 0; key < extent; ++key) pending[key] -= counts[key];
+    }
+    for (int64_t key = 0; key < extent; ++key) {
+      runs[key] = next_run(pending[key]);
+      if (chunk > 0 || problem.own == InitialValue::none) continue;
+      const Value own = problem.own == InitialValue::self
+                            ? pieces.chunks.template destination<Value>(key)
+                            : Value{};
+      runs[key] = {reducer.load(own), run_length - 1};
+    }
+  }
+};
+
+template <class R>
+struct JoinLogs {
+  LogRuns<R> logged;
+  AccumulatorPool<R> store;
+
+  STREW_FUNCTION void operator()(int64_t /*task*/) const {
+    const Chunks& chunks = logged.pieces.chunks;
+    const int64_t extent = chunks.problem.keys.extent;
+    StreamingAccumulator<R> accumulators =
+        store.open(0, chunks.problem, chunks.slice.table, extent);
+    accumulators.drop_own_values();  // the first chunk has them
+    for (int64_t chunk = 0; chunk < chunks.count; ++chunk) {
+      const Logged<R>* const log = logged.logs + chunk * logged.log_room;
+      for (int64_t i = 0; i < logged.log_sizes[chunk]; ++i) {
+        accumulators.append(log[i].key, log[i].value,
+                            accumulators.is_within_run(log[i].key) ? 1 : run_length);
+      }
+      const int64_t row = chunk * logged.pieces.row_length;
+      for (int64_t key = 0; key < extent; ++key) {
+        const OpenRun<R> run = logged.open_runs[row + key];
+        if (logged.all_pending[row + key] == 0 && run.room < run_length)
+          accumulators.append(key, run.value, run_length - run.room);
+      }
+    }
+    accumulators.commit();
+  }
+};
+
+template <class R>
+struct FillCopies {
+  using Value = typename R::Value;
+
+  Chunks chunks;
+  R reducer;
+  typename R::Acc* copies;  // [chunk][key]
+  int64_t row_length;
+
+  STREW_FUNCTION void operator()(int64_t chunk) const {
+    const R op = reducer;
+    auto* const copy = copies + chunk * row_length;
+    for (int64_t key = 0; key < chunks.problem.keys.extent; ++key) copy[key] = R::identity();
+    stream_list<Value>(chunks.problem, chunks.slice, chunks[chunk],
+                       [=](int64_t key, Value value)
+                           STREW_LAMBDA { copy[key] = R::combine(copy[key], op.load(value)); });
+  }
+};
+
+template <class R>
+struct JoinCopies {
+  using Value = typename R::Value;
+
+  FillCopies<R> filled;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const Chunks& chunks = filled.chunks;
+    const R op = filled.reducer;
+    const Range keys = task_range(task, grain, chunks.problem.keys.extent);
+    auto* const total = filled.copies;
+    for (int64_t chunk = 1; chunk < chunks.count; ++chunk) {
+      const auto* const copy = total + chunk * filled.row_length;
+      for (int64_t key = keys.first; key < keys.last; ++key)
+        total[key] = R::combine(total[key], copy[key]);
+    }
+    const bool has_own = chunks.problem.own == InitialValue::self;
+    for (int64_t key = keys.first; key < keys.last; ++key) {
+      auto& element = chunks.template destination<Value>(key);
+      if (has_own && is_identity(total[key])) continue;
+      element = op.finish(R::combine(op.load(has_own ? element : Value{}), total[key]), 1);
+    }
+  }
+
+  STREW_INLINE static bool is_identity(typename R::Acc value) {
+    using Bits =
+        std::conditional_t<sizeof value == 2, std::uint16_t,
+                           std::conditional_t<sizeof value == 4, std::uint32_t, std::uint64_t>>;
+    return bits_as<Bits>(value) == bits_as<Bits>(R::identity());
+  }
+};
+
+bool met_bad_index(const Runtime& runtime, const Chunks& chunks) {
+  return chunks.problem.keys.fault != nullptr && runtime.fetch(chunks.problem.keys.fault) != 0;
+}
+
+template <class R>
+void reduce_in_order(Runtime& runtime, const Chunks& chunks, const R& reducer) {
+  Workspace& workspace = runtime.workspace;
+  const int64_t extent = chunks.problem.keys.extent;
+  const int64_t row_length = private_stride<std::uint8_t>(extent);
+  const int64_t accumulators = chunks.count * row_length;
+  const CountPieces pieces{chunks, workspace.take<std::uint8_t>(2 * accumulators), row_length};
+  launch(runtime, "strew::count_chunks", chunks.count, pieces);
+  const int64_t log_room = min(chunks.size(), chunks.size() / run_length + extent * run_length);
+  const LogRuns<R> logged{pieces,
+                          reducer,
+                          workspace.take<OpenRun<R>>(accumulators),
+                          workspace.take<std::uint8_t>(accumulators),
+                          workspace.take<Logged<R>>(chunks.count * log_room),
+                          log_room,
+                          workspace.take<int64_t>(chunks.count)};
+  launch(runtime, "strew::stream_chunks", chunks.count, logged);
+  if (met_bad_index(runtime, chunks)) return;
+  launch(runtime, "strew::join_chunks", 1, JoinLogs<R>{logged, {workspace, reducer, 1, extent}});
+}
+
+template <class R>
+void reduce_freely(Runtime& runtime, const Chunks& chunks, const R& reducer) {
+  using Acc = typename R::Acc;
+  const int64_t extent = chunks.problem.keys.extent;
+  const int64_t row_length = private_stride<Acc>(extent);
+  const FillCopies<R> filled{chunks, reducer,
+                             runtime.workspace.take<Acc>(chunks.count * row_length), row_length};
+  launch(runtime, "strew::fill_copies", chunks.count, filled);
+  if (met_bad_index(runtime, chunks)) return;
+  const char* const label = "strew::join_copies";
+  const int64_t grain = task_grain(runtime.device, extent, chunks.count * bytes_of<Acc>, label);
+  launch(runtime, label, divide_up(extent, grain), JoinCopies<R>{filled, grain});
+}
+
+}  // namespace
+
+void reduce_chunked(Runtime& runtime, const ScatterProblem& problem, Chunking chunking,
+                    int64_t count) {
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    using R = decltype(reducer);
+    if constexpr (is_chunked<R>) {
+      for (int64_t slice = 0; slice < problem.slices.size(); ++slice) {
+        const Workspace::Scope scope(runtime.workspace);
+        const Chunks chunks{problem, problem.slices.locate(slice), count};
+        if (chunking == Chunking::free) {
+          reduce_freely(runtime, chunks, reducer);
+        } else if constexpr (R::order_matters) {
+          reduce_in_order(runtime, chunks, reducer);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,162 @@
+#include "ops/kernels/common/simd_filter.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
+#include "ops/kernels/reduce/cpu/streaming/stream.hpp"
+#include "ops/kernels/reduce/cpu/streaming/streaming_accumulator.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class R>
+struct StreamSlices {
+  ScatterProblem problem;
+  AccumulatorPool<R> store;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t worker) const {
+    const Range slices = task_range(worker, grain, problem.slices.size());
+    for (int64_t slice = slices.first; slice < slices.last; ++slice) {
+      stream(worker, problem.slices.locate(slice));
+    }
+  }
+
+  STREW_INLINE void stream(int64_t worker, const Offsets& slice) const {
+    using Value = typename R::Value;
+    StreamingAccumulator<R> accumulators =
+        store.open(worker, problem, slice.table, problem.keys.extent);
+    const bool is_valid = stream_list<Value>(problem, slice, {0, problem.list.extent},
+                                             [&](int64_t key, Value value)
+                                                 STREW_LAMBDA { accumulators.add(key, value); });
+    if (is_valid) accumulators.commit();
+  }
+};
+
+/// Each task reads the whole list of the only slice, and keeps what falls into its range of rows.
+template <class R>
+struct StreamOwnedRows {
+  using Value = typename R::Value;
+
+  ScatterProblem problem;
+  AccumulatorPool<R> store;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t owner) const {
+    const Range rows = task_range(owner, grain, problem.keys.extent);
+    StreamingAccumulator<R> accumulators =
+        store.open(owner, problem, rows.first * problem.key_stride, rows.size());
+    const KeyList list = problem.keys_of({});
+    const int64_t step = problem.list.step.dense;
+    bool is_valid = true;
+    list.for_each_block({0, list.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+      const int64_t* const keys = block.keys;
+      for (int64_t i = 0; block.has_skipped && i < part.size(); ++i) is_valid &= keys[i] != bad_key;
+      const Value* const values = static_cast<const Value*>(problem.dense) + part.first * step;
+      const ReadAhead more_keys = list.ahead_of(part.first);
+      const auto more_values = ReadAhead::of(values, step * bytes_of<Value>, threshold::read_ahead);
+      std::int32_t owned[threshold::key_block + filter_padding];
+      const int64_t count = filter_in_range(keys, part.size(), rows.first, rows.last, owned);
+      for (int64_t j = 0; j < count; ++j) {
+        const int64_t i = owned[j];
+        more_keys.fetch(i);
+        more_values.fetch(i);
+        accumulators.add(keys[i] - rows.first, values[i * step]);
+      }
+      return is_valid;
+    });
+    if (is_valid) accumulators.commit();
+  }
+};
+
+/// Interleaved slices are read a band at a time, so that each cache line is fetched once.
+template <class R>
+struct StreamBands {
+  using Value = typename R::Value;
+
+  ScatterProblem problem;
+  AccumulatorPool<R> store;
+  Value* copies;  // for each worker, a band of the table with no gaps between its rows
+  int64_t grain;
+  int64_t band;
+
+  STREW_FUNCTION void operator()(int64_t worker) const {
+    const int64_t length = problem.slices.innermost().extent;
+    for_each_line(task_range(worker, grain, problem.slices.size()), length,
+                  [&](int64_t line, Range part) STREW_LAMBDA {
+                    const int64_t width = divide_up(part.size(), divide_up(part.size(), band));
+                    for (int64_t first = part.first; first < part.last; first += width) {
+                      stream(worker, problem.slices.locate(line * length + first),
+                             min(width, part.last - first));
+                    }
+                  });
+  }
+
+  STREW_INLINE void stream(int64_t worker, const Offsets& first, int64_t width) const {
+    const Offsets step = problem.slices.innermost().step;
+    const int64_t ahead = divide_up(threshold::band_read_ahead, width);
+    const int64_t extent = problem.keys.extent;
+    const int64_t stride = problem.key_stride;
+    Value* const table = static_cast<Value*>(problem.table) + first.table;
+    Value* const copy = copies + worker * store.capacity;
+    for (int64_t key = 0; problem.own != InitialValue::zero && key < extent; ++key) {
+      prefetch_bytes(table + (key + ahead) * stride, width * bytes_of<Value>);
+      for (int64_t j = 0; j < width; ++j)
+        copy[key * width + j] = table[key * stride + j * step.table];
+    }
+
+    StreamingAccumulator<R> accumulators = store.open(worker, copy, 1, extent * width, problem.own);
+    const int64_t index_bytes = size_of(problem.keys.dtype);
+    const Offsets skip = problem.list.step * ahead;
+    int64_t buffer[threshold::key_block];
+    for (int64_t i = 0; i < problem.list.extent; ++i) {
+      const Offsets at = first + problem.list.step * i;
+      const Value* const values = static_cast<const Value*>(problem.dense) + at.dense;
+      prefetch_bytes(
+          static_cast<const char*>(problem.keys.data) + (at.index + skip.index) * index_bytes,
+          width * index_bytes);
+      prefetch_bytes(values + skip.dense, width * bytes_of<Value>);
+      const int64_t* const keys = problem.keys.read(at.index, step.index, width, buffer).keys;
+      for (int64_t j = 0; j < width; ++j) {
+        if (!unlikely(keys[j] < 0)) {
+          accumulators.add(keys[j] * width + j, values[j * step.dense]);
+        } else if (keys[j] == bad_key) {
+          return;
+        }
+      }
+    }
+    accumulators.commit();
+
+    for (int64_t key = 0; key < extent; ++key) {
+      prefetch_bytes(table + (key + ahead) * stride, width * bytes_of<Value>);
+      for (int64_t j = 0; j < width; ++j)
+        table[key * stride + j * step.table] = copy[key * width + j];
+    }
+  }
+};
+
+}  // namespace
+
+void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice) {
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    using R = decltype(reducer);
+    const int64_t rows = divide_up(problem.keys.extent, choice.owners);
+    const AccumulatorPool<R> store(runtime.workspace, reducer, choice.workers * choice.owners,
+                                   rows * choice.band);
+    const int64_t grain = divide_up(problem.slices.size(), choice.workers);
+    if constexpr (R::has_fast_kernels) {
+      if (choice.owners > 1) {
+        return launch(runtime, "strew::stream_rows", choice.owners,
+                      StreamOwnedRows<R>{problem, store, rows});
+      }
+      if (choice.band > 1) {
+        auto* const copies =
+            runtime.workspace.take<typename R::Value>(choice.workers * store.capacity);
+        return launch(runtime, "strew::stream_bands", choice.workers,
+                      StreamBands<R>{problem, store, copies, grain, choice.band});
+      }
+    }
+    launch(runtime, "strew::stream", choice.workers, StreamSlices<R>{problem, store, grain});
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,15 @@
+#include "ops/kernels/reduce/team/fold_teams.hpp"
+
+#include "ops/kernels/reduce/reduce.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+
+void reduce_groups_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                            FoldKernel kernel) {
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    fold_and_join_by_teams(runtime, problem, groups, kernel, reducer);
+  });
+}
+
+}  // namespace strew::detail

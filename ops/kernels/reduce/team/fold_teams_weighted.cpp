@@ -1,0 +1,14 @@
+#include "ops/kernels/reduce/reduce.hpp"
+#include "ops/kernels/reduce/team/fold_teams.hpp"
+#include "ops/kernels/reducers/with_weighted_reducer.hpp"
+
+namespace strew::detail {
+
+void reduce_weighted_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                              const Weights& weights, FoldKernel kernel) {
+  with_weighted_reducer(problem.dtype, problem.reduce, weights, [&](auto reducer) {
+    fold_and_join_by_teams(runtime, problem, groups, kernel, reducer);
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,128 @@
+#include <Kokkos_Core.hpp>
+
+#include "ops/kernels/launch/teams.hpp"
+#include "ops/kernels/problem/word_finder.hpp"
+#include "ops/kernels/reduce/reduce.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// Replaces *to by change(*to), as one step.
+template <class U, class Change>
+STREW_INLINE void update_atomically(U* to, const Change& change) {
+  for (U old = load_relaxed(to);;) {
+    const U changed = change(old);
+    if (changed == old) return;
+    const U found = Kokkos::atomic_compare_exchange(to, old, changed);
+    if (found == old) return;
+    old = found;
+  }
+}
+
+template <class T>
+struct AtomicSum {
+  using Value = T;
+
+  STREW_INLINE void operator()(T* to, T value) const {
+    if constexpr (std::is_same_v<T, float>) {
+      // A GPU's atomic addition flushes subnormals, which can show only beside so small a value.
+      constexpr float tiny = 0x1p-100F;
+      if (value < tiny && value > -tiny) {
+        return update_atomically(reinterpret_cast<std::uint32_t*>(to), [=](std::uint32_t old) {
+          return bits_as<std::uint32_t>(bits_as<float>(old) + value);
+        });
+      }
+    }
+    Kokkos::atomic_add(to, value);
+  }
+};
+
+/// It compares the reducer's ranks, so a NaN wins and stays, and -0 is below +0.
+template <class R>
+struct AtomicExtreme {
+  using Value = typename R::Value;
+  R reducer;
+
+  STREW_INLINE void operator()(Value* to, Value value) const {
+    const R op = reducer;
+    update_atomically(to, [=](Value old) { return op.load(old) < op.load(value) ? value : old; });
+  }
+};
+
+template <class U>
+struct AtomicStore {
+  using Value = U;
+
+  STREW_INLINE void operator()(U* to, U value) const { store_relaxed(to, value); }
+};
+
+template <class Update, class Offset>
+struct ScatterAtomically {
+  using Value = typename Update::Value;
+  static constexpr int batch = threshold::words_per_lane;
+
+  WordFinder<Offset, max_rank> finder;
+  Update update;
+  Value* table;
+  const Value* source;
+  const int* bad_index_flag;
+
+  STREW_INLINE void operator()(const Lane& lane) const {
+    if (bad_index_flag != nullptr && *bad_index_flag != 0) return;
+    WordPlace<Offset> places[batch];
+    finder.find(lane, places);
+    Value values[batch];
+    STREW_UNROLL_FULLY
+    for (int turn = 0; turn < batch; ++turn) values[turn] = source[places[turn].dense];
+    STREW_UNROLL_FULLY
+    for (int turn = 0; turn < batch; ++turn) {
+      if (lane.has_item(turn) && places[turn].has_row)
+        update(table + places[turn].table, values[turn]);
+    }
+  }
+};
+
+struct AtomicLaunch {
+  const Runtime& runtime;
+  const ScatterProblem& problem;
+  const WordLoop& words;
+  const int* bad_index_flag;
+
+  template <class Update, class Offset>
+  void launch(const Update& update, const WordFinder<Offset, max_rank>& finder) const {
+    using Value = typename Update::Value;
+    launch_teams(
+        runtime, "strew::scatter_atomic", runtime.launches != nullptr ? words.description() : "",
+        team_geometry(KernelFamily::atomic, words.loop.size(), threshold::words_per_lane,
+                      runtime.device),
+        ScatterAtomically<Update, Offset>{finder, update, static_cast<Value*>(problem.table),
+                                          static_cast<const Value*>(problem.dense),
+                                          bad_index_flag});
+  }
+
+  template <class Update>
+  void run(const Update& update) const {
+    with_finder(words, [&](const auto& finder) { launch(update, finder); });
+  }
+
+  template <class R>
+  void operator()(const R& reducer) const {
+    using Value = typename R::Value;
+    using U = std::conditional_t<sizeof(Value) == 4, std::uint32_t, std::uint64_t>;
+    if constexpr (R::atomic == Atomic::store) run(AtomicStore<U>{});
+    if constexpr (R::atomic == Atomic::add) run(AtomicSum<Value>{});
+    if constexpr (R::atomic == Atomic::extreme) run(AtomicExtreme<R>{reducer});
+  }
+};
+
+}  // namespace
+
+void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem,
+                       const int* bad_index_flag) {
+  const WordLoop words = word_loop_of(problem, size_of(problem.dtype));
+  with_reducer(problem.dtype, problem.reduce,
+               AtomicLaunch{runtime, problem, words, bad_index_flag});
+}
+
+}  // namespace strew::detail

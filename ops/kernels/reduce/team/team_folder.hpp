@@ -1,0 +1,73 @@
+#pragma once
+
+// What the team kernels that fold runs have in common.
+
+#include "ops/kernels/group/team/run_map.hpp"
+#include "ops/kernels/problem/problem.hpp"
+
+namespace strew::detail {
+
+template <class R>
+struct TeamFolder {
+  using Value = typename R::Value;
+  using Acc = typename R::Acc;
+  static constexpr bool is_plain_float = std::is_same_v<Value, float> && !R::is_weighted;
+  static constexpr bool is_heavy = sizeof(Acc) > sizeof(double) ||
+                                   (R::is_weighted && sizeof(Value) != sizeof(float));
+  static constexpr int registers = is_plain_float ? threshold::lane_registers
+                                   : is_heavy     ? threshold::most_lane_registers
+                                                  : threshold::more_lane_registers;
+
+  ScatterProblem problem;
+  R reducer;
+  RunMap runs;
+  Acc* partials;   ///< [slot][point]
+  int64_t points;  ///< slices times columns
+
+  [[nodiscard]] STREW_INLINE bool visits(const ListRun& run) const {
+    return run.item < run.length && (run.list.size() > 0 || problem.clears_empty);
+  }
+
+  /// What a run starts with.
+  [[nodiscard]] STREW_INLINE InitialValue own_of(const ListRun& run) const {
+    return run.list.size() == 0 ? InitialValue::zero
+           : run.item > 0       ? InitialValue::none
+                                : problem.own;
+  }
+
+  [[nodiscard]] STREW_INLINE const Value* source_of(const Offsets& slice) const {
+    return static_cast<const Value*>(problem.dense) + slice.dense;
+  }
+
+  [[nodiscard]] STREW_INLINE Value* row_of(const Offsets& slice, int64_t group) const {
+    return static_cast<Value*>(problem.table) + slice.table +
+           runs.groups.key[group] * problem.key_stride;
+  }
+
+  /// Where a run of a long list leaves its results.
+  [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, const ListRun& run) const {
+    return partials + slot_of(run) * points + slice * problem.columns.extent;
+  }
+
+  /// `own` is read only for InitialValue::self.
+  [[nodiscard]] STREW_INLINE Acc start(InitialValue kind, const Value& own) const {
+    if (kind == InitialValue::none) return R::identity();
+    return reducer.load(kind == InitialValue::self ? own : Value{});
+  }
+
+  /// `is_first` says that `acc` is what `start` gave for InitialValue::none.
+  STREW_INLINE static Acc add(const Acc& acc, const Acc& item, bool is_first) {
+    return !R::has_identity && is_first ? item : R::combine(acc, item);
+  }
+
+  // For `join_by_levels`.
+  using Partial = Acc;
+  STREW_INLINE static Acc combine(const Acc& a, const Acc& b) { return R::combine(a, b); }
+  STREW_INLINE void finish(const ListRun& list, int64_t point, const Acc& result) const {
+    const Dim& columns = problem.columns;
+    Value* const row = row_of(problem.slices.locate(point / columns.extent), list.group);
+    row[point % columns.extent * columns.step.table] = reducer.finish(result, list.length);
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,208 @@
+#pragma once
+
+// The arithmetic of the reductions. A reducer turns a stored Value into an Acc with `load`, folds
+// with `combine`, and turns the result of a list back with `finish`. Signedness and direction are
+// run-time masks rather than types, which keeps the number of kernels small.
+
+#include <type_traits>
+
+#include "framework/core/element.hpp"
+#include "ops/kernels/common/word.hpp"
+#include "strew/half.hpp"
+#include "strew/options.hpp"
+
+namespace strew::detail {
+
+template <class Real>
+struct Complex {
+  Real real;
+  Real imag;
+};
+
+/// The atomic operation that can do a reducer's work.
+enum class Atomic : std::uint8_t { none, store, add, extreme };
+
+/// Atomics on smaller and larger values would take locks.
+template <class V>
+constexpr Atomic if_lock_free(Atomic atomic) {
+  return sizeof(V) == 4 || sizeof(V) == 8 ? atomic : Atomic::none;
+}
+
+template <class V, class A>
+struct ReducerBase {
+  using Value = V;
+  using Acc = A;
+  /// Whether the grouping of a list into runs shows in the result.
+  static constexpr bool order_matters = false;
+  /// Whether combine(identity(), x) is exactly x.
+  static constexpr bool has_identity = true;
+  static constexpr bool keeps_last = false;
+  static constexpr bool is_weighted = false;
+  /// Whether it is used enough to get every kernel for rows.
+  static constexpr bool has_fast_kernels = false;
+  static constexpr Atomic atomic = Atomic::none;
+
+  STREW_INLINE static Acc identity() { return Acc{}; }
+};
+
+/// Whether there is a kernel that stages its scalars.
+template <class R>
+inline constexpr bool is_staged = !R::keeps_last && (R::has_fast_kernels || !R::is_weighted);
+
+/// Whether the strategy `chunked` is built for it.
+template <class R>
+inline constexpr bool is_chunked =
+    !R::is_weighted && (R::has_fast_kernels ? !R::keeps_last : R::atomic == Atomic::add);
+
+template <class W>
+struct Last : ReducerBase<W, W> {
+  static constexpr bool keeps_last = true;
+  static constexpr bool has_fast_kernels = true;
+  static constexpr Atomic atomic = if_lock_free<W>(Atomic::store);
+
+  STREW_INLINE static W load(W value) { return value; }
+  STREW_INLINE static W combine(W /*earlier*/, W later) { return later; }
+  STREW_INLINE static W finish(W last, int64_t /*length*/) { return last; }
+};
+
+template <class V>
+struct Floating : ReducerBase<V, std::conditional_t<sizeof(V) == 2, float, V>> {
+  using Acc = typename Floating::Acc;
+  static constexpr bool order_matters = true;
+
+  STREW_INLINE static Acc load(V value) {
+    if constexpr (sizeof(V) == 2) {
+      return to_float(value);
+    } else {
+      return value;
+    }
+  }
+  STREW_INLINE static V finish(Acc result, int64_t /*length*/) {
+    if constexpr (std::is_same_v<V, Float16>) {
+      return to_float16(result);
+    } else if constexpr (std::is_same_v<V, BFloat16>) {
+      return to_bfloat16(result);
+    } else {
+      return result;
+    }
+  }
+};
+
+template <class V>
+struct RealSum : Floating<V> {
+  using Acc = typename Floating<V>::Acc;
+  static constexpr bool has_fast_kernels = true;
+  static constexpr Atomic atomic = if_lock_free<V>(Atomic::add);
+  bool is_mean;
+
+  STREW_INLINE static Acc identity() { return -Acc{0}; }
+  STREW_INLINE static Acc combine(Acc a, Acc b) { return a + b; }
+  [[nodiscard]] STREW_INLINE V finish(Acc sum, int64_t length) const {
+    return Floating<V>::finish(is_mean ? sum / static_cast<Acc>(length) : sum, length);
+  }
+};
+
+template <class V>
+struct RealProduct : Floating<V> {
+  using Acc = typename Floating<V>::Acc;
+
+  STREW_INLINE static Acc identity() { return 1; }
+  STREW_INLINE static Acc combine(Acc a, Acc b) { return a * b; }
+};
+
+template <class Real>
+struct ComplexSum : Floating<Complex<Real>> {
+  using C = Complex<Real>;
+  bool is_mean;
+
+  STREW_INLINE static C identity() { return {-Real{0}, -Real{0}}; }
+  STREW_INLINE static C combine(C a, C b) { return {a.real + b.real, a.imag + b.imag}; }
+  [[nodiscard]] STREW_INLINE C finish(C sum, int64_t length) const {
+    const auto divisor = static_cast<Real>(length);
+    return is_mean ? C{sum.real / divisor, sum.imag / divisor} : sum;
+  }
+};
+
+template <class Real>
+struct ComplexProduct : Floating<Complex<Real>> {
+  using C = Complex<Real>;
+  static constexpr bool has_identity = false;  // (1, 0) times an infinity has a NaN part
+
+  STREW_INLINE static C combine(C a, C b) {
+    // Written as two sums: g++ turns a difference beside a sum into a fused multiply-add even
+    // under -ffp-contract=off.
+    return {a.real * b.real + negated(a.imag) * b.imag, a.real * b.imag + a.imag * b.real};
+  }
+
+ private:
+  STREW_INLINE static Real negated(Real value) {
+    using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+    return bits_as<Real>(
+        static_cast<Bits>(bits_as<Bits>(value) ^ Bits{1} << (8 * sizeof(Real) - 1)));
+  }
+};
+
+template <class U>
+inline constexpr U top_bit = static_cast<U>(U{1} << (8 * sizeof(U) - 1));
+
+/// A mask in place of a branch, which would keep a loop from being vectorised.
+template <class U>
+STREW_INLINE U all_bits(bool condition) {
+  return static_cast<U>(U{0} - static_cast<U>(condition));
+}
+
+template <class U>
+struct IntegerSum : ReducerBase<U, std::uint64_t> {
+  static constexpr Atomic atomic = if_lock_free<U>(Atomic::add);
+  std::uint64_t sign;  ///< the top bit for a signed type, else 0
+  bool is_mean;
+
+  [[nodiscard]] STREW_INLINE std::uint64_t load(U value) const { return (value ^ sign) - sign; }
+  STREW_INLINE static std::uint64_t combine(std::uint64_t a, std::uint64_t b) { return a + b; }
+  [[nodiscard]] STREW_INLINE U finish(std::uint64_t sum, int64_t length) const {
+    if (!is_mean) return static_cast<U>(sum);
+    const auto divisor = static_cast<std::uint64_t>(length);
+    const bool is_negative = sign != 0 && sum >> 63 != 0;
+    return static_cast<U>(is_negative ? ~(~sum / divisor) : sum / divisor);  // rounds down
+  }
+};
+
+template <class U>
+struct IntegerProduct : ReducerBase<U, U> {
+  STREW_INLINE static U identity() { return 1; }
+  STREW_INLINE static U load(U value) { return value; }
+  STREW_INLINE static U combine(U a, U b) { return static_cast<U>(std::uint64_t{a} * b); }
+  STREW_INLINE static U finish(U product, int64_t /*length*/) { return product; }
+};
+
+/// `amin` and `amax` map values to unsigned ranks, of which the highest wins.
+template <class U>
+struct IntegerExtreme : ReducerBase<U, U> {
+  static constexpr Atomic atomic = if_lock_free<U>(Atomic::extreme);
+  U flip;
+
+  [[nodiscard]] STREW_INLINE U load(U value) const { return value ^ flip; }
+  STREW_INLINE static U combine(U a, U b) { return a < b ? b : a; }
+  [[nodiscard]] STREW_INLINE U finish(U rank, int64_t /*length*/) const { return rank ^ flip; }
+};
+
+template <class U>
+struct FloatExtreme : ReducerBase<U, U> {
+  static constexpr bool has_fast_kernels = true;
+  static constexpr Atomic atomic = if_lock_free<U>(Atomic::extreme);
+  U flip;  ///< the sign bit for `amin`, else 0
+  U infinity;
+
+  [[nodiscard]] STREW_INLINE U load(U value) const {
+    const U bits = value ^ flip;
+    const bool is_nan = static_cast<U>(value & ~top_bit<U>) > infinity;
+    return static_cast<U>((bits ^ (all_bits<U>(bits >= top_bit<U>) | top_bit<U>)) |
+                          all_bits<U>(is_nan));
+  }
+  STREW_INLINE static U combine(U a, U b) { return a < b ? b : a; }
+  [[nodiscard]] STREW_INLINE U finish(U rank, int64_t /*length*/) const {
+    return static_cast<U>(rank ^ (all_bits<U>(rank < top_bit<U>) | top_bit<U>)^flip);
+  }
+};
+
+}  // namespace strew::detail

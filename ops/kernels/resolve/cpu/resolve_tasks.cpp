@@ -1,0 +1,107 @@
+// Resolving on a CPU, where a task takes blocks of keys with vector instructions.
+
+#include "ops/kernels/launch/items.hpp"
+#include "ops/kernels/problem/key_list.hpp"
+#include "ops/kernels/resolve/resolve.hpp"
+
+namespace strew::detail {
+namespace {
+
+struct SumKeys {
+  KeySum sum;
+  Positions keys;
+
+  STREW_FUNCTION void operator()(Range points) const {
+    for_each_line(points, sum.extents[sum.rank - 1],
+                  [&](int64_t line, Range part) { sum_line(line, part); });
+  }
+
+  STREW_INLINE void sum_line(int64_t line, Range part) const {
+    const int inner = sum.rank - 1;
+    int64_t origin = sum.origin;
+    int64_t offsets[max_rank]{};
+    int64_t rest = line;
+    for (int dim = inner - 1; dim >= 0; --dim) {
+      const int64_t place = rest % sum.extents[dim];
+      rest /= sum.extents[dim];
+      origin += place * sum.weights[dim];
+      for (int t = 0; t < sum.terms; ++t) offsets[t] += place * sum.term[t].strides[dim];
+    }
+    for (int64_t first = part.first; first < part.last; first += threshold::key_block) {
+      const int64_t count = min(threshold::key_block, part.last - first);
+      int64_t sums[threshold::key_block];
+      const int64_t weight = sum.weights[inner];
+      for (int64_t i = 0; i < count; ++i) sums[i] = origin + (first + i) * weight;
+      bool has_skipped = false;
+      for (int t = 0; t < sum.terms; ++t) {
+        const int64_t step = sum.term[t].strides[inner];
+        const int64_t offset = offsets[t] + first * step;
+
+        add_term(sum.term[t], offset, step, count, sums, has_skipped);
+      }
+      const Positions out = keys;
+      const int64_t start = line * sum.extents[inner] + first;
+      for (int64_t i = 0; i < count; ++i) out.set(start + i, sums[i]);
+    }
+  }
+
+  /// A partial sum is never negative, because the origin covers all negative weights.
+  STREW_INLINE void add_term(const KeyTerm& term, int64_t offset, int64_t step, int64_t count,
+                             int64_t* sums, bool& has_skipped) const {
+    int64_t buffer[threshold::key_block];
+    const KeyBlock block = term.reader.read(offset, step, count, buffer);
+    const int64_t weight = sum.digit[term.digits.first].weight;
+    has_skipped |= block.has_skipped;
+    if (has_skipped || term.digits.size() > 1) {
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t key = block.keys[i];
+        sums[i] = sums[i] < 0 || key < 0 ? skipped_key : sums[i] + sum.weighted(term, key);
+      }
+    } else {
+      STREW_SIMD
+      for (int64_t i = 0; i < count; ++i) sums[i] += block.keys[i] * weight;
+    }
+  }
+};
+
+struct FindBadIndex {
+  KeyReader reader;
+  StridedLoop lines;
+  Dim line;
+  int64_t* from_first_bad;  // how many indices there are from it on
+
+  STREW_FUNCTION void operator()(Range positions) const {
+    bool found = false;
+    for_each_line(positions, line.extent,
+                  [&](int64_t number, Range part) { found = found || search(number, part); });
+  }
+
+  [[nodiscard]] STREW_INLINE bool search(int64_t number, Range range) const {
+    const KeyList keys{reader, lines.locate(number).index, line.step.index, line.extent};
+    bool found = false;
+    keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
+      for (int64_t i = 0; block.has_skipped && !found && i < part.size(); ++i) {
+        found = block.keys[i] == bad_key;
+        if (found)
+          update_maximum(from_first_bad, (lines.size() - number) * line.extent - part.first - i);
+      }
+      return !found;
+    });
+    return found;
+  }
+};
+
+}  // namespace
+
+void resolve_by_tasks(const Runtime& runtime, const KeySum& sum, const Positions& keys) {
+  launch_items(runtime, "strew::resolve", sum.points(), SumKeys{sum, keys});
+}
+
+void find_bad_index_by_tasks(const Runtime& runtime, const KeyReader& reader, StridedLoop loop,
+                             int64_t* from_first_bad) {
+  const int64_t total = loop.size();
+  const Dim line = loop.remove_innermost();
+  launch_items(runtime, "strew::validate", total, FindBadIndex{reader, loop, line, from_first_bad});
+}
+
+}  // namespace strew::detail

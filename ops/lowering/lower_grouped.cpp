@@ -1,0 +1,141 @@
+// Reducing groups that are formed already: those of a plan, a fused operator or a sort.
+
+#include <algorithm>
+#include <numeric>
+
+#include "framework/core/layout.hpp"
+#include "ops/kernels/group/runs.hpp"
+#include "ops/kernels/map/map.hpp"
+#include "ops/kernels/reduce/reduce.hpp"
+#include "ops/kernels/resolve/resolve.hpp"
+#include "ops/lowering/lowering.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// How many columns and slices the workspace has room for, given the partial results of each.
+int64_t affordable_points(const Runtime& runtime, const Groups& groups, DType dtype) {
+  if (!groups.may_reach(run_length)) return INT64_MAX;
+  const DeviceProfile& device = runtime.device;
+  const int64_t left =
+      groups.members * threshold::workspace_per_index - runtime.workspace.bytes_in_use();
+  const int64_t bytes =
+      std::max({left, groups.members * bytes_of<std::uint32_t>,
+                device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
+  const int64_t accumulator = is_integer(dtype) ? 8 : max(size_of(dtype), 4);
+  return bytes / accumulator / max(slots_of(groups), 1);
+}
+
+/// Halves the problem, slices first, until it has no more than `points`.
+template <class Fold>
+void in_slabs(ScatterProblem problem, int64_t points, const Fold& fold) {
+  Dim* const slices = std::find_if(problem.slices.dims, problem.slices.dims + problem.slices.rank,
+                                   [](const Dim& dim) { return dim.extent > 1; });
+  const bool cuts_rows = slices == problem.slices.dims + problem.slices.rank;
+  Dim& cut = cuts_rows ? problem.columns : *slices;
+  // The parts of a row stay aligned, and wide.
+  const int64_t unit = cuts_rows ? threshold::slab_columns : 1;
+  if (problem.slices.size() * problem.columns.extent <= points || cut.extent < 2 * unit)
+    return fold(problem);
+  const int64_t whole = cut.extent;
+  cut.extent = whole / 2 / unit * unit;
+  in_slabs(problem, points, fold);
+  const int64_t bytes = cut.extent * size_of(problem.dtype);
+  problem.table = static_cast<std::byte*>(problem.table) + bytes * cut.step.table;
+  problem.dense = static_cast<const std::byte*>(problem.dense) + bytes * cut.step.dense;
+  cut.extent = whole - cut.extent;
+  in_slabs(problem, points, fold);
+}
+
+struct FactsOfGroups final : ScatterFacts {
+  explicit FactsOfGroups(const Features& of_groups) : features(of_groups) {
+    grouped = Grouped::without_indices;
+  }
+
+  Features describe(ScatterInput /*input*/) override { return features; }
+  bool prove_short_lists(int64_t /*workers*/) override { return false; }
+
+  const Features& features;
+};
+
+}  // namespace
+
+void clear_unvisited(const Runtime& runtime, const Tensor& table, ScatterProblem& problem,
+                     bool visits_every_key) {
+  const int64_t visited = problem.slices.size() * problem.keys.extent * problem.columns.extent;
+  if (!problem.clears_empty || (visits_every_key && visited == table.size())) return;
+  fill_with_zeros(runtime, table);
+  problem.clears_empty = false;
+}
+
+void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& list, Groups groups,
+                 const Weights& weights, const Choice& choice) {
+  if (list.rank > 1) {
+    groups.order = dense_offsets(runtime, list, groups.order, groups.members);
+    problem.list.step.dense = 1;
+  }
+  in_slabs(problem, affordable_points(runtime, groups, problem.dtype),
+           [&](const ScatterProblem& slab) {
+             const Workspace::Scope scope(runtime.workspace);
+             Choice sized = choice;
+             sized.grain = divide_up(choice.grain, problem.slices.size() / slab.slices.size());
+             reduce_groups(runtime, slab, groups, weights, sized);
+           });
+}
+
+GroupedScatter::GroupedScatter(const Grouping& grouping, const Tensor& table,
+                               const ConstTensor& source, const Reduction& reduction,
+                               const Weights& weights)
+    : table_(table), groups_(grouping.groups), weights_(weights) {
+  for (int d = 0; d < table.rank(); ++d) {
+    keyed_.push({grouping.key_extents[d], {.dense = table.strides()[d]}});
+  }
+  StridedLoop shared;
+  for (int d = 0; d < source.rank(); ++d) {
+    const auto table_dim = static_cast<int>(grouping.table_dims[d]);
+    const int64_t table_stride = table_dim < 0 ? 0 : table.strides()[table_dim];
+    (table_dim < 0 ? list_ : shared).push({grouping.shape[d], {table_stride, source.strides()[d]}});
+  }
+  int64_t key_stride = keyed_.dims[0].step.dense;
+  for (int d = 1; d < keyed_.rank; ++d)
+    key_stride = std::gcd(key_stride, keyed_.dims[d].step.dense);
+  problem_ = {{.list = {groups_.members, list_.innermost().step},
+               .keys = {.extent = keyed_.size()},
+               .key_stride = key_stride,
+               .dtype = table.dtype()},
+              table.data(),
+              source.data(),
+              reduction.reduce,
+              reduction.own,
+              reduction.clears_empty};
+  problem_.columns = remove_columns(shared, list_, key_stride);
+  problem_.slices = shared;
+
+  features_ = features_of(problem_);
+  features_.must_fold = true;
+  describe_reducer(problem_, list_, weights.data != nullptr, reduction.order, features_);
+}
+
+void GroupedScatter::run(Runtime& runtime, const ScatterChoice& choice) {
+  record_decision(runtime, features_, groups_.members * size_of(groups_.order.dtype()), choice,
+                  choice.premises);
+  clear_unvisited(runtime, table_, problem_, groups_.key.data == nullptr);
+  if (keyed_.rank > 1) {
+    groups_.key = dense_offsets(runtime, keyed_, groups_.key, groups_.count);
+    problem_.key_stride = 1;
+  }
+  fold_groups(runtime, problem_, list_, groups_, weights_, choice);
+}
+
+void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction, const Weights& weights) {
+  if (grouping.groups.members == 0 || source.size() == 0 || table.size() == 0) {
+    if (reduction.clears_empty) fill_with_zeros(runtime, table);
+    return;
+  }
+  GroupedScatter scatter(grouping, table, source, reduction, weights);
+  FactsOfGroups facts(scatter.features());
+  scatter.run(runtime, choose_scatter(facts, runtime.device, reduction.strategy));
+}
+
+}  // namespace strew::detail

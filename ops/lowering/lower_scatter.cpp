@@ -1,0 +1,264 @@
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/group/group.hpp"
+#include "ops/kernels/map/map.hpp"
+#include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
+#include "ops/kernels/reduce/reduce.hpp"
+#include "ops/lowering/lowering.hpp"
+#include "ops/selection/scratch.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// Only dimensions that stay on one table element lengthen a list, so only their order matters.
+StridedLoop list_dims(const Selection& selection, const Keys& keys, const Shape& source_strides) {
+  StridedLoop list;
+  for (int d = 0; d < selection.shape.rank(); ++d) {
+    if (keys.table_strides[d] == 0) list.push(dim_of(selection, keys, source_strides, d));
+  }
+  return list;
+}
+
+/// Kernels step through a list's indices with a single stride.
+Keys evenly_spaced_keys(const Selection& selection, const IndexResolver& resolver) {
+  const Keys keys = resolver.keys();
+  const bool is_even = list_dims(selection, keys, keys.index_strides).rank <= 1;
+  return is_even ? keys : resolver.combined(false);
+}
+
+struct Lowered {
+  ScatterProblem problem;
+  StridedLoop list;  // has more than one dimension if no single stride leads through the source
+  Features features;
+  Sample sample{};
+  KeySpans spans{};
+};
+
+/// Needs `features.count` to be set.
+void describe_reduction(const Reduction& reduction, DType dtype, Features& features) {
+  const Reduce reduce = reduction.reduce;
+  const bool order_matters =
+      (is_real_float(dtype) || is_complex(dtype)) &&
+      (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
+  const bool accumulates_wider = order_matters && size_of(dtype) == 2;
+  features.works_in_place =
+      reduce == Reduce::assign ||
+      (reduce != Reduce::mean && reduction.own != InitialValue::none && !accumulates_wider);
+  features.may_need_runs =
+      order_matters && reduction.order == Order::fixed && features.count >= run_length;
+}
+
+/// A plan knows exactly what a sample can only suggest.
+void describe_plan(const Groups& groups, Features& features) {
+  features.is_grouped = true;
+  features.looks_sorted = groups.order.data == nullptr;
+  features.may_need_runs = features.may_need_runs && groups.may_reach(run_length);
+  features.may_be_direct = !features.may_need_runs;
+}
+
+int64_t interleaved_slices(const Problem& problem) {
+  const Dim inner = problem.slices.innermost();
+  const int64_t step = std::abs(inner.step.index);
+  return step > 0 && step < std::abs(problem.list.step.index) ? inner.extent : 1;
+}
+
+Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, const Tensor& table,
+              const ConstTensor& source, const Reduction& reduction) {
+  StridedLoop shared;
+  StridedLoop varying;
+  for (int d = 0; d < source.rank(); ++d) {
+    const Dim dim = dim_of(selection, keys, source.strides(), d);
+    if (dim.step.table != 0) (dim.step.index == 0 ? shared : varying).push(dim);
+  }
+  const StridedLoop list = list_dims(selection, keys, source.strides());
+  ScatterProblem problem{
+      {.keys = keys.reader, .key_stride = keys.key_stride, .dtype = source.dtype()},
+      address_at(table, keys.origin),
+      source.data(),
+      reduction.reduce,
+      reduction.own,
+      reduction.clears_empty};
+  problem.columns = remove_columns(shared, list, keys.key_stride);
+  problem.list = {list.size(), list.dims[std::max(list.rank - 1, 0)].step};
+  problem.slices = shared;
+  for (int dim = 0; dim < varying.rank; ++dim) problem.slices.push(varying.dims[dim]);
+
+  Lowered lowered{problem, list, features_of(problem)};
+  Features& features = lowered.features;
+  features.index_per_slice = varying.rank > 0;
+  features.interleaved = interleaved_slices(problem);
+  features.even_source = list.rank <= 1;
+  features.even_destination = keys.every_key_is_a_row;
+  describe_reduction(reduction, source.dtype(), features);
+  describe_reducer(problem, list, false, reduction.order, features);
+  // A sample costs a GPU a trip to the host, and steers it only towards atomics or away from them.
+  const bool may_steer = !runtime.device.is_gpu || (features.has_atomic && !selection.kept &&
+                                                    reduction.strategy == Strategy::automatic);
+  if (may_steer && features.count >= threshold::sampled_count && !features.index_per_slice) {
+    lowered.sample = sample_keys(runtime, problem.keys_of({}));
+    features.looks_sorted = lowered.sample.looks_sorted;
+    features.has_frequent_keys = lowered.sample.has_frequent_keys;
+    features.has_hot_keys = lowered.sample.hot_count > 0;
+    features.has_dominant_key = lowered.sample.dominant >= 0;
+  }
+  if (selection.kept) describe_plan(selection.kept->filled, features);
+  return lowered;
+}
+
+/// `streamed` and `direct`, which write as they go.
+[[maybe_unused]] void reduce_unsorted(Runtime& runtime, const Tensor& destination,
+                                      const IndexResolver& resolver, Lowered& lowered,
+                                      const Choice& choice) {
+  const Features& features = lowered.features;
+  const bool is_direct = choice.strategy == Strategy::direct;
+  // They may write before they meet a bad index. Either a pass over the indices rules that out, or
+  // a copy of the destination undoes it, whichever moves less.
+  const bool writes_unchecked = is_direct ? !features.may_need_runs : features.index_per_slice;
+  std::optional<ConstTensor> backup;
+  if (writes_unchecked && lowered.problem.own != InitialValue::zero && resolver.may_fail()) {
+    if (destination.size() * size_of(destination.dtype()) * threshold::backup_cost <
+        resolver.index_bytes()) {
+      backup = private_copy(runtime, destination);
+    } else {
+      resolver.validate();
+    }
+  }
+  clear_unvisited(runtime, destination, lowered.problem, !is_direct);
+  if (is_direct) {
+    reduce_direct(runtime, lowered.problem, lowered.spans, choice);
+  } else {
+    reduce_streamed(runtime, lowered.problem, choice);
+  }
+  try {
+    resolver.check_flag();
+  } catch (const IndexError&) {
+    if (backup) copy_elements(runtime, destination, *backup);
+    throw;
+  }
+}
+
+/// A flag that stays on the device keeps the kernel from writing if an index is bad.
+void reduce_in_any_order(Runtime& runtime, const Tensor& table, const IndexResolver& resolver,
+                         ScatterProblem& problem) {
+  const int* const bad_index_flag =
+      problem.own == InitialValue::zero ? nullptr : resolver.flag_ahead();
+  clear_unvisited(runtime, table, problem, false);
+  reduce_atomically(runtime, problem, bad_index_flag);
+  resolver.check_flag();
+}
+
+void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver& resolver,
+                     Lowered& lowered, const Choice& choice) {
+  ScatterProblem& problem = lowered.problem;
+  const Groups groups = group_keys(runtime, problem.keys_of({}), choice);
+  if (groups.members < problem.list.extent) resolver.check_flag();
+  // Keys that are no rows must not be cleared with the empty groups.
+  clear_unvisited(runtime, table, problem,
+                  groups.key.data == nullptr && lowered.features.even_destination);
+  fold_groups(runtime, problem, lowered.list, groups, {}, choice);
+}
+
+/// Lowers a scatter for whichever input the chooser asks about, and runs what it chose.
+class Scatter final : public ScatterFacts {
+ public:
+  Scatter(Runtime& runtime, const Selection& selection, const IndexResolver& resolver,
+          const Tensor& table, const ConstTensor& source, const Reduction& reduction,
+          const Grouping* grouping)
+      : runtime_(runtime),
+        selection_(selection),
+        resolver_(resolver),
+        table_(table),
+        source_(source),
+        reduction_(reduction),
+        grouping_(grouping) {
+    if (selection.kept) {
+      grouped = Grouped::by_plan;
+      has_strided_keys = resolver.reads_in_place();
+    }
+    if (grouping != nullptr) grouped = Grouped::for_winners;
+  }
+
+  Features describe(ScatterInput input) override {
+    if (input == ScatterInput::groups) {
+      const Grouping grouping =
+          grouping_ != nullptr
+              ? *grouping_
+              : group(runtime_, selection_, reduction_.bounds, reduction_.clears_empty);
+      return from_groups_.emplace(grouping, table_, source_, reduction_, Weights{}).features();
+    }
+    const Keys keys = input == ScatterInput::one_list ? resolver_.combined(true)
+                                                      : evenly_spaced_keys(selection_, resolver_);
+    return from_keys_.emplace(lower(runtime_, selection_, keys, table_, source_, reduction_))
+        .features;
+  }
+
+  bool prove_short_lists([[maybe_unused]] int64_t workers) override {
+    std::optional<KeySpans> spans;
+    if constexpr (!on_gpu)
+      spans = detail::prove_short_lists(runtime_, from_keys_->problem.keys_of({}), workers);
+    resolver_.check_flag();
+    if (spans) from_keys_->spans = *spans;
+    return spans.has_value();
+  }
+
+  void run(const ScatterChoice& choice) {
+    if (choice.input == ScatterInput::groups) return from_groups_->run(runtime_, choice);
+    Lowered& lowered = *from_keys_;
+    record_decision(runtime_, lowered.features, resolver_.index_bytes(), choice, choice.premises);
+    if (folds_groups(choice.strategy))
+      return sort_and_reduce(runtime_, table_, resolver_, lowered, choice);
+    if (choice.strategy == Strategy::atomic)
+      return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);
+    if constexpr (!on_gpu) {
+      if (choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct)
+        return reduce_unsorted(runtime_, table_, resolver_, lowered, choice);
+      clear_unvisited(runtime_, table_, lowered.problem, true);
+      if (choice.strategy == Strategy::chunked) {
+        reduce_chunked(runtime_, lowered.problem, lowered.features.chunking, choice.workers);
+      } else {
+        reduce_binned(runtime_, lowered.problem, lowered.sample, choice);
+      }
+      resolver_.check_flag();
+    }
+  }
+
+ private:
+  Runtime& runtime_;
+  const Selection& selection_;
+  const IndexResolver& resolver_;
+  const Tensor& table_;
+  const ConstTensor& source_;
+  const Reduction& reduction_;
+  const Grouping* grouping_;
+  std::optional<Lowered> from_keys_;
+  std::optional<GroupedScatter> from_groups_;
+};
+
+}  // namespace
+
+void check_reduction(DType dtype, Reduce reduce) {
+  if (dtype == DType::opaque && reduce != Reduce::assign)
+    reject("structs can only be assigned, but reduce is ", name_of(reduce));
+  const bool needs_order = reduce == Reduce::amin || reduce == Reduce::amax;
+  if ((needs_order && is_complex(dtype)) || (reduce == Reduce::mean && dtype == DType::boolean)) {
+    reject("reduce ", name_of(reduce), " is not defined for ", name_of(dtype));
+  }
+}
+
+void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction, const Grouping* grouping) {
+  if (runtime.is_dry()) return;
+  const IndexResolver resolver(runtime, selection, table.strides(), reduction.bounds);
+  const bool skips_every_index = (grouping != nullptr && grouping->groups.members == 0) ||
+                                 (selection.kept && selection.kept->filled.members == 0);
+  if (source.size() == 0 || table.size() == 0 || skips_every_index) {
+    resolver.validate();
+    if (reduction.clears_empty) fill_with_zeros(runtime, table);
+    return;
+  }
+  Scatter scatter(runtime, selection, resolver, table, source, reduction, grouping);
+  scatter.run(choose_scatter(scatter, runtime.device, reduction.strategy));
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,75 @@
+#include "ops/lowering/lowering.hpp"
+
+#include <limits>
+
+#include "framework/core/names.hpp"
+#include "ops/kernels/problem/word_loop.hpp"
+#include "ops/kernels/reducers/with_weighted_reducer.hpp"
+
+namespace strew::detail {
+
+Dim remove_columns(StridedLoop& shared, const StridedLoop& others, int64_t key_stride) {
+  if (shared.rank == 0) return {};
+  const auto distance = [&](int dim) {
+    return std::abs(shared.dims[dim].step.table) + std::abs(shared.dims[dim].step.dense);
+  };
+  int nearest = 0;
+  for (int dim = 1; dim < shared.rank; ++dim) {
+    if (distance(dim) <= distance(nearest)) nearest = dim;
+  }
+  const Offsets step = shared.dims[nearest].step;
+  int64_t dense_step = std::numeric_limits<int64_t>::max();
+  for (int dim = 0; dim < others.rank; ++dim) {
+    dense_step = min(dense_step, std::abs(others.dims[dim].step.dense));
+  }
+  const bool is_closer =
+      std::abs(step.table) < std::abs(key_stride) || std::abs(step.dense) < dense_step;
+  return is_closer ? shared.remove(nearest) : Dim{};
+}
+
+Features features_of(const Problem& problem) {
+  const Dim& columns = problem.columns;
+  const bool is_scalar = columns.extent == 1;
+  return {
+      .element_bytes = size_of(problem.dtype),
+      .slices = problem.slices.size(),
+      .count = problem.list.extent,
+      .extent = problem.keys.extent,
+      .width = columns.extent,
+      .contiguous_rows = is_scalar || (columns.step.table == 1 && columns.step.dense == 1),
+      .packed_list =
+          (is_scalar || columns.step.dense == 1) && problem.list.step.dense == columns.extent,
+  };
+}
+
+void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bool is_weighted,
+                      Order order, Features& features) {
+  const auto describe = [&](auto reducer) {
+    using R = decltype(reducer);
+    features.has_fast_kernels = R::has_fast_kernels;
+    features.keeps_last = R::keeps_last;
+    features.may_stage = is_staged<R>;
+    features.has_atomic = R::atomic != Atomic::none && order == Order::any &&
+                          problem.reduce != Reduce::mean &&
+                          (R::keeps_last || problem.own != InitialValue::none);
+    const bool needs_lengths = problem.reduce == Reduce::mean || problem.own == InitialValue::none;
+    if (is_chunked<R> && R::order_matters) features.chunking = Chunking::ordered;
+    if (is_chunked<R> && !needs_lengths && (!R::order_matters || order == Order::any))
+      features.chunking = Chunking::free;
+  };
+  if (is_weighted) {
+    with_weighted_reducer(problem.dtype, problem.reduce, {}, describe);
+  } else {
+    with_reducer(problem.dtype, problem.reduce, describe);
+  }
+  features.alignment = row_alignment(problem, list, problem.table, problem.dense);
+}
+
+void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
+                     const Choice& choice, const Premises& premises) {
+  const int64_t elements = features.slices * features.count * features.width;
+  runtime.decision = {name_of(choice.strategy), policy_of(choice), choice.reason,
+                      index_bytes + 2 * elements * features.element_bytes, premises};
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+// From a selection to a Problem, a strategy and its kernels.
+
+#include "framework/policy/scatter_chooser.hpp"
+#include "ops/kernels/problem/problem.hpp"
+#include "ops/selection/grouping.hpp"
+#include "ops/selection/index_resolver.hpp"
+
+namespace strew::detail {
+
+/// Fills `result`, which has the selection's shape, from the table.
+void run_gather(Runtime& runtime, const Selection& selection, const Tensor& result,
+                const ConstTensor& table, const GatherOptions& options);
+
+struct Reduction {
+  Reduce reduce = Reduce::sum;
+  InitialValue own = InitialValue::self;
+  bool clears_empty = false;  ///< every element that gets no contribution becomes zero
+  Bounds bounds = Bounds::error;
+  Order order = Order::fixed;
+  Strategy strategy = Strategy::automatic;
+};
+
+/// The sum into zeros that is the gradient of a gather.
+template <class Options>
+Reduction sum_into_zeros(const Options& options) {
+  return {Reduce::sum, InitialValue::zero, true, options.bounds, options.order, options.strategy};
+}
+
+void check_reduction(DType dtype, Reduce reduce);
+
+/// Reduces `source`, which has the selection's shape, into the table. A caller that has grouped the
+/// selection to find its winners passes that `grouping`.
+void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction,
+                 const Grouping* grouping = nullptr);
+
+/// The same for an operator that has groups in place of indices. `source` has the grouping's shape.
+void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,
+                 const ConstTensor& source, const Reduction& reduction,
+                 const Weights& weights = {});
+
+/// A scatter whose contributions are grouped by destination. It must have some.
+class GroupedScatter {
+ public:
+  GroupedScatter(const Grouping& grouping, const Tensor& table, const ConstTensor& source,
+                 const Reduction& reduction, const Weights& weights);
+
+  [[nodiscard]] const Features& features() const { return features_; }
+  void run(Runtime& runtime, const ScatterChoice& choice);
+
+ private:
+  const Tensor& table_;
+  Groups groups_;
+  Weights weights_;
+  StridedLoop keyed_;  ///< from a group's key to its row of the table
+  StridedLoop list_;   ///< from a position in the list to its row of the source
+  ScatterProblem problem_;
+  Features features_;
+};
+
+/// Folds the groups into the problem's table. `list` leads from a position to its source row.
+void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& list, Groups groups,
+                 const Weights& weights, const Choice& choice);
+
+/// Clears a destination that is to start from zero, unless the kernel will visit all of it anyway.
+/// Afterwards the problem says whether the kernel must clear what it visits.
+void clear_unvisited(const Runtime& runtime, const Tensor& table, ScatterProblem& problem,
+                     bool visits_every_key);
+
+/// Takes out of `shared`, whose dimensions all use one key, the one to treat as a row's columns.
+/// It takes none if stepping along `others` stays closer in memory on both sides.
+Dim remove_columns(StridedLoop& shared, const StridedLoop& others, int64_t key_stride);
+
+/// The features that gathers and scatters have in common.
+Features features_of(const Problem& problem);
+
+/// Adds the features that tell which team kernels can run a scatter.
+void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bool is_weighted,
+                      Order order, Features& features);
+
+void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
+                     const Choice& choice, const Premises& premises = {});
+
+}  // namespace strew::detail

@@ -1,0 +1,141 @@
+#include "ops/selection/fused_indices.hpp"
+
+#include "framework/core/layout.hpp"
+#include "ops/kernels/group/regroup.hpp"
+#include "ops/kernels/resolve/resolve.hpp"
+#include "ops/selection/index_resolver.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// One end of every link.
+struct End {
+  Positions keys;
+  int64_t extent;
+};
+
+End checked_end(const Call& call, const Index& index, const char* name, int64_t extent,
+                Bounds bounds) {
+  const Selection selection = select_slices(call, {extent}, 0, index, {name});
+  if (call.runtime().is_dry()) return {{}, extent};
+  return {IndexResolver(call.runtime(), selection, {1}, bounds).combined(false).values, extent};
+}
+
+/// The keys of `end`, with a gap also wherever `other` has one.
+Positions keys_of_whole_pairs(Runtime& runtime, const End& end, const End& other, int64_t count) {
+  KeySum sum{.rank = 1, .extents = {count}};
+  for (const End* term : {&end, &other}) {
+    sum.digit[sum.terms].weight = term == &end ? 1 : 0;
+    sum.term[sum.terms] = {
+        {term->keys.data, term->extent, nullptr, 0, term->keys.dtype(), Bounds::skip},
+        {1},
+        {sum.terms, sum.terms + 1}};
+    ++sum.terms;
+  }
+  const auto keys = Positions::take(runtime.workspace, count, Positions::needs_64_bits(end.extent));
+  resolve(runtime, sum, keys);
+  return keys;
+}
+
+FusedGroups grouped_by(Runtime& runtime, const End& end, const End& other, int64_t count,
+                       bool has_skipped) {
+  const Positions keys = has_skipped ? keys_of_whole_pairs(runtime, end, other, count) : end.keys;
+  const Groups groups = group_positions(runtime, keys, count, end.extent);
+  return {groups, composed(runtime, other.keys, groups.order, groups.members)};
+}
+
+Groups segments_of(const Call& call, const Index& operand, int64_t count) {
+  Runtime& runtime = call.runtime();
+  if (runtime.is_dry()) return {};
+  const Index offsets = call.source(operand, {"offsets"});
+  const ConstTensor& values = offsets.values();
+  const int base = offsets.base();
+  const auto begin =
+      Positions::take(runtime.workspace, values.size(), Positions::needs_64_bits(count));
+  const KeyReader reader{values.data(), count + 1, nullptr, base, values.dtype(), Bounds::skip};
+  if (const auto bad = read_offsets(runtime, reader, values.strides()[0], values.size(), begin)) {
+    throw IndexError(text("offsets has the value ", fetch_element(runtime, values, *bad),
+                          " at position ", *bad, ", but must run from ", base, " to ", count + base,
+                          " without falling"));
+  }
+  return {.begin = begin, .count = values.size() - 1, .members = count};
+}
+
+FusedIndices checked_plan(const FusedIndices& kept, int64_t extent, int64_t source_extent,
+                          Bounds bounds) {
+  check_planned_bounds(kept.bounds, bounds);
+  if (extent != kept.extent || source_extent != kept.source_extent) {
+    reject("the plan reduces ", kept.source_extent, " rows into ", kept.extent,
+           ", but the operands have ", source_extent, " and ", extent);
+  }
+  return {kept.op,     kept.shape,          extent,        source_extent,
+          kept.bounds, kept.by_destination, kept.by_source};
+}
+
+}  // namespace
+
+int64_t segment_count(const Index& offsets) {
+  const ConstTensor& values = offsets.values();
+  require_integers(values, {"offsets"});
+  if (values.rank() != 1 || values.size() == 0) {
+    reject("offsets has shape ", values.shape(),
+           ", but must be a vector with one more entry than there are segments");
+  }
+  return values.size() - 1;
+}
+
+FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands, int64_t extent,
+                                 int64_t source_extent, Bounds bounds, Ends ends) {
+  if (operands.kept != nullptr) return checked_plan(*operands.kept, extent, source_extent, bounds);
+  Runtime& runtime = call.runtime();
+  const bool has_offsets = operands.op != Fused::gather_scatter;
+  if (operands.op == Fused::segment_reduce) {
+    return {operands.op, {source_extent},
+            extent,      source_extent,
+            bounds,      {segments_of(call, *operands.destinations, source_extent), {}}};
+  }
+
+  FusedIndices indices{operands.op, operands.sources->values().shape(), extent, source_extent,
+                       bounds};
+  const int64_t count = element_count(indices.shape);
+  const bool has_skipped = bounds == Bounds::skip;
+  End destinations{{}, extent};
+  if (!has_offsets) {
+    require_shape(operands.sources->values(), "src_index", operands.destinations->values().shape());
+    destinations = checked_end(call, *operands.destinations, "index", extent, bounds);
+  }
+  const End sources = checked_end(call, *operands.sources, has_offsets ? "index" : "src_index",
+                                  source_extent, bounds);
+  if (runtime.is_dry()) return indices;
+  if (has_offsets) {
+    indices.by_destination = {segments_of(call, *operands.destinations, count), sources.keys};
+    if (has_skipped || ends.source)
+      destinations.keys = group_of_each_position(runtime, indices.by_destination.groups, count);
+  }
+  if (ends.destination && (has_skipped || !has_offsets)) {
+    indices.by_destination = grouped_by(runtime, destinations, sources, count, has_skipped);
+  }
+  if (ends.source)
+    indices.by_source = grouped_by(runtime, sources, destinations, count, has_skipped);
+  return indices;
+}
+
+std::shared_ptr<const FusedIndices> plan_fused_indices(const char* name, Context& context,
+                                                       const FusedOperands& operands,
+                                                       int64_t extent, int64_t source_extent,
+                                                       Bounds bounds) {
+  return as_operator(name, [&] {
+    const Call call(context);
+    require_extent(extent);
+    require_extent(source_extent);
+    auto indices = std::make_shared<FusedIndices>(
+        group_fused_indices(call, operands, extent, source_extent, bounds, {}));
+    for (FusedGroups* grouped : {&indices->by_destination, &indices->by_source}) {
+      grouped->groups = indices->memory.keep(call.runtime(), grouped->groups);
+      grouped->rows = indices->memory.keep(call.runtime(), grouped->rows, grouped->groups.members);
+    }
+    return indices;
+  });
+}
+
+}  // namespace strew::detail

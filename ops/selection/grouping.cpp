@@ -1,0 +1,138 @@
+#include "ops/selection/grouping.hpp"
+
+#include "framework/core/layout.hpp"
+#include "framework/core/names.hpp"
+#include "ops/kernels/group/group.hpp"
+#include "ops/kernels/group/regroup.hpp"
+#include "ops/selection/index_resolver.hpp"
+
+namespace strew::detail {
+namespace {
+
+DimSet indexed_dims(const Selection& selection) {
+  DimSet dims;
+  for (const IndexedAxis& axis : selection.axes) dims.add(axis.dims);
+  return dims;
+}
+
+Shape extents_within(const Shape& table, const DimSet& dims) {
+  Shape extents;
+  for (int d = 0; d < table.rank(); ++d) extents.push_back(dims.has(d) ? table[d] : 1);
+  return extents;
+}
+
+/// All but the groups. A dimension of the table along which the index varies joins the key.
+Grouping arrangement_of(const Selection& selection) {
+  Grouping grouping{selection.shape,
+                    selection.table_dims,
+                    extents_within(selection.table_shape, indexed_dims(selection)),
+                    filled_shape(selection.shape.rank(), 0),
+                    {}};
+  int64_t stride = 1;
+  for (int d = selection.shape.rank() - 1; d >= 0; --d) {
+    if (selection.table_dims[d] == Selection::no_dim) {
+      grouping.numbering[d] = stride;
+      stride *= selection.shape[d];
+    } else if (selection.varies_along(d)) {
+      grouping.key_extents[static_cast<int>(selection.table_dims[d])] = selection.shape[d];
+      grouping.table_dims[d] = Selection::no_dim;
+    }
+  }
+  return grouping;
+}
+
+}  // namespace
+
+int64_t Grouping::positions() const {
+  int64_t count = 1;
+  for (int d = 0; d < shape.rank(); ++d) count *= table_dims[d] == Selection::no_dim ? shape[d] : 1;
+  return count;
+}
+
+Groups group_positions(Runtime& runtime, const Positions& keys, int64_t count, int64_t extent) {
+  if (count == 0 || extent == 0) return {};
+  const Choice choice = choose_sort(count, extent, runtime.device);
+  return group_keys(
+      runtime, {{keys.data, extent, nullptr, 0, keys.dtype(), Bounds::skip}, 0, 1, count}, choice);
+}
+
+Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool for_every_row) {
+  Grouping grouping = arrangement_of(selection);
+  if (selection.kept) {
+    check_planned_bounds(selection.kept->bounds, bounds);
+    grouping.groups = for_every_row ? selection.kept->every_row : selection.kept->filled;
+    return grouping;
+  }
+  const IndexResolver resolver(runtime, selection, row_major_strides(grouping.key_extents), bounds);
+  const CombinedKeys keys = resolver.combined(true);
+  grouping.groups = group_positions(runtime, keys.values, keys.count, keys.reader.extent);
+  return grouping;
+}
+
+Positions list_named_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room) {
+  groups = without_empty_groups(runtime, groups);
+  if (groups.count > min(rows.size(), room)) {
+    reject("index names ", groups.count, " distinct rows, but rows has room for ", rows.size(),
+           " and sums for ", room);
+  }
+  write_positions(runtime, restrided(rows, {groups.count}, rows.strides()), groups.key);
+  return std::exchange(groups.key, {});
+}
+
+Positions PlanMemory::keep(const Runtime& runtime, const Positions& values, int64_t count) {
+  if (values.data == nullptr) return values;
+  const int64_t bytes = count * size_of(values.dtype());
+  void* const copy =
+      blocks_.emplace_back(allocate_bytes("strew::plan", bytes, kernel_memory)).get();
+  runtime.copy(copy, kernel_memory, values.data, kernel_memory, bytes);
+  return {copy, values.is_64_bit};
+}
+
+Groups PlanMemory::keep(Runtime& runtime, const Groups& groups) {
+  return {keep(runtime, groups.key, groups.count),
+          keep(runtime, groups.begin, groups.count + 1),
+          keep(runtime, groups.order, groups.members),
+          groups.count,
+          groups.members,
+          longest_group(runtime, groups)};
+}
+
+Selection keep(Runtime& runtime, const Selection& selection, Bounds bounds, bool with_groups) {
+  const auto kept = std::make_shared<PlannedGroups>();
+  kept->bounds = bounds;
+  const DimSet dims = indexed_dims(selection);
+  const Shape extents = extents_within(selection.table_shape, dims);
+  const CombinedKeys keys =
+      IndexResolver(runtime, selection, row_major_strides(extents), bounds).combined(false);
+  const ConstTensor copy =
+      kept->memory.keep(runtime, keys.values, keys.count).as_vector(keys.count);
+  Selection planned = selection;
+  planned.axes = {
+      {copy, {}, IndexedAxis::flattened, dims, element_count(extents), keys.index_strides}};
+  if (with_groups) {
+    const Groups groups = group(runtime, planned, Bounds::skip).groups;
+    kept->filled = kept->memory.keep(runtime, without_empty_groups(runtime, groups));
+    kept->every_row = kept->filled;
+    if (groups.key.data == nullptr) {
+      kept->every_row.key = {};
+      kept->every_row.count = groups.count;
+      kept->every_row.begin = kept->memory.keep(runtime, groups.begin, groups.count + 1);
+    }
+  }
+  planned.kept = kept;
+  return planned;
+}
+
+void check_planned_bounds(Bounds planned, Bounds asked) {
+  if (asked != Bounds::error && asked != planned) {
+    reject("bounds is ", name_of(asked), ", but the plan was made with ", name_of(planned));
+  }
+}
+
+void check_planned_use(PlanUse planned, PlanUse asked) {
+  if (planned != PlanUse::all && planned != asked)
+    reject("the plan was made only for PlanUse::",
+           planned == PlanUse::gather ? "gather" : "reduce");
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,39 @@
+#include "ops/selection/scratch.hpp"
+#include "ops/selection/opaque.hpp"
+
+namespace strew::detail {
+
+namespace {
+
+Tensor packed_copy(Runtime& runtime, const ConstTensor& tensor) {
+  if (runtime.is_dry()) return meta_tensor(tensor.dtype(), tensor.shape());
+  Tensor copy(runtime.workspace.take<std::byte>(tensor.size() * tensor.element_bytes()),
+              tensor.dtype(), tensor.shape(), row_major_strides(tensor.shape()), kernel_memory, {},
+              tensor.element_bytes());
+  if (tensor.dtype() == DType::opaque) {
+    const OpaqueWords words(copy, tensor);
+    copy_elements(runtime, words.of(copy), words.of(tensor));
+  } else {
+    copy_elements(runtime, copy, tensor);
+  }
+  return copy;
+}
+
+}  // namespace
+
+Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape) {
+  return {runtime.workspace.take<std::byte>(element_count(shape) * size_of(dtype)), dtype, shape,
+          row_major_strides(shape), kernel_memory};
+}
+
+ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand) {
+  const Tensor copy = packed_copy(runtime, without_repeats(operand));
+  return restrided(copy, operand.shape(), broadcast_strides(copy, operand.shape()).value());
+}
+
+ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor) {
+  if (const auto stride = flat_stride(tensor)) return restrided(tensor, {tensor.size()}, {*stride});
+  return restrided(packed_copy(runtime, tensor), {tensor.size()}, {1});
+}
+
+}  // namespace strew::detail

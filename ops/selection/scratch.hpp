@@ -1,0 +1,37 @@
+#pragma once
+
+// Tensors in the workspace.
+
+#include "framework/core/layout.hpp"
+#include "framework/core/runtime.hpp"
+#include "ops/kernels/common/positions.hpp"
+#include "ops/kernels/map/map.hpp"
+
+namespace strew::detail {
+
+/// Row-major and uninitialised.
+Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape);
+
+/// Dimensions that are broadcast stay so.
+ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand);
+
+/// A vector of the elements in row-major order: a copy if no single stride leads through them.
+ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor);
+
+/// The elements in row-major order as weights, without an `order`.
+inline Weights as_weights(Runtime& runtime, const ConstTensor& tensor) {
+  const ConstTensor flat = flattened(runtime, tensor);
+  return {flat.data(), flat.strides()[0]};
+}
+
+/// Lets write(vector) fill the tensor in row-major order.
+template <class Write>
+void write_flattened(Runtime& runtime, const Tensor& tensor, const Write& write) {
+  if (const auto stride = flat_stride(tensor))
+    return write(restrided(tensor, {tensor.size()}, {*stride}));
+  const Tensor packed = scratch_tensor(runtime, tensor.dtype(), tensor.shape());
+  write(restrided(packed, {tensor.size()}, {1}));
+  copy_elements(runtime, tensor, packed);
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,16 @@
+set(check -P ${CMAKE_CURRENT_SOURCE_DIR}/CheckIncludes.cmake)
+add_test(NAME architecture.includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} ${check})
+
+# The control: a tree with each fault that the check must find.
+set(faulty ${CMAKE_CURRENT_BINARY_DIR}/faulty)
+file(WRITE ${faulty}/docs/architecture.md "
+| `ops/low` | | `high` |
+| `ops/idle` | | `low` |
+| `ops/high` | | `low` |
+")
+file(WRITE ${faulty}/ops/high/team/a.hpp "#include \"ops/low/cpu/b.hpp\"\n")
+file(WRITE ${faulty}/ops/low/cpu/b.hpp "#include \"ops/high/team/a.hpp\"\n")
+file(WRITE ${faulty}/ops/stray/c.hpp "")
+add_test(NAME architecture.control COMMAND ${CMAKE_COMMAND} -DROOT=${faulty} ${check})
+set_tests_properties(architecture.control PROPERTIES PASS_REGULAR_EXPRESSION
+  "low uses 'high'.*a.hpp must not include.*b.hpp must not include.*c.hpp is in no folder.*idle does not use")

@@ -1,0 +1,164 @@
+#include "framework/policy/chooser.hpp"
+
+#include "framework/policy/thresholds.hpp"
+#include "tests/support/arrays.hpp"
+
+namespace strew::test {
+namespace {
+
+constexpr DeviceProfile laptop{.threads = 2};
+constexpr DeviceProfile node{.threads = 128};
+constexpr DeviceProfile gpu{.is_gpu = true, .threads = 100'000};
+constexpr int64_t million = 1'000'000;
+
+std::string_view gathers(const Features& f, const DeviceProfile& device = laptop) {
+  return name_of(choose(Direction::gather, f, device).strategy);
+}
+std::string_view scatters(const Features& f, const DeviceProfile& device = laptop) {
+  return name_of(choose(Direction::scatter, f, device).strategy);
+}
+
+TEST(Chooser, RowsGoByWidthAndStride) {
+  EXPECT_EQ(gathers({.width = 1}), "scalar");
+  EXPECT_EQ(gathers({.width = 16}), "narrow");
+  EXPECT_EQ(gathers({.width = 17}), "wide");
+  EXPECT_EQ(gathers({.element_bytes = 8, .width = 9}), "wide");
+  EXPECT_EQ(gathers({.width = 2, .contiguous_rows = false}), "strided");
+  EXPECT_EQ(scatters({.width = 4}), "narrow");
+  EXPECT_EQ(scatters({.width = 5}), "wide");
+  EXPECT_EQ(scatters({.width = 64, .contiguous_rows = false}), "strided");
+}
+
+TEST(Chooser, ScalarScattersGoBySizeDataAndThreads) {
+  const Features histogram{.count = 10 * million, .extent = 1000};
+  EXPECT_EQ(scatters(histogram), "streamed");
+  EXPECT_EQ(scatters(histogram, node), "binned");
+  EXPECT_EQ(scatters({.slices = 500, .count = 5000, .extent = 1000}, node), "streamed");
+  EXPECT_EQ(scatters({.count = 10 * million, .extent = 1000, .has_hot_keys = true}), "binned");
+  EXPECT_EQ(scatters({.count = 10 * million, .extent = 10 * million}), "binned");
+  EXPECT_EQ(scatters({.count = 10 * million, .extent = million, .looks_sorted = true}), "scalar");
+  EXPECT_EQ(scatters({.count = 1000, .extent = 1000 * million}), "scalar");
+}
+
+TEST(Chooser, ThreadsShareLongListsInChunks) {
+  Features f{.count = 10 * million, .extent = 1000, .chunking = Chunking::ordered};
+  EXPECT_EQ(scatters(f), "chunked");
+  EXPECT_EQ(scatters(f, node), "binned");
+  EXPECT_EQ(scatters(f, {.threads = 1}), "streamed");
+  f.extent = 10'000;
+  EXPECT_EQ(scatters(f), "streamed");
+  f.chunking = Chunking::free;
+  EXPECT_EQ(scatters(f), "chunked");
+  EXPECT_EQ(scatters(f, node), "chunked");
+}
+
+TEST(Chooser, AFewThreadsOwnCellsRatherThanCountLists) {
+  Features f{
+      .count = 4 * million, .extent = 100'000, .works_in_place = true, .may_need_runs = true};
+  const Choice choice = choose(Direction::scatter, f, {.threads = 2});
+  EXPECT_EQ(choice.strategy, Strategy::streamed);
+  EXPECT_EQ(choice.owners, 2);
+  EXPECT_EQ(scatters(f, node), "binned");
+  f.may_need_runs = false;
+  EXPECT_EQ(scatters(f), "direct");
+}
+
+TEST(Chooser, InterleavedSlicesAreStreamedInBandsThatFitInCache) {
+  Features f{.slices = 700,
+             .count = 5000,
+             .extent = 2000,
+             .packed_list = false,
+             .interleaved = 700,
+             .index_per_slice = true};
+  const Choice choice = choose(Direction::scatter, f, {.threads = 2});
+  EXPECT_EQ(choice.strategy, Strategy::streamed);
+  EXPECT_GE(choice.band, threshold::min_band);
+  EXPECT_LE(choice.band * f.extent * accumulator_bytes(f), DeviceProfile{}.private_cache_bytes);
+  EXPECT_NE(scatters(f, node), "streamed");  // too few bands for its threads
+  f.count = f.extent = million;
+  EXPECT_NE(scatters(f), "streamed");
+}
+
+TEST(Chooser, AGpuRunsItsOwnKernelsForAStrategyOfCpus) {
+  EXPECT_EQ(choose(Direction::scatter, {}, gpu, Strategy::binned).strategy, Strategy::team);
+  EXPECT_THROW(choose(Direction::scatter, {.width = 2}, gpu, Strategy::binned), ArgumentError);
+}
+
+TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
+  Features mesh{.count = 4 * million,
+                .extent = million,
+                .width = 3,
+                .works_in_place = true,
+                .may_need_runs = true};
+  EXPECT_EQ(scatters(mesh), "direct");
+  EXPECT_EQ(scatters(mesh, node), "narrow");
+  mesh.may_be_direct = false;
+  EXPECT_EQ(scatters(mesh), "narrow");
+  EXPECT_EQ(scatters({.slices = million,
+                      .count = 6,
+                      .extent = 10,
+                      .index_per_slice = true,
+                      .works_in_place = true},
+                     node),
+            "direct");
+}
+
+TEST(Chooser, APlanFoldsItsGroupsOfScalarsIfTheyAreLong) {
+  EXPECT_EQ(scatters({.count = 8 * million, .extent = million, .is_grouped = true}), "scalar");
+  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .is_grouped = true}), "binned");
+  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .must_fold = true}), "scalar");
+}
+
+TEST(Chooser, APlanAssignsOnlyTheLastOfEachList) {
+  Features f{.count = 3 * million, .extent = million, .works_in_place = true, .is_grouped = true};
+  EXPECT_EQ(scatters(f), "direct");
+  f.keeps_last = true;
+  EXPECT_EQ(scatters(f), "scalar");
+}
+
+TEST(Chooser, GpusGetTeams) {
+  EXPECT_EQ(gathers({.width = 64}, gpu), "team");
+  EXPECT_EQ(scatters({.width = 64}, gpu), "team");
+  EXPECT_EQ(policy_of(choose(Direction::scatter, {}, gpu)), "TeamPolicy");
+}
+
+TEST(Chooser, WordsAreAsWideAsAlignmentAllows) {
+  const auto word = [](const Features& f) { return choose(Direction::gather, f, gpu).word_bytes; };
+  EXPECT_EQ(word({.width = 64, .alignment = 256}), 16);
+  EXPECT_EQ(word({.width = 64, .alignment = 8}), 8);
+  EXPECT_EQ(word({.width = 64, .contiguous_rows = false, .alignment = 256}), 4);
+}
+
+TEST(Chooser, SmallCallsAreOneTask) {
+  const Features small{.count = 256, .extent = 1000};
+  EXPECT_GE(choose(Direction::gather, small, node).grain, small.count);
+  EXPECT_EQ(choose(Direction::scatter, small, node).workers, 1);
+}
+
+TEST(Chooser, PositionsWidenBeforeTheyOverflow) {
+  const auto is_wide = [](const Features& f) {
+    return choose(Direction::scatter, f, laptop, Strategy::scalar).has_64_bit_positions;
+  };
+  EXPECT_FALSE(is_wide({.count = 4000 * million, .extent = 4000 * million}));
+  EXPECT_TRUE(is_wide({.count = int64_t{1} << 32}));
+  EXPECT_TRUE(is_wide({.extent = int64_t{1} << 32}));
+}
+
+TEST(Chooser, BinsStayWithinTheirLimits) {
+  for (const DeviceProfile& device : {laptop, node}) {
+    for (int64_t extent = 1; extent <= int64_t{1} << 28; extent *= 4) {
+      const Choice choice = choose(Direction::scatter, {.count = million, .extent = extent}, device,
+                                   Strategy::binned);
+      EXPECT_LE(choice.bin_bits, 16);
+      EXPECT_LE(divide_up(extent, int64_t{1} << choice.bin_bits), threshold::max_bins);
+    }
+  }
+  EXPECT_TRUE(mentions(message_of([] {
+                         choose(Direction::scatter, {.extent = (1 << 28) + 1}, laptop,
+                                Strategy::binned);
+                       }),
+                       "too many elements"));
+}
+
+}  // namespace
+}  // namespace strew::test
