@@ -1,7 +1,7 @@
 #pragma once
 
-// Atomic operations on the flags and counters of kernels. Host code uses the compiler's own, so
-// that a kernel's file need not include Kokkos.
+// Atomic operations on the flags and counters of kernels. Host code uses compiler builtins, so that
+// a kernel's file need not include Kokkos.
 
 #include "framework/core/portable.hpp"
 #if STREW_GPU_COMPILER
@@ -10,7 +10,8 @@
 
 namespace strew::detail {
 
-/// For a value that other threads write. On a GPU it may be an earlier one, from the nearest cache.
+/// Reads a value that other threads write. On a GPU the result may be a stale one from the L1
+/// cache.
 template <class T>
 STREW_INLINE T load_relaxed(const T* address) {
 #if STREW_DEVICE_PASS
@@ -29,12 +30,12 @@ STREW_INLINE void store_relaxed(T* address, T value) {
 #endif
 }
 
-/// Sets a flag to 1. It reads first, since stores to one address would queue up.
+/// Sets a flag to 1. It reads the flag first, since many stores to one address would be serialised.
 STREW_INLINE void raise_flag(int* flag) {
   if (load_relaxed(flag) == 0) store_relaxed(flag, 1);
 }
 
-/// Hands out 0, 1, 2, ... among the tasks of a kernel.
+/// Increments a shared counter and returns its old value, so each call gets a different number.
 STREW_INLINE int64_t next_ticket(int64_t* counter) {
 #if STREW_DEVICE_PASS
   return Kokkos::atomic_fetch_add(counter, int64_t{1});
@@ -43,7 +44,7 @@ STREW_INLINE int64_t next_ticket(int64_t* counter) {
 #endif
 }
 
-/// *maximum = max(*maximum, value), as one step.
+/// Atomically sets *maximum = max(*maximum, value).
 STREW_INLINE void update_maximum(int64_t* maximum, int64_t value) {
   int64_t seen = load_relaxed(maximum);
 #if STREW_DEVICE_PASS

@@ -6,14 +6,14 @@
 
 namespace strew::detail {
 
-/// Divides numbers that are not negative by one divisor, with a multiplication and a shift. GPUs
-/// have no instruction for division.
+/// Divides non-negative numbers by a fixed divisor with a multiplication and a shift, because GPUs
+/// have no instruction for integer division.
 template <class Signed>
 class Divider {
  public:
   struct Parts {
     Signed quotient;
-    Signed rest;
+    Signed remainder;
   };
 
   Divider() = default;

@@ -22,6 +22,7 @@ namespace fixed_order {
 /// Whether the item at this position of a level is the first of its run.
 STREW_INLINE bool starts_run(int64_t position) { return position % run_length == 0; }
 
+/// One level of the reduction tree: the list itself, or the run results of the level below.
 struct Level {
   int64_t items;
 
@@ -34,8 +35,8 @@ struct Level {
   [[nodiscard]] STREW_INLINE Level next() const { return {runs()}; }
 };
 
-/// Folds load(item) over a run that is not empty. It loads `Batch` items before it combines any,
-/// so that a GPU waits for its memory once for all of them.
+/// Folds load(item) over a non-empty run, left to right. It loads `Batch` items before it combines
+/// any, so that on a GPU their memory latencies overlap.
 template <int Batch = 1, class Load, class Combine>
 STREW_INLINE auto fold_run(Range run, const Load& load, const Combine& combine) {
   const auto count = static_cast<int>(run.size());
@@ -52,16 +53,17 @@ STREW_INLINE auto fold_run(Range run, const Load& load, const Combine& combine) 
   return result;
 }
 
-/// The unfinished run of each level above a list that grows item by item. The list's length,
-/// written in base 256, says how many items each of them has, so they need no initial value and no
-/// counter. `Length` is the integer type that counts the list, and `Op::combine` joins two results.
+/// Folds the levels above a list whose items arrive one by one, keeping the partial result of each
+/// level's unfinished ("open") run. The digits of the list's length in base 256 are the item counts
+/// of those runs, so they need no initial value and no counter. `Length` is the integer type of
+/// that length, and `Op::combine` combines two results.
 template <class Op, class Length>
 class OpenRuns {
   using Acc = decltype(Op::identity());
 
  public:
-  /// Takes the result of the run that has just brought the list to `length` items. A run that this
-  /// completes moves up in turn, like the carry of an addition.
+  /// Adds the result of the full run that has just brought the list to `length` items. If that
+  /// fills the run of the level above, its result moves up in turn, like the carry of an addition.
   STREW_INLINE void carry(Acc result, Length length) {
     int64_t items = length / run_length;
     for (int level = 0; level < levels; ++level, items /= run_length) {
@@ -71,7 +73,8 @@ class OpenRuns {
     }
   }
 
-  /// The result of the whole list. `last` is that of its own unfinished run, if it has one.
+  /// The result of the whole list. `last` is the result of the items after the last full run, and
+  /// is ignored if there are none.
   [[nodiscard]] STREW_INLINE Acc total(Acc last, Length length) const {
     bool has_last = !starts_run(length);
     int64_t items = length / run_length;

@@ -12,7 +12,8 @@
 #define STREW_X86_VECTORS 0
 #endif
 
-// For the loop that follows: its iterations are independent; it is short and should be unrolled.
+// Hints for the next loop. STREW_SIMD says that its iterations are independent, and STREW_UNROLL
+// that its body is short and should be unrolled.
 #if STREW_GPU_COMPILER
 #define STREW_SIMD
 #define STREW_UNROLL
@@ -32,14 +33,14 @@ STREW_INLINE void assume(bool condition) {
   if (!condition) __builtin_unreachable();
 }
 
-/// Into the second-level cache, which can wait for many more lines at once than the first.
+/// Prefetches into the L2 cache, which allows many more outstanding misses than L1.
 STREW_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if !STREW_DEVICE_PASS
   __builtin_prefetch(address, 0, 1);
 #endif
 }
 
-/// Into the first-level cache, for data that is read in order.
+/// Prefetches into the L1 cache, for data that is read sequentially.
 STREW_INLINE void prefetch_near([[maybe_unused]] const void* address) {
 #if !STREW_DEVICE_PASS
   __builtin_prefetch(address);
@@ -53,7 +54,8 @@ STREW_INLINE void prefetch_bytes(const void* address, int64_t bytes) {
   prefetch(first + bytes - 1);
 }
 
-/// Copies to a cache line without reading it or keeping it. Needs `finish_streaming` afterwards.
+/// Writes one aligned cache line with non-temporal stores, which bypass the cache. Call
+/// `finish_streaming` after the last one.
 STREW_INLINE void stream_line(char* line, const char* from) {
 #if STREW_X86_VECTORS && defined(__AVX__)
   for (int at = 0; at < cache_line; at += 32) {
@@ -80,7 +82,7 @@ STREW_INLINE int64_t bytes_to_next_line(const void* address) {
   return static_cast<int64_t>((0 - reinterpret_cast<std::uintptr_t>(address)) % cache_line);
 }
 
-/// A copy whose whole cache lines bypass the cache.
+/// Like memcpy, but writes the whole cache lines of the destination with `stream_line`.
 STREW_INLINE void stream_bytes(void* to, const void* from, int64_t bytes) {
   char* const out = static_cast<char*>(to);
   const char* const in = static_cast<const char*>(from);

@@ -8,7 +8,7 @@
 
 namespace strew::detail {
 
-/// An array of uint32 or, if `is_64_bit`, of int64. Without data it is 0, 1, 2, ...
+/// An array of uint32 or, if `is_64_bit`, of int64. If `data` is null, element i reads as i.
 struct Positions {
   void* data = nullptr;
   bool is_64_bit = false;
@@ -17,12 +17,12 @@ struct Positions {
     return {workspace.take<std::uint32_t>(is_64_bit ? 2 * count : count), is_64_bit};
   }
 
-  /// Whether values up to `limit` need 64 bits. All ones is kept free to mark a gap.
+  /// Whether values up to `limit` need 64 bits. UINT32_MAX is reserved to mark a skipped index.
   static bool needs_64_bits(int64_t limit) {
     return limit >= std::numeric_limits<std::uint32_t>::max();
   }
 
-  /// The tensor is packed, and has one of the two types.
+  /// A view of a contiguous uint32 or int64 tensor.
   static Positions of(const ConstTensor& tensor) {
     return {const_cast<void*>(tensor.data()), tensor.dtype() == DType::int64};
   }
@@ -42,7 +42,8 @@ struct Positions {
                      : static_cast<const std::uint32_t*>(data)[i];
   }
 
-  /// Those at `first`, `first + step`, ..., of which `left` exist. The rest of `values` is 0.
+  /// Reads the elements at `first`, `first + step`, ... into `values`. Only the first `left` are
+  /// read, and the remaining `values` are set to 0.
   template <std::size_t Count>
   STREW_INLINE void read_each(int64_t first, int step, int left, int64_t (&values)[Count]) const {
     const auto fill = [&](const auto& read) STREW_LAMBDA {
@@ -60,8 +61,8 @@ struct Positions {
     }
   }
 
-  /// The first of `count` rising values that is not below `value`.
-  [[nodiscard]] STREW_INLINE int64_t first_not_below(int64_t count, int64_t value) const {
+  /// The position of the first of `count` sorted values that is at least `value`, or else `count`.
+  [[nodiscard]] STREW_INLINE int64_t lower_bound(int64_t count, int64_t value) const {
     int64_t low = 0;
     while (low < count) {
       const int64_t middle = (low + count) / 2;
@@ -83,27 +84,28 @@ struct Positions {
   }
 };
 
-/// Contributions grouped by destination. Group g belongs to row `key[g]`, and its contributions
-/// are at the list positions `order[begin[g]]` to `order[begin[g + 1] - 1]`, in source order.
-/// Without `key` data there is a group, perhaps empty, for every row.
+/// Contributions grouped by destination, in CSR form. Group g belongs to row `key[g]`. Its members
+/// are numbered `begin[g]` to `begin[g + 1] - 1`, in source order, and member m is the contribution
+/// at list position `order[m]`. If `key` has no data, every row has a group, which may be empty.
 struct Groups {
   Positions key{};
   Positions begin{};
   Positions order{};
   int64_t count = 0;
   int64_t members = 0;
-  int64_t longest = -1;  ///< the most members of any group, if that is known
+  int64_t longest = -1;  ///< the size of the largest group, or -1 if unknown
 
   [[nodiscard]] STREW_INLINE int64_t group_of(int64_t member) const {
-    return begin.first_not_below(count, member + 1) - 1;
+    return begin.lower_bound(count, member + 1) - 1;
   }
 
+  /// Whether some group may have `length` members or more.
   [[nodiscard]] bool may_reach(int64_t length) const {
     return (longest < 0 ? members : longest) >= length;
   }
 };
 
-/// One value for each list position.
+/// The weights of a weighted reduction, one for each list position.
 struct Weights {
   const void* data = nullptr;
   int64_t step = 0;

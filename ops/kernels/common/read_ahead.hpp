@@ -1,19 +1,20 @@
 #pragma once
 
-// A loop that computes on one block of items can fetch the next meanwhile. Spread over the loop,
-// the prefetches overlap with its work; issued together, they would stall it.
+// Prefetching the next block of items while a loop works on the current one. The prefetches are
+// spread over the loop, where they overlap with its work; issued all at once, they would stall it.
 
 #include "framework/policy/thresholds.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
 
 namespace strew::detail {
 
-/// Memory that will be read in order. It is only ever prefetched, so it may run past an array.
+/// Memory that will be read sequentially. It is only prefetched, never dereferenced, so it may
+/// extend past the end of an array.
 struct ReadAhead {
   std::uintptr_t address = 0;
   int64_t bytes_per_item = 0;
 
-  /// What lies `distance` items beyond `first`, if items are `step` bytes apart.
+  /// Starts `distance` items after `first`, where items are `step` bytes apart.
   STREW_INLINE static ReadAhead of(const void* first, int64_t step, int64_t distance) {
     return ReadAhead{reinterpret_cast<std::uintptr_t>(first), step}.from(distance);
   }
@@ -28,7 +29,7 @@ struct ReadAhead {
   }
 };
 
-/// Calls visit(i) for i from 0 to count - 1.
+/// Calls visit(i) for i from 0 to count - 1, and prefetches from `one` and `other` as it goes.
 template <class Visit>
 STREW_INLINE void for_each_reading_ahead(int64_t count, ReadAhead one, ReadAhead other,
                                          const Visit& visit) {

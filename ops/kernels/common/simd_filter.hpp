@@ -9,11 +9,12 @@
 
 namespace strew::detail {
 
-/// A sieve may write this far beyond the last position that it lists.
+/// A filter may write this many entries past the last position that it lists, so its output arrays
+/// need that much padding.
 inline constexpr int64_t filter_padding = 16;
 
 #if STREW_X86_VECTORS && defined(__AVX2__) && !defined(__AVX512VL__)
-/// For each byte, the numbers of its set bits.
+/// For each 8-bit mask, the positions of its set bits, in ascending order.
 inline constexpr auto set_bits = [] {
   std::array<std::array<std::uint8_t, 8>, 256> table{};
   for (std::size_t mask = 0; mask < table.size(); ++mask) {
@@ -25,7 +26,7 @@ inline constexpr auto set_bits = [] {
   return table;
 }();
 
-/// Writes `first` + i for each bit i of an 8-bit mask, as AVX-512 does in one instruction.
+/// Writes `first` + i for each set bit i of an 8-bit mask, as AVX-512 does in one instruction.
 inline void compress_positions(int mask, int64_t first, std::int32_t* positions) {
   const __m256i bits =
       _mm256_cvtepu8_epi32(_mm_loadu_si64(set_bits[static_cast<std::size_t>(mask)].data()));
@@ -34,19 +35,19 @@ inline void compress_positions(int mask, int64_t first, std::int32_t* positions)
 }
 #endif
 
-/// Lists the positions of the keys from `first` to `last` - 1, and returns how many there are.
+/// Lists the positions of the keys whose values lie in [first, last), and returns their number.
 STREW_INLINE int64_t filter_in_range(const int64_t* keys, int64_t count, int64_t first,
                                      int64_t last, std::int32_t* positions) {
   int64_t selected = 0;
   int64_t i = 0;
 #if STREW_X86_VECTORS && defined(__AVX512VL__)
-  __m256i places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  for (; i + 8 <= count; i += 8, places = _mm256_add_epi32(places, _mm256_set1_epi32(8))) {
+  __m256i candidates = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  for (; i + 8 <= count; i += 8, candidates = _mm256_add_epi32(candidates, _mm256_set1_epi32(8))) {
     const __m512i offsets =
         _mm512_sub_epi64(_mm512_loadu_si512(keys + i), _mm512_set1_epi64(first));
     const __mmask8 inside = _mm512_cmplt_epu64_mask(offsets, _mm512_set1_epi64(last - first));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(positions + selected),
-                        _mm256_maskz_compress_epi32(inside, places));
+                        _mm256_maskz_compress_epi32(inside, candidates));
     selected += __builtin_popcount(inside);
   }
 #elif STREW_X86_VECTORS && defined(__AVX2__)
@@ -78,15 +79,16 @@ STREW_INLINE int64_t split_by_tag(const std::uint32_t* tags, int64_t count, std:
   int64_t found = 0;
   int64_t i = 0;
 #if STREW_X86_VECTORS && defined(__AVX512VL__)
-  __m512i places =
+  __m512i candidates =
       _mm512_add_epi32(_mm512_set1_epi32(first),
                        _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-  for (; i + 16 <= count; i += 16, places = _mm512_add_epi32(places, _mm512_set1_epi32(16))) {
+  for (; i + 16 <= count;
+       i += 16, candidates = _mm512_add_epi32(candidates, _mm512_set1_epi32(16))) {
     const __mmask16 matches = _mm512_cmpeq_epi32_mask(_mm512_loadu_si512(tags + i),
                                                       _mm512_set1_epi32(static_cast<int>(tag)));
-    _mm512_storeu_si512(equal + found, _mm512_maskz_compress_epi32(matches, places));
+    _mm512_storeu_si512(equal + found, _mm512_maskz_compress_epi32(matches, candidates));
     _mm512_storeu_si512(other + i - found,
-                        _mm512_maskz_compress_epi32(_mm512_knot(matches), places));
+                        _mm512_maskz_compress_epi32(_mm512_knot(matches), candidates));
     found += __builtin_popcount(matches);
   }
 #elif STREW_X86_VECTORS && defined(__AVX2__)

@@ -5,8 +5,8 @@
 
 namespace strew::detail {
 
-/// Element offsets into the three operands of a kernel. The table is the one that is indexed;
-/// the dense one is a gather's result or a scatter's source.
+/// Element offsets into the three operands of a kernel. The table is the operand that is indexed;
+/// the dense operand is a gather's result or a scatter's source.
 struct Offsets {
   int64_t table = 0;
   int64_t dense = 0;
@@ -45,12 +45,12 @@ struct BasicStridedLoop {
     }
   }
 
-  /// A loop of one point if there is no dimension.
+  /// The innermost dimension, or one of extent 1 if the rank is 0.
   [[nodiscard]] STREW_FUNCTION BasicDim<Steps> innermost() const {
     return rank > 0 ? dims[rank - 1] : BasicDim<Steps>{};
   }
 
-  /// Takes one loop out.
+  /// Removes a dimension and returns it.
   BasicDim<Steps> remove(int dim) {
     const BasicDim<Steps> removed = dims[dim];
     for (--rank; dim < rank; ++dim) dims[dim] = dims[dim + 1];
@@ -66,6 +66,7 @@ struct BasicStridedLoop {
     return points;
   }
 
+  /// The offsets of the point at this row-major position.
   [[nodiscard]] STREW_FUNCTION Steps locate(int64_t position) const {
     Steps at;
     STREW_NO_UNROLL
@@ -89,12 +90,13 @@ struct Range {
   [[nodiscard]] STREW_INLINE int64_t size() const { return last - first; }
 };
 
-/// The `task`-th interval of `grain` among `total` items.
+/// The items of task number `task`, when `total` items are split into tasks of `grain` items each.
 STREW_INLINE Range task_range(int64_t task, int64_t grain, int64_t total) {
   return {min(task * grain, total), min((task + 1) * grain, total)};
 }
 
-/// Lays lines of `length` items end to end, and calls visit(line, part) for the parts in `range`.
+/// Treats `range` as flat positions in consecutive lines of `length` items. Calls visit(line, part)
+/// for each line that it overlaps, where `part` is the overlap, counted from the line's start.
 template <class Visit>
 STREW_INLINE void for_each_line(Range range, int64_t length, const Visit& visit) {
   for (int64_t line = range.first / length; line * length < range.last; ++line) {

@@ -8,8 +8,8 @@
 
 namespace strew::detail {
 
-/// An element of any type that is only moved. A GPU moves it in one access only if it is aligned,
-/// and keeps each part in a register.
+/// Raw bytes, for data that is copied but never computed on. On a GPU it is aligned, so that it
+/// moves in one access, and its parts are up to 32 bits wide, because each takes a register.
 template <int Bytes>
 struct alignas(std::max(on_gpu ? Bytes : 0, 1)) Word {
   using Part = std::conditional_t<!on_gpu || Bytes == 1, unsigned char,
@@ -17,7 +17,7 @@ struct alignas(std::max(on_gpu ? Bytes : 0, 1)) Word {
   Part parts[static_cast<unsigned>(Bytes) / sizeof(Part)];
 };
 
-/// An element, repeated to fill the widest word.
+/// The bytes of a fill value, repeated up to the size of the widest word.
 struct FillPattern {
   unsigned char bytes[max_word_bytes]{};
 

@@ -9,81 +9,83 @@
 namespace strew::detail {
 namespace {
 
-/// The lines of the tensor; `index` steps through its parts, and `table` through the places.
-struct Scan {
+/// The tensor to search, as a loop over its innermost lines. The `index` steps address its data, in
+/// real parts if it is complex; the `table` steps give the offsets to write.
+struct CompactInput {
   const void* data = nullptr;
-  int64_t imaginary = 0;  // where the second part is; 0 if there is none
-  bool has_sign = false;
+  int64_t imaginary = 0;  // offset of the imaginary part; 0 if there is none
+  bool has_sign = false;  // floating point: ignore the sign bit, so that -0.0 counts as zero
   StridedLoop lines{};
   Dim line{};
   int64_t chunks = 0;
   int64_t* counts = nullptr;
 };
 
-/// Counts each chunk's elements or, given `places`, writes them out.
+/// Counts the nonzero elements of a chunk or, if `offsets` has data, writes their offsets.
 template <class U>
 struct Compact {
-  Scan scan;
-  Positions places;
+  CompactInput input;
+  Positions offsets;
 
   STREW_FUNCTION void operator()(int64_t chunk) const {
-    const Positions out = places;
-    const Offsets step = scan.line.step;
-    const int64_t imaginary = scan.imaginary;
-    const auto magnitude = static_cast<U>(static_cast<U>(~U{0}) >> (scan.has_sign ? 1 : 0));
-    const int64_t total = scan.lines.size() * scan.line.extent;
-    const int64_t end = out.data != nullptr ? scan.counts[chunk + 1] : 0;
-    int64_t next = out.data != nullptr ? scan.counts[chunk] : 0;
-    const Range range = task_range(chunk, divide_up(total, scan.chunks), total);
-    for_each_line(range, scan.line.extent, [&](int64_t number, Range part) STREW_LAMBDA {
-      const Offsets at = scan.lines.locate(number);
-      const U* const values = static_cast<const U*>(scan.data) + at.index;
-      const auto counts = [&](int64_t i) STREW_LAMBDA {
-        return ((values[i * step.index] | values[i * step.index + imaginary]) & magnitude) != 0 ? 1
-                                                                                                : 0;
+    const Positions out = offsets;
+    const Offsets step = input.line.step;
+    const int64_t imaginary = input.imaginary;
+    const auto magnitude_mask = static_cast<U>(static_cast<U>(~U{0}) >> (input.has_sign ? 1 : 0));
+    const int64_t total = input.lines.size() * input.line.extent;
+    const int64_t end = out.data != nullptr ? input.counts[chunk + 1] : 0;
+    int64_t next = out.data != nullptr ? input.counts[chunk] : 0;
+    const Range range = task_range(chunk, divide_up(total, input.chunks), total);
+    for_each_line(range, input.line.extent, [&](int64_t number, Range part) STREW_LAMBDA {
+      const Offsets at = input.lines.locate(number);
+      const U* const values = static_cast<const U*>(input.data) + at.index;
+      const auto is_nonzero = [&](int64_t i) STREW_LAMBDA {
+        return ((values[i * step.index] | values[i * step.index + imaginary]) & magnitude_mask) != 0
+                   ? 1
+                   : 0;
       };
       int64_t slot = next;
       if (out.data == nullptr) {
-        for (int64_t i = part.first; i < part.last; ++i) slot += counts(i);
+        for (int64_t i = part.first; i < part.last; ++i) slot += is_nonzero(i);
       }
-      // Every place is written and only some are kept, which needs no unpredictable branch.
+      // Always writing, and advancing only after a nonzero, avoids an unpredictable branch.
       for (int64_t i = part.first; i < part.last && slot < end; ++i) {
         out.set(slot, at.table + i * step.table);
-        slot += counts(i);
+        slot += is_nonzero(i);
       }
       next = slot;
     });
-    if (out.data == nullptr) scan.counts[chunk] = next;
+    if (out.data == nullptr) input.counts[chunk] = next;
   }
 };
 
-void launch_compact(const Runtime& runtime, DType dtype, const Scan& scan,
-                    const Positions& places) {
+void launch_compact(const Runtime& runtime, DType dtype, const CompactInput& input,
+                    const Positions& offsets) {
   with_unsigned(size_of(part_type(dtype)), [&](auto part) {
-    launch(runtime, places.data == nullptr ? "strew::compact_count" : "strew::compact_write",
-           scan.chunks, Compact<decltype(part)>{scan, places});
+    launch(runtime, offsets.data == nullptr ? "strew::compact_count" : "strew::compact_write",
+           input.chunks, Compact<decltype(part)>{input, offsets});
   });
 }
 
-/// Returns the total, and leaves in `scan` where each chunk starts.
+/// Returns the number of nonzeros, and sets `input.counts` to where each chunk's output starts.
 int64_t count_chunks(Runtime& runtime, const ConstTensor& tensor, const Shape& weights,
-                     Scan& scan) {
+                     CompactInput& input) {
   if (tensor.size() == 0) return 0;
   const int64_t parts = is_complex(tensor.dtype()) ? 2 : 1;
-  scan = {tensor.data(), parts - 1, is_real_float(part_type(tensor.dtype()))};
+  input = {tensor.data(), parts - 1, is_real_float(part_type(tensor.dtype()))};
   for (int dim = 0; dim < tensor.rank(); ++dim) {
-    scan.lines.push(
+    input.lines.push(
         {tensor.shape()[dim], {.table = weights[dim], .index = tensor.strides()[dim] * parts}});
   }
-  scan.line = scan.lines.remove_innermost();
-  scan.chunks = scan_chunk_count(runtime.device, tensor.size(), size_of(tensor.dtype()));
-  scan.counts = runtime.workspace.take<int64_t>(scan.chunks + 1);
-  launch_compact(runtime, tensor.dtype(), scan, {});
-  return scan_counts(runtime, scan.counts, scan.chunks);
+  input.line = input.lines.remove_innermost();
+  input.chunks = scan_chunk_count(runtime.device, tensor.size(), size_of(tensor.dtype()));
+  input.counts = runtime.workspace.take<int64_t>(input.chunks + 1);
+  launch_compact(runtime, tensor.dtype(), input, {});
+  return scan_counts(runtime, input.counts, input.chunks);
 }
 
 struct Unravel {
-  Positions places;
+  Positions offsets;
   int64_t* to;
   int64_t row_step;
   int64_t column_step;
@@ -91,12 +93,12 @@ struct Unravel {
   int64_t extents[max_rank]{};
 
   STREW_FUNCTION void operator()(int64_t i) const {
-    int64_t place = places[i];
+    int64_t offset = offsets[i];
     for (int dim = rank - 1; dim > 0; --dim) {
-      to[i * row_step + dim * column_step] = place % extents[dim];
-      place /= extents[dim];
+      to[i * row_step + dim * column_step] = offset % extents[dim];
+      offset /= extents[dim];
     }
-    to[i * row_step] = place;
+    to[i * row_step] = offset;
   }
 };
 
@@ -107,28 +109,28 @@ int64_t count_nonzero(Runtime& runtime, const ConstTensor& tensor) {
     runtime.has_guessed = true;
     return tensor.size();
   }
-  Scan scan;
-  return count_chunks(runtime, tensor, tensor.strides(), scan);
+  CompactInput input;
+  return count_chunks(runtime, tensor, tensor.strides(), input);
 }
 
 ConstTensor nonzero_offsets(Runtime& runtime, const ConstTensor& tensor, const Shape& weights) {
   if (runtime.is_dry()) return meta_tensor(DType::int64, {count_nonzero(runtime, tensor)});
-  Scan scan;
-  const int64_t count = count_chunks(runtime, tensor, weights, scan);
+  CompactInput input;
+  const int64_t count = count_chunks(runtime, tensor, weights, input);
   int64_t highest = 0;
   for (int dim = 0; dim < tensor.rank(); ++dim) highest += (tensor.shape()[dim] - 1) * weights[dim];
-  const auto places = Positions::take(runtime.workspace, count, Positions::needs_64_bits(highest));
-  if (count > 0) launch_compact(runtime, tensor.dtype(), scan, places);
-  return places.as_vector(count);
+  const auto offsets = Positions::take(runtime.workspace, count, Positions::needs_64_bits(highest));
+  if (count > 0) launch_compact(runtime, tensor.dtype(), input, offsets);
+  return offsets.as_vector(count);
 }
 
-void write_coordinates(const Runtime& runtime, const Tensor& to, const ConstTensor& places,
+void write_coordinates(const Runtime& runtime, const Tensor& to, const ConstTensor& offsets,
                        const Shape& shape) {
   if (to.size() == 0) return;
-  Unravel kernel{Positions::of(places), static_cast<int64_t*>(to.data()), to.strides()[0],
+  Unravel kernel{Positions::of(offsets), static_cast<int64_t*>(to.data()), to.strides()[0],
                  to.strides()[1], shape.rank()};
   std::copy(shape.begin(), shape.end(), kernel.extents);
-  launch_items(runtime, "strew::unravel", places.size(), kernel);
+  launch_items(runtime, "strew::unravel", offsets.size(), kernel);
 }
 
 }  // namespace strew::detail

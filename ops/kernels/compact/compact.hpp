@@ -1,20 +1,21 @@
 #pragma once
 
-// The compact primitive: finding the elements that are true, or not zero.
+// Stream compaction: finding the elements that are true, or not zero.
 
 #include "framework/core/runtime.hpp"
 
 namespace strew::detail {
 
-/// It blocks.
+/// Waits for the device.
 int64_t count_nonzero(Runtime& runtime, const ConstTensor& tensor);
 
-/// For each such element, in row-major order, its coordinates times `weights`, which are not
-/// negative. The result is a vector of integers in the workspace. It blocks.
+/// For each nonzero element, in row-major order, the dot product of its coordinates with `weights`,
+/// which must not be negative. The result is an integer vector in the workspace. Waits for the
+/// device.
 ConstTensor nonzero_offsets(Runtime& runtime, const ConstTensor& tensor, const Shape& weights);
 
-/// Writes row i of the int64 matrix `to`: the coordinates in `shape` of row-major place i.
-void write_coordinates(const Runtime& runtime, const Tensor& to, const ConstTensor& places,
+/// Sets row i of the int64 matrix `to` to the coordinates in `shape` of the row-major `offsets[i]`.
+void write_coordinates(const Runtime& runtime, const Tensor& to, const ConstTensor& offsets,
                        const Shape& shape);
 
 }  // namespace strew::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-// Sorting stably by one digit of the keys, in chunks that each count for themselves.
+// A stable counting sort by one digit of the keys. Each chunk of keys has its own histogram, so no
+// atomics are needed. `P` is the integer type of positions and counters.
 
 #include "ops/kernels/launch/scan.hpp"
 #include "ops/kernels/problem/key_list.hpp"
@@ -9,7 +10,7 @@ namespace strew::detail {
 
 /// One pass of a least-significant-digit radix sort. Each chunk has a row of counters.
 template <class P>
-struct Pass {
+struct RadixPass {
   KeyList keys;
   int64_t grain;
   int shift;
@@ -20,7 +21,8 @@ struct Pass {
     return table.counts + chunk * table.row_length;
   }
 
-  /// Counters that do not fit in cache are asked for all at once.
+  /// Prefetches the counters that a block of keys will update, if there are too many to stay
+  /// cached.
   STREW_INLINE void prefetch_counters(const P* row, const KeyBlock& block, int64_t count) const {
     if (table.buckets <= threshold::cached_counters || block.has_skipped) return;
     for (int64_t i = 0; i < count; ++i) prefetch(row + ((block.keys[i] >> shift) & mask));
@@ -29,7 +31,7 @@ struct Pass {
 
 template <class P>
 struct CountDigits {
-  Pass<P> pass;
+  RadixPass<P> pass;
 
   STREW_FUNCTION void operator()(int64_t chunk) const {
     P* const counts = pass.counters(chunk);
@@ -51,7 +53,7 @@ struct CountDigits {
 
 template <class P>
 struct PlaceDigits {
-  Pass<P> pass;
+  RadixPass<P> pass;
   const P* order;  // null in the first pass
   P* placed_order;
   P* placed_keys;  // null if one pass is enough
@@ -88,18 +90,19 @@ struct DigitSorter {
   int64_t chunks;
   int digit_bits;
 
-  /// There is a spare counter before each row, and one behind it.
+  /// Allocates a row of counters for each chunk, with a spare counter before and after each row.
   [[nodiscard]] ScanCounts<P> take_counters(int64_t buckets) const {
     const int64_t row_length = private_stride<P>(buckets + 1);
     P* const counts = runtime.workspace.take<P>(cache_line + chunks * row_length);
     return {counts + cache_line, chunks, buckets, row_length};
   }
 
-  /// It leaves the number of keys, without the gaps, as the total of the table.
+  /// Runs one pass, dropping skipped and bad keys. `total_of` on `table` then gives the number
+  /// kept.
   void sort_by_digit(const KeyList& keys, int shift, const ScanCounts<P>& table, const P* order,
                      P* placed_order, P* placed_keys) const {
     const int64_t mask = (int64_t{1} << digit_bits) - 1;
-    const Pass<P> pass{keys, divide_up(keys.count, table.chunks), shift, mask, table};
+    const RadixPass<P> pass{keys, divide_up(keys.count, table.chunks), shift, mask, table};
     launch(runtime, "strew::sort_count", table.chunks, CountDigits<P>{pass});
     start_scan(runtime, table);
     launch(runtime, "strew::sort_place", table.chunks,

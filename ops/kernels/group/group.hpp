@@ -9,12 +9,12 @@
 
 namespace strew::detail {
 
-/// For CPUs only.
+/// The two forms of `group_keys`. The first is for CPUs only.
 Groups group_keys_by_tasks(Runtime& runtime, const KeyList& keys, const Choice& choice);
 Groups group_keys_by_teams(Runtime& runtime, const KeyList& keys, bool is_64_bit);
 
-/// The group primitive: a stable sort by key, left out if the keys are sorted already.
-/// It reads, and so checks, every index; skipped and bad ones are in no group.
+/// Groups the list positions by key with a stable sort, unless the keys are sorted already. It
+/// reads, and so checks, every index; skipped and bad ones are in no group.
 inline Groups group_keys(Runtime& runtime, const KeyList& keys, const Choice& choice) {
   if constexpr (!on_gpu) {
     if (!choice.by_teams) return group_keys_by_tasks(runtime, keys, choice);
@@ -22,7 +22,8 @@ inline Groups group_keys(Runtime& runtime, const KeyList& keys, const Choice& ch
   return group_keys_by_teams(runtime, keys, choice.has_64_bit_positions);
 }
 
-/// The groups of keys that never fall and have no gaps; nothing for any others.
+/// Groups keys that are already sorted. Returns nothing if they are not, or if any index is skipped
+/// or bad. For CPUs only.
 std::optional<Groups> group_sorted_keys(Runtime& runtime, const KeyList& keys,
                                         const Choice& choice);
 

@@ -6,7 +6,7 @@
 namespace strew::detail {
 namespace {
 
-struct KeepFilledGroups {
+struct KeepNonEmptyGroups {
   using value_type = int64_t;
 
   Groups from;
@@ -70,7 +70,7 @@ struct FindRowOffsets {
   Positions offsets;
 
   STREW_FUNCTION void operator()(Range rows) const {
-    int64_t group = groups.key.first_not_below(groups.count, rows.first);
+    int64_t group = groups.key.lower_bound(groups.count, rows.first);
     for (int64_t row = rows.first; row < rows.last; ++row) {
       offsets.set(row, group < groups.count ? groups.begin[group] : groups.members);
       if (group < groups.count && groups.key[group] == row) ++group;
@@ -92,7 +92,7 @@ struct ReadOffsets {
   int64_t step;
   int64_t count;
   Positions begin;
-  int64_t* from_first_bad;  // how many offsets there are from it on
+  int64_t* from_first_bad;  // the number of offsets from the first bad one to the end
 
   STREW_FUNCTION void operator()(Range range) const {
     int64_t previous = range.first > 0 ? reader.resolve_index((range.first - 1) * step) : 0;
@@ -119,7 +119,7 @@ Groups without_empty_groups(Runtime& runtime, const Groups& groups) {
   kept.begin = Positions::take(runtime.workspace, most + 1, groups.begin.is_64_bit);
   auto* const count = runtime.workspace.take<int64_t>(1);
   launch_scan(runtime, "strew::drop_empty_groups", groups.count, groups.count,
-              KeepFilledGroups{groups, kept, count});
+              KeepNonEmptyGroups{groups, kept, count});
   kept.count = runtime.fetch(count);
   return kept;
 }

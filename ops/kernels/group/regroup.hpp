@@ -10,28 +10,30 @@
 
 namespace strew::detail {
 
-/// The groups that have members, with their keys. It blocks.
+/// The non-empty groups, with their keys. May wait for the device.
 Groups without_empty_groups(Runtime& runtime, const Groups& groups);
 
-/// The most members of any group. It blocks.
+/// The size of the largest group. Waits for the device.
 int64_t longest_group(Runtime& runtime, const Groups& groups);
 
-/// For each of `count` list positions, the number of the group that has it. Those that no group
-/// has are left undefined.
+/// For each of `count` list positions, the number of the group that contains it. The entries of
+/// positions that are in no group are undefined.
 Positions group_of_each_position(Runtime& runtime, const Groups& groups, int64_t count);
 
-/// values[places[i]] for each of `count` places.
+/// Returns values[places[i]] for i from 0 to count - 1.
 Positions composed(Runtime& runtime, const Positions& values, const Positions& places,
                    int64_t count);
 
-/// For each row up to and including `extent`, how many members the rows before it have.
+/// CSR row offsets: for each row from 0 to `extent` inclusive, the number of members in earlier
+/// rows.
 Positions row_offsets(Runtime& runtime, const Groups& groups, int64_t extent);
 
-/// Fills a vector of any integer type that holds the values.
+/// Copies `from` into the vector `to`, which may have any integer type that can hold the values.
 void write_positions(const Runtime& runtime, const Tensor& to, const Positions& from);
 
-/// Reads `count` offsets, which lie `step` apart, into `begin`. They must rise from 0 to the last
-/// key of the reader; returns the first position at which they do not. It blocks.
+/// Reads `count` CSR offsets, which lie `step` apart, into `begin`. They must start at 0, never
+/// decrease, and end at `reader.extent - 1`. Returns the first position that breaks this rule, if
+/// any. Waits for the device.
 std::optional<int64_t> read_offsets(Runtime& runtime, const KeyReader& reader, int64_t step,
                                     int64_t count, const Positions& begin);
 

@@ -1,8 +1,11 @@
 #pragma once
 
-// Cutting groups into the contract's runs, which are the unit of work: so a hot destination is
-// shared among threads like any others. Tasks are cut from a line on which every group takes one
-// place, and each member one more.
+// Cutting groups into the runs of the fixed order (docs/reproducibility.md). A run is the unit of
+// work, so a destination with many contributions is shared among threads.
+//
+// Work is balanced as in merge-based SpMV. Tasks are equal parts of the "merge path", a sequence
+// with one position for each group followed by one for each of its members. Group g is thus at
+// position `begin[g] + g`.
 
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
@@ -11,12 +14,13 @@
 
 namespace strew::detail {
 
+/// One run of the list of a group.
 struct ListRun {
   int64_t group;
   Range list;      ///< all members of the group
   Range members;   ///< those in this run
   int64_t item;    ///< where in the list the run starts
-  int64_t length;  ///< of the list, with its own value
+  int64_t length;  ///< of the list, including the own value if it has one
 
   [[nodiscard]] STREW_INLINE bool is_whole_list() const {
     return fixed_order::Level{length}.is_last();
@@ -27,13 +31,14 @@ STREW_INLINE int64_t merge_path_length(const Groups& groups) {
   return groups.count + groups.members;
 }
 
-/// How many places hold about `members` members.
+/// The length of merge path that holds about `members` members.
 inline int64_t grain_on_merge_path(const Groups& groups, int64_t members) {
   return members * divide_up(merge_path_length(groups), max(groups.members, 1));
 }
 
-/// The runs of a long list leave partial results, in the slots from this one on. It has at most
-/// one run per half run of members, so lists never collide.
+/// A list of several runs stores their partial results in consecutive slots. This is the first slot
+/// of the list whose members start at `begin`. There is a slot for every half run of members, and
+/// such a list never has more runs than that, so the slots of two lists never overlap.
 STREW_INLINE int64_t first_slot(int64_t begin) { return begin / (run_length / 2); }
 STREW_INLINE int64_t slots_of(const Groups& groups) { return first_slot(groups.members); }
 
@@ -41,45 +46,46 @@ STREW_INLINE int64_t slot_of(const ListRun& run) {
   return first_slot(run.list.first) + run.item / run_length;
 }
 
-/// Those of the run that starts at `run.item`, in a list that begins with `own` other items.
-STREW_INLINE Range members_of(const ListRun& run, int64_t own) {
-  return {run.list.first + max(run.item - own, 0),
-          min(run.list.first + run.item + run_length - own, run.list.last)};
+/// The members of the run that starts at `run.item`. `own_items` is 1 if the list starts with an
+/// own value, and else 0.
+STREW_INLINE Range members_of(const ListRun& run, int64_t own_items) {
+  return {run.list.first + max(run.item - own_items, 0),
+          min(run.list.first + run.item + run_length - own_items, run.list.last)};
 }
 
-/// The last group whose place is not after this one.
-STREW_INLINE int64_t group_at(const Groups& groups, int64_t place) {
+/// The last group that starts at or before this position of the merge path.
+STREW_INLINE int64_t group_at(const Groups& groups, int64_t path_position) {
   int64_t low = 0;
   int64_t high = groups.count;
-  while (place > 0 && high - low > 1) {
+  while (path_position > 0 && high - low > 1) {
     const int64_t middle = (low + high) / 2;
-    (groups.begin[middle] + middle <= place ? low : high) = middle;
+    (groups.begin[middle] + middle <= path_position ? low : high) = middle;
   }
   return low;
 }
 
-/// Calls visit(run) for each run that starts among the places. Lists begin with `own` items, 0 or
-/// 1, that are no members. An empty group counts as a list of one if it is visited.
+/// Calls visit(run) for each run that starts in this range of the merge path. `own_items` is as in
+/// `members_of`. Empty groups are visited only if `visits_empty`, as lists of length 1.
 template <class Visit>
-STREW_INLINE void for_each_run(const Groups groups, int64_t own, bool visits_empty, Range places,
-                               const Visit& visit) {
-  for (int64_t group = group_at(groups, places.first); group < groups.count; ++group) {
+STREW_INLINE void for_each_run(const Groups groups, int64_t own_items, bool visits_empty,
+                               Range path_range, const Visit& visit) {
+  for (int64_t group = group_at(groups, path_range.first); group < groups.count; ++group) {
     const Range list{groups.begin[group], groups.begin[group + 1]};
     const int64_t start = list.first + group;
-    if (start >= places.last) break;
+    if (start >= path_range.last) break;
     if (list.size() == 0 && !visits_empty) continue;
     ListRun run{group, list, list,
-                start >= places.first ? 0 : round_up(places.first - start, run_length),
-                max(list.size() + own, 1)};
-    for (; run.item < run.length && start + run.item < places.last; run.item += run_length) {
-      if (unlikely(!run.is_whole_list())) run.members = members_of(run, own);
+                start >= path_range.first ? 0 : round_up(path_range.first - start, run_length),
+                max(list.size() + own_items, 1)};
+    for (; run.item < run.length && start + run.item < path_range.last; run.item += run_length) {
+      if (unlikely(!run.is_whole_list())) run.members = members_of(run, own_items);
       visit(run);
     }
   }
 }
 
-/// Joins the results of a list's runs, which are rows of `width` accumulators, into the first row.
-/// `length` is that of the list.
+/// Combines the partial results of a list's runs, in the fixed order, into the first of `rows`.
+/// Each is a row of `width` accumulators. `length` is the length of the list.
 template <class Acc, class Combine>
 STREW_INLINE void join_partials(Acc* rows, int64_t length, int64_t width, Range columns,
                                 const Combine& combine) {

@@ -18,8 +18,8 @@ struct TwoPhases : OnePhase {
   STREW_FUNCTION void stage(const Lane& lane) const { erased.first(erased.kernel, lane); }
 };
 
-/// One thread plays the whole team.
-struct WholeTile {
+/// Runs all lanes of a tile on one thread, for when Kokkos' team scratch cannot be used.
+struct SerialTeam {
   ErasedKernel erased;
   Geometry geometry;
 
@@ -34,7 +34,7 @@ struct WholeTile {
   }
 };
 
-/// Kokkos scans one block of items for each thread.
+/// Scans a whole block of items as one item of the Kokkos scan. There is one block per thread.
 struct ScanBlocks {
   using value_type = int64_t;
 
@@ -51,7 +51,7 @@ struct ScanBlocks {
 
 void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t tasks,
                          const ErasedTasks& kernel) {
-  // A lone task runs inline, which saves the launch, unless a profiler is watching.
+  // A single task runs inline to save the launch, unless a Kokkos profiling tool is loaded.
   if (tasks == 1 && !Kokkos::Tools::profileLibraryLoaded()) return kernel(0);
   dispatch_tasks(runtime, label, tasks, kernel);
 }
@@ -71,7 +71,7 @@ void dispatch_host_teams(const Runtime& runtime, const char* label, const Geomet
                          const ErasedKernel& kernel) {
   if (!may_use_kokkos_scratch()) {
     Kokkos::parallel_for(label, Items(*runtime.space, 0, geometry.tiles()),
-                         WholeTile{kernel, geometry});
+                         SerialTeam{kernel, geometry});
   } else if (kernel.first != nullptr) {
     dispatch_teams(runtime, label, geometry, TwoPhases{{kernel}});
   } else {

@@ -23,7 +23,7 @@ struct RangeLoop {
   int64_t grain;
 
   STREW_FUNCTION void operator()(int64_t task) const {
-    const Kernel local = kernel;  // the compiler then knows that no store changes it
+    const Kernel local = kernel;  // no store can alias a local copy
     visit_items(local, task_range(task, grain, count));
   }
 };
@@ -35,7 +35,8 @@ struct OneItem {
   STREW_INLINE void operator()(int64_t item) const { visit_items(kernel, {item, item + 1}); }
 };
 
-/// Calls kernel(item), or kernel(range of items), for `count` items that each cost about an index.
+/// Calls kernel(item), or kernel(range of items), for `count` items. Tasks are sized for cheap
+/// items, each about as much work as reading one index.
 template <class Kernel>
 void launch_items(const Runtime& runtime, const char* label, int64_t count, const Kernel& kernel) {
   if constexpr (!on_gpu) {

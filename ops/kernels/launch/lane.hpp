@@ -4,8 +4,8 @@
 
 namespace strew::detail {
 
-/// One lane of a team, at work on one tile. On a GPU it is a thread; on a CPU, a thread plays
-/// several lanes in turn.
+/// One lane of a team, working on one tile. On a GPU a lane is a thread; on a CPU one thread runs
+/// several lanes one after another. A lane takes up to `per_lane` items, numbered by `turn`.
 struct Lane {
   Tiling tiling;
   int64_t tile;
@@ -23,8 +23,8 @@ inline constexpr bool has_stage = requires {
   &Kernel::stage;
 };
 
-/// How many registers a lane may use on a GPU: the kernel's own `registers`, if it says so. With
-/// fewer, more lanes wait for memory at once; with too few, the kernel spills.
+/// The register budget of a lane on a GPU: `Kernel::registers`, or else a default. Fewer registers
+/// raise occupancy, which hides memory latency; with too few, the kernel spills.
 template <class Kernel>
 constexpr int registers_of() {
   if constexpr (requires { Kernel::registers; }) {

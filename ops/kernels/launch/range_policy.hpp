@@ -1,6 +1,6 @@
 #pragma once
 
-// The one use of Kokkos' RangePolicy for strew's kernels.
+// Launching strew's kernels with Kokkos' RangePolicy.
 
 #include <Kokkos_Core.hpp>
 

@@ -4,9 +4,9 @@
 
 namespace strew::detail {
 
-/// Turns `counts[chunk][bucket]` into where each chunk's part of each bucket starts, with the
-/// buckets in order and the chunks in order within each. Writes the total to `counts[0][buckets]`,
-/// so that row 0 then holds the bounds of all buckets.
+/// An exclusive prefix sum over `counts[chunk][bucket]`, by bucket and then by chunk, which gives
+/// where each chunk's part of each bucket starts. Writes the total to `counts[0][buckets]`, so that
+/// row 0 then holds the bounds of all buckets.
 template <class Count>
 struct ScanCounts {
   using value_type = int64_t;
@@ -32,7 +32,7 @@ void start_scan(const Runtime& runtime, const ScanCounts<Count>& scan) {
   launch_scan(runtime, "strew::scan", scan.buckets, scan.buckets * scan.chunks, scan);
 }
 
-/// It waits for the scan.
+/// Waits for the scan and returns the sum of all counts.
 template <class Count>
 int64_t total_of(const Runtime& runtime, const ScanCounts<Count>& scan) {
   return runtime.fetch(scan.counts + scan.buckets);
@@ -45,7 +45,7 @@ int64_t scan_counts(const Runtime& runtime, const ScanCounts<Count>& scan) {
   return total_of(runtime, scan);
 }
 
-/// The exclusive prefix sum of `length` counts, with room for their total behind them.
+/// An in-place exclusive prefix sum of `length` counts. `counts[length]` receives the total.
 inline int64_t scan_counts(const Runtime& runtime, int64_t* counts, int64_t length) {
   return scan_counts(runtime, ScanCounts<int64_t>{counts, 1, length, length + 1});
 }

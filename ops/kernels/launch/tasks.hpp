@@ -2,8 +2,8 @@
 
 // Launching kernels whose work is cut into tasks, and prefix sums.
 //
-// On a CPU every kernel reaches Kokkos through a function pointer. A task is far larger than that
-// call, and Kokkos' headers and loops are then compiled once, not for each kernel.
+// On a CPU every kernel is type-erased and called through a function pointer. That call costs
+// little beside a task, and Kokkos' headers and loops are compiled once instead of for each kernel.
 
 #include "framework/core/runtime.hpp"
 #include "framework/policy/geometry.hpp"
@@ -23,7 +23,7 @@ struct ErasedTasks {
 
 struct ErasedScan {
   const void* kernel;
-  /// Scans some items from the sum `running` on, and returns the sum after them.
+  /// Scans `items`, starting from the sum `running`, and returns the sum after them.
   int64_t (*run)(const void* kernel, Range items, int64_t running, bool is_final);
 };
 
@@ -32,7 +32,7 @@ void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t task
 void dispatch_host_scan(const Runtime& runtime, const char* label, int64_t items, int64_t cost,
                         const ErasedScan& kernel);
 
-/// For `strew explain`.
+/// Records a launch for the report of `strew explain`.
 inline void record_tasks(const Runtime& runtime, const char* label, int64_t tasks) {
   runtime.launches->push_back({label, std::to_string(tasks) + (tasks == 1 ? " task" : " tasks")});
 }
@@ -53,7 +53,7 @@ void launch(const Runtime& runtime, const char* label, int64_t tasks, const Kern
 }
 
 /// A prefix sum of integers: kernel(item, running, is_final), as in Kokkos::parallel_scan.
-/// `cost` is the number of values that it reads in all.
+/// `cost` is the total number of values that it reads; on a CPU a cheap scan runs serially.
 template <class Kernel>
 void launch_scan(const Runtime& runtime, const char* label, int64_t items,
                  [[maybe_unused]] int64_t cost, const Kernel& kernel) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one use of Kokkos' TeamPolicy.
+// Launching strew's kernels with Kokkos' TeamPolicy.
 
 #include "framework/core/kokkos_versions.hpp"
 #include "framework/core/runtime.hpp"
@@ -8,15 +8,15 @@
 
 namespace strew::detail {
 
-/// A multiprocessor has this many registers, and runs as many teams at once as they suffice for.
+/// The registers of a GPU multiprocessor, which limit how many teams it can run at once.
 inline constexpr int registers_per_multiprocessor = 64 << 10;
 
 template <class Kernel>
 inline constexpr unsigned resident_teams = static_cast<unsigned>(
     max(registers_per_multiprocessor / (registers_of<Kernel>() * threshold::max_team_size), 1));
 
-// Without the hint, a large kernel goes to a GPU through constant memory, and waits for the last
-// one that did.
+// Without HintLightWeight, Kokkos passes a large functor to a GPU through constant memory, and must
+// first wait for the previous kernel that was passed that way.
 template <class Kernel>
 using Teams =
     Kokkos::TeamPolicy<ExecutionSpace,
@@ -67,7 +67,8 @@ void dispatch_teams(const Runtime& runtime, const char* label, const Geometry& g
   int league = geometry.league;
   int threads = geometry.team_size;
   if constexpr (!on_gpu) {
-    // Host teams meet after each turn of a league, so each takes one turn and loops.
+    // Host teams synchronise between league iterations, so launch at most one team per thread and
+    // let each loop over its tiles.
     league = static_cast<int>(min(league, runtime.threads));
     threads = std::min(
         threshold::host_team_threads,

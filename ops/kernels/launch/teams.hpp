@@ -1,7 +1,8 @@
 #pragma once
 
 // Launching team kernels. A kernel is called as kernel(lane) for every lane of every tile. If it
-// has a member `stage`, a whole team finishes stage(lane) first, and they share its scratch.
+// has a member `stage`, all lanes of the team first run stage(lane), which can fill the team's
+// scratch memory, and then pass a barrier.
 
 #include "framework/core/runtime.hpp"
 #include "ops/kernels/launch/lane.hpp"
@@ -16,19 +17,19 @@ template <class Kernel>
 void dispatch_teams(const Runtime& runtime, const char* label, const Geometry& geometry,
                     const Kernel& kernel);
 
-/// On a CPU all kernels share one Kokkos launch, which keeps the build short.
+/// A type-erased team kernel. On a CPU all kernels share one Kokkos launch, for a shorter build.
 struct ErasedKernel {
   using Phase = void (*)(const void* kernel, const Lane& lane);
 
   const void* kernel;
-  Phase first;  ///< null if there is no stage
-  Phase second;
+  Phase first;   ///< calls `stage`; null if the kernel has none
+  Phase second;  ///< calls the kernel itself
 };
 
 void dispatch_host_teams(const Runtime& runtime, const char* label, const Geometry& geometry,
                          const ErasedKernel& kernel);
 
-/// `work` says what the items are.
+/// Launches a team kernel. `work` describes one item, for the report of `strew explain`.
 template <class Kernel>
 void launch_teams(const Runtime& runtime, const char* label, std::string_view work,
                   const Geometry& geometry, const Kernel& kernel) {
@@ -50,21 +51,21 @@ void launch_teams(const Runtime& runtime, const char* label, std::string_view wo
   }
 }
 
-/// Calls kernel(item) for each item of a lane, which has at most `Most`.
-template <class Kernel, int Most = 1>
+/// Calls kernel(item) for each item of a lane. A lane has at most `MaxItems` items.
+template <class Kernel, int MaxItems = 1>
 struct EachItem {
   static constexpr int registers = registers_of<Kernel>();
 
   Kernel kernel;
 
   STREW_INLINE void operator()(const Lane& lane) const {
-    for (int turn = 0; turn < (Most == 1 ? 1 : lane.tiling.per_lane); ++turn) {
+    for (int turn = 0; turn < (MaxItems == 1 ? 1 : lane.tiling.per_lane); ++turn) {
       if (lane.has_item(turn)) kernel(lane.item(turn));
     }
   }
 };
 
-/// For a kernel whose items are so much work that a lane takes one.
+/// Calls kernel(item) with one item per lane, for items that are expensive.
 template <class Kernel>
 void launch_lanes(const Runtime& runtime, KernelFamily family, const char* label,
                   std::string_view work, int64_t items, const Kernel& kernel) {
@@ -72,7 +73,7 @@ void launch_lanes(const Runtime& runtime, KernelFamily family, const char* label
                EachItem<Kernel>{kernel});
 }
 
-/// For an element-wise kernel.
+/// Calls kernel(item) with up to `items_per_lane` items per lane, for element-wise kernels.
 template <class Kernel>
 void launch_elements(const Runtime& runtime, KernelFamily family, const char* label, int64_t items,
                      const Kernel& kernel) {

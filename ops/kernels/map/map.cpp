@@ -14,7 +14,7 @@ template <class W>
 struct CopyLines {
   W* to;
   const W* from;  // null to fill
-  W filling;
+  W fill_value;
   bool fills_zeros;
   StridedLoop lines;
   Dim line;
@@ -34,22 +34,22 @@ struct CopyLines {
     } else if (step.dense == 1 && fills_zeros) {
       for (int64_t i = part.first; i < part.last; ++i) out[i] = W{};
     } else {
-      const W value = filling;
+      const W value = fill_value;
       for (int64_t i = part.first; i < part.last; ++i) out[i * step.dense] = value;
     }
   }
 };
 
 [[maybe_unused]] void copy_by_tasks(const Runtime& runtime, const GatherProblem& problem,
-                                    const FillPattern& filling) {
+                                    const FillPattern& fill_value) {
   const int64_t size = problem.slices.size() * problem.columns.extent;
   const int64_t grain = task_grain(runtime.device, size, size_of(problem.dtype), "strew::copy");
   with_word(size_of(problem.dtype), [&](auto word) {
     using W = decltype(word);
     launch(runtime, "strew::copy", divide_up(size, grain),
            CopyLines<W>{static_cast<W*>(problem.dense), static_cast<const W*>(problem.table),
-                        filling.as<W>(), filling.bytes[0] == 0, problem.slices, problem.columns,
-                        grain});
+                        fill_value.as<W>(), fill_value.bytes[0] == 0, problem.slices,
+                        problem.columns, grain});
   });
 }
 
@@ -69,15 +69,15 @@ void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, co
   const Dim line = lines.remove_innermost();
   const GatherProblem problem{
       {.slices = lines, .columns = line, .dtype = to.dtype()}, from, to.data()};
-  FillPattern filling;
-  std::fill(std::begin(filling.bytes), std::end(filling.bytes), byte);
+  FillPattern fill_value;
+  std::fill(std::begin(fill_value.bytes), std::end(fill_value.bytes), byte);
   if constexpr (!on_gpu) {
-    if (!runtime.device.is_gpu) return copy_by_tasks(runtime, problem, filling);
+    if (!runtime.device.is_gpu) return copy_by_tasks(runtime, problem, fill_value);
   }
   const Features features{.element_bytes = size_of(to.dtype()),
                           .contiguous_rows = line.step.dense == 1 && line.step.table == 1,
                           .alignment = row_alignment(problem, {}, from, to.data())};
-  move_by_teams(runtime, problem, filling, word_bytes_for(features));
+  move_by_teams(runtime, problem, fill_value, word_bytes_for(features));
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #pragma once
 
-// The map primitive: element-wise steps with no index.
+// Element-wise copies and fills, which use no index.
 
 #include "framework/core/runtime.hpp"
 
 namespace strew::detail {
 
-/// The tensors have one shape and type, any strides, and do not overlap.
+/// The tensors must have the same shape and type, and must not overlap. Their strides may differ.
 void copy_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& from);
 
 void fill_with_zeros(const Runtime& runtime, const Tensor& tensor);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The move primitive: an indexed copy that knows elements only by their size.
+// The gather kernels: indexed copies that depend only on the size of an element, not its type.
 
 #include "framework/core/runtime.hpp"
 #include "framework/policy/chooser.hpp"
@@ -9,16 +9,17 @@
 
 namespace strew::detail {
 
-/// `scalar`, `narrow`, `wide` and `strided`: a task copies consecutive rows of the result.
+/// The CPU strategies `scalar`, `narrow`, `wide` and `strided`. A task copies consecutive rows of
+/// the result.
 void move_rows(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
                const Choice& choice);
 
-/// `scalar`, where `has_short_lists`.
+/// The CPU strategy `scalar`, for a problem for which `has_short_lists` holds.
 void move_short_lists(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
                       const Choice& choice);
 
-/// `team`, and every strategy on a GPU: adjacent lanes copy adjacent words. Without indices it is a
-/// plain copy, and without a table a fill.
+/// The strategy `team`, and every strategy on a GPU: adjacent lanes copy adjacent words. If the
+/// problem has no indices this is a plain copy, and if it has no table, a fill.
 void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
                    int64_t word_bytes);
 

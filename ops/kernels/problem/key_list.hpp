@@ -6,7 +6,7 @@
 
 namespace strew::detail {
 
-/// `count` evenly spaced indices.
+/// `count` indices that lie `step` elements apart, read as keys.
 struct KeyList {
   KeyReader reader{};
   int64_t offset = 0;
@@ -33,7 +33,7 @@ struct KeyList {
     }
   }
 
-  /// Calls visit(key) for each key in a range that names a row.
+  /// Calls visit(key) for each key in a range, leaving out skipped and bad indices.
   template <class Visit>
   STREW_INLINE void for_each_key(Range range, const Visit& visit) const {
     for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {

@@ -25,24 +25,25 @@ struct KeyReader {
   DType dtype = DType::int64;
   Bounds bounds = Bounds::error;
 
-  /// The key of the index at `offset`, judged at its full width.
+  /// The key of the index at `offset`. It is checked as a 64-bit value, so truncation cannot make a
+  /// bad index look valid. Unlike `key`, this does not set `fault`.
   [[nodiscard]] STREW_INLINE int64_t resolve_index(int64_t offset) const {
     return resolve_value(widened(offset));
   }
 
   [[nodiscard]] STREW_FUNCTION int64_t resolve_value(int64_t value) const {
-    const bool is_huge = dtype == DType::uint64 && value < 0;
+    const bool exceeds_int64 = dtype == DType::uint64 && value < 0;
     if (value >= base && value - base < extent) return value - base;
     if (bounds == Bounds::skip) return skipped_key;
     if (extent == 0) return bad_key;
-    if (bounds == Bounds::clamp) return value < base && !is_huge ? 0 : extent - 1;
+    if (bounds == Bounds::clamp) return value < base && !exceeds_int64 ? 0 : extent - 1;
     if (bounds == Bounds::wrap) {
-      const int64_t rest = is_huge ? static_cast<int64_t>(static_cast<std::uint64_t>(value) %
-                                                          static_cast<std::uint64_t>(extent))
-                                   : value % extent;
+      const int64_t rest = exceeds_int64 ? static_cast<int64_t>(static_cast<std::uint64_t>(value) %
+                                                                static_cast<std::uint64_t>(extent))
+                                         : value % extent;
       return (rest - base + extent) % extent;
     }
-    return base == 0 && !is_huge && value < 0 && value >= -extent ? value + extent : bad_key;
+    return base == 0 && !exceeds_int64 && value < 0 && value >= -extent ? value + extent : bad_key;
   }
 
   [[nodiscard]] STREW_FUNCTION int64_t key(int64_t offset) const {
@@ -51,7 +52,8 @@ struct KeyReader {
     return resolved;
   }
 
-  /// The keys at several offsets. All are loaded before any is judged, so a GPU waits only once.
+  /// The keys at several offsets. All are loaded before any is checked, so that on a GPU their
+  /// memory latencies overlap.
   template <class Offset, std::size_t Count>
   STREW_INLINE void read_each(const Offset (&offsets)[Count], int64_t (&keys)[Count]) const {
     const auto fill = [&](const auto& read) STREW_LAMBDA {
@@ -74,8 +76,9 @@ struct KeyReader {
     });
   }
 
-  /// The keys of `count` indices that lie `step` apart. They are checked together, with vector
-  /// instructions, and stay in the nearest cache, so kernels need not know the index type.
+  /// The keys of `count` indices that lie `step` apart, in `buffer` or, if they need no conversion,
+  /// in place. A block is checked with vector instructions and stays in the L1 cache, so converting
+  /// it is cheap and kernels need not be templates over the index type.
   __attribute__((noinline)) STREW_FUNCTION KeyBlock read(int64_t offset, int64_t step,
                                                          int64_t count, int64_t* buffer) const {
     if (size_of(dtype) == 8 && step == 1 && base == 0) {
@@ -83,9 +86,9 @@ struct KeyReader {
       if (all_in_range(keys, count)) return {keys, false};
     }
     switch (dtype) {
-      case DType::int32: shift<std::int32_t>(offset, step, count, buffer); break;
-      case DType::uint32: shift<std::uint32_t>(offset, step, count, buffer); break;
-      case DType::int64: shift<std::int64_t>(offset, step, count, buffer); break;
+      case DType::int32: subtract_base<std::int32_t>(offset, step, count, buffer); break;
+      case DType::uint32: subtract_base<std::uint32_t>(offset, step, count, buffer); break;
+      case DType::int64: subtract_base<std::int64_t>(offset, step, count, buffer); break;
       default:
         for (int64_t i = 0; i < count; ++i) buffer[i] = resolve_index(offset + i * step);
     }
@@ -99,7 +102,7 @@ struct KeyReader {
     return {buffer, has_skipped};
   }
 
-  /// The indices that come `distance` after those from `offset` on.
+  /// For prefetching the indices that lie `distance` positions ahead of those at `offset`.
   [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t offset, int64_t step,
                                                 int64_t distance = threshold::read_ahead) const {
     const int64_t size = size_of(dtype);
@@ -112,7 +115,7 @@ struct KeyReader {
     return static_cast<const Integer*>(data)[offset];
   }
 
-  /// Sign- or zero-extended; the upper half of uint64 comes out negative.
+  /// The index, sign- or zero-extended to int64. A uint64 of 2^63 or more comes out negative.
   [[nodiscard]] STREW_INLINE int64_t widened(int64_t offset) const {
     switch (dtype) {
       case DType::int8: return load<std::int8_t>(offset);
@@ -125,9 +128,11 @@ struct KeyReader {
     }
   }
 
-  /// Right for every valid index, and out of range for every other.
+  /// The fast conversion: subtracts the base, or adds the extent to an index that counts from the
+  /// end. Any index that needs more than that comes out of range, and `read` converts it again.
   template <class Integer>
-  STREW_INLINE void shift(int64_t offset, int64_t step, int64_t count, int64_t* buffer) const {
+  STREW_INLINE void subtract_base(int64_t offset, int64_t step, int64_t count,
+                                  int64_t* buffer) const {
     const Integer* const values = static_cast<const Integer*>(data) + offset;
     const int64_t from_end = bounds == Bounds::error && base == 0 ? extent : 0;
     const int64_t first = base;

@@ -12,7 +12,7 @@ struct Problem {
   Dim list{};
   Dim columns{};
   KeyReader keys{};
-  int64_t key_stride = 0;  ///< from one row of the table to the next
+  int64_t key_stride = 0;  ///< elements from one row of the table to the next
   DType dtype = DType::float32;
 
   [[nodiscard]] STREW_INLINE KeyList keys_of(const Offsets& slice) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Many slices with a few indices each. Reading and locating them one by one would cost more than
-// moving their data, so neighbouring slices are taken together.
+// Iterating over many slices with a few indices each. Reading the indices and computing the offsets
+// slice by slice would cost more than moving the data, so neighbouring slices are batched.
 
 #include "ops/kernels/problem/problem.hpp"
 

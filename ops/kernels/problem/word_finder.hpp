@@ -6,6 +6,7 @@
 
 namespace strew::detail {
 
+/// The offsets of one word in the table and in the dense operand.
 template <class Offset>
 struct WordPlace {
   Offset table;
@@ -13,7 +14,8 @@ struct WordPlace {
   bool has_row;  ///< its index is neither skipped nor bad
 };
 
-/// Finds the words of a lane. `WordLoop` must have at most `Rank` dimensions, and fit in `Offset`.
+/// Computes the offsets of the words that a lane handles. The `WordLoop` must have at most `Rank`
+/// dimensions, and its offsets must fit in `Offset`.
 template <class Offset, int Rank>
 class WordFinder {
  public:
@@ -30,7 +32,7 @@ class WordFinder {
     }
   }
 
-  /// A turn that has no item gets word 0, so that its loads need no branch.
+  /// Items past the end get the offsets of word 0, so that loading them needs no branch.
   STREW_INLINE void find(const Lane& lane, WordPlace<Offset> (&places)[batch]) const {
     Offset indices[batch];
     STREW_UNROLL_FULLY
@@ -65,7 +67,7 @@ class WordFinder {
       Offset position = word;
       if (d < Rank - 1) {
         const auto parts = dims_[d].extent.divide(word);
-        position = parts.rest;
+        position = parts.remainder;
         word = parts.quotient;
       }
       place.table += position * dims_[d].table;
@@ -80,7 +82,7 @@ class WordFinder {
   int rank_;
 };
 
-/// Calls visit(finder) with the general finder that has the narrowest safe offsets.
+/// Calls visit(finder) with a finder for any rank, with 32-bit offsets if they suffice.
 template <class Visit>
 void with_finder(const WordLoop& words, const Visit& visit) {
   if (words.fits_32_bits()) return visit(WordFinder<std::int32_t, max_rank>(words));

@@ -26,7 +26,7 @@ WordLoop word_loop_of(const Problem& problem, int64_t word_bytes) {
   std::array<Dim, max_rank + 1> rows{};
   std::copy_n(problem.slices.dims, problem.slices.rank, rows.begin());
   rows.back() = problem.list;
-  // In the dense operand's memory order, adjacent lanes touch adjacent addresses.
+  // Loop in the dense operand's memory order, so that adjacent lanes touch adjacent addresses.
   std::sort(rows.begin(), rows.end(), [](const Dim& a, const Dim& b) {
     return std::abs(a.step.dense) > std::abs(b.step.dense);
   });

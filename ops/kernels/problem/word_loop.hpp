@@ -1,14 +1,14 @@
 #pragma once
 
-// A problem as a plain loop over words, for the kernels that give each word to a lane.
+// A problem as a strided loop over words, for the team kernels in which each word is one item.
 
 #include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {
 
 struct WordLoop {
-  StridedLoop loop{};  ///< its steps through the table and the dense operand count words
-  KeyReader keys{};    ///< without data, every key is 0
+  StridedLoop loop{};  ///< its table and dense steps are in words, not elements
+  KeyReader keys{};    ///< if it has no data, every key is 0
   int64_t key_stride = 0;
   int64_t word_bytes = 0;
 
@@ -18,11 +18,12 @@ struct WordLoop {
   [[nodiscard]] std::string description() const;
 };
 
-/// A word is an element or, if the rows are contiguous and aligned to it, several.
+/// `word_bytes` is the size of one element, or of several if the rows are contiguous and aligned to
+/// that size.
 WordLoop word_loop_of(const Problem& problem, int64_t word_bytes);
 
-/// The greatest power of two that divides the address and the size of every row. `list` leads
-/// through the rows of the dense operand.
+/// The greatest power of two that divides the address and the size in bytes of every row. `list` is
+/// the loop over the rows of the dense operand within one slice.
 int64_t row_alignment(const Problem& problem, const StridedLoop& list, const void* table,
                       const void* dense);
 

@@ -19,10 +19,10 @@ struct Complex {
   Real imag;
 };
 
-/// The atomic operation that can do a reducer's work.
+/// The atomic operation that is equivalent to a reducer, if any.
 enum class Atomic : std::uint8_t { none, store, add, extreme };
 
-/// Atomics on smaller and larger values would take locks.
+/// Only values of 4 and 8 bytes use atomics; other sizes would need locks.
 template <class V>
 constexpr Atomic if_lock_free(Atomic atomic) {
   return sizeof(V) == 4 || sizeof(V) == 8 ? atomic : Atomic::none;
@@ -32,28 +32,30 @@ template <class V, class A>
 struct ReducerBase {
   using Value = V;
   using Acc = A;
-  /// Whether the grouping of a list into runs shows in the result.
+  /// Whether the result depends on how the items are associated, as in a floating-point sum.
   static constexpr bool order_matters = false;
   /// Whether combine(identity(), x) is exactly x.
   static constexpr bool has_identity = true;
+  /// Whether the result is the last item of the list, as for `assign`.
   static constexpr bool keeps_last = false;
   static constexpr bool is_weighted = false;
-  /// Whether it is used enough to get every kernel for rows.
+  /// Whether all specialised kernels are compiled for it. Only the common reducers get them.
   static constexpr bool has_fast_kernels = false;
   static constexpr Atomic atomic = Atomic::none;
 
   STREW_INLINE static Acc identity() { return Acc{}; }
 };
 
-/// Whether there is a kernel that stages its scalars.
+/// Whether the team kernel that stages scalar contributions in team scratch is compiled for `R`.
 template <class R>
 inline constexpr bool is_staged = !R::keeps_last && (R::has_fast_kernels || !R::is_weighted);
 
-/// Whether the strategy `chunked` is built for it.
+/// Whether the strategy `chunked` is compiled for `R`.
 template <class R>
 inline constexpr bool is_chunked =
     !R::is_weighted && (R::has_fast_kernels ? !R::keeps_last : R::atomic == Atomic::add);
 
+/// The reducer of `assign`: the last item wins.
 template <class W>
 struct Last : ReducerBase<W, W> {
   static constexpr bool keeps_last = true;
@@ -65,6 +67,7 @@ struct Last : ReducerBase<W, W> {
   STREW_INLINE static W finish(W last, int64_t /*length*/) { return last; }
 };
 
+/// The base of floating-point sums and products. 16-bit types accumulate in float.
 template <class V>
 struct Floating : ReducerBase<V, std::conditional_t<sizeof(V) == 2, float, V>> {
   using Acc = typename Floating::Acc;
@@ -145,7 +148,7 @@ struct ComplexProduct : Floating<Complex<Real>> {
 template <class U>
 inline constexpr U top_bit = static_cast<U>(U{1} << (8 * sizeof(U) - 1));
 
-/// A mask in place of a branch, which would keep a loop from being vectorised.
+/// All ones if `condition` holds, else 0. Unlike a branch, a mask lets a loop be vectorised.
 template <class U>
 STREW_INLINE U all_bits(bool condition) {
   return static_cast<U>(U{0} - static_cast<U>(condition));
@@ -175,23 +178,25 @@ struct IntegerProduct : ReducerBase<U, U> {
   STREW_INLINE static U finish(U product, int64_t /*length*/) { return product; }
 };
 
-/// `amin` and `amax` map values to unsigned ranks, of which the highest wins.
+/// `amin` and `amax` map each value to an unsigned "rank" and keep the highest, so that one kernel
+/// serves both, for signed and unsigned types.
 template <class U>
 struct IntegerExtreme : ReducerBase<U, U> {
   static constexpr Atomic atomic = if_lock_free<U>(Atomic::extreme);
-  U flip;
+  U flip;  ///< XORed with a value to give its rank
 
   [[nodiscard]] STREW_INLINE U load(U value) const { return value ^ flip; }
   STREW_INLINE static U combine(U a, U b) { return a < b ? b : a; }
   [[nodiscard]] STREW_INLINE U finish(U rank, int64_t /*length*/) const { return rank ^ flip; }
 };
 
+/// Like `IntegerExtreme`, on the bits of a float. A NaN gets the highest rank, so it propagates.
 template <class U>
 struct FloatExtreme : ReducerBase<U, U> {
   static constexpr bool has_fast_kernels = true;
   static constexpr Atomic atomic = if_lock_free<U>(Atomic::extreme);
-  U flip;  ///< the sign bit for `amin`, else 0
-  U infinity;
+  U flip;      ///< the sign bit for `amin`, else 0
+  U infinity;  ///< the bits of +infinity
 
   [[nodiscard]] STREW_INLINE U load(U value) const {
     const U bits = value ^ flip;

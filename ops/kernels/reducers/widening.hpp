@@ -1,6 +1,7 @@
 #pragma once
 
-// From a stored type to the one that it accumulates in, and back; and weighted reducers.
+// Conversions between a stored type and the wider type that it accumulates in, and the weighted
+// reducers that are built on them.
 
 #include "ops/kernels/common/intrinsics.hpp"
 #include "ops/kernels/common/positions.hpp"
@@ -53,9 +54,9 @@ void with_integer_widening(DType dtype, const Visit& visit) {
   with_unsigned(size_of(dtype), [&](auto zero) { visit(IntegerWidening<decltype(zero)>{sign}); });
 }
 
-/// A reducer of bit patterns, for the numbers that they stand for.
+/// Adapts a reducer that works on the bits of floats (`FloatExtreme`) to take and return floats.
 template <class Real, class R>
-struct OnBits : ReducerBase<Real, typename R::Acc> {
+struct BitPatternReducer : ReducerBase<Real, typename R::Acc> {
   using Acc = typename R::Acc;
   R inner;
 
@@ -66,7 +67,7 @@ struct OnBits : ReducerBase<Real, typename R::Acc> {
   }
 };
 
-/// The reducer `R` of the wide type, over the products of weights and values.
+/// Multiplies each value by its weight in the wide type, and reduces the products with `R`.
 template <class Widening, class R>
 struct Weighted : ReducerBase<typename Widening::Value, typename R::Acc> {
   using Value = typename Widening::Value;
@@ -80,7 +81,7 @@ struct Weighted : ReducerBase<typename Widening::Value, typename R::Acc> {
   R inner;
   Weights weights;
 
-  /// Loads the values of one member.
+  /// Loads values multiplied by one weight, which applies to the whole row of a group's member.
   struct Scaled {
     Widening widening;
     R inner;
@@ -99,6 +100,7 @@ struct Weighted : ReducerBase<typename Widening::Value, typename R::Acc> {
   }
 
   STREW_INLINE static Acc identity() { return R::identity(); }
+  /// Loads a destination's own value, which has no weight.
   [[nodiscard]] STREW_INLINE Acc load(Value own) const { return inner.load(widening.widen(own)); }
   STREW_INLINE static Acc combine(Acc a, Acc b) { return R::combine(a, b); }
   [[nodiscard]] STREW_INLINE Value finish(Acc result, int64_t length) const {

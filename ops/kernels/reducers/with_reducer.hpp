@@ -1,6 +1,6 @@
 #pragma once
 
-// The one switch from an element type and a reduction to a reducer.
+// Dispatch from a run-time element type and reduction to a reducer type.
 
 #include "ops/kernels/reducers/reducers.hpp"
 
@@ -36,17 +36,18 @@ void with_integer_reducer(Reduce reduce, bool is_signed, const Visit& visit) {
   visit(IntegerSum<U>{{}, sign, reduce == Reduce::mean});
 }
 
-constexpr Reduce effective(Reduce reduce, DType dtype) {
+/// A sum of booleans is a logical OR, which is their maximum.
+constexpr Reduce effective_reduce(Reduce reduce, DType dtype) {
   return dtype == DType::boolean && reduce == Reduce::sum ? Reduce::amax : reduce;
 }
 
-/// The pair must be one that the contract defines.
+/// Calls visit(reducer). The reduction must be one that docs/operators.md defines for this type.
 template <class Visit>
 void with_reducer(DType dtype, Reduce reduce, const Visit& visit) {
   if (reduce == Reduce::assign) {
     return with_word(size_of(dtype), [&](auto word) { visit(Last<decltype(word)>{}); });
   }
-  reduce = effective(reduce, dtype);
+  reduce = effective_reduce(reduce, dtype);
   switch (dtype) {
     case DType::float16: return with_real_reducer<Float16>(reduce, visit);
     case DType::bfloat16: return with_real_reducer<BFloat16>(reduce, visit);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one switch from an element type and a reduction to a weighted reducer.
+// Dispatch from a run-time element type and reduction to a weighted reducer type.
 
 #include "ops/kernels/reducers/widening.hpp"
 
@@ -14,7 +14,7 @@ void with_wide_reducer(const RealWidening<V>& /*widening*/, Reduce reduce, const
     if constexpr (std::is_same_v<typename Inner::Value, Wide>) {
       visit(inner);
     } else {
-      visit(OnBits<Wide, Inner>{{}, inner});
+      visit(BitPatternReducer<Wide, Inner>{{}, inner});
     }
   });
 }
@@ -38,7 +38,7 @@ void with_weighted_reducer(DType dtype, Reduce reduce, const Weights& weights, c
       visit(Weighted<Widening, decltype(inner)>{{}, widening, inner, weights});
     };
     if (reduce == Reduce::assign) return weigh(Last<typename Widening::Wide>{});
-    with_wide_reducer(widening, effective(reduce, dtype), weigh);
+    with_wide_reducer(widening, effective_reduce(reduce, dtype), weigh);
   };
   if (dtype == DType::complex64) return with_widening(ComplexWidening<float>{});
   if (dtype == DType::complex128) return with_widening(ComplexWidening<double>{});

@@ -6,7 +6,7 @@
 namespace strew::detail {
 namespace {
 
-/// For a GPU: a lane sums one key, with no buffer.
+/// The GPU form of `resolve`: each key is computed on its own, with no buffer for a block of keys.
 struct SumOneKey {
   KeySum sum;
   Positions keys;
@@ -25,7 +25,7 @@ struct SumOneKey {
     int64_t offset = 0;
     for (int dim = sum.rank - 1; dim > 0; --dim) {
       const auto parts = extents[dim].divide(point);
-      offset += parts.rest * strides[dim];
+      offset += parts.remainder * strides[dim];
       point = parts.quotient;
     }
     return offset + point * strides[0];
@@ -35,7 +35,7 @@ struct SumOneKey {
 struct CheckOneIndex {
   KeyReader reader;
   StridedLoop loop;
-  int64_t* from_first_bad;
+  int64_t* from_first_bad;  // the number of indices from the first bad one to the end; may be null
 
   STREW_INLINE void operator()(int64_t position) const {
     if (reader.key(loop.locate(position).index) == bad_key && from_first_bad != nullptr) {

@@ -8,7 +8,8 @@
 namespace strew::detail {
 namespace {
 
-/// Draws keys, and behind them the neighbour of each, which tells a banded index from a sorted one.
+/// Writes the sampled keys to the first half of `sample`, and the key that follows each to the
+/// second. A banded index looks sorted at the sample's spacing; only the neighbours show it is not.
 struct ReadSample {
   KeyList keys;
   int64_t* sample;

@@ -5,12 +5,12 @@
 
 namespace strew::detail {
 
-/// What a few evenly spread indices suggest about the rest. It steers speed, never results.
+/// Estimates from a small, evenly spread sample of the indices. They affect speed, never results.
 struct Sample {
   bool looks_sorted = false;
   bool has_frequent_keys = false;
   int hot_count = 0;
-  int dominant = -1;  ///< which of the hot keys has a large share of all, if any
+  int dominant = -1;  ///< position in `hot_keys` of a key that dominates the sample, or -1
   int64_t hot_keys[threshold::max_hot_keys]{};
 };
 

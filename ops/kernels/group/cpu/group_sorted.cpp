@@ -4,7 +4,7 @@
 namespace strew::detail {
 namespace {
 
-// A head is a key that differs from the one before it.
+// A head is a key that differs from the one before it, and so starts a group.
 
 struct CountHeads {
   KeyList keys;
@@ -18,15 +18,15 @@ struct CountHeads {
     int64_t found = 0;
     keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
       const int64_t* const key = block.keys;
-      int64_t falls = key[0] - previous;
+      int64_t difference_bits = key[0] - previous;  // negative once any key decreases
       int64_t changes = key[0] != previous ? 1 : 0;
       for (int64_t i = 1; i < part.size(); ++i) {
-        falls |= key[i] - key[i - 1];
+        difference_bits |= key[i] - key[i - 1];
         changes += key[i] != key[i - 1] ? 1 : 0;
       }
       found += changes;
       previous = key[part.size() - 1];
-      const bool is_sorted = falls >= 0 && !block.has_skipped;
+      const bool is_sorted = difference_bits >= 0 && !block.has_skipped;
       if (!is_sorted) raise_flag(unsorted);
       return is_sorted;
     });
@@ -48,7 +48,7 @@ struct WriteHeads {
     int64_t previous = range.first > 0 ? keys[range.first - 1] : skipped_key;
     if (chunk == 0) out.begin.set(out.count, keys.count);
     const auto write = [&](Range part, const KeyBlock& block) STREW_LAMBDA {
-      // Every key is written and only a head is kept, which needs no unpredictable branch.
+      // Always writing, and advancing only after a head, avoids an unpredictable branch.
       for (int64_t i = 0; i < part.size() && next < end; ++i) {
         const int64_t key = block.keys[i];
         out.key.set(next, key);

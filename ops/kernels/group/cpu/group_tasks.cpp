@@ -18,7 +18,8 @@ struct Sorter {
     P* const order = runtime.workspace.take<P>(keys.count);
     digits.sort_by_digit(keys, 0, table, nullptr, order, nullptr);
     const int64_t members = total_of(runtime, table);
-    // The last chunk's cursors have stopped at the ends of the groups; a zero goes before them.
+    // After the sort, the last chunk's counters hold the end of each group. With a zero in the
+    // spare counter before them, they are the `begin` array.
     P* const begin = table.counts + (table.chunks - 1) * table.row_length - 1;
     runtime.clear(begin, sizeof(P));
     return {{}, {begin, is_64_bit}, {order, is_64_bit}, table.buckets, members};

@@ -7,17 +7,18 @@
 namespace strew::detail {
 namespace {
 
-/// All that the host must know of the indices, which it reads in one trip.
-struct Survey {
+/// What the host needs to know about the keys, in one struct so that one copy fetches it.
+struct KeyFlags {
   int is_unsorted;
   int has_skipped;
 };
 
-/// A gap gets the key `extent`, so that it is sorted behind all members.
+/// Writes the (key, position) pairs to sort, and sets the flags. A skipped or bad index gets the
+/// key `extent`, so that it sorts after all valid keys.
 struct NarrowKeys {
   KeyList keys;
   Pairs pairs;
-  Survey* survey;
+  KeyFlags* flags;
 
   STREW_INLINE void operator()(int64_t position) const {
     const int64_t offsets[] = {keys.offset + position * keys.step,
@@ -26,8 +27,8 @@ struct NarrowKeys {
     keys.reader.read_each(offsets, read);
     const int64_t key = read[0] < 0 ? keys.reader.extent : read[0];
     const int64_t previous = read[1] < 0 ? keys.reader.extent : read[1];
-    if (read[0] < 0) raise_flag(&survey->has_skipped);
-    if (key < previous) raise_flag(&survey->is_unsorted);
+    if (read[0] < 0) raise_flag(&flags->has_skipped);
+    if (key < previous) raise_flag(&flags->is_unsorted);
     pairs.keys.set(position, key);
     pairs.positions.set(position, position);
   }
@@ -41,7 +42,7 @@ struct CountKeysBelow {
   Positions counts;
 
   STREW_INLINE void operator()(int64_t i) const {
-    counts.set(i, keys.first_not_below(count, first_row + i));
+    counts.set(i, keys.lower_bound(count, first_row + i));
   }
 };
 
@@ -80,7 +81,7 @@ Pairs take_pairs(Runtime& runtime, int64_t count, bool is_64_bit) {
 }
 
 Pairs sorted(Runtime& runtime, const Pairs& pairs, int64_t count, int bits) {
-  // A report shows it as one launch, whatever sort this build has.
+  // Report the sort as one launch, whichever implementation this build uses.
   std::vector<Launch>* const launches = std::exchange(runtime.launches, nullptr);
   const Pairs result =
       sort_pairs(runtime, pairs, take_pairs(runtime, count, pairs.keys.is_64_bit), count, bits);
@@ -99,7 +100,8 @@ int64_t count_members(Runtime& runtime, const Positions& keys, int64_t count, in
   return runtime.fetch(members);
 }
 
-/// The number of these groups is known without asking the device.
+/// Makes a group for every row, empty or not, so the number of groups need not be fetched from the
+/// device.
 Groups group_every_row(Runtime& runtime, const Positions& keys, int64_t members, int64_t extent) {
   const Positions begin = Positions::take(runtime.workspace, extent + 1, keys.is_64_bit);
   launch_lanes(runtime, KernelFamily::group, "strew::find_rows", "search", extent + 1,
@@ -126,19 +128,19 @@ Groups group_distinct_rows(Runtime& runtime, const Positions& keys, int64_t memb
 Groups group_keys_by_teams(Runtime& runtime, const KeyList& keys, bool is_64_bit) {
   const int64_t extent = keys.reader.extent;
   Pairs pairs = take_pairs(runtime, keys.count, is_64_bit);
-  auto* const flags = runtime.scratch_zero<Survey>();
+  auto* const device_flags = runtime.scratch_zero<KeyFlags>();
   launch_elements(runtime, KernelFamily::group, "strew::narrow_keys", keys.count,
-                  NarrowKeys{keys, pairs, flags});
-  const Survey survey = runtime.fetch(flags);
-  if (survey.is_unsorted != 0) {
-    pairs = sorted(runtime, pairs, keys.count, bits_for(extent + survey.has_skipped));
+                  NarrowKeys{keys, pairs, device_flags});
+  const KeyFlags flags = runtime.fetch(device_flags);
+  if (flags.is_unsorted != 0) {
+    pairs = sorted(runtime, pairs, keys.count, bits_for(extent + flags.has_skipped));
   }
   const int64_t members =
-      survey.has_skipped != 0 ? count_members(runtime, pairs.keys, keys.count, extent) : keys.count;
+      flags.has_skipped != 0 ? count_members(runtime, pairs.keys, keys.count, extent) : keys.count;
   Groups groups = extent <= members * threshold::rows_per_index
                       ? group_every_row(runtime, pairs.keys, members, extent)
                       : group_distinct_rows(runtime, pairs.keys, members);
-  if (survey.is_unsorted != 0) groups.order = pairs.positions;
+  if (flags.is_unsorted != 0) groups.order = pairs.positions;
   return groups;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
-// Numbering the runs of groups, so that a lane finds its own without a search. A window is 256
-// consecutive members. A list with k runs holds the starts of at least k - 1 windows, which stand
-// for its later runs; its group stands for the first.
+// Numbering the runs of all groups, so that a lane can find its run without a search.
+//
+// The members are cut into "windows" of 256, regardless of group boundaries. The first run of a
+// list is identified by its group, and each later run by a window that starts inside the list.
+// There are enough of those: a list of k runs contains the starts of at least k - 1 windows.
 
 #include "framework/core/runtime.hpp"
 #include "ops/kernels/group/runs.hpp"
@@ -11,14 +13,14 @@ namespace strew::detail {
 
 struct RunMap {
   Groups groups;
-  int64_t own;  ///< items, 0 or 1, that come before the members of a list
+  int64_t own;  ///< 1 if each list starts with an own value, else 0
   int64_t windows = 0;
-  Positions window_group{};  ///< the group that has the first member of each
+  Positions window_group{};  ///< for each window, the group of its first member
 
-  /// Some numbers stand for no run.
+  /// How many run numbers there are. Some are unused, and map to a run past the end of its list.
   [[nodiscard]] STREW_INLINE int64_t size() const { return windows + groups.count; }
 
-  /// Windows come first, as they are the most work.
+  /// The run with this number. Windows are numbered first, as their runs tend to be the longest.
   STREW_INLINE ListRun operator[](int64_t number) const {
     const bool is_later = number < windows;
     ListRun run = list_of(is_later ? window_group[number] : number - windows);
@@ -33,10 +35,11 @@ struct RunMap {
   }
 };
 
-/// It does not wait for the device.
+/// Does not wait for the device.
 RunMap map_runs(Runtime& runtime, const Groups& groups, int64_t own);
 
-/// For each of `tiles` + 1 multiples of `tile_size`, how many groups have their place before it.
+/// For each t from 0 to `tiles` inclusive, the number of groups that start before position t *
+/// `tile_size` of the merge path (see runs.hpp).
 Positions groups_before_tiles(Runtime& runtime, const Groups& groups, int64_t tiles,
                               int64_t tile_size);
 

@@ -5,7 +5,7 @@
 
 namespace strew::detail {
 
-/// Both arrays have one type.
+/// (key, position) pairs, as two arrays of the same integer type.
 struct Pairs {
   Positions keys;
   Positions positions;

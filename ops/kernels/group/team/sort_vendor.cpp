@@ -12,7 +12,8 @@
 namespace strew::detail {
 namespace {
 
-// Without scratch, `radix_sort` only says how much it needs. It returns a message if it fails.
+// With a null `scratch`, `radix_sort` only sets `bytes` to the scratch size that it needs. It
+// returns an error message, or null on success.
 #ifdef __HIP__
 
 template <class P>

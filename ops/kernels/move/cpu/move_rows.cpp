@@ -6,8 +6,9 @@
 namespace strew::detail {
 namespace {
 
-// A row copier has `copy`, and `prefetch` for a row that is wanted soon. One that `has_loop` must
-// not be unrolled: copies of a short loop run at a third of the speed of one.
+// Row copiers. Each has `copy`, and `prefetch` for a row that will be copied soon. `has_loop` says
+// that `copy` contains a loop. The loop over rows is then not unrolled, because several copies of a
+// short inner loop run at a third of the speed of one.
 
 template <class W>
 struct ScalarRow {
@@ -17,7 +18,7 @@ struct ScalarRow {
   STREW_INLINE void copy(W* to, const W* row) const { *to = *row; }
 };
 
-/// Two moves of `Piece` bytes, which may overlap, copy any row of up to twice that.
+/// Copies a row of `Piece` to 2 * `Piece` bytes with two fixed-size moves, which may overlap.
 template <class W, int Piece>
 struct NarrowRow {
   static constexpr bool has_loop = false;
@@ -34,6 +35,7 @@ struct NarrowRow {
   }
 };
 
+/// Copies a contiguous row of any length, with non-temporal stores if `Streams`.
 template <class W, bool Streams>
 struct WideRow {
   static constexpr bool has_loop = true;
@@ -58,9 +60,9 @@ struct StridedRow {
 
   STREW_INLINE void prefetch(const W* row) const {
     const int64_t step = columns.step.table;
-    const int64_t apart = (step < 0 ? -step : step) * bytes_of<W>;
-    if (apart <= cache_line) {
-      const int64_t span = (columns.extent - 1) * apart + bytes_of<W>;
+    const int64_t step_bytes = (step < 0 ? -step : step) * bytes_of<W>;
+    if (step_bytes <= cache_line) {
+      const int64_t span = (columns.extent - 1) * step_bytes + bytes_of<W>;
       if (span <= threshold::prefetch_row_bytes) {
         prefetch_bytes(step < 0 ? row + (columns.extent - 1) * step : row, span);
         return;
@@ -83,7 +85,7 @@ struct MoveRows {
   FillPattern fill;
   int64_t grain;
   int64_t lookahead;
-  int64_t staged_rows;  // rows that are assembled in cache and then streamed out; 0 for none
+  int64_t staged_rows;  // rows to buffer before each non-temporal write; 0 to write directly
 
   STREW_FUNCTION void operator()(int64_t task) const {
     const int64_t count = problem.list.extent;
@@ -105,7 +107,7 @@ struct MoveRows {
 
     for (int64_t first = part.first; first < part.last; first += block) {
       const int64_t count = min(block, part.last - first);
-      // The keys of the next block's first rows come along, so that prefetching never pauses.
+      // Also read the first keys of the next block, so that prefetching continues across blocks.
       const int64_t known = min(block + lookahead, part.last - first);
       const KeyBlock keys =
           problem.keys.read(slice.index + first * step.index, step.index, known, buffer);
@@ -126,14 +128,17 @@ struct MoveRows {
     }
   }
 
-  /// A small table of which most will be read is best fetched in order, and ahead of time.
+  /// What to prefetch while this slice is copied: the next slice's whole table, sequentially, if it
+  /// is small and most of it will be read. Otherwise one fixed address, which costs little.
   [[nodiscard]] STREW_INLINE ReadAhead table_of_next_slice(int64_t number) const {
     const auto* const table = static_cast<const W*>(problem.table);
-    const int64_t rate = divide_up(problem.keys.extent * bytes_of<W>, problem.list.extent);
-    const bool pays = lookahead == 0 && problem.key_stride == 1 && rate <= bytes_of<int64_t> &&
-                      number + 1 < problem.slices.size();
-    if (!pays) return ReadAhead::of(table, 0, 0);
-    return ReadAhead::of(table + problem.slices.locate(number + 1).table, rate, 0);
+    const int64_t bytes_per_index =
+        divide_up(problem.keys.extent * bytes_of<W>, problem.list.extent);
+    const bool is_worthwhile = lookahead == 0 && problem.key_stride == 1 &&
+                               bytes_per_index <= bytes_of<int64_t> &&
+                               number + 1 < problem.slices.size();
+    if (!is_worthwhile) return ReadAhead::of(table, 0, 0);
+    return ReadAhead::of(table + problem.slices.locate(number + 1).table, bytes_per_index, 0);
   }
 
   struct Batch {
@@ -148,7 +153,7 @@ struct MoveRows {
     const Offsets step = problem.list.step;
     if constexpr (std::is_same_v<Row, ScalarRow<W>>) {
       if (problem.key_stride == 1 && step.table == 0 && step.dense == 1) {
-        return copy(batch, one, other, {.dense = 1}, 1);  // constants simplify the loops
+        return copy(batch, one, other, {.dense = 1}, 1);  // constant strides simplify the loops
       }
     }
     copy(batch, one, other, step, problem.key_stride);
@@ -156,7 +161,7 @@ struct MoveRows {
 
   STREW_INLINE void copy(Batch batch, ReadAhead one, ReadAhead other, Offsets step,
                          int64_t stride) const {
-    // Local copies: the compiler must assume that a store of bytes changes any member.
+    // Copy members to locals: a store of bytes may alias them, which would force reloads.
     const Row copier = row;
     const int64_t ahead = lookahead;
     const auto source = [&](int64_t i) STREW_LAMBDA {
@@ -194,7 +199,7 @@ struct MoveRows {
   }
 };
 
-struct Mover {
+struct MoveDispatcher {
   const Runtime& runtime;
   const GatherProblem& problem;
   const FillPattern& fill;
@@ -226,10 +231,10 @@ struct Mover {
 
   template <class W, class Row>
   void run(const char* label, const Row& row, bool may_stage = true) const {
-    // A power of two keeps the batches on cache lines as far as the row size allows.
-    const auto fitting = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
+    // A power-of-two row count keeps batches aligned to cache lines as far as the row size allows.
+    const auto rows_that_fit = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
     const auto staged =
-        static_cast<int64_t>(choice.bypass_cache && may_stage ? std::bit_floor(fitting) : 0);
+        static_cast<int64_t>(choice.bypass_cache && may_stage ? std::bit_floor(rows_that_fit) : 0);
     launch(runtime, label, divide_up(problem.slices.size() * problem.list.extent, choice.grain),
            MoveRows<W, Row>{problem, row, fill, choice.grain, choice.lookahead, staged});
   }
@@ -239,7 +244,7 @@ struct Mover {
 
 void move_rows(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
                const Choice& choice) {
-  with_word(size_of(problem.dtype), Mover{runtime, problem, fill, choice});
+  with_word(size_of(problem.dtype), MoveDispatcher{runtime, problem, fill, choice});
 }
 
 }  // namespace strew::detail

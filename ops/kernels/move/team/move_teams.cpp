@@ -31,8 +31,8 @@ struct MoveWords {
 };
 
 template <class W, class Offset, int Rank>
-MoveWords<W, Offset, Rank> mover(const WordFinder<Offset, Rank>& finder,
-                                 const GatherProblem& problem, const FillPattern& fill) {
+MoveWords<W, Offset, Rank> make_move_kernel(const WordFinder<Offset, Rank>& finder,
+                                            const GatherProblem& problem, const FillPattern& fill) {
   return {finder, static_cast<const W*>(problem.table), static_cast<W*>(problem.dense),
           fill.as<W>()};
 }
@@ -53,7 +53,7 @@ void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const F
   with_word(word_bytes, [&](auto word) {
     const auto move = [&](const auto& finder) {
       launch_teams(runtime, label, runtime.launches != nullptr ? words.description() : "", geometry,
-                   mover<decltype(word)>(finder, problem, fill));
+                   make_move_kernel<decltype(word)>(finder, problem, fill));
     };
     if (is_matrix) return move(WordFinder<std::int32_t, 2>(words));
     with_finder(words, move);

@@ -1,4 +1,4 @@
-// Resolving on a CPU, where a task takes blocks of keys with vector instructions.
+// Checking and combining indices on a CPU, a block of keys at a time with vector instructions.
 
 #include "ops/kernels/launch/items.hpp"
 #include "ops/kernels/problem/key_list.hpp"
@@ -22,10 +22,10 @@ struct SumKeys {
     int64_t offsets[max_rank]{};
     int64_t rest = line;
     for (int dim = inner - 1; dim >= 0; --dim) {
-      const int64_t place = rest % sum.extents[dim];
+      const int64_t coordinate = rest % sum.extents[dim];
       rest /= sum.extents[dim];
-      origin += place * sum.weights[dim];
-      for (int t = 0; t < sum.terms; ++t) offsets[t] += place * sum.term[t].strides[dim];
+      origin += coordinate * sum.weights[dim];
+      for (int t = 0; t < sum.terms; ++t) offsets[t] += coordinate * sum.term[t].strides[dim];
     }
     for (int64_t first = part.first; first < part.last; first += threshold::key_block) {
       const int64_t count = min(threshold::key_block, part.last - first);
@@ -45,7 +45,8 @@ struct SumKeys {
     }
   }
 
-  /// A partial sum is never negative, because the origin covers all negative weights.
+  /// A negative sum marks a skipped index. A valid partial sum is never negative, because `origin`
+  /// is large enough to offset all negative weights.
   STREW_INLINE void add_term(const KeyTerm& term, int64_t offset, int64_t step, int64_t count,
                              int64_t* sums, bool& has_skipped) const {
     int64_t buffer[threshold::key_block];
@@ -68,7 +69,7 @@ struct FindBadIndex {
   KeyReader reader;
   StridedLoop lines;
   Dim line;
-  int64_t* from_first_bad;  // how many indices there are from it on
+  int64_t* from_first_bad;  // the number of indices from the first bad one to the end
 
   STREW_FUNCTION void operator()(Range positions) const {
     bool found = false;
