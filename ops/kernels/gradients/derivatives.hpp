@@ -1,6 +1,12 @@
 #pragma once
 
-// The gradient of one member of a list, for each reduction.
+// The derivative of each reduction with respect to one item x of a list, where g is the gradient of
+// the list's result:
+// - `sum`: g; `mean`: g / length; `assign`: g for the last item, and 0 for the others;
+// - `amin`, `amax`: g / ties if x equals the result, else 0;
+// - `prod`: g times the product of the other items.
+//
+// The last two need a `Summary` of the whole list, which list_summaries.cpp computes beforehand.
 
 #include "ops/kernels/gradients/gradient_kernels.hpp"
 #include "ops/kernels/reducers/widening.hpp"
@@ -9,10 +15,11 @@ namespace strew::detail {
 
 template <class Real>
 struct Summary {
-  Real value;   ///< the extreme; or the product without its zeros
-  Real detail;  ///< the gradient of each tie; or the number of those zeros
+  Real value;   ///< `amin`, `amax`: the result; `prod`: the product of the non-zero items
+  Real detail;  ///< `amin`, `amax`: the gradient of each tied item; `prod`: the number of zeros
 };
 
+/// Equality under which two NaNs are equal. It uses `|` and `&` to avoid branches.
 template <class Real>
 STREW_INLINE bool are_tied(Real a, Real b) {
   return static_cast<bool>((a == b) | ((a != a) & (b != b)));  // NOLINT(misc-redundant-expression)
@@ -24,8 +31,8 @@ STREW_INLINE bool exceeds(Real b, Real a) {
   return static_cast<bool>(!(b <= a) & (a == a));  // NOLINT(misc-redundant-expression)
 }
 
-// A rule's `gradient` takes the list's gradient, the member's `divisor_of`, a function that gives
-// the member's value, and the list's summary.
+// Each rule's `gradient` takes the gradient of the list's result, the member's `divisor_of`, a
+// function that loads the member's value (so that a rule need not read it), and the list's summary.
 
 /// `sum`, `mean` and `assign`.
 struct LinearRule {
@@ -38,6 +45,7 @@ struct LinearRule {
   }
 };
 
+/// `amin` and `amax`.
 struct ExtremeRule {
   static constexpr bool has_summary = true;
 
@@ -49,6 +57,7 @@ struct ExtremeRule {
   }
 };
 
+/// `prod`. An item's gradient is 0 if any other item is zero.
 struct ProductRule {
   static constexpr bool has_summary = true;
 
@@ -61,14 +70,14 @@ struct ProductRule {
   }
 };
 
-/// What a linear reduction divides the gradient by; 0 if the member gets none.
+/// What `LinearRule` divides the gradient by, or 0 if the member's gradient is zero.
 template <class Real>
 STREW_INLINE Real divisor_of(Reduce reduce, int64_t length, bool is_last) {
   if (reduce == Reduce::mean) return static_cast<Real>(length);
   return reduce != Reduce::assign || is_last ? 1 : 0;
 }
 
-/// Those of a patch of a group's lists; null for a rule that has none.
+/// The summaries of a group's lists from `point` on, or null if the rule uses none.
 template <class Rule, class Real>
 STREW_INLINE const Summary<Real>* summaries_of(const void* all, const GradientProblem& problem,
                                                int64_t group, int64_t point) {
@@ -76,7 +85,7 @@ STREW_INLINE const Summary<Real>* summaries_of(const void* all, const GradientPr
   return static_cast<const Summary<Real>*>(all) + group * problem.points() + point;
 }
 
-/// Calls visit(widening, rule).
+/// Calls visit(widening, rule) with the types for the problem's element type and reduction.
 template <class Visit>
 void with_rule(const GradientProblem& problem, const Visit& visit) {
   with_real_widening(problem.dtype, [&](auto widening) {
@@ -88,7 +97,7 @@ void with_rule(const GradientProblem& problem, const Visit& visit) {
   });
 }
 
-/// The shares of a patch of one member: share(c) is that of its c-th point.
+/// The gradients of one member over a block of columns. Calling it with c gives that of column c.
 template <class Widening, class Rule>
 struct MemberGradients {
   using Value = typename Widening::Value;

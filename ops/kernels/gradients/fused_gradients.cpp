@@ -1,5 +1,8 @@
-// The chain rule through a fused operator: from the members' gradients to those of the weights
-// and of the rows that were gathered.
+// The gradients of a fused operator, which gathers rows, multiplies them by weights and reduces
+// them. The members' gradients (derivatives.hpp) are computed where they are used, never stored.
+// - A weight's gradient is the dot product of its member's gradient and the gathered row.
+// - A table row's gradient is the sum of weight times gradient over the members that read it. That
+//   is a reduction over the same index positions, grouped by source row instead of by destination.
 
 #include "ops/kernels/gradients/derivatives.hpp"
 #include "ops/kernels/group/regroup.hpp"
@@ -7,7 +10,7 @@
 namespace strew::detail {
 namespace {
 
-/// A sum in the fixed order, of terms that arrive some at a time.
+/// A sum in the fixed order, whose terms are added over several calls.
 template <class Real>
 class RunningSum {
  public:
@@ -34,7 +37,8 @@ class RunningSum {
   fixed_order::OpenRuns<RealSum<Real>, int64_t> upper_;
 };
 
-/// It runs over lists of one point, and walks the real points itself.
+/// Computes one dot product for each member of a run. It is launched on a problem whose rows have a
+/// single point, so that a row is not split, and loops over the true `lines` and `columns` itself.
 template <class Widening, class Rule>
 struct WeightGradient {
   using Value = typename Widening::Value;
@@ -77,7 +81,8 @@ struct WeightGradient {
   }
 };
 
-/// A lane takes one member, which is a whole row of work.
+/// The kernel for teams. A lane takes one member, not one run, since each needs a whole dot
+/// product.
 template <class Op>
 struct VisitMembers {
   static constexpr int registers = threshold::more_lane_registers;
@@ -93,7 +98,9 @@ struct VisitMembers {
   }
 };
 
-/// Its lists are those of the source rows, and its members positions in the forward lists.
+/// A `Fold` over the transposed problem, which has one group for each source row. For each member
+/// it looks up the group that it had in the forward reduction, to get that list's gradient and
+/// summary.
 template <class Widening, class Rule>
 struct SumBySource {
   using Value = typename Widening::Value;
@@ -101,8 +108,8 @@ struct SumBySource {
   using Partial = Acc;
 
   Groups forward;
-  Positions forward_group;  // of each position
-  int64_t forward_own;
+  Positions forward_group;  // the forward group of each index position
+  int64_t forward_own_items;
   int64_t grad_row_step;
   const void* summaries;
 
@@ -130,12 +137,13 @@ struct SumBySource {
         problem.columns.step.grad,
         problem.columns.step.src,
         weight_of(problem, Widening{}, member),
-        divisor_of<Acc>(problem.reduce, list.size() + forward_own, is_last)};
+        divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)};
     for (int64_t c = 0; c < block.size; ++c)
       acc[c] += member_gradients.weight * member_gradients(c);
   }
 
-  /// A member's group is fetched first, and what that leads to a little later.
+  /// Prefetches in two stages, since the lookup is indirect: the forward group of a member far
+  /// ahead, and the summary and gradient of a nearer member, whose group has arrived by then.
   STREW_INLINE void prefetch_list(const GradientProblem& problem, const ColumnBlock& block,
                                   int64_t member) const {
     if (on_gpu) return;

@@ -1,7 +1,11 @@
 #pragma once
 
-// The two kernels over `GradientProblem`: visiting every run, and folding every list in the
-// contract's order.
+// The two generic kernels that the gradients are built from, each for CPU tasks and for teams:
+// - `visit_runs` calls an operation for every run and block of columns, in parallel;
+// - `fold_lists` reduces every list in the fixed order (docs/reproducibility.md). It folds each run
+//   with the same traversal, and then joins the partial results of the lists with several runs.
+//
+// gradient_problem.hpp explains members, points and lines.
 
 #include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/kernels/group/runs.hpp"
@@ -10,12 +14,12 @@
 
 namespace strew::detail {
 
-/// Adjacent points of one line, which are handled together.
+/// Adjacent columns of one line, which are processed together. In a team kernel it is one column.
 struct ColumnBlock {
   static constexpr int64_t max_size = on_gpu ? 1 : threshold::list_patch;
 
   GradientOffsets at;
-  int64_t point;  ///< the number of the first
+  int64_t point;  ///< the number of its first point
   int64_t size;
 };
 
@@ -34,7 +38,8 @@ STREW_INLINE auto weight_of(const GradientProblem& problem, const Widening& wide
   return widening.widen(*problem.weights.of<typename Widening::Value>(member));
 }
 
-/// Prefetches a patch of the operand `base`, in the source row of a member that comes soon.
+/// Prefetches this block of columns for the member `list_lookahead` after `member`. `base` is an
+/// operand with the source's shape, and `operand` selects its offsets.
 template <class T>
 STREW_INLINE void prefetch_member(const GradientProblem& problem, const T* base,
                                   int64_t GradientOffsets::*operand, const ColumnBlock& block,
@@ -46,7 +51,7 @@ STREW_INLINE void prefetch_member(const GradientProblem& problem, const T* base,
                  (problem.columns.step.*operand == 1 ? block.size : 1) * bytes_of<T>);
 }
 
-/// Calls op(lists, run, patch) so as to cover each run at every point.
+/// The kernel for CPU tasks: calls op(problem, run, block) for every run and block of columns.
 template <class Op>
 struct VisitRuns {
   GradientProblem problem;
@@ -73,7 +78,7 @@ struct VisitRuns {
   }
 };
 
-/// The same by teams: a lane takes one point of one run.
+/// The kernel for teams: each lane takes one point of one run.
 template <class Op>
 struct VisitRunPoints {
   static constexpr int registers = threshold::more_lane_registers;
@@ -118,9 +123,11 @@ void visit_runs(Runtime& runtime, const char* label, const GradientProblem& prob
                       map_runs(runtime, problem.groups, problem.own_items()), op);
 }
 
-/// A `Fold` has `identity`, `combine`, the types `Acc` for one run and `Partial` for several, and
-/// these for the points of a patch: `start` loads the own values, `add` combines a member's, and
-/// `finish` stores the results.
+/// Folds one run over a block of columns. `Fold` provides:
+/// - the types `Acc`, for the result of one run, and `Partial`, for that of several;
+/// - `identity` and `combine`;
+/// - `start`, which loads the own values, `add`, which adds one member, and `finish`, which stores
+///   the results of a whole list. Each of these handles a block of columns.
 template <class Fold>
 struct FoldRun {
   using Partial = typename Fold::Partial;
@@ -151,7 +158,7 @@ struct FoldRun {
   }
 };
 
-/// A task joins all partial results of a list.
+/// On a CPU, the task that has a list's first run joins all of that list's partial results.
 template <class Fold>
 struct JoinRun : FoldRun<Fold> {
   using Partial = typename Fold::Partial;
@@ -166,7 +173,7 @@ struct JoinRun : FoldRun<Fold> {
   }
 };
 
-/// For `join_by_levels`.
+/// Adapts a `Fold` to the interface that `join_by_levels` requires.
 template <class Fold>
 struct JoinPoint {
   using Partial = typename Fold::Partial;
@@ -202,20 +209,20 @@ void fold_lists(Runtime& runtime, const char* label, const GradientProblem& prob
   join_by_levels(runtime, runs, op.partials, problem.points(), JoinPoint<Fold>{problem, fold});
 }
 
-/// Where a patch of a member is in the operands of the source.
+/// The offsets of a member's block of columns in `src` and `src_out`.
 STREW_INLINE GradientOffsets source_of(const GradientProblem& problem, int64_t member,
                                        const GradientOffsets& block) {
   return block + problem.sources.locate(problem.rows[member]);
 }
 
-/// Where a patch of a group's lists is in the operands of the destination.
+/// The offsets of a group's block of columns in `own`, `grad` and `own_out`.
 STREW_INLINE GradientOffsets destination_of(const GradientProblem& problem, int64_t group,
                                             const GradientOffsets& block) {
   return block + problem.keys.locate(problem.groups.key[group]);
 }
 
-/// `start` and `add` for a fold that makes an accumulator of each value: item(value, member). An
-/// own value is member -1.
+/// A CRTP base that provides `start` and `add`. `Fold` defines item(value, member), which turns one
+/// value into an accumulator. For an own value, `member` is -1.
 template <class Fold, class Widening>
 struct FoldOfValues {
   using Value = typename Widening::Value;

@@ -1,6 +1,11 @@
 #pragma once
 
-// Lists seen from all their operands at once: what gradients and winners are computed from.
+// The input of the kernels that compute the gradients of a reduction and the winners of `amin` and
+// `amax`. It has the groups of the forward scatter, and the layout of up to five operands, each
+// with its own strides.
+//
+// A *member* is one contribution in a group. A *point* is one element of a row, in any number of
+// dimensions: the innermost are the columns, and the others are numbered as *lines*.
 
 #include "framework/core/runtime.hpp"
 #include "framework/policy/chooser.hpp"
@@ -32,55 +37,60 @@ STREW_INLINE GradientOffsets operator*(const GradientOffsets& a, int64_t n) {
 using GradientLoop = BasicStridedLoop<GradientOffsets>;
 
 /// There is one list for each group and point. `own`, `grad` and `own_out` have the shape of the
-/// destination; `src` and `src_out` that of the source. An operand that is not used may be null.
+/// destination, and `src` and `src_out` that of the source. An unused operand may be null.
 struct GradientProblem {
   Groups groups{};
   Positions rows{};                     ///< the source row of each member
-  Weights weights{};                    ///< without data, all are 1
-  GradientLoop keys{};                  ///< from a group's key to its row of the destination
-  GradientLoop sources{};               ///< from a source row to its offsets
-  GradientLoop lines{};                 ///< the points, in row-major order: the lines,
-  BasicDim<GradientOffsets> columns{};  ///< and the columns of each
-  const void* own = nullptr;
-  const void* grad = nullptr;
-  const void* src = nullptr;
-  void* own_out = nullptr;
-  void* src_out = nullptr;
+  Weights weights{};                    ///< all 1 if `data` is null
+  GradientLoop keys{};                  ///< maps a key to the offsets of its destination row
+  GradientLoop sources{};               ///< maps a source row to its offsets
+  GradientLoop lines{};                 ///< the outer dimensions of a row
+  BasicDim<GradientOffsets> columns{};  ///< the innermost dimension of a row
+  const void* own = nullptr;            ///< the destination before the forward call
+  const void* grad = nullptr;           ///< the gradient of the forward result
+  const void* src = nullptr;            ///< the forward source
+  void* own_out = nullptr;              ///< output: the gradient of `own`, unless said otherwise
+  void* src_out = nullptr;              ///< output: the gradient of `src`
   DType dtype = DType::float32;
   Reduce reduce = Reduce::sum;
-  bool has_own = false;
+  bool has_own = false;  ///< whether each list starts with an own value
 
   [[nodiscard]] STREW_INLINE int64_t points() const { return lines.size() * columns.extent; }
   [[nodiscard]] STREW_INLINE int64_t own_items() const { return has_own ? 1 : 0; }
   [[nodiscard]] bool is_empty() const { return groups.members == 0 || points() == 0; }
 };
 
-/// What the gradients of `amin`, `amax` and `prod` need to know of each list; null for the others.
+/// Computes the `Summary` of each list (derivatives.hpp), which the gradients of `amin`, `amax` and
+/// `prod` need. Returns null for the other reductions.
 const void* summarise_lists(Runtime& runtime, const GradientProblem& problem, const Choice& choice);
 
-/// Writes the gradients of the own values, zero if they are left out, and those of the members.
-/// With `writes_wide`, `src_out` has the accumulation type.
+/// Writes the members' gradients to `src_out`, and the own values' to `own_out` (zero without
+/// `has_own`). With `writes_wide`, `src_out` has the accumulation type instead of `dtype`.
 void write_source_gradients(Runtime& runtime, const GradientProblem& problem, const void* summaries,
                             bool writes_wide, const Choice& choice);
 
-/// Writes grad / length to `own_out`.
+/// Writes `grad` divided by the list's length to `own_out`. Every item of a mean has that gradient.
 void write_mean_gradients(Runtime& runtime, const GradientProblem& problem, const Choice& choice);
 
-/// Writes the gradient of each member's weight, at `step` times its list position.
+/// Writes the gradient of each member's weight to `out[step * position]`, where `position` is the
+/// member's position in the index.
 void write_weight_gradients(Runtime& runtime, const GradientProblem& problem, const void* summaries,
                             void* out, int64_t step, const Choice& choice);
 
-/// Sums the weighted gradients of the members into the rows of `src_out` that they were read from,
-/// each from zero. `by_source` groups the `positions` of the index by those rows.
+/// The gradient of the table of a fused operator: each row of `src_out` becomes the sum, starting
+/// from zero, of the weighted gradients of the members that read it. `by_source` groups the index,
+/// which has `positions` entries, by those rows.
 void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
                              const void* summaries, const Groups& by_source, int64_t positions,
                              const Choice& choice);
 
-/// Sums the members, which have the accumulation type, into `own_out`.
+/// Sums the members, which have the accumulation type, and rounds once into `own_out`. This gives
+/// the gradient of a broadcast source.
 void sum_wide_members(Runtime& runtime, const GradientProblem& problem, const Choice& choice);
 
-/// Writes the first member that equals its list's extreme to `own_out`, which is int64: its
-/// `src_out` offset if `by_offset`, else its list position. An own value is -1.
+/// Writes each list's winner, the first item that equals its minimum or maximum, to `own_out`,
+/// which is int64. A member is reported as its `src_out` offset if `by_offset`, else as its
+/// position in the index. The own value is reported as -1.
 void find_winners(Runtime& runtime, const GradientProblem& problem, bool by_offset,
                   const Choice& choice);
 

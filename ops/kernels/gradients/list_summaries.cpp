@@ -1,4 +1,8 @@
-// What is known of a whole list: its summary, its winner, its plain sum.
+// Reductions that the gradients and winners need, each written as a `Fold` for `fold_lists`:
+// - `CountTies`: the minimum or maximum, and how many items equal it;
+// - `CountZeros`: the product of the non-zero items, and the number of zeros;
+// - `FindWinner`: the first item that equals the minimum or maximum;
+// - `SumWide`: the sum of values that already have the accumulation type.
 
 #include <limits>
 
@@ -7,45 +11,47 @@
 namespace strew::detail {
 namespace {
 
-/// A run counts in as many bits as its value has, which lets the loop be vectorised.
+/// Within a run, `Count` is as wide as `Real`, so that the loop can be vectorised. Partial results
+/// are widened to a 64-bit count.
 template <class Real, class Count>
-struct Tally {
+struct ValueAndCount {
   Real value;
   Count count;
 
   template <class Other>
-  STREW_INLINE explicit operator Tally<Real, Other>() const {
+  STREW_INLINE explicit operator ValueAndCount<Real, Other>() const {
     return {value, count};
   }
 };
 
+/// The base of the folds that write a `Summary`. `Fold::detail` computes its second field.
 template <class Fold, class Widening>
-struct Summarise : FoldOfValues<Fold, Widening> {
+struct SummaryFold : FoldOfValues<Fold, Widening> {
   using Real = typename Widening::Wide;
-  using Acc = Tally<Real, std::conditional_t<sizeof(Real) == 4, std::int32_t, int64_t>>;
-  using Partial = Tally<Real, int64_t>;
+  using Acc = ValueAndCount<Real, std::conditional_t<sizeof(Real) == 4, std::int32_t, int64_t>>;
+  using Partial = ValueAndCount<Real, int64_t>;
   Summary<Real>* summaries;  // [group][point]
   Real sign;                 // -1 for `amin`, which is folded as the maximum of the negated values
 
-  template <class AnyTally>
+  template <class AnyCounted>
   STREW_INLINE void finish(const GradientProblem& problem, const ListRun& run,
-                           const ColumnBlock& block, const AnyTally* tallies) const {
+                           const ColumnBlock& block, const AnyCounted* results) const {
     Summary<Real>* const out = summaries + run.group * problem.points() + block.point;
     const auto* const grad = static_cast<const typename Widening::Value*>(problem.grad) +
                              destination_of(problem, run.group, block.at).grad;
     const int64_t step = problem.columns.step.grad;
     const Real factor = sign;
     for (int64_t c = 0; c < block.size; ++c) {
-      out[c] = {factor * tallies[c].value,
-                Fold::detail(Widening::widen(grad[c * step]), static_cast<Real>(tallies[c].count))};
+      out[c] = {factor * results[c].value,
+                Fold::detail(Widening::widen(grad[c * step]), static_cast<Real>(results[c].count))};
     }
   }
 };
 
 template <class Widening>
-struct CountTies : Summarise<CountTies<Widening>, Widening> {
+struct CountTies : SummaryFold<CountTies<Widening>, Widening> {
   using Real = typename Widening::Wide;
-  using Acc = typename CountTies::Summarise::Acc;
+  using Acc = typename CountTies::SummaryFold::Acc;
   static constexpr Real lowest = -std::numeric_limits<Real>::infinity();
 
   STREW_INLINE static Acc identity() { return {lowest, 0}; }
@@ -54,8 +60,8 @@ struct CountTies : Summarise<CountTies<Widening>, Widening> {
   }
   STREW_INLINE static Real detail(Real grad, Real ties) { return grad / ties; }
 
-  template <class AnyTally>
-  STREW_INLINE static AnyTally combine(AnyTally a, AnyTally b) {
+  template <class AnyCounted>
+  STREW_INLINE static AnyCounted combine(AnyCounted a, AnyCounted b) {
     const bool b_wins = exceeds(b.value, a.value);
     return {b_wins ? b.value : a.value,
             (b_wins ? 0 : a.count) + (exceeds(a.value, b.value) ? 0 : b.count)};
@@ -63,9 +69,9 @@ struct CountTies : Summarise<CountTies<Widening>, Widening> {
 };
 
 template <class Widening>
-struct CountZeros : Summarise<CountZeros<Widening>, Widening> {
+struct CountZeros : SummaryFold<CountZeros<Widening>, Widening> {
   using Real = typename Widening::Wide;
-  using Acc = typename CountZeros::Summarise::Acc;
+  using Acc = typename CountZeros::SummaryFold::Acc;
 
   STREW_INLINE static Acc identity() { return {1, 0}; }
   STREW_INLINE static Acc item(Real x, int64_t /*member*/) {
@@ -73,8 +79,8 @@ struct CountZeros : Summarise<CountZeros<Widening>, Widening> {
   }
   STREW_INLINE static Real detail(Real /*grad*/, Real zeros) { return zeros; }
 
-  template <class AnyTally>
-  STREW_INLINE static AnyTally combine(AnyTally a, AnyTally b) {
+  template <class AnyCounted>
+  STREW_INLINE static AnyCounted combine(AnyCounted a, AnyCounted b) {
     return {a.value * b.value, a.count + b.count};
   }
 };
@@ -82,17 +88,17 @@ struct CountZeros : Summarise<CountZeros<Widening>, Widening> {
 template <class Widening>
 struct FindWinner : FoldOfValues<FindWinner<Widening>, Widening> {
   using Wide = typename Widening::Wide;
-  static constexpr int64_t nobody = -2;
+  static constexpr int64_t no_member = -2;  // -1 is the own value
   struct Acc {
     Wide rank;
     int64_t member;
   };
   using Partial = Acc;
 
-  Wide direction;  // a factor for floats, and a mask for integers, that makes the highest win
+  Wide direction;  // a factor (floats) or XOR mask (integers) that gives the winner top rank
   bool by_offset;
 
-  STREW_INLINE static Acc identity() { return {0, nobody}; }
+  STREW_INLINE static Acc identity() { return {0, no_member}; }
 
   [[nodiscard]] STREW_INLINE Acc item(Wide x, int64_t member) const {
     if constexpr (std::is_integral_v<Wide>) {
@@ -103,7 +109,7 @@ struct FindWinner : FoldOfValues<FindWinner<Widening>, Widening> {
   }
 
   STREW_INLINE static Acc combine(const Acc& a, const Acc& b) {
-    const auto b_wins = static_cast<bool>((a.member == nobody) | exceeds(b.rank, a.rank));
+    const auto b_wins = static_cast<bool>((a.member == no_member) | exceeds(b.rank, a.rank));
     return {b_wins ? b.rank : a.rank, b_wins ? b.member : a.member};
   }
 

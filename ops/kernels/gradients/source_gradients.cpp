@@ -1,4 +1,6 @@
-// The gradients of the members themselves.
+// The gradients of a scatter's source and own values. For each run, the rule of derivatives.hpp is
+// applied to every member, and the result is written to the member's row of `src_out`. A list's
+// first run also writes the gradient of the own value. Nothing is summed, so runs are independent.
 
 #include "ops/kernels/gradients/derivatives.hpp"
 
@@ -43,6 +45,7 @@ struct WriteSourceGradients {
     write_members<Widening>(problem, run, block, member_gradients);
   }
 
+  /// `Output` converts a gradient to the element type of `src_out`.
   template <class Output>
   STREW_INLINE static void write_members(const GradientProblem& problem, const ListRun& run,
                                          const ColumnBlock& block,

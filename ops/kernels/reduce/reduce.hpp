@@ -1,6 +1,11 @@
 #pragma once
 
-// The reduce primitive: combining contributions by destination, in the contract's order.
+// The kernels that combine contributions by destination. All but `atomic` follow the fixed order
+// (docs/reproducibility.md): they fold each run of 256 items, and then join the partial results of
+// any list that has several runs.
+//
+// A *member* is one contribution in a group, numbered by its place in `Groups::order`. The CPU
+// strategies that need no groups are in cpu/streaming/reduce_unsorted.hpp.
 
 #include "framework/core/runtime.hpp"
 #include "framework/policy/chooser.hpp"
@@ -9,8 +14,8 @@
 
 namespace strew::detail {
 
-// These fold groups that are already formed; with weights, each member is multiplied by its own.
-// Those by tasks are built for CPUs only.
+// These reduce contributions that are already grouped by destination. The weighted forms multiply
+// each member by its weight first. The `by_tasks` forms exist only in CPU builds.
 void reduce_groups_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
                             const Choice& choice);
 void reduce_weighted_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
@@ -20,7 +25,7 @@ void reduce_groups_by_teams(Runtime& runtime, const ScatterProblem& problem, con
 void reduce_weighted_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
                               const Weights& weights, FoldKernel kernel);
 
-/// `scalar`, `narrow`, `wide`, `strided` and `team`.
+/// Runs the strategies `scalar`, `narrow`, `wide`, `strided` and `team`.
 inline void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
                           const Weights& weights, const Choice& choice) {
   const bool is_weighted = weights.data != nullptr;
@@ -34,8 +39,8 @@ inline void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const
   reduce_groups_by_teams(runtime, problem, groups, choice.fold);
 }
 
-/// `atomic`: each lane combines elements with the destination in place, in no order. It does
-/// nothing if there is a `bad_index_flag` and that flag is raised.
+/// The strategy `atomic`: lanes update the destination atomically, in no particular order. It
+/// writes nothing if `bad_index_flag` is not null and the flag is set.
 void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem,
                        const int* bad_index_flag);
 

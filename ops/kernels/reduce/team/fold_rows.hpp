@@ -1,6 +1,8 @@
 #pragma once
 
-// The team kernels for rows: a lane folds some columns of one run in its registers.
+// The team kernel that folds runs of rows. A lane takes a few columns of one run, keeps their
+// accumulators in registers, and adds the run's source rows in order. Adjacent lanes take adjacent
+// columns, so that their loads coalesce. `mapping_of` says how many columns a lane takes.
 
 #include "ops/kernels/common/divider.hpp"
 #include "ops/kernels/launch/teams.hpp"
@@ -42,8 +44,8 @@ struct FoldRows {
   static constexpr int registers = TeamFolder<R>::registers;
   using Packed = Pack<Value, elements>;
 
-  /// A lane's part of a run.
-  struct Part {
+  /// The first column of each word that a lane holds, and the accumulators of their elements.
+  struct LaneState {
     int64_t columns[words];
     Acc acc[words][elements];
   };
@@ -53,25 +55,26 @@ struct FoldRows {
   Divider<int64_t> runs_per_slice;
 
   STREW_INLINE void operator()(int64_t item) const {
-    const auto [unit, lane] = lanes_per_run.divide(item);
-    const auto [slice, number] = runs_per_slice.divide(unit);
+    const auto [run_in_all_slices, lane] = lanes_per_run.divide(item);
+    const auto [slice, number] = runs_per_slice.divide(run_in_all_slices);
     ListRun run = folder.runs[number];
-    if (!folder.visits(run)) return;
+    if (!folder.needs_fold(run)) return;
+    // `assign` needs only the last member of the list.
     if (R::keeps_last) run.members = {max(run.list.last - 1, run.list.first), run.list.last};
     const Offsets at = folder.problem.slices.locate(slice);
     Value* const row = folder.row_of(at, run.group);
-    const InitialValue own = R::keeps_last ? InitialValue::zero : folder.own_of(run);
+    const InitialValue own = R::keeps_last ? InitialValue::zero : folder.initial_value_of(run);
 
-    Part part;
-    start(part, lane, own, row);
+    LaneState state;
+    start(state, lane, own, row);
     for (int64_t member = run.members.first; member < run.members.last; member += depth) {
-      add(part, folder.source_of(at), member, static_cast<int>(run.members.last - member),
+      add(state, folder.source_of(at), member, static_cast<int>(run.members.last - member),
           own == InitialValue::none && member == run.members.first);
     }
-    if (R::keeps_last || run.is_whole_list()) return finish(part, row, run.length);
+    if (R::keeps_last || run.is_whole_list()) return finish(state, row, run.length);
     Acc* const partials = folder.partials_of(slice, run);
     for_each_element([&](int w, int e)
-                         STREW_LAMBDA { partials[part.columns[w] + e] = part.acc[w][e]; });
+                         STREW_LAMBDA { partials[state.columns[w] + e] = state.acc[w][e]; });
   }
 
   template <class Visit>
@@ -83,30 +86,33 @@ struct FoldRows {
     }
   }
 
-  /// A word beyond the row repeats the lane's first, which spares every later step a branch.
-  STREW_INLINE void start(Part& part, int64_t lane, InitialValue own, const Value* row) const {
+  /// Picks the lane's columns and initialises their accumulators. A word that would lie past the
+  /// end of the row duplicates the lane's first word, so that later steps need no bounds check.
+  STREW_INLINE void start(LaneState& state, int64_t lane, InitialValue own,
+                          const Value* row) const {
     const Dim& columns = folder.problem.columns;
-    Packed owned[words]{};
+    Packed own_values[words]{};
     STREW_UNROLL_FULLY
     for (int w = 0; w < words; ++w) {
       const int64_t column =
           mapping_of(Kernel, bytes_of<Value>).column(lane, w, lanes_per_run.divisor());
-      part.columns[w] = w == 0 || column < columns.extent ? column : part.columns[0];
+      state.columns[w] = w == 0 || column < columns.extent ? column : state.columns[0];
       if (own == InitialValue::self)
-        owned[w] = Packed::load(row + part.columns[w] * columns.step.table);
+        own_values[w] = Packed::load(row + state.columns[w] * columns.step.table);
     }
-    for_each_element([&](int w, int e)
-                         STREW_LAMBDA { part.acc[w][e] = folder.start(own, owned[w].values[e]); });
+    for_each_element([&](int w, int e) STREW_LAMBDA {
+      state.acc[w][e] = folder.start(own, own_values[w].values[e]);
+    });
   }
 
-  /// Combines up to `depth` of the `left` members from `member` on. All loads come first, so that
-  /// they wait for the memory together.
-  STREW_INLINE void add(Part& part, const Value* source, int64_t member, int left,
+  /// Adds up to `depth` members, starting at `member`; `left` is how many remain in the run. All
+  /// loads are issued before the first addition, so that their latencies overlap.
+  STREW_INLINE void add(LaneState& state, const Value* source, int64_t member, int left,
                         bool is_first) const {
     const ScatterProblem& problem = folder.problem;
     int64_t rows[depth];
     folder.runs.groups.order.read_each(member, 1, left, rows);
-    Loaders<R, depth> loaders(folder.reducer, member, 1, left);
+    MemberLoader<R, depth> loader(folder.reducer, member, 1, left);
     Packed loaded[depth][words];
     STREW_UNROLL_FULLY
     for (int d = 0; d < depth; ++d) {
@@ -115,27 +121,27 @@ struct FoldRows {
       for (int w = 0; w < words; ++w) {
         loaded[d][w] = {};
         if (d < left)
-          loaded[d][w] = Packed::load(values + part.columns[w] * problem.columns.step.dense);
+          loaded[d][w] = Packed::load(values + state.columns[w] * problem.columns.step.dense);
       }
     }
     STREW_UNROLL_FULLY
     for (int d = 0; d < depth; ++d) {
       for_each_element([&](int w, int e) STREW_LAMBDA {
         const Acc sum =
-            folder.add(part.acc[w][e], loaders.load(d, loaded[d][w].values[e]), is_first && d == 0);
-        if (d < left) part.acc[w][e] = sum;
+            folder.add(state.acc[w][e], loader.load(d, loaded[d][w].values[e]), is_first && d == 0);
+        if (d < left) state.acc[w][e] = sum;
       });
     }
   }
 
-  STREW_INLINE void finish(const Part& part, Value* row, int64_t length) const {
+  STREW_INLINE void finish(const LaneState& state, Value* row, int64_t length) const {
     Packed results[words];
     for_each_element([&](int w, int e) STREW_LAMBDA {
-      results[w].values[e] = folder.reducer.finish(part.acc[w][e], length);
+      results[w].values[e] = folder.reducer.finish(state.acc[w][e], length);
     });
     STREW_UNROLL_FULLY
     for (int w = 0; w < words; ++w) {
-      results[w].store(row + part.columns[w] * folder.problem.columns.step.table);
+      results[w].store(row + state.columns[w] * folder.problem.columns.step.table);
     }
   }
 };

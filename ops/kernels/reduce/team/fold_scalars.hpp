@@ -1,8 +1,11 @@
 #pragma once
 
-// The team kernel for width 1. A team takes a tile of the line of groups and members, so every team
-// has the same work under any skew. All lanes load its members into scratch, side by side, and then
-// a lane folds each run from there.
+// The team kernel that folds runs of scalars (rows of width 1). The merge path, on which each group
+// and each member takes one place (group/runs.hpp), is cut into equal tiles. So every team has
+// about the same work, however uneven the groups are.
+//
+// First all lanes of a team load the tile's members into scratch memory together. Then each run is
+// folded from there by a single lane.
 
 #include "ops/kernels/common/divider.hpp"
 #include "ops/kernels/launch/teams.hpp"
@@ -18,7 +21,7 @@ struct FoldScalars {
   static constexpr int registers = TeamFolder<R>::registers;
   static constexpr int depth = threshold::fold_depth;
 
-  /// A tile has the first runs of its groups, and the later runs that start among its members.
+  /// A team folds the first run of each of `groups`, and every later run that starts in `members`.
   struct Tile {
     int64_t slice;
     Range groups;
@@ -26,7 +29,7 @@ struct FoldScalars {
   };
 
   TeamFolder<R> folder;
-  Positions groups_before;
+  Positions groups_before;  ///< for each tile, how many groups start before it
   Divider<int64_t> tiles_per_slice;
 
   [[nodiscard]] STREW_INLINE Tile tile_of(const Lane& lane) const {
@@ -37,6 +40,8 @@ struct FoldScalars {
     return {slice, groups, {places.first - groups.first, places.last - groups.last}};
   }
 
+  /// Loads the tile's members into scratch, and up to 256 more, since its last run may end beyond
+  /// it.
   STREW_INLINE void stage(const Lane& lane) const {
     const Tile tile = tile_of(lane);
     const Groups& groups = folder.runs.groups;
@@ -48,7 +53,7 @@ struct FoldScalars {
       const int left = (count - first + step - 1) / step;
       int64_t rows[depth];
       groups.order.read_each(tile.members.first + first, step, left, rows);
-      const Loaders<R, depth> loaders(folder.reducer, tile.members.first + first, step, left);
+      const MemberLoader<R, depth> loader(folder.reducer, tile.members.first + first, step, left);
       Value values[depth]{};
       STREW_UNROLL_FULLY
       for (int d = 0; d < depth; ++d) {
@@ -56,7 +61,7 @@ struct FoldScalars {
       }
       STREW_UNROLL_FULLY
       for (int d = 0; d < depth; ++d) {
-        if (d < left) staged(lane, first + d * step) = loaders.load(d, values[d]);
+        if (d < left) staged(lane, first + d * step) = loader.load(d, values[d]);
       }
     }
   }
@@ -64,23 +69,25 @@ struct FoldScalars {
   STREW_INLINE void operator()(const Lane& lane) const {
     const Tile tile = tile_of(lane);
     const RunMap& runs = folder.runs;
-    // A later run starts at most one window after the one that stands for it.
+    // `RunMap` numbers each run after a list's first by a window of 256 members. The run may start
+    // in the next window, so the search begins one window before the tile.
     const Range windows{min(max(tile.members.first / run_length - 1, 0), runs.windows),
                         min(tile.members.last / run_length + 1, runs.windows)};
     for (int64_t i = lane.rank; i < windows.size() + tile.groups.size();
          i += lane.tiling.team_size) {
-      const bool is_later = i < windows.size();
-      const ListRun run = runs[is_later ? windows.first + i
-                                        : runs.windows + tile.groups.first + i - windows.size()];
-      const bool starts_here = !is_later || (run.members.first >= tile.members.first &&
-                                             run.members.first < tile.members.last);
-      if (starts_here && folder.visits(run)) fold(lane, tile, run);
+      const bool is_later_run = i < windows.size();
+      const ListRun run =
+          runs[is_later_run ? windows.first + i
+                            : runs.windows + tile.groups.first + i - windows.size()];
+      const bool starts_here = !is_later_run || (run.members.first >= tile.members.first &&
+                                                 run.members.first < tile.members.last);
+      if (starts_here && folder.needs_fold(run)) fold(lane, tile, run);
     }
   }
 
   STREW_INLINE void fold(const Lane& lane, const Tile& tile, const ListRun& run) const {
     Value* const row = folder.row_of(folder.problem.slices.locate(tile.slice), run.group);
-    const InitialValue own = folder.own_of(run);
+    const InitialValue own = folder.initial_value_of(run);
     Acc acc = folder.start(own, *row);
     const auto first = static_cast<int>(run.members.first - tile.members.first);
     const auto last = static_cast<int>(run.members.last - tile.members.first);

@@ -1,3 +1,5 @@
+// Instantiates the team kernels of fold_teams.hpp for the reducers without weights.
+
 #include "ops/kernels/reduce/team/fold_teams.hpp"
 
 #include "ops/kernels/reduce/reduce.hpp"

@@ -1,6 +1,8 @@
 #pragma once
 
-// Reducing groups with team kernels: the runs are folded, and then those of long lists joined.
+// Reduces groups with team kernels, in two steps. One launch folds every run: a list of one run
+// goes straight to the destination, and a longer list leaves a partial result for each run.
+// `join_by_levels` then combines those partial results.
 
 #include "ops/kernels/reduce/team/fold_rows.hpp"
 #include "ops/kernels/reduce/team/fold_scalars.hpp"
@@ -36,7 +38,7 @@ void fold_and_join_by_teams(Runtime& runtime, const ScatterProblem& problem, con
                        nullptr,
                        problem.slices.size() * problem.columns.extent};
   if constexpr (R::keeps_last) {
-    launch_team_fold(runtime, folder, kernel);  // it reads one member, however long the list
+    launch_team_fold(runtime, folder, kernel);  // only the last member counts: nothing to join
   } else {
     folder.runs = map_runs(runtime, groups, problem.own_items());
     folder.partials = runtime.workspace.take<typename R::Acc>(

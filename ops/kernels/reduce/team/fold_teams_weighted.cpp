@@ -1,3 +1,5 @@
+// Instantiates the team kernels of fold_teams.hpp for the weighted reducers.
+
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/kernels/reduce/team/fold_teams.hpp"
 #include "ops/kernels/reducers/with_weighted_reducer.hpp"

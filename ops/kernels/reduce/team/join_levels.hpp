@@ -1,7 +1,8 @@
 #pragma once
 
-// Joining the partial results of long lists with one launch for each level of runs, so that no lane
-// folds more than 256 of them.
+// Joins the partial results of lists longer than one run, with one launch for each level of the
+// fixed order (docs/reproducibility.md). A lane folds up to 256 partial results for one output
+// element, and stores the result over the first of them, where the next level reads it.
 
 #include "ops/kernels/common/divider.hpp"
 #include "ops/kernels/group/team/run_map.hpp"
@@ -9,20 +10,23 @@
 
 namespace strew::detail {
 
-/// Partial results are stored as [slot][point]. A `Join` has the type `Partial`, `combine`, and
-/// finish(list, point, result).
+/// One level of the join. Partial results are stored as [slot][point]: a slot holds those of one
+/// run, and a point is one column of one slice. `Join` provides the type `Partial`, `combine(a,
+/// b)`, and `finish(list, point, result)`, which stores the result of a whole list.
 template <class Join>
 struct JoinLevel {
   using Partial = typename Join::Partial;
-  static constexpr int registers = threshold::most_lane_registers;  // it has few lanes
+  static constexpr int registers = threshold::most_lane_registers;  // it launches few lanes
 
   Join join;
   RunMap runs;
   Partial* partials;
   Divider<int64_t> points;
-  Divider<int64_t> span;  // the items of a list that one partial result stands for by now
+  Divider<int64_t> span;  // list items covered by one partial result at this level
 
-  /// A list that has several partial results holds a multiple of `span` for each run of them.
+  /// There is a lane for each point and each member whose number is a multiple of `span`. A list
+  /// that still needs joining contains at least as many such members as it has runs at this level,
+  /// so the lane of its n-th such member folds its n-th run.
   STREW_INLINE void operator()(int64_t item) const {
     const auto [multiple, point] = points.divide(item);
     const int64_t slots_apart = span.divisor() / run_length;
@@ -45,7 +49,8 @@ struct JoinLevel {
   }
 };
 
-/// It launches every level that a list may have, since asking the device would mean waiting for it.
+/// Launches every level that the longest list might need. Reading its true length back would mean
+/// waiting for the device.
 template <class Join>
 void join_by_levels(const Runtime& runtime, const RunMap& runs, typename Join::Partial* partials,
                     int64_t points, const Join& join) {

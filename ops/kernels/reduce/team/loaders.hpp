@@ -1,19 +1,22 @@
 #pragma once
 
+// Lets the team kernels treat weighted and unweighted reducers alike.
+
 #include "ops/kernels/common/intrinsics.hpp"
 #include "ops/kernels/common/positions.hpp"
 
 namespace strew::detail {
 
-/// Turns the values of up to `Count` members into accumulators. It reads their weights at once.
+/// Converts the values of up to `Count` members to the accumulation type, times their weights if
+/// the reducer has any. The constructor loads all the weights, so that their latencies overlap.
 template <class R, int Count>
-class Loaders {
+class MemberLoader {
  public:
   using Value = typename R::Value;
 
-  /// The members are `first`, `first + step`, ..., of which `left` exist.
-  STREW_INLINE Loaders(const R& reducer, [[maybe_unused]] int64_t first, [[maybe_unused]] int step,
-                       [[maybe_unused]] int left)
+  /// The members are `first`, `first + step`, and so on. Only the first `left` of them exist.
+  STREW_INLINE MemberLoader(const R& reducer, [[maybe_unused]] int64_t first,
+                            [[maybe_unused]] int step, [[maybe_unused]] int left)
       : reducer_(reducer) {
     if constexpr (R::is_weighted) {
       int64_t positions[static_cast<unsigned>(Count)];

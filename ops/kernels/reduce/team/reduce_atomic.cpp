@@ -1,3 +1,7 @@
+// The strategy `atomic`, for `order = any`. Each lane loads a few source elements and combines each
+// with its destination atomically: by an addition for `sum`, a store for `assign`, and a
+// compare-and-swap loop for `amin` and `amax`. It needs no sort.
+
 #include <Kokkos_Core.hpp>
 
 #include "ops/kernels/launch/teams.hpp"
@@ -8,7 +12,7 @@
 namespace strew::detail {
 namespace {
 
-/// Replaces *to by change(*to), as one step.
+/// Atomically replaces *to by change(*to), with a compare-and-swap loop.
 template <class U, class Change>
 STREW_INLINE void update_atomically(U* to, const Change& change) {
   for (U old = load_relaxed(to);;) {
@@ -26,7 +30,8 @@ struct AtomicSum {
 
   STREW_INLINE void operator()(T* to, T value) const {
     if constexpr (std::is_same_v<T, float>) {
-      // A GPU's atomic addition flushes subnormals, which can show only beside so small a value.
+      // A GPU's atomic float addition flushes subnormals to zero. That can change the sum only if
+      // `value` is tiny, so tiny values use compare-and-swap instead.
       constexpr float tiny = 0x1p-100F;
       if (value < tiny && value > -tiny) {
         return update_atomically(reinterpret_cast<std::uint32_t*>(to), [=](std::uint32_t old) {
@@ -38,7 +43,8 @@ struct AtomicSum {
   }
 };
 
-/// It compares the reducer's ranks, so a NaN wins and stays, and -0 is below +0.
+/// `amin` and `amax`. Values are compared as the reducer's order-preserving integers, so a NaN
+/// propagates, and -0 is less than +0.
 template <class R>
 struct AtomicExtreme {
   using Value = typename R::Value;

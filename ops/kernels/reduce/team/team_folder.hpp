@@ -1,6 +1,7 @@
 #pragma once
 
-// What the team kernels that fold runs have in common.
+// What the team kernels of fold_rows.hpp and fold_scalars.hpp share: where a run's operands are,
+// what its accumulator starts with, and where its result goes.
 
 #include "ops/kernels/group/team/run_map.hpp"
 #include "ops/kernels/problem/problem.hpp"
@@ -12,24 +13,25 @@ struct TeamFolder {
   using Value = typename R::Value;
   using Acc = typename R::Acc;
   static constexpr bool is_plain_float = std::is_same_v<Value, float> && !R::is_weighted;
-  static constexpr bool is_heavy = sizeof(Acc) > sizeof(double) ||
-                                   (R::is_weighted && sizeof(Value) != sizeof(float));
-  static constexpr int registers = is_plain_float ? threshold::lane_registers
-                                   : is_heavy     ? threshold::most_lane_registers
-                                                  : threshold::more_lane_registers;
+  static constexpr bool needs_most_registers = sizeof(Acc) > sizeof(double) ||
+                                               (R::is_weighted && sizeof(Value) != sizeof(float));
+  static constexpr int registers = is_plain_float         ? threshold::lane_registers
+                                   : needs_most_registers ? threshold::most_lane_registers
+                                                          : threshold::more_lane_registers;
 
   ScatterProblem problem;
   R reducer;
   RunMap runs;
-  Acc* partials;   ///< [slot][point]
-  int64_t points;  ///< slices times columns
+  Acc* partials;   ///< [slot][point]: the results of the runs of long lists
+  int64_t points;  ///< slices times columns; a point is one column of one slice
 
-  [[nodiscard]] STREW_INLINE bool visits(const ListRun& run) const {
+  /// False for the unused numbers of `RunMap`, and for an empty group whose row stays as it is.
+  [[nodiscard]] STREW_INLINE bool needs_fold(const ListRun& run) const {
     return run.item < run.length && (run.list.size() > 0 || problem.clears_empty);
   }
 
-  /// What a run starts with.
-  [[nodiscard]] STREW_INLINE InitialValue own_of(const ListRun& run) const {
+  /// Only a list's first run starts with the own value. An empty group yields zero.
+  [[nodiscard]] STREW_INLINE InitialValue initial_value_of(const ListRun& run) const {
     return run.list.size() == 0 ? InitialValue::zero
            : run.item > 0       ? InitialValue::none
                                 : problem.own;
@@ -44,23 +46,24 @@ struct TeamFolder {
            runs.groups.key[group] * problem.key_stride;
   }
 
-  /// Where a run of a long list leaves its results.
+  /// Where a run of a list with several runs stores its partial results, one for each column.
   [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, const ListRun& run) const {
     return partials + slot_of(run) * points + slice * problem.columns.extent;
   }
 
-  /// `own` is read only for InitialValue::self.
+  /// The initial accumulator of a run. `own` is read only for InitialValue::self.
   [[nodiscard]] STREW_INLINE Acc start(InitialValue kind, const Value& own) const {
     if (kind == InitialValue::none) return R::identity();
     return reducer.load(kind == InitialValue::self ? own : Value{});
   }
 
-  /// `is_first` says that `acc` is what `start` gave for InitialValue::none.
+  /// `is_first` marks the first item of a run without an own value. If the reducer has no exact
+  /// identity, that item replaces `acc` instead of being combined with it.
   STREW_INLINE static Acc add(const Acc& acc, const Acc& item, bool is_first) {
     return !R::has_identity && is_first ? item : R::combine(acc, item);
   }
 
-  // For `join_by_levels`.
+  // The interface that `join_by_levels` requires.
   using Partial = Acc;
   STREW_INLINE static Acc combine(const Acc& a, const Acc& b) { return R::combine(a, b); }
   STREW_INLINE void finish(const ListRun& list, int64_t point, const Acc& result) const {

@@ -1,6 +1,12 @@
 #pragma once
 
-// Folding the runs of groups. Those of a long list leave partial results, which are joined later.
+// The inner loops of the CPU kernels that reduce groups. Tasks take equal parts of the merge path,
+// on which each group and each member takes one place (group/runs.hpp), and fold the runs that
+// start in their part. A run is folded a block of columns at a time, with the accumulators in
+// registers.
+//
+// A list of one run goes straight to the destination. A longer list leaves a partial result for
+// each run, which join.hpp combines.
 
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/group/runs.hpp"
@@ -13,10 +19,10 @@ namespace strew::detail {
 struct FoldJob {
   ScatterProblem problem;
   Groups groups;
-  int64_t grain;
-  int64_t lookahead;
+  int64_t grain;         ///< places of the merge path for each task
+  int64_t lookahead;     ///< how many members or groups ahead to prefetch
   void* partials;        ///< [slice][slot][column] accumulators
-  int64_t* long_groups;  ///< the groups with more than one run, in no order
+  int64_t* long_groups;  ///< filled with the groups that have several runs, in any order
   int64_t* long_count;
 
   [[nodiscard]] STREW_INLINE int64_t total_path_length() const {
@@ -24,7 +30,7 @@ struct FoldJob {
   }
   [[nodiscard]] int64_t tasks() const { return divide_up(total_path_length(), grain); }
 
-  /// Those of the long list whose members start at `begin`.
+  /// The partial results of the list whose first member is `begin`.
   template <class Acc>
   [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, int64_t begin) const {
     return static_cast<Acc*>(partials) +
@@ -35,8 +41,8 @@ struct FoldJob {
 /// One run of one list, for all columns.
 template <class R>
 struct Run {
-  const typename R::Value* source;  ///< of the slice
-  typename R::Value* row;           ///< of the destination
+  const typename R::Value* source;  ///< the start of this slice of the source
+  typename R::Value* row;           ///< the destination row
   typename R::Acc* partial;         ///< null if this run is the whole list
   Range members;
   InitialValue own;
@@ -51,7 +57,8 @@ struct Folder {
   FoldJob job;
   R reducer;
 
-  /// Calls visit(run) for each run that starts among the places of a task.
+  /// Calls visit(run) for each run that starts in the task's part of the merge path. With
+  /// `records_long_groups` it also fills `job.long_groups`, which must get each group only once.
   template <class Visit>
   STREW_INLINE void for_each_run(int64_t task, bool records_long_groups, const Visit& visit) const {
     for_each_line(task_range(task, job.grain, job.total_path_length()),
@@ -90,7 +97,8 @@ struct Folder {
 
     const Range rest{member, run.members.last};
     if constexpr (R::is_weighted && R::has_fast_kernels && UnitStride && sizeof acc <= cache_line) {
-      // For a short row, asking four times how a position is stored costs more than the addition.
+      // Each member takes four lookups in `Positions`, and each lookup tests the integer width. For
+      // a short row those tests cost more than the additions, so 32 bits get their own loop.
       const bool are_32_bit =
           order.data != nullptr && !order.is_64_bit && !op.weights.order.is_64_bit;
       if (are_32_bit) {
@@ -115,7 +123,7 @@ struct Folder {
     }
   }
 
-  /// Folds any number of columns, in blocks of `N` and then of ever fewer.
+  /// Folds any number of columns: in blocks of `N`, and the remainder in smaller blocks.
   template <int N, bool UnitStride>
   STREW_INLINE void fold_blocks(const Run<R>& run, Range columns) const {
     for (; columns.size() >= N; columns.first += N) fold<N, UnitStride>(run, columns.first);
@@ -126,6 +134,7 @@ struct Folder {
   }
 
  private:
+  /// The object whose `load` converts this member's values, and applies its weight if it has one.
   STREW_INLINE static auto loader(const R& op, [[maybe_unused]] int64_t member) {
     if constexpr (R::is_weighted) {
       return op.scaled_for(member);
@@ -134,14 +143,14 @@ struct Folder {
     }
   }
 
-  /// Combines the source rows of these members with the accumulators. `Are32Bit` promises that the
-  /// rows' positions are stored, and that no position has 64 bits.
+  /// Adds the source rows of these members to the accumulators. `Are32Bit` promises that
+  /// `groups.order` is a stored array, and that neither it nor the weights' order is 64-bit.
   template <int N, bool Are32Bit>
   STREW_INLINE void add_members(Acc* acc, const Value* source, int64_t column_step,
                                 Range members) const {
     R op = reducer;
     Positions order = job.groups.order;
-    if constexpr (Are32Bit) {  // as constants, these take the tests out of the loop
+    if constexpr (Are32Bit) {  // lets the compiler drop the tests in `Positions::operator[]`
       assume(order.data != nullptr);
       order.is_64_bit = op.weights.order.is_64_bit = false;
     }
@@ -178,8 +187,8 @@ struct Folder {
     load<N>(op, acc, values, 1);
   }
 
-  /// A long loop stays one: unrolled, its offsets would be worked out for every run, strided or
-  /// not.
+  /// Not unrolled fully: the compiler would then compute all `N` offsets for every run, even for
+  /// rows that are contiguous.
   template <int N>
   STREW_INLINE static void copy_strided(Value* to, int64_t to_step, const Value* from,
                                         int64_t from_step) {

@@ -1,3 +1,5 @@
+// Instantiates the wide kernel of fold_launches.hpp for the reducers without weights.
+
 #include "ops/kernels/reduce/cpu/grouped/fold_launches.hpp"
 
 namespace strew::detail {

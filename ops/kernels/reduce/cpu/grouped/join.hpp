@@ -1,6 +1,8 @@
 #pragma once
 
-// Reducing groups with a given reducer: the runs are folded, and then those of long lists joined.
+// Reduces groups on a CPU, in two steps. One launch folds every run (fold.hpp), and records the
+// groups that have several runs. If there are any, a second launch joins their partial results in
+// the fixed order, and writes their destination rows.
 
 #include "framework/policy/tasks.hpp"
 #include "ops/kernels/reduce/cpu/grouped/fold.hpp"
@@ -17,7 +19,7 @@ struct JoinRuns {
     const int64_t width = job.problem.columns.extent;
     const int64_t long_count = *job.long_count;
     const int64_t lists = long_count * job.problem.slices.size() * width;
-    // Host threads that share a row would share its cache lines.
+    // Round the tasks' sizes, so that threads seldom write to the same cache line of a row.
     const int64_t grain = round_up(divide_up(lists, tasks), min(width, cache_line));
     const Range range = task_range(task, grain, lists);
     if (range.size() == 0) return;

@@ -1,3 +1,5 @@
+// Reduces unweighted groups on a CPU: picks the kernel of fold_launches.hpp that suits the rows.
+
 #include "ops/kernels/reduce/cpu/grouped/fold_launches.hpp"
 #include "ops/kernels/reduce/cpu/grouped/join.hpp"
 

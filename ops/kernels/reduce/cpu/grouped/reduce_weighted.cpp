@@ -1,3 +1,5 @@
+// Reduces weighted groups on a CPU: picks the kernel of fold_launches.hpp that suits the rows.
+
 #include "ops/kernels/reduce/cpu/grouped/fold_launches.hpp"
 #include "ops/kernels/reduce/cpu/grouped/join.hpp"
 #include "ops/kernels/reducers/with_weighted_reducer.hpp"
@@ -5,8 +7,8 @@
 namespace strew::detail {
 namespace {
 
-/// Real sums get every kernel. The rest are rare, and fold a column at a time to keep the build
-/// short.
+/// Only real sums have all three kernels. The other weighted reductions are rare, so to keep the
+/// build short they use the strided kernel, one column at a time.
 template <class R>
 void fold_runs(const Runtime& runtime, const FoldJob& job, const R& reducer, Strategy strategy) {
   if constexpr (R::has_fast_kernels) {

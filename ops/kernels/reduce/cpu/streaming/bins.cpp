@@ -1,3 +1,7 @@
+// Fills the bins of bins.hpp with a counting sort of each tile: count the contributions of each
+// bin, turn the counts into offsets, and copy each contribution to its place. `collect_hot_values`
+// then concatenates the pieces of each hot key's bin.
+
 #include "ops/kernels/reduce/cpu/streaming/bins.hpp"
 
 #include "ops/kernels/common/simd_filter.hpp"
@@ -17,19 +21,19 @@ struct FillBins {
   int64_t step;
   int64_t tiles_per_worker;
   bool bypass_cache;
-  // Scratch of each worker.
+  // Scratch arrays, with one part for each worker.
   std::uint32_t* all_tags;
   std::uint32_t* all_cursors;
   int64_t cursors_per_worker;
   Entry* all_staging;
   std::int32_t* all_positions;
 
-  /// The positions in a tile of the dominant key, and of the rest. Binned like any other, that key
-  /// would have each update of its counter wait for the last.
-  struct Peeled {
+  /// A tile's positions, split into those of the dominant (most frequent) key and the others. That
+  /// key is handled apart because each increment of its counter would wait for the one before.
+  struct DominantSplit {
     std::int32_t* dominant;
     std::int32_t* others;
-    int64_t count = 0;
+    int64_t count = 0;  ///< the length of `dominant`
   };
 
   STREW_FUNCTION void operator()(int64_t worker) const {
@@ -41,8 +45,8 @@ struct FillBins {
       Entry* const entries = static_cast<Entry*>(bins.entries) + range.first;
       Entry* const staging = bypass_cache ? all_staging + worker * bins.tile : entries;
       std::int32_t* const positions = all_positions + worker * 2 * (bins.tile + filter_padding);
-      Peeled peeled{positions, positions + bins.tile + filter_padding};
-      count(range, tags, cursors, peeled);
+      DominantSplit split{positions, positions + bins.tile + filter_padding};
+      count(range, tags, cursors, split);
       std::uint32_t* const bounds = bins.bounds + tile * bins.bounds_per_tile();
       std::uint32_t start = 0;
       for (int64_t bin = 0; bin < bins.bounds_per_tile(); ++bin) {
@@ -50,26 +54,27 @@ struct FillBins {
         start += cursors[bin];
         cursors[bin] = bounds[bin];
       }
-      place(range, tags, cursors, staging, peeled);
+      place(range, tags, cursors, staging, split);
       if (bypass_cache) stream_bytes(entries, staging, range.size() * bytes_of<Entry>);
     }
     finish_streaming();
   }
 
-  /// A tag is a key, but those of hot keys and gaps are moved to their own bins.
-  STREW_INLINE void count(Range range, std::uint32_t* all, std::uint32_t* counts,
-                          Peeled& peeled) const {
+  /// Gives each contribution a tag, and counts the tags of each bin, which is `tag >> bits`. The
+  /// tag is the key itself, except that hot keys and skipped indices get tags in their own bins.
+  STREW_INLINE void count(Range range, std::uint32_t* tile_tags, std::uint32_t* counts,
+                          DominantSplit& split) const {
     const int bits = bins.bits;
     const auto tag_of = [&](int64_t bin) { return static_cast<std::uint32_t>(bin << bits); };
-    const std::uint32_t gap_tag = tag_of(bins.ranges + bins.sample.hot_count);
+    const std::uint32_t skipped_tag = tag_of(bins.ranges + bins.sample.hot_count);
     for (int64_t bin = 0; bin < bins.bounds_per_tile(); ++bin) counts[bin] = 0;
     keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
-      std::uint32_t* const tags = all + (part.first - range.first);
+      std::uint32_t* const tags = tile_tags + (part.first - range.first);
       const int64_t size = part.size();
       STREW_SIMD
       for (int64_t i = 0; i < size; ++i) {
         const auto key = static_cast<std::uint32_t>(block.keys[i]);
-        tags[i] = key < gap_tag ? key : gap_tag;
+        tags[i] = key < skipped_tag ? key : skipped_tag;
       }
       for (int hot = 0; hot < bins.sample.hot_count; ++hot) {
         const auto key = static_cast<std::uint32_t>(bins.sample.hot_keys[hot]);
@@ -85,16 +90,16 @@ struct FillBins {
         return true;
       }
       const int64_t first = part.first - range.first;
-      std::int32_t* const others = peeled.others + (first - peeled.count);
+      std::int32_t* const others = split.others + (first - split.count);
       const int64_t found =
           split_by_tag(tags, size, tag_of(dominant_bin()), static_cast<std::int32_t>(first),
-                       peeled.dominant + peeled.count, others);
-      peeled.count += found;
+                       split.dominant + split.count, others);
+      split.count += found;
       counts[dominant_bin()] += static_cast<std::uint32_t>(found);
       for (int64_t j = 0; j < size - found; ++j) {
         more_keys.fetch(others[j] - first);
         values.fetch(others[j] - first);
-        ++counts[all[others[j]] >> bits];
+        ++counts[tile_tags[others[j]] >> bits];
       }
       return true;
     });
@@ -104,8 +109,9 @@ struct FillBins {
     return bins.ranges + bins.sample.dominant;
   }
 
+  /// Copies each contribution to the next free entry of its bin.
   STREW_INLINE void place(Range range, const std::uint32_t* tags, std::uint32_t* cursors,
-                          Entry* entries, const Peeled peeled) const {
+                          Entry* entries, const DominantSplit split) const {
     const int bits = bins.bits;
     const std::uint32_t mask = (1U << bits) - 1;
     const int64_t value_step = step;
@@ -123,15 +129,16 @@ struct FillBins {
       return;
     }
     STREW_UNROLL
-    for (int64_t j = 0; j < size - peeled.count; ++j) place_one(peeled.others[j]);
-    Entry* const own = entries + cursors[dominant_bin()];
+    for (int64_t j = 0; j < size - split.count; ++j) place_one(split.others[j]);
+    Entry* const dominant_entries = entries + cursors[dominant_bin()];
     STREW_UNROLL
-    for (int64_t j = 0; j < peeled.count; ++j)
-      copy_bytes(own[j].value, values + peeled.dominant[j] * value_step, sizeof(W));
+    for (int64_t j = 0; j < split.count; ++j)
+      copy_bytes(dominant_entries[j].value, values + split.dominant[j] * value_step, sizeof(W));
   }
 };
 
-/// Finds where each tile's piece of each hot bin goes, and with that the groups.
+/// A prefix sum over the sizes of the hot bins' pieces. It gives each piece its offset in the
+/// concatenated values, and each hot key its group.
 struct ScanHotPieces {
   using value_type = int64_t;
 

@@ -1,3 +1,7 @@
+// Bounds how often any key occurs, with a hashed histogram of one-byte counters. Each thread counts
+// a chunk of the indices, and the histograms are then added. A counter is at least the count of
+// every key that maps to it, so if none overflows, no key occurs more than 255 times.
+
 #include "ops/kernels/reduce/cpu/streaming/duplicate_bound.hpp"
 
 #include "ops/kernels/common/fixed_order.hpp"
@@ -31,23 +35,23 @@ struct CountKeys {
         task_range(chunk, grain, keys.count), [&](Range part, const KeyBlock& block) STREW_LAMBDA {
           const int64_t* const block_keys = block.keys;
           int64_t slots[threshold::key_block];
-          int64_t least = INT64_MAX;
-          int64_t most = 0;
+          int64_t min_key = INT64_MAX;
+          int64_t max_key = 0;
           for (int64_t i = 0; i < part.size(); ++i) {
             const int64_t key = block_keys[i];
             // The high bits are mixed in, or keys with a common stride would crowd a few counters.
             slots[i] = (key + static_cast<int64_t>(static_cast<std::uint64_t>(key) >> bits)) & mask;
-            least = min(least, key);
-            most = max(most, key);
+            min_key = min(min_key, key);
+            max_key = max(max_key, key);
           }
-          spans[part.first / threshold::key_block] = {least, most + 1};
+          spans[part.first / threshold::key_block] = {min_key, max_key + 1};
 
-          int reached = 0;
+          int all_counts_ored = 0;  // at least 256 once any counter has overflowed
           const auto count = [&](int64_t i) STREW_LAMBDA {
             std::uint8_t& counter = counts[slots[i]];
             const int next = counter + 1;
             counter = static_cast<std::uint8_t>(next);
-            reached |= next;
+            all_counts_ored |= next;
           };
           if (unlikely(block.has_skipped)) {
             for (int64_t i = 0; i < part.size(); ++i) {
@@ -57,14 +61,15 @@ struct CountKeys {
             const ReadAhead more = keys.ahead_of(part.first);
             for_each_reading_ahead(part.size(), more, more, count);
           }
-          if (reached >= run_length) raise_flag(counters.overflowed);
-          return reached < run_length;
+          if (all_counts_ored >= run_length) raise_flag(counters.overflowed);
+          return all_counts_ored < run_length;
         });
   }
 };
 
-/// Of two keys that differ, one is not in the longest list. Among fewer than two runs of keys, a
-/// few such pairs prove that none has a whole run, at no cost for counters.
+/// A shortcut for fewer than 512 indices, which needs no counters. It counts disjoint pairs of
+/// neighbours that differ. At most one index of such a pair belongs to any given key, so no key
+/// occurs more than `count - pairs` times.
 struct ComparePairs {
   KeyList keys;
   int64_t* differing;
@@ -80,6 +85,7 @@ struct ComparePairs {
   }
 };
 
+/// Adds the histograms of all chunks into the first, and reports an overflow.
 struct AddChunks {
   Counters counters;
   int64_t grain;
@@ -87,16 +93,16 @@ struct AddChunks {
   STREW_FUNCTION void operator()(int64_t task) const {
     const Range slots = task_range(task, grain, int64_t{1} << counters.bits);
     std::uint8_t* const totals = counters.counts;
-    int reached = 0;
+    int all_counts_ored = 0;
     for (int64_t chunk = 1; chunk < counters.chunks; ++chunk) {
       const std::uint8_t* const counts = totals + chunk * counters.row_length;
       for (int64_t slot = slots.first; slot < slots.last; ++slot) {
         const int total = totals[slot] + counts[slot];
         totals[slot] = static_cast<std::uint8_t>(total);
-        reached |= total;
+        all_counts_ored |= total;
       }
     }
-    if (reached >= run_length) raise_flag(counters.overflowed);
+    if (all_counts_ored >= run_length) raise_flag(counters.overflowed);
   }
 };
 

@@ -1,3 +1,9 @@
+// The strategy `binned`, for scalars whose destination is too large for the cache. For each slice:
+// 1. Partition the contributions into bins of consecutive destinations (bins.hpp).
+// 2. Workers take bins from a shared counter, and reduce each with a streaming accumulator that
+//    fits in cache.
+// 3. Reduce the hot keys as groups, so that all threads share their long lists.
+
 #include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/streaming/bins.hpp"
@@ -14,7 +20,7 @@ struct StreamBins {
 
   ScatterProblem problem;
   Bins bins;
-  AccumulatorPool<R> store;
+  AccumulatorPool<R> pool;
   int64_t table_offset;
   int64_t* next_bin;
 
@@ -28,7 +34,7 @@ struct StreamBins {
     const auto* const entries = static_cast<const Entry*>(bins.entries);
     const Range keys = task_range(bin, int64_t{1} << bins.bits, problem.keys.extent);
     StreamingAccumulator<R> accumulators =
-        store.open(worker, problem, table_offset + keys.first * problem.key_stride, keys.size());
+        pool.open(worker, problem, table_offset + keys.first * problem.key_stride, keys.size());
     for (int64_t tile = 0; tile < bins.tiles; ++tile) {
       if (tile + threshold::prefetch_tiles < bins.tiles) {
         const Range soon = bins.piece(tile + threshold::prefetch_tiles, bin);
@@ -69,10 +75,10 @@ void reduce_binned(Runtime& runtime, const ScatterProblem& problem, const Sample
     if (problem.keys.fault != nullptr && runtime.fetch(problem.keys.fault) != 0) return;
     with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
       using R = decltype(reducer);
-      const AccumulatorPool<R> store(runtime.workspace, reducer, choice.workers,
-                                     int64_t{1} << bins.bits);
+      const AccumulatorPool<R> pool(runtime.workspace, reducer, choice.workers,
+                                    int64_t{1} << bins.bits);
       launch(runtime, "strew::stream_bins", choice.workers,
-             StreamBins<R>{problem, bins, store, slice.table, runtime.scratch_zero<int64_t>()});
+             StreamBins<R>{problem, bins, pool, slice.table, runtime.scratch_zero<int64_t>()});
     });
     if (sample.hot_count > 0) reduce_hot_keys(runtime, problem, slice, bins, choice);
   }

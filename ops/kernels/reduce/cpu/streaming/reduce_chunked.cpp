@@ -1,5 +1,14 @@
-// In fixed order, a chunk learns from a count of the indices before it where its runs begin. It
-// logs the items that complete a run of an earlier chunk, and the results of its own runs.
+// The strategy `chunked`, for many scalars and few destinations. Each thread reduces one contiguous
+// chunk of the list into private accumulators, one for each key.
+//
+// If the order is free, the threads' accumulators are simply combined (`reduce_with_copies`). In
+// the fixed order a run can cross from one chunk into the next, so `reduce_in_order` takes three
+// passes:
+// 1. Count each key's occurrences before each chunk, modulo 256. That tells the chunk how many of
+//    its first items for that key are *pending*: they belong to a run that began earlier.
+// 2. Each chunk writes a log. Pending items are logged one by one, since they must be added in
+//    order to a result that is not known yet. Later items are folded, and each full run is logged.
+// 3. One thread replays the logs and the unfinished runs, in order, into a streaming accumulator.
 
 #include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch/tasks.hpp"
@@ -29,8 +38,9 @@ struct Chunks {
   }
 };
 
-/// Counts all chunks but the last, modulo 256. For all threads to share that evenly, task t counts
-/// two pieces: one that ends where chunk t begins, and one that begins there.
+/// Pass 1: counts the keys in all chunks but the last, modulo 256. So that all threads share this
+/// evenly, each chunk is cut in two pieces, and task t counts the piece that ends where chunk t
+/// begins and the piece that begins there.
 struct CountPieces {
   Chunks chunks;
   std::uint8_t* counts;  // [piece][key]
@@ -53,7 +63,7 @@ struct CountPieces {
 };
 
 template <class R>
-struct Logged {
+struct LogEntry {
   typename R::Acc value;
   std::uint32_t key;
 };
@@ -61,9 +71,10 @@ struct Logged {
 template <class R>
 struct OpenRun {
   typename R::Acc value;
-  std::uint32_t room;  ///< how many more items it takes
+  std::uint32_t remaining;  ///< items until the run is full
 };
 
+/// Pass 2: folds one chunk, and logs its pending items and full runs.
 template <class R>
 struct LogRuns {
   using Value = typename R::Value;
@@ -71,9 +82,9 @@ struct LogRuns {
   CountPieces pieces;
   R reducer;
   OpenRun<R>* open_runs;      // [chunk][key]
-  std::uint8_t* all_pending;  // [chunk][key]: items that an earlier chunk's run has room for
-  Logged<R>* logs;            // [chunk][entry]
-  int64_t log_room;
+  std::uint8_t* all_pending;  // [chunk][key]: pending items still to come
+  LogEntry<R>* logs;          // [chunk][entry]
+  int64_t log_capacity;
   int64_t* log_sizes;
 
   STREW_FUNCTION void operator()(int64_t chunk) const {
@@ -82,24 +93,26 @@ struct LogRuns {
     OpenRun<R>* const runs = open_runs + chunk * pieces.row_length;
     std::uint8_t* const pending = all_pending + chunk * pieces.row_length;
     open(chunk, runs, pending);
-    Logged<R>* next = logs + chunk * log_room;
+    LogEntry<R>* next = logs + chunk * log_capacity;
     stream_list<Value>(chunks.problem, chunks.slice, chunks[chunk],
                        [&](int64_t key, Value value) STREW_LAMBDA {
                          OpenRun<R>& run = runs[key];
                          run.value = R::combine(run.value, op.load(value));
-                         if (!unlikely(--run.room == 0)) return;
+                         if (!unlikely(--run.remaining == 0)) return;
                          *next++ = {run.value, static_cast<std::uint32_t>(key)};
                          if (pending[key] > 0) --pending[key];
                          run = next_run(pending[key]);
                        });
-    log_sizes[chunk] = next - (logs + chunk * log_room);
+    log_sizes[chunk] = next - (logs + chunk * log_capacity);
   }
 
-  /// An item that is owed is logged as a run of one.
+  /// While items are pending, the next run has length 1, so that each of them is logged separately.
   STREW_INLINE static OpenRun<R> next_run(std::uint8_t pending) {
     return {R::identity(), pending > 0 ? 1 : std::uint32_t{run_length}};
   }
 
+  /// Works out each key's pending items: minus the number of earlier items, modulo 256. The first
+  /// chunk has none, and starts its runs with the own values.
   STREW_INLINE void open(int64_t chunk, OpenRun<R>* runs, std::uint8_t* pending) const {
     const ScatterProblem& problem = pieces.chunks.problem;
     const int64_t extent = problem.keys.extent;
@@ -120,19 +133,20 @@ struct LogRuns {
   }
 };
 
+/// Pass 3: replays the logs in order. An entry is a single pending item if its key is in the middle
+/// of a run, and a full run otherwise.
 template <class R>
 struct JoinLogs {
   LogRuns<R> logged;
-  AccumulatorPool<R> store;
+  AccumulatorPool<R> pool;
 
   STREW_FUNCTION void operator()(int64_t /*task*/) const {
     const Chunks& chunks = logged.pieces.chunks;
     const int64_t extent = chunks.problem.keys.extent;
-    StreamingAccumulator<R> accumulators =
-        store.open(0, chunks.problem, chunks.slice.table, extent);
-    accumulators.drop_own_values();  // the first chunk has them
+    StreamingAccumulator<R> accumulators = pool.open(0, chunks.problem, chunks.slice.table, extent);
+    accumulators.drop_own_values();  // the first chunk's runs include them
     for (int64_t chunk = 0; chunk < chunks.count; ++chunk) {
-      const Logged<R>* const log = logged.logs + chunk * logged.log_room;
+      const LogEntry<R>* const log = logged.logs + chunk * logged.log_capacity;
       for (int64_t i = 0; i < logged.log_sizes[chunk]; ++i) {
         accumulators.append(log[i].key, log[i].value,
                             accumulators.is_within_run(log[i].key) ? 1 : run_length);
@@ -140,14 +154,15 @@ struct JoinLogs {
       const int64_t row = chunk * logged.pieces.row_length;
       for (int64_t key = 0; key < extent; ++key) {
         const OpenRun<R> run = logged.open_runs[row + key];
-        if (logged.all_pending[row + key] == 0 && run.room < run_length)
-          accumulators.append(key, run.value, run_length - run.room);
+        if (logged.all_pending[row + key] == 0 && run.remaining < run_length)
+          accumulators.append(key, run.value, run_length - run.remaining);
       }
     }
     accumulators.commit();
   }
 };
 
+/// Reduces one chunk into a private copy of the destination, which starts as the identity.
 template <class R>
 struct FillCopies {
   using Value = typename R::Value;
@@ -167,6 +182,7 @@ struct FillCopies {
   }
 };
 
+/// Combines the private copies and the own values, for one range of keys.
 template <class R>
 struct JoinCopies {
   using Value = typename R::Value;
@@ -200,7 +216,7 @@ struct JoinCopies {
   }
 };
 
-bool met_bad_index(const Runtime& runtime, const Chunks& chunks) {
+bool found_bad_index(const Runtime& runtime, const Chunks& chunks) {
   return chunks.problem.keys.fault != nullptr && runtime.fetch(chunks.problem.keys.fault) != 0;
 }
 
@@ -212,28 +228,28 @@ void reduce_in_order(Runtime& runtime, const Chunks& chunks, const R& reducer) {
   const int64_t accumulators = chunks.count * row_length;
   const CountPieces pieces{chunks, workspace.take<std::uint8_t>(2 * accumulators), row_length};
   launch(runtime, "strew::count_chunks", chunks.count, pieces);
-  const int64_t log_room = min(chunks.size(), chunks.size() / run_length + extent * run_length);
+  const int64_t log_capacity = min(chunks.size(), chunks.size() / run_length + extent * run_length);
   const LogRuns<R> logged{pieces,
                           reducer,
                           workspace.take<OpenRun<R>>(accumulators),
                           workspace.take<std::uint8_t>(accumulators),
-                          workspace.take<Logged<R>>(chunks.count * log_room),
-                          log_room,
+                          workspace.take<LogEntry<R>>(chunks.count * log_capacity),
+                          log_capacity,
                           workspace.take<int64_t>(chunks.count)};
   launch(runtime, "strew::stream_chunks", chunks.count, logged);
-  if (met_bad_index(runtime, chunks)) return;
+  if (found_bad_index(runtime, chunks)) return;
   launch(runtime, "strew::join_chunks", 1, JoinLogs<R>{logged, {workspace, reducer, 1, extent}});
 }
 
 template <class R>
-void reduce_freely(Runtime& runtime, const Chunks& chunks, const R& reducer) {
+void reduce_with_copies(Runtime& runtime, const Chunks& chunks, const R& reducer) {
   using Acc = typename R::Acc;
   const int64_t extent = chunks.problem.keys.extent;
   const int64_t row_length = private_stride<Acc>(extent);
   const FillCopies<R> filled{chunks, reducer,
                              runtime.workspace.take<Acc>(chunks.count * row_length), row_length};
   launch(runtime, "strew::fill_copies", chunks.count, filled);
-  if (met_bad_index(runtime, chunks)) return;
+  if (found_bad_index(runtime, chunks)) return;
   const char* const label = "strew::join_copies";
   const int64_t grain = task_grain(runtime.device, extent, chunks.count * bytes_of<Acc>, label);
   launch(runtime, label, divide_up(extent, grain), JoinCopies<R>{filled, grain});
@@ -250,7 +266,7 @@ void reduce_chunked(Runtime& runtime, const ScatterProblem& problem, Chunking ch
         const Workspace::Scope scope(runtime.workspace);
         const Chunks chunks{problem, problem.slices.locate(slice), count};
         if (chunking == Chunking::free) {
-          reduce_freely(runtime, chunks, reducer);
+          reduce_with_copies(runtime, chunks, reducer);
         } else if constexpr (R::order_matters) {
           reduce_in_order(runtime, chunks, reducer);
         }

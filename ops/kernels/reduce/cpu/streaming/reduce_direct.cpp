@@ -1,3 +1,7 @@
+// The strategy `direct`: `table[key] = combine(table[key], value)`, in source order. Each
+// destination row belongs to one task, so no atomics are needed. If several tasks share a slice,
+// each reads its indices and keeps those in its own range of rows, with a SIMD filter.
+
 #include "ops/kernels/common/constant_width.hpp"
 #include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/launch/tasks.hpp"
@@ -8,11 +12,11 @@
 namespace strew::detail {
 namespace {
 
-/// A task owns some slices and, within them, one range of rows.
+/// A task takes some slices and, in each of them, one of `owners` ranges of rows.
 template <class R>
 struct UpdateInPlace {
   using Value = typename R::Value;
-  // Rare reducers share the general loop, which keeps the build short.
+  // Only the common reducers get a loop for each small width, which keeps the build short.
   static constexpr int max_constant_width =
       R::has_fast_kernels ? threshold::narrow_scatter_width : 1;
 
@@ -32,10 +36,10 @@ struct UpdateInPlace {
     const Range rows = task_range(task % owners, divide_up(extent, owners), extent);
     for (int64_t slice = slices.first; slice < slices.last; ++slice) {
       const Offsets at = problem.slices.locate(slice);
-      spans.for_each_stretch(problem.list.extent, rows, [&](Range stretch) STREW_LAMBDA {
+      spans.for_each_candidate_range(problem.list.extent, rows, [&](Range positions) STREW_LAMBDA {
         with_constant_width<max_constant_width>(
             problem.columns.extent, [&](auto width) STREW_LAMBDA {
-              update_slice<decltype(width)::value>(at, stretch, rows);
+              update_slice<decltype(width)::value>(at, positions, rows);
             });
       });
     }
@@ -61,15 +65,16 @@ struct UpdateInPlace {
                         });
   }
 
-  /// Rows that lie close together, as those of a mesh do, are in cache and need no prefetch.
-  [[nodiscard]] STREW_INLINE bool look_close(const int64_t* keys, int64_t count) const {
+  /// Guesses from three keys whether a block's rows are close together, as in a mesh. Such rows are
+  /// probably in cache, and need no prefetch.
+  [[nodiscard]] STREW_INLINE bool rows_look_close(const int64_t* keys, int64_t count) const {
     const int64_t middle = keys[count / 2];
     const int64_t rows = std::abs(keys[0] - middle) + std::abs(keys[count - 1] - middle);
     return rows * std::abs(problem.key_stride) <= threshold::close_bytes / bytes_of<Value>;
   }
 
   template <int Width>
-  STREW_INLINE void update_slice(const Offsets& slice, Range stretch, Range rows) const {
+  STREW_INLINE void update_slice(const Offsets& slice, Range positions, Range rows) const {
     const R op = reducer;
     const int64_t width = Width != dynamic_width ? Width : problem.columns.extent;
     const int64_t stride = problem.key_stride;
@@ -79,7 +84,7 @@ struct UpdateInPlace {
     Value* const table = static_cast<Value*>(problem.table) + slice.table;
     const KeyList list = problem.keys_of(slice);
 
-    list.for_each_block(stretch, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
+    list.for_each_block(positions, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
       const int64_t* const keys = block.keys;
       const Value* const source =
           static_cast<const Value*>(problem.dense) + slice.dense + part.first * step;
@@ -102,7 +107,7 @@ struct UpdateInPlace {
                                 ? part.size()
                                 : filter_in_range(keys, part.size(), rows.first, rows.last, owned);
       if (count == part.size() &&
-          (ahead == 0 || (Width != dynamic_width && look_close(keys, count)))) {
+          (ahead == 0 || (Width != dynamic_width && rows_look_close(keys, count)))) {
         if constexpr (Width == 1) {
           for_each_reading_ahead(count, more_keys, more_values, add_row);
         } else {

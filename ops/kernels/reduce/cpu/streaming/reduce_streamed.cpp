@@ -1,3 +1,7 @@
+// The strategy `streamed`: one pass over scalar contributions, into a streaming accumulator that
+// keeps a running result for each destination. The three kernels divide the work differently: by
+// slices, by ranges of rows of a single slice, or by bands of adjacent slices.
+
 #include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
@@ -8,10 +12,11 @@
 namespace strew::detail {
 namespace {
 
+/// Each worker reduces whole slices, one after another.
 template <class R>
 struct StreamSlices {
   ScatterProblem problem;
-  AccumulatorPool<R> store;
+  AccumulatorPool<R> pool;
   int64_t grain;
 
   STREW_FUNCTION void operator()(int64_t worker) const {
@@ -24,7 +29,7 @@ struct StreamSlices {
   STREW_INLINE void stream(int64_t worker, const Offsets& slice) const {
     using Value = typename R::Value;
     StreamingAccumulator<R> accumulators =
-        store.open(worker, problem, slice.table, problem.keys.extent);
+        pool.open(worker, problem, slice.table, problem.keys.extent);
     const bool is_valid = stream_list<Value>(problem, slice, {0, problem.list.extent},
                                              [&](int64_t key, Value value)
                                                  STREW_LAMBDA { accumulators.add(key, value); });
@@ -32,19 +37,19 @@ struct StreamSlices {
   }
 };
 
-/// Each task reads the whole list of the only slice, and keeps what falls into its range of rows.
+/// For a single slice: each task reads the whole list, and keeps the keys in its range of rows.
 template <class R>
 struct StreamOwnedRows {
   using Value = typename R::Value;
 
   ScatterProblem problem;
-  AccumulatorPool<R> store;
+  AccumulatorPool<R> pool;
   int64_t grain;
 
   STREW_FUNCTION void operator()(int64_t owner) const {
     const Range rows = task_range(owner, grain, problem.keys.extent);
     StreamingAccumulator<R> accumulators =
-        store.open(owner, problem, rows.first * problem.key_stride, rows.size());
+        pool.open(owner, problem, rows.first * problem.key_stride, rows.size());
     const KeyList list = problem.keys_of({});
     const int64_t step = problem.list.step.dense;
     bool is_valid = true;
@@ -68,14 +73,15 @@ struct StreamOwnedRows {
   }
 };
 
-/// Interleaved slices are read a band at a time, so that each cache line is fetched once.
+/// For slices that are interleaved in memory. A band of up to `band` adjacent slices is reduced
+/// together, so that each cache line is fetched once, not once for each slice.
 template <class R>
 struct StreamBands {
   using Value = typename R::Value;
 
   ScatterProblem problem;
-  AccumulatorPool<R> store;
-  Value* copies;  // for each worker, a band of the table with no gaps between its rows
+  AccumulatorPool<R> pool;
+  Value* copies;  // for each worker, a contiguous copy of its band of the table
   int64_t grain;
   int64_t band;
 
@@ -97,14 +103,14 @@ struct StreamBands {
     const int64_t extent = problem.keys.extent;
     const int64_t stride = problem.key_stride;
     Value* const table = static_cast<Value*>(problem.table) + first.table;
-    Value* const copy = copies + worker * store.capacity;
+    Value* const copy = copies + worker * pool.capacity;
     for (int64_t key = 0; problem.own != InitialValue::zero && key < extent; ++key) {
       prefetch_bytes(table + (key + ahead) * stride, width * bytes_of<Value>);
       for (int64_t j = 0; j < width; ++j)
         copy[key * width + j] = table[key * stride + j * step.table];
     }
 
-    StreamingAccumulator<R> accumulators = store.open(worker, copy, 1, extent * width, problem.own);
+    StreamingAccumulator<R> accumulators = pool.open(worker, copy, 1, extent * width, problem.own);
     const int64_t index_bytes = size_of(problem.keys.dtype);
     const Offsets skip = problem.list.step * ahead;
     int64_t buffer[threshold::key_block];
@@ -140,22 +146,22 @@ void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choi
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     using R = decltype(reducer);
     const int64_t rows = divide_up(problem.keys.extent, choice.owners);
-    const AccumulatorPool<R> store(runtime.workspace, reducer, choice.workers * choice.owners,
-                                   rows * choice.band);
+    const AccumulatorPool<R> pool(runtime.workspace, reducer, choice.workers * choice.owners,
+                                  rows * choice.band);
     const int64_t grain = divide_up(problem.slices.size(), choice.workers);
     if constexpr (R::has_fast_kernels) {
       if (choice.owners > 1) {
         return launch(runtime, "strew::stream_rows", choice.owners,
-                      StreamOwnedRows<R>{problem, store, rows});
+                      StreamOwnedRows<R>{problem, pool, rows});
       }
       if (choice.band > 1) {
         auto* const copies =
-            runtime.workspace.take<typename R::Value>(choice.workers * store.capacity);
+            runtime.workspace.take<typename R::Value>(choice.workers * pool.capacity);
         return launch(runtime, "strew::stream_bands", choice.workers,
-                      StreamBands<R>{problem, store, copies, grain, choice.band});
+                      StreamBands<R>{problem, pool, copies, grain, choice.band});
       }
     }
-    launch(runtime, "strew::stream", choice.workers, StreamSlices<R>{problem, store, grain});
+    launch(runtime, "strew::stream", choice.workers, StreamSlices<R>{problem, pool, grain});
   });
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
+// The loop that `streamed` and `chunked` share: it reads keys a block at a time, and prefetches the
+// indices and values that come next.
+
 #include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {
 
-/// Calls add(key, value) for the scalar contributions in a range of one slice's list, in order.
-/// It gives up soon after a bad index, and returns whether there was none.
+/// Calls add(key, value) for the scalar contributions in a range of one slice's list, in order. If
+/// it meets a bad index, it stops at the end of that block and returns false.
 template <class Value, class Add>
 STREW_INLINE bool stream_list(const ScatterProblem& problem, const Offsets& slice, Range range,
                               const Add& add) {

@@ -1,7 +1,9 @@
 #pragma once
 
-// Reducing in the fixed order without sorting: each destination keeps the result of its unfinished
-// run and the length of its list so far, and contributions are added as they come.
+// Reduces in the fixed order without sorting. Each destination has a running result: the value of
+// its unfinished run, and the length of its list so far. Contributions are added as they arrive.
+// After every 256th, the finished run is carried into the upper levels of the fixed order, and a
+// new run starts. Nothing is written to the table before `commit`.
 
 #include "framework/core/memory.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
@@ -17,11 +19,12 @@ struct RunningResult {
   std::uint32_t length;
 };
 
-/// Kept apart from `RunningResult`, because only one contribution in 256 touches it.
+/// The unfinished runs above the first level. They are stored apart from `RunningResult`, because
+/// only one contribution in 256 touches them.
 template <class R>
 using UpperLevels = fixed_order::OpenRuns<R, std::uint32_t>;
 
-/// The cells of one worker, over `extent` destinations that lie `stride` apart.
+/// One worker's running results, for `extent` destinations that lie `stride` apart.
 template <class R>
 class StreamingAccumulator {
   using Value = typename R::Value;
@@ -61,7 +64,8 @@ class StreamingAccumulator {
     if (R::order_matters && unlikely(fixed_order::starts_run(length))) end_run(key);
   }
 
-  /// Adds the result of `items` contributions, which must not reach beyond the current run.
+  /// Adds the already folded `result` of `items` contributions, which must all fit in the current
+  /// run.
   STREW_INLINE void append(int64_t key, Acc result, int64_t items) {
     RunningResult<R>& running = running_[key];
     running = {R::combine(running.run, result), static_cast<std::uint32_t>(running.length + items)};
@@ -72,12 +76,12 @@ class StreamingAccumulator {
     return !fixed_order::starts_run(running_[key].length);
   }
 
-  /// For a caller that appends them itself.
+  /// Empties every list, for a caller whose appended results already include the own values.
   STREW_INLINE void drop_own_values() {
     for (int64_t key = 0; key < extent_; ++key) running_[key] = {R::identity(), 0};
   }
 
-  /// Writes the destinations that had a contribution; with InitialValue::zero, all.
+  /// Writes the destinations that received a contribution, or all of them with InitialValue::zero.
   STREW_INLINE void commit() const {
     const R op = reducer_;
     RunningResult<R>* const accumulators = running_;
@@ -89,17 +93,17 @@ class StreamingAccumulator {
       if (unlikely(running.length >= run_length))
         running.run = upper_[key].total(running.run, running.length);
     }
-    const std::uint32_t untouched = own_ == InitialValue::self ? 1 : 0;
+    const std::uint32_t length_if_untouched = own_ == InitialValue::self ? 1 : 0;
     if (stride == 1) {
       STREW_SIMD
       for (int64_t key = 0; key < extent; ++key) {
         const Acc result = accumulators[key].run;
         const std::uint32_t length = accumulators[key].length;
-        if (length > untouched) table[key] = op.finish(result, length);
+        if (length > length_if_untouched) table[key] = op.finish(result, length);
       }
     } else {
       for (int64_t key = 0; key < extent; ++key) {
-        if (accumulators[key].length > untouched)
+        if (accumulators[key].length > length_if_untouched)
           table[key * stride] = op.finish(accumulators[key].run, accumulators[key].length);
       }
     }
@@ -122,7 +126,7 @@ class StreamingAccumulator {
   bool has_carried_ = false;
 };
 
-/// Room for the cells of several workers.
+/// Scratch memory for the streaming accumulators of several workers.
 template <class R>
 struct AccumulatorPool {
   R reducer;
@@ -136,7 +140,7 @@ struct AccumulatorPool {
         accumulators(workspace.take<RunningResult<R>>(workers * capacity)),
         upper(workspace.take<UpperLevels<R>>(R::order_matters ? workers * capacity : 0)) {}
 
-  /// Starts the lists of `extent` destinations that lie `stride` apart.
+  /// Initialises the worker's accumulator for `extent` destinations that lie `stride` apart.
   [[nodiscard]] STREW_INLINE StreamingAccumulator<R> open(int64_t worker, typename R::Value* table,
                                                           int64_t stride, int64_t extent,
                                                           InitialValue own) const {
