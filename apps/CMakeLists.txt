@@ -26,7 +26,7 @@ if(KokkosKernels_FOUND)
   add_application(fem fem/mesh.cpp)
   target_link_libraries(strew-gcn PRIVATE Kokkos::kokkoskernels)
   target_link_libraries(strew-fem PRIVATE Kokkos::kokkoskernels)
-  # g++ finds this fault in Kokkos Kernels 3.4.
+  # g++ warns of uninitialised values inside Kokkos Kernels 3.4.
   target_compile_options(strew-fem PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 else()
   message(STATUS "strew: no Kokkos Kernels, so strew-gcn and strew-fem are not built")

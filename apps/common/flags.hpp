@@ -19,14 +19,14 @@ inline void add_version_and_footer(CLI::App& app) {
   app.footer("Kokkos' own --kokkos-NAME=VALUE flags and OMP_NUM_THREADS work too.");
 }
 
-/// For a whole number. CLI11 would read a padded one, such as 010, as octal.
+/// CLI11 would read a zero-padded integer, such as 010, as octal.
 inline std::string without_leading_zeros(const std::string& number) {
   const std::size_t digits = std::min(number.find_first_not_of("0123456789"), number.size());
   return digits == 0 ? number : number.substr(std::min(number.find_first_not_of('0'), digits - 1));
 }
 
-/// Returns an exit code if the line has been answered already, with help or with an error. Kokkos
-/// gets the program's name, its own flags and no others, or it would answer --help too.
+/// Returns an exit code if the program should end at once, after help or a usage error. Kokkos gets
+/// only the program's name and its own flags, or it would answer --help too.
 inline std::optional<ExitCode> parse_flags(CLI::App& app, int argc, char** argv,
                                            std::vector<std::string>& for_kokkos) {
   std::vector<char*> own{argv[0]};

@@ -20,13 +20,13 @@ bool fits(const Shape& shape, const Shape& wanted) {
                     [](int64_t has, int64_t needs) { return needs == any_extent || has == needs; });
 }
 
-/// The ways in which a dataset may be meant, the plainest first.
-std::vector<Window> readings_of(const Shape& shape) {
-  std::vector<Window> readings{Window::onto(shape)};
-  if (shape.rank() != 2) return readings;
-  readings.push_back({{shape[1], shape[0]}, {1, shape[1]}});
-  if (shape[0] == 1 || shape[1] == 1) readings.push_back(Window::onto({shape[0] * shape[1]}));
-  return readings;
+/// The views of a dataset to try, in order: as stored, transposed, and flattened to a vector.
+std::vector<Window> candidate_views(const Shape& shape) {
+  std::vector<Window> views{Window::onto(shape)};
+  if (shape.rank() != 2) return views;
+  views.push_back({{shape[1], shape[0]}, {1, shape[1]}});
+  if (shape[0] == 1 || shape[1] == 1) views.push_back(Window::onto({shape[0] * shape[1]}));
+  return views;
 }
 
 std::string wanted_text(const Shape& wanted) {
@@ -45,10 +45,10 @@ void Input::reject(const std::string& why) const {
 ConstTensor Input::read(DType dtype, const Shape& wanted) const {
   const Dataset dataset(DatasetSource::parse(place));
   const Shape& shape = dataset.shape();
-  const std::vector<Window> readings = readings_of(shape);
-  const auto reading = std::find_if(readings.begin(), readings.end(),
-                                    [&](const Window& one) { return fits(one.shape, wanted); });
-  if (reading == readings.end())
+  const std::vector<Window> views = candidate_views(shape);
+  const auto view = std::find_if(views.begin(), views.end(),
+                                 [&](const Window& one) { return fits(one.shape, wanted); });
+  if (view == views.end())
     reject(text("it has shape ", shape, ", but must have ", wanted_text(wanted)));
   if (element_count(shape) == 0) reject("it is empty");
   if (*std::max_element(shape.begin(), shape.end()) > INT_MAX)
@@ -66,7 +66,7 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
                   name_of(dtype)));
     }
   }
-  return packed(seen_through(values, *reading));
+  return packed(seen_through(values, *view));
 }
 
 ConstTensor Input::read_indices(const Shape& wanted, int base, int extent) const {

@@ -15,10 +15,10 @@ namespace strew::app {
 using detail::text;
 using detail::xml_escaped;
 
-/// In a wanted shape: whatever the dataset has.
+/// In a wanted shape, matches any extent.
 inline constexpr std::int64_t any_extent = -1;
 
-/// What a flag names.
+/// A dataset that a command-line flag names.
 struct Input {
   std::string flag;
   std::string place;  ///< FILE:/DATASET
@@ -26,18 +26,18 @@ struct Input {
   explicit operator bool() const { return !place.empty(); }
   bool operator==(const Input&) const = default;
 
-  /// Row-major, in host memory, finite and not empty. A matrix that only fits when it is transposed
-  /// is transposed, and one row or column passes for a vector.
+  /// Reads it row-major into host memory, and rejects it if it is empty or not finite. A matrix is
+  /// transposed if only that fits `wanted`, and a single row or column is accepted as a vector.
   [[nodiscard]] ConstTensor read(DType dtype, const Shape& wanted) const;
 
-  /// As int32, less `base`. All must then be from 0 to `extent` - 1.
+  /// Reads int32 indices and subtracts `base`. All must then be from 0 to `extent` - 1.
   [[nodiscard]] ConstTensor read_indices(const Shape& wanted, int base, int extent) const;
 
-  /// Ends the program, as for bad data.
+  /// Throws DataError, which ends the program with the exit code for bad data.
   [[noreturn]] void reject(const std::string& why) const;
 };
 
-// These refer to the vector's memory.
+// These are views of the vector's memory, not copies.
 template <class T>
 ConstTensor elements_of(const std::vector<T>& values) {
   return {values.data(), detail::dtype_of<T>(), {std::ssize(values)}, {1}, Memory::host};

@@ -18,7 +18,7 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  // What the variable holds is the default.
+  // These declare flags. The variable's current value is the flag's default.
   void count(const std::string& flag, int& value, const std::string& help, int least = 1,
              int most = 1 << 30);
   void positive(const std::string& flag, double& value, const std::string& help);
@@ -27,7 +27,8 @@ class Program {
   void needs(const std::string& flag, const std::string& other);
   void excludes(const std::string& flag, std::initializer_list<std::string> others);
 
-  /// With --output, the program also writes a file of that name, with this in place of any .h5.
+  /// With --output, the program also writes a companion file, such as an XDMF description. Its name
+  /// is the output's, with this extension in place of any .h5.
   void writes_companion(const std::string& extension);
 
   /// Starts Kokkos, does the work, and returns the exit code.

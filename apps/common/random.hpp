@@ -5,8 +5,8 @@
 
 namespace strew::app {
 
-/// Random numbers that are addressed, not drawn in turn, so no thread's share changes them. Number
-/// i is SplitMix64's from the state `seed`.
+/// Counter-based random numbers, which do not depend on how threads divide the work. Number i is
+/// the i-th output of SplitMix64 from the state `seed`.
 struct Random {
   std::uint64_t seed;
 
@@ -17,7 +17,7 @@ struct Random {
     return z ^ (z >> 31);
   }
 
-  /// Another sequence, for each i.
+  /// A separate random stream for each i.
   [[nodiscard]] KOKKOS_FUNCTION Random operator[](std::int64_t i) const { return {bits(i)}; }
 
   [[nodiscard]] KOKKOS_FUNCTION int below(std::int64_t i, int limit) const {

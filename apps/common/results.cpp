@@ -23,7 +23,7 @@ Results::Results(const fs::path& path, const std::string& companion_extension,
     throw DeckError(text("cannot write ", path.string(), ": a ", companion_extension,
                          " file could not refer to a name with a colon"));
   }
-  // An input's own companion is as much part of the input.
+  // An input's companion file must not be overwritten either.
   std::vector<fs::path> kept = inputs;
   for (fs::path input : inputs) {
     if (std::error_code ignored; exists(input.replace_extension(companion_extension), ignored))

@@ -9,7 +9,7 @@
 
 namespace strew::app {
 
-/// An application's output, which appears whole or not at all. Without a path, nothing is kept.
+/// An application's output file, which is written atomically. With an empty path, nothing is saved.
 class Results {
  public:
   /// Throws if the file, or its companion with that extension, cannot be written or is an input.

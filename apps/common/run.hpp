@@ -22,19 +22,20 @@ class Run {
   /// The times that are printed are those of the last such loop.
   void steps(const std::string& unit, int most, const std::function<bool(int)>& step);
 
-  /// Waits for the work, and adds its time to this part of a step.
+  /// Runs the work. Inside `steps` it also fences, and adds the time to the total for `part`.
   void timed(std::string_view part, const std::function<void()>& work);
 
   void say(const std::string& line);
 
-  /// Says the line for about ten steps of the loop.
+  /// Prints the line for the first step, and then after every tenth of the loop.
   void report(int step, const std::string& line);
 
   /// After a check that does not hold, the program goes on, and exits with code 1.
   void check(bool holds, const std::string& claim, const std::string& evidence);
   void check_at_most(double error, double limit, const std::string& claim);
 
-  /// Holds if the first of the values are those of the reference, to a relative `limit`.
+  /// Checks that the leading values match the reference: their relative errors sum to at most
+  /// `limit`.
   void check_start(std::span<const double> values, std::span<const double> reference, double limit,
                    const std::string& claim);
 
@@ -68,7 +69,7 @@ class Run {
 /// Throws ResourceError if an array of this size cannot fit.
 void require_room(const std::string& label, std::int64_t rows, std::int64_t columns, int bytes);
 
-/// Between any two memories. The tensors are row-major, with one size and type.
+/// Copies between any two memory spaces. The tensors are row-major, with the same size and type.
 void copy(Context& context, const Tensor& to, const ConstTensor& from);
 
 }  // namespace strew::app

@@ -14,7 +14,7 @@ using Vector = Kokkos::View<T*, Kokkos::LayoutRight, ExecutionSpace::device_type
 template <class T>
 using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, ExecutionSpace::device_type>;
 
-/// Of zeros.
+/// Filled with zeros.
 template <class T>
 Vector<T> new_vector(const std::string& label, std::int64_t size) {
   require_room(label, size, 1, sizeof(T));
@@ -51,7 +51,7 @@ void for_each(const std::string& label, int count, const Body& body) {
   Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecutionSpace>(0, count), body);
 }
 
-/// Unlike a sum of floats, a largest value does not depend on the threads.
+/// Unlike a sum of floats, a maximum does not depend on the number of threads.
 template <class T>
 T largest(const Vector<T>& values) {
   T result{};

@@ -38,11 +38,11 @@ Vector<int> topical_text(Random random) {
 }
 
 struct Batch {
-  Matrix<int> neighbours;  // of each example: its bag
+  Matrix<int> neighbours;  // a bag of context words for each example
   Vector<int> offsets;
-  Matrix<int> candidates;  // of each example: the true word, then the random ones
+  Matrix<int> candidates;  // for each example: the true word, then the random ones
   Matrix<float> means;
-  Matrix<float> rows;  // of each candidate
+  Matrix<float> rows;  // the predictor row of each candidate
   Vector<float> losses;
 
   explicit Batch(const Settings& s)
@@ -68,7 +68,8 @@ void draw(const Batch& batch, const Vector<int>& tokens, Random random) {
       });
 }
 
-/// The logistic loss of each example, and its gradients. Those of the rows take their place.
+/// Computes each example's logistic loss and its gradients. `batch.rows` is overwritten with its
+/// own gradient.
 void score(const Batch& batch, const Matrix<float>& means_grad) {
   const int candidates = batch.candidates.extent_int(1);
   const int width = batch.means.extent_int(1);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The same matrix in the usual way, to check the matrix-free one with.
+// The stiffness matrix assembled in CRS form, as a check on the matrix-free operator.
 
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>

@@ -52,7 +52,7 @@ class Laplacian {
 
   [[nodiscard]] Field new_field() const { return new_vector<double>("a field", plan_.extent()); }
 
-  /// Points of no cell keep what `out` has.
+  /// out = K in. At points that belong to no cell, `out` is left unchanged.
   void apply(const Field& out, const Field& in) const {
     strew::Context& ctx = run_.context();
     run_.timed("gather", [&] { plan_.gather(ctx, corners_, in); });

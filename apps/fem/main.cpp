@@ -30,8 +30,8 @@ Field inverse_diagonal(Run& run, const Laplacian& laplacian, const Surface& surf
   return to_vector<double>(run, elements_of(inverse));
 }
 
-/// Improves `u` inside. Returns the preconditioned norm of the residual at the start and after each
-/// iteration, relative to the first.
+/// Conjugate gradients, which update `u` at the interior points. Returns the preconditioned norm of
+/// the residual at the start and after each iteration, relative to the first.
 std::vector<double> solve(Run& run, const Laplacian& laplacian, const Field& jacobi,
                           const Field& load, const Field& u, int steps, double tolerance) {
   strew::Context& ctx = run.context();

@@ -33,12 +33,12 @@ Mesh unit_cube(int n) {
     const std::array<int, 3> at{node % (n + 1), node / strides[1] % (n + 1), node / strides[2]};
     mesh.points.push_back({1.0 * at[0] / n, 1.0 * at[1] / n, 1.0 * at[2] / n});
     if (at[0] == n || at[1] == n || at[2] == n) continue;
-    // Each way along three edges to the far corner is a tetrahedron.
-    std::array<int, 3> way = strides;
+    // Each path along three edges to the cube's far corner spans a tetrahedron.
+    std::array<int, 3> path = strides;
     do {
       mesh.cells.push_back(
-          {node, node + way[0], node + way[0] + way[1], node + way[0] + way[1] + way[2]});
-    } while (std::next_permutation(way.begin(), way.end()));
+          {node, node + path[0], node + path[0] + path[1], node + path[0] + path[1] + path[2]});
+    } while (std::next_permutation(path.begin(), path.end()));
   }
   return mesh;
 }
@@ -71,7 +71,7 @@ double Element::stiffness(std::size_t a, std::size_t b) const {
 
 Surface surface_of(const Mesh& mesh) {
   Surface surface{std::vector<bool>(mesh.points.size())};
-  std::vector<Cell> faces;  // three rising corners, and then the one opposite
+  std::vector<Cell> faces;  // a face's corners in ascending order, then the opposite corner
   faces.reserve(4 * mesh.cells.size());
   for (Cell cell : mesh.cells) {
     std::sort(cell.begin(), cell.end());
@@ -80,17 +80,17 @@ Surface surface_of(const Mesh& mesh) {
     for (const int node : cell) surface.is_inside[static_cast<std::size_t>(node)] = true;
   }
   std::sort(faces.begin(), faces.end());
-  const auto are_one = [&](std::size_t f, std::size_t g) {
+  const auto same_face = [&](std::size_t f, std::size_t g) {
     return g < faces.size() && std::equal(faces[f].begin(), faces[f].begin() + 3, faces[g].begin());
   };
   const Point& origin = mesh.point(faces[0][0]);
   for (std::size_t f = 0; f < faces.size(); ++f) {
-    if (are_one(f, f + 2)) {
+    if (same_face(f, f + 2)) {
       throw strew::ArgumentError(text("more than two cells have the points ", faces[f][0], ", ",
                                       faces[f][1], " and ", faces[f][2],
                                       ", counted from 0; is a cell listed twice?"));
     }
-    if (are_one(f, f + 1) || (f > 0 && are_one(f, f - 1))) continue;
+    if (same_face(f, f + 1) || (f > 0 && same_face(f, f - 1))) continue;
     const auto corner = [&](std::size_t a) { return mesh.point(faces[f][a]); };
     const Point normal = cross(corner(1) - corner(0), corner(2) - corner(0));
     const double outward = dot(normal, corner(0) - corner(3)) > 0 ? 1 : -1;

@@ -35,10 +35,10 @@ struct Element {
   [[nodiscard]] double stiffness(std::size_t a, std::size_t b) const;
 };
 
-/// The faces that only one cell has.
+/// The boundary of the mesh: the faces that belong to only one cell.
 struct Surface {
-  std::vector<bool> is_inside;  ///< of each point: cells use it, and no such face does
-  double volume = 0;            ///< that they enclose
+  std::vector<bool> is_inside;  ///< for each point: in some cell, but on no boundary face
+  double volume = 0;            ///< enclosed by the boundary
 };
 Surface surface_of(const Mesh& mesh);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A dense layer: its product, its gradients and its descent.
+// A dense layer: its forward product, its gradients and its optimiser step.
 
 #include "apps/common/weights.hpp"
 #include "apps/gcn/product.hpp"
@@ -13,7 +13,7 @@ inline constexpr int block_rows = 256;
 
 inline int blocks_of(int rows, int size = block_rows) { return (rows - 1) / size + 1; }
 
-/// out = in weights.
+/// out = in * weights.
 inline void multiply(const Matrix<float>& out, const Matrix<float>& in,
                      const Matrix<float>& weights) {
   for_each(
@@ -28,7 +28,7 @@ struct Dense {
   Matrix<float> block_grads;  // a row for each block
   Matrix<float> grad;
   Vector<int> all_blocks;
-  Matrix<float> moments;  // Adam's two, for each weight
+  Matrix<float> moments;  // Adam's first and second moment, for each weight
 
   Dense(int rows, int inputs, int outputs, Random random)
       : weights(random_weights(inputs, outputs, sqrtf(6 / static_cast<float>(inputs + outputs)),
@@ -42,7 +42,7 @@ struct Dense {
   }
 };
 
-/// The gradient of the layer's input is out_grad weights'.
+/// The gradient of the layer's input: out_grad * transpose(weights).
 inline void pass_back(const Matrix<float>& in_grad, const Dense& layer,
                       const Matrix<float>& out_grad) {
   for_each(
@@ -53,8 +53,8 @@ inline void pass_back(const Matrix<float>& in_grad, const Dense& layer,
   multiply(in_grad, out_grad, layer.transposed);
 }
 
-/// The layer's gradient is in' out_grad: a product for each block of rows, and their sum in fixed
-/// order.
+/// The gradient of the weights, transpose(in) * out_grad: a product for each block of rows, and
+/// their sum in fixed order.
 inline void find_gradient(strew::Context& ctx, const Dense& layer, const Matrix<float>& in,
                           const Matrix<float>& out_grad) {
   const Matrix<float> products = layer.block_grads;

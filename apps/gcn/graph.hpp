@@ -25,7 +25,7 @@ struct GraphSettings {
 struct Graph {
   Matrix<int> edges;
   Matrix<float> features;
-  Vector<int> labels;  // negative where there is none
+  Vector<int> labels;  // negative for an unlabelled node
 };
 
 /// Node i is in class i % classes. Of the 8 edges that start at it, 4 stay within that class.
@@ -48,7 +48,7 @@ inline Vector<int> labels_in_turn(int nodes, int classes) {
   return labels;
 }
 
-/// Noise, with a trace of the label that is too faint to go by without the neighbours'.
+/// Noise plus a class signal that is too weak to classify a node without its neighbours' features.
 inline Matrix<float> seeded_features(const Vector<int>& labels, Random random) {
   Matrix<float> features = random_weights(labels.extent_int(0), 32, 1, random[0]);
   for_each(

@@ -21,7 +21,7 @@ struct Settings {
 /// PyTorch's first losses with the default settings, from benchmarks/applications.py --golden.
 constexpr double pytorch_losses[] = {1.3695548, 1.3564229, 1.3432757};
 
-/// 1 / sqrt(degree * degree) of the two ends of each message.
+/// For each message, 1 / sqrt(degree of its source * degree of its destination).
 Vector<float> message_weights(strew::Context& ctx, const Matrix<int>& messages, int nodes) {
   const auto degrees = new_vector<float>("the degrees", nodes);
   Vector<float> weights = new_vector<float>("the weights", messages.extent_int(0));
@@ -34,7 +34,7 @@ Vector<float> message_weights(strew::Context& ctx, const Matrix<int>& messages, 
   return weights;
 }
 
-/// Each node has a 1 in the column of its role, if it has a label.
+/// The columns of the train/test mask. A labelled node has a 1 in exactly one of them.
 enum Role { trained, held_out };
 Matrix<float> draw_roles(const Vector<int>& labels, int train_percent, Random random) {
   Matrix<float> roles = new_matrix<float>("the roles", labels.extent_int(0), 2);
@@ -54,16 +54,17 @@ void rectify(const Matrix<float>& values, const Matrix<float>& gate) {
       });
 }
 
-struct Verdicts {
+struct Evaluation {
   Vector<int> predicted;
   Vector<float> correct;
   Vector<float> losses;
   Matrix<float> scores_grad;
 };
 
-/// The cross-entropy of the trained nodes, and the gradient of its mean.
-void resolve_index(const Verdicts& out, const Matrix<float>& scores, const Vector<int>& labels,
-                   const Matrix<float>& roles, float trained_nodes) {
+/// Predicts every node's class. For training nodes it also computes the cross-entropy, and the
+/// gradient of its mean.
+void evaluate_scores(const Evaluation& out, const Matrix<float>& scores, const Vector<int>& labels,
+                     const Matrix<float>& roles, float trained_nodes) {
   const int classes = scores.extent_int(1);
   for_each(
       "judge", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
@@ -107,14 +108,14 @@ void train(Run& run, const Settings& s) {
   const Dense first(nodes, graph.features.extent_int(1), s.hidden, random[2]);
   const Dense second(nodes, s.hidden, classes, random[3]);
   const auto per_node = [&](int width) { return new_matrix<float>("a layer", nodes, width); };
-  const Matrix<float> first_sent = per_node(s.hidden);  // along the edges
+  const Matrix<float> first_sent = per_node(s.hidden);  // what a node sends along its edges
   const Matrix<float> second_sent = per_node(classes);
   const Matrix<float> hidden = per_node(s.hidden);
   const Matrix<float> hidden_grad = per_node(s.hidden);
   const Matrix<float> scores = per_node(classes);
-  const Verdicts verdicts{new_vector<int>("a verdict", nodes),
-                          new_vector<float>("a verdict", nodes),
-                          new_vector<float>("a verdict", nodes), per_node(classes)};
+  const Evaluation evaluation{new_vector<int>("a verdict", nodes),
+                              new_vector<float>("a verdict", nodes),
+                              new_vector<float>("a verdict", nodes), per_node(classes)};
 
   std::vector<double> losses;
   std::vector<double> accuracies;
@@ -125,9 +126,9 @@ void train(Run& run, const Settings& s) {
     run.timed("dense layers", [&] { multiply(second_sent, hidden, second.weights); });
     run.timed("neighbours", [&] { plan.reduce(ctx, scores, second_sent, weighted); });
     run.timed("loss", [&] {
-      resolve_index(verdicts, scores, graph.labels, roles, static_cast<float>(trained_nodes));
-      losses.push_back(strew::total(ctx, verdicts.losses) / trained_nodes);
-      accuracies.push_back(strew::dot(ctx, verdicts.correct, tested) / tested_nodes);
+      evaluate_scores(evaluation, scores, graph.labels, roles, static_cast<float>(trained_nodes));
+      losses.push_back(strew::total(ctx, evaluation.losses) / trained_nodes);
+      accuracies.push_back(strew::dot(ctx, evaluation.correct, tested) / tested_nodes);
     });
   };
   const Matrix<float> first_sent_grad = per_node(s.hidden);
@@ -136,7 +137,7 @@ void train(Run& run, const Settings& s) {
     forward();
     run.timed("neighbours, backward", [&] {
       plan.reduce_backward(ctx, {.src = second_sent_grad}, scores, second_sent,
-                           verdicts.scores_grad, weighted);
+                           evaluation.scores_grad, weighted);
     });
     run.timed("dense, backward", [&] {
       find_gradient(ctx, second, hidden, second_sent_grad);
@@ -171,7 +172,7 @@ void train(Run& run, const Settings& s) {
   run.save("weights1", first.weights);
   run.save("weights2", second.weights);
   run.save("scores", scores);
-  run.save("predicted", verdicts.predicted);
+  run.save("predicted", evaluation.predicted);
   run.save("held_out", tested);
   run.save("loss", elements_of(losses));
   run.save("accuracy", elements_of(accuracies));

@@ -9,7 +9,7 @@
 
 namespace gcn {
 
-/// Elements of a matrix, which it does not own.
+/// A strided, non-owning view of part of a matrix.
 struct Part {
   float* first;
   int rows;

@@ -46,8 +46,8 @@ Particles two_beams(const Settings& s) {
   return beams;
 }
 
-/// A particle belongs to the two nodes of its cell, in shares that sum to 1. Each matrix has a
-/// row for the left nodes and one for the right ones.
+/// Linear weighting: a particle is split between the two nodes of its cell, with weights (`shares`)
+/// that sum to 1. Each matrix has a row for the left nodes and one for the right ones.
 struct Stencils {
   Vector<int> cells;
   Matrix<double> shares;
@@ -114,11 +114,11 @@ Vector<double> wave(int cells, double phase) {
   return values;
 }
 
-/// The ripple grows at one rate once the other three waves of its length are left behind, until it
-/// begins to trap particles.
+/// The ripple excites four modes of its wavelength. It grows at the linear rate from when the
+/// unstable mode dominates until it begins to trap particles.
 void check_growth(Run& run, const Settings& s, const std::vector<double>& amplitudes) {
   const double kv = two_pi / s.length * s.speed;
-  // Below that, shorter waves take over first. At 1, the beams become stable.
+  // Below 0.2, shorter waves take over first. At 1, the beams become stable.
   if (kv < 0.2 || kv > 0.95)
     return run.say("not checked: the growth rate, as 2 pi speed / length is not from 0.2 to 0.95");
   const double theory = std::sqrt(std::sqrt(2 * kv * kv + 0.25) - kv * kv - 0.5);

@@ -8,7 +8,7 @@ strew_compile_in_batches(strew_spatter)
 if(STREW_BACKEND STREQUAL openmp)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
   target_link_libraries(strew_spatter PRIVATE OpenMP::OpenMP_CXX)
-  # The loop that strew is compared with gets the same instructions.
+  # The baseline loop is compiled with the same flags as strew's kernels.
   set_source_files_properties(spatter/plain_loop.cpp PROPERTIES COMPILE_OPTIONS "${STREW_KERNEL_FLAGS}")
 endif()
 

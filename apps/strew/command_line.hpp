@@ -10,7 +10,7 @@
 
 namespace strew::detail {
 
-/// What the command line asks for. An empty text was not given.
+/// The parsed command line. A string is empty if its flag was not given.
 struct Request {
   std::string command;
   std::vector<std::string> kokkos;  ///< the program's name, and the flags for Kokkos
@@ -26,7 +26,7 @@ struct Request {
   std::optional<std::string> time_limit;
   bool resumes = false;
   std::string emulate;  ///< from STREW_EMULATE too, for any command
-  std::string device;   ///< that `explain` is asked about
+  std::string device;   ///< the GPU that `explain` is asked about
   std::string tuning;
 
   std::string place;  ///< FILE or FILE:/PATH
@@ -34,7 +34,7 @@ struct Request {
   SpatterRequest spatter;
 };
 
-/// An exit code if it has been answered already, with help or with an error.
+/// Returns an exit code if the program should end at once, after help or a usage error.
 std::variant<Request, ExitCode> parse_command_line(int argc, char** argv);
 
 }  // namespace strew::detail

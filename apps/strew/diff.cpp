@@ -24,12 +24,12 @@ struct Side {
     } catch (const DatasetError& error) {
       if (error.kind() == Kind::unreadable) throw;
       is_absent = error.kind() == Kind::absent;
-      lack = is_absent ? text("it is missing from ", source.file.string()) : error.what();
+      why_missing = is_absent ? text("it is missing from ", source.file.string()) : error.what();
     }
   }
 
   std::optional<Dataset> dataset;
-  std::string lack;
+  std::string why_missing;
   bool is_absent = false;
 };
 
@@ -52,7 +52,7 @@ void compare(const Side& result, const Side& expected, const Tolerance& toleranc
   if (result.dataset && expected.dataset) {
     found = difference_between(*result.dataset, *expected.dataset, tolerance, progress);
   } else if (result.dataset || expected.dataset || result.is_absent || expected.is_absent) {
-    found = (result.dataset || expected.is_absent ? expected : result).lack;
+    found = (result.dataset || expected.is_absent ? expected : result).why_missing;
   } else {
     report.status = Status::skipped;
     report.error = "it does not hold numbers, so it was not compared";
@@ -63,7 +63,7 @@ void compare(const Side& result, const Side& expected, const Tolerance& toleranc
   report.error = *found;
 }
 
-/// An object that is not there has nothing below it.
+/// Like `datasets_below`, but empty if the object does not exist.
 std::vector<std::string> paths_below(const DatasetSource& place) {
   try {
     return datasets_below(place);

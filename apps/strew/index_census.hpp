@@ -17,23 +17,23 @@ class IndexCensus {
     Scalar most_frequent;
     int64_t most_occurrences = 0;
     int64_t distinct = 0;
-    int64_t rises = 0;  ///< from one index to the next
+    int64_t rises = 0;  ///< how often an index exceeds the one before it
     int64_t falls = 0;
-    /// Entry k has the values that occur from 2^k to 2^(k+1) - 1 times, and their indices.
+    /// Entry k counts the values that occur from 2^k to 2^(k+1) - 1 times, and their occurrences.
     std::array<std::pair<int64_t, int64_t>, 63> by_occurrences{};
   };
 
   explicit IndexCensus(DType dtype) : is_unsigned_(dtype == DType::uint64) {}
 
-  /// The next values, in host memory. False if they are no index.
+  /// Counts the next block, which is in host memory. False if its values cannot be indices.
   [[nodiscard]] bool add(const ConstTensor& block);
 
-  /// There must be a value.
+  /// At least one value must have been added.
   [[nodiscard]] Summary summary();
 
  private:
   struct Tally {
-    int64_t key;  ///< in the order of the values
+    int64_t key;  ///< the value, mapped to int64 so that it keeps its order
     int64_t count;
   };
 
@@ -42,7 +42,7 @@ class IndexCensus {
 
   bool is_unsigned_;
   std::vector<Tally> tallies_;
-  std::size_t merged_ = 0;  ///< so many of them are sorted and distinct
+  std::size_t merged_ = 0;  ///< this many leading tallies are sorted and distinct
   std::optional<int64_t> previous_;
   Summary summary_{};
 };

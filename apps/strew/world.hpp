@@ -4,7 +4,8 @@
 
 namespace strew::detail {
 
-/// The ranks that a launcher has started, or else this process alone. MPI ends with the last copy.
+/// The ranks that an MPI launcher has started, or else this process alone. MPI is finalised when
+/// the last copy of the pointer is destroyed.
 std::shared_ptr<Ranks> join_world();
 
 }  // namespace strew::detail

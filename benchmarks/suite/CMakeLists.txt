@@ -5,7 +5,7 @@ set(STREW_BENCHMARK_OPTIONS "" CACHE STRING "Further compiler options, for the b
 add_executable(strew_benchmarks rivals.cpp costs.cpp job.cpp main.cpp)
 target_link_libraries(strew_benchmarks PRIVATE
   strew::strew strew_source Kokkos::kokkoskernels benchmark::benchmark)
-# g++ finds this fault in Kokkos Kernels 3.4.
+# g++ warns of uninitialised values inside Kokkos Kernels 3.4.
 set_source_files_properties(rivals.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
-# What strew is compared with gets the same instructions.
+# The baselines are compiled with the same flags as strew's kernels.
 target_compile_options(strew_benchmarks PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t million = 1'000'000;
 
-/// It checks all indices first, as it must to leave the destination alone if one is bad.
+/// The serial baseline. Like strew, its scatter checks all indices before it writes anything.
 __attribute__((noinline)) void plain_loop(const Job& job, bool gathers) {
   const auto count = static_cast<int64_t>(job.index.size());
   const int64_t* const index = job.index.data();

@@ -1,7 +1,7 @@
 #pragma once
 
-// A sum of float32 rows, and timing several ways to do it in turns. The machine's noise then hits
-// all of them, so their ratios hold.
+// A scatter-add of float32 rows, and a timer that alternates between several implementations. The
+// machine's noise then affects all alike, so their ratios are reliable.
 
 #include <benchmark/benchmark.h>
 #include <Kokkos_Core.hpp>
@@ -48,7 +48,8 @@ struct Contender {
   std::function<void()> call;
 };
 
-/// Makes each contender's median time, in microseconds, a counter. A turn is `calls` calls.
+/// Reports each contender's median time per call, in microseconds, as a benchmark counter. Each
+/// timing covers `calls` calls.
 void take_turns(benchmark::State& state, const std::vector<Contender>& contenders, int calls = 1);
 
 void add_benchmark(const std::string& name, const std::function<void(benchmark::State&)>& run);

@@ -1,6 +1,6 @@
 #!/bin/bash
-# A deck's independent chains over a job array, with one GPU each: sbatch array.sbatch DECK
-# The array must count from 0 without gaps.
+# Spreads a deck's independent chains of steps over a job array, with one GPU for each task. The
+# array must count from 0 without gaps. Usage: sbatch array.sbatch DECK
 #SBATCH --job-name=strew
 #SBATCH --array=0-7
 #SBATCH --ntasks=1

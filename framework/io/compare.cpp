@@ -16,7 +16,7 @@ struct Part {
 
   [[nodiscard]] long double value() const { return load_element(dtype, address).real(); }
 
-  /// Its place among all values of its type.
+  /// Its rank among all values of its type, so that two ordinals differ by the distance in ULPs.
   [[nodiscard]] long double ordinal() const {
     if (!is_real_float(dtype)) return value();
     const int64_t size = size_of(dtype);

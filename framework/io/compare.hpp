@@ -16,7 +16,7 @@ struct Distance {
   double abs = 0;
   double rel = 0;
 };
-/// Steps from one value of the type to the next, in each part of a complex number.
+/// Units in the last place. The two parts of a complex number are compared separately.
 struct Ulps {
   std::uint64_t count = 0;
 };
@@ -33,12 +33,12 @@ struct Differences {
   /// Adds those of a later part.
   void add(const Differences& later);
 
-  /// Nothing if there are none.
+  /// A message about the differences; nothing if there are none.
   [[nodiscard]] std::optional<std::string> description(const Shape& shape) const;
 };
 
-/// Of host tensors with one shape and type, which start at `position` of a larger one. Any NaN
-/// equals any NaN.
+/// Compares host tensors of the same shape and type, which are the part of a larger tensor that
+/// starts at `position`. Any NaN equals any NaN.
 Differences compare_values(const ConstTensor& result, const ConstTensor& expected,
                            const Tolerance& tolerance, std::int64_t position = 0);
 

@@ -58,7 +58,7 @@ Shape shape_of(const DatasetSource& source, const Extents& extents) {
   return shape;
 }
 
-/// Of the first `rank` dimensions.
+/// A dataspace of the first `rank` dimensions of `whole`, with the box selected.
 Handle space_with(const Extents& whole, const Box& box, int rank) {
   Handle space(H5Screate_simple(rank, whole.data(), nullptr));
   if (rank > 0) {
@@ -68,7 +68,7 @@ Handle space_with(const Extents& whole, const Box& box, int rank) {
   return space;
 }
 
-/// Reads the values again as binary128, and compares.
+/// Whether reading as float64 lost nothing: reads the values again as binary128, and compares.
 bool are_exact(const ConstTensor& doubles, hid_t dataset, hid_t in_memory, hid_t in_file) {
   constexpr int64_t width = 16;
   const Handle quad = binary128_type();

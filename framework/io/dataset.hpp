@@ -39,11 +39,11 @@ class DatasetError : public DataError {
   std::size_t cause_at_;
 };
 
-/// An open dataset that has been found readable, as far as that shows without reading it.
-/// Failures throw DatasetError.
+/// An open dataset that has passed every check that needs no reading of its values. Failures throw
+/// DatasetError.
 class Dataset {
  public:
-  /// How many to read at a time, of one that need not fit in memory.
+  /// How many elements to read at a time from a dataset that may not fit in memory.
   static constexpr int64_t block_elements = int64_t{1} << 22;
 
   explicit Dataset(DatasetSource source);
@@ -51,7 +51,7 @@ class Dataset {
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
-  /// Those that hold its values. Links and virtual datasets lead to others than the named one.
+  /// The files that hold its values. With links or a virtual dataset, there are several.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
 
   /// Such as "chunks [64, 8], shuffle, deflate".

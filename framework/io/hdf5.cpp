@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// Explains the first part of the path that leads nowhere.
+/// An error that names the first component of the path that cannot be opened.
 DatasetError why_not_found(hid_t file, const DatasetSource& source) {
   const std::string cause = hdf5_cause();
   for (std::size_t end = 0; end != std::string::npos;) {
@@ -48,7 +48,7 @@ std::string hdf5_cause() {
   const auto keep_innermost = [](unsigned /*depth*/, const H5E_error2_t* error,
                                  void* out) -> herr_t {
     auto& found = *static_cast<std::string*>(out);
-    // The search for a filter's plugin fails further in, but the filter's name says more.
+    // Skip errors of the plugin search: the error above them names the missing filter.
     if (found.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN)
       found = error->desc;
     return 0;

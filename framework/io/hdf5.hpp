@@ -1,6 +1,6 @@
 #pragma once
 
-// The little of HDF5's C interface that needs wrapping.
+// Thin wrappers around HDF5's C interface.
 
 #include <hdf5.h>
 
@@ -44,7 +44,7 @@ void register_lzf();
 /// The root cause of the HDF5 call that has just failed, on one line.
 std::string hdf5_cause();
 
-/// The text of a call get(buffer, size) that returns its length.
+/// Reads a string from get(buffer, size), which returns the length if the buffer is null.
 template <class Get>
 std::string hdf5_text(const Get& get) {
   const auto length = get(nullptr, 0);
@@ -53,7 +53,8 @@ std::string hdf5_text(const Get& get) {
   return content;
 }
 
-/// A dataset or group. `passed` gets the files whose external links led on. Throws DatasetError.
+/// Opens a dataset or group. `passed` collects the files whose external links were followed. Throws
+/// DatasetError.
 Handle open_object(const DatasetSource& source,
                    std::vector<std::filesystem::path>* passed = nullptr);
 std::filesystem::path file_of(hid_t object);
@@ -68,11 +69,11 @@ Handle binary128_type();
 struct ElementType {
   DType dtype;
   Handle in_memory;
-  Extents extents{};       ///< of an array type
+  Extents extents{};       ///< the dimensions of an HDF5 array type
   bool may_round = false;  ///< the stored floats are wider than float64
 };
 
-/// How to read a dataset of this type; nothing if it has no place among strew's element types.
+/// How to read a dataset of this type; nothing if strew has no matching element type.
 std::optional<ElementType> element_type(hid_t stored);
 const char* description_of_type(hid_t stored);
 

@@ -65,7 +65,7 @@ std::optional<DType> complex_of(hid_t part) {
   return H5Tget_size(part) <= 4 ? DType::complex64 : DType::complex128;
 }
 
-/// As h5py and PyTables, and as MATLAB name the parts.
+/// A complex number whose members are r and i (h5py, PyTables) or real and imag (MATLAB).
 std::optional<ElementType> compound_element(hid_t stored) {
   if (H5Tget_nmembers(stored) != 2) return std::nullopt;
   const Handle part(H5Tget_member_type(stored, 0));

@@ -8,7 +8,7 @@ namespace strew::detail {
 /// a dataset it is the one path "". External links are followed. Throws DatasetError.
 std::vector<std::string> datasets_below(const DatasetSource& place);
 
-/// The object at such a path.
+/// The object at a path that `datasets_below(place)` returned.
 DatasetSource below(const DatasetSource& place, const std::string& path);
 
 }  // namespace strew::detail

@@ -1,4 +1,4 @@
-// The filter that h5py builds in, and HDF5 does not.
+// Decompression for the LZF filter, which h5py includes and HDF5 does not.
 
 #include "framework/io/hdf5.hpp"
 
@@ -18,7 +18,8 @@ namespace {
 
 constexpr H5Z_filter_t lzf_filter = 32000;
 
-/// The third setting is the size of a chunk. An earlier filter may have made it longer.
+/// settings[2] is the uncompressed size of a chunk. It is only a first guess, as an earlier filter
+/// may have made the chunk longer.
 std::size_t expand_chunk(unsigned /*flags*/, std::size_t setting_count, const unsigned settings[],
                          std::size_t bytes, std::size_t* capacity, void** chunk) {
   const std::size_t guess = std::max<std::size_t>(setting_count > 2 ? settings[2] : bytes, 1);

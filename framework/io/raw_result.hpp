@@ -20,17 +20,17 @@ struct RawResult {
   [[nodiscard]] int64_t bytes() const { return element_count(shape) * size_of(dtype); }
 };
 
-/// Of packed host elements, the first of which is at this position of a result. The checksums of
-/// a result's parts add up to that of the whole, however it is cut.
+/// The checksum of packed host elements that start at `position` of a result. The checksums of a
+/// result's parts add up to that of the whole, however it is cut.
 std::uint64_t checksum_of(const ConstTensor& elements, int64_t position);
 
-/// That of some rows as the file has them now; nothing if they cannot be read.
+/// The checksum of some rows as they are in the file; nothing if they cannot be read.
 std::optional<std::uint64_t> checksum_in_file(const RawResult& result, const RowRange& rows);
 
-/// Into host memory. Throws DataError.
+/// Reads the rows into host memory. Throws DataError.
 Tensor read_rows(const RawResult& result, const RowRange& rows);
 
-/// Gives its disk space back, where the file system can.
+/// Frees the result's disk space by punching a hole, where the file system supports that.
 void release_space(const RawResult& result);
 
 }  // namespace strew::detail

@@ -1,13 +1,13 @@
 #pragma once
 
-// Replacing a file whole or not at all.
+// Replacing a file atomically.
 
 #include <filesystem>
 #include <string_view>
 
 namespace strew::detail {
 
-/// PATH.XXXXXXXX.tmp, which no file has.
+/// PATH.XXXXXXXX.tmp, with random hexadecimal digits.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
 /// Flushes `temporary` to disk and renames it. It takes over the permissions of an earlier file.

@@ -23,7 +23,7 @@ std::string name_of_block(const std::string& pattern, hsize_t block) {
   return name;
 }
 
-/// How many blocks of an endless selection start within the dataset.
+/// How many blocks of an unlimited selection start within the dataset.
 hsize_t blocks_within(const Extents& extents, hid_t selection) {
   Extents start(extents.size());
   Extents stride(extents.size());
@@ -36,8 +36,8 @@ hsize_t blocks_within(const Extents& extents, hid_t selection) {
   return 0;
 }
 
-/// HDF5 keeps all sources open, and takes one that it has no descriptor for as gone. A comparison
-/// has two datasets open.
+/// Raises the limit on open files. HDF5 keeps every source open, and treats one that it cannot open
+/// as missing. The count is doubled because a comparison has two datasets open.
 bool can_keep_open(std::size_t files) {
   const rlim_t wanted = 2 * files + 128;
   rlimit limit{};
@@ -46,7 +46,7 @@ bool can_keep_open(std::size_t files) {
   return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-/// Looks where HDF5 will, in the same order.
+/// Finds a source file by searching the same folders as HDF5, in the same order.
 fs::path find_source(const fs::path& name, const fs::path& home) {
   if (name == ".") return home;
   std::error_code ignored;
@@ -126,7 +126,8 @@ struct SourceChecker {
     const Handle filled(H5Pget_virtual_vspace(properties, mapping));
     const bool is_series = source_of(mapping, 0) != source_of(mapping, 1);
     hsize_t blocks = is_series ? std::max<hsize_t>(blocks_within(extents, *filled), 1) : 1;
-    // HDF5 ends a series at its first gap.
+    // HDF5 ends a numbered series at its first missing file. If the file after that exists, check
+    // the missing one too, so that it is reported.
     if (is_series && files_behind(source_of(mapping, blocks + 1)).size() > 1) ++blocks;
     for (hsize_t block = 0; block < blocks; ++block) {
       const DatasetSource source = source_of(mapping, block);

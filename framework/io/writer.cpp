@@ -37,7 +37,7 @@ OutputFile::OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem
 }
 
 OutputFile::~OutputFile() {
-  // Among many ranks, closing a file that failed may hang.
+  // With several ranks, closing a file after a failure may hang.
   if (file_ >= 0 && ranks_.size() == 1) H5Fclose(file_);
 }
 
@@ -78,7 +78,8 @@ void OutputFile::close(const Attributes& attributes) {
     ranks_.check_for_failures();
     require(H5Fclose(std::exchange(file_, -1)) >= 0);
   });
-  // Parallel HDF5 cannot write texts of any length.
+  // Parallel HDF5 cannot write variable-length strings, so the first rank adds the attributes
+  // alone.
   ranks_.collectively([&] {
     if (!ranks_.is_first()) return;
     Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));

@@ -16,14 +16,14 @@ using Attributes = std::map<std::string, std::string>;
 /// A new HDF5 file, which all ranks write together. Failures throw ResourceError.
 class OutputFile {
  public:
-  /// Messages call the file `shown_as`.
+  /// Error messages name the file as `shown_as`.
   OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   /// Stores a dataset, of which this rank has the rows from `first_row` on, packed in host memory.
-  /// A `/` in the name makes a group. Returns where in the file its bytes are, from now on.
+  /// A `/` in the name makes a group. Returns the byte offset of its values in the file.
   int64_t write(const std::string& name, const Shape& shape, const ConstTensor& rows,
                 int64_t first_row = 0);
 

@@ -18,7 +18,7 @@ std::span<double> elements_of(const Tensor& array) {
   return {static_cast<double*>(array.data()), static_cast<std::size_t>(array.size())};
 }
 
-/// It stands in for a second copy of a huge array.
+/// A hash of the array, so that checking a result needs no second copy of it.
 std::uint64_t fingerprint(const Tensor& array) {
   std::uint64_t hash = 0;
   for (const double value : elements_of(array))
@@ -26,7 +26,7 @@ std::uint64_t fingerprint(const Tensor& array) {
   return hash;
 }
 
-/// Lowers the count as far as it must, and returns a note if it did.
+/// Lowers the trace's count to fit --max-memory and --max-elements, and returns a note if it did.
 std::string cap(Trace& trace, const SpatterRequest& request, int threads) {
   const int64_t bytes = request.max_bytes > 0 ? request.max_bytes : host_memory_limit() / 2;
   int64_t reach = 0;
@@ -98,7 +98,8 @@ class Bench {
     if (on_gpu) runtime_.copy_span(destination_, written);
     outcome.is_right = outcome.is_right && fingerprint(destination_) == expected;
 
-    // The two take turns, so that they get the same number of runs and the same noise.
+    // strew and the plain loop alternate, so that both get the same number of runs and the same
+    // noise.
     const double gigabytes = 8e-9 * static_cast<double>(trace_.length() * trace_.count) *
                              (trace_.reads && trace_.writes ? 2 : 1);
     for (double spent = 0; outcome.runs < trace_.runs && spent <= seconds; ++outcome.runs) {

@@ -6,7 +6,7 @@
 namespace strew::detail {
 namespace {
 
-/// A block stays in the threads' own caches, as Spatter's dense buffer does.
+/// Sizes a block to stay in cache, as Spatter's dense buffer does.
 int64_t iterations_per_block(const DeviceProfile& device, const Trace& trace) {
   const int64_t bytes = device.is_gpu ? device.shared_cache_bytes / 2
                                       : device.threads * device.private_cache_bytes / 2;

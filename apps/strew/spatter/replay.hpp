@@ -11,7 +11,7 @@ namespace strew::detail {
 
 class Replay {
  public:
-  /// Is given each block of gathered rows, and the iteration of the first.
+  /// Called with each block of gathered rows, and the iteration of its first row.
   using Inspect = std::function<void(std::int64_t first, const ConstTensor& rows)>;
 
   /// The arrays are in the kernels' memory, and `dense`, which a scatter reads, is on the host.
@@ -32,7 +32,7 @@ class Replay {
   std::int64_t read_reach_ = 0;
   ConstTensor read_index_;
   ConstTensor write_index_;
-  std::optional<Plan> plan_;  // if the iterations of a scatter overlap, and are indexed one by one
+  std::optional<Plan> plan_;  // only for a scatter whose iterations overlap
   std::int64_t write_reach_ = 0;
 };
 

@@ -14,7 +14,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Deep nesting would overflow the stack of a dump.
+/// A value for a message. Arrays and objects are only named: dumping a deeply nested one would
+/// overflow the stack.
 std::string shown(const Json& value) {
   return value.is_primitive() ? value.dump() : value.type_name();
 }

@@ -20,7 +20,8 @@ struct Accesses {
   }
 };
 
-/// One entry of a Spatter file. A side that is not given is row i % wrap of a dense buffer.
+/// One entry of a Spatter file. Without `reads`, or without `writes`, iteration i uses row i % wrap
+/// of a dense buffer in its place.
 struct Trace {
   std::string name{};
   std::string kernel{};

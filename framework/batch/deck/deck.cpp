@@ -96,7 +96,7 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
     fail(*table.get("grad"), step.op->name, " has no gradient");
 }
 
-/// What follows NAME/ in the results of a backward step.
+/// The names of a backward step's results, without the prefix NAME/.
 Names gradients_of(const Step& step) {
   if (step.options.sparse) return {"rows", "sums"};
   Names names = step.op->gradients;
@@ -140,7 +140,7 @@ Step parse_step(const toml::table& table, const Registry& registry, const Operan
     keys.insert(keys.end(), op.operands.begin(), op.operands.end());
     keys.insert(keys.end(), op.options.begin(), op.options.end());
   };
-  if (!table.contains("op")) {  // perhaps it is misspelt
+  if (!table.contains("op")) {  // report a misspelt 'op' as an unknown key
     std::for_each(registry.begin(), registry.end(), add_keys_of);
     refuse_unknown_keys(table, keys, "a step");
   }

@@ -35,7 +35,7 @@ struct Step {
 
   [[nodiscard]] bool is_backward() const { return values.contains("grad"); }
 
-  /// The source of every operand that has this kind of source, those of `expect` too.
+  /// The sources of type `Source` among the step's operands and expected values.
   template <class Source>
   [[nodiscard]] std::vector<Source> sources() const {
     std::vector<Source> found;

@@ -6,7 +6,7 @@
 namespace strew::detail {
 namespace {
 
-/// Where the comment or string that starts at `at` ends. Neither goes beyond its line here.
+/// Where the comment or string that starts at `at` ends. The search stops at the end of the line.
 std::size_t end_of_text(std::string_view content, std::size_t at) {
   const char mark = content[at];
   for (++at; at < content.size() && content[at] != '\n'; ++at) {
@@ -16,8 +16,8 @@ std::size_t end_of_text(std::string_view content, std::size_t at) {
   return at - 1;
 }
 
-/// The parser recurses for each bracket and each part of a dotted key, and has no limit on the
-/// latter.
+/// Guards against a stack overflow: toml++ recurses for each bracket and each part of a dotted key,
+/// and has no limit on the latter.
 void refuse_deep_nesting(std::string_view content, const std::string& origin) {
   int brackets = 0;
   int dots = 0;
@@ -92,7 +92,7 @@ std::string resolved_step(toml::table table, const Step& step,
 
 std::filesystem::path input_path(const std::filesystem::path& folder,
                                  const std::filesystem::path& file) {
-  std::string with_slashes = file.string();  // as a deck from Windows means it
+  std::string with_slashes = file.string();  // a deck from Windows may use backslashes
   std::replace(with_slashes.begin(), with_slashes.end(), '\\', '/');
   std::error_code ignored;
   const bool is_from_windows = with_slashes != file.string() && !exists(folder / file, ignored);

@@ -20,7 +20,7 @@ struct ResultSource {
 struct Literal {
   Shape shape;
   std::vector<Scalar> values;
-  DType dtype = DType::boolean;  ///< bool, int64 or float64: the narrowest that all values are
+  DType dtype = DType::boolean;  ///< the first of bool, int64 and float64 that fits all values
 };
 
 struct Constant {

@@ -5,7 +5,7 @@
 namespace strew::detail {
 namespace {
 
-/// A table with the one key `value`. Messages about it name the flag.
+/// Parses an override's value into a table with the one key `value`. Errors name the flag.
 toml::table parse_value(const std::string& value, bool must_be_text, const std::string& origin) {
   const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
   const bool is_nested = value.starts_with('[') || value.starts_with('{');
@@ -20,7 +20,8 @@ toml::table parse_value(const std::string& value, bool must_be_text, const std::
   return parse_toml(text(toml::table{{"value", value}}), origin);
 }
 
-/// Names may hold dots, so the longest one that fits is meant.
+/// Finds the step whose name starts `path`, and removes that prefix. Names may contain dots, so the
+/// longest match wins.
 toml::table* step_named_by(std::string_view& path, toml::table& deck, const std::string& origin) {
   toml::table* found = nullptr;
   std::size_t length = 0;
@@ -44,7 +45,8 @@ toml::table* step_named_by(std::string_view& path, toml::table& deck, const std:
   return found;
 }
 
-/// An operand that is no table becomes one with `from`, so that it can take a slice or a type.
+/// The table at `key`. Any other value is first wrapped in `{ from = ... }`, so that it can take a
+/// slice or a type.
 toml::table& table_at(toml::table& owner, const toml::key& key, const std::string& origin) {
   toml::node* const node = owner.get(key);
   if (node != nullptr && node->is_table()) return *node->as_table();

@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// Levenshtein's distance, blind to case.
+/// The Levenshtein distance, ignoring case.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
   std::vector<std::size_t> row(b.size() + 1);

@@ -16,7 +16,7 @@ namespace strew::detail {
 
 using Names = std::vector<std::string_view>;
 
-/// What the name of a source starts with if it is an override, and no file.
+/// Starts the TOML source path of a value that comes from an override instead of a file.
 inline constexpr std::string_view override_flag = "--set ";
 
 std::string place_of(const toml::source_region& where);
@@ -30,7 +30,7 @@ template <class... Parts>
 /// "; did you mean 'x'?" for the nearest of the known names, if there are any.
 std::string suggestion(std::string_view unknown, const Names& known);
 
-/// A value of the deck, and what messages call it.
+/// A value in the deck, and its key for error messages.
 struct Field {
   const toml::node& node;
   std::string_view key;
@@ -38,7 +38,7 @@ struct Field {
   [[nodiscard]] std::string string() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
-  [[nodiscard]] Scalar number() const;  ///< a bool counts as one
+  [[nodiscard]] Scalar number() const;  ///< also accepts a bool
   [[nodiscard]] Shape integers(std::int64_t least) const;
   [[nodiscard]] const toml::array& array() const;
   [[nodiscard]] const toml::table& table() const;

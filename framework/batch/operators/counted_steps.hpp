@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps whose results have a size that only the data can tell.
+// The steps whose result size depends on the data.
 
 #include "framework/batch/operators/registry.hpp"
 

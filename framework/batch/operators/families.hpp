@@ -1,6 +1,6 @@
 #pragma once
 
-// The six ways in which a gather and its mirror select; see indexing_steps.hpp.
+// The six families of a gather and its mirror scatter; indexing_steps.hpp says what one provides.
 
 #include <tuple>
 
@@ -28,7 +28,7 @@ struct Slices {
     return index_select_shape(input_of(a), a.options.dim, index_of(a));
   }
 
-  /// Counted from the front. A scalar input counts as a vector of one element.
+  /// `dim`, made non-negative. A scalar input counts as a vector of one element.
   static int dim(Context& context, const Arguments& a) {
     result_shape(context, a);  // it refuses a dim that is out of range
     return a.options.dim + (a.options.dim < 0 ? std::max(input_of(a).rank(), 1) : 0);

@@ -6,7 +6,7 @@
 namespace strew::detail {
 namespace {
 
-/// What the three steps share: their results, the options that refer to these, and their plan.
+/// The state common to the three fused steps: results, options and, if there is one, the plan.
 template <class AnyPlan>
 struct FusedStep {
   Prepared prepared;
@@ -38,8 +38,9 @@ struct FusedStep {
   }
 };
 
-/// A deck may give `segment_reduce` a `bounds`. It has no index, so its plan has none to match.
-FusedOptions unbounded(FusedOptions options) {
+/// A deck may set `bounds` on `segment_reduce`, which has no index. Its plan is made with the
+/// default, so a planned call must pass the default too.
+FusedOptions with_default_bounds(FusedOptions options) {
   options.bounds = Bounds::error;
   return options;
 }
@@ -58,13 +59,14 @@ Prepared segment_reduce_step(Context& context, const Arguments& a) {
       [&] { return BagPlan(context, src.shape()[0], offsets); });
   if (!is_backward(a)) {
     return step.running([&](const auto& s) {
-      if (s.plan) return s.plan->reduce(context, s.result, src, unbounded(s.options));
+      if (s.plan) return s.plan->reduce(context, s.result, src, with_default_bounds(s.options));
       segment_reduce(context, s.result, src, offsets, s.options);
     });
   }
   return step.running([&, &grad = grad_of(a)](const auto& s) {
     if (s.plan)
-      return s.plan->reduce_backward(context, s.gradients, src, grad, unbounded(s.options));
+      return s.plan->reduce_backward(context, s.gradients, src, grad,
+                                     with_default_bounds(s.options));
     segment_reduce_backward(context, s.gradients, src, offsets, grad, s.options);
   });
 }

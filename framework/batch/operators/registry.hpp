@@ -14,7 +14,7 @@ namespace strew::detail {
 
 class Ranks;
 
-/// The keys of a step that are no operands.
+/// The keys of a step other than its operands.
 struct StepOptions {
   int dim = 0;
   int batch_dims = 0;
@@ -25,8 +25,8 @@ struct StepOptions {
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
   bool plan = false;
-  bool sparse = false;   ///< the results are the rows and their sums
-  bool winners = false;  ///< they are the second result
+  bool sparse = false;   ///< the results are the touched rows and their sums
+  bool winners = false;  ///< the step has a second result, its winners
 };
 
 /// A step's operands, in the memory of the backend.
@@ -34,14 +34,14 @@ struct Arguments {
   StepOptions options;
   std::map<std::string, ConstTensor> values{};
   Indices indices{};  ///< the entries of `indices`, or the index operands in their order
-  std::shared_ptr<Ranks> ranks{};  ///< those that a split step is spread over
+  std::shared_ptr<Ranks> ranks{};  ///< the ranks that run a split step
 };
 
 /// A step with its results allocated, so that `run` is the operator's call and nothing else.
 struct Prepared {
   std::vector<Tensor> results;
   std::function<void()> run{};
-  std::function<void()> reset = [] {};  ///< comes before every `run`, untimed
+  std::function<void()> reset = [] {};  ///< called before every `run`, and not timed
   bool is_planned = false;
 };
 
@@ -50,13 +50,12 @@ struct Operator {
 
   std::string_view name;
   std::vector<std::string_view> operands;  ///< all required; the first gives the element type
-  std::vector<std::string_view> options;   ///< beyond those of every step; `weights` is one
+  std::vector<std::string_view> options;   ///< keys besides the common ones; includes `weights`
   Prepare forward;
   Prepare backward{};
-  std::vector<std::string_view>
-      gradients{};  ///< `backward` has a result for each that the step has
+  std::vector<std::string_view> gradients{};  ///< the operands that get a gradient, if present
   Reduce default_reduce = Reduce::assign;
-  Prepare split{};  ///< either direction, on this rank's rows of each operand
+  Prepare split{};  ///< the MPI form, forward or backward, on this rank's rows of each operand
 };
 
 using Registry = std::vector<Operator>;

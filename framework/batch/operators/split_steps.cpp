@@ -24,7 +24,8 @@ RowRange rows_of(const Arguments& a, const char* key) {
 template <class MakePlan, class Call>
 std::function<void()> bind_plan(const char* op, const Arguments& a, const MakePlan& make_plan,
                                 const Call& call) {
-  // A plan talks on a communicator of its own, where a rank that has failed here would not answer.
+  // A plan uses its own communicator, on which it would wait forever for a rank that has already
+  // failed. So the ranks check for failures first.
   const auto collective = [name = text(op, is_backward(a) ? "_backward" : ""),
                            &a](const auto& work) {
     a.ranks->check_for_failures();

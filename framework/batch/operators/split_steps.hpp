@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps that MPI ranks can share, through the distributed plans. Built only with STREW_MPI.
+// The steps that can be split over MPI ranks, using the distributed plans. Needs STREW_MPI.
 
 #include "framework/batch/operators/registry.hpp"
 

@@ -7,7 +7,7 @@
 namespace strew::detail {
 namespace {
 
-/// They are a step's second result.
+/// The winners, if requested, are a step's second result.
 Winners winners_among(const std::vector<Tensor>& results, const StepOptions& o) {
   return o.winners ? Winners(results.back()) : Winners();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What all kinds of step share: their options as the operators take them, and their results.
+// Helpers for all kinds of step: converting options for the operators, and allocating results.
 
 #include "framework/batch/operators/registry.hpp"
 #include "framework/core/errors.hpp"
@@ -12,8 +12,8 @@ inline const ConstTensor& input_of(const Arguments& a) { return a.values.at("inp
 inline const ConstTensor& src_of(const Arguments& a) { return a.values.at("src"); }
 inline const ConstTensor& grad_of(const Arguments& a) { return a.values.at("grad"); }
 
-/// A deck's user has named an operator, and knows no plan. So this puts `name` in the place of the
-/// plan's at the start of any error.
+/// Runs `body`, and replaces the function name that starts any error message with `name`. A deck
+/// names operators, so its user should not see the names of a plan's methods.
 template <class Body>
 auto in_name_of(std::string_view name, const Body& body) {
   const auto rename = [&](std::string_view message) {
@@ -29,12 +29,12 @@ GatherOptions gather_options(const StepOptions& o);
 ScatterOptions scatter_options(const StepOptions& o, const std::vector<Tensor>& results);
 FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& results);
 
-/// It is cleared so that the timed call does not pay for the first touch of its pages.
+/// Allocates a result and zeroes it, so that the timed call does not pay for page faults.
 Tensor new_result(Context& context, DType dtype, const Shape& shape);
 
 Prepared with_results(const Arguments& a, const std::vector<Tensor>& results);
 
-/// With the winners too, if the step has them.
+/// A step that reduces into `result`, with a second result for the winners if they are requested.
 Prepared reducing_into(Context& context, const Arguments& a, const Tensor& result);
 
 /// The result is a copy of `input`, which each run starts from.

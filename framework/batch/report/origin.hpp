@@ -8,7 +8,8 @@ namespace strew::detail {
 /// Such as "cpu, 2 threads".
 std::string description_of(const DeviceProfile& device);
 
-/// These attributes, and those by which every output says what made it.
+/// Adds the provenance that every output has: strew's version, the backend, the device and any
+/// Slurm job.
 Attributes with_origin(Attributes attributes, const DeviceProfile& device);
 
 }  // namespace strew::detail

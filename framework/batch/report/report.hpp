@@ -41,7 +41,7 @@ struct StepReport {
   std::string strategy{};
   std::string policy{};
   std::string reason{};
-  int ranks = 1;  ///< that shared the work
+  int ranks = 1;  ///< how many ranks ran the step
   bool is_resumed = false;
 
   void fail(const std::exception& cause);
@@ -62,7 +62,7 @@ struct RunFacts {
 /// The report, as JSON.
 std::string report_text(const RunFacts& facts, const std::vector<StepReport>& steps);
 
-/// In place, so that the path may be a device. Throws ResourceError.
+/// Writes directly, with no rename, so the path may be a device. Throws ResourceError.
 void write_text(const std::filesystem::path& path, const std::string& content);
 
 }  // namespace strew::detail

@@ -106,7 +106,8 @@ bool Journal::try_to_open(const std::filesystem::path& output) {
   if (mkdir(path_.parent_path().c_str(), 0777) != 0 && errno != EEXIST) return false;
   descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (descriptor_ < 0) return false;
-  // Some file systems have no locks. Two runs then spoil each other's resumption, but no output.
+  // Some file systems have no locks. Two runs may then damage each other's resume state, but never
+  // an output file.
   const bool is_taken = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   struct stat status {};
   if (!is_taken && fstat(descriptor_, &status) == 0 && status.st_nlink > 0) return true;
@@ -121,7 +122,7 @@ Journal::~Journal() { close(descriptor_); }
 std::string Journal::lines() const { return text(std::ifstream(path_).rdbuf()); }
 
 void Journal::add(const FinishedStep& step) const {
-  const std::string line = text('\n', journal_line(step), '\n');  // the line before may be torn
+  const std::string line = text('\n', journal_line(step), '\n');  // the last line may be cut off
   for (std::size_t done = 0; done < line.size();) {
     const ssize_t written = write(descriptor_, line.data() + done, line.size() - done);
     if (written < 0) fail();

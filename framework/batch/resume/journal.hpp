@@ -21,7 +21,7 @@ struct FinishedStep {
 /// By the step's name.
 using FinishedSteps = std::map<std::string, FinishedStep>;
 
-/// The last line for each step counts, and a damaged one does not. The results are in `folder`.
+/// Skips damaged lines, and takes the last line for each step. The result files are in `folder`.
 FinishedSteps parse_journal(const std::string& lines, const std::filesystem::path& folder);
 
 /// The open file, which is also the lock that keeps other runs away.
@@ -37,7 +37,7 @@ class Journal {
   [[nodiscard]] std::string lines() const;
   void add(const FinishedStep& step) const;
 
-  /// And its folder, if that is empty then.
+  /// Deletes the journal, and its folder if that is then empty.
   void remove() const;
 
  private:

@@ -15,10 +15,11 @@ struct OutputPaths {
   std::filesystem::path resume{};  ///< a folder
 };
 
-/// The deck itself, and every file behind its datasets.
+/// The deck file, and every file that holds data of its datasets.
 std::vector<std::filesystem::path> files_read_by(const Deck& deck);
 
-/// The file to rename a new one onto. Throws DeckError if it could not be written, or is an input.
+/// The path onto which a new file can be renamed: `path`, or its target if it is a symbolic link.
+/// Throws DeckError if it is not writable, or is an input.
 std::filesystem::path replaceable(const std::filesystem::path& path,
                                   const std::vector<std::filesystem::path>& inputs);
 

@@ -14,7 +14,7 @@ std::uint64_t hash_of(std::string_view content) {
   return hash;
 }
 
-/// Tools can set a file's time of modification back, but not that of its last change.
+/// The size, mtime and ctime of a dataset's files. Tools can set mtime back, but not ctime.
 std::string stamp_of(const DatasetSource& source) {
   std::string stamp;
   for (const std::filesystem::path& file : files_behind(source)) {
@@ -45,7 +45,8 @@ std::string listed_fingerprints(const Deck& deck) {
   return list;
 }
 
-/// The finished step, if every result that is wanted of it is still there.
+/// The finished step with the current location of its results; nothing if one that is needed is
+/// gone or damaged.
 std::optional<FinishedStep> with_located_results(const Step& step, FinishedStep finished,
                                                  const std::set<std::string>& needed,
                                                  const RunFiles& files) {

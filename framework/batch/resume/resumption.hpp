@@ -14,7 +14,7 @@ Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck);
 struct Resumption {
   /// The steps that need not run, with where their results are now.
   FinishedSteps kept;
-  /// The results that the other steps read.
+  /// The results that the steps still to run will read.
   std::set<std::string> needed;
   int64_t changed = 0;  ///< finished once, but from another deck or other inputs
   int64_t lost = 0;     ///< finished, but a result is damaged or was never stored

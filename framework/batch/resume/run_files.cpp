@@ -88,7 +88,8 @@ void RunFiles::record(const FinishedStep& step) {
     if (journal_) journal_->add(step);
   });
   const FinishedStep replaced = std::exchange(finished_[step.report.name], step);
-  // Space is freed in whole blocks only, so the rest goes once a row of such steps has ended.
+  // `release_space` frees only whole disk blocks. The remainder is removed after the last of a
+  // series of steps that replace earlier results.
   if (std::exchange(has_replaced_, !replaced.results.empty()) && !has_replaced_)
     remove_unrecorded();
   for (const auto& [name, earlier] : replaced.results) {
@@ -125,7 +126,7 @@ void RunFiles::write_or_abandon(const std::function<void()>& work) {
   }
 }
 
-/// Whole files, and what follows the last finished step in the others.
+/// Deletes the work files that hold no finished step, and truncates the others after their last.
 void RunFiles::remove_unrecorded() const {
   if (!journal_) return;
   std::map<fs::path, std::uintmax_t> ends;

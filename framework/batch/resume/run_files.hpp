@@ -16,10 +16,11 @@ class RunFiles {
   RunFiles& operator=(const RunFiles&) = delete;
   ~RunFiles();
 
-  /// By this run or earlier ones.
+  /// The steps that this run or an earlier one has finished.
   [[nodiscard]] const FinishedSteps& finished() const { return finished_; }
 
-  /// Where a result's bytes still are, unchanged. Its file may have been put in place since.
+  /// Finds a stored result and verifies its checksum. Its work file may since have been renamed to
+  /// the output or to OUTPUT.partial.
   [[nodiscard]] std::optional<RawResult> locate(RawResult result) const;
 
   /// False after a failed write. What was finished before it can still be resumed.
@@ -27,13 +28,14 @@ class RunFiles {
 
   RawResult save(const std::string& name, const ShardedTensor& result);
 
-  /// Keeps a result that does not belong in the output.
+  /// Stores a result for resuming only, outside the output file.
   RawResult set_aside(const std::string& name, const ShardedTensor& result);
 
-  /// Also frees the space of what an earlier run stored for this step.
+  /// Appends the step to the journal, and frees the space of what an earlier run stored for it.
   void record(const FinishedStep& step);
 
-  /// Puts the results in place, and returns the name they got; an empty one if there are none.
+  /// Renames the work file to the output or, unless `is_whole`, to OUTPUT.partial. Returns that
+  /// path, or an empty one if there is nothing to publish.
   std::filesystem::path publish(bool is_whole, const Attributes& attributes);
 
  private:

@@ -11,7 +11,7 @@ namespace strew::detail {
 /// Seconds, a number with s, m or h, or [[DAYS-]HOURS:]MINUTES:SECONDS. Throws DeckError.
 double parse_time_limit(const std::string& limit);
 
-/// From now on, SIGTERM and SIGUSR1 only ask the run to stop.
+/// Makes SIGTERM and SIGUSR1 stop the run between steps, instead of killing it.
 void catch_stop_signals();
 
 struct TimeLimit {

@@ -43,7 +43,7 @@ struct Checker {
              result.is_guess ? " or less, depending on the data" : "", " | ", size_text(bytes));
   }
 
-  /// Returns the bytes of the largest.
+  /// Checks the shape and type of each `expect`, and returns the bytes that the largest needs.
   double check_expected(const Step& step, StepReport& report) const {
     double most = 0;
     for (const auto& entry : step.expect) {
@@ -66,8 +66,8 @@ struct Checker {
   StepReport report_for(const Step& step) {
     StepReport report = report_on(step);
     try {
-      if (const auto lack = Lifetimes::missing_operand(step, store)) {
-        report = skipped(step, *lack);
+      if (const auto missing = Lifetimes::missing_operand(step, store)) {
+        report = skipped(step, *missing);
       } else {
         check(step, report);
       }

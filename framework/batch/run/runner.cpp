@@ -70,7 +70,7 @@ class Runner {
       guarded([&] { set_aside_unsaved(); });
       sequence_.store() = {};
       resumption_.needed.clear();
-      if (!files_ || can_write()) code_ = ExitCode::stopped;  // or resuming would be in vain
+      if (!files_ || can_write()) code_ = ExitCode::stopped;  // else resuming could not help
       log_ << "stopped by " << *stop_ << " before '" << step.name << '\'' << std::endl;
     }
     if (stop_) return skipped(step, "the run was stopped by " + *stop_);
@@ -82,7 +82,7 @@ class Runner {
       save(step, finished);
       check_expectations(run_context_, step, sequence_.store(), report);
       finished.report = report;
-      has_gained_ |=
+      has_progressed_ |=
           !files_ || (can_write() && (step.save || !files_->finished().contains(step.name)));
       record(finished);
       if (!step.save) unsaved_.insert(step.results.begin(), step.results.end());
@@ -116,7 +116,7 @@ class Runner {
   [[nodiscard]] bool has_advanced() {
     const auto& store = sequence_.store().results;
     const auto is_unsaved = [&](const auto& result) { return unsaved_.contains(result.first); };
-    return has_gained_ || std::any_of(store.begin(), store.end(), is_unsaved);
+    return has_progressed_ || std::any_of(store.begin(), store.end(), is_unsaved);
   }
 
   [[nodiscard]] bool can_write() const { return files_ && files_->is_writable(); }
@@ -134,7 +134,8 @@ class Runner {
     files_->record(finished);
   }
 
-  /// What later steps need and the output lacks would otherwise have to be computed again.
+  /// On a stop, stores the unsaved results that later steps need, so that a resumed run need not
+  /// compute them again.
   void set_aside_unsaved() {
     const auto& store = sequence_.store().results;
     for (std::size_t i = 0; i < reports_.size() && can_write(); ++i) {
@@ -202,8 +203,8 @@ class Runner {
   std::vector<StepReport> reports_;
   ExitCode code_ = ExitCode::ok;
   std::optional<std::string> stop_;
-  std::set<std::string> unsaved_;  ///< results that this run has computed
-  bool has_gained_ = false;
+  std::set<std::string> unsaved_;  ///< results that this run has computed but not saved
+  bool has_progressed_ = false;
 };
 
 }  // namespace

@@ -10,10 +10,11 @@
 
 namespace strew::detail {
 
-/// Kokkos, and a context on it. A bad flag is a DeckError.
+/// Initialises Kokkos and holds a context. A bad Kokkos flag throws DeckError.
 class Backend {
  public:
-  /// Ranks on one node may have the same processors, and must not all bind to the first.
+  /// Threads are pinned only if `is_alone`: ranks on one node may share their processors, and would
+  /// all pin to the same ones.
   explicit Backend(const std::vector<std::string>& kokkos_flags, bool is_alone = true);
 
   Context& context() { return context_; }
@@ -24,7 +25,7 @@ class Backend {
   Context context_;
 };
 
-/// Prints the one line of an error.
+/// Prints an error as one line, and returns its exit code.
 ExitCode print_error(std::string_view program, const std::exception& error, std::ostream& errors);
 
 /// The body of `main`: whatever the work throws becomes a line and an exit code.

@@ -8,14 +8,14 @@ struct OperandRequest {
   const std::string& key;
   const Operand& operand;
   std::optional<DType> literal_type;
-  bool is_index;  ///< whole floats then become int64
+  bool is_index;  ///< if so, floats with integer values are converted to int64
 };
 
-/// A step's arguments, with each operand from `load`. Complaints get the operand's name.
+/// A step's arguments, with each operand from `load`. Errors are prefixed with the operand's name.
 Arguments collect_arguments(const Step& step,
                             const std::function<ConstTensor(const OperandRequest&)>& load);
 
-/// Runs `work`, and names the operand in any complaint about its values or shape.
+/// Runs `work`, and prefixes any ArgumentError with the operand's name.
 template <class Work>
 auto about_operand(const std::string& key, const Work& work) {
   try {

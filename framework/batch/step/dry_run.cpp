@@ -9,7 +9,7 @@
 namespace strew::detail {
 namespace {
 
-/// The bound that the kernels keep to, apart from a copy of the destination.
+/// The most scratch bytes that the kernels use per index, apart from a copy of the destination.
 constexpr double scratch_per_index = 24;
 
 void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
@@ -27,7 +27,7 @@ void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
   dry.arguments.options.plan = false;
 }
 
-/// No guess excuses this.
+/// A mismatch of types is an error even where shapes had to be guessed.
 void require_one_type(const Step& step, const Arguments& arguments) {
   const auto first = arguments.values.find(std::string(step.op->operands.front()));
   for (const auto& [key, operand] : arguments.values) {

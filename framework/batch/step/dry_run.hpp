@@ -1,6 +1,7 @@
 #pragma once
 
-// A step's operator, called on stand-ins: all its checks of shapes and types, and no work.
+// A dry run calls a step's operator on meta tensors: it checks shapes and types, and runs no
+// kernel.
 
 #include "framework/batch/deck/deck.hpp"
 #include "framework/batch/step/evaluate.hpp"
@@ -10,22 +11,21 @@ namespace strew::detail {
 struct DryRun {
   Arguments arguments{};
   std::vector<ShardedTensor> results{};
-  bool has_guessed =
-      false;  ///< it needed a count that only the data can give, and took the largest
+  bool has_guessed = false;  ///< a size depends on the data, and its upper bound was assumed
 
-  // In bytes, without what is held already.
+  // Memory in bytes, not counting what the TensorStore already holds.
   double operands = 0;
   double result_bytes = 0;
   double scratch = 0;
 
-  /// From what is read to what is written.
+  /// Such as "float32 [8, 4] -> [3, 4]": the operand that is read, and the result.
   [[nodiscard]] std::string shapes(const Shape& result) const;
 
-  /// Why ranks cannot share the step; empty if they can.
+  /// Why the step cannot be split over MPI ranks; empty if it can.
   [[nodiscard]] std::string obstacle_to_splitting(const Step& step) const;
 };
 
-/// Throws what the step would, unless that may be due to a guess.
+/// Throws what the real step would, unless the error may come from a guessed size.
 DryRun dry_run(const Step& step, const TensorStore& store);
 
 inline double bytes_spanned(const ConstTensor& tensor) {

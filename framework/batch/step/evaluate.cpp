@@ -10,8 +10,8 @@
 namespace strew::detail {
 namespace {
 
-// A slice keeps the gaps between its elements, since its layout is part of the job. Beyond both of
-// these limits that would be a waste.
+// A sliced operand is loaded with its original strides, since its layout is part of what a deck
+// measures. If it exceeds both of these limits, it is packed instead to save memory.
 constexpr int64_t most_bytes_with_gaps = int64_t{256} << 20;
 constexpr int64_t most_places_per_element = 8;
 
@@ -84,7 +84,7 @@ struct Origin {
 
   [[nodiscard]] bool is_literal() const { return !dataset && sharded == nullptr && !fill; }
 
-  /// A stand-in for a box, as it would be loaded.
+  /// A meta tensor with the layout that the box will have once it is loaded.
   [[nodiscard]] ConstTensor layout_of(const Box& box) const {
     const ConstTensor spaced =
         meta_tensor(whole.dtype(), box.count, strides_in(box, with_rows(whole.strides())));
@@ -97,13 +97,13 @@ struct Origin {
     return keeps_gaps ? spaced : meta_tensor(whole.dtype(), box.count);
   }
 
-  ConstTensor whole;  ///< a stand-in, but for a literal
+  ConstTensor whole;  ///< a meta tensor, except for a literal, which has its values
   std::optional<Dataset> dataset;
   const ShardedTensor* sharded = nullptr;
   std::optional<Scalar> fill;
 };
 
-/// What this rank holds already of the operand's source, if that is all it needs.
+/// The operand's source in the store, if this rank's part of it is all that is needed; else null.
 const ShardedTensor* stored_part(const Operand& operand, const TensorStore& store,
                                  Sharding sharding) {
   const ShardedTensor* sharded = nullptr;
@@ -118,7 +118,7 @@ const ShardedTensor* stored_part(const Operand& operand, const TensorStore& stor
   return is_enough ? sharded : nullptr;
 }
 
-/// In the type of its source.
+/// The operand after its slice, permute and expand, but before any conversion of type.
 ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
                       const TensorStore& store, Sharding sharding,
                       std::optional<DType> literal_type) {
@@ -141,7 +141,8 @@ ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
     return view;
   }
   const Box box = box_around(source.shape(), mine);
-  // A rank's share of a transposed table would span all of it.
+  // Sharded operands are packed: with the original strides, one rank's rows of a transposed table
+  // would span all of it.
   const ConstTensor layout =
       sharding == Sharding::even ? meta_tensor(source.dtype(), box.count) : origin->layout_of(box);
   view.part = seen_in_box(source.shape(), mine,

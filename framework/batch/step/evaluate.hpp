@@ -15,18 +15,18 @@ struct TensorStore {
 };
 
 struct OperandLayout {
-  ConstTensor tensor;  ///< a stand-in, laid out as the operand will be
-  double bytes = 0;    ///< that loading it takes
+  ConstTensor tensor;  ///< a meta tensor, laid out as the operand will be
+  double bytes = 0;    ///< the memory needed to load it
 };
 
-// In both, a literal takes `literal_type`, if given.
+// In both functions, a literal is converted to `literal_type`, if that is given.
 
 /// Reads no bulk data.
 OperandLayout operand_layout(const Operand& operand, const TensorStore& store,
                              std::optional<DType> literal_type = std::nullopt);
 
 /// This rank's rows of an operand, laid out as the deck says. They are in host memory, unless they
-/// come from something held.
+/// come from the store.
 ShardedTensor evaluate(Context& context, Ranks& ranks, const Operand& operand,
                        const TensorStore& store, Sharding sharding,
                        std::optional<DType> literal_type = std::nullopt);

@@ -24,8 +24,8 @@ Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
   return all.description(result.whole.shape());
 }
 
-/// Why a golden file has nothing to compare with; empty if it has.
-std::string lack_of(const DatasetSource& golden) {
+/// Why a golden dataset is absent or not numeric; empty if it can be compared with.
+std::string why_not_comparable(const DatasetSource& golden) {
   try {
     const Dataset opened(golden);
     return "";
@@ -62,9 +62,11 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
   for (const auto& [result, operand] : step.expect)
     note(step.is_backward() ? result + ": " : "", compare(result, operand));
   for (const auto& entry : step.golden) {
-    const std::string lack = run_context.ranks->on_first([&] { return lack_of(entry.second); });
-    if (!lack.empty() && !step.save) continue;
-    note(entry.second.name() + ": ", lack.empty() ? compare(entry.first, {entry.second}) : lack);
+    const std::string problem =
+        run_context.ranks->on_first([&] { return why_not_comparable(entry.second); });
+    if (!problem.empty() && !step.save) continue;
+    note(entry.second.name() + ": ",
+         problem.empty() ? compare(entry.first, {entry.second}) : problem);
   }
 }
 

@@ -60,14 +60,14 @@ void Sequence::produce_or_discard(const Step& step, const Phase& produce, StepRe
   try {
     run_context_.ranks->collectively([&] { produce(report); });
   } catch (const std::exception&) {
-    // Ranks may have got to different points, and all must store the same.
+    // Ranks may have failed at different points, and their stores must stay consistent.
     for (const std::string& result : step.results) store_.results.erase(result);
     store_.datasets.clear();
     throw;
   }
 }
 
-/// Keeping only those that the next step reads hardly raises the peak of memory.
+/// Keeps only the datasets that the next step reads, which hardly raises peak memory.
 void Sequence::drop_datasets_after(const Step& step) {
   const auto wanted = &step == &deck_.steps.back() ? std::vector<DatasetSource>{}
                                                    : (&step + 1)->sources<DatasetSource>();

@@ -49,7 +49,8 @@ class Sequence {
 StepReport report_on(const Step& step);
 StepReport skipped(const Step& step, const std::string& why);
 
-/// Runs the steps through `measure`, and tells of each. It checks no `expect`, and writes no file.
+/// Runs the steps through `measure`, and passes each report to `tell`. It checks no `expect`, and
+/// writes no file.
 ExitCode measure_deck(Context& context, const Deck& deck, const Measure& measure,
                       const std::function<void(const StepReport&)>& tell);
 

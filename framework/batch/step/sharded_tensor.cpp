@@ -17,7 +17,7 @@ RowRange rows_of_rank(int rank, int size, Sharding sharding, const Shape& shape)
   return {start(rank), start(rank + 1)};
 }
 
-/// The part of a box that lies in some rows, counted from the first of them.
+/// The part of a box that lies in `rows`, with row numbers relative to `rows.first`.
 Box part_in(Box box, const RowRange& rows) {
   const auto steps_to = [&](int64_t row) {
     return min(divide_up(max(row - box.start[0], 0), box.step[0]), box.count[0]);

@@ -10,7 +10,7 @@ namespace strew::detail {
 /// All rows on the first rank; an equal part on each; all on each.
 enum class Sharding : std::uint8_t { first_rank, even, replicated };
 
-/// One rank alone knows only `first`.
+/// `even`, or `first_rank` if there is only one rank.
 inline Sharding even_sharding(const Ranks& ranks) {
   return ranks.size() > 1 ? Sharding::even : Sharding::first_rank;
 }
@@ -18,17 +18,17 @@ inline Sharding even_sharding(const Ranks& ranks) {
 RowRange rows_for(const Ranks& ranks, Sharding sharding, const Shape& shape);
 
 struct ShardedTensor {
-  ConstTensor whole;  ///< a stand-in
+  ConstTensor whole;  ///< a meta tensor with the global shape
   Sharding sharding = Sharding::first_rank;
   ConstTensor part{};
   bool is_guess = false;  ///< in a dry run: the shape depends on data
 };
 
-/// The position in the whole of the first element of this rank's part.
+/// The row-major position, in the whole tensor, of the first element of this rank's part.
 int64_t first_position(const Ranks& ranks, const ShardedTensor& sharded);
 
-/// In host memory, unless it has the type already. Throws ArgumentError for a value that does not
-/// fit.
+/// Converts to `dtype` in host memory; a tensor of that type is returned as it is. Throws
+/// ArgumentError for a value that does not fit.
 ShardedTensor converted(const Runtime& runtime, const Ranks& ranks, ShardedTensor sharded,
                         DType dtype);
 

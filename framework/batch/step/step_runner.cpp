@@ -11,11 +11,12 @@
 namespace strew::detail {
 namespace {
 
-/// Linux grants more memory than there is, and kills the process when it is used.
-void refuse_what_cannot_fit(const DryRun& dry, const TensorStore& store, int sharers) {
+/// Linux overcommits memory, so an allocation that is too large may succeed and get the process
+/// killed later.
+void refuse_what_cannot_fit(const DryRun& dry, const TensorStore& store, int rank_count) {
   static const auto limit = static_cast<double>(host_memory_limit());
   const double results = dry.has_guessed ? 0 : dry.result_bytes;
-  double bytes = (dry.operands + results) / sharers;
+  double bytes = (dry.operands + results) / rank_count;
   if constexpr (on_gpu) {  // the host has one tensor at a time
     bytes /= static_cast<double>(dry.arguments.values.size() + dry.arguments.indices.size() +
                                  dry.results.size());
@@ -28,17 +29,17 @@ void refuse_what_cannot_fit(const DryRun& dry, const TensorStore& store, int sha
   }
 }
 
-/// In the kernels' memory.
+/// Loads the step's operands into the kernels' memory.
 Arguments load_arguments(const RunContext& run_context, const Step& step, const DryRun& dry,
                          Sharding sharding, TensorStore& store) {
   const Runtime& runtime = run_context.runtime();
   Arguments arguments = collect_arguments(step, [&](const OperandRequest& request) {
     run_context.progress.doing("reading " + request.key);
-    const bool is_shared = sharding == Sharding::even && request.key == "src" &&
-                           dry.arguments.values.at("src").rank() == 0;
+    const bool is_replicated = sharding == Sharding::even && request.key == "src" &&
+                               dry.arguments.values.at("src").rank() == 0;
     ShardedTensor sharded =
         evaluate(run_context.context, *run_context.ranks, request.operand, store,
-                 is_shared ? Sharding::replicated : sharding, request.literal_type);
+                 is_replicated ? Sharding::replicated : sharding, request.literal_type);
     if (request.is_index && is_real_float(sharded.part.dtype())) {
       sharded = converted(runtime, *run_context.ranks, sharded, DType::int64);
       return runtime.in_memory(sharded.part, kernel_memory);
@@ -71,7 +72,7 @@ std::vector<Tensor> call_operator(Context& context, const Step& step,
   return prepared.results;
 }
 
-/// The slowest rank's time, and the bytes of all.
+/// Gives the report the slowest rank's time, and the bytes moved by all ranks.
 void add_up(Ranks& ranks, StepReport& report) {
   for (const double seconds : ranks.allgather(report.seconds.value_or(0)))
     report.seconds = std::max(seconds, report.seconds.value_or(0));

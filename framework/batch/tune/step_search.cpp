@@ -12,8 +12,8 @@
 namespace strew::detail {
 namespace {
 
-// A candidate is dropped once it takes this many times as long: in its first run, which may
-// allocate, and in its second.
+// A candidate is dropped if it is this many times slower than the best so far. The limit for its
+// first run is looser, because that run may allocate.
 constexpr double first_run_slowdown_limit = 10;
 constexpr double slowdown_limit = 1.5;
 // A smaller gain could be noise.
@@ -21,7 +21,7 @@ constexpr double least_gain = 1.03;
 constexpr double seconds_per_comparison = 0.04;
 constexpr int64_t least_rounds = 3;
 constexpr int64_t most_rounds = 101;
-// In any order, sums may round differently.
+// With `order = any`, sums may round differently.
 constexpr Distance any_order_tolerance{1e-3, 1e-3};
 
 class Search {
@@ -43,16 +43,16 @@ class Search {
       expected_.push_back(copy);
     }
     seconds_ = time_with(best_);
-    while (turn_next_knob()) {
+    while (tune_next_knob()) {
     }
 
-    // The winner of many noisy duels looks better than it is, so the verdict is measured anew.
+    // The winner of many noisy comparisons looks better than it is, so it is timed again.
     std::tie(result_.heuristic, result_.tuned) = compare_times({}, best_, 2 * least_rounds + 1);
     if (result_.tuned > result_.heuristic) best_ = earlier_;
     bool is_heuristic = true;
-    for (const ChoicePoint& site : choice_points()) {
-      is_heuristic = is_heuristic && best_[site.problem].empty();
-      if (!earlier_.contains(site.problem)) result_.records[site.problem] = best_[site.problem];
+    for (const ChoicePoint& point : choice_points()) {
+      is_heuristic = is_heuristic && best_[point.problem].empty();
+      if (!earlier_.contains(point.problem)) result_.records[point.problem] = best_[point.problem];
     }
     if (is_heuristic) result_.tuned = result_.heuristic;
     best_ = earlier_;
@@ -77,13 +77,14 @@ class Search {
     return found;
   }
 
-  /// One setting can lead to other kernels, so the knobs are listed anew each time.
-  bool turn_next_knob() {
-    for (const ChoicePoint& site : choice_points()) {
-      if (earlier_.contains(site.problem)) continue;
-      for (const auto& [knob, values] : site.alternatives) {
-        if (!turned_.emplace(site.problem, knob).second) continue;
-        for (const int64_t value : values) consider(site.problem, knob, value);
+  /// Tries every value of the next untried knob; false if none is left. A setting can lead to other
+  /// kernels, so the knobs are listed anew each time.
+  bool tune_next_knob() {
+    for (const ChoicePoint& point : choice_points()) {
+      if (earlier_.contains(point.problem)) continue;
+      for (const auto& [knob, values] : point.alternatives) {
+        if (!tried_knobs_.emplace(point.problem, knob).second) continue;
+        for (const int64_t value : values) consider(point.problem, knob, value);
         return true;
       }
     }
@@ -95,7 +96,7 @@ class Search {
     candidate[problem][knob] = value;
     ++result_.candidates;
     try {
-      // Otherwise a kernel that wrote nothing would pass for right.
+      // Overwrite the results first, or a kernel that wrote nothing would pass for right.
       for (const Tensor& result : prepared_.results) fill_bytes(context_, result, 0xff);
       const double first = time_with(candidate);
       if (const auto complaint = difference_from_expected()) {
@@ -106,9 +107,9 @@ class Search {
           time_with(candidate) > slowdown_limit * seconds_)
         return;
       const auto wins = [&] {
-        const auto [held, tried] = compare_times(best_, candidate, least_rounds);
-        seconds_ = std::min(held, tried);
-        return tried * least_gain < held;
+        const auto [best_time, candidate_time] = compare_times(best_, candidate, least_rounds);
+        seconds_ = std::min(best_time, candidate_time);
+        return candidate_time * least_gain < best_time;
       };
       const bool wins_once = wins();
       if (wins_once && wins()) best_ = candidate;
@@ -133,7 +134,7 @@ class Search {
     return std::nullopt;
   }
 
-  /// The median times of two sets of records, which take turns so that noise hits both.
+  /// The median times under two sets of records, run alternately so that noise affects both.
   std::pair<double, double> compare_times(const Records& one, const Records& other, int64_t least) {
     const double affordable = std::min<double>(seconds_per_comparison / seconds_ / 2, most_rounds);
     std::vector<double> ones;
@@ -154,7 +155,7 @@ class Search {
   Records best_;
   double seconds_ = 0;
   std::vector<ConstTensor> expected_;
-  std::set<std::pair<std::string, Knob>> turned_;
+  std::set<std::pair<std::string, Knob>> tried_knobs_;
   TuningResult result_;
 };
 

@@ -8,7 +8,7 @@
 namespace strew::detail {
 
 struct TuningResult {
-  Records records{};  ///< of the problem classes that no earlier step had
+  Records records{};  ///< only for problem classes that no earlier step had
   int candidates = 0;
   double heuristic = 0;  ///< seconds
   double tuned = 0;
