@@ -34,7 +34,7 @@ use_python_tools() {
   export PATH=$tools/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 }
 
-# Ends a leg that leans on something which cannot be had today.
+# Ends a leg, without failing, if something that it needs is unavailable.
 skip() { echo "$(basename "$0" .sh): SKIPPED, because $*"; exit 0; }
 
 # unpacked_packages NAME SUITE PACKAGE...: prints the folder that another suite's packages are

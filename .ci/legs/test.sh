@@ -14,7 +14,7 @@ if grep ERROR build/openmp/suite.txt || ! grep -q spmv= build/openmp/suite.txt; 
   die "the benchmark suite failed"
 fi
 
-# A fused multiply-add rounds once where the contract rounds twice.
+# A fused multiply-add rounds once where docs/reproducibility.md requires two roundings.
 objdump -d build/openmp/ops/libstrew_kernels.a >build/openmp/kernels.s
 if grep -E -m 5 '\sv?fn?m(add|sub|la|ls)' build/openmp/kernels.s; then
   die "the kernels hold fused multiply-adds"

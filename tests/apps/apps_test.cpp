@@ -1,4 +1,5 @@
-// The four applications, as users run them. CTest picks each one's tests by its name in theirs.
+// The four applications, as users run them. CTest filters by the application's name, so a test's
+// name must contain it.
 
 #include <cmath>
 
@@ -45,7 +46,7 @@ class App : public Sandbox {
 
 struct Golden {
   std::string name;
-  std::string flags;  ///< as in benchmarks/applications.py, whose peers wrote the file
+  std::string flags;  ///< as in benchmarks/applications.py, which wrote the golden file
   std::vector<std::string> datasets;
   double distance;
   std::vector<std::string> checks;
@@ -144,7 +145,7 @@ TEST_F(App, embedReadsTokensOfAnyTypeAndShape) {
   fails_check("embed", "--rate 50", "the loss");
 }
 
-TEST_F(App, gcnMultipliesMatricesThatAreNoWholeTiles) {
+TEST_F(App, gcnMultipliesMatricesWithPartialTiles) {
   // Nodes with only their own loop, so that the scores are relu(x weights1) weights2.
   constexpr int nodes = 263;
   constexpr int inputs = 5;

@@ -66,7 +66,7 @@ TEST_F(Spatter, EveryKernelIsReplayedInSeveralBlocksAndChecked) {
   EXPECT_TRUE(mentions(run.out, "checked"));
 }
 
-TEST_F(Spatter, ACountThatIsCappedIsSaidToBe) {
+TEST_F(Spatter, ACappedCountIsReported) {
   const std::string huge = R"([{"pattern": "UNIFORM:8:1:NR", "count": 1000000000000}])";
   EXPECT_TRUE(mentions(replay(huge, "--max-memory 1MB").out,
                        "checked, count capped from 1000000000000 by --max-memory"));

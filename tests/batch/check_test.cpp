@@ -55,7 +55,7 @@ TEST_F(BeforeARun, CheckReportsEveryFaultWithItsLine) {
   EXPECT_EQ(check(lookup("a", "[1]", "[0]"), "--output nowhere/out.h5").code, 2);
 }
 
-TEST_F(BeforeARun, CheckDoesNotJudgeWhatOnlyTheDataDecides) {
+TEST_F(BeforeARun, CheckAcceptsShapesThatDependOnTheData) {
   const std::string steps =
       "[[step]]\nname = 'a'\nop = 'masked_select'\ninput = [1, 2, 3]\nmask = [true, false, true]\n"
       "expect = [1, 3]\n"
@@ -145,7 +145,7 @@ TEST_F(BeforeARun, ATensorThatCannotFitIsRefusedAndTheRestGoesOn) {
 
 // AddressSanitizer reserves terabytes of addresses.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(STREW_SANITIZED)
-TEST_F(BeforeARun, UnderACapOnMemoryAChainFitsBecauseItsLinksAreFreed) {
+TEST_F(BeforeARun, AChainFitsAMemoryCapBecauseIntermediatesAreFreed) {
   if (on_gpu) GTEST_SKIP() << "a GPU's driver does not start under such a cap";
   const std::string cap = "ulimit -v 700000; OMP_NUM_THREADS=2";
   std::string steps = lookup("s0", zeros("[1, 8000000]"), "[0]", "save = false");

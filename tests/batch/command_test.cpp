@@ -86,7 +86,7 @@ TEST_F(Command, NoOutputReplacesAnInput) {
   EXPECT_TRUE(holds(output("x", "in.h5"), {4}));
 }
 
-TEST_F(Command, NorAnInputBehindAnExternalLink) {
+TEST_F(Command, NoOutputReplacesAnInputBehindAnExternalLink) {
   std::filesystem::copy(from_h5py(), folder_);
   store("linked.h5", {{"x", floats({4})}});
   const std::string step = lookup("a", "'from_h5py.h5:/link'", "[0]", "expect = 'linked.h5:/x'");

@@ -43,7 +43,7 @@ TEST_F(Explain, EachGpuGetsItsOwnGeometryAndNothingIsWritten) {
   EXPECT_TRUE(mentions(strew("explain deck.toml").out, on_gpu ? "league" : " task"));
 }
 
-TEST_F(Explain, FaultsHaveTheCodesOfARun) {
+TEST_F(Explain, ErrorsHaveTheSameExitCodesAsInARun) {
   write("deck.toml", lookup("bad", "[1]", "[5]") + lookup("good", "[1]", "[0]"));
   const Run run = strew("explain deck.toml --device a100");
   EXPECT_EQ(run.code, 3);

@@ -5,7 +5,7 @@ namespace {
 
 class Operands : public Sandbox {
  protected:
-  /// What an operand is, seen through an empty subscript.
+  /// The operand's value, obtained by running `index` on it with no indices.
   ConstTensor value_of(const std::string& operand) {
     const Run result = run("[[step]]\nname = 'x'\nop = 'index'\nindices = []\ninput = " + operand);
     EXPECT_EQ(result.code, 0) << result.err;
@@ -45,7 +45,7 @@ TEST_F(Operands, SlicesFollowPython) {
   }
 }
 
-TEST_F(Operands, KeysApplyInTheContractsOrder) {
+TEST_F(Operands, KeysApplyInTheDocumentedOrder) {
   const ConstTensor view = value_of(
       "{ expand = [2, 3, 2], permute = [1, 0], slice = '::-1', dtype = 'bfloat16', from = [[1, 2, "
       "3], [4, 5, 257]] }");

@@ -124,7 +124,7 @@ TEST_F(Regression, AnOutputRecordsWhereItCameFrom) {
   EXPECT_TRUE(holds(output("a"), {5}));
 }
 
-TEST_F(Regression, ShardsShareOutWholeChains) {
+TEST_F(Regression, ArrayTasksGetWholeChains) {
   const std::string steps = lookup("a", "[1]", "[0]") + lookup("b", "[2]", "[0]") +
                             lookup("c", "[0]", "[0]") + lookup("joined", "'a'", "'c'") +
                             lookup("d", "[4]", "[0]") + lookup("e", "[2]", "[0]", "expect = 'b'");

@@ -82,7 +82,7 @@ TEST_F(Resuming, AFullDiskKeepsTheFinishedSteps) {
   EXPECT_GT(count_in_report("resumed", true), steps / 2);
 }
 
-TEST_F(Resuming, SoDoesALimitOnTheSizeOfFiles) {
+TEST_F(Resuming, AFileSizeLimitKeepsTheFinishedSteps) {
   EXPECT_EQ(strew("run deck.toml", "ulimit -f 400;").code, 4);
   EXPECT_GT(resume(), 20);
 }
@@ -132,7 +132,7 @@ TEST_F(Resuming, AMismatchIsRemembered) {
   EXPECT_TRUE(mentions(second.out, "| resumed | mismatch: the shape is [1000, 3]"));
 }
 
-TEST_F(Resuming, SoIsTheToleranceThatAStepMet) {
+TEST_F(Resuming, AChangedToleranceRunsTheStepAgain) {
   const std::string steps = lookup("a", "[1.0]", "[0]", "expect = [1.5]") + lookup("b", "1", "0");
   ASSERT_EQ(run(steps, "--abs 1 --time-limit 0").code, 75);
   EXPECT_EQ(run(steps, "--resume").code, 1);

@@ -56,7 +56,7 @@ TEST_F(Tune, NoOtherFileIsReplaced) {
   EXPECT_EQ(read("deck.toml"), step_);
 }
 
-// The step is a stand-in for a faulty kernel.
+// The step mocks a faulty kernel, which writes nothing under one setting.
 TEST(Search, ACandidateThatWritesNothingIsRejected) {
   Context context;
   const Runtime& runtime = Runtime::of(context);

@@ -26,7 +26,7 @@ TEST(Layout, SelfOverlapIsDecidedExactly) {
   EXPECT_GT(overlapping, 500);
 }
 
-TEST(Layout, SharingIsDecidedExactlyForTensorsThatAreAlike) {
+TEST(Layout, OverlapIsDecidedExactlyForTensorsThatAreAlike) {
   RandomCase random(5);
   const std::vector<char> memory(400);
   int sharing = 0;

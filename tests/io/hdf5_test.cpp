@@ -65,7 +65,7 @@ TEST_F(Hdf5, AVirtualDatasetNeedsAllOfItsSources) {
   EXPECT_TRUE(mentions(run(step).err, "the file has no x"));
 }
 
-TEST_F(Hdf5, SoDoesASeriesOfMoreFilesThanMayBeOpen) {
+TEST_F(Hdf5, ASeriesBeyondTheOpenFileLimitNeedsAllOfItsSources) {
   std::filesystem::copy(from_h5py(), folder_);
   for (int k = 0; k < 100; ++k) store(text("block", k, ".h5"), {{"x", floats({k})}});
   const std::string step = lookup("a", "'from_h5py.h5:/series'", "[1, 99]",
@@ -77,7 +77,7 @@ TEST_F(Hdf5, SoDoesASeriesOfMoreFilesThanMayBeOpen) {
   EXPECT_TRUE(mentions(run(step).err, "block50.h5:x: cannot open"));
 }
 
-TEST_F(Hdf5, ASliceOfTerabytesReadsOnlyItself) {
+TEST_F(Hdf5, SlicingAHugeDatasetReadsOnlyTheSlice) {
   const auto slice = [&](const char* subscript) {
     const std::string input =
         text("{ from = '", from_h5py().string(), ":/huge', slice = '", subscript, "' }");
@@ -89,7 +89,7 @@ TEST_F(Hdf5, ASliceOfTerabytesReadsOnlyItself) {
   EXPECT_TRUE(holds(slice("536870912::-268435456, 8:10"), {5, -1, -1, -1, -1, -1}));
 }
 
-TEST_F(Hdf5, AnyViewOfADatasetIsThatOfItsValues) {
+TEST_F(Hdf5, ReadingAViewEqualsViewingTheValues) {
   const Shape shape{4, 1, 7, 5};
   Values values;
   for (int i = 0; i < element_count(shape); ++i) values.emplace_back(i);

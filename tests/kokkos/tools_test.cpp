@@ -75,7 +75,7 @@ class Tools : public testing::Test {
   Tensor index_;
 };
 
-TEST_F(Tools, TheControlsAreSeen) {
+TEST_F(Tools, AKnownAllocationAndFenceAreSeen) {
   const Events events = events_of([&] {
     const auto block = allocate_bytes("strew::control", 8, kernel_memory);
     context_.fence();

@@ -45,7 +45,8 @@ class Distributed : public testing::Test {
                 values_.values(dtype_, element_count(shape), Reduce::sum));
   }
 
-  /// Deals out the contributions: in consecutive parts or, with numbers, at random.
+  /// Draws a case and assigns its contributions to the ranks: in consecutive parts or, if they are
+  /// explicitly numbered, at random.
   void draw_case() {
     dtype_ = std::array{DType::float32, DType::float64, DType::bfloat16}[below(3)];
     bounds_ = every<Bounds>()[below(4)];

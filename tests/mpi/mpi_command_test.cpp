@@ -65,7 +65,7 @@ TEST_F(OnRanks, AFaultOnOneRankGivesTheReportOfOneProcess) {
   EXPECT_EQ(typo.err.find("strew:"), typo.err.rfind("strew:"));
 }
 
-TEST_F(OnRanks, ThePeakOfMemoryFallsWithTheirNumber) {
+TEST_F(OnRanks, PeakMemoryFallsWithMoreRanks) {
   // Banded, as in a mesh: each row of 64 KB goes to the next one.
   Values next;
   for (int i = 0; i < 1024; ++i) next.emplace_back((i + 1) % 1024);
@@ -83,13 +83,13 @@ TEST_F(OnRanks, ThePeakOfMemoryFallsWithTheirNumber) {
   EXPECT_NEAR(for_data(4) / for_data(2), 0.5, 0.1);
 }
 
-TEST_F(ResumingOnRanks, WorksWithAnotherNumberOfThem) {
+TEST_F(ResumingOnRanks, WorksWithAnotherRankCount) {
   for (const int ranks : {3, 2, 1})
     ASSERT_EQ(strew("run deck.toml --resume --time-limit 0", on(ranks)).code, 75);
   EXPECT_EQ(resume(on(4)), 3);
 }
 
-TEST_F(ResumingOnRanks, ASignalToOneStopsAll) {
+TEST_F(ResumingOnRanks, ASignalToOneRankStopsAll) {
   Process process = start("run deck.toml --set s20.repeat=5000",
                           on(2) + R"( sh -c 'echo $$ >.rank; exec "$0" "$@"')");
   ASSERT_TRUE(process.read_lines(1));
@@ -98,7 +98,7 @@ TEST_F(ResumingOnRanks, ASignalToOneStopsAll) {
   EXPECT_GE(resume(), 1);
 }
 
-TEST_F(ResumingOnRanks, AFullDiskEndsAllOfThem) {
+TEST_F(ResumingOnRanks, AFullDiskEndsAllRanks) {
   const std::string run =
       on(3) +
       " $strew run deck.toml --output small/out.h5 --resume --report r.json >/dev/null; echo $?\n";

@@ -31,7 +31,7 @@ TEST_F(Errors, ABadIndexIsNamedAndNothingIsWritten) {
 }
 
 TEST_F(Errors, ALateBadIndexUndoesEarlierSlices) {
-  // Long lines back the destination up; short ones check the indices first.
+  // With long slices the destination is backed up; with short ones the indices are checked first.
   for (const Shape& shape : {Shape{40, 2000}, Shape{20'000, 2}}) {
     Values values(element_count(shape), 1);
     values.back() = 3;

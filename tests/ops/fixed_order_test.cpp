@@ -1,4 +1,4 @@
-// Both forms of fixed_order.hpp against the rule as the manual words it.
+// Both forms of fixed_order.hpp against the rule as docs/reproducibility.md states it.
 
 #include "ops/kernels/common/fixed_order.hpp"
 

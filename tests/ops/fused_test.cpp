@@ -1,4 +1,4 @@
-// The fused operators against the naive reference, which does gather their rows.
+// The fused operators against the naive reference, which materialises the gathered rows.
 
 #include <set>
 
@@ -273,7 +273,7 @@ TEST(SparseBags, NeedRoomOnlyForTheNamedRows) {
     return embedding_bag_sparse_backward(context, rows, sums, table, longs({huge - 1, 5, 5}),
                                          longs({0, 2, 3}), floats({4, 1}), {.reduce = reduce});
   };
-  for (const Reduce reduce : {Reduce::mean, Reduce::amax}) {  // two ties share as a mean does
+  for (const Reduce reduce : {Reduce::mean, Reduce::amax}) {  // two tied maxima also get half each
     const Tensor rows = longs({0, 0});
     const Tensor sums = floats({0, 0});
     EXPECT_EQ(backward(rows, sums, reduce), 2);

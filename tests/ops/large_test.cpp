@@ -63,8 +63,8 @@ TEST(Large, EveryStrategyGivesTheSameBitsOnMillionsOfSkewedIndices) {
   }
 }
 
-// Lists begin and end anywhere in a chunk, and some have no run that ends in one.
-TEST(Large, AnyNumberOfThreadsSharesAListWithTheBitsOfOne) {
+// Lists begin and end anywhere in a chunk, and in some chunks no run ends.
+TEST(Large, ThreadsThatShareAListGiveTheSerialBits) {
   for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));
     RandomCase random(seed);
@@ -96,7 +96,7 @@ TEST(Large, AnyNumberOfThreadsSharesAListWithTheBitsOfOne) {
   }
 }
 
-// The band moves forth and back, so a thread skips some blocks and shares others.
+// The band moves back and forth, so a thread skips some blocks and shares others.
 TEST(Large, BandedIndicesGiveTheBitsOfASort) {
   for (int seed = 0; seed < 12 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));

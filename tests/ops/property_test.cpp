@@ -70,7 +70,7 @@ TEST_P(Property, ScattersMatchTheReference) {
   }
 }
 
-// Sums of small whole numbers are exact, so no order shows in them. Nor does any in an extreme.
+// Sums of small whole numbers are exact, so they do not depend on the order. Nor do min and max.
 TEST_P(Property, ScattersInAnyOrderLoseNothing) {
   for (int seed = 5000; seed < 5040 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));

@@ -62,12 +62,11 @@ TEST(Scale, TheWorkspaceIs24BytesPerIndexAndACopyOfWhatIsTouched) {
   });
 }
 
-TEST(Scale, NoKernelOf128ThreadsPassesOverTheIndicesAlone) {
+TEST(Scale, With128ThreadsEveryPassOverTheIndicesIsParallel) {
   if (on_gpu) GTEST_SKIP() << "it is about the strategies of CPUs";
   for_each_scatter(many_cores, 1'100'000,
                    [](Context& context, const auto& call, int64_t /*touched*/) {
-                     // These read a sample, a count for each task, or a partial result for each
-                     // run.
+                     // These kernels read little: a sample, or a value for each task or run.
                      const std::set<std::string> small{"strew::sample", "strew::join_runs",
                                                        "strew::join_copies", "strew::scan"};
                      for (const Launch& launch : Launches(context, call)) {
@@ -77,7 +76,7 @@ TEST(Scale, NoKernelOf128ThreadsPassesOverTheIndicesAlone) {
                    });
 }
 
-TEST(Scale, With128ThreadsNoneReadsAllIndicesOfAnother) {
+TEST(Scale, With128ThreadsNoneRereadsAnothersIndices) {
   RandomCase random(2);
   for (int round = 0; round < 20'000; ++round) {
     const auto size = [&](int bits) { return 1 + random.below(int64_t{1} << random.below(bits)); };

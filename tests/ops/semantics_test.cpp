@@ -47,7 +47,7 @@ TEST_F(Semantics, NanWinsAndZerosAreOrdered) {
 }
 
 TEST_F(Semantics, RunsAre256ItemsLong) {
-  // Beside 2^24 a one is lost, so only the ones in later runs count.
+  // Adding 1 to 2^24 is lost to rounding, so only the ones in later runs count.
   for (const int length : {256, 258, 512}) {
     Values items(length, 1);
     items.front() = 1 << 24;
@@ -76,7 +76,7 @@ TEST_F(Semantics, UpdatingInPlaceStopsAtOneRun) {
 TEST_F(Semantics, ASmallCallHasRunsToo) {
   for (const int64_t others : {0, 1, 100, 255}) {
     for (const int64_t length : {255, 256, 257, 260}) {
-      // The others take every second place, for as long as they last.
+      // The contributions to row 1 take every second position, until they run out.
       Values index(others + length, 0);
       for (int64_t i = 0; i < others; ++i) index[2 * i] = 1;
       const Tensor table = floats({1 << 24, 0});
@@ -111,7 +111,7 @@ TEST_F(Semantics, BoundsModes) {
   EXPECT_EQ(lookup(index, {.bounds = Bounds::skip, .fill = -1}), (Numbers{-1, -1, 10, 12, -1, -1}));
 }
 
-TEST_F(Semantics, IndicesAreJudgedAtFullWidth) {
+TEST_F(Semantics, IndicesAreCheckedAtFullWidth) {
   const Tensor huge =
       make(DType::uint64, {UINT64_MAX, (std::uint64_t{1} << 63) + 2, (std::uint64_t{1} << 32) + 1});
   EXPECT_EQ(lookup(huge, {.bounds = Bounds::clamp}), (Numbers{12, 12, 12}));

@@ -65,12 +65,13 @@ TEST_F(Teams, OnlyTheBitsInUseAreSortedAndSortedKeysNotAtAll) {
   };
   EXPECT_EQ(sort_of({2, 1, 3}, 256), "strew::sort: 3 32-bit keys, by their low 8 bits");
   EXPECT_TRUE(mentions(sort_of({2, 1, 3}, 257), "low 9 bits"));
-  EXPECT_TRUE(mentions(sort_of({2, -1, 3}, 256), "low 9 bits"));  // a gap is one more key
+  // Skipped indices get a key of their own.
+  EXPECT_TRUE(mentions(sort_of({2, -1, 3}, 256), "low 9 bits"));
   EXPECT_EQ(sort_of({1, 1, 3}, 256), "");
   EXPECT_EQ(sort_of({1, 3, -1}, 256), "");
 }
 
-TEST_F(Teams, CheckingIndicesCostsNoTripOfItsOwn) {
+TEST_F(Teams, CheckingIndicesCostsNoExtraWait) {
   constexpr int64_t count = 2000;
   const Tensor index = upload(context_, hot_indices(random_, count, 100), {count});
   const Tensor rows = filled(DType::float32, {count, 2}, 1);
@@ -80,11 +81,11 @@ TEST_F(Teams, CheckingIndicesCostsNoTripOfItsOwn) {
   EXPECT_EQ(waits_of([&] { index_reduce(context_, table, 0, index, rows); }), 1);
   EXPECT_EQ(waits_of([&] { index_reduce(context_, table, 0, index, rows, {.order = Order::any}); }),
             1);
-  // The second is for the number of groups.
+  // The second wait is for the number of groups.
   EXPECT_EQ(waits_of([&] { index_reduce(context_, sparse, 0, index, rows); }), 2);
 }
 
-TEST(StrategiesOfCpus, AGpuTakesThemWithAPlanToo) {
+TEST(StrategiesOfCpus, AreAcceptedOnAGpuWithAPlanToo) {
   Context context = context_for(two_gpus[0]);
   const Plan plan(context, longs({0, 2, 1, 2}), 3);
   for (const Strategy strategy :

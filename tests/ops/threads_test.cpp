@@ -17,7 +17,7 @@ class SharedPlans : public testing::Test {
     return upload(context, std::vector<float>(rows * width, 1), {rows, width});
   }
 
-  /// A third of it names one row, whose list has many runs.
+  /// An index in which a third of the entries name one row, whose list has many runs.
   static Tensor skewed_index(Context& context) {
     std::vector<int> rows(count);
     for (int64_t i = 0; i < count; ++i)

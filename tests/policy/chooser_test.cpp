@@ -52,7 +52,7 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   EXPECT_EQ(scatters(f, node), "chunked");
 }
 
-TEST(Chooser, AFewThreadsOwnCellsRatherThanCountLists) {
+TEST(Chooser, AFewThreadsStreamRatherThanCountListLengths) {
   Features f{
       .count = 4 * million, .extent = 100'000, .works_in_place = true, .may_need_runs = true};
   const Choice choice = choose(Direction::scatter, f, {.threads = 2});

@@ -21,8 +21,9 @@ void expect_within_limits(const Geometry& geometry, const DeviceProfile& gpu) {
   EXPECT_LE(geometry.scratch_bytes, gpu.scratch_bytes);
 }
 
-/// Each tile's lanes must have exactly its own interval of items. Of many, it visits the first and
-/// last ones, and those where the items pass 2^31 and 2^32 and where the league starts over.
+/// Each tile's lanes must cover exactly that tile's items. If there are many tiles, it checks only
+/// the first and last ones, those where the items pass 2^31 and 2^32, and those where the league
+/// starts over.
 void expect_each_item_once(const Geometry& geometry) {
   const int64_t size = geometry.tile_size();
   const int64_t tiles = geometry.tiles();
@@ -41,7 +42,7 @@ void expect_each_item_once(const Geometry& geometry) {
   }
 }
 
-/// Of a launch that could fill the device.
+/// A launch with enough work to fill the device must leave few lanes idle.
 void expect_few_idle(const Geometry& geometry, int64_t useful, int64_t per_item,
                      const DeviceProfile& gpu) {
   if (useful < gpu.threads * per_item) return;

@@ -57,7 +57,7 @@ Tensor upload(Context& context, const std::vector<T>& values, const Shape& shape
   return tensor;
 }
 
-/// Of a row-major tensor.
+/// Copies the elements of a row-major tensor to the host.
 template <class T>
 std::vector<T> download(Context& context, const ConstTensor& tensor) {
   std::vector<T> values(tensor.size());

@@ -27,7 +27,7 @@ struct Launches : std::vector<Launch> {
     Runtime::of(context).launches = nullptr;
   }
 
-  /// The first whose label starts so, as "LABEL: WORK"; empty if there is none.
+  /// The first launch whose label has this prefix, as "LABEL: WORK"; empty if there is none.
   [[nodiscard]] std::string find(const std::string& start) const {
     for (const Launch& launch : *this) {
       if (launch.label.starts_with(start)) return text(launch.label, ": ", launch.work);
@@ -42,15 +42,15 @@ inline std::vector<float> noise(RandomCase& random, int64_t count) {
   return values;
 }
 
-/// Half of them name row 0.
+/// Random indices, half of which name row 0.
 inline std::vector<int> hot_indices(RandomCase& random, int64_t count, int64_t extent) {
   std::vector<int> index(count);
   for (int& row : index) row = random.one_in(2) ? 0 : static_cast<int>(random.below(extent));
   return index;
 }
 
-/// The contract's sums into zeros, where row i of the source starts at `step` * i. It is much
-/// faster than the general reference.
+/// Fixed-order sums (docs/reproducibility.md) into zeros, where row i of the source starts at
+/// `step` * i. It is much faster than the general reference.
 inline std::vector<float> sums_in_runs(const std::vector<int>& index, int64_t extent, int64_t width,
                                        const std::vector<float>& source, int64_t step) {
   const std::vector<float> zeros(width);

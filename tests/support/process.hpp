@@ -15,7 +15,7 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  /// False if it has ended before.
+  /// False if the command ends before it has printed that many lines.
   bool read_lines(int count);
   void send(int signal) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The contract, stated naively. It shares no code with the lowering or the kernels.
+// A naive implementation of docs/operators.md and docs/reproducibility.md. It shares no code with
+// the lowering or the kernels.
 
 #include "tests/support/arrays.hpp"
 
@@ -16,7 +17,7 @@ Values gather(const Values& table, const Places& places, const Scalar& fill);
 Values scatter(DType dtype, Values table, const Places& places, const Values& src, Reduce reduce,
                bool include_self);
 
-/// In the accumulation type, which `dtype` is.
+/// The gradients of a scatter. They are computed in `dtype`, which must be an accumulation type.
 struct Shares {
   Values table;
   Values src;
@@ -28,7 +29,7 @@ Shares gradients(DType dtype, const Values& table, const Places& places, const V
 Places winners(const Values& table, const Places& places, const Values& src, Reduce reduce,
                bool include_self);
 
-/// One list, which is not empty.
+/// Reduces one list, which must not be empty.
 Scalar reduced(DType dtype, const Values& items, Reduce reduce);
 
 /// The type that a reduction accumulates in.
