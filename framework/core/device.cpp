@@ -23,7 +23,8 @@ DeviceProfile gpu_with(const Properties& gpu, int64_t max_lanes) {
 [[maybe_unused]] DeviceProfile cpu_with(int threads) {
   DeviceProfile cpu{.threads = threads, .multiprocessors = threads};
 #ifdef _SC_LEVEL2_CACHE_SIZE
-  // The shared cache keeps its default: systems report a whole socket's, which no job has alone.
+  // The shared cache keeps its default size: the system reports the cache of a whole socket, which
+  // a job rarely has to itself.
   static const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
   if (bytes > 0) cpu.private_cache_bytes = bytes;
 #endif

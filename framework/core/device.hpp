@@ -14,7 +14,7 @@ struct Tuning;
 struct DeviceProfile {
   std::string_view name = "cpu";
   bool is_gpu = false;
-  int64_t threads = 1;  ///< that run at once
+  int64_t threads = 1;  ///< how many can run at once
   int64_t private_cache_bytes = 512 << 10;
   int64_t shared_cache_bytes = 16 << 20;
 
@@ -22,18 +22,18 @@ struct DeviceProfile {
   int multiprocessors = 1;
   int max_team_size = 1024;
   int64_t max_league = INT32_MAX;
-  int64_t max_lanes = INT64_MAX;     ///< of one launch
-  int64_t scratch_bytes = 48 << 10;  ///< of one team
-  Tuning* tuning = nullptr;          ///< what has been measured on it
+  int64_t max_lanes = INT64_MAX;     ///< the most GPU threads in one launch
+  int64_t scratch_bytes = 48 << 10;  ///< the scratch memory of one team
+  Tuning* tuning = nullptr;          ///< tuning records for this device, if any
 };
 
-/// HIP counts the lanes of a launch in 32 bits.
+/// HIP counts the threads of a launch in 32 bits.
 inline constexpr int64_t hip_max_lanes = UINT32_MAX;
 
-/// The processor that this instance runs on.
+/// The profile of the processor that this instance runs on.
 DeviceProfile probe_device(const ExecutionSpace& space);
 
-/// If set, new contexts choose kernels and geometry for this device, and not for their own.
+/// If set, new contexts choose kernels and geometry for this device instead of the real one.
 inline std::optional<DeviceProfile> emulated_device;
 
 }  // namespace strew::detail

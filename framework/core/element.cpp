@@ -32,8 +32,8 @@ auto visit_type(DType type, Visitor visitor) {
   }
 }
 
-/// Of the two floats around an inexact value, the odd one: rounding that to 16 bits gives what
-/// rounding the value itself would.
+/// Rounds an inexact value to the neighbouring float whose last bit is odd. This avoids double
+/// rounding: rounding that float to 16 bits gives the same as rounding the value directly.
 float round_to_odd(long double value) {
   const auto nearest = static_cast<float>(value);
   if (nearest == value || std::isnan(nearest)) return nearest;

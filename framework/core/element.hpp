@@ -1,6 +1,6 @@
 #pragma once
 
-// Facts about element types, and single elements in host memory.
+// Properties of element types, and reading and writing single elements in host memory.
 
 #include <string>
 
@@ -33,13 +33,13 @@ STREW_INLINE constexpr int64_t size_of(DType type) {
   }
 }
 
-/// The type of each part of a complex number; any other type itself.
+/// The type of the real and imaginary parts of a complex type. Other types map to themselves.
 constexpr DType part_type(DType type) {
   if (!is_complex(type)) return type;
   return type == DType::complex64 ? DType::float32 : DType::float64;
 }
 
-/// Of a real floating type.
+/// The type in which a real floating type is summed: float32 for the 16-bit ones.
 constexpr DType accumulation_type(DType type) { return size_of(type) == 2 ? DType::float32 : type; }
 
 Scalar load_element(DType type, const void* address);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The errors of the command, and helpers for throwing. The operators' errors are in
+// The errors of the `strew` command, and helpers for throwing. The operators' errors are in
 // strew/error.hpp.
 
 #include <new>
@@ -26,13 +26,13 @@ inline const char* message_for(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
 }
 
-/// Throws an ArgumentError whose message is these parts.
+/// Throws an ArgumentError whose message is these parts, concatenated.
 template <class... Parts>
 [[noreturn]] void reject(const Parts&... parts) {
   throw ArgumentError(text(parts...));
 }
 
-/// Runs `body`. An operator's error keeps its type, and gets the message reword(message).
+/// Runs `body`. If it throws an operator's error, rethrows the same type with reword(message).
 template <class Reword, class Body>
 auto with_reworded_errors(const Reword& reword, const Body& body) {
   try {

@@ -23,8 +23,8 @@ void for_each_element(const ConstTensor& tensor, const Visit& visit) {
 /// The tensor itself if it is row-major, else a row-major copy.
 ConstTensor packed(const ConstTensor& tensor);
 
-/// The same values and strides in another type. Throws ArgumentError for a value that does not fit;
-/// its message counts the rows from `first_row`.
+/// A copy with the same strides and another element type, unless it has that type already. Throws
+/// ArgumentError for a value that does not fit; the message numbers the rows from `first_row`.
 ConstTensor converted(const ConstTensor& tensor, DType dtype, int64_t first_row = 0);
 
 /// A position as messages show it: a number for a vector, else coordinates.

@@ -14,10 +14,11 @@ namespace {
 struct Axis {
   int64_t stride = 0;
   int64_t steps = 0;
-  int64_t reach_below = 0;  // how far all axes with smaller strides can move together
+  int64_t reach_below = 0;  // the largest offset that all axes with smaller strides add up to
 };
 
-/// Whether moves along axes[0..top] can add up to `distance`, at least one of them not zero.
+/// Whether whole steps along axes[0..top] can add up to `distance`. Unless `has_moved`, at least
+/// one axis must take a step.
 bool can_cover(const Axis* axes, int top, int64_t distance, bool has_moved) {
   if (top < 0) return has_moved && distance == 0;
   const Axis& axis = axes[top];
@@ -31,7 +32,8 @@ bool can_cover(const Axis* axes, int top, int64_t distance, bool has_moved) {
   return false;
 }
 
-/// Whether two elements lie `distance` apart; they may be one only if `counts_itself`.
+/// Whether two elements lie `distance` apart in memory. An element is paired with itself only if
+/// `counts_itself`.
 bool has_elements_apart(const ConstTensor& tensor, int64_t distance, bool counts_itself) {
   std::array<Axis, max_rank> storage{};
   Axis* const axes = storage.data();

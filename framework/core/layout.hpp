@@ -21,7 +21,7 @@ bool is_row_major(const ConstTensor& tensor);
 /// The offset, in elements, of the element at a row-major position.
 int64_t offset_at(const ConstTensor& tensor, int64_t position);
 
-/// The offsets, in elements, that a tensor spans: from `first`, `length` of them.
+/// The range of offsets, in elements, from a tensor's lowest address to its highest.
 struct Span {
   int64_t first = 0;
   int64_t length = 0;
@@ -34,7 +34,7 @@ bool overlaps_itself(const ConstTensor& tensor);
 /// share elements if their spans intersect.
 bool may_share_elements(const ConstTensor& a, const ConstTensor& b);
 
-/// The one stride that leads through all elements in row-major order, if there is one.
+/// The stride of the tensor as a row-major flattened vector, if it can be flattened without a copy.
 std::optional<int64_t> flat_stride(const ConstTensor& tensor);
 
 /// The address `offset` elements from a tensor's first.
@@ -44,7 +44,7 @@ auto* address_at(const AnyTensor& tensor, int64_t offset) {
   return static_cast<Byte*>(tensor.data()) + offset * tensor.element_bytes();
 }
 
-/// Another window on the same memory.
+/// A view of the same memory with another shape and strides, like torch.as_strided.
 template <class AnyTensor>
 AnyTensor restrided(const AnyTensor& tensor, const Shape& shape, const Shape& strides,
                     int64_t offset = 0) {
@@ -56,7 +56,7 @@ AnyTensor restrided(const AnyTensor& tensor, const Shape& shape, const Shape& st
 /// The tensor with each dimension of stride 0 cut down to one element.
 ConstTensor without_repeats(const ConstTensor& tensor);
 
-/// NumPy's broadcasting; empty where the shapes do not allow it.
+/// NumPy's broadcasting. Returns nullopt if the shapes do not broadcast.
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 std::optional<Shape> broadcast_strides(const Shape& extents, const Shape& strides,
                                        const Shape& shape);

@@ -13,8 +13,9 @@ inline constexpr int64_t cache_line = 64;
 /// Where kernels expect their operands.
 inline constexpr Memory kernel_memory = on_gpu ? Memory::device : Memory::host;
 
-/// How far apart to put the `count` items of each of several threads. Hardware prefetchers stray
-/// across a whole page, and would otherwise steal the lines that a neighbour is updating.
+/// The stride between per-thread arrays of `count` items. It leaves a page between them, because a
+/// hardware prefetcher reads anywhere in a page and would take cache lines that another thread is
+/// updating.
 template <class T>
 constexpr int64_t private_stride(int64_t count) {
   return round_up(count, cache_line) + (on_gpu ? 0 : divide_up(4096, bytes_of<T>));
@@ -29,7 +30,7 @@ Tensor allocate(const char* label, DType dtype, const Shape& shape, Memory memor
 /// An uninitialised tensor with the strides of `model`.
 Tensor allocate_like(const char* label, const ConstTensor& model, Memory memory);
 
-/// A tensor that has no elements behind it, for dry calls.
+/// A tensor with a shape and a type but no data, for dry runs.
 Tensor meta_tensor(DType dtype, const Shape& shape, const Shape& strides);
 Tensor meta_tensor(DType dtype, const Shape& shape);
 
@@ -37,17 +38,17 @@ Tensor meta_tensor(DType dtype, const Shape& shape);
 /// so a repeated call allocates nothing.
 class Workspace {
  public:
-  /// Uninitialised, and valid until the workspace is rewound past it.
+  /// Uninitialised memory, valid until the innermost enclosing Scope ends.
   template <class T>
   T* take(int64_t count) {
     return static_cast<T*>(take_bytes(count * bytes_of<T>));
   }
 
-  /// What has been asked for and not handed back, and what is allocated.
+  /// The bytes that are currently taken, and the bytes that are allocated.
   [[nodiscard]] int64_t bytes_in_use() const;
   [[nodiscard]] int64_t bytes_held() const;
 
-  /// Hands back, when it ends, all that was taken during its life.
+  /// On destruction, makes everything that was taken since its construction available for reuse.
   class Scope {
    public:
     explicit Scope(Workspace& workspace) : workspace_(workspace), taken_(workspace.taken_) {}

@@ -1,6 +1,7 @@
 #pragma once
 
-// What code shared by host and device needs, without the cost of including Kokkos.
+// Macros and helpers for code that runs on both host and device. They do not include Kokkos'
+// headers, which are slow to compile.
 
 #include <bit>
 #include <cstdint>
@@ -16,8 +17,9 @@
 #define STREW_DEVICE_PASS 0
 #endif
 
-// For the loop that follows: it indexes an array that a GPU must keep in registers; it rarely
-// repeats, so that copies of it would only fill the instruction cache.
+// Put these before a loop. STREW_UNROLL_FULLY is for one that indexes an array which a GPU must
+// keep in registers. STREW_NO_UNROLL is for one that rarely repeats, where unrolling would only
+// fill the instruction cache.
 #if STREW_DEVICE_PASS
 #define STREW_UNROLL_FULLY _Pragma("unroll")
 #define STREW_NO_UNROLL _Pragma("unroll 1")
@@ -41,7 +43,7 @@ STREW_INLINE constexpr int64_t max(int64_t a, int64_t b) { return a < b ? b : a;
 STREW_INLINE constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 STREW_INLINE constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
 
-/// How many bits tell `count` things apart.
+/// The number of bits needed for the values 0 to `count` - 1.
 constexpr int bits_for(int64_t count) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(max(count, 1) - 1)));
 }

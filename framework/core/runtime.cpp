@@ -102,7 +102,7 @@ void Runtime::copy(void* to, Memory to_memory, const void* from, Memory from_mem
   if (bytes == 0) return;
   ++waits;
   if (to_memory == Memory::host && from_memory == Memory::host) {
-    copy_bytes(to, from, bytes);  // host launches return when they are done
+    copy_bytes(to, from, bytes);  // host kernels are synchronous, so no fence is needed
   } else if (to_memory == Memory::host) {
     copy_between<Host, Device>(*space, to, from, size);
   } else if (from_memory == Memory::host) {
@@ -126,7 +126,7 @@ ConstTensor Runtime::in_memory(const ConstTensor& tensor, Memory memory) const {
 }
 
 KokkosScope::KokkosScope(std::vector<std::string> arguments) {
-  // OpenMP's default, said aloud: otherwise Kokkos prints a page of advice on standard output.
+  // This is OpenMP's default, but if it is unset Kokkos prints a page of advice on standard output.
   if (std::getenv("OMP_PLACES") == nullptr) setenv("OMP_PROC_BIND", "false", 0);
   std::string flags;
   std::vector<char*> pointers;

@@ -14,11 +14,11 @@ namespace strew::detail {
 
 struct Launch;
 
-/// Facts that narrowed a choice before it was made, in the order in which they were found. Unused
-/// ones are empty.
+/// Facts that restricted the choice of a strategy, in the order in which they were found. Unused
+/// entries are empty.
 using Premises = std::array<std::string_view, 3>;
 
-/// What the last call did, for reports. The texts are static.
+/// The strategy that the last call used and why, for reports. The strings have static lifetime.
 struct Decision {
   std::string_view strategy;
   std::string_view policy;
@@ -42,11 +42,12 @@ class Region {
   bool is_open_;
 };
 
-/// The inside of a Context.
+/// The private state of a Context.
 struct Runtime {
   static Runtime& of(Context& context) { return *context.runtime_; }
 
-  /// A context without Kokkos. Its calls take stand-ins, check shapes and types, and stop there.
+  /// A context for dry runs, which needs no Kokkos. Calls on it take meta tensors, check shapes and
+  /// types, and launch nothing.
   static Context dry_context();
   [[nodiscard]] bool is_dry() const { return space == nullptr; }
 
@@ -55,7 +56,7 @@ struct Runtime {
   /// Copies after all earlier work on this instance, and waits for the copy.
   void copy(void* to, Memory to_memory, const void* from, Memory from_memory, int64_t bytes) const;
 
-  /// Copies everything that two tensors with the same shape and strides span.
+  /// Copies the whole address range of a tensor to one with the same shape and strides.
   void copy_span(const Tensor& to, const ConstTensor& from) const;
 
   /// The tensor itself if it lives in `memory`, else a copy there with the same strides.
@@ -71,7 +72,7 @@ struct Runtime {
   /// Zeroes a few bytes after all earlier work on this instance, and does not wait.
   void clear(void* address, int bytes) const;
 
-  /// A zero in the workspace, for kernels to update.
+  /// A zero-initialised value in the workspace, such as a flag or counter for kernels to update.
   template <class T>
   T* scratch_zero() {
     T* const address = workspace.take<T>(1);
@@ -80,18 +81,19 @@ struct Runtime {
   }
 
   std::shared_ptr<const ExecutionSpace> space{};
-  int64_t threads = 1;  ///< of the instance, whatever device is emulated
+  int64_t threads = 1;  ///< the instance's real concurrency, even if a device is emulated
   DeviceProfile device{};
-  std::shared_ptr<Tuning> tuning{};  ///< owns that of the device
+  std::shared_ptr<Tuning> tuning{};  ///< owns `device.tuning`
   Workspace workspace{};
   Decision decision{};
-  mutable int64_t waits = 0;                ///< how often a copy has waited for the instance
+  mutable int64_t waits = 0;                ///< the number of blocking copies so far
   std::vector<Launch>* launches = nullptr;  ///< if set, every launch is added to it
-  bool has_guessed = false;  ///< a dry call took the largest value for a count that needs the data
+  /// A dry run needed a count that depends on the data, and assumed the largest possible.
+  bool has_guessed = false;
 };
 
-/// Kokkos' initialize and finalize. The arguments are a program name and --kokkos-* flags.
-/// A bad flag is an ArgumentError.
+/// Initialises Kokkos, and finalises it on destruction. The arguments are a program name and
+/// --kokkos-* flags. A bad flag is an ArgumentError.
 class KokkosScope {
  public:
   explicit KokkosScope(std::vector<std::string> arguments);

@@ -33,7 +33,7 @@ ConstTensor::ConstTensor(const void* data, DType dtype, const Shape& shape, cons
                                      element_bytes_, " bytes, not ", element_bytes));
   }
   if (dtype == DType::opaque)
-    detail::element_count({size_, element_bytes_});  // the bytes must fit too
+    detail::element_count({size_, element_bytes_});  // throws if the byte count overflows
   if (data == nullptr && size_ > 0) {
     throw ArgumentError(detail::text("a tensor of shape ", shape, " has a null pointer"));
   }

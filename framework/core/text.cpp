@@ -7,7 +7,8 @@
 namespace strew {
 namespace {
 
-/// The shortest digits that identify the value. All that a double cannot hold are integers.
+/// The shortest text that reads back as the value. The only values of a Scalar that a double cannot
+/// hold are 64-bit integers, so anything else is printed as a double.
 std::string digits(long double value) {
   std::array<char, 64> buffer{};
   char* const last = buffer.data() + buffer.size();

@@ -9,7 +9,8 @@ bool moves_along(const Window& window, int dim) {
   return window.shape[dim] > 1 && window.strides[dim] != 0;
 }
 
-/// A step within a dimension is shorter than one step of the dimension before it.
+/// The dimension of a row-major array that this stride steps along: the first whose own stride is
+/// no larger.
 int dimension_with(const Shape& array_strides, int64_t stride) {
   int dim = 0;
   while (array_strides[dim] > std::abs(stride)) ++dim;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Views of an array that need not be in memory, and the part of the array that they reach.
+// Strided views of an array that need not be in memory, such as a dataset in a file, and the part
+// of the array that must be read for each.
 
 #include <functional>
 
@@ -8,7 +9,7 @@
 
 namespace strew::detail {
 
-/// The element at point p is the array's at offset + p . strides.
+/// A strided view: its element at coordinates p is the array's at offset + dot(p, strides).
 struct Window {
   static Window onto(const Shape& shape) { return {shape, row_major_strides(shape)}; }
 
@@ -17,7 +18,7 @@ struct Window {
   int64_t offset = 0;
 };
 
-/// Along each dimension of an array, `count` places from `start` on, `step` apart.
+/// A hyperslab, as in HDF5: along each dimension, `count` coordinates from `start`, `step` apart.
 struct Box {
   Shape start;
   Shape step;
@@ -33,11 +34,11 @@ inline ConstTensor seen_through(const ConstTensor& tensor, const Window& window)
   return restrided(tensor, window.shape, window.strides, window.offset);
 }
 
-/// What a window reaches of a row-major array, of which it was made by slicing, permuting and
-/// expanding.
+/// The part of a row-major array that a window reads. The window must have been made from the array
+/// by slicing, permuting and expanding.
 Box box_around(const Shape& array, const Window& window);
 
-/// That window, on a tensor that holds just its box.
+/// The same view, of a tensor that holds only the part given by `box_around`.
 ConstTensor seen_in_box(const Shape& array, Window window, const ConstTensor& box);
 
 /// The strides that the box's elements have in an array with these strides.

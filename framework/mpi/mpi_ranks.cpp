@@ -13,7 +13,7 @@ int ask(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
   return answer;
 }
 
-/// MPI counts in ints.
+/// Splits a transfer into pieces, because MPI's counts are ints.
 template <class Byte, class Transfer>
 void in_pieces(Byte* data, int64_t bytes, const Transfer& transfer) {
   constexpr int64_t piece = int64_t{1} << 30;
@@ -26,13 +26,13 @@ void in_pieces(Byte* data, int64_t bytes, const Transfer& transfer) {
 MpiRanks::MpiRanks(MPI_Comm communicator)
     : Ranks(ask(MPI_Comm_rank, communicator), ask(MPI_Comm_size, communicator)) {
   MPI_Comm_dup(communicator, &communicator_);
-  MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);  // no call's result is looked at
+  MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);  // return codes are not checked
 }
 
 MpiRanks::~MpiRanks() {
-  int is_over = 0;
-  MPI_Finalized(&is_over);
-  if (is_over == 0) MPI_Comm_free(&communicator_);
+  int is_finalized = 0;
+  MPI_Finalized(&is_finalized);
+  if (is_finalized == 0) MPI_Comm_free(&communicator_);
 }
 
 void MpiRanks::gather_bytes(const void* mine, void* all, int64_t bytes) {

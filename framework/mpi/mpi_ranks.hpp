@@ -6,7 +6,8 @@
 
 namespace strew::detail {
 
-/// The ranks of a communicator, on a duplicate of it.
+/// The ranks of an MPI communicator. It uses a duplicate, so its messages cannot mix with the
+/// caller's.
 class MpiRanks final : public Ranks {
  public:
   explicit MpiRanks(MPI_Comm communicator);

@@ -8,10 +8,10 @@
 namespace strew::detail {
 namespace {
 
-/// The kinds of error that keep their type between ranks. Any other is a lack of resources.
+/// The error types that keep their type when sent to other ranks. Any other becomes the last one.
 template <class... Kinds>
 struct ErrorKinds {
-  /// Counts from 1.
+  /// The position of the error's type in `Kinds`, from 1, so that 0 can mean no error.
   static char number_of(const std::exception& error) {
     char number = 0;
     (void)((++number, dynamic_cast<const Kinds*>(&error) != nullptr) || ...);
@@ -29,12 +29,12 @@ using SharedErrors = ErrorKinds<IndexError, ArgumentError, DeckError, DataError,
 
 void Ranks::collectively(const std::function<void()>& work) {
   if (size_ == 1) return work();
-  agreed_ = nullptr;
+  shared_error_ = nullptr;
   try {
     work();
   } catch (const std::exception& error) {
-    if (agreed_) std::rethrow_exception(agreed_);
-    agree(&error);
+    if (shared_error_) std::rethrow_exception(shared_error_);
+    throw_if_any_failed(&error);
   }
   check_for_failures();
 }
@@ -47,15 +47,15 @@ std::string Ranks::on_first(const std::function<std::string()>& work) {
   return broadcast(std::move(content), 0);
 }
 
-void Ranks::agree(const std::exception* mine) {
+void Ranks::throw_if_any_failed(const std::exception* mine) {
   const char kind = mine != nullptr ? SharedErrors::number_of(*mine) : '\0';
   std::string kinds(static_cast<std::size_t>(size_), '\0');
   gather_bytes(&kind, kinds.data(), 1);
   const std::size_t failed = kinds.find_first_not_of('\0');
   if (failed == std::string::npos) return;
   const std::string message = mine != nullptr ? message_for(*mine) : "";
-  agreed_ = SharedErrors::make(kinds[failed], broadcast(message, static_cast<int>(failed)));
-  std::rethrow_exception(agreed_);
+  shared_error_ = SharedErrors::make(kinds[failed], broadcast(message, static_cast<int>(failed)));
+  std::rethrow_exception(shared_error_);
 }
 
 std::string Ranks::broadcast(std::string content, int root) {
@@ -76,13 +76,13 @@ void Ranks::exchange(const void* from, const PerRank& sent, void* to, const PerR
 void Ranks::exchange(const Runtime& runtime, const ConstTensor& from, const PerRank& sent,
                      const Tensor& to, const PerRank& received, int64_t item_elements) {
   const bool is_staged = to.memory() != Memory::host;
-  const Tensor landing = is_staged ? allocate("strew::exchange", to.dtype(), to.shape()) : to;
-  exchange(runtime.in_memory(from, Memory::host).data(), sent, landing.data(), received,
+  const Tensor host_buffer = is_staged ? allocate("strew::exchange", to.dtype(), to.shape()) : to;
+  exchange(runtime.in_memory(from, Memory::host).data(), sent, host_buffer.data(), received,
            item_elements * size_of(to.dtype()));
-  if (is_staged) runtime.copy_span(to, landing);
+  if (is_staged) runtime.copy_span(to, host_buffer);
 }
 
-PerRank Ranks::arrivals(const PerRank& sent) {
+PerRank Ranks::receive_counts(const PerRank& sent) {
   const PerRank ones(sent.size(), 1);
   PerRank received(sent.size());
   exchange(sent.data(), ones, received.data(), ones, bytes_of<int64_t>);

@@ -13,11 +13,11 @@ namespace strew::detail {
 /// One number for each rank.
 using PerRank = std::vector<int64_t>;
 
-/// The processes that work together. This class is one process alone; MpiRanks is many.
+/// A group of cooperating processes. This base class is a single process; MpiRanks uses MPI.
 ///
-/// All ranks make the same calls in the same order, inside `collectively`. Each call begins by
-/// asking whether a rank has failed, and that is the call which a failed rank answers. So none
-/// waits for another that has left.
+/// All ranks make the same calls in the same order, inside `collectively`. Each call begins with an
+/// allgather of error states, which a rank that has thrown joins from its handler. So no rank waits
+/// for ever for one that has failed.
 class Ranks {
  public:
   Ranks() = default;
@@ -29,15 +29,15 @@ class Ranks {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_first() const { return rank_ == 0; }
 
-  /// If the work throws on any rank, all throw the error of the lowest such rank. The work must
-  /// not catch what the other members throw.
+  /// If the work throws on any rank, all throw the error of the lowest such rank. The work must not
+  /// catch errors from this class's other member functions.
   void collectively(const std::function<void()>& work);
 
-  /// The first rank does the work, and all get its text or its error.
+  /// Runs the work on rank 0 only. Every rank gets its result or its error.
   std::string on_first(const std::function<std::string()>& work);
 
-  /// Comes before a collective call of another library.
-  void check_for_failures() { agree(nullptr); }
+  /// Throws if another rank has failed. Call it before a collective call of another library.
+  void check_for_failures() { throw_if_any_failed(nullptr); }
 
   template <class T>
   std::vector<T> allgather(const T& mine) {
@@ -48,16 +48,17 @@ class Ranks {
     return all;
   }
 
-  /// Rank r gets `sent[r]` consecutive items, and sends `received[r]`. All is in host memory.
+  /// An all-to-all in host memory: sends `sent[r]` consecutive items to rank r, and receives
+  /// `received[r]` from it.
   void exchange(const void* from, const PerRank& sent, void* to, const PerRank& received,
                 int64_t item_bytes);
 
-  /// The same between packed tensors in any memory, with items of so many elements.
+  /// The same for contiguous tensors in any memory. An item has `item_elements` elements.
   void exchange(const Runtime& runtime, const ConstTensor& from, const PerRank& sent,
                 const Tensor& to, const PerRank& received, int64_t item_elements);
 
   /// How many items each rank will send to this one.
-  PerRank arrivals(const PerRank& sent);
+  PerRank receive_counts(const PerRank& sent);
 
  protected:
   Ranks(int rank, int size) : rank_(rank), size_(size) {}
@@ -68,12 +69,13 @@ class Ranks {
                               const PerRank& received, int64_t item_bytes);
 
  private:
-  void agree(const std::exception* mine);
+  /// Exchanges error states, and throws the lowest failed rank's error if there is one.
+  void throw_if_any_failed(const std::exception* mine);
   std::string broadcast(std::string content, int root);
 
   int rank_ = 0;
   int size_ = 1;
-  std::exception_ptr agreed_;  ///< the error that is on its way out on all ranks
+  std::exception_ptr shared_error_;  ///< the error that all ranks are already throwing
 };
 
 }  // namespace strew::detail

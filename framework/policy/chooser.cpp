@@ -112,7 +112,8 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     choice = heuristic(direction, features, device);
     const auto is_legal = [&](int64_t number) {
       const auto strategy = static_cast<Strategy>(number);
-      // Cells for a huge destination could exhaust the memory just by being tried.
+      // These keep an accumulator per destination. For a huge destination, even trying them while
+      // tuning could exhaust the memory.
       const bool has_accumulators = strategy == Strategy::streamed || strategy == Strategy::chunked;
       return why_illegal(direction, strategy, features).empty() && is_built_for(device, strategy) &&
              !(has_accumulators &&

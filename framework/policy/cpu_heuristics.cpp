@@ -18,7 +18,7 @@ bool is_small(const Features& f, const DeviceProfile& device) {
   return chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
 }
 
-/// Why to update in place; empty if not to.
+/// The reason to choose `direct`, or empty if it should not be chosen.
 std::string_view reason_for_direct(const Features& f, const DeviceProfile& device) {
   if (!why_illegal(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
       (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
@@ -29,7 +29,7 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
     const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
     return is_sequential ? "each thread updates whole slices in place" : "";
   }
-  // Every owner reads all indices, which only a few threads can afford.
+  // A thread that owns a range of rows still reads all indices, so this suits only a few threads.
   if (device.threads > threshold::few_threads || f.index_per_slice) return {};
   if (f.looks_sorted) {
     return f.width == 1 && f.count <= f.extent ? "sorted indices that rarely repeat need no groups"
@@ -44,7 +44,7 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   return {};
 }
 
-/// Why to give each thread a chunk of the list and cells of its own; empty if not to.
+/// The reason to choose `chunked`, or empty if it should not be chosen.
 std::string_view reason_for_chunks(const Features& f, const DeviceProfile& device) {
   const int64_t threads = chunk_count(device, f.count, row_cost(f));
   if (threads == 1 || f.slices >= threads || f.looks_sorted ||
@@ -63,7 +63,8 @@ std::string_view reason_for_chunks(const Features& f, const DeviceProfile& devic
   return pays ? "lists are so long that threads can share them, once they are counted" : "";
 }
 
-bool has_bands(const Features& f, const DeviceProfile& device) {
+/// Whether `streamed` should process bands of interleaved slices.
+bool should_stream_bands(const Features& f, const DeviceProfile& device) {
   if (f.interleaved == 1 || is_small(f, device) ||
       (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list)) {
     return false;
@@ -74,8 +75,9 @@ bool has_bands(const Features& f, const DeviceProfile& device) {
          why_illegal(Direction::scatter, Strategy::streamed, f).empty();
 }
 
-/// Where `direct` would first have to count the lists, or cannot run, cells save a pass.
-bool threads_own_accumulators(const Features& f, const DeviceProfile& device) {
+/// Whether `streamed` should give each thread a range of rows. That saves a pass where `direct`
+/// cannot run, or would first have to count the lists.
+bool should_stream_row_ranges(const Features& f, const DeviceProfile& device) {
   if ((f.works_in_place && !f.may_need_runs) || f.is_grouped || f.looks_sorted ||
       f.has_frequent_keys || f.count < 2 * f.extent) {
     return false;
@@ -93,7 +95,7 @@ int64_t widest_band(const Features& f, const DeviceProfile& device) {
 }
 
 int64_t stream_owners(const Features& f, const DeviceProfile& device) {
-  // Every owner reads all indices, which only a few threads can afford.
+  // A thread that owns a range of rows still reads all indices, so this suits only a few threads.
   if (f.slices > 1 || !f.has_fast_kernels || f.has_hot_keys ||
       device.threads > threshold::few_threads)
     return 1;
@@ -106,11 +108,11 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   if (f.is_grouped && f.keeps_last && f.count >= 2 * f.extent) {
     return {by_rows(Direction::scatter, f).strategy, "a plan knows the last of each list"};
   }
-  if (has_bands(f, device)) {
+  if (should_stream_bands(f, device)) {
     return {Strategy::streamed, "each thread takes bands of columns, which fit in its cache"};
   }
   if (const auto why = reason_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
-  if (threads_own_accumulators(f, device)) {
+  if (should_stream_row_ranges(f, device)) {
     return {Strategy::streamed, "each thread owns a range of rows, which nearly fits in its cache"};
   }
   if (const auto why = reason_for_direct(f, device); !why.empty()) return {Strategy::direct, why};

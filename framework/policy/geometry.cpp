@@ -7,7 +7,7 @@
 namespace strew::detail {
 namespace {
 
-/// The least multiple of `unit` that holds `wanted`, but at most `limit` and at least one unit.
+/// `wanted` rounded up to a multiple of `unit`, but at most `limit` and at least one unit.
 int whole_units(int64_t wanted, int64_t unit, int64_t limit) {
   return static_cast<int>(max(min(divide_up(wanted, unit), limit / unit), 1) * unit);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The work mappings of the team kernels, and the launch geometry that follows from each. A kernel
-// and its geometry use the same mapping, so they cannot disagree.
+// How the team kernels map work items to lanes, and the league and team sizes that follow. A kernel
+// and its launch use the same mapping, so they cannot disagree.
 
 #include <string>
 
@@ -39,7 +39,7 @@ struct Geometry : Tiling {
   int64_t scratch_bytes = 0;
 };
 
-/// What a report says of one launch. Only a team kernel has a geometry.
+/// One kernel launch, as reports show it. Only a team kernel has a geometry.
 struct Launch {
   std::string label;
   std::string work;
@@ -51,10 +51,11 @@ struct Launch {
 Geometry team_geometry(KernelFamily family, int64_t items, int most_per_lane,
                        const DeviceProfile& device);
 
-/// The kernels that fold runs of groups.
+/// The team kernels that reduce groups, one run at a time. The `many` ones are for wide rows when
+/// there are at least threshold::many_indices indices.
 enum class FoldKernel : std::uint8_t { scalars, narrow, wide, many, many_aligned };
 
-/// What one lane does with a run of rows: it holds `words` of `word_elements` columns each, and
+/// How a lane reduces a run of rows: it handles `words` words of `word_elements` columns each, and
 /// loads `depth` rows before it combines any.
 struct RowMapping {
   int word_elements;
@@ -81,17 +82,18 @@ STREW_INLINE constexpr RowMapping mapping_of(FoldKernel kernel, int64_t element_
   }
 }
 
-/// An item is one lane's part of one run. Runs follow each other with no regard to warps, so no
-/// width leaves lanes idle.
+/// For the kernels that reduce rows. An item is one lane's columns of one run. Runs are not aligned
+/// to warps, so no row width leaves lanes idle.
 Geometry row_fold_geometry(const RowMapping& mapping, int64_t runs, int64_t width,
                            const DeviceProfile& device);
 
-/// Where the `i`-th value that a team stages lies in its scratch. The gaps keep lanes that read
-/// runs of equal length out of each other's banks.
+/// The position of the `i`-th staged value in a team's scratch memory. The padding avoids bank
+/// conflicts between lanes that read runs of equal length.
 STREW_INLINE int staged_place(int i) { return i + i / threshold::scratch_banks; }
 
-/// An item is a group or a member, and a tile stays within one slice. The scratch has room for the
-/// members of a tile, and for `overhang` more of a run that starts in it.
+/// For the kernel that reduces scalars. Each slice has `places` items, one per group and one per
+/// member (a merge path), and a tile stays within one slice. The scratch has room for the members
+/// of a tile, and for `overhang` more to finish a run that starts in it.
 Geometry scalar_fold_geometry(int64_t slices, int64_t places, int64_t overhang,
                               int64_t accumulator_bytes, const DeviceProfile& device);
 

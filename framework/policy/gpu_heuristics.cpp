@@ -3,7 +3,7 @@
 namespace strew::detail {
 namespace {
 
-/// Why to use atomics; empty if not to.
+/// The reason to choose `atomic`, or empty if it should not be chosen.
 std::string_view reason_for_atomics(const Features& f) {
   if (!why_illegal(Direction::scatter, Strategy::atomic, f).empty() || f.must_fold ||
       f.is_grouped || f.has_hot_keys || f.looks_sorted ||

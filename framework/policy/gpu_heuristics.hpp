@@ -9,7 +9,7 @@ namespace strew::detail {
 Choice gpu_gather_heuristic(const Features& features);
 Choice gpu_scatter_heuristic(const Features& features, const DeviceProfile& device);
 
-/// The team kernel that stands for a strategy which folds groups.
+/// The team kernel that runs one of the strategies that reduce groups.
 FoldKernel fold_kernel_for(Strategy strategy, const Features& features,
                            const DeviceProfile& device);
 

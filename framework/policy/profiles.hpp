@@ -24,12 +24,12 @@ constexpr DeviceProfile amd_gpu(std::string_view name, int multiprocessors, int6
   return gpu;
 }
 
-/// The GPUs whose choices can be made on any machine: the SXM models of NVIDIA's, one of the two
-/// dies of an MI250X, and an MI300X.
+/// The GPUs that can be emulated on any machine: NVIDIA's SXM models, one of the two dies of an
+/// MI250X, and an MI300X.
 inline constexpr std::array named_gpus{nvidia_gpu("h100", 132, 50), nvidia_gpu("a100", 108, 40),
                                        amd_gpu("mi250x", 110, 8), amd_gpu("mi300", 304, 4)};
 
-/// Nothing if there is none of that name.
+/// Returns nullopt for an unknown name.
 inline std::optional<DeviceProfile> gpu_named(std::string_view name) {
   for (const DeviceProfile& gpu : named_gpus) {
     if (gpu.name == name) return gpu;

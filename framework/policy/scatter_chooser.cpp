@@ -8,7 +8,7 @@ bool takes_indices_per_slice(Strategy strategy) {
          strategy == Strategy::atomic;
 }
 
-/// Chooses from what is known, and chooses again whenever a choice brings a new fact to light.
+/// Chooses a strategy, and chooses again if it turns out to need another input or to be illegal.
 class ScatterChooser {
  public:
   ScatterChooser(ScatterFacts& facts, const DeviceProfile& device, Strategy forced)
@@ -16,7 +16,7 @@ class ScatterChooser {
 
   ScatterChoice decide() {
     choose_for(first_input());
-    if (is_forced()) forced_ = choice_.strategy;  // a GPU may have put another in its place
+    if (is_forced()) forced_ = choice_.strategy;  // a GPU replaces a CPU-only strategy
     const std::string_view first_reason = choice_.reason;
 
     if (features_.index_per_slice && !takes_indices_per_slice(choice_.strategy) &&
@@ -40,7 +40,7 @@ class ScatterChooser {
  private:
   [[nodiscard]] bool is_forced() const { return forced_ != Strategy::automatic; }
 
-  /// Groups that are at hand, unless a strategy that does not sort may beat them.
+  /// The input to try first: existing groups, unless a strategy that does not sort may be faster.
   ScatterInput first_input() {
     if (facts_.grouped == Grouped::no) return ScatterInput::indices;
     if (facts_.grouped == Grouped::without_indices) return ScatterInput::groups;
@@ -58,7 +58,7 @@ class ScatterChooser {
            folds_groups(choice_.strategy);
   }
 
-  /// The groups may have another shape of row than the indices, and so get another kernel.
+  /// Chooses again, because the grouped problem may have another row shape and need another kernel.
   void switch_to_groups() {
     const Choice earlier = choice_;
     choose_for(ScatterInput::groups);

@@ -10,21 +10,23 @@ namespace strew::detail {
 /// What the kernels of a scatter read to find each contribution's destination.
 enum class ScatterInput : std::uint8_t {
   indices,   ///< the indices, as they are laid out
-  one_list,  ///< keys that include the slice, if each slice has its own indices
+  one_list,  ///< combined keys that merge slices with their own indices into one list
   groups,    ///< the contributions, grouped by destination before this choice
 };
 
-/// Whether there are such groups, and why.
+/// Whether the contributions are grouped already, and why. `without_indices` means that there are
+/// only groups, as in a fused operator.
 enum class Grouped : std::uint8_t { no, by_plan, for_winners, without_indices };
 
-/// What can be known of a scatter. The functions may pass over the indices, so they are called
-/// only if their answer matters.
+/// What the chooser can ask about a scatter. The functions may make a pass over the indices, so
+/// they are called only if their answer matters.
 class ScatterFacts {
  public:
   Grouped grouped = Grouped::no;
   bool has_strided_keys = true;  ///< one index addresses the destination, with a single stride
 
-  /// The problem with this input. The one that was described last is the one to run.
+  /// The features of the problem when lowered for this input. The last problem described is the one
+  /// that will run.
   virtual Features describe(ScatterInput input) = 0;
 
   /// Counts the keys of that problem, and is true only if no list exceeds one run.

@@ -10,7 +10,8 @@ namespace {
 
 int64_t least_grain(int64_t item_bytes) { return divide_up(threshold::inline_bytes, item_bytes); }
 
-/// It spares small calls a division.
+/// Whether the work is small enough for the calling thread. It avoids a division, which small calls
+/// would notice; the first two tests keep the product from overflowing.
 bool runs_inline(int64_t items, int64_t item_bytes) {
   return items < threshold::inline_bytes && item_bytes < threshold::inline_bytes &&
          items * item_bytes <= threshold::inline_bytes;

@@ -33,12 +33,12 @@ STREW_THRESHOLD(int64_t, row_overhead_bytes, 16);
 
 /// Indices that a host kernel checks at a time.
 STREW_THRESHOLD(int64_t, key_block, 256);
-/// How many items ahead of its use a list is prefetched.
+/// How many items ahead a kernel prefetches an array that it reads in order.
 STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
 /// The most rows, and the bytes, that a kernel prefetches ahead.
 STREW_THRESHOLD(int64_t, prefetch_rows, 64);
 STREW_THRESHOLD(int64_t, prefetch_bytes, 4096);
-/// `wide` folds its rows so fast that it must look farther.
+/// `wide` consumes rows so fast that it must prefetch farther ahead.
 STREW_THRESHOLD(int64_t, wide_prefetch_bytes, 12 << 10);
 /// Of a longer row only this much is prefetched; the hardware picks up from there.
 STREW_THRESHOLD(int64_t, prefetch_row_bytes, 1024);
@@ -46,62 +46,68 @@ STREW_THRESHOLD(int64_t, prefetch_row_bytes, 1024);
 /// The longest rows that `narrow` takes.
 STREW_THRESHOLD(int64_t, narrow_gather_bytes, 64);
 STREW_THRESHOLD(int, narrow_scatter_width, 4);
-/// Accumulators that `wide` and `strided` hold in registers, and by what factor the blocks shrink
-/// for the rest of a row.
+/// The bytes of accumulators that `wide` and `strided` hold in registers, and the factor by which
+/// these blocks of columns shrink for the remainder of a row.
 STREW_THRESHOLD(int, wide_fold_bytes, 256);
 STREW_THRESHOLD(int, strided_fold_bytes, 64);
 STREW_THRESHOLD(int, fold_block_step, 2);
-/// Runs of sorted scalars that are folded at once.
+/// How many runs of sorted scalars one thread reduces at the same time.
 STREW_THRESHOLD(int, runs_side_by_side, 4);
-/// Rows wider than this are shared among tasks.
+/// Rows with more columns than this are split among tasks.
 STREW_THRESHOLD(int64_t, fold_task_columns, 16 << 10);
-/// A fold whose partial results would take the workspace beyond this many bytes per index goes in
-/// slabs, of a multiple of so many columns.
+/// If a reduction's partial results would take the workspace beyond `workspace_per_index` bytes per
+/// index, it is done in slabs, whose widths are multiples of `slab_columns`.
 STREW_THRESHOLD(int64_t, workspace_per_index, 24);
 STREW_THRESHOLD(int64_t, slab_columns, 64);
-/// Gradients and winners take this many columns of a run at a time, and prefetch so many members
-/// ahead.
+/// The kernels for gradients and winners process `list_patch` columns of a run at a time, and
+/// prefetch `list_lookahead` members ahead.
 STREW_THRESHOLD(int64_t, list_patch, 128);
 STREW_THRESHOLD(int64_t, list_lookahead, 24);
-/// A gather assembles this much before it writes past the cache.
+/// A gather buffers this many bytes before it writes them with non-temporal stores.
 STREW_THRESHOLD(int64_t, staging_bytes, 1024);
 /// Slices with at most this many indices are read several at a time.
 STREW_THRESHOLD(int64_t, short_list, 32);
 
-/// `streamed` and `binned` visit every destination, so they need an index for each few of them.
+/// `streamed` and `binned` visit every destination, so they are chosen only if there are at most
+/// this many destinations per index.
 STREW_THRESHOLD(int64_t, destinations_per_index, 4);
-/// Up to this many threads, one stream over cached destinations beats sorting or binning first.
+/// Up to this many threads, a single pass into destinations that fit in cache beats sorting or
+/// binning first.
 STREW_THRESHOLD(int64_t, few_threads, 4);
-/// `streamed` reads at least so many interleaved slices together, and prefetches so many of their
-/// indices ahead.
+/// `streamed` reads at least `min_band` interleaved slices together, and prefetches
+/// `band_read_ahead` of their indices ahead.
 STREW_THRESHOLD(int64_t, min_band, 8);
 STREW_THRESHOLD(int64_t, band_read_ahead, 256);
-/// Bytes of indices that can be checked in the time it takes to copy one of the destination.
+/// How many bytes of indices can be checked in the time it takes to back up one byte of the
+/// destination.
 STREW_THRESHOLD(int64_t, backup_cost, 3);
 /// With more slices than this, one sort that serves them all beats binning each.
 STREW_THRESHOLD(int64_t, binned_slices, 4);
-/// From this mean length of a list on, folding a plan's groups of scalars beats binning them anew.
+/// From this mean list length on, reducing a plan's groups of scalars beats binning them again.
 STREW_THRESHOLD(int64_t, grouped_mean_list, 8);
-/// A bin's keys are 16 bits wide, and a tile writes to all bins at once.
+/// Limits of `binned`: keys within a bin are stored in 16 bits, and a tile writes to all bins at
+/// once.
 STREW_THRESHOLD(int, max_bin_bits, 16);
 STREW_THRESHOLD(int64_t, max_bins, 4096);
 STREW_THRESHOLD(int64_t, min_tile, 16 << 10);
 STREW_THRESHOLD(int64_t, tile_items_per_bin, 128);
 STREW_THRESHOLD(int64_t, prefetch_tiles, 2);
 
-/// `chunked` needs this many contributions per thread and destination; in fixed order so many for
-/// each other thread, as one thread joins what the chunks leave of unfinished runs.
+/// `chunked` needs `free_chunk_list` contributions per thread and destination if the order does not
+/// matter. Otherwise it needs `ordered_chunk_list` times the number of other threads, because a
+/// single thread joins the runs that cross chunks.
 STREW_THRESHOLD(int64_t, free_chunk_list, 4);
 STREW_THRESHOLD(int64_t, ordered_chunk_list, 640);
 STREW_THRESHOLD(int64_t, ordered_chunk_threads, 32);
 STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
 
-/// `direct` is tried up to this mean length of a list; beyond it, some list will exceed a run.
+/// `direct` is tried up to this mean list length. Beyond it, some list probably exceeds one run.
 STREW_THRESHOLD(int64_t, direct_mean_list, 128);
-/// Its proof that none does has this many indices per counter, and at least so many counters.
+/// To prove that no list exceeds one run, `direct` counts the keys. It uses one counter for every
+/// `keys_per_counter` indices, and at least `min_counters`.
 STREW_THRESHOLD(int64_t, keys_per_counter, 64);
 STREW_THRESHOLD(int64_t, min_counters, 4096);
-/// It does not prefetch the rows of a block whose first, middle and last lie this close.
+/// `direct` does not prefetch for a block of keys whose first, middle and last rows lie this close.
 STREW_THRESHOLD(int64_t, close_bytes, 256 << 10);
 /// Up to this size, a row costs less to update at random than to sort.
 STREW_THRESHOLD(int64_t, direct_row_bytes, 128);
@@ -111,26 +117,29 @@ STREW_THRESHOLD(int64_t, sampled_count, 32 << 10);
 STREW_THRESHOLD(int, sample_size, 256);
 /// A destination with this many of the samples is hot, and is reduced by all threads together.
 STREW_THRESHOLD(int, hot_samples, 16);
-/// With this many it dominates, and is taken out before the rest are binned.
+/// One with this many is dominant, and is filtered out before the rest are binned.
 STREW_THRESHOLD(int, dominant_samples, 64);
-/// One with this many probably has a list of more than one run.
+/// One with this many is frequent: its list is probably longer than one run.
 STREW_THRESHOLD(int, frequent_samples, 4);
 STREW_THRESHOLD(int, max_hot_keys, 4);
 
-/// One counting pass sorts when it needs at most this many counters per index, and in all.
+/// The sort takes a single counting pass if that needs at most `counters_per_index` counters per
+/// index, and the extent is at most `counting_sort_extent`.
 STREW_THRESHOLD(int64_t, counters_per_index, 2);
 STREW_THRESHOLD(int64_t, counting_sort_extent, 2 << 20);
+/// With more counters than this, the sort prefetches them.
 STREW_THRESHOLD(int64_t, cached_counters, 128 << 10);
+/// Bits per pass of the radix sort, for long chunks and for short ones.
 STREW_THRESHOLD(int, host_digit_bits, 11);
 STREW_THRESHOLD(int, small_digit_bits, 8);
 
-/// The largest team. Kernels are compiled to have registers for it.
+/// The largest team. Kernels are compiled with this launch bound.
 STREW_THRESHOLD(int, max_team_size, 256);
-/// Registers for a lane: of most kernels, of those that hold more, and of those that hold most.
+/// The register budget of a lane: for most kernels, for heavier ones, and for the heaviest.
 STREW_THRESHOLD(int, lane_registers, 64);
 STREW_THRESHOLD(int, more_lane_registers, 80);
 STREW_THRESHOLD(int, most_lane_registers, 128);
-/// Larger launches loop.
+/// With more tiles than this, each team loops over several.
 STREW_THRESHOLD(int64_t, max_league, 1 << 22);
 /// On a CPU, at most this many threads share the lanes of a team.
 STREW_THRESHOLD(int, host_team_threads, 4);
@@ -138,12 +147,14 @@ STREW_THRESHOLD(int, host_team_threads, 4);
 STREW_THRESHOLD(int, words_per_lane, 4);
 /// Items that a lane of an element-wise kernel takes.
 STREW_THRESHOLD(int, items_per_lane, 4);
-/// What one lane reads between two counters of a scan.
+/// The bytes that one lane reads for each counter of a scan.
 STREW_THRESHOLD(int64_t, scan_chunk_bytes, 32);
 
-/// From this many indices on, a lane of a fold takes more columns of fewer rows at a time. There
-/// are then enough runs to keep the memory busy, even if all have one destination.
+/// From this many indices on, each lane of a reduction takes more columns and loads fewer rows
+/// ahead. There are then enough runs to saturate memory, even if all have one destination.
 STREW_THRESHOLD(int64_t, many_indices, 200'000);
+/// The rows that a lane loads ahead and the columns that it takes, below `many_indices` and from
+/// there on.
 STREW_THRESHOLD(int, fold_depth, 8);
 STREW_THRESHOLD(int, wide_lane_columns, 2);
 STREW_THRESHOLD(int, many_fold_depth, 4);
@@ -154,15 +165,16 @@ STREW_THRESHOLD(int, staged_per_lane, 8);
 STREW_THRESHOLD(int, scratch_banks, 32);
 /// More scratch than this would leave room for too few teams on a multiprocessor.
 STREW_THRESHOLD(int64_t, team_scratch_bytes, 20 << 10);
-/// Up to this many rows per index, every row gets a group, found by a search of the sorted keys.
+/// Up to this many rows per index, the GPU sort makes a group for every row, even an empty one, by
+/// searching the sorted keys.
 STREW_THRESHOLD(int64_t, rows_per_index, 2);
 
-/// With many indices, longer rows than this repay a sort, and atomics would update them too often.
+/// With many indices, rows longer than this are cheaper to sort than to update with atomics.
 STREW_THRESHOLD(int64_t, atomic_row_bytes, 128);
 /// Beyond this mean length of a list, atomics would mostly wait for each other.
 STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
 
-/// For the portable sort on a GPU.
+/// The most chunks of the portable sort on a GPU, and the fewest items in each.
 STREW_THRESHOLD(int64_t, gpu_chunks, 4096);
 STREW_THRESHOLD(int64_t, gpu_chunk_items, 256);
 

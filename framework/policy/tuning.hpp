@@ -1,7 +1,7 @@
 #pragma once
 
-// Measured settings that take the place of the heuristic's. Code that makes a choice asks its
-// `Knobs`, and that alone makes the choice tunable: the tuner learns of it by listening.
+// Measured settings that override the heuristics. Code that makes a choice asks its `Knobs`, which
+// is enough to make the choice tunable: the tuner records these requests while it runs a call.
 
 #include <functional>
 #include <map>
@@ -34,7 +34,7 @@ constexpr auto names_of(Knob /*tag*/) {
 std::span<const int64_t> values_of(Knob knob);
 
 using Settings = std::map<Knob, int64_t>;
-/// By problem class.
+/// The settings for each problem class, by its name.
 using Records = std::map<std::string, Settings>;
 
 /// A choice that a call made, and the other legal values of each knob that mattered.
@@ -65,9 +65,10 @@ class ProblemClass {
   std::string name_;
 };
 
+/// The tuned settings, if any, for one choice.
 class Knobs {
  public:
-  /// They leave everything to the heuristic.
+  /// Untuned knobs: every `pick` returns `standard`.
   Knobs() = default;
 
   /// `classify()` gives the ProblemClass, and is called only if the device has a tuning.

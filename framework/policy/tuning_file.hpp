@@ -1,7 +1,7 @@
 #pragma once
 
-// Tuning records as text; docs/tuning.md has the format. It is no JSON or TOML because the library
-// reads it, which needs nothing but Kokkos.
+// Tuning records as text; docs/tuning.md has the format. It is not JSON or TOML, because the
+// library reads it and must depend on nothing but Kokkos.
 
 #include <filesystem>
 
@@ -12,10 +12,10 @@ namespace strew::detail {
 
 inline constexpr int tuning_format_version = 1;
 
-/// By device.
+/// The records of each device, by its `device_key`.
 using TuningFile = std::map<std::string, Records>;
 
-/// The backend, the processor and the number of threads.
+/// Identifies a device in a tuning file by its backend, processor and number of threads.
 std::string device_key(const Runtime& runtime);
 
 /// Throws ArgumentError, which says what is wrong and where.

@@ -20,7 +20,8 @@ void bind_threads([[maybe_unused]] const Runtime& runtime) {
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (CPU_ISSET(cpu, &allowed)) places.push_back(cpu);
   }
-  // With fewer threads, other jobs may share the processors, and would all pick the same ones.
+  // With fewer threads than processors, other jobs may share the processors, and every job would
+  // bind to the same ones.
   if (std::ssize(places) != runtime.threads) return;
   using OnePerThread =
       Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::Schedule<Kokkos::Static>>;

@@ -4,12 +4,13 @@
 
 namespace strew::detail {
 
-/// Whether the environment places the threads. Ask before Kokkos starts, which changes it.
+/// Whether the user has set OMP_PROC_BIND or OMP_PLACES. Call it before KokkosScope, which may set
+/// the first.
 bool user_places_threads();
 
-/// Binds each host thread to a processor of its own, if there are just as many threads as the
-/// process has processors. Left alone, the system at times wakes two on the same one, where each
-/// spins away its time slice waiting for the other. For programs; the operators never call it.
+/// Pins each host thread to its own processor, if the process has exactly one processor per thread.
+/// Otherwise the scheduler sometimes puts two threads on one processor, where each spends its time
+/// slice spinning for the other. Only programs call this, never the operators.
 void bind_threads(const Runtime& runtime);
 
 }  // namespace strew::detail

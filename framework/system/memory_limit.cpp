@@ -12,8 +12,10 @@
 namespace strew::detail {
 namespace {
 
-/// A limit may be set on any ancestor of the group; Slurm sets it on the job.
-int64_t least_along(const std::string& root, std::filesystem::path group, const char* file) {
+/// The smallest limit of a cgroup and its ancestors. Slurm, for one, sets it on an ancestor: the
+/// job.
+int64_t smallest_cgroup_limit(const std::string& root, std::filesystem::path group,
+                              const char* file) {
   int64_t least = INT64_MAX;
   for (;; group = group.parent_path()) {
     if (int64_t bytes = 0; std::ifstream(root + (group / file).string()) >> bytes)
@@ -28,9 +30,10 @@ int64_t control_group_limit() {
   for (std::string line; std::getline(groups, line);) {
     const std::string group = line.substr(line.rfind(':') + 1);
     if (line.starts_with("0::"))
-      least = min(least, least_along("/sys/fs/cgroup", group, "memory.max"));
+      least = min(least, smallest_cgroup_limit("/sys/fs/cgroup", group, "memory.max"));
     if (line.find(":memory:") != std::string::npos)
-      least = min(least, least_along("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+      least = min(least,
+                  smallest_cgroup_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
   }
   return least;
 }

@@ -9,7 +9,7 @@ namespace strew::detail {
 /// or a resource limit says so.
 std::int64_t host_memory_limit();
 
-/// Such as "1.5 GiB".
+/// Formats a size, such as "1.5 GiB".
 std::string size_text(double bytes);
 
 }  // namespace strew::detail

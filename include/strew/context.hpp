@@ -13,31 +13,35 @@ namespace detail {
 struct Runtime;
 }
 
-/// An execution-space instance and the scratch memory of the calls made on it.
-/// It lives between Kokkos' initialize and finalize, and serves one thread at a time.
+/// The first argument of every operator: a Kokkos execution space instance, and the scratch memory
+/// that calls on it reuse. Create it after Kokkos::initialize and destroy it before
+/// Kokkos::finalize. Only one thread may use a context at a time.
 class Context {
  public:
+  /// Uses the default instance of strew::ExecutionSpace.
   Context();
   explicit Context(const ExecutionSpace& space);
   Context(Context&&) noexcept;
   Context& operator=(Context&&) noexcept;
   ~Context();
 
-  /// Results are valid after this.
+  /// Waits for all earlier calls on this context. Their results can be read afterwards.
   void fence() const;
 
-  /// The instance that orders this context's calls. A kernel that is launched on it runs after
-  /// them, with no fence between.
+  /// The instance that this context launches its kernels on. Your own kernels on it run after
+  /// strew's earlier calls, so they need no fence.
   [[nodiscard]] const ExecutionSpace& execution_space() const;
 
-  /// The scratch memory that earlier calls have allocated, and later ones will use again.
+  /// The bytes of scratch memory that earlier calls have allocated, and that later calls will
+  /// reuse.
   [[nodiscard]] std::int64_t workspace_bytes() const;
 
-  /// Fences, and frees that memory. The next call allocates what it needs.
+  /// Fences, and frees the scratch memory. The next call allocates what it needs.
   void release_workspace();
 
-  /// Later calls follow the records that `strew tune` wrote to this file. If it is damaged or has
-  /// none for this device, they follow the heuristic, and a warning is returned.
+  /// Makes later calls use the settings that `strew tune` wrote to this file (docs/tuning.md). If
+  /// the file cannot be read or has no records for this device, returns a warning, and later calls
+  /// use the built-in heuristics.
   [[nodiscard]] std::optional<std::string> use_tuning(const std::string& path);
 
  private:

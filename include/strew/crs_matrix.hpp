@@ -12,8 +12,9 @@
 
 namespace strew {
 
-/// A plan's grouping as a `KokkosSparse::CrsMatrix`, with a one in row index[i] of column i.
-/// Its product with `src` is the sum that `plan.reduce` forms, in an order of its own.
+/// A plan's index as a `KokkosSparse::CrsMatrix`, with a one in row index[i] of column i.
+/// Multiplying it by `src` gives the sums that `plan.reduce` computes, but not in strew's fixed
+/// order, so the rounding may differ.
 template <class CrsMatrix>
 CrsMatrix to_crs_matrix(Context& context, const Plan& plan) {
   using Ordinal = typename CrsMatrix::non_const_ordinal_type;

@@ -11,8 +11,9 @@
 #include "strew/error.hpp"
 #include "strew/gradients.hpp"
 
-// Every constructor, member and destructor is collective. An error on one rank is thrown on all.
-// Indices are global row numbers, and a table is this rank's own rows.
+// Every constructor, member function and destructor is collective, and an error on one rank is
+// thrown on all ranks. Indices are global row numbers, but a table operand holds only the rows that
+// this rank owns.
 
 namespace strew {
 
@@ -23,15 +24,19 @@ class DistributedRows;
 
 struct DistributedOptions {
   Bounds bounds = Bounds::error;
-  /// Integers in the shape of the index. Contributions are combined in their order, and not in
-  /// that of the ranks.
+  /// An optional global number for each contribution: integers, in the shape of the index. The
+  /// contributions to a row are then combined by ascending number instead of by rank, so the result
+  /// does not depend on how they are partitioned. Two for one row must not have the same number.
   std::optional<ConstTensor> numbers{};
-  PlanUse use = PlanUse::all;  ///< the same on all ranks
+  PlanUse use = PlanUse::all;  ///< must be the same on all ranks
 };
 
-/// `index_select` and `index_reduce` along dimension 0, and their gradients for sums.
+/// `index_select` and `index_reduce` along dimension 0, and their gradients. The member functions
+/// work as in `Plan`, but there are no winners, and `reduce_backward` supports only Reduce::sum.
 class DistributedPlan {
  public:
+  /// `owned` is the range of rows that this rank holds. The ranges must cover the table exactly
+  /// once.
   DistributedPlan(Context& context, MPI_Comm communicator, const Index& index, RowRange owned,
                   const DistributedOptions& options = {});
 
@@ -50,9 +55,11 @@ class DistributedPlan {
   std::shared_ptr<const detail::DistributedRows> rows_;
 };
 
-/// `gather_scatter`, and its gradients for sums.
+/// `gather_scatter` across ranks. The member functions work as in `EdgePlan`, but there are no
+/// winners, and `reduce_backward` supports only Reduce::sum.
 class DistributedEdgePlan {
  public:
+  /// `owned` and `src_owned` are the rows of `input` and of `src` that this rank holds.
   DistributedEdgePlan(Context& context, MPI_Comm communicator, const Index& index, RowRange owned,
                       const Index& src_index, RowRange src_owned,
                       const DistributedOptions& options = {});

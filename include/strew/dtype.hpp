@@ -11,6 +11,7 @@ class complex;
 
 namespace strew {
 
+/// The element type of a tensor.
 enum class DType : std::uint8_t {
   boolean,
   int8,
@@ -27,12 +28,12 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
-  /// Any other trivially copyable type, such as a struct. It can be gathered and assigned.
+  /// Any other trivially copyable type, such as a struct. It works with gathers and Reduce::assign.
   opaque,
 };
 
-/// Storage for 16-bit floats; Kokkos' own are four bytes wide in host-only builds. strew/half.hpp
-/// converts them.
+/// Storage types for 16-bit floats, needed because Kokkos' half_t and bhalf_t are four bytes wide
+/// in host-only builds. strew/half.hpp converts them to and from float.
 struct Float16 {
   std::uint16_t bits;
 };

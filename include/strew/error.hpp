@@ -10,7 +10,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// An operand or option that the operator cannot take.
+/// An invalid operand or option, such as a wrong shape or element type.
 class ArgumentError : public Error {
  public:
   using Error::Error;

@@ -35,7 +35,7 @@ STREW_INLINE Float16 to_float16(float value) {
   constexpr std::uint32_t rebias = (127 - 15) << 23;
   const auto bits = detail::bits_as<std::uint32_t>(value);
   const std::uint32_t magnitude = bits & 0x7fffffffU;
-  // The last place of 0.5 is 2^-24, so this addition rounds to a whole number of subnormal steps.
+  // Floats near 0.5 are 2^-24 apart, as float16 subnormals are, so this addition does the rounding.
   const std::uint32_t subnormal =
       detail::bits_as<std::uint32_t>(detail::bits_as<float>(magnitude) + 0.5F) - 0x3f000000U;
   const std::uint32_t normal = (magnitude - rebias + 0xfffU + ((magnitude >> 13) & 1U)) >> 13;

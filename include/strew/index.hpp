@@ -9,10 +9,12 @@
 
 namespace strew {
 
-/// An index operand: integers of any type or, in `Indices`, a bool mask.
+/// An index operand: a tensor, View or mdspan of any integer type. As an entry of `Indices`, it may
+/// also be a bool mask.
 class Index {
  public:
-  /// With `base` 1 the first element is number 1, and nothing counts from the end.
+  /// `base` is 0 or 1. With 1, indices count from 1 as in Fortran, and negative ones do not count
+  /// from the end.
   template <std::convertible_to<ConstTensor> Values>
   Index(Values values, int base = 0) : values_(std::move(values)), base_(base) {}
 
@@ -24,7 +26,7 @@ class Index {
   int base_;
 };
 
-/// The entries of a NumPy subscript; `all` is its colon.
+/// The entries of a NumPy subscript, where `all` is the colon: x[:, i] is {strew::all, i}.
 using Indices = std::vector<std::optional<Index>>;
 inline constexpr std::nullopt_t all = std::nullopt;
 

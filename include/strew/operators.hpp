@@ -5,7 +5,11 @@
 #include "strew/index.hpp"
 #include "strew/options.hpp"
 
-// docs/operators.md defines what these compute.
+// The gathers, the scatters and the fused operators. docs/operators.md has their exact rules.
+//
+// The operand that is written comes first, and the caller allocates it. Calls are ordered on the
+// context's execution space instance; fence the context before reading a result. A bad operand
+// throws ArgumentError, and an index that is out of range throws IndexError.
 
 namespace strew {
 
@@ -21,7 +25,8 @@ void index_select(Context& context, const Tensor& result, const ConstTensor& inp
 void index(Context& context, const Tensor& result, const ConstTensor& input, const Indices& indices,
            const GatherOptions& options = {});
 
-/// Picks from the flattened input. `result` has the shape of `index`.
+/// result[i] = input.flat[index[i]], flattened in row-major order. `result` has the shape of
+/// `index`.
 void take(Context& context, const Tensor& result, const ConstTensor& input, const Index& index,
           const GatherOptions& options = {});
 
@@ -29,14 +34,16 @@ void take(Context& context, const Tensor& result, const ConstTensor& input, cons
 void gather_nd(Context& context, const Tensor& result, const ConstTensor& input, const Index& index,
                int batch_dims = 0, const GatherOptions& options = {});
 
-/// The vector of the elements where `mask` is true. `input` and `mask` broadcast.
+/// result = input[mask]: a vector of the elements where `mask` is true. `input` and `mask`
+/// broadcast against each other.
 void masked_select(Context& context, const Tensor& result, const ConstTensor& input,
                    const ConstTensor& mask, const GatherOptions& options = {});
 
-/// One int64 row of coordinates for each element that is not zero.
+/// Writes the coordinates of each nonzero element of `input` as one row of the int64 `result`.
 void nonzero(Context& context, const Tensor& result, const ConstTensor& input);
 
-/// The shapes that `result` must have. Counting the entries of a mask blocks.
+/// The shape that each operator's `result` must have. Those that take a context block if they have
+/// to count the true elements of a mask, or the nonzeros.
 Shape index_select_shape(const ConstTensor& input, int dim, const Index& index);
 Shape index_shape(Context& context, const ConstTensor& input, const Indices& indices);
 Shape gather_nd_shape(const ConstTensor& input, const Index& index, int batch_dims = 0);
@@ -45,45 +52,51 @@ Shape nonzero_shape(Context& context, const ConstTensor& input);
 Shape segment_reduce_shape(const ConstTensor& src, const Index& offsets);
 Shape embedding_bag_shape(const ConstTensor& input, const Index& offsets);
 
-/// The mirror of `gather`; assigns by default.
+/// Updates input[index[i][j]][j] with src[i][j], for `dim` 0: the mirror of `gather`. Like every
+/// scatter, it updates `input` in place as `options.reduce` says. The default is to assign.
 void scatter(Context& context, const Tensor& input, int dim, const Index& index,
              const ConstTensor& src, const ScatterOptions& options = {});
 
-/// The mirror of `index_select`; sums by default.
+/// Updates input[index[i]][j] with src[i][j], for `dim` 0: the mirror of `index_select`. The
+/// default is to sum.
 void index_reduce(Context& context, const Tensor& input, int dim, const Index& index,
                   const ConstTensor& src, const ScatterOptions& options = {});
 
-/// The mirror of `index`; assigns by default. `src` broadcasts.
+/// Updates input[indices] with `src`, which broadcasts: the mirror of `index`. The default is to
+/// assign.
 void index_put(Context& context, const Tensor& input, const Indices& indices,
                const ConstTensor& src, const ScatterOptions& options = {});
 
-/// The mirror of `take`; assigns by default.
+/// Updates input.flat[index[i]] with src[i]: the mirror of `take`. The default is to assign.
 void put(Context& context, const Tensor& input, const Index& index, const ConstTensor& src,
          const ScatterOptions& options = {});
 
-/// The mirror of `gather_nd`; assigns by default.
+/// ONNX's ScatterND: the mirror of `gather_nd`. The default is to assign.
 void scatter_nd(Context& context, const Tensor& input, const Index& index, const ConstTensor& src,
                 const ScatterOptions& options = {});
 
-/// Assigns the first elements of `src` to those of `input` where `mask` is true.
+/// Assigns the first elements of `src`, in order, to the elements of `input` where `mask` is true.
 void masked_scatter(Context& context, const Tensor& input, const ConstTensor& mask,
                     const ConstTensor& src, const ScatterOptions& options = {});
 
-/// Row k of `result` reduces the rows of `src` from offsets[k] to offsets[k + 1] - 1.
+/// Row k of `result` is the reduction of the rows of `src` from offsets[k] to offsets[k + 1] - 1.
+/// `offsets` has one more entry than `result` has rows. An empty segment gives 0.
 void segment_reduce(Context& context, const Tensor& result, const ConstTensor& src,
                     const Index& offsets, const FusedOptions& options = {});
 
-/// `segment_reduce` of weights * input[index], without storing those rows.
+/// `segment_reduce` of options.weights * input[index], without storing the gathered rows.
 void embedding_bag(Context& context, const Tensor& result, const ConstTensor& input,
                    const Index& index, const Index& offsets, const FusedOptions& options = {});
 
-/// `index_reduce` along dimension 0 of weights * src[src_index], without storing those rows.
+/// `index_reduce` along dimension 0 of options.weights * src[src_index], without storing the
+/// gathered rows. This is message passing along the edges src_index[i] -> index[i] of a graph.
 void gather_scatter(Context& context, const Tensor& input, const Index& index,
                     const ConstTensor& src, const Index& src_index,
                     const FusedOptions& options = {});
 
-/// The sum of all elements, or of the products of two tensors of one shape, in the fixed order.
-/// They take the real floating types, round as a result of that type would, and block.
+/// The sum of all elements, and the dot product of two tensors of one shape. Both add in the fixed
+/// order (docs/reproducibility.md), so the bits are the same on every backend. They take the real
+/// floating types, round the result to the operands' type, and block.
 double total(Context& context, const ConstTensor& src);
 double dot(Context& context, const ConstTensor& src, const ConstTensor& weights);
 

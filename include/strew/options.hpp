@@ -9,11 +9,20 @@
 
 namespace strew {
 
+/// How an index i into an extent n is treated.
+/// - error: valid if -n <= i < n, where a negative one counts from the end; else IndexError.
+/// - clamp: limited to the range from 0 to n - 1.
+/// - wrap: taken modulo n.
+/// - skip: outside 0 to n - 1 it is padding, so a gather gives `fill` and a scatter ignores it.
 enum class Bounds : std::uint8_t { error, clamp, wrap, skip };
+/// How a scatter combines the values that go to one element. With `assign`, the last one wins.
 enum class Reduce : std::uint8_t { assign, sum, mean, prod, amin, amax };
+/// The order in which those values are combined. `fixed` gives the same bits on every backend and
+/// thread count; `any` gives that up and may be faster. See docs/reproducibility.md.
 enum class Order : std::uint8_t { fixed, any };
 
-/// How a call is executed. In fixed order it never changes the result. See docs/strategies.md.
+/// The algorithm that runs a call. With Order::fixed it never changes the result. Forcing one that
+/// cannot run the call throws ArgumentError. See docs/strategies.md.
 enum class Strategy : std::uint8_t {
   automatic,
   scalar,
@@ -28,15 +37,18 @@ enum class Strategy : std::uint8_t {
   chunked,
 };
 
-/// The calls that a plan is made for. One that is made for fewer may take less time and memory.
+/// Which of a plan's member functions will be called; the others throw ArgumentError. A plan that
+/// is made for fewer may take less time and memory to build.
 enum class PlanUse : std::uint8_t {
   all,
   gather,  ///< only `gather`
-  reduce,  ///< only `reduce` and the gradients of `gather`, which are sums into the table too
+  reduce,  ///< only `reduce` and the gradients of `gather`, which are scatters too
 };
 
-/// An int64 tensor of the destination's shape, in which `amin` and `amax` report the position of
-/// each winner. It does not own its memory, so that options can be constexpr.
+/// The argmin or argmax output of Reduce::amin and Reduce::amax: an int64 tensor of the
+/// destination's shape. Each element gets the position of the contribution that won, or -1 if none
+/// did; see docs/operators.md. Unlike a Tensor it keeps no owner alive, so that options can be
+/// constexpr.
 class Winners {
  public:
   Winners() = default;
@@ -63,18 +75,18 @@ class Winners {
   std::optional<Place> place_;
 };
 
-// Callers name these fields in this order, so new ones go at the end.
+// Designated initialisers must follow the order of these fields, so new fields go at the end.
 
 struct GatherOptions {
   Bounds bounds = Bounds::error;
-  Scalar fill{};  ///< what a skipped index gathers
+  Scalar fill{};  ///< the result for an index that Bounds::skip skips
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
 };
 
 struct ScatterOptions {
   std::optional<Reduce> reduce{};  ///< unset means the operator's default
-  bool include_self = true;
+  bool include_self = true;        ///< whether the destination's old value joins the reduction
   Bounds bounds = Bounds::error;
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
@@ -82,9 +94,9 @@ struct ScatterOptions {
 };
 
 struct FusedOptions {
-  std::optional<ConstTensor> weights{};  ///< one for each index
+  std::optional<ConstTensor> weights{};  ///< a factor for each row, in the index's shape
   Reduce reduce = Reduce::sum;
-  bool include_self = true;  ///< only `gather_scatter` has own values
+  bool include_self = true;  ///< as in ScatterOptions; affects only `gather_scatter`
   Bounds bounds = Bounds::error;
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;

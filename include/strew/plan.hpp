@@ -6,8 +6,12 @@
 #include "strew/context.hpp"
 #include "strew/gradients.hpp"
 
-// A plan checks and groups indices once, and keeps its own copy of them. It never changes, so
-// contexts can share it. It must be destroyed before Kokkos::finalize. See docs/plans.md.
+// A plan checks indices and groups them by destination once, so that repeated calls with the same
+// indices skip that work. Results have the same bits as those of the unplanned operators.
+//
+// Making a plan blocks. It keeps its own copy of the indices and is immutable, so it is cheap to
+// copy and contexts can share it. `bounds` is fixed when it is made. Destroy it before
+// Kokkos::finalize. See docs/plans.md.
 
 namespace strew {
 
@@ -18,12 +22,13 @@ struct SelectionPlan;
 }  // namespace detail
 
 struct PlanOptions {
-  int dim = 0;  ///< the dimension of the tables that the index addresses
+  int dim = 0;  ///< the dimension of `input` that the index addresses
   Bounds bounds = Bounds::error;
   PlanUse use = PlanUse::all;
 };
 
-/// `index_select`, `index_reduce` and their gradients, for one index into `extent` rows.
+/// A plan for `index_select` (`gather`), `index_reduce` (`reduce`) and their gradients. It serves
+/// any `input` that has `extent` rows along `dim`, whatever its row shape, type and layout.
 class Plan {
  public:
   Plan(Context& context, const Index& index, std::int64_t extent, const PlanOptions& options = {});
@@ -43,13 +48,16 @@ class Plan {
   void gather_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                               const ConstTensor& grad, const GatherOptions& options = {}) const;
 
-  /// The grouping as compressed rows: `offsets` takes `extent()` + 1 integers, and `positions`, for
-  /// one row after the other, the `contributions()` places in the flattened index that name it.
+  /// The index in compressed sparse row (CSR) form. `offsets` gets `extent()` + 1 integers, and
+  /// `positions` gets `contributions()`. The positions in the flattened index that refer to row r
+  /// are positions[offsets[r]] to positions[offsets[r + 1] - 1]. Not for PlanUse::gather.
   void compressed_rows(Context& context, const Tensor& offsets, const Tensor& positions) const;
 
   [[nodiscard]] std::int64_t extent() const;
   [[nodiscard]] std::int64_t index_count() const;
-  [[nodiscard]] std::int64_t contributions() const;  ///< the indices that are not skipped
+  /// The number of indices that are not skipped. Not for PlanUse::gather.
+  [[nodiscard]] std::int64_t contributions() const;
+  /// The number of different rows that the index refers to. Not for PlanUse::gather.
   [[nodiscard]] std::int64_t distinct_rows() const;
 
  private:
@@ -61,30 +69,31 @@ struct IndexPlanOptions {
   PlanUse use = PlanUse::all;
 };
 
-/// Any other gather, the scatter that mirrors it, and their gradients, for tables of one shape.
+/// A plan for one of the gathers that `Plan` does not cover, the matching scatter, and their
+/// gradients. It serves any `input` of the shape that it was made for.
 class IndexPlan {
  public:
-  // Each takes the operands of its gather. Of `input` it looks only at the shape.
+  // Each factory takes the operands of its gather, but reads only the shape of `input`.
 
-  /// `gather` and `scatter`.
+  /// For `gather` and `scatter`.
   static IndexPlan for_gather(Context& context, const ConstTensor& input, int dim,
                               const Index& index, const IndexPlanOptions& options = {});
-  /// `index` and `index_put`.
+  /// For `index` and `index_put`.
   static IndexPlan for_index(Context& context, const ConstTensor& input, const Indices& indices,
                              const IndexPlanOptions& options = {});
-  /// `take` and `put`.
+  /// For `take` and `put`.
   static IndexPlan for_take(Context& context, const ConstTensor& input, const Index& index,
                             const IndexPlanOptions& options = {});
-  /// `gather_nd` and `scatter_nd`.
+  /// For `gather_nd` and `scatter_nd`.
   static IndexPlan for_gather_nd(Context& context, const ConstTensor& input, const Index& index,
                                  int batch_dims = 0, const IndexPlanOptions& options = {});
-  /// `masked_select` and `masked_scatter`.
+  /// For `masked_select` and `masked_scatter`.
   static IndexPlan for_masked_select(Context& context, const ConstTensor& input,
                                      const ConstTensor& mask, const IndexPlanOptions& options = {});
 
   void gather(Context& context, const Tensor& result, const ConstTensor& input,
               const GatherOptions& options = {}) const;
-  /// The scatter. Like all five, it assigns by default.
+  /// Runs the scatter. Unlike `Plan::reduce`, it assigns by default.
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const ScatterOptions& options = {}) const;
 
@@ -94,7 +103,7 @@ class IndexPlan {
                        const ConstTensor& src, const ConstTensor& grad,
                        const ScatterOptions& options = {}) const;
 
-  /// The shape of what `gather` writes.
+  /// The shape that the `result` of `gather` must have.
   [[nodiscard]] Shape result_shape() const;
 
  private:
@@ -103,7 +112,8 @@ class IndexPlan {
   std::shared_ptr<const detail::SelectionPlan> plan_;
 };
 
-/// `embedding_bag` or `segment_reduce`, and its gradients.
+/// A plan for `embedding_bag` or `segment_reduce`, and its gradients. `table` is the `input` of the
+/// first or the `src` of the second, and its gradient is `gradients.input` or `gradients.src`.
 class BagPlan {
  public:
   /// For `embedding_bag` from a table of `extent` rows.
@@ -126,7 +136,7 @@ class BagPlan {
   std::shared_ptr<const detail::FusedIndices> indices_;
 };
 
-/// `gather_scatter` from `src_extent` rows into `extent` rows, and its gradients.
+/// A plan for `gather_scatter` from `src_extent` rows into `extent` rows, and its gradients.
 class EdgePlan {
  public:
   EdgePlan(Context& context, const Index& index, std::int64_t extent, const Index& src_index,

@@ -18,7 +18,7 @@ class Shape {
     for (const std::int64_t value : values) push_back(value);
   }
 
-  /// Throws ArgumentError beyond `max_rank`.
+  /// Throws ArgumentError if there are `max_rank` values already.
   void push_back(std::int64_t value);
 
   [[nodiscard]] int rank() const { return rank_; }
@@ -36,7 +36,7 @@ class Shape {
   int rank_ = 0;
 };
 
-/// The rows from `first` up to, but without, `last`.
+/// The half-open range of rows [first, last).
 struct RowRange {
   std::int64_t first = 0;
   std::int64_t last = 0;

@@ -11,10 +11,12 @@
 
 namespace strew {
 
+/// Where a tensor's data is. Operands must be in device memory on a GPU backend, and in host memory
+/// otherwise.
 enum class Memory : std::uint8_t { host, device };
 
-/// A read-only, strided array that lives elsewhere. Strides count elements, and may be zero or
-/// negative.
+/// A read-only view of a strided array: a pointer, an element type, a shape and strides. Copying it
+/// does not copy the data. Strides count elements, and may be zero or negative.
 class ConstTensor {
  public:
   ConstTensor() = default;

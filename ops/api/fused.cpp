@@ -42,14 +42,14 @@ void require_equal_rows(const Shape& destination, const char* name, const Shape&
 void require_segments(const FusedOperands& operands, const ConstTensor& tensor, const char* name) {
   if (operands.op == Fused::gather_scatter) return;
   const int64_t segments =
-      operands.kept != nullptr ? operands.kept->extent : segment_count(*operands.destinations);
+      operands.plan != nullptr ? operands.plan->extent : segment_count(*operands.destinations);
   if (tensor.shape()[0] != segments) {
     reject("offsets describes ", segments, " segments, but ", name, " has ", tensor.shape()[0],
            " rows");
   }
 }
 
-/// Links as a grouping of the rows of a source of this shape.
+/// Wraps groups of edges as a Grouping of the rows of a source of this shape.
 Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
   Grouping grouping{source, {Selection::no_dim}, filled_shape(source.rank(), 1), {}, groups};
   for (int d = 1; d < source.rank(); ++d) grouping.table_dims.push_back(d);
@@ -57,7 +57,7 @@ Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
   return grouping;
 }
 
-/// Without `order`, which depends on the end that the links are grouped by.
+/// Leaves `order` unset, because it depends on which end the edges are grouped by.
 Weights weights_of(const Call& call, const FusedIndices& indices, const FusedOptions& options) {
   if (!options.weights) return {};
   if (indices.op == Fused::segment_reduce) reject("it takes no weights");
@@ -84,7 +84,8 @@ GradientProblem fused_gradient_problem(const FusedIndices& indices,
   return problem;
 }
 
-/// The gradients of one call, of which `operands` has those of the own values and the source.
+/// Computes the gradients of one fused call. `operands` holds the outputs for the own values and
+/// the source, and `write` takes that for the weights.
 struct FusedGradients {
   Runtime& runtime;
   const FusedIndices& indices;
@@ -92,8 +93,8 @@ struct FusedGradients {
   const Weights& weights;
   const FusedOptions& options;
 
-  /// Whether the source's gradient is a plain sum of rows. A mean's rows are divided first, and
-  /// would round twice in a 16-bit type.
+  /// Whether the source's gradient can be computed as a fused sum of rows with the edges reversed.
+  /// For a mean the rows are divided and stored first, which would round twice in a 16-bit type.
   static bool folds_rows(Fused op, Reduce reduce, DType dtype) {
     return op != Fused::segment_reduce &&
            (reduce == Reduce::sum || (reduce == Reduce::mean && accumulation_type(dtype) == dtype));
@@ -103,7 +104,7 @@ struct FusedGradients {
     const bool folds = operands.src_out != nullptr &&
                        folds_rows(indices.op, options.reduce, operands.src->dtype());
     GradientProblem problem = fused_gradient_problem(indices, operands, options.reduce, weights);
-    const Choice choice = folds ? helper_choice(runtime, problem, options.strategy)
+    const Choice choice = folds ? auxiliary_choice(runtime, problem, options.strategy)
                                 : choose_for_gradients(runtime, problem, options.strategy);
     const void* const summaries = summarise_lists(runtime, problem, choice);
     if (indices.op == Fused::segment_reduce)
@@ -132,7 +133,8 @@ struct FusedGradients {
     }
   }
 
-  /// What each member of a row's lists gets.
+  /// For each destination, the gradient of every member of its list: `grad`, divided by the list's
+  /// length for a mean.
   [[nodiscard]] ConstTensor row_gradients(const Choice& choice) const {
     const ConstTensor& grad = *operands.grad;
     if (options.reduce == Reduce::sum) return grad;
@@ -208,19 +210,20 @@ void fused_reduce_backward(Context& context, const FusedOperands& operands,
     require_equal_rows(upstream.shape(), own != nullptr ? "input" : "grad", rows.shape(),
                        names.source);
     require_segments(operands, upstream, "grad");
-    const GradientOperands problem{own != nullptr && options.include_self ? &own_rows : nullptr,
+    const GradientOperands tensors{own != nullptr && options.include_self ? &own_rows : nullptr,
                                    &upstream, is_bag ? nullptr : address_of(gradients.input), &rows,
                                    address_of(is_bag ? gradients.input : gradients.src)};
 
-    // A plain sum needs to know its lists only for the weights, or to leave out own values.
+    // A sum needs the edges grouped by destination only for the gradient of the weights, or for
+    // that of `input` without include_self.
     const Ends ends{.destination = options.reduce != Reduce::sum || gradients.weights ||
-                                   (problem.own_out != nullptr && problem.own == nullptr),
-                    .source = problem.src_out != nullptr};
+                                   (tensors.own_out != nullptr && tensors.own == nullptr),
+                    .source = tensors.src_out != nullptr};
     const FusedIndices indices = group_fused_indices(call, operands, upstream.shape()[0],
                                                      rows.shape()[0], options.bounds, ends);
     const Weights weights = weights_of(call, indices, options);
     if (call.runtime().is_dry()) return;
-    FusedGradients{call.runtime(), indices, problem, weights, options}.write(
+    FusedGradients{call.runtime(), indices, tensors, weights, options}.write(
         address_of(gradients.weights));
   });
 }
@@ -245,23 +248,23 @@ int64_t bags_sparse_backward(Context& context, const FusedOperands& operands, co
                             {.destination = options.reduce != Reduce::sum});
     const Weights weights = weights_of(call, indices, options);
 
-    // From here on, it is the dense gradient of a table that has only the named rows.
+    // The rest computes the dense gradient of a compact table that has only the indexed rows.
     Groups& named = indices.by_source.groups;
-    const Positions numbers = list_named_rows(runtime, named, rows, sums.shape()[0]);
+    const Positions numbers = compact_indexed_rows(runtime, named, rows, sums.shape()[0]);
     Shape shape = sums.shape();
     shape[0] = named.count;
     if (!FusedGradients::folds_rows(indices.op, options.reduce, sums.dtype())) {
-      const Tensor few = scratch_tensor(runtime, sums.dtype(), shape);
+      const Tensor indexed_rows = scratch_tensor(runtime, sums.dtype(), shape);
       run_gather(runtime, select_slices(call, table.shape(), 0, numbers.as_vector(named.count)),
-                 few, table, {});
-      table = few;
+                 indexed_rows, table, {});
+      table = indexed_rows;
       FusedGroups& bags = indices.by_destination;
       const Positions place = group_of_each_position(runtime, named, element_count(indices.shape));
       bags.rows = composed(runtime, place, bags.groups.order, bags.groups.members);
     }
     const Tensor written = restrided(sums, shape, sums.strides());
-    const GradientOperands problem{nullptr, &upstream, nullptr, &table, &written};
-    FusedGradients{runtime, indices, problem, weights, options}.write(nullptr);
+    const GradientOperands tensors{nullptr, &upstream, nullptr, &table, &written};
+    FusedGradients{runtime, indices, tensors, weights, options}.write(nullptr);
     return named.count;
   });
 }

@@ -10,13 +10,13 @@ namespace strew::detail {
 void fused_reduce(Context& context, const FusedOperands& operands, const Tensor& destination,
                   const ConstTensor& source, const FusedOptions& options);
 
-/// Only `gather_scatter` has `own`, its input.
+/// `own` is the `input` of `gather_scatter`, and null for the other operators.
 void fused_reduce_backward(Context& context, const FusedOperands& operands,
                            const Gradients& gradients, const ConstTensor* own,
                            const ConstTensor& source, const ConstTensor& grad,
                            const FusedOptions& options);
 
-/// Returns the number of rows.
+/// Implements `embedding_bag_sparse_backward`. Returns the number of rows written.
 int64_t bags_sparse_backward(Context& context, const FusedOperands& operands, const Tensor& rows,
                              const Tensor& sums, const ConstTensor& input, const ConstTensor& grad,
                              const FusedOptions& options);

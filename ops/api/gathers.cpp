@@ -63,7 +63,7 @@ int64_t sparse_backward_by(const char* name, Context& context, const Tensor& row
 
     Grouping grouping = group(runtime, selection, options.bounds);
     Groups& groups = grouping.groups;
-    list_named_rows(runtime, groups, rows, sums.shape()[dim]);
+    compact_indexed_rows(runtime, groups, rows, sums.shape()[dim]);
     shape[dim] = grouping.key_extents[dim] = groups.count;
     run_grouped(runtime, grouping, restrided(sums, shape, sums.strides()), source,
                 sum_into_zeros(options));

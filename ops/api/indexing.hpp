@@ -1,7 +1,7 @@
 #pragma once
 
-// The gathers and their mirrors, apart from how they select. The public operators and plans all
-// come through here.
+// The implementation that all gathers and scatters share. The public operators and plans call it
+// with a `Select`, which is what sets them apart.
 
 #include <functional>
 
@@ -9,9 +9,10 @@
 
 namespace strew::detail {
 
+/// Makes an operator's selection from a table of the given shape.
 using Select = std::function<Selection(const Call& call, const Shape& table)>;
 
-// These refer to their arguments, which must outlive them.
+// These capture their arguments by reference, so the arguments must outlive the returned function.
 Select by_elements(const int& dim, const Index& index);
 Select by_slices(const int& dim, const Index& index);
 Select by_subscript(const Indices& indices);
@@ -32,9 +33,11 @@ int64_t sparse_backward_by(const char* name, Context& context, const Tensor& row
                            const Tensor& sums, int64_t extent, int dim, const Select& select,
                            const ConstTensor& grad, const GatherOptions& options);
 
-/// How a `src` that is no scalar must relate to the selection's shape.
+/// How the shape of `src`, unless it is a scalar, must relate to the selection's: at least as large
+/// in each dimension, equal, broadcastable, or with at least as many elements.
 enum class SourceShape : std::uint8_t { leading_corner, same_shape, broadcast, first_elements };
 
+/// What distinguishes one scatter operator from another, apart from its selection.
 struct ScatterSpec {
   const char* name;
   const char* backward_name;

@@ -63,13 +63,15 @@ Reduction reduction_of(const ScatterSpec& op, DType dtype, const ScatterOptions&
 
 void assign_opaque(Runtime& runtime, const Selection& selection, const Tensor& table,
                    const ConstTensor& source, Reduction reduction) {
-  reduction.order = Order::fixed;  // in any order, each word of a struct could have another winner
+  // In any order, the words of one struct could come from different contributions.
+  reduction.order = Order::fixed;
   const OpaqueWords words(table, source);
   run_scatter(runtime, select_words(selection, words), words.of(table), words.of(source),
               reduction);
 }
 
-/// The gradients of one call. `own_out` starts as a copy of `grad`.
+/// Computes the gradients of one scatter. `own_out`, the gradient of `input`, starts as a copy of
+/// `grad`.
 struct ScatterGradients {
   Runtime& runtime;
   const Selection& selection;
@@ -87,13 +89,13 @@ struct ScatterGradients {
     if (reduction.reduce == Reduce::sum && !repeats) return write_for_sum(fitted);
     if (reduction.reduce == Reduce::mean && !repeats && fitted != nullptr)
       return write_for_mean(*fitted);
-    if (!repeats) return write_for_lists(fitted);
+    if (!repeats) return write_for_any_reduction(fitted);
     const Tensor items = scratch_tensor(runtime, accumulation_type(grad.dtype()), selection.shape);
-    write_for_lists(&items);
-    sum_over_repeats(runtime, *fitted, items, reduction.strategy);
+    write_for_any_reduction(&items);
+    sum_over_broadcast(runtime, *fitted, items, reduction.strategy);
   }
 
-  /// A sum passes its gradient on as it is, which needs no groups.
+  /// The gradient of a sum's source is a gather of `grad`, which needs no groups.
   void write_for_sum(const Tensor* src_out) const {
     const bool clears_own = own_out != nullptr && reduction.own == InitialValue::none;
     if (clears_own) {
@@ -110,7 +112,8 @@ struct ScatterGradients {
     }
   }
 
-  /// All members of a mean get the same, so each list is divided once.
+  /// All members of a list get the same gradient from a mean, so it is divided once and then
+  /// gathered.
   void write_for_mean(const Tensor& src_out) const {
     const Grouping grouping = group(runtime, selection, reduction.bounds);
     const bool reuses_own_out = own_out != nullptr && own_values() != nullptr;
@@ -120,7 +123,7 @@ struct ScatterGradients {
       return gradient_problem(grouping, {own_values(), &grad, out, &source}, Reduce::mean);
     };
     const GradientProblem problem = problem_writing(&member_gradients);
-    const Choice choice = helper_choice(runtime, problem, reduction.strategy);
+    const Choice choice = auxiliary_choice(runtime, problem, reduction.strategy);
     write_mean_gradients(runtime, problem, choice);
     if (own_out != nullptr && !reuses_own_out)
       write_source_gradients(runtime, problem_writing(own_out), nullptr, false, choice);
@@ -132,7 +135,8 @@ struct ScatterGradients {
     return reduction.own == InitialValue::self ? &own : nullptr;
   }
 
-  void write_for_lists(const Tensor* src_out) const {
+  /// The general case: summarises each list, and then writes the gradient of each member.
+  void write_for_any_reduction(const Tensor* src_out) const {
     const Grouping grouping = group(runtime, selection, reduction.bounds);
     if (src_out != nullptr && grouping.groups.members < grouping.positions())
       fill_with_zeros(runtime, *src_out);

@@ -1,4 +1,4 @@
-// Sums of whole tensors: one list, with every element in it.
+// `total` and `dot`: a grouped sum in which all elements form one list.
 
 #include "framework/core/names.hpp"
 #include "ops/lowering/lowering.hpp"

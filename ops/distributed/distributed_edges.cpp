@@ -20,7 +20,7 @@ DistributedEdges::DistributedEdges(Context& context, DistributedCall call, const
     : call_(std::move(call)), owned_(owned), src_owned_(src_owned), shape_(index.values().shape()) {
   call_.run([&] {
     Ranks& ranks = *call_.ranks;
-    call_.require_one_use();
+    call_.require_same_use();
     if (call_.use == PlanUse::gather) reject("it has no gather, but the use is PlanUse::gather");
     require_shape(src_index.values(), "src_index", shape_);
     End to{{ranks, owned}, {}};
@@ -88,11 +88,11 @@ void DistributedEdges::reduce_backward(Context& context, const Gradients& gradie
                                               {.include_self = options.include_self});
     }
 
-    const ConstTensor far_flow = side.far_rows.fetch(context, upstream);
+    const ConstTensor far_grad = side.far_rows.fetch(context, upstream);
     Gradients here{.src = gradients.src};
     if (gradients.weights)
       here.weights = scratch_tensor(call.runtime(), src.dtype(), side.edges.rows().shape());
-    side.plan->reduce_backward(context, here, far_flow, rows, far_flow, options);
+    side.plan->reduce_backward(context, here, far_grad, rows, far_grad, options);
     if (!gradients.weights) return;
     const Decision decision = call.runtime().decision;
     fill_with_zeros(call.runtime(), *gradients.weights);

@@ -5,9 +5,9 @@
 
 namespace strew::detail {
 
-/// The inside of a DistributedEdgePlan. An edge lives on the rank that owns the row at one of its
-/// ends, which fetches the row at the other: at its destination for the result, and at its source
-/// for the gradients.
+/// The implementation of DistributedEdgePlan. Each edge is sent to the rank that owns one of its
+/// two rows, and that rank fetches the other row. The forward call runs on the owners of the
+/// destinations, and the gradients of `src` and `weights` on the owners of the sources.
 class DistributedEdges {
  public:
   DistributedEdges(Context& context, DistributedCall call, const Index& index,
@@ -19,11 +19,13 @@ class DistributedEdges {
                        const ConstTensor& src, const ConstTensor& grad, FusedOptions options) const;
 
  private:
+  /// One end of every edge: its rows, and the ranks that own them.
   struct End {
     RowPartition partition;
     HostKeys keys;
   };
 
+  /// The edges, moved to the owners of their `near` ends, with a local plan for them.
   struct Side {
     Side(Context& context, Ranks& ranks, const End& near, const End& far,
          const std::optional<HostKeys>& numbers);
@@ -33,7 +35,8 @@ class DistributedEdges {
     std::optional<EdgePlan> plan;
   };
 
-  /// Checks what both calls take, and moves the weights to this side.
+  /// Checks the operands that `reduce` and `reduce_backward` have in common, and sends the weights
+  /// to the ranks that hold their edges on this side.
   void prepare(Context& context, const Call& call, const ConstTensor& input, const ConstTensor& src,
                const Side& side, FusedOptions& options, int variant) const;
 

@@ -10,13 +10,13 @@ DistributedRows::DistributedRows(Context& context, DistributedCall call, const I
     : call_(std::move(call)), owned_(owned), shape_(index.values().shape()) {
   call_.run([&] {
     Ranks& ranks = *call_.ranks;
-    call_.require_one_use();
+    call_.require_same_use();
     const RowPartition partition(ranks, owned);
     const HostKeys keys = call_.keys_of(context, index, "index", partition.extent());
     if (call_.use != PlanUse::reduce) halo_.emplace(context, ranks, partition, keys);
     if (call_.use == PlanUse::gather) return;
     exchange_.emplace(context, ranks, partition, keys, call_.numbers_for(context, shape_));
-    arrivals_.emplace(context, exchange_->rows(), owned.last - owned.first);
+    local_plan_.emplace(context, exchange_->rows(), owned.last - owned.first);
   });
 }
 
@@ -51,14 +51,15 @@ void DistributedRows::reduce(Context& context, const Tensor& input, const ConstT
     check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
     check_reduction(input.dtype(), options.reduce.value_or(Reduce::sum));
     refuse_winners(options.winners);
-    // A scalar index into a vector has a scalar src too, which is then a contribution.
-    const bool is_shared = src.rank() == 0 && shape_.rank() + input.rank() > 1;
-    call_.require_table(input, "input", owned_, is_shared ? 1 : 0);
+    // A scalar src applies to every index and need not be sent. The exception is a scalar index
+    // into a vector, where a scalar src is an ordinary contribution.
+    const bool is_broadcast = src.rank() == 0 && shape_.rank() + input.rank() > 1;
+    call_.require_table(input, "input", owned_, is_broadcast ? 1 : 0);
     const ConstTensor values = call.values(src, "src");
-    if (!is_shared) require_shape(src, "src", selected_from(input));
-    arrivals_.value().reduce(context, input,
-                             is_shared ? values : exchange_->send(context, values, shape_.rank()),
-                             options);
+    if (!is_broadcast) require_shape(src, "src", selected_from(input));
+    local_plan_.value().reduce(
+        context, input, is_broadcast ? values : exchange_->send(context, values, shape_.rank()),
+        options);
   });
 }
 
@@ -71,8 +72,8 @@ void DistributedRows::gather_backward(Context& context, const Tensor& input_grad
     check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
     call_.require_table(input_grad, "the gradient of input", owned_);
     const ConstTensor upstream = call.grad(grad, selected_from(input_grad));
-    arrivals_.value().gather_backward(context, input_grad,
-                                      exchange_->send(context, upstream, shape_.rank()), options);
+    local_plan_.value().gather_backward(context, input_grad,
+                                        exchange_->send(context, upstream, shape_.rank()), options);
   });
 }
 
@@ -91,10 +92,10 @@ void DistributedRows::reduce_backward(Context& context, const Gradients& gradien
     const ConstTensor upstream = call.grad(grad, input.shape());
     if (gradients.src) require_shape(src, "src", selected_from(input));
     if (gradients.input) {
-      const Shape arrived = with_row_count(input.shape(), arrivals_.value().index_count());
-      arrivals_->reduce_backward(context, {.input = gradients.input}, upstream,
-                                 zeros_like(context, input.dtype(), arrived), upstream,
-                                 {.include_self = options.include_self});
+      const Shape arrived = with_row_count(input.shape(), local_plan_.value().index_count());
+      local_plan_->reduce_backward(context, {.input = gradients.input}, upstream,
+                                   zeros_like(context, input.dtype(), arrived), upstream,
+                                   {.include_self = options.include_self});
     }
     if (gradients.src) fetch(context, *gradients.src, upstream, {.strategy = options.strategy});
   });

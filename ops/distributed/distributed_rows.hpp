@@ -5,7 +5,7 @@
 
 namespace strew::detail {
 
-/// The inside of a DistributedPlan.
+/// The implementation of DistributedPlan.
 class DistributedRows {
  public:
   DistributedRows(Context& context, DistributedCall call, const Index& index,
@@ -31,7 +31,7 @@ class DistributedRows {
   Shape shape_;                          ///< of the index
   std::optional<Halo> halo_;             ///< for `gather` and `reduce_backward`
   std::optional<RowExchange> exchange_;  ///< for all but `gather`
-  std::optional<Plan> arrivals_;
+  std::optional<Plan> local_plan_;       ///< the local plan for what `exchange_` receives
 };
 
 }  // namespace strew::detail

@@ -50,7 +50,7 @@ void DistributedCall::run(const std::function<void()>& body) const {
   ranks->collectively([&] { as_operator(name, body); });
 }
 
-void DistributedCall::require_one_use() const {
+void DistributedCall::require_same_use() const {
   if (ranks->allgather(use).front() != use)
     reject("rank ", ranks->rank(), " has another PlanUse than rank 0");
 }
@@ -64,8 +64,8 @@ HostKeys DistributedCall::keys_of(Context& context, const Index& index, const ch
       std::accumulate(rows.begin(), rows.begin() + ranks->rank(), int64_t{0});
   const CombinedKeys checked =
       IndexResolver(call.runtime(), selection, {1}, bounds).combined(false);
-  ranks->check_for_failures();  // a later operand's bad index on a lower rank must not be the one
-                                // reported
+  // Report a bad index in this operand before a lower rank can find one in a later operand.
+  ranks->check_for_failures();
 
   const ConstTensor values =
       call.runtime().in_memory(checked.values.as_vector(checked.count), Memory::host);

@@ -10,7 +10,7 @@ namespace strew::detail {
 using HostKeys = std::vector<int64_t>;
 inline constexpr int64_t no_key = -1;
 
-/// Between the host and int64 vectors in the kernels' memory.
+/// Copy keys to and from a tensor in the kernels' memory.
 ConstTensor uploaded(Context& context, const HostKeys& keys);
 HostKeys downloaded(Context& context, const ConstTensor& keys);
 
@@ -27,9 +27,10 @@ class RowPartition {
   [[nodiscard]] int64_t extent() const { return owners_.empty() ? 0 : owners_.back().rows.last; }
 
  private:
-  std::vector<Owner> owners_;  ///< those that have rows, in the order of these
+  std::vector<Owner> owners_;  ///< the ranks that own any rows, by first row
 };
 
+/// The name and options of a distributed plan, and its collective checks.
 struct DistributedCall {
   const char* name;
   std::shared_ptr<Ranks> ranks;
@@ -40,16 +41,17 @@ struct DistributedCall {
   /// As `as_operator`, on all ranks together.
   void run(const std::function<void()>& body) const;
 
-  /// Ranks that build different parts of a plan would wait for each other for ever.
-  void require_one_use() const;
+  /// Checks that all ranks have the same PlanUse. Otherwise they would build different parts of the
+  /// plan, and deadlock.
+  void require_same_use() const;
 
   /// The rows that this rank's part of an index names, with `no_key` for padding.
   [[nodiscard]] HostKeys keys_of(Context& context, const Index& index, const char* operand,
                                  int64_t extent) const;
   [[nodiscard]] std::optional<HostKeys> numbers_for(Context& context, const Shape& index) const;
 
-  /// Checks a table that has this rank's `rows`. Its type and row shape, and the `variant` of the
-  /// call, must be those of all ranks.
+  /// Checks that a table has this rank's `rows`, and the same type and row shape on all ranks.
+  /// `variant` encodes whatever else about the call decides what is sent, and must match too.
   void require_table(const ConstTensor& table, const char* operand, const RowRange& rows,
                      int variant = 0) const;
 };
@@ -61,7 +63,7 @@ void refuse_winners(const Winners& winners);
 /// The table's shape with another number of rows.
 Shape with_row_count(Shape table, int64_t rows);
 
-/// Zeros that take no memory. They last as long as the current Call.
+/// A tensor of zeros that broadcasts a single element. It is valid until the current Call ends.
 ConstTensor zeros_like(Context& context, DType dtype, const Shape& shape);
 
 }  // namespace strew::detail

@@ -9,18 +9,18 @@
 namespace strew::detail {
 namespace {
 
-Tensor with_rows_like(const ConstTensor& model, int64_t count) {
+Tensor allocate_rows_like(const ConstTensor& model, int64_t count) {
   return allocate("strew::exchange", model.dtype(), with_row_count(model.shape(), count),
                   kernel_memory);
 }
 
 ConstTensor picked(Context& context, const ConstTensor& table, const ConstTensor& rows) {
-  Tensor result = with_rows_like(table, rows.size());
+  Tensor result = allocate_rows_like(table, rows.size());
   index_select(context, result, table, 0, rows);
   return result;
 }
 
-/// With the first `count` dimensions made one.
+/// `items` with its first `count` dimensions flattened into one.
 ConstTensor as_list(Context& context, const ConstTensor& items, int count) {
   if (count == 1) return items;
   Shape shape{1};
@@ -40,7 +40,7 @@ ConstTensor as_list(Context& context, const ConstTensor& items, int count) {
 ConstTensor exchanged(Context& context, Ranks& ranks, const ConstTensor& items, const PerRank& sent,
                       const PerRank& received) {
   Tensor arrived =
-      with_rows_like(items, std::accumulate(received.begin(), received.end(), int64_t{0}));
+      allocate_rows_like(items, std::accumulate(received.begin(), received.end(), int64_t{0}));
   ranks.exchange(Runtime::of(context), items, sent, arrived, received,
                  element_count(with_row_count(items.shape(), 1)));
   return arrived;
@@ -60,7 +60,7 @@ RowExchange::RowExchange(Context& context, Ranks& ranks, const RowPartition& par
   for (const int64_t key : keys) {
     if (key != no_key) ++sent_[partition.owner_of(key).rank];
   }
-  received_ = ranks.arrivals(sent_);
+  received_ = ranks.receive_counts(sent_);
   PerRank next(sent_.size());
   std::exclusive_scan(sent_.begin(), sent_.end(), next.begin(), int64_t{0});
   HostKeys positions(static_cast<std::size_t>(next.back() + sent_.back()));
@@ -88,10 +88,10 @@ void RowExchange::order_by(Context& context, const HostKeys& numbers) {
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(),
             [&](int64_t a, int64_t b) { return place_of(a) < place_of(b); });
-  const auto twin = std::adjacent_find(
+  const auto duplicate = std::adjacent_find(
       order.begin(), order.end(), [&](int64_t a, int64_t b) { return place_of(a) == place_of(b); });
-  if (twin != order.end()) {
-    reject("two contributions to one row have the number ", place_of(*twin).first,
+  if (duplicate != order.end()) {
+    reject("two contributions to one row have the number ", place_of(*duplicate).first,
            ", so their order is open");
   }
   order_ = uploaded(context, order);
@@ -107,7 +107,7 @@ ConstTensor RowExchange::send(Context& context, const ConstTensor& items, int in
 
 ConstTensor RowExchange::send_back(Context& context, const ConstTensor& arrived) const {
   if (!order_) return exchanged(context, ranks_, arrived, received_, sent_);
-  const Tensor by_rank = with_rows_like(arrived, order_->size());
+  const Tensor by_rank = allocate_rows_like(arrived, order_->size());
   index_reduce(context, by_rank, 0, *order_, arrived, {.reduce = Reduce::assign});
   return exchanged(context, ranks_, by_rank, received_, sent_);
 }

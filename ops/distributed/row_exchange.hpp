@@ -1,27 +1,29 @@
 #pragma once
 
-// The two ways in which rows travel between ranks. Both are collective throughout.
+// The two ways in which rows are sent between ranks. Constructing, sending and fetching are
+// collective.
 
 #include "ops/distributed/partition.hpp"
 
 namespace strew::detail {
 
-/// Takes one item for each key to the rank that owns the key's row. There they stand in the order
-/// of their numbers or, without those, of their ranks and positions. So the owner can form every
-/// list just as a single process would.
+/// Sends one item for each key to the rank that owns the key's row. The receiver orders the items
+/// by `numbers` or, without those, by sending rank and position. So it reduces every list in the
+/// same order as a single process would.
 class RowExchange {
  public:
   RowExchange(Context& context, Ranks& ranks, const RowPartition& partition, const HostKeys& keys,
               const std::optional<HostKeys>& numbers = {});
 
-  /// For each item that arrives, its row among this rank's own.
+  /// For each item received, its local row number on this rank.
   [[nodiscard]] const ConstTensor& rows() const { return rows_; }
 
-  /// The keys' positions, in the order in which `back` returns their items.
+  /// The positions of this rank's keys, in the order in which `send_back` returns their items.
   [[nodiscard]] const ConstTensor& positions() const { return positions_; }
 
   /// The first `index_rank` dimensions of `items` are those of the keys.
   [[nodiscard]] ConstTensor send(Context& context, const ConstTensor& items, int index_rank) const;
+  /// The reverse of `send`: returns one item for each received item to the rank that sent it.
   [[nodiscard]] ConstTensor send_back(Context& context, const ConstTensor& arrived) const;
 
  private:
@@ -32,15 +34,15 @@ class RowExchange {
   PerRank received_;
   ConstTensor positions_;
   ConstTensor rows_;
-  std::optional<ConstTensor> order_;  ///< of the arrivals, if there are numbers
+  std::optional<ConstTensor> order_;  ///< sorts the received items by their numbers, if any
 };
 
-/// Fetches each row that this rank's keys name, once.
+/// Fetches from their owners the rows that this rank's keys refer to, each only once.
 class Halo {
  public:
   Halo(Context& context, Ranks& ranks, const RowPartition& partition, const HostKeys& keys);
 
-  /// For each key, its row in what is fetched; `no_key` stays.
+  /// For each key, its row in the result of `fetch`. `no_key` stays `no_key`.
   [[nodiscard]] const ConstTensor& slots() const { return slots_; }
   [[nodiscard]] int64_t size() const { return requests_.positions().size(); }
 

@@ -18,8 +18,8 @@ FillPattern fill_pattern(DType dtype, const Scalar& fill) {
   return pattern;
 }
 
-/// Any dimension can be the list of a gather. The best is dense in the result and, if its
-/// rows are to be prefetched, long.
+/// Removes the dimension to use as the gather's list. Any would be correct. The best has the
+/// smallest stride in the result and, if whole rows are to be prefetched, is long.
 Dim remove_list(StridedLoop& varying, bool of_rows) {
   if (varying.rank == 0) return {};
   const auto cost = [&](int dim) {

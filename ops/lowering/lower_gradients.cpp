@@ -67,7 +67,7 @@ Choice choose_for_gradients(Runtime& runtime, const GradientProblem& problem, St
   return choice;
 }
 
-Choice helper_choice(const Runtime& runtime, const GradientProblem& problem, Strategy forced) {
+Choice auxiliary_choice(const Runtime& runtime, const GradientProblem& problem, Strategy forced) {
   const Features features = features_of(problem);
   const bool applies = why_illegal(Direction::gradient, forced, features).empty();
   return choose(Direction::gradient, features, runtime.device,
@@ -87,11 +87,11 @@ void expect_winners(Call& call, const Tensor& winners, const Shape& table, Reduc
 void write_winners(Runtime& runtime, const GradientProblem& problem, const Tensor& winners,
                    bool by_offset, Strategy forced) {
   fill_with_minus_one(runtime, winners);
-  find_winners(runtime, problem, by_offset, helper_choice(runtime, problem, forced));
+  find_winners(runtime, problem, by_offset, auxiliary_choice(runtime, problem, forced));
 }
 
-void sum_over_repeats(Runtime& runtime, const Tensor& total, const ConstTensor& items,
-                      Strategy forced) {
+void sum_over_broadcast(Runtime& runtime, const Tensor& total, const ConstTensor& items,
+                        Strategy forced) {
   Grouping grouping{items.shape(), {}, {}, {}, {}};
   for (int d = 0; d < items.rank(); ++d) {
     grouping.table_dims.push_back(total.strides()[d] == 0 ? Selection::no_dim : d);
@@ -103,7 +103,7 @@ void sum_over_repeats(Runtime& runtime, const Tensor& total, const ConstTensor& 
   GradientProblem problem =
       gradient_problem(grouping, {.own_out = &total, .src = &items}, Reduce::sum);
   problem.dtype = total.dtype();
-  sum_wide_members(runtime, problem, helper_choice(runtime, problem, forced));
+  sum_wide_members(runtime, problem, auxiliary_choice(runtime, problem, forced));
 }
 
 }  // namespace strew::detail

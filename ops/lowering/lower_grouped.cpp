@@ -13,8 +13,8 @@
 namespace strew::detail {
 namespace {
 
-/// How many columns and slices the workspace has room for, given the partial results of each.
-int64_t affordable_points(const Runtime& runtime, const Groups& groups, DType dtype) {
+/// The largest product of slices and columns whose partial results fit in the workspace budget.
+int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtype) {
   if (!groups.may_reach(run_length)) return INT64_MAX;
   const DeviceProfile& device = runtime.device;
   const int64_t left =
@@ -26,14 +26,15 @@ int64_t affordable_points(const Runtime& runtime, const Groups& groups, DType dt
   return bytes / accumulator / max(slots_of(groups), 1);
 }
 
-/// Halves the problem, slices first, until it has no more than `points`.
+/// Halves the problem, slices first, until slices times columns is at most `points`, and calls
+/// `fold` on each part.
 template <class Fold>
 void in_slabs(ScatterProblem problem, int64_t points, const Fold& fold) {
   Dim* const slices = std::find_if(problem.slices.dims, problem.slices.dims + problem.slices.rank,
                                    [](const Dim& dim) { return dim.extent > 1; });
   const bool cuts_rows = slices == problem.slices.dims + problem.slices.rank;
   Dim& cut = cuts_rows ? problem.columns : *slices;
-  // The parts of a row stay aligned, and wide.
+  // Rows are cut at multiples of slab_columns, so that the parts stay aligned and wide.
   const int64_t unit = cuts_rows ? threshold::slab_columns : 1;
   if (problem.slices.size() * problem.columns.extent <= points || cut.extent < 2 * unit)
     return fold(problem);
@@ -47,8 +48,8 @@ void in_slabs(ScatterProblem problem, int64_t points, const Fold& fold) {
   in_slabs(problem, points, fold);
 }
 
-struct FactsOfGroups final : ScatterFacts {
-  explicit FactsOfGroups(const Features& of_groups) : features(of_groups) {
+struct GroupedScatterFacts final : ScatterFacts {
+  explicit GroupedScatterFacts(const Features& of_groups) : features(of_groups) {
     grouped = Grouped::without_indices;
   }
 
@@ -74,7 +75,7 @@ void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& li
     groups.order = dense_offsets(runtime, list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  in_slabs(problem, affordable_points(runtime, groups, problem.dtype),
+  in_slabs(problem, max_slab_points(runtime, groups, problem.dtype),
            [&](const ScatterProblem& slab) {
              const Workspace::Scope scope(runtime.workspace);
              Choice sized = choice;
@@ -134,7 +135,7 @@ void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table
     return;
   }
   GroupedScatter scatter(grouping, table, source, reduction, weights);
-  FactsOfGroups facts(scatter.features());
+  GroupedScatterFacts facts(scatter.features());
   scatter.run(runtime, choose_scatter(facts, runtime.device, reduction.strategy));
 }
 

@@ -11,7 +11,8 @@
 namespace strew::detail {
 namespace {
 
-/// Only dimensions that stay on one table element lengthen a list, so only their order matters.
+/// The dimensions that form the list: those with no table stride. Only along these can two
+/// contributions have the same destination, so only their order matters.
 StridedLoop list_dims(const Selection& selection, const Keys& keys, const Shape& source_strides) {
   StridedLoop list;
   for (int d = 0; d < selection.shape.rank(); ++d) {
@@ -20,7 +21,8 @@ StridedLoop list_dims(const Selection& selection, const Keys& keys, const Shape&
   return list;
 }
 
-/// Kernels step through a list's indices with a single stride.
+/// Kernels step through a list's indices with a single stride, so indices that have none are first
+/// copied to the workspace.
 Keys evenly_spaced_keys(const Selection& selection, const IndexResolver& resolver) {
   const Keys keys = resolver.keys();
   const bool is_even = list_dims(selection, keys, keys.index_strides).rank <= 1;
@@ -29,7 +31,7 @@ Keys evenly_spaced_keys(const Selection& selection, const IndexResolver& resolve
 
 struct Lowered {
   ScatterProblem problem;
-  StridedLoop list;  // has more than one dimension if no single stride leads through the source
+  StridedLoop list;  // has several dimensions if the source's rows are not evenly spaced
   Features features;
   Sample sample{};
   KeySpans spans{};
@@ -49,7 +51,7 @@ void describe_reduction(const Reduction& reduction, DType dtype, Features& featu
       order_matters && reduction.order == Order::fixed && features.count >= run_length;
 }
 
-/// A plan knows exactly what a sample can only suggest.
+/// Replaces the estimates from a sample with the exact facts that a plan has.
 void describe_plan(const Groups& groups, Features& features) {
   features.is_grouped = true;
   features.looks_sorted = groups.order.data == nullptr;
@@ -92,28 +94,29 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.even_destination = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
   describe_reducer(problem, list, false, reduction.order, features);
-  // A sample costs a GPU a trip to the host, and steers it only towards atomics or away from them.
-  const bool may_steer = !runtime.device.is_gpu || (features.has_atomic && !selection.kept &&
-                                                    reduction.strategy == Strategy::automatic);
-  if (may_steer && features.count >= threshold::sampled_count && !features.index_per_slice) {
+  // On a GPU, sampling costs a copy to the host and only decides whether to use atomics, so it is
+  // skipped if that is decided already.
+  const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
+                                                       reduction.strategy == Strategy::automatic);
+  if (wants_sample && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
     features.looks_sorted = lowered.sample.looks_sorted;
     features.has_frequent_keys = lowered.sample.has_frequent_keys;
     features.has_hot_keys = lowered.sample.hot_count > 0;
     features.has_dominant_key = lowered.sample.dominant >= 0;
   }
-  if (selection.kept) describe_plan(selection.kept->filled, features);
+  if (selection.plan) describe_plan(selection.plan->filled, features);
   return lowered;
 }
 
-/// `streamed` and `direct`, which write as they go.
+/// Runs `streamed` or `direct`.
 [[maybe_unused]] void reduce_unsorted(Runtime& runtime, const Tensor& destination,
                                       const IndexResolver& resolver, Lowered& lowered,
                                       const Choice& choice) {
   const Features& features = lowered.features;
   const bool is_direct = choice.strategy == Strategy::direct;
-  // They may write before they meet a bad index. Either a pass over the indices rules that out, or
-  // a copy of the destination undoes it, whichever moves less.
+  // Both may write before they meet a bad index, but an error must leave the destination unchanged.
+  // So either check the indices first or back up the destination, whichever is cheaper.
   const bool writes_unchecked = is_direct ? !features.may_need_runs : features.index_per_slice;
   std::optional<ConstTensor> backup;
   if (writes_unchecked && lowered.problem.own != InitialValue::zero && resolver.may_fail()) {
@@ -138,11 +141,12 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   }
 }
 
-/// A flag that stays on the device keeps the kernel from writing if an index is bad.
+/// Runs `atomic`. An earlier kernel flags a bad index on the device, and the atomic kernel then
+/// writes nothing, so the host need not wait between the two.
 void reduce_in_any_order(Runtime& runtime, const Tensor& table, const IndexResolver& resolver,
                          ScatterProblem& problem) {
   const int* const bad_index_flag =
-      problem.own == InitialValue::zero ? nullptr : resolver.flag_ahead();
+      problem.own == InitialValue::zero ? nullptr : resolver.launch_index_check();
   clear_unvisited(runtime, table, problem, false);
   reduce_atomically(runtime, problem, bad_index_flag);
   resolver.check_flag();
@@ -153,7 +157,7 @@ void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver&
   ScatterProblem& problem = lowered.problem;
   const Groups groups = group_keys(runtime, problem.keys_of({}), choice);
   if (groups.members < problem.list.extent) resolver.check_flag();
-  // Keys that are no rows must not be cleared with the empty groups.
+  // If some keys fall between the table's rows, the kernel must not clear the rows of empty groups.
   clear_unvisited(runtime, table, problem,
                   groups.key.data == nullptr && lowered.features.even_destination);
   fold_groups(runtime, problem, lowered.list, groups, {}, choice);
@@ -172,7 +176,7 @@ class Scatter final : public ScatterFacts {
         source_(source),
         reduction_(reduction),
         grouping_(grouping) {
-    if (selection.kept) {
+    if (selection.plan) {
       grouped = Grouped::by_plan;
       has_strided_keys = resolver.reads_in_place();
     }
@@ -251,7 +255,7 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
   if (runtime.is_dry()) return;
   const IndexResolver resolver(runtime, selection, table.strides(), reduction.bounds);
   const bool skips_every_index = (grouping != nullptr && grouping->groups.members == 0) ||
-                                 (selection.kept && selection.kept->filled.members == 0);
+                                 (selection.plan && selection.plan->filled.members == 0);
   if (source.size() == 0 || table.size() == 0 || skips_every_index) {
     resolver.validate();
     if (reduction.clears_empty) fill_with_zeros(runtime, table);

@@ -36,12 +36,13 @@ void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& tab
                  const ConstTensor& source, const Reduction& reduction,
                  const Grouping* grouping = nullptr);
 
-/// The same for an operator that has groups in place of indices. `source` has the grouping's shape.
+/// Like `run_scatter`, for an operator that has groups instead of indices. `source` has the
+/// grouping's shape.
 void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table,
                  const ConstTensor& source, const Reduction& reduction,
                  const Weights& weights = {});
 
-/// A scatter whose contributions are grouped by destination. It must have some.
+/// A scatter whose contributions are grouped by destination. There must be at least one.
 class GroupedScatter {
  public:
   GroupedScatter(const Grouping& grouping, const Tensor& table, const ConstTensor& source,
@@ -60,23 +61,25 @@ class GroupedScatter {
   Features features_;
 };
 
-/// Folds the groups into the problem's table. `list` leads from a position to its source row.
+/// Reduces the groups into the problem's table. `list` maps a list position to its source row.
 void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& list, Groups groups,
                  const Weights& weights, const Choice& choice);
 
-/// Clears a destination that is to start from zero, unless the kernel will visit all of it anyway.
-/// Afterwards the problem says whether the kernel must clear what it visits.
+/// If `problem.clears_empty`, zeroes the table here unless the kernel will visit all of it anyway.
+/// Afterwards `clears_empty` says whether the kernel still has to do the zeroing.
 void clear_unvisited(const Runtime& runtime, const Tensor& table, ScatterProblem& problem,
                      bool visits_every_key);
 
-/// Takes out of `shared`, whose dimensions all use one key, the one to treat as a row's columns.
-/// It takes none if stepping along `others` stays closer in memory on both sides.
+/// `shared` has the dimensions along which the index is constant. Removes and returns the one with
+/// the smallest strides, to be the columns of a row. Removes none if, in both operands, stepping
+/// along the key or `others` stays at least as close in memory.
 Dim remove_columns(StridedLoop& shared, const StridedLoop& others, int64_t key_stride);
 
 /// The features that gathers and scatters have in common.
 Features features_of(const Problem& problem);
 
-/// Adds the features that tell which team kernels can run a scatter.
+/// Adds the features that depend on the reducer, such as which kernels exist for it, and the rows'
+/// alignment.
 void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bool is_weighted,
                       Order order, Features& features);
 

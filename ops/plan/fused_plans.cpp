@@ -7,7 +7,7 @@ using namespace detail;
 
 namespace {
 
-std::shared_ptr<const FusedIndices> keep_bags(Context& context, const FusedOperands& operands,
+std::shared_ptr<const FusedIndices> plan_bags(Context& context, const FusedOperands& operands,
                                               int64_t extent, Bounds bounds) {
   const int64_t bags =
       as_operator("BagPlan", [&] { return segment_count(*operands.destinations); });
@@ -15,17 +15,17 @@ std::shared_ptr<const FusedIndices> keep_bags(Context& context, const FusedOpera
 }
 
 FusedOperands planned_by(const FusedIndices& indices) {
-  return {.op = indices.op, .kept = &indices};
+  return {.op = indices.op, .plan = &indices};
 }
 
 }  // namespace
 
 BagPlan::BagPlan(Context& context, const Index& index, int64_t extent, const Index& offsets,
                  Bounds bounds)
-    : indices_(keep_bags(context, {Fused::embedding_bag, &offsets, &index}, extent, bounds)) {}
+    : indices_(plan_bags(context, {Fused::embedding_bag, &offsets, &index}, extent, bounds)) {}
 
 BagPlan::BagPlan(Context& context, int64_t extent, const Index& offsets)
-    : indices_(keep_bags(context, {Fused::segment_reduce, &offsets}, extent, Bounds::error)) {}
+    : indices_(plan_bags(context, {Fused::segment_reduce, &offsets}, extent, Bounds::error)) {}
 
 void BagPlan::reduce(Context& context, const Tensor& result, const ConstTensor& table,
                      const FusedOptions& options) const {

@@ -11,16 +11,17 @@ struct detail::SelectionPlan {
   Selection selection;
   ScatterSpec scatter;
   PlanUse use;
-  std::optional<Shape> wider_mask{};  ///< of a mask that broadcasts the table, as only a gather may
+  /// The mask's shape if the table had to be broadcast to it, which only `masked_select` allows.
+  std::optional<Shape> broadcast_mask_shape{};
 
   [[nodiscard]] Select select(PlanUse asked, bool scatters) const {
     return [this, asked, scatters](const Call& /*call*/, const Shape& table) {
       check_planned_use(use, asked);
       if (table != selection.table_shape)
         reject("input has shape ", table, ", but the plan was made for ", selection.table_shape);
-      if (scatters && wider_mask)
-        reject("mask has shape ", *wider_mask, ", which does not broadcast to that of input, ",
-               table);
+      if (scatters && broadcast_mask_shape)
+        reject("mask has shape ", *broadcast_mask_shape,
+               ", which does not broadcast to that of input, ", table);
       return selection;
     };
   }
@@ -37,8 +38,8 @@ std::shared_ptr<SelectionPlan> plan_selection(Context& context, const ConstTenso
     const Call call(context);
     const bool with_groups = options.use != PlanUse::gather;
     return std::make_shared<SelectionPlan>(SelectionPlan{
-        keep(call.runtime(), select(call, input.shape()), options.bounds, with_groups), scatter,
-        options.use});
+        planned_selection(call.runtime(), select(call, input.shape()), options.bounds, with_groups),
+        scatter, options.use});
   });
 }
 
@@ -75,7 +76,7 @@ IndexPlan IndexPlan::for_masked_select(Context& context, const ConstTensor& inpu
   const auto plan =
       plan_selection(context, input, by_mask(mask, true), scatter_spec::masked_scatter, options);
   if (broadcast_shapes(input.shape(), mask.shape()) != input.shape())
-    plan->wider_mask = mask.shape();
+    plan->broadcast_mask_shape = mask.shape();
   return IndexPlan(plan);
 }
 

@@ -14,12 +14,12 @@ struct detail::RowPlan {
   int64_t extent;
   PlanUse use;
   ConstTensor keys;  ///< in the shape of the index
-  std::shared_ptr<const PlannedGroups> kept;
+  std::shared_ptr<const PlannedGroups> plan;
 
   [[nodiscard]] const Groups& groups() const {
     if (use == PlanUse::gather)
       reject("a plan that was made only for PlanUse::gather has no groups");
-    return kept->filled;
+    return plan->filled;
   }
 
   [[nodiscard]] Select select(PlanUse asked) const {
@@ -30,7 +30,7 @@ struct detail::RowPlan {
         reject("input has shape ", table, ", but the plan was made for ", extent,
                " rows along dimension ", dim);
       }
-      selection.kept = kept;
+      selection.plan = plan;
       return selection;
     };
   }
@@ -48,11 +48,11 @@ Plan::Plan(Context& context, const Index& index, int64_t extent, const PlanOptio
         Selection rows = select_slices(call, {extent}, 0, index);
         rows.axes.front().named_dim = options.dim;
         const Selection planned =
-            keep(call.runtime(), rows, options.bounds, options.use != PlanUse::gather);
+            planned_selection(call.runtime(), rows, options.bounds, options.use != PlanUse::gather);
         const IndexedAxis& axis = planned.axes.front();
         return std::make_shared<RowPlan>(RowPlan{
             options.dim, extent, options.use,
-            restrided(axis.index.values(), planned.shape, axis.index_strides), planned.kept});
+            restrided(axis.index.values(), planned.shape, axis.index_strides), planned.plan});
       })) {}
 
 void Plan::gather(Context& context, const Tensor& result, const ConstTensor& input,

@@ -13,7 +13,7 @@ void check_placement(const ConstTensor& operand, const OperandName& name) {
     reject(name, " is in ", on_gpu ? "host" : "device", " memory, which the ", backend,
            " backend cannot read");
   }
-  if (operand.dtype() == DType::opaque) return;  // its words are as narrow as its address needs
+  if (operand.dtype() == DType::opaque) return;  // moved in words that suit any alignment
   const int64_t alignment = size_of(on_gpu ? operand.dtype() : part_type(operand.dtype()));
   if (reinterpret_cast<std::uintptr_t>(operand.data()) % static_cast<std::uintptr_t>(alignment) !=
       0) {
@@ -54,7 +54,7 @@ void Call::differentiates(const ConstTensor& operand, const char* name) {
 void Call::has_type_of(const ConstTensor& operand, const char* name) {
   dtype_ = operand.dtype();
   element_bytes_ = operand.element_bytes();
-  typed_by_ = name;
+  type_operand_ = name;
 }
 
 void Call::writes(const Tensor& destination, const char* name) {
@@ -123,8 +123,8 @@ void Call::check_operand(const ConstTensor& operand, const OperandName& name) co
 
 void Call::require_type(const ConstTensor& operand, const char* name) const {
   if (operand.dtype() != dtype_ || operand.element_bytes() != element_bytes_) {
-    reject(name, " is ", type_text(operand.dtype(), operand.element_bytes()), ", but ", typed_by_,
-           " is ", type_text(dtype_, element_bytes_));
+    reject(name, " is ", type_text(operand.dtype(), operand.element_bytes()), ", but ",
+           type_operand_, " is ", type_text(dtype_, element_bytes_));
   }
 }
 
@@ -151,10 +151,10 @@ void require_extent(int64_t extent) {
 }
 
 Scalar fetch_element(const Runtime& runtime, const ConstTensor& tensor, int64_t position) {
-  std::complex<double> room;
-  runtime.copy(&room, Memory::host, address_at(tensor, offset_at(tensor, position)), kernel_memory,
-               size_of(tensor.dtype()));
-  return load_element(tensor.dtype(), &room);
+  std::complex<double> buffer;
+  runtime.copy(&buffer, Memory::host, address_at(tensor, offset_at(tensor, position)),
+               kernel_memory, size_of(tensor.dtype()));
+  return load_element(tensor.dtype(), &buffer);
 }
 
 }  // namespace strew::detail

@@ -17,7 +17,7 @@ struct OperandName {
 };
 std::ostream& operator<<(std::ostream& out, const OperandName& operand);
 
-/// Only a call that just moves its elements can take opaque ones.
+/// Whether a call accepts DType::opaque. Only one that copies elements without arithmetic can.
 enum class Elements : std::uint8_t { numbers, any };
 
 /// One call of an operator: checks its operands, and holds its scratch memory.
@@ -25,26 +25,27 @@ class Call {
  public:
   explicit Call(Context& context);
 
-  /// With a destination that has the element type of the call.
+  /// Also registers `destination`, and takes the call's element type from it.
   Call(Context& context, const Tensor& destination, const char* name,
        Elements elements = Elements::numbers);
 
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
 
-  /// Gives the call the element type of an operand.
+  /// Sets the element type that the call's other operands must have to that of `operand`.
   void has_type_of(const ConstTensor& operand, const char* name);
-  /// The same, for a type that must have gradients.
+  /// The same, and requires a real floating type.
   void differentiates(const ConstTensor& operand, const char* name);
 
-  // Destinations come before any source, and must outlive the call.
+  // These check and register a destination. Call them before reading any source, so that overlaps
+  // are found. The tensors must outlive the call.
   void writes(const Tensor& destination, const char* name);
-  /// A vector of integers up to `highest`.
+  /// For a vector of integers whose type must be able to hold `highest`.
   void writes_positions(const Tensor& destination, const char* name, int64_t highest);
-  /// An operand that the operator does not have is null.
+  /// Pass null for an operand that the operator does not have.
   void writes_gradients(const Gradients& gradients, const ConstTensor* input,
                         const ConstTensor* src, const ConstTensor* weights);
 
-  /// An operand that is safe to read while the destinations are written: a copy if they overlap.
+  /// Checks an operand that is read. Returns it, or a copy if it overlaps a destination.
   [[nodiscard]] ConstTensor source(const ConstTensor& operand, const OperandName& name) const;
   [[nodiscard]] Index source(const Index& operand, const OperandName& name) const;
 
@@ -69,7 +70,7 @@ class Call {
   Elements elements_ = Elements::numbers;
   DType dtype_ = DType::float32;
   int64_t element_bytes_ = 0;
-  const char* typed_by_ = "";
+  const char* type_operand_ = "";
 };
 
 void require_shape(const ConstTensor& operand, const char* name, const Shape& shape);

@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// One end of every link.
+/// One end of every edge: all source rows, or all destination rows.
 struct End {
   Positions keys;
   int64_t extent;
@@ -21,8 +21,9 @@ End checked_end(const Call& call, const Index& index, const char* name, int64_t 
   return {IndexResolver(call.runtime(), selection, {1}, bounds).combined(false).values, extent};
 }
 
-/// The keys of `end`, with a gap also wherever `other` has one.
-Positions keys_of_whole_pairs(Runtime& runtime, const End& end, const End& other, int64_t count) {
+/// The keys of `end`, also marked as skipped wherever the key of `other` is.
+Positions keys_of_unskipped_edges(Runtime& runtime, const End& end, const End& other,
+                                  int64_t count) {
   KeySum sum{.rank = 1, .extents = {count}};
   for (const End* term : {&end, &other}) {
     sum.digit[sum.terms].weight = term == &end ? 1 : 0;
@@ -39,7 +40,8 @@ Positions keys_of_whole_pairs(Runtime& runtime, const End& end, const End& other
 
 FusedGroups grouped_by(Runtime& runtime, const End& end, const End& other, int64_t count,
                        bool has_skipped) {
-  const Positions keys = has_skipped ? keys_of_whole_pairs(runtime, end, other, count) : end.keys;
+  const Positions keys =
+      has_skipped ? keys_of_unskipped_edges(runtime, end, other, count) : end.keys;
   const Groups groups = group_positions(runtime, keys, count, end.extent);
   return {groups, composed(runtime, other.keys, groups.order, groups.members)};
 }
@@ -61,15 +63,15 @@ Groups segments_of(const Call& call, const Index& operand, int64_t count) {
   return {.begin = begin, .count = values.size() - 1, .members = count};
 }
 
-FusedIndices checked_plan(const FusedIndices& kept, int64_t extent, int64_t source_extent,
+FusedIndices checked_plan(const FusedIndices& plan, int64_t extent, int64_t source_extent,
                           Bounds bounds) {
-  check_planned_bounds(kept.bounds, bounds);
-  if (extent != kept.extent || source_extent != kept.source_extent) {
-    reject("the plan reduces ", kept.source_extent, " rows into ", kept.extent,
+  check_planned_bounds(plan.bounds, bounds);
+  if (extent != plan.extent || source_extent != plan.source_extent) {
+    reject("the plan reduces ", plan.source_extent, " rows into ", plan.extent,
            ", but the operands have ", source_extent, " and ", extent);
   }
-  return {kept.op,     kept.shape,          extent,        source_extent,
-          kept.bounds, kept.by_destination, kept.by_source};
+  return {plan.op,     plan.shape,          extent,        source_extent,
+          plan.bounds, plan.by_destination, plan.by_source};
 }
 
 }  // namespace
@@ -86,7 +88,7 @@ int64_t segment_count(const Index& offsets) {
 
 FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands, int64_t extent,
                                  int64_t source_extent, Bounds bounds, Ends ends) {
-  if (operands.kept != nullptr) return checked_plan(*operands.kept, extent, source_extent, bounds);
+  if (operands.plan != nullptr) return checked_plan(*operands.plan, extent, source_extent, bounds);
   Runtime& runtime = call.runtime();
   const bool has_offsets = operands.op != Fused::gather_scatter;
   if (operands.op == Fused::segment_reduce) {

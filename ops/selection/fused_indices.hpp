@@ -1,6 +1,7 @@
 #pragma once
 
-// The indices of a fused operator. Each position of them links a source row to a destination row.
+// The indices of a fused operator. Each position in them is an edge from a source row to a
+// destination row.
 
 #include "ops/selection/grouping.hpp"
 
@@ -8,7 +9,7 @@ namespace strew::detail {
 
 enum class Fused : std::uint8_t { segment_reduce, embedding_bag, gather_scatter };
 
-/// Links grouped by the row at one end. `rows` has the other end of each member.
+/// Edges grouped by the row at one end. `rows` has the row at the other end of each member.
 struct FusedGroups {
   Groups groups{};
   Positions rows{};
@@ -26,15 +27,15 @@ struct FusedIndices {
 };
 
 /// `destinations` is the offsets, or the index of `gather_scatter`. `segment_reduce` has no
-/// `sources`. With `kept`, neither is read.
+/// `sources`. If a plan is given in `plan`, neither is read.
 struct FusedOperands {
   Fused op;
   const Index* destinations = nullptr;
   const Index* sources = nullptr;
-  const FusedIndices* kept = nullptr;
+  const FusedIndices* plan = nullptr;
 };
 
-/// Which groupings a call needs.
+/// Whether a call needs the edges grouped by destination, and by source.
 struct Ends {
   bool destination = true;
   bool source = true;
@@ -47,7 +48,7 @@ int64_t segment_count(const Index& offsets);
 FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands, int64_t extent,
                                  int64_t source_extent, Bounds bounds, Ends ends);
 
-/// The same for both ends, in memory of its own.
+/// The same for a plan: groups by both ends, in memory that the result owns.
 std::shared_ptr<const FusedIndices> plan_fused_indices(const char* name, Context& context,
                                                        const FusedOperands& operands,
                                                        int64_t extent, int64_t source_extent,

@@ -21,8 +21,9 @@ Shape extents_within(const Shape& table, const DimSet& dims) {
   return extents;
 }
 
-/// All but the groups. A dimension of the table along which the index varies joins the key.
-Grouping arrangement_of(const Selection& selection) {
+/// Fills in a Grouping except for its groups. A table dimension along which the index varies
+/// becomes part of the key.
+Grouping grouping_layout(const Selection& selection) {
   Grouping grouping{selection.shape,
                     selection.table_dims,
                     extents_within(selection.table_shape, indexed_dims(selection)),
@@ -57,10 +58,10 @@ Groups group_positions(Runtime& runtime, const Positions& keys, int64_t count, i
 }
 
 Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool for_every_row) {
-  Grouping grouping = arrangement_of(selection);
-  if (selection.kept) {
-    check_planned_bounds(selection.kept->bounds, bounds);
-    grouping.groups = for_every_row ? selection.kept->every_row : selection.kept->filled;
+  Grouping grouping = grouping_layout(selection);
+  if (selection.plan) {
+    check_planned_bounds(selection.plan->bounds, bounds);
+    grouping.groups = for_every_row ? selection.plan->every_row : selection.plan->filled;
     return grouping;
   }
   const IndexResolver resolver(runtime, selection, row_major_strides(grouping.key_extents), bounds);
@@ -69,7 +70,7 @@ Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool
   return grouping;
 }
 
-Positions list_named_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room) {
+Positions compact_indexed_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room) {
   groups = without_empty_groups(runtime, groups);
   if (groups.count > min(rows.size(), room)) {
     reject("index names ", groups.count, " distinct rows, but rows has room for ", rows.size(),
@@ -97,29 +98,30 @@ Groups PlanMemory::keep(Runtime& runtime, const Groups& groups) {
           longest_group(runtime, groups)};
 }
 
-Selection keep(Runtime& runtime, const Selection& selection, Bounds bounds, bool with_groups) {
-  const auto kept = std::make_shared<PlannedGroups>();
-  kept->bounds = bounds;
+Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds bounds,
+                            bool with_groups) {
+  const auto plan = std::make_shared<PlannedGroups>();
+  plan->bounds = bounds;
   const DimSet dims = indexed_dims(selection);
   const Shape extents = extents_within(selection.table_shape, dims);
   const CombinedKeys keys =
       IndexResolver(runtime, selection, row_major_strides(extents), bounds).combined(false);
   const ConstTensor copy =
-      kept->memory.keep(runtime, keys.values, keys.count).as_vector(keys.count);
+      plan->memory.keep(runtime, keys.values, keys.count).as_vector(keys.count);
   Selection planned = selection;
   planned.axes = {
       {copy, {}, IndexedAxis::flattened, dims, element_count(extents), keys.index_strides}};
   if (with_groups) {
     const Groups groups = group(runtime, planned, Bounds::skip).groups;
-    kept->filled = kept->memory.keep(runtime, without_empty_groups(runtime, groups));
-    kept->every_row = kept->filled;
+    plan->filled = plan->memory.keep(runtime, without_empty_groups(runtime, groups));
+    plan->every_row = plan->filled;
     if (groups.key.data == nullptr) {
-      kept->every_row.key = {};
-      kept->every_row.count = groups.count;
-      kept->every_row.begin = kept->memory.keep(runtime, groups.begin, groups.count + 1);
+      plan->every_row.key = {};
+      plan->every_row.count = groups.count;
+      plan->every_row.begin = plan->memory.keep(runtime, groups.begin, groups.count + 1);
     }
   }
-  planned.kept = kept;
+  planned.plan = plan;
   return planned;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// A selection's contributions, grouped by destination in a way that suits every layout.
+// A selection's contributions, grouped by destination. The groups do not depend on the operands'
+// strides, so they can be reused for any layout.
 
 #include <memory>
 #include <vector>
@@ -10,8 +11,9 @@
 
 namespace strew::detail {
 
-/// Keys count through `key_extents`, which has an entry for each dimension of the table, and list
-/// positions through the dimensions of `shape` that have no table dimension; both row-major.
+/// A key is a row-major position in `key_extents`, which has an entry for each dimension of the
+/// table. A list position is a row-major position in those dimensions of `shape` whose entry in
+/// `table_dims` is Selection::no_dim.
 struct Grouping {
   Shape shape;
   Shape table_dims;
@@ -22,24 +24,25 @@ struct Grouping {
   [[nodiscard]] int64_t positions() const;
 };
 
-/// Checks the indices and sorts them, unless a plan has. With `for_every_row`, a plan gives the
-/// groups that include the empty ones, if it has those.
+/// Checks the indices and sorts them into groups, or returns a plan's groups. With `for_every_row`,
+/// a plan's empty groups are included if it has stored them.
 Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds,
                bool for_every_row = false);
 
-/// The groups of `count` checked keys, in which all ones is a gap.
+/// Groups `count` checked keys. A key with all bits set is a skipped index.
 Groups group_positions(Runtime& runtime, const Positions& keys, int64_t count, int64_t extent);
 
-/// For a sparse gradient: writes the keys of the groups that have members to `rows`, and returns
-/// them. The groups are then those of a table with only these rows, of which `room` fit.
-Positions list_named_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room);
+/// For a sparse gradient: drops the empty groups, writes the keys of the others to `rows`, and
+/// returns these keys. Group g then belongs to row g of a compact table. Throws ArgumentError if
+/// there are more groups than `room` or than `rows` can hold.
+Positions compact_indexed_rows(Runtime& runtime, Groups& groups, const Tensor& rows, int64_t room);
 
-/// Memory that outlives a call.
+/// Owns a plan's copies of arrays from the workspace, which must outlive the call that made them.
 class PlanMemory {
  public:
   Positions keep(const Runtime& runtime, const Positions& values, int64_t count);
 
-  /// It also finds the longest group.
+  /// Also finds the length of the longest group.
   Groups keep(Runtime& runtime, const Groups& groups);
 
  private:
@@ -48,15 +51,18 @@ class PlanMemory {
 
 struct PlannedGroups {
   Bounds bounds = Bounds::error;
-  Groups filled{};
-  Groups every_row{};  ///< the same, or with the empty groups too
+  Groups filled{};     ///< the groups that have members
+  Groups every_row{};  ///< the same, plus the empty ones if the sort produced them
   PlanMemory memory{};
 };
 
-/// A plan: the same selection with a checked copy of its keys and, if wanted, their groups.
-Selection keep(Runtime& runtime, const Selection& selection, Bounds bounds, bool with_groups);
+/// Makes a plan: the same selection with its own checked copy of the keys and, if `with_groups`,
+/// their groups.
+Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds bounds,
+                            bool with_groups);
 
-/// A plan has applied its bounds, so a call cannot ask for others.
+/// A plan has applied its bounds already, so a call cannot ask for others. Bounds::error is always
+/// accepted, because it is the default.
 void check_planned_bounds(Bounds planned, Bounds asked);
 
 /// Refuses a call that the plan was not made for. A call that needs every part of a plan asks for

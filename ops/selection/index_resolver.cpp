@@ -9,8 +9,8 @@
 namespace strew::detail {
 namespace {
 
-/// The table dimensions that a combined key stands for. The key is an offset in the table,
-/// counted from the lowest one in units of the strides' greatest common divisor.
+/// The range of a combined key. The key is an offset in the table, counted from the lowest offset
+/// in units of the greatest common divisor of the indexed dimensions' strides.
 struct KeySpace {
   int64_t unit = 0;
   int64_t lowest = 0;
@@ -57,18 +57,19 @@ IndexResolver::IndexResolver(Runtime& runtime, const Selection& selection,
     : runtime_(runtime),
       selection_(selection),
       table_strides_(table_strides),
-      bounds_(selection.kept ? Bounds::skip : bounds),
-      fault_(selection.kept ? nullptr : runtime.scratch_zero<int>()),
-      are_checked_(selection.kept) {
-  if (selection.kept) check_planned_bounds(selection.kept->bounds, bounds);
+      bounds_(selection.plan ? Bounds::skip : bounds),
+      bad_index_flag_(selection.plan ? nullptr : runtime.scratch_zero<int>()),
+      are_checked_(selection.plan) {
+  if (selection.plan) check_planned_bounds(selection.plan->bounds, bounds);
 }
 
 KeyReader IndexResolver::reader(const IndexedAxis& axis) const {
   const ConstTensor& index = axis.index.values();
-  return {index.data(), axis.extent, fault_, axis.index.base(), index.dtype(), bounds_};
+  return {index.data(), axis.extent, bad_index_flag_, axis.index.base(), index.dtype(), bounds_};
 }
 
-/// It has at least one dimension.
+/// The table dimensions that the axis indexes, merged where their strides allow. Its key is a
+/// mixed-radix number with one digit for each. There is always at least one.
 StridedLoop IndexResolver::digits_of(const IndexedAxis& axis) const {
   StridedLoop digits;
   for (int d = 0; d < table_strides_.rank(); ++d) {
@@ -167,21 +168,23 @@ void IndexResolver::validate() const {
     if (position && (culprit == nullptr || *position < first)) {
       culprit = &axis;
       first = *position;
-      if (axis.component < 0) break;  // components are one operand, and take turns in it
+      // The components of a tuple are interleaved in one operand, so a later component may have the
+      // earlier bad index.
+      if (axis.component < 0) break;
     }
   }
   if (culprit != nullptr) report(runtime_, *culprit, first);
 }
 
-const int* IndexResolver::flag_ahead() const {
+const int* IndexResolver::launch_index_check() const {
   if (!may_fail()) return nullptr;
   for (const IndexedAxis& axis : selection_.axes)
     flag_bad_index(runtime_, reader(axis), loop_over(axis));
-  return fault_;
+  return bad_index_flag_;
 }
 
 void IndexResolver::check_flag() const {
-  if (may_fail() && runtime_.fetch(fault_) != 0) validate();
+  if (may_fail() && runtime_.fetch(bad_index_flag_) != 0) validate();
 }
 
 int64_t IndexResolver::index_bytes() const {

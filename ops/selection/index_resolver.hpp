@@ -1,6 +1,6 @@
 #pragma once
 
-// Restating a selection's index operands as one key per point.
+// Turns a selection's index operands into one key for each selected element or row.
 
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
@@ -9,7 +9,8 @@
 
 namespace strew::detail {
 
-/// The element at point p is the table's at origin + p . table_strides + key * key_stride.
+/// The selected element at coordinates p is the table's at the offset origin + dot(p,
+/// table_strides) + key * key_stride.
 struct Keys {
   KeyReader reader{};
   Shape index_strides{};
@@ -19,38 +20,42 @@ struct Keys {
   bool every_key_is_a_row = true;  ///< otherwise some keys fall between the table's elements
 };
 
-/// Checked keys in the workspace, with all ones for a gap.
+/// Checked keys in the workspace. A key with all bits set is a skipped index.
 struct CombinedKeys : Keys {
   Positions values{};
   int64_t count = 0;
 };
 
-/// The indices of one call. Kernels only flag a bad one; finding and naming it happens here.
+/// Reads and checks the indices of one call. Kernels only set a flag when they meet a bad index;
+/// this class then finds it for the error message.
 class IndexResolver {
  public:
   IndexResolver(Runtime& runtime, const Selection& selection, const Shape& table_strides,
                 Bounds bounds);
 
-  /// Whether there is a single index operand, whose keys are evenly spaced in the table.
+  /// Whether kernels can read the index directly: there is a single index operand, and the rows
+  /// that it picks among are evenly spaced in the table.
   [[nodiscard]] bool reads_in_place() const;
 
-  /// Reads such an operand where it is, and combines others in the workspace.
+  /// The index operand itself if `reads_in_place()`, else `combined(false)`.
   [[nodiscard]] Keys keys() const;
 
-  /// Keys that are row-major over every dimension that does not just step through the table.
-  /// With `absorb_slices`, they include the table dimensions along which the index varies.
+  /// Checks the index operands and combines them into one row-major array of keys. It leaves out
+  /// the table dimensions along which the index is constant. With `absorb_slices`, a key also
+  /// encodes the coordinates of the table dimensions along which the index varies.
   [[nodiscard]] CombinedKeys combined(bool absorb_slices) const;
 
   /// Throws IndexError for the first bad index, if there is one.
   void validate() const;
 
-  /// The same, but costs a pass only if a kernel has met a bad index.
+  /// The same, but passes over the indices only if a kernel has flagged a bad one.
   void check_flag() const;
 
-  /// Starts a pass that raises the returned flag if an index is bad; null if none can be.
-  [[nodiscard]] const int* flag_ahead() const;
+  /// Launches a kernel that sets the returned device flag if an index is bad, and does not wait.
+  /// Returns null if no index can be bad.
+  [[nodiscard]] const int* launch_index_check() const;
 
-  /// Whether a bad index may yet turn up.
+  /// Whether the indices are still unchecked, and the bounds mode can reject one.
   [[nodiscard]] bool may_fail() const;
 
   [[nodiscard]] int64_t index_bytes() const;
@@ -64,11 +69,11 @@ class IndexResolver {
   const Selection& selection_;
   Shape table_strides_;
   Bounds bounds_;
-  int* fault_;
+  int* bad_index_flag_;
   mutable bool are_checked_;
 };
 
-/// A selection's dimensions with the strides of all three operands.
+/// One dimension of a selection, with its strides in the table, the dense operand and the index.
 inline Dim dim_of(const Selection& selection, const Keys& keys, const Shape& dense_strides,
                   int dim) {
   return {selection.shape[dim],

@@ -15,7 +15,7 @@ class OpaqueWords {
 
   [[nodiscard]] int64_t per_element() const { return per_element_; }
 
-  /// `shape` with an entry for the words of an element, unless there is only one.
+  /// `shape` with `entry` appended for the dimension of words, unless an element is a single word.
   [[nodiscard]] Shape extended(Shape shape, int64_t entry) const;
 
   template <class AnyTensor>

@@ -12,10 +12,10 @@ namespace strew::detail {
 /// Row-major and uninitialised.
 Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape);
 
-/// Dimensions that are broadcast stay so.
+/// A copy in the workspace. Broadcast dimensions keep their stride of 0.
 ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand);
 
-/// A vector of the elements in row-major order: a copy if no single stride leads through them.
+/// The elements as a vector in row-major order: a view if the strides allow it, else a copy.
 ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor);
 
 /// The elements in row-major order as weights, without an `order`.
@@ -24,7 +24,8 @@ inline Weights as_weights(Runtime& runtime, const ConstTensor& tensor) {
   return {flat.data(), flat.strides()[0]};
 }
 
-/// Lets write(vector) fill the tensor in row-major order.
+/// Calls write(vector) to fill the tensor in row-major order, through a temporary if the tensor
+/// cannot be viewed as a vector.
 template <class Write>
 void write_flattened(Runtime& runtime, const Tensor& tensor, const Write& write) {
   if (const auto stride = flat_stride(tensor))

@@ -170,9 +170,9 @@ Selection select_masked(const Call& call, const Shape& table, const ConstTensor&
     reject("mask has shape ", mask.shape(), ", which does not broadcast ",
            table_broadcasts ? "with" : "to", " that of input, ", table);
   }
-  const ConstTensor truths = call.source(mask, {"mask"});
+  const ConstTensor safe_mask = call.source(mask, {"mask"});
   const ConstTensor places = nonzero_offsets(
-      call.runtime(), restrided(truths, *shape, broadcast_strides(truths, *shape).value()),
+      call.runtime(), restrided(safe_mask, *shape, broadcast_strides(safe_mask, *shape).value()),
       broadcast_strides(table, row_major_strides(table), *shape).value());
   return flat_selection(table, places);
 }

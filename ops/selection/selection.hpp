@@ -1,7 +1,7 @@
 #pragma once
 
-// What an operator's index operands pick from a table, whichever way the data then moves and
-// however the table is laid out.
+// Describes which elements of a table an operator's index operands pick. It is the same for a
+// gather and its scatter, and does not depend on the table's strides.
 
 #include <bitset>
 #include <memory>
@@ -14,7 +14,7 @@ namespace strew::detail {
 class OpaqueWords;
 struct PlannedGroups;
 
-/// Some dimensions of a table.
+/// A set of a table's dimensions.
 class DimSet {
  public:
   DimSet() = default;
@@ -29,22 +29,22 @@ class DimSet {
   std::bitset<max_rank> bits_;
 };
 
-/// An index operand. Its keys count through `dims` in row-major order.
+/// An index operand. Its values are row-major positions in the table dimensions `dims`.
 struct IndexedAxis {
   static constexpr int flattened = INT32_MIN;
 
   Index index;
   OperandName name;
-  int named_dim;  ///< for messages; or `flattened`
+  int named_dim;  ///< the dimension that error messages name, or `flattened`
   DimSet dims;
   int64_t extent;
   Shape index_strides{};  ///< over the selection's shape
-  int component = -1;     ///< its place in the last dimension of an index of coordinates
+  int component = -1;     ///< for `gather_nd`: which coordinate of each tuple this is
   int64_t first_row = 0;  ///< for messages: where this rank's part starts in the whole index
 };
 
-/// Along each dimension of `shape`, a selection either steps through a dimension of the table, or
-/// only through its indices.
+/// `shape` is that of the dense operand. For each of its dimensions, `table_dims` has the dimension
+/// of the table that it steps along, or `no_dim` if it steps only through the indices.
 struct Selection {
   static constexpr int64_t no_dim = -1;
 
@@ -52,38 +52,39 @@ struct Selection {
   Shape shape;
   Shape table_dims;
   std::vector<IndexedAxis> axes;
-  std::shared_ptr<const PlannedGroups> kept{};  ///< a plan's; the indices are then checked already
+  /// Set by a plan, whose indices are checked already.
+  std::shared_ptr<const PlannedGroups> plan{};
 
   /// Whether the indices change along a dimension of `shape`.
   [[nodiscard]] bool varies_along(int dim) const;
 };
 
-/// As `gather` and `scatter` pick.
+/// The selection of `gather` and `scatter`.
 Selection select_elements(const Call& call, const Shape& table, int dim, const Index& index);
 
-/// As `index_select` and `index_reduce` pick.
+/// The selection of `index_select` and `index_reduce`.
 Selection select_slices(const Call& call, const Shape& table, int dim, const Index& index,
                         const OperandName& name = {});
 Shape shape_of_slices(const Shape& table, int dim, const Shape& index);
 
-/// As `index` and `index_put` pick.
+/// The selection of `index` and `index_put`.
 Selection select_advanced(const Call& call, const Shape& table, const Indices& indices);
 
-/// As `take` and `put` pick.
+/// The selection of `take` and `put`.
 Selection select_flat(const Call& call, const Shape& table, const Index& index);
 
-/// As `gather_nd` and `scatter_nd` pick.
+/// The selection of `gather_nd` and `scatter_nd`.
 Selection select_tuples(const Call& call, const Shape& table, const Index& index, int batch_dims);
 Shape shape_of_tuples(const Shape& table, const Shape& index, int batch_dims);
 
-/// As `masked_select` and `masked_scatter` pick. Only the first lets the table broadcast.
+/// The selection of `masked_select` and `masked_scatter`. Only the first lets the table broadcast.
 Selection select_masked(const Call& call, const Shape& table, const ConstTensor& mask,
                         bool table_broadcasts);
 
-/// The same selection, from the table as words.
+/// The same selection for a table of structs that is viewed as words.
 Selection select_words(Selection selection, const OpaqueWords& words);
 
-/// Counts from the front. A rank-0 table counts as a vector of one element.
+/// Checks `dim` and makes it non-negative. A rank-0 table counts as a vector of one element.
 int checked_dim(int dim, const Shape& table);
 inline int64_t extent_along(const Shape& table, int dim) {
   return table.rank() > 0 ? table[dim] : 1;

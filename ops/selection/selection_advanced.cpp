@@ -11,7 +11,7 @@ int dims_taken(const std::optional<Index>& entry) {
   return entry && entry->values().dtype() == DType::boolean ? entry->values().rank() : 1;
 }
 
-/// A mask is an index into all its dimensions at once: the places of its true elements.
+/// A mask becomes one index into all its dimensions: the flat positions of its true elements.
 IndexedAxis mask_axis(const Call& call, const Shape& table, int dim, const Index& entry,
                       const OperandName& name) {
   const ConstTensor& mask = entry.values();

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a tensor needs to know of a Kokkos View or an mdspan. Both are recognised by their members,
-// so neither's header is included.
+// Reads the pointer, extents and strides of a Kokkos View or an mdspan. Both are recognised by
+// their members, so that neither header has to be included.
 
 #include <cstddef>
 #include <cstdint>
@@ -24,7 +24,7 @@ concept KokkosView = requires(const View& view) {
   view.stride(0);
 };
 
-/// Its elements must be plain memory, at one stride for each dimension.
+/// An mdspan over ordinary memory (no proxy references), with one stride for each dimension.
 template <class Span>
 concept StridedMdspan = !KokkosView<Span> && std::is_pointer_v<typename Span::data_handle_type> &&
                         std::is_same_v<typename Span::reference, typename Span::element_type&> &&
@@ -81,7 +81,8 @@ concept WritableArray = StridedArray<Array> && !std::is_const_v<ElementOf<Array>
 template <class Array>
 concept ReadOnlyArray = StridedArray<Array> && std::is_const_v<ElementOf<Array>>;
 
-/// property(array, dim) for each dimension. An mdspan of rank 0 has no `stride` to call.
+/// Collects property(array, dim) for each dimension. Rank 0 is a separate case, because such an
+/// mdspan has no `stride` to call.
 template <class Array, class Property>
 Shape per_dimension([[maybe_unused]] const Array& array, [[maybe_unused]] Property property) {
   Shape values;

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a function needs to run on the host and in kernels, without the cost of including Kokkos.
+// Macros and helpers for functions that run both on the host and in kernels. They stand in for
+// Kokkos' own, whose headers are slow to compile.
 
 #include <cstdint>
 #include <cstring>
@@ -13,7 +14,7 @@
 #define STREW_FUNCTION inline
 #endif
 
-// For the pieces of an inner loop, which must not become calls however large the kernel grows.
+// For functions called in an inner loop, which must be inlined however large the kernel grows.
 #define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
 
 namespace strew::detail {
