@@ -75,6 +75,27 @@ struct Particle {
   char species;
 };
 
+using Vector = Kokkos::Array<float, 3>;
+
+// Kokkos 3 cannot deep_copy a View of arrays, so kernels write and read them.
+struct WriteVector {
+  View<Vector*, Kokkos::LayoutRight> values;
+
+  KOKKOS_FUNCTION void operator()(int i) const {
+    for (int c = 0; c < 3; ++c) values(i)[c] = static_cast<float>(4 + c);
+  }
+};
+
+struct ReadVectors {
+  View<Vector**, Kokkos::LayoutRight> field;
+  View<float*> found;
+
+  KOKKOS_FUNCTION void operator()(int /*i*/) const {
+    found(0) = field(1, 2)[2];
+    found(1) = field(0, 2)[2];
+  }
+};
+
 TEST(Views, OfStructsAndArraysAreGatheredAndAssigned) {
   Context context;
   const View<Particle*> particles("particles", 3);
@@ -87,15 +108,15 @@ TEST(Views, OfStructsAndArraysAreGatheredAndAssigned) {
   EXPECT_EQ(found(0).species, 'e');
   EXPECT_EQ(found(1).weight, 0);
 
-  using Vector = Kokkos::Array<float, 3>;
-  const View<Vector**, Kokkos::LayoutLeft> field("field", 2, 3);
-  const View<Vector> value("value");
-  Kokkos::deep_copy(value, Vector{{4, 5, 6}});
-  index_put(context, field, {longs({1}), longs({2})}, value);
-  context.fence();
-  const auto written = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), field);
-  EXPECT_EQ(written(1, 2)[2], 6);
-  EXPECT_EQ(written(0, 2)[2], 0);
+  
+  const View<Vector**, Kokkos::LayoutRight> field("field", 2, 3);
+  const View<Vector*, Kokkos::LayoutRight> values("values", 1);
+  const View<float*> read_back("read_back", 2);
+  const Kokkos::RangePolicy<ExecutionSpace> once(context.execution_space(), 0, 1);
+  Kokkos::parallel_for("write", once, WriteVector{values});
+  index_put(context, field, {longs({1}), longs({2})}, values);
+  Kokkos::parallel_for("read", once, ReadVectors{field, read_back});
+  EXPECT_TRUE(holds(read_back, {6, 0}));
 }
 
 #ifdef KOKKOS_ENABLE_IMPL_MDSPAN

@@ -13,6 +13,7 @@
 namespace Kokkos {
 template <class AccessSpace, class MemorySpace>
 struct SpaceAccessibility;
+struct LayoutRight;
 }
 
 namespace strew::detail {
@@ -42,7 +43,15 @@ struct ArrayTraits<View> {
     static_assert(
         Kokkos::SpaceAccessibility<ExecutionSpace, typename View::memory_space>::accessible,
         "strew: this View is in a memory space that strew::ExecutionSpace cannot access");
-    return view.data();
+    if constexpr (std::is_same_v<decltype(view.data()), Element*>) {
+      return view.data();
+    } else {
+      // Before version 4.4, Kokkos stores a View of Kokkos::Array as a View of its components.
+      static_assert(sizeof(Element) == Element::size() * sizeof(*view.data()));
+      static_assert(rank == 0 || std::is_same_v<typename View::array_layout, Kokkos::LayoutRight>,
+                    "strew: this Kokkos stores the components of a Kokkos::Array apart, except in LayoutRight; use that layout, or put the array in a struct");
+      return reinterpret_cast<Element*>(view.data());
+    }
   }
 };
 

@@ -8,6 +8,7 @@
 #include "ops/kernels/launch/teams.hpp"
 #include "ops/kernels/reduce/team/loaders.hpp"
 #include "ops/kernels/reduce/team/team_folder.hpp"
+#include "ops/kernels/common/word.hpp"
 
 namespace strew::detail {
 

@@ -7,6 +7,7 @@
 #include "ops/kernels/reduce/team/fold_rows.hpp"
 #include "ops/kernels/reduce/team/fold_scalars.hpp"
 #include "ops/kernels/reduce/team/join_levels.hpp"
+#include "ops/kernels/reducers/reducers.hpp"
 
 namespace strew::detail {
 
