@@ -21,7 +21,7 @@ target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contrac
 add_executable(strew_operator_tests
   core/element_test.cpp core/layout_test.cpp
   ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
-  ops/large_test.cpp ops/lessons_test.cpp ops/opaque_test.cpp ops/pitfalls_test.cpp ops/plan_test.cpp
+  ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/pitfalls_test.cpp ops/plan_test.cpp
   ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
   ops/threads_test.cpp
   policy/chooser_test.cpp policy/geometry_test.cpp policy/scatter_chooser_test.cpp
@@ -142,5 +142,5 @@ set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
 
 # What was set when strew was configured, as the tests should find it.
 list(JOIN STREW_THRESHOLDS " " thresholds)
-set_source_files_properties(ops/lessons_test.cpp PROPERTIES
+set_source_files_properties(ops/upstream_bugs_test.cpp PROPERTIES
   COMPILE_DEFINITIONS "ASKED_RANK=${STREW_MAX_RANK};ASKED_THRESHOLDS=\"${thresholds}\"")

@@ -66,7 +66,7 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
                   name_of(dtype)));
     }
   }
-  return packed(seen_through(values, *view));
+  return packed(apply_window(values, *view));
 }
 
 ConstTensor Input::read_indices(const Shape& wanted, int base, int extent) const {

@@ -57,7 +57,7 @@ void Program::dataset(const std::string& flag, Input& input, const std::string& 
     if (source.dataset.empty())
       throw CLI::ValidationError(flag, text("'", place, "' is not of the form FILE:/DATASET"));
     input = {flag, place};
-    for (auto& file : files_behind(source)) parser_->files_read.push_back(std::move(file));
+    for (auto& file : backing_files(source)) parser_->files_read.push_back(std::move(file));
   };
   parser_->app.add_option_function<std::string>(flag, set, help)->type_name("FILE:/DATASET");
 }

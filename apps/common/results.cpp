@@ -17,7 +17,7 @@ Results::Results(const fs::path& path, const std::string& companion_extension,
                  const std::vector<fs::path>& inputs)
     : file_name_(path.filename()) {
   if (path.empty()) return;
-  path_ = replaceable(path, inputs);
+  path_ = checked_replace_target(path, inputs);
   if (companion_extension.empty()) return;
   if (file_name_.find(':') != std::string::npos) {
     throw DeckError(text("cannot write ", path.string(), ": a ", companion_extension,
@@ -30,7 +30,7 @@ Results::Results(const fs::path& path, const std::string& companion_extension,
       kept.push_back(input);
   }
   companion_ = path.extension() == ".h5" ? fs::path(path).replace_extension() : path;
-  companion_ = replaceable(companion_ += companion_extension, kept);
+  companion_ = checked_replace_target(companion_ += companion_extension, kept);
 }
 
 Results::~Results() {
@@ -52,7 +52,8 @@ void Results::save(Context& context, const std::string& name, const ConstTensor&
 
 void Results::publish(Context& context, const std::string& program, const std::string& flags) {
   if (path_.empty()) return;
-  file().close(with_origin({{"program", program}, {"flags", flags}}, Runtime::of(context).device));
+  file().close(
+      with_provenance({{"program", program}, {"flags", flags}}, Runtime::of(context).device));
   if (const std::error_code error = move_into_place(temporary_, path_))
     throw ResourceError(text("cannot write ", path_.string(), ": ", error.message()));
   std::cout << "wrote " << path_.string() << '\n';

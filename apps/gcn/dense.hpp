@@ -18,7 +18,8 @@ inline void multiply(const Matrix<float>& out, const Matrix<float>& in,
                      const Matrix<float>& weights) {
   for_each(
       "multiply", blocks_of(in.extent_int(0), tile_rows), KOKKOS_LAMBDA(int band) {
-        multiply_band(Part::of(out), Part::of(in), Part::of(weights), band * tile_rows);
+        multiply_band(MatrixView::of(out), MatrixView::of(in), MatrixView::of(weights),
+                      band * tile_rows);
       });
 }
 
@@ -43,8 +44,8 @@ struct Dense {
 };
 
 /// The gradient of the layer's input: out_grad * transpose(weights).
-inline void pass_back(const Matrix<float>& in_grad, const Dense& layer,
-                      const Matrix<float>& out_grad) {
+inline void input_gradient(const Matrix<float>& in_grad, const Dense& layer,
+                           const Matrix<float>& out_grad) {
   for_each(
       "transpose", layer.weights.extent_int(0), KOKKOS_LAMBDA(int i) {
         for (int j = 0; j < layer.weights.extent_int(1); ++j)
@@ -65,8 +66,8 @@ inline void find_gradient(strew::Context& ctx, const Dense& layer, const Matrix<
       "block_gradients", products.extent_int(0) * bands, KOKKOS_LAMBDA(int item) {
         const int block = item / bands;
         multiply_band({&products(block, 0), inputs, outputs, outputs},
-                      Part::of(in).band(block * block_rows, block_rows).transposed(),
-                      Part::of(out_grad).band(block * block_rows, block_rows),
+                      MatrixView::of(in).band(block * block_rows, block_rows).transposed(),
+                      MatrixView::of(out_grad).band(block * block_rows, block_rows),
                       item % bands * tile_rows);
       });
   strew::segment_reduce(ctx, layer.grad, products, layer.all_blocks);

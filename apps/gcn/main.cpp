@@ -141,7 +141,7 @@ void train(Run& run, const Settings& s) {
     });
     run.timed("dense, backward", [&] {
       find_gradient(ctx, second, hidden, second_sent_grad);
-      pass_back(hidden_grad, second, second_sent_grad);
+      input_gradient(hidden_grad, second, second_sent_grad);
     });
     run.timed("ReLU", [&] { rectify(hidden_grad, hidden); });
     run.timed("neighbours, backward", [&] {

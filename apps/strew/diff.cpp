@@ -36,7 +36,7 @@ struct Side {
 std::optional<std::string> difference_between(const Dataset& result, const Dataset& expected,
                                               const Tolerance& tolerance, Progress& progress) {
   const ConstTensor whole = meta_tensor(result.dtype(), result.shape());
-  if (auto found = difference_in_kind(whole, meta_tensor(expected.dtype(), expected.shape())))
+  if (auto found = shape_or_type_mismatch(whole, meta_tensor(expected.dtype(), expected.shape())))
     return found;
   Differences all;
   for_each_block(whole.shape(), Dataset::block_elements, [&](const Window& block) {
@@ -86,7 +86,7 @@ ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& er
     for (const std::string& path : paths_below(place)) {
       paths.insert(path);
       if (request.junit.empty()) continue;
-      const auto files = files_behind(below(place, path));
+      const auto files = backing_files(below(place, path));
       inputs.insert(inputs.end(), files.begin(), files.end());
     }
   }

@@ -7,7 +7,7 @@
 
 namespace strew::detail {
 
-bool IndexCensus::add(const ConstTensor& block) {
+bool IndexHistogram::add(const ConstTensor& block) {
   ConstTensor values;
   try {
     values = packed(is_unsigned_ ? block : converted(block, DType::int64));
@@ -30,7 +30,7 @@ bool IndexCensus::add(const ConstTensor& block) {
   return true;
 }
 
-void IndexCensus::merge_tallies() {
+void IndexHistogram::merge_tallies() {
   const auto by_key = [](const Tally& a, const Tally& b) { return a.key < b.key; };
   const auto fresh = tallies_.begin() + static_cast<std::ptrdiff_t>(merged_);
   std::sort(fresh, tallies_.end(), by_key);
@@ -46,11 +46,11 @@ void IndexCensus::merge_tallies() {
   tallies_.resize(merged_);
 }
 
-Scalar IndexCensus::value_of(int64_t key) const {
+Scalar IndexHistogram::value_of(int64_t key) const {
   return is_unsigned_ ? Scalar(static_cast<std::uint64_t>(key ^ INT64_MIN)) : Scalar(key);
 }
 
-IndexCensus::Summary IndexCensus::summary() {
+IndexHistogram::Summary IndexHistogram::summary() {
   merge_tallies();
   Summary summary = summary_;
   summary.least = value_of(tallies_.front().key);

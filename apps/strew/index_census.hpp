@@ -9,7 +9,7 @@
 namespace strew::detail {
 
 /// Counts how often each value of an index occurs. Its memory grows with the distinct values only.
-class IndexCensus {
+class IndexHistogram {
  public:
   struct Summary {
     Scalar least;
@@ -23,7 +23,7 @@ class IndexCensus {
     std::array<std::pair<int64_t, int64_t>, 63> by_occurrences{};
   };
 
-  explicit IndexCensus(DType dtype) : is_unsigned_(dtype == DType::uint64) {}
+  explicit IndexHistogram(DType dtype) : is_unsigned_(dtype == DType::uint64) {}
 
   /// Counts the next block, which is in host memory. False if its values cannot be indices.
   [[nodiscard]] bool add(const ConstTensor& block);

@@ -41,7 +41,7 @@ std::string percent(int64_t part, int64_t whole) {
               100 * static_cast<double>(part) / static_cast<double>(whole), '%');
 }
 
-void print_skew(const IndexCensus::Summary& index, int64_t total, std::ostream& log) {
+void print_skew(const IndexHistogram::Summary& index, int64_t total, std::ostream& log) {
   constexpr double bar_width = 40;
   log << "skew, by how often a value occurs:\n"
       << std::setw(24) << "occurrences" << std::setw(12) << "values" << std::setw(9) << "indices\n";
@@ -56,7 +56,7 @@ void print_skew(const IndexCensus::Summary& index, int64_t total, std::ostream& 
   }
 }
 
-void print_index(const IndexCensus::Summary& index, int64_t total, std::ostream& log) {
+void print_index(const IndexHistogram::Summary& index, int64_t total, std::ostream& log) {
   log << "distinct: " << index.distinct << " of " << total
       << "\nduplicates: " << total - index.distinct << " ("
       << percent(total - index.distinct, total) << ")\nmost frequent: " << index.most_frequent
@@ -76,7 +76,7 @@ void describe_values(const Dataset& dataset, std::ostream& log) {
   Progress progress;
   progress.start("reading the values");
   Extremes extremes;
-  std::optional<IndexCensus> census(dataset.dtype());
+  std::optional<IndexHistogram> census(dataset.dtype());
   for_each_block(dataset.shape(), Dataset::block_elements, [&](const Window& window) {
     progress.done_fraction(static_cast<double>(window.offset) / static_cast<double>(total));
     const ConstTensor block = dataset.read(window);

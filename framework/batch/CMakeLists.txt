@@ -5,8 +5,8 @@ find_package(Threads REQUIRED)
 add_library(strew_batch STATIC
   deck/deck.cpp deck/deck_text.cpp deck/job_array.cpp deck/operand_parser.cpp deck/overrides.cpp
   deck/slice.cpp deck/toml_reading.cpp
-  operators/counted_steps.cpp operators/fused_steps.cpp operators/operator_table.cpp
-  operators/step_parts.cpp
+  operators/data_dependent_steps.cpp operators/fused_steps.cpp operators/operator_table.cpp
+  operators/step_helpers.cpp
   report/junit.cpp report/origin.cpp report/progress.cpp report/report.cpp report/xml.cpp
   resume/journal.cpp resume/output_paths.cpp resume/resumption.cpp resume/run_files.cpp
   resume/stopping.cpp

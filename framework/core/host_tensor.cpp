@@ -21,7 +21,7 @@ ConstTensor converted(const ConstTensor& tensor, DType dtype, int64_t first_row)
   const Span span = span_of(tensor);
   Tensor copy = restrided(allocate("strew::converted", dtype, {span.length}), tensor.shape(),
                           tensor.strides(), -span.first);
-  const ConstTensor distinct = without_repeats(tensor);
+  const ConstTensor distinct = without_broadcast(tensor);
   for_each_element(distinct, [&](int64_t position, int64_t offset) {
     const Scalar value = load_element(tensor.dtype(), address_at(tensor, offset));
     if (!store_element(dtype, address_at(copy, offset), value)) {

@@ -133,7 +133,7 @@ Span span_of(const ConstTensor& tensor) {
 
 bool overlaps_itself(const ConstTensor& tensor) {
   if (tensor.size() == 0) return false;
-  return without_repeats(tensor).size() < tensor.size() || has_elements_apart(tensor, 0, false);
+  return without_broadcast(tensor).size() < tensor.size() || has_elements_apart(tensor, 0, false);
 }
 
 bool may_share_elements(const ConstTensor& a, const ConstTensor& b) {
@@ -158,7 +158,7 @@ std::optional<int64_t> flat_stride(const ConstTensor& tensor) {
   return stride;
 }
 
-ConstTensor without_repeats(const ConstTensor& tensor) {
+ConstTensor without_broadcast(const ConstTensor& tensor) {
   Shape shape = tensor.shape();
   for (int dim = 0; dim < tensor.rank(); ++dim) {
     if (tensor.strides()[dim] == 0) shape[dim] = min(shape[dim], 1);

@@ -54,7 +54,7 @@ AnyTensor restrided(const AnyTensor& tensor, const Shape& shape, const Shape& st
 }
 
 /// The tensor with each dimension of stride 0 cut down to one element.
-ConstTensor without_repeats(const ConstTensor& tensor);
+ConstTensor without_broadcast(const ConstTensor& tensor);
 
 /// NumPy's broadcasting. Returns nullopt if the shapes do not broadcast.
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);

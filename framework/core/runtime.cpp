@@ -65,8 +65,8 @@ namespace detail {
 
 std::string Decision::whole_reason() const {
   std::string whole;
-  for (const std::string_view premise : premises) {
-    if (!premise.empty()) whole.append(premise).append("; ");
+  for (const std::string_view fact : facts_found) {
+    if (!fact.empty()) whole.append(fact).append("; ");
   }
   return whole.append(reason);
 }
@@ -100,7 +100,7 @@ void Runtime::copy(void* to, Memory to_memory, const void* from, Memory from_mem
   using Device = ExecutionSpace::memory_space;
   const auto size = static_cast<std::size_t>(bytes);
   if (bytes == 0) return;
-  ++waits;
+  ++blocking_copies;
   if (to_memory == Memory::host && from_memory == Memory::host) {
     copy_bytes(to, from, bytes);  // host kernels are synchronous, so no fence is needed
   } else if (to_memory == Memory::host) {

@@ -16,7 +16,7 @@ struct Launch;
 
 /// Facts that restricted the choice of a strategy, in the order in which they were found. Unused
 /// entries are empty.
-using Premises = std::array<std::string_view, 3>;
+using FactsFound = std::array<std::string_view, 3>;
 
 /// The strategy that the last call used and why, for reports. The strings have static lifetime.
 struct Decision {
@@ -24,9 +24,9 @@ struct Decision {
   std::string_view policy;
   std::string_view reason;
   int64_t bytes_moved = 0;
-  Premises premises{};
+  FactsFound facts_found{};
 
-  /// The premises, and then the reason.
+  /// The facts found, and then the reason.
   [[nodiscard]] std::string whole_reason() const;
 };
 
@@ -86,10 +86,10 @@ struct Runtime {
   std::shared_ptr<Tuning> tuning{};  ///< owns `device.tuning`
   Workspace workspace{};
   Decision decision{};
-  mutable int64_t waits = 0;                ///< the number of blocking copies so far
+  mutable int64_t blocking_copies = 0;      ///< the number of blocking copies so far
   std::vector<Launch>* launches = nullptr;  ///< if set, every launch is added to it
   /// A dry run needed a count that depends on the data, and assumed the largest possible.
-  bool has_guessed = false;
+  bool assumed_max_count = false;
 };
 
 /// Initialises Kokkos, and finalises it on destruction. The arguments are a program name and

@@ -26,8 +26,8 @@ Window some_rows(Window window, const RowRange& rows) {
   return window;
 }
 
-Box box_around(const Shape& array, const Window& window) {
-  const Shape whole = with_rows(array);
+Box bounding_box(const Shape& array, const Window& window) {
+  const Shape whole = at_least_1d(array);
   const Shape ones = filled_shape(whole.rank(), 1);
   const Shape zeros = filled_shape(whole.rank(), 0);
   if (element_count(window.shape) == 0) return {zeros, ones, zeros};
@@ -45,8 +45,8 @@ Box box_around(const Shape& array, const Window& window) {
   return box;
 }
 
-ConstTensor seen_in_box(const Shape& array, Window window, const ConstTensor& box) {
-  const Shape strides = row_major_strides(with_rows(array));
+ConstTensor window_within_box(const Shape& array, Window window, const ConstTensor& box) {
+  const Shape strides = row_major_strides(at_least_1d(array));
   window.offset = 0;
   for (int k = 0; k < window.shape.rank() && box.size() > 0; ++k) {
     if (!moves_along(window, k)) continue;
@@ -54,7 +54,7 @@ ConstTensor seen_in_box(const Shape& array, Window window, const ConstTensor& bo
     if (window.strides[k] < 0) window.offset += (window.shape[k] - 1) * stride;
     window.strides[k] = window.strides[k] < 0 ? -stride : stride;
   }
-  return seen_through(box, window);
+  return apply_window(box, window);
 }
 
 Shape strides_in(const Box& box, const Shape& array_strides) {
@@ -65,7 +65,7 @@ Shape strides_in(const Box& box, const Shape& array_strides) {
 
 void for_each_block(const Shape& array, int64_t most,
                     const std::function<void(const Window&)>& visit) {
-  const Shape whole = with_rows(array);
+  const Shape whole = at_least_1d(array);
   const Shape strides = row_major_strides(whole);
   const int cut = dimension_with(strides, most);
   for (int64_t first = 0; first < element_count(whole);) {

@@ -26,20 +26,20 @@ struct Box {
 };
 
 /// A scalar counts as one row.
-inline Shape with_rows(const Shape& shape) { return shape.rank() > 0 ? shape : Shape{1}; }
+inline Shape at_least_1d(const Shape& shape) { return shape.rank() > 0 ? shape : Shape{1}; }
 
 Window some_rows(Window window, const RowRange& rows);
 
-inline ConstTensor seen_through(const ConstTensor& tensor, const Window& window) {
+inline ConstTensor apply_window(const ConstTensor& tensor, const Window& window) {
   return restrided(tensor, window.shape, window.strides, window.offset);
 }
 
 /// The part of a row-major array that a window reads. The window must have been made from the array
 /// by slicing, permuting and expanding.
-Box box_around(const Shape& array, const Window& window);
+Box bounding_box(const Shape& array, const Window& window);
 
-/// The same view, of a tensor that holds only the part given by `box_around`.
-ConstTensor seen_in_box(const Shape& array, Window window, const ConstTensor& box);
+/// The same view, of a tensor that holds only the part given by `bounding_box`.
+ConstTensor window_within_box(const Shape& array, Window window, const ConstTensor& box);
 
 /// The strides that the box's elements have in an array with these strides.
 Shape strides_in(const Box& box, const Shape& array_strides);

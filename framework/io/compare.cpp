@@ -93,8 +93,8 @@ Differences compare_values(const ConstTensor& result, const ConstTensor& expecte
   return found;
 }
 
-std::optional<std::string> difference_in_kind(const ConstTensor& result,
-                                              const ConstTensor& expected) {
+std::optional<std::string> shape_or_type_mismatch(const ConstTensor& result,
+                                                  const ConstTensor& expected) {
   if (result.shape() != expected.shape())
     return text("the shape is ", result.shape(), ", expected ", expected.shape());
   if (result.dtype() != expected.dtype())
@@ -104,7 +104,7 @@ std::optional<std::string> difference_in_kind(const ConstTensor& result,
 
 std::optional<std::string> difference(const ConstTensor& result, const ConstTensor& expected,
                                       const Tolerance& tolerance) {
-  if (auto found = difference_in_kind(result, expected)) return found;
+  if (auto found = shape_or_type_mismatch(result, expected)) return found;
   return compare_values(result, expected, tolerance).description(result.shape());
 }
 

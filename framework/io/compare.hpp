@@ -43,8 +43,8 @@ Differences compare_values(const ConstTensor& result, const ConstTensor& expecte
                            const Tolerance& tolerance, std::int64_t position = 0);
 
 /// How two tensors differ in shape or type. It reads no element.
-std::optional<std::string> difference_in_kind(const ConstTensor& result,
-                                              const ConstTensor& expected);
+std::optional<std::string> shape_or_type_mismatch(const ConstTensor& result,
+                                                  const ConstTensor& expected);
 
 /// How two host tensors differ, or nothing if they agree.
 std::optional<std::string> difference(const ConstTensor& result, const ConstTensor& expected,

@@ -142,36 +142,36 @@ std::string Dataset::storage() const {
 }
 
 ConstTensor Dataset::read(const Window& window) const {
-  return seen_in_box(shape_, window, read(box_around(shape_, window)));
+  return window_within_box(shape_, window, read(bounding_box(shape_, window)));
 }
 
-ConstTensor Dataset::read(const Box& box, bool keeps_gaps) const {
+ConstTensor Dataset::read(const Box& box, bool keeps_strides) const {
   if (element_count(box.count) == 0) return allocate("strew::dataset", dtype(), box.count);
-  keeps_gaps = keeps_gaps && open_->type.extents.empty() && !open_->type.may_round;
+  keeps_strides = keeps_strides && open_->type.extents.empty() && !open_->type.may_round;
   Box stored = box;  // HDF5 reads the arrays of an array type whole
   for (int dim = open_->rank; dim < shape_.rank(); ++dim) stored.count[dim] = shape_[dim];
-  const Shape strides = keeps_gaps ? strides_in(box, row_major_strides(with_rows(shape_)))
-                                   : row_major_strides(stored.count);
+  const Shape strides = keeps_strides ? strides_in(box, row_major_strides(at_least_1d(shape_)))
+                                      : row_major_strides(stored.count);
   const Tensor tensor =
       allocate_like("strew::dataset", meta_tensor(dtype(), stored.count, strides), Memory::host);
-  transfer(stored, tensor, keeps_gaps);
+  transfer(stored, tensor, keeps_strides);
 
   Window wanted{box.count, strides};
   for (int dim = open_->rank; dim < shape_.rank(); ++dim) {
     wanted.offset += box.start[dim] * strides[dim];
     wanted.strides[dim] *= box.step[dim];
   }
-  return seen_through(tensor, wanted);
+  return apply_window(tensor, wanted);
 }
 
-void Dataset::transfer(const Box& box, const Tensor& to, bool keeps_gaps) const {
+void Dataset::transfer(const Box& box, const Tensor& to, bool keeps_strides) const {
   const hid_t dataset = *open_->dataset;
   const hid_t type = *open_->type.in_memory;
   const int rank = open_->rank;
   const Handle in_file = space_with(extents_of(shape_), box, rank);
   const Shape origin = filled_shape(box.count.rank(), 0);
   const Handle in_memory =
-      keeps_gaps && !is_row_major(to)
+      keeps_strides && !is_row_major(to)
           ? space_with(extents_of(shape_), {origin, box.step, box.count}, rank)
           : Handle(H5Screate_simple(rank, extents_of(box.count).data(), nullptr));
   // HDF5 may leave the parts that were never written untouched.
@@ -186,7 +186,7 @@ void Dataset::transfer(const Box& box, const Tensor& to, bool keeps_gaps) const 
   }
 }
 
-std::vector<std::filesystem::path> files_behind(const DatasetSource& source) {
+std::vector<std::filesystem::path> backing_files(const DatasetSource& source) {
   try {
     return Dataset(source).files();
   } catch (const DataError&) {

@@ -57,15 +57,15 @@ class Dataset {
   /// Such as "chunks [64, 8], shuffle, deflate".
   [[nodiscard]] std::string storage() const;
 
-  /// Reads just the box, into host memory. With `keeps_gaps`, its elements lie as far apart as in
-  /// the whole dataset.
-  [[nodiscard]] ConstTensor read(const Box& box, bool keeps_gaps = false) const;
+  /// Reads just the box, into host memory. With `keeps_strides`, its elements lie as far apart as
+  /// in the whole dataset.
+  [[nodiscard]] ConstTensor read(const Box& box, bool keeps_strides = false) const;
   [[nodiscard]] ConstTensor read(const Window& window) const;
 
  private:
   struct Open;
 
-  void transfer(const Box& box, const Tensor& to, bool keeps_gaps) const;
+  void transfer(const Box& box, const Tensor& to, bool keeps_strides) const;
 
   DatasetSource source_;
   std::shared_ptr<const Open> open_;
@@ -74,6 +74,6 @@ class Dataset {
 };
 
 /// The named file and, if the dataset can be opened, those that hold its values.
-std::vector<std::filesystem::path> files_behind(const DatasetSource& source);
+std::vector<std::filesystem::path> backing_files(const DatasetSource& source);
 
 }  // namespace strew::detail

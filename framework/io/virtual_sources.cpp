@@ -128,7 +128,7 @@ struct SourceChecker {
     hsize_t blocks = is_series ? std::max<hsize_t>(blocks_within(extents, *filled), 1) : 1;
     // HDF5 ends a numbered series at its first missing file. If the file after that exists, check
     // the missing one too, so that it is reported.
-    if (is_series && files_behind(source_of(mapping, blocks + 1)).size() > 1) ++blocks;
+    if (is_series && backing_files(source_of(mapping, blocks + 1)).size() > 1) ++blocks;
     for (hsize_t block = 0; block < blocks; ++block) {
       const DatasetSource source = source_of(mapping, block);
       const Shape& shape = open(source);

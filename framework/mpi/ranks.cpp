@@ -39,7 +39,7 @@ void Ranks::collectively(const std::function<void()>& work) {
   check_for_failures();
 }
 
-std::string Ranks::on_first(const std::function<std::string()>& work) {
+std::string Ranks::run_on_root(const std::function<std::string()>& work) {
   std::string content;
   collectively([&] {
     if (is_first()) content = work();

@@ -34,7 +34,7 @@ class Ranks {
   void collectively(const std::function<void()>& work);
 
   /// Runs the work on rank 0 only. Every rank gets its result or its error.
-  std::string on_first(const std::function<std::string()>& work);
+  std::string run_on_root(const std::function<std::string()>& work);
 
   /// Throws if another rank has failed. Call it before a collective call of another library.
   void check_for_failures() { throw_if_any_failed(nullptr); }

@@ -21,26 +21,30 @@ Choice heuristic(Direction direction, const Features& f, const DeviceProfile& de
 }
 
 bool is_built_for(const DeviceProfile& device, Strategy strategy) {
-  return !device.is_gpu || folds_groups(strategy) || strategy == Strategy::atomic;
+  return !device.is_gpu || is_sorting_strategy(strategy) || strategy == Strategy::atomic;
 }
 
 ProblemClass class_of(Direction direction, const Features& f) {
   ProblemClass problem(
       name_list("gather", "scatter", "lists")[static_cast<std::size_t>(direction)]);
-  problem.exactly("element", f.element_bytes).roughly("width", f.width).roughly("count", f.count);
-  problem.roughly("extent", f.extent).roughly("slices", f.slices);
+  problem.add_exact("element", f.element_bytes)
+      .add_log2("width", f.width)
+      .add_log2("count", f.count);
+  problem.add_log2("extent", f.extent).add_log2("slices", f.slices);
   problem.flag("strided", !f.contiguous_rows).flag("spaced", !f.packed_list);
   problem.flag("per-slice", f.index_per_slice).flag("sorted", f.looks_sorted);
   problem.flag("skewed", f.has_frequent_keys).flag("hot", f.has_dominant_key);
   problem.flag("in-place", f.works_in_place).flag("runs", f.may_need_runs);
-  problem.flag("planned", f.is_grouped).flag("grouped", f.must_fold).flag("any", f.has_atomic);
+  problem.flag("planned", f.is_grouped)
+      .flag("grouped", f.has_only_groups)
+      .flag("any", f.has_atomic);
   return problem;
 }
 
 std::string_view why_not_direct(const Features& f) {
   if (!f.works_in_place)
     return "a mean, a 16-bit sum or product, or include_self = false cannot be formed in place";
-  if (!f.contiguous_rows || !f.even_source)
+  if (!f.contiguous_rows || !f.source_is_evenly_spaced)
     return "it needs contiguous rows, evenly spaced in the source";
   if (!f.may_be_direct || (f.may_need_runs && f.index_per_slice))
     return "a list may be longer than one run of 256";
@@ -52,7 +56,7 @@ std::string_view why_not_atomic(const Features& f) {
     return "it needs order = any and elements of 32 or 64 bits, and is for assign and, with "
            "include_self, for a real or integer sum, amin or amax";
   }
-  return f.even_source ? "" : "it needs rows that are evenly spaced in the source";
+  return f.source_is_evenly_spaced ? "" : "it needs rows that are evenly spaced in the source";
 }
 
 }  // namespace
@@ -67,9 +71,9 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
     const bool is_general = strategy == Strategy::strided || strategy == Strategy::team;
     return is_general ? "" : "this gradient has only the strategies strided and team";
   }
-  if (f.must_fold && !folds_groups(strategy))
+  if (f.has_only_groups && !is_sorting_strategy(strategy))
     return "this call has only the strategies that sort: scalar, narrow, wide, strided and team";
-  if (!folds_groups(strategy) && direction == Direction::gather)
+  if (!is_sorting_strategy(strategy) && direction == Direction::gather)
     return "it is for scatters and gradients";
   if (strategy == Strategy::atomic) return why_not_atomic(f);
   if (strategy == Strategy::chunked && f.chunking == Chunking::none) {
@@ -82,7 +86,7 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
   if ((is_streaming || strategy == Strategy::scalar) && f.width > 1) {
     return "it needs one element per index, and these are rows";
   }
-  if (is_streaming && !(f.even_source && f.even_destination)) {
+  if (is_streaming && !(f.source_is_evenly_spaced && f.every_key_is_a_row)) {
     return "the source, and the elements that the indices can reach, must each form one evenly "
            "spaced list";
   }
@@ -128,7 +132,7 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     choice = {Strategy::team, "the forced strategy is for CPUs, and this one gives the same bits"};
   }
   choice.by_teams = choice.strategy == Strategy::team || choice.strategy == Strategy::atomic ||
-                    (device.is_gpu && folds_groups(choice.strategy));
+                    (device.is_gpu && is_sorting_strategy(choice.strategy));
   const LaunchSizing size{features, device, knobs};
   switch (direction) {
     case Direction::gather: size.gather(choice); break;
@@ -140,7 +144,7 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
 
 Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device) {
   const Knobs knobs(device, [&] {
-    return ProblemClass("sort").roughly("count", count).roughly("extent", extent);
+    return ProblemClass("sort").add_log2("count", count).add_log2("extent", extent);
   });
   Choice choice{.strategy = Strategy::scalar, .by_teams = device.is_gpu};
   LaunchSizing{{.count = count, .extent = extent}, device, knobs}.sort(choice);

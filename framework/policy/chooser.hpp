@@ -33,21 +33,21 @@ struct Features {
   /// How many consecutive slices have their indices interleaved in memory, as in an element-wise
   /// scatter along dimension 0. It is 1 if they are not.
   int64_t interleaved = 1;
-  bool index_per_slice = false;  ///< each slice has indices of its own
-  bool even_source = true;       ///< the source's rows are evenly spaced
-  bool even_destination = true;  ///< every key below `extent` is a row of the table
+  bool index_per_slice = false;         ///< each slice has indices of its own
+  bool source_is_evenly_spaced = true;  ///< the source's rows are evenly spaced
+  bool every_key_is_a_row = true;       ///< every key below `extent` is a row of the table
   // From a sample of the indices; thresholds.hpp defines hot, frequent and dominant.
   bool looks_sorted = false;
   bool has_hot_keys = false;
   bool has_frequent_keys = false;
   bool has_dominant_key = false;
-  bool works_in_place = false;   ///< an element of the destination can hold its running result
-  bool may_need_runs = false;    ///< a list may exceed one run, which would affect the rounding
-  bool may_be_direct = true;     ///< false once the lists have proved too long for `direct`
-  bool is_grouped = false;       ///< a plan has sorted the indices already
-  bool must_fold = false;        ///< only groups are available, not the indices
-  bool has_fast_kernels = true;  ///< the reduction is common enough to have specialised kernels
-  bool may_stage = true;         ///< it has a team kernel that stages scalars in scratch memory
+  bool works_in_place = false;    ///< an element of the destination can hold its running result
+  bool may_need_runs = false;     ///< a list may exceed one run, which would affect the rounding
+  bool may_be_direct = true;      ///< false once the lists have proved too long for `direct`
+  bool is_grouped = false;        ///< a plan has sorted the indices already
+  bool has_only_groups = false;   ///< only groups are available, not the indices
+  bool has_fast_kernels = true;   ///< the reduction is common enough to have specialised kernels
+  bool has_staged_kernel = true;  ///< it has a team kernel that stages scalars in scratch memory
   bool has_atomic = false;  ///< any order is allowed, and the reduction has an atomic operation
   Chunking chunking = Chunking::none;
   bool keeps_last = false;  ///< the reduction is `assign`
@@ -97,7 +97,7 @@ Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device);
 int64_t word_bytes_for(const Features& features);
 
 /// Whether a scatter with this strategy sorts its contributions into groups and reduces those.
-constexpr bool folds_groups(Strategy strategy) {
+constexpr bool is_sorting_strategy(Strategy strategy) {
   return strategy >= Strategy::scalar && strategy <= Strategy::team;
 }
 

@@ -25,8 +25,8 @@ Geometry team_geometry(KernelFamily family, int64_t items, int most_per_lane,
   const Knobs knobs(device, [&] {
     return ProblemClass("teams")
         .flag(name_of(family), true)
-        .roughly("items", items)
-        .exactly("most", most_per_lane);
+        .add_log2("items", items)
+        .add_exact("most", most_per_lane);
   });
   const int largest = std::min(threshold::max_team_size, device.max_team_size);
   Geometry geometry{{items}, family};
@@ -49,7 +49,7 @@ Geometry scalar_fold_geometry(int64_t slices, int64_t places, int64_t overhang,
   Geometry geometry =
       team_geometry(KernelFamily::fold, slices * places, threshold::staged_per_lane, device);
   const auto scratch_bytes = [&] {
-    const int64_t values = staged_place(static_cast<int>(geometry.tile_size() + overhang));
+    const int64_t values = padded_scratch_index(static_cast<int>(geometry.tile_size() + overhang));
     return round_up(values * accumulator_bytes, max_word_bytes);
   };
   const int64_t room = min(threshold::team_scratch_bytes, device.scratch_bytes);

@@ -5,7 +5,7 @@ namespace {
 
 /// The reason to choose `atomic`, or empty if it should not be chosen.
 std::string_view reason_for_atomics(const Features& f) {
-  if (!why_illegal(Direction::scatter, Strategy::atomic, f).empty() || f.must_fold ||
+  if (!why_illegal(Direction::scatter, Strategy::atomic, f).empty() || f.has_only_groups ||
       f.is_grouped || f.has_hot_keys || f.looks_sorted ||
       f.count > f.extent * threshold::atomic_mean_list) {
     return {};
@@ -47,7 +47,7 @@ Choice gpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
 FoldKernel fold_kernel_for(Strategy strategy, const Features& f, const DeviceProfile& device) {
   const bool by_shape = strategy == Strategy::team;
   if (f.width == 1 && (by_shape || strategy == Strategy::scalar)) {
-    const bool is_staged = f.count >= threshold::staged_count && f.may_stage;
+    const bool is_staged = f.count >= threshold::staged_count && f.has_staged_kernel;
     return is_staged ? FoldKernel::scalars : FoldKernel::narrow;
   }
   const bool is_wide = by_shape ? f.width > device.warp : strategy == Strategy::wide;

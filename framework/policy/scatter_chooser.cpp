@@ -34,7 +34,7 @@ class ScatterChooser {
 
     if (is_forced()) choice_.reason = first_reason;
     return {choice_, input_,
-            is_forced() || choice_.reason == tuned_reason ? Premises{} : premises_};
+            is_forced() || choice_.reason == tuned_reason ? FactsFound{} : facts_found_};
   }
 
  private:
@@ -44,7 +44,8 @@ class ScatterChooser {
   ScatterInput first_input() {
     if (facts_.grouped == Grouped::no) return ScatterInput::indices;
     if (facts_.grouped == Grouped::without_indices) return ScatterInput::groups;
-    if (is_forced()) return folds_groups(forced_) ? ScatterInput::groups : ScatterInput::indices;
+    if (is_forced())
+      return is_sorting_strategy(forced_) ? ScatterInput::groups : ScatterInput::indices;
     if (facts_.grouped == Grouped::by_plan && facts_.has_strided_keys) return ScatterInput::indices;
     note(facts_.grouped == Grouped::for_winners
              ? "finding the winners has grouped the indices"
@@ -55,7 +56,7 @@ class ScatterChooser {
   /// Whether the choice would sort what is grouped already.
   [[nodiscard]] bool prefers_groups() const {
     return facts_.grouped != Grouped::no && input_ != ScatterInput::groups &&
-           folds_groups(choice_.strategy);
+           is_sorting_strategy(choice_.strategy);
   }
 
   /// Chooses again, because the grouped problem may have another row shape and need another kernel.
@@ -73,7 +74,7 @@ class ScatterChooser {
     choice_ = choose(Direction::scatter, features_, device_, forced_);
   }
 
-  void note(std::string_view premise) { premises_.at(premise_count_++) = premise; }
+  void note(std::string_view fact) { facts_found_.at(fact_count_++) = fact; }
 
   ScatterFacts& facts_;
   const DeviceProfile& device_;
@@ -81,8 +82,8 @@ class ScatterChooser {
   ScatterInput input_ = ScatterInput::indices;
   Features features_;
   Choice choice_;
-  Premises premises_{};
-  std::size_t premise_count_ = 0;
+  FactsFound facts_found_{};
+  std::size_t fact_count_ = 0;
 };
 
 }  // namespace

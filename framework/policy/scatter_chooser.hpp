@@ -38,7 +38,7 @@ class ScatterFacts {
 
 struct ScatterChoice : Choice {
   ScatterInput input = ScatterInput::indices;
-  Premises premises{};
+  FactsFound facts_found{};
 };
 
 /// Throws ArgumentError if `forced` is not legal.

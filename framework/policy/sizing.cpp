@@ -49,7 +49,7 @@ void LaunchSizing::sort(Choice& choice) const {
                            : long_chunks ? threshold::host_digit_bits
                                          : threshold::small_digit_bits;
   const auto is_legal = [&](int64_t most) {
-    return !choice.by_teams && !f.must_fold && evened(most) != evened(standard) &&
+    return !choice.by_teams && !f.has_only_groups && evened(most) != evened(standard) &&
            is_affordable(int64_t{1} << evened(most));
   };
   choice.digit_bits = static_cast<int>(evened(knobs.pick(Knob::digit_bits, standard, is_legal)));

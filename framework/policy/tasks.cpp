@@ -21,7 +21,7 @@ Knobs knobs_of(const DeviceProfile& device, int64_t items, int64_t item_bytes,
                std::string_view label) {
   if (device.is_gpu || device.threads == 1 || runs_inline(items, item_bytes)) return {};
   return {device, [&] {
-            return ProblemClass("tasks").flag(label, true).roughly("bytes", items * item_bytes);
+            return ProblemClass("tasks").flag(label, true).add_log2("bytes", items * item_bytes);
           }};
 }
 

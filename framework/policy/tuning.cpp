@@ -22,12 +22,12 @@ std::span<const int64_t> values_of(Knob knob) {
   return values.at(knob);
 }
 
-ProblemClass& ProblemClass::exactly(std::string_view what, int64_t value) {
+ProblemClass& ProblemClass::add_exact(std::string_view what, int64_t value) {
   flag(what, true).name_.append("=").append(std::to_string(value));
   return *this;
 }
 
-ProblemClass& ProblemClass::roughly(std::string_view what, int64_t size) {
+ProblemClass& ProblemClass::add_log2(std::string_view what, int64_t size) {
   flag(what, true).name_.append("=2^").append(std::to_string(bits_for(size)));
   return *this;
 }

@@ -54,9 +54,9 @@ class ProblemClass {
  public:
   explicit ProblemClass(std::string_view kind) : name_(kind) {}
 
-  ProblemClass& exactly(std::string_view what, int64_t value);
+  ProblemClass& add_exact(std::string_view what, int64_t value);
   /// Sizes up to the same power of two are one class.
-  ProblemClass& roughly(std::string_view what, int64_t size);
+  ProblemClass& add_log2(std::string_view what, int64_t size);
   ProblemClass& flag(std::string_view what, bool holds);
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -147,7 +147,7 @@ std::string text_of(const TuningFile& file) {
   return lines + "end\n";
 }
 
-Tuning& adopt(Runtime& runtime, Records records) {
+Tuning& set_tuning(Runtime& runtime, Records records) {
   runtime.tuning = std::make_shared<Tuning>(Tuning{std::move(records)});
   runtime.device.tuning = runtime.tuning.get();
   return *runtime.tuning;
@@ -167,7 +167,7 @@ std::optional<std::string> Context::use_tuning(const std::string& path) {
           detail::text(path, " has no records for this device (", device, ")",
                        file.empty() ? "" : ", but has for another (" + file.begin()->first + ")"));
     }
-    detail::adopt(*runtime_, file.at(device));
+    detail::set_tuning(*runtime_, file.at(device));
     return std::nullopt;
   } catch (const ArgumentError& error) {
     return detail::text(error.what(), "; the heuristic is used");

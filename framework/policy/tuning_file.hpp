@@ -25,6 +25,6 @@ std::string text_of(const TuningFile& file);
 std::string record_line(const std::string& problem, const Settings& settings);
 
 /// Gives the runtime these records in place of any it had.
-Tuning& adopt(Runtime& runtime, Records records);
+Tuning& set_tuning(Runtime& runtime, Records records);
 
 }  // namespace strew::detail

@@ -260,7 +260,7 @@ int64_t bags_sparse_backward(Context& context, const FusedOperands& operands, co
       table = indexed_rows;
       FusedGroups& bags = indices.by_destination;
       const Positions place = group_of_each_position(runtime, named, element_count(indices.shape));
-      bags.rows = composed(runtime, place, bags.groups.order, bags.groups.members);
+      bags.rows = gather_positions(runtime, place, bags.groups.order, bags.groups.members);
     }
     const Tensor written = restrided(sums, shape, sums.strides());
     const GradientOperands tensors{nullptr, &upstream, nullptr, &table, &written};

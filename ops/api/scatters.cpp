@@ -83,7 +83,7 @@ struct ScatterGradients {
 
   /// `src_out` is the whole gradient of src, and `fitted` its part that has the selection's shape.
   void write(const Tensor* src_out, const Tensor* fitted) const {
-    const bool repeats = fitted != nullptr && without_repeats(*fitted).size() < fitted->size();
+    const bool repeats = fitted != nullptr && without_broadcast(*fitted).size() < fitted->size();
     if (fitted != nullptr && !repeats && fitted->size() < src_out->size())
       fill_with_zeros(runtime, *src_out);
     if (reduction.reduce == Reduce::sum && !repeats) return write_for_sum(fitted);

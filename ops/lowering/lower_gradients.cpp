@@ -103,7 +103,7 @@ void sum_over_broadcast(Runtime& runtime, const Tensor& total, const ConstTensor
   GradientProblem problem =
       gradient_problem(grouping, {.own_out = &total, .src = &items}, Reduce::sum);
   problem.dtype = total.dtype();
-  sum_wide_members(runtime, problem, auxiliary_choice(runtime, problem, forced));
+  sum_broadcast_gradients(runtime, problem, auxiliary_choice(runtime, problem, forced));
 }
 
 }  // namespace strew::detail

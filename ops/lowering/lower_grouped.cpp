@@ -15,7 +15,7 @@ namespace {
 
 /// The largest product of slices and columns whose partial results fit in the workspace budget.
 int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtype) {
-  if (!groups.may_reach(run_length)) return INT64_MAX;
+  if (!groups.may_have_group_of(run_length)) return INT64_MAX;
   const DeviceProfile& device = runtime.device;
   const int64_t left =
       groups.members * threshold::workspace_per_index - runtime.workspace.bytes_in_use();
@@ -23,7 +23,7 @@ int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtyp
       std::max({left, groups.members * bytes_of<std::uint32_t>,
                 device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
   const int64_t accumulator = is_integer(dtype) ? 8 : max(size_of(dtype), 4);
-  return bytes / accumulator / max(slots_of(groups), 1);
+  return bytes / accumulator / max(partial_slot_count(groups), 1);
 }
 
 /// Halves the problem, slices first, until slices times columns is at most `points`, and calls
@@ -113,13 +113,13 @@ GroupedScatter::GroupedScatter(const Grouping& grouping, const Tensor& table,
   problem_.slices = shared;
 
   features_ = features_of(problem_);
-  features_.must_fold = true;
+  features_.has_only_groups = true;
   describe_reducer(problem_, list_, weights.data != nullptr, reduction.order, features_);
 }
 
 void GroupedScatter::run(Runtime& runtime, const ScatterChoice& choice) {
   record_decision(runtime, features_, groups_.members * size_of(groups_.order.dtype()), choice,
-                  choice.premises);
+                  choice.facts_found);
   clear_unvisited(runtime, table_, problem_, groups_.key.data == nullptr);
   if (keyed_.rank > 1) {
     groups_.key = dense_offsets(runtime, keyed_, groups_.key, groups_.count);

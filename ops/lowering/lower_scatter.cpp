@@ -55,7 +55,7 @@ void describe_reduction(const Reduction& reduction, DType dtype, Features& featu
 void describe_plan(const Groups& groups, Features& features) {
   features.is_grouped = true;
   features.looks_sorted = groups.order.data == nullptr;
-  features.may_need_runs = features.may_need_runs && groups.may_reach(run_length);
+  features.may_need_runs = features.may_need_runs && groups.may_have_group_of(run_length);
   features.may_be_direct = !features.may_need_runs;
 }
 
@@ -90,8 +90,8 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   Features& features = lowered.features;
   features.index_per_slice = varying.rank > 0;
   features.interleaved = interleaved_slices(problem);
-  features.even_source = list.rank <= 1;
-  features.even_destination = keys.every_key_is_a_row;
+  features.source_is_evenly_spaced = list.rank <= 1;
+  features.every_key_is_a_row = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
   describe_reducer(problem, list, false, reduction.order, features);
   // On a GPU, sampling costs a copy to the host and only decides whether to use atomics, so it is
@@ -159,7 +159,7 @@ void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver&
   if (groups.members < problem.list.extent) resolver.check_flag();
   // If some keys fall between the table's rows, the kernel must not clear the rows of empty groups.
   clear_unvisited(runtime, table, problem,
-                  groups.key.data == nullptr && lowered.features.even_destination);
+                  groups.key.data == nullptr && lowered.features.every_key_is_a_row);
   fold_groups(runtime, problem, lowered.list, groups, {}, choice);
 }
 
@@ -209,8 +209,9 @@ class Scatter final : public ScatterFacts {
   void run(const ScatterChoice& choice) {
     if (choice.input == ScatterInput::groups) return from_groups_->run(runtime_, choice);
     Lowered& lowered = *from_keys_;
-    record_decision(runtime_, lowered.features, resolver_.index_bytes(), choice, choice.premises);
-    if (folds_groups(choice.strategy))
+    record_decision(runtime_, lowered.features, resolver_.index_bytes(), choice,
+                    choice.facts_found);
+    if (is_sorting_strategy(choice.strategy))
       return sort_and_reduce(runtime_, table_, resolver_, lowered, choice);
     if (choice.strategy == Strategy::atomic)
       return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);

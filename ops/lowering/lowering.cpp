@@ -48,13 +48,13 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
     using R = decltype(reducer);
     features.has_fast_kernels = R::has_fast_kernels;
     features.keeps_last = R::keeps_last;
-    features.may_stage = is_staged<R>;
+    features.has_staged_kernel = has_staged_kernel<R>;
     features.has_atomic = R::atomic != Atomic::none && order == Order::any &&
                           problem.reduce != Reduce::mean &&
                           (R::keeps_last || problem.own != InitialValue::none);
     const bool needs_lengths = problem.reduce == Reduce::mean || problem.own == InitialValue::none;
-    if (is_chunked<R> && R::order_matters) features.chunking = Chunking::ordered;
-    if (is_chunked<R> && !needs_lengths && (!R::order_matters || order == Order::any))
+    if (has_chunked_kernel<R> && R::order_matters) features.chunking = Chunking::ordered;
+    if (has_chunked_kernel<R> && !needs_lengths && (!R::order_matters || order == Order::any))
       features.chunking = Chunking::free;
   };
   if (is_weighted) {
@@ -66,10 +66,10 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
 }
 
 void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
-                     const Choice& choice, const Premises& premises) {
+                     const Choice& choice, const FactsFound& facts_found) {
   const int64_t elements = features.slices * features.count * features.width;
   runtime.decision = {name_of(choice.strategy), policy_of(choice), choice.reason,
-                      index_bytes + 2 * elements * features.element_bytes, premises};
+                      index_bytes + 2 * elements * features.element_bytes, facts_found};
 }
 
 }  // namespace strew::detail

@@ -84,6 +84,6 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
                       Order order, Features& features);
 
 void record_decision(Runtime& runtime, const Features& features, int64_t index_bytes,
-                     const Choice& choice, const Premises& premises = {});
+                     const Choice& choice, const FactsFound& facts_found = {});
 
 }  // namespace strew::detail

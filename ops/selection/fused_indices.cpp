@@ -43,7 +43,7 @@ FusedGroups grouped_by(Runtime& runtime, const End& end, const End& other, int64
   const Positions keys =
       has_skipped ? keys_of_unskipped_edges(runtime, end, other, count) : end.keys;
   const Groups groups = group_positions(runtime, keys, count, end.extent);
-  return {groups, composed(runtime, other.keys, groups.order, groups.members)};
+  return {groups, gather_positions(runtime, other.keys, groups.order, groups.members)};
 }
 
 Groups segments_of(const Call& call, const Index& operand, int64_t count) {

@@ -29,7 +29,7 @@ struct KeySpace {
 };
 
 StridedLoop loop_over(const IndexedAxis& axis) {
-  const ConstTensor index = without_repeats(axis.index.values());
+  const ConstTensor index = without_broadcast(axis.index.values());
   StridedLoop loop;
   for (int dim = 0; dim < index.rank(); ++dim) {
     loop.push({index.shape()[dim], {.index = index.strides()[dim]}});
@@ -38,7 +38,7 @@ StridedLoop loop_over(const IndexedAxis& axis) {
 }
 
 [[noreturn]] void report(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
-  const ConstTensor index = without_repeats(axis.index.values());
+  const ConstTensor index = without_broadcast(axis.index.values());
   Shape place = coordinates(index.shape(), position);
   if (place.rank() > 0) place[0] += axis.first_row;
   if (axis.component >= 0) place.push_back(axis.component);
@@ -191,7 +191,7 @@ int64_t IndexResolver::index_bytes() const {
   int64_t bytes = 0;
   for (const IndexedAxis& axis : selection_.axes) {
     const ConstTensor& index = axis.index.values();
-    bytes += without_repeats(index).size() * size_of(index.dtype());
+    bytes += without_broadcast(index).size() * size_of(index.dtype());
   }
   return bytes;
 }

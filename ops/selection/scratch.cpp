@@ -27,7 +27,7 @@ Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape) {
 }
 
 ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand) {
-  const Tensor copy = packed_copy(runtime, without_repeats(operand));
+  const Tensor copy = packed_copy(runtime, without_broadcast(operand));
   return restrided(copy, operand.shape(), broadcast_strides(copy, operand.shape()).value());
 }
 

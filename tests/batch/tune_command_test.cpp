@@ -60,7 +60,7 @@ TEST_F(Tune, NoOtherFileIsReplaced) {
 TEST(Search, ACandidateThatWritesNothingIsRejected) {
   Context context;
   const Runtime& runtime = Runtime::of(context);
-  adopt(Runtime::of(context), {});
+  set_tuning(Runtime::of(context), {});
   const Tensor result = floats({0});
   const Tensor right = floats({5});
   const auto work = [&] {

@@ -104,9 +104,9 @@ TEST_F(Hdf5, ReadingAViewEqualsViewingTheValues) {
       subscript += text(items[random() % items.size()], ',');
     Window view = sliced(Window::onto(shape), parse_slice(subscript));
     if (view.shape.rank() == 3) view = permuted(view, {2, 0, 1});
-    const ConstTensor box = dataset.read(box_around(shape, view), k % 2 == 0);
-    const ConstTensor got = seen_in_box(shape, view, box);
-    EXPECT_EQ(difference(got, seen_through(whole, view)), std::nullopt) << subscript;
+    const ConstTensor box = dataset.read(bounding_box(shape, view), k % 2 == 0);
+    const ConstTensor got = window_within_box(shape, view, box);
+    EXPECT_EQ(difference(got, apply_window(whole, view)), std::nullopt) << subscript;
     if (k % 2 == 0) {
       EXPECT_EQ(got.strides(), view.strides) << subscript;
     }

@@ -98,6 +98,8 @@ TEST_F(Tools, AWarmPlanNeitherAllocatesNorFences) {
       const Tensor sums = ones(dtype, 3, width);
       const Tensor weights = restrided(ones(dtype, count, 1), {count}, {1});
       const Tensor touched = restrided(ones(DType::int64, extent, 1), {extent}, {1});
+      const Tensor column = restrided(index_, {count, 1}, {1, 1});
+      const IndexPlan points = IndexPlan::for_gather_nd(context_, table, column);
       const Gradients for_plan{ones(dtype, extent, width), ones(dtype, count, width)};
       const Gradients for_edges{for_plan.input, ones(dtype, extent, width),
                                 restrided(ones(dtype, count, 1), {count}, {1})};
@@ -106,8 +108,12 @@ TEST_F(Tools, AWarmPlanNeitherAllocatesNorFences) {
         plan.gather(context, rows, table);
         plan.gather_backward(context, table, rows);
         plan.gather_sparse_backward(context, touched, table, rows);
+        points.gather(context, rows, table);
+        points.gather_backward(context, table, rows);
         for (const Reduce reduce : every<Reduce>()) {
           const FusedOptions fused{weights, reduce, false};
+          points.reduce(context, table, rows, {.reduce = reduce});
+          points.reduce_backward(context, for_plan, table, rows, other, {reduce, false});
           plan.reduce(context, table, rows, {.reduce = reduce});
           plan.reduce_backward(context, for_plan, table, rows, other, {reduce, false});
           bags.reduce(context, sums, table, fused);

@@ -108,7 +108,6 @@ TEST(Views, OfStructsAndArraysAreGatheredAndAssigned) {
   EXPECT_EQ(found(0).species, 'e');
   EXPECT_EQ(found(1).weight, 0);
 
-  
   const View<Vector**, Kokkos::LayoutRight> field("field", 2, 3);
   const View<Vector*, Kokkos::LayoutRight> values("values", 1);
   const View<float*> read_back("read_back", 2);

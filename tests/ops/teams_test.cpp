@@ -9,9 +9,9 @@ namespace {
 class Teams : public testing::Test {
  protected:
   int64_t waits_of(const std::function<void()>& body) {
-    const int64_t before = Runtime::of(context_).waits;
+    const int64_t before = Runtime::of(context_).blocking_copies;
     body();
-    return Runtime::of(context_).waits - before;
+    return Runtime::of(context_).blocking_copies - before;
   }
 
   Context context_ = context_for(two_gpus[0]);

@@ -106,7 +106,7 @@ TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
 TEST(Chooser, APlanFoldsItsGroupsOfScalarsIfTheyAreLong) {
   EXPECT_EQ(scatters({.count = 8 * million, .extent = million, .is_grouped = true}), "scalar");
   EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .is_grouped = true}), "binned");
-  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .must_fold = true}), "scalar");
+  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .has_only_groups = true}), "scalar");
 }
 
 TEST(Chooser, APlanAssignsOnlyTheLastOfEachList) {

@@ -116,7 +116,7 @@ TEST_P(Geometries, FoldsOfScalars) {
         SCOPED_TRACE(text(slices, " slices of ", places, ", accumulators of ", bytes, " bytes"));
         const Geometry geometry = scalar_fold_geometry(slices, places, 256, bytes, gpu);
         EXPECT_EQ(geometry.tiles(), slices * divide_up(places, geometry.tile_size()));
-        EXPECT_LT(staged_place(static_cast<int>(geometry.tile_size()) + 255) * bytes,
+        EXPECT_LT(padded_scratch_index(static_cast<int>(geometry.tile_size()) + 255) * bytes,
                   geometry.scratch_bytes);
         expect_within_limits(geometry, gpu);
         expect_each_item_once(geometry);

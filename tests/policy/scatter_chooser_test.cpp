@@ -10,7 +10,7 @@ struct KnownFacts final : ScatterFacts {
   Features describe(ScatterInput input) override {
     asked.push_back(input);
     Features described = features;
-    described.must_fold = input == ScatterInput::groups;
+    described.has_only_groups = input == ScatterInput::groups;
     if (input == ScatterInput::indices) return described;
     described.count *= described.slices;
     described.extent *= std::exchange(described.slices, 1);
@@ -27,8 +27,9 @@ struct KnownFacts final : ScatterFacts {
                      Strategy forced = Strategy::automatic) {
     const ScatterChoice choice = choose_scatter(*this, device, forced);
     EXPECT_EQ(choice.input, asked.back());
-    return text(name_of(choice.strategy), ": ",
-                Decision{.reason = choice.reason, .premises = choice.premises}.whole_reason());
+    return text(
+        name_of(choice.strategy), ": ",
+        Decision{.reason = choice.reason, .facts_found = choice.facts_found}.whole_reason());
   }
 
   Features features{.count = 4'000'000, .extent = 1'000'000, .width = 3, .works_in_place = true};

@@ -43,7 +43,7 @@ TEST(Knobs, NoSettingChangesABit) {
                                                                   bool goes_on) {
       std::vector<ChoicePoint> choice_points;
       Runtime::of(context).copy_span(out, table);
-      adopt(Runtime::of(context), records).choice_points = &choice_points;
+      set_tuning(Runtime::of(context), records).choice_points = &choice_points;
       call();
       const std::vector<float> result = download<float>(context, out);
       if (expected.empty()) expected = result;
@@ -71,7 +71,7 @@ TEST(Knobs, ElementWiseKernelsOfACpuAreTunable) {
   const Tensor table = allocate("test", DType::float32, {4'000'000}, kernel_memory);
   const auto clear = [&] { index_select_backward(context, table, 0, longs({}), floats({})); };
   EXPECT_EQ(Launches(context, clear).find("strew::copy"), "strew::copy: 16 tasks");
-  adopt(Runtime::of(context), {{"tasks strew::copy bytes=2^24", {{Knob::tasks, 1}}}});
+  set_tuning(Runtime::of(context), {{"tasks strew::copy bytes=2^24", {{Knob::tasks, 1}}}});
   EXPECT_EQ(Launches(context, clear).find("strew::copy"), "strew::copy: 2 tasks");
 }
 

@@ -148,9 +148,10 @@ Values scatter(DType dtype, Values table, const Places& places, const Values& sr
   return table;
 }
 
-Shares gradients(DType dtype, const Values& table, const Places& places, const Values& src,
-                 const Values& grad, Reduce reduce, bool include_self) {
-  Shares result{grad, Values(src.size())};
+ScatterGradients gradients(DType dtype, const Values& table, const Places& places,
+                           const Values& src, const Values& grad, Reduce reduce,
+                           bool include_self) {
+  ScatterGradients result{grad, Values(src.size())};
   for_each_list(table, places, src, include_self,
                 [&](std::size_t element, const Places& members, const Values& items) {
                   const long double flow = grad[element].real();

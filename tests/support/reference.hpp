@@ -18,12 +18,12 @@ Values scatter(DType dtype, Values table, const Places& places, const Values& sr
                bool include_self);
 
 /// The gradients of a scatter. They are computed in `dtype`, which must be an accumulation type.
-struct Shares {
+struct ScatterGradients {
   Values table;
   Values src;
 };
-Shares gradients(DType dtype, const Values& table, const Places& places, const Values& src,
-                 const Values& grad, Reduce reduce, bool include_self);
+ScatterGradients gradients(DType dtype, const Values& table, const Places& places,
+                           const Values& src, const Values& grad, Reduce reduce, bool include_self);
 
 /// For each element of the table, the first of `src` that equals its extreme; else -1.
 Places winners(const Values& table, const Places& places, const Values& src, Reduce reduce,

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "framework/batch/operators/step_parts.hpp"
+#include "framework/batch/operators/step_helpers.hpp"
 #include "strew/plan.hpp"
 
 namespace strew::detail::family {

@@ -1,6 +1,6 @@
 #include "framework/batch/operators/fused_steps.hpp"
 
-#include "framework/batch/operators/step_parts.hpp"
+#include "framework/batch/operators/step_helpers.hpp"
 #include "strew/plan.hpp"
 
 namespace strew::detail {
@@ -26,7 +26,7 @@ struct FusedStep {
       result = prepared.results.front();
     }
     options = fused_options(a, prepared.results);
-    if (a.options.plan) plan = in_name_of(name, make_plan);
+    if (a.options.plan) plan = with_operator_name(name, make_plan);
   }
 
   /// The prepared step, which runs call(*this).

@@ -8,7 +8,7 @@
 
 #include <tuple>
 
-#include "framework/batch/operators/step_parts.hpp"
+#include "framework/batch/operators/step_helpers.hpp"
 
 namespace strew::detail {
 
@@ -18,9 +18,9 @@ std::function<void()> bind_call(const std::string& name, Context& context, const
                                 PlanUse use, const CallPlan& call_plan, const CallOnce& call_once) {
   if (!a.options.plan)
     return [call_once, operands = Family::operands(a)] { std::apply(call_once, operands); };
-  return [name, call_plan, plan = in_name_of(name, [&] { return Family::plan(context, a, use); })] {
-    in_name_of(name, [&] { call_plan(plan); });
-  };
+  return [name, call_plan, plan = with_operator_name(name, [&] {
+                             return Family::plan(context, a, use);
+                           })] { with_operator_name(name, [&] { call_plan(plan); }); };
 }
 
 template <class Family, auto Gather>

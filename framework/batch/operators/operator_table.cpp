@@ -1,6 +1,6 @@
 #include "framework/batch/operators/operator_table.hpp"
 
-#include "framework/batch/operators/counted_steps.hpp"
+#include "framework/batch/operators/data_dependent_steps.hpp"
 #include "framework/batch/operators/families.hpp"
 #include "framework/batch/operators/fused_steps.hpp"
 #include "framework/batch/operators/indexing_steps.hpp"

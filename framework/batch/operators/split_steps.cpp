@@ -29,7 +29,7 @@ std::function<void()> bind_plan(const char* op, const Arguments& a, const MakePl
   const auto collective = [name = text(op, is_backward(a) ? "_backward" : ""),
                            &a](const auto& work) {
     a.ranks->check_for_failures();
-    return in_name_of(name, work);
+    return with_operator_name(name, work);
   };
   if (!a.options.plan) return [=] { collective([&] { call(make_plan()); }); };
   return [=, plan = collective(make_plan)] { collective([&] { call(plan); }); };

@@ -13,7 +13,7 @@ std::string description_of(const DeviceProfile& device) {
               device.warp);
 }
 
-Attributes with_origin(Attributes attributes, const DeviceProfile& device) {
+Attributes with_provenance(Attributes attributes, const DeviceProfile& device) {
   attributes["strew_version"] = version;
   attributes["backend"] = backend;
   attributes["device"] = description_of(device);

@@ -10,6 +10,6 @@ std::string description_of(const DeviceProfile& device);
 
 /// Adds the provenance that every output has: strew's version, the backend, the device and any
 /// Slurm job.
-Attributes with_origin(Attributes attributes, const DeviceProfile& device);
+Attributes with_provenance(Attributes attributes, const DeviceProfile& device);
 
 }  // namespace strew::detail

@@ -52,7 +52,7 @@ void check_folder(const fs::path& path) {
 
 }  // namespace
 
-fs::path replaceable(const fs::path& path, const Paths& inputs) {
+fs::path checked_replace_target(const fs::path& path, const Paths& inputs) {
   check_writable(path, inputs);
   check_folder(path);
   // The finished file is renamed into place, which would replace a link or a device itself.
@@ -67,7 +67,7 @@ Paths files_read_by(const Deck& deck) {
   for (const Step& step : deck.steps) {
     for (const DatasetSource& source : step.sources<DatasetSource>()) {
       if (!seen.insert(source).second) continue;
-      const Paths behind = files_behind(source);
+      const Paths behind = backing_files(source);
       files.insert(behind.begin(), behind.end());
     }
   }
@@ -76,14 +76,14 @@ Paths files_read_by(const Deck& deck) {
 
 fs::path checked_records_path(const Deck& deck, const fs::path& output) {
   const fs::path path = output.empty() ? deck.path.filename().replace_extension("tuning") : output;
-  return replaceable(path, files_read_by(deck));
+  return checked_replace_target(path, files_read_by(deck));
 }
 
 OutputPaths checked_output_paths(OutputPaths paths, const Paths& inputs) {
   if (!paths.output.empty()) {
     const fs::path partial = paths.output.string() + ".partial";
-    paths.output = replaceable(paths.output, inputs);
-    paths.partial = replaceable(partial, inputs);
+    paths.output = checked_replace_target(paths.output, inputs);
+    paths.partial = checked_replace_target(partial, inputs);
     paths.resume = paths.output.string() + ".resume";
     if (std::error_code ignored;
         exists(paths.resume, ignored) && !is_directory(paths.resume, ignored))

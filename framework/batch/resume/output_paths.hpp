@@ -20,8 +20,8 @@ std::vector<std::filesystem::path> files_read_by(const Deck& deck);
 
 /// The path onto which a new file can be renamed: `path`, or its target if it is a symbolic link.
 /// Throws DeckError if it is not writable, or is an input.
-std::filesystem::path replaceable(const std::filesystem::path& path,
-                                  const std::vector<std::filesystem::path>& inputs);
+std::filesystem::path checked_replace_target(const std::filesystem::path& path,
+                                             const std::vector<std::filesystem::path>& inputs);
 
 /// Adds `partial` and `resume`. Throws DeckError if one of the files could not be written, or would
 /// replace an input.

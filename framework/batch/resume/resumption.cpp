@@ -17,7 +17,7 @@ std::uint64_t hash_of(std::string_view content) {
 /// The size, mtime and ctime of a dataset's files. Tools can set mtime back, but not ctime.
 std::string stamp_of(const DatasetSource& source) {
   std::string stamp;
-  for (const std::filesystem::path& file : files_behind(source)) {
+  for (const std::filesystem::path& file : backing_files(source)) {
     struct stat status {};
     stat(file.c_str(), &status);
     stamp += text(' ', status.st_size, ' ', status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec, ' ',
@@ -64,7 +64,7 @@ std::optional<FinishedStep> with_located_results(const Step& step, FinishedStep 
 }  // namespace
 
 Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck) {
-  std::istringstream list(ranks.on_first([&] { return listed_fingerprints(deck); }));
+  std::istringstream list(ranks.run_on_root([&] { return listed_fingerprints(deck); }));
   Fingerprints fingerprints;
   for (const Step& step : deck.steps) list >> fingerprints[step.name];
   return fingerprints;

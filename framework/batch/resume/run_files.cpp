@@ -20,13 +20,13 @@ bool is_work_file(const fs::path& path) {
 }  // namespace
 
 RunFiles::WorkFile::WorkFile(Ranks& ranks, const OutputPaths& paths)
-    : path(ranks.on_first([&] { return temporary_beside(paths.resume / work_name).string(); })),
+    : path(ranks.run_on_root([&] { return temporary_beside(paths.resume / work_name).string(); })),
       file(ranks, path, paths.output) {}
 
 RunFiles::RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths)
     : runtime_(runtime), ranks_(ranks), paths_(std::move(paths)) {
   finished_ = parse_journal(
-      ranks_.on_first([&] { return journal_.emplace(paths_.resume, paths_.output).lines(); }),
+      ranks_.run_on_root([&] { return journal_.emplace(paths_.resume, paths_.output).lines(); }),
       paths_.resume);
   remove_unrecorded();
   try {
@@ -78,7 +78,7 @@ RawResult RunFiles::save(const std::string& name, const ShardedTensor& result) {
   return stored;
 }
 
-RawResult RunFiles::set_aside(const std::string& name, const ShardedTensor& result) {
+RawResult RunFiles::save_for_resume(const std::string& name, const ShardedTensor& result) {
   if (!aside_) aside_.emplace(ranks_, paths_);
   return write(*aside_, name, result);
 }

@@ -29,7 +29,7 @@ class RunFiles {
   RawResult save(const std::string& name, const ShardedTensor& result);
 
   /// Stores a result for resuming only, outside the output file.
-  RawResult set_aside(const std::string& name, const ShardedTensor& result);
+  RawResult save_for_resume(const std::string& name, const ShardedTensor& result);
 
   /// Appends the step to the journal, and frees the space of what an earlier run stored for it.
   void record(const FinishedStep& step);

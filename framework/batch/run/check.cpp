@@ -19,7 +19,7 @@ struct Checker {
   std::string peak_step{};
   double scratch = 0;  ///< the context keeps it from step to step
   double output = 0;
-  bool has_guessed = false;
+  bool assumed_max_count = false;
 
   void check(const Step& step, StepReport& report) {
     const DryRun dry = dry_run(step, store);
@@ -30,7 +30,7 @@ struct Checker {
       if (step.save) output += bytes_spanned(dry.results[i].whole);
     }
     const ShardedTensor& result = dry.results.front();
-    has_guessed |= result.is_guess;
+    assumed_max_count |= result.is_guess;
     scratch = std::max(scratch, dry.scratch);
     const double bytes =
         live + dry.result_bytes + scratch + std::max(dry.operands, check_expected(step, report));
@@ -50,10 +50,10 @@ struct Checker {
       const auto* const other = std::get_if<ResultSource>(&entry.second.source);
       if (other != nullptr && store.results.at(other->name).is_guess) continue;
       const OperandLayout expected =
-          about_operand("expect", [&] { return operand_layout(entry.second, store); });
+          with_operand_name("expect", [&] { return operand_layout(entry.second, store); });
       most = std::max(most, expected.bytes);
       const ShardedTensor& result = store.results.at(entry.first);
-      if (const auto found = difference_in_kind(result.whole, expected.tensor);
+      if (const auto found = shape_or_type_mismatch(result.whole, expected.tensor);
           found && !result.is_guess) {
         report.status = Status::mismatch;
         report.exit_code = ExitCode::mismatch;
@@ -64,7 +64,7 @@ struct Checker {
   }
 
   StepReport report_for(const Step& step) {
-    StepReport report = report_on(step);
+    StepReport report = new_report(step);
     try {
       if (const auto missing = Lifetimes::missing_operand(step, store)) {
         report = skipped(step, *missing);
@@ -95,7 +95,7 @@ ExitCode check_deck(const Deck& deck, std::ostream& log, std::ostream& errors) {
   if (checker.peak_step.empty()) return code;
   const auto limit = static_cast<double>(host_memory_limit());
   log << "peak memory: about " << size_text(checker.peak) << ", in step '" << checker.peak_step
-      << '\'' << (checker.has_guessed ? ", if the masks select everything" : "")
+      << '\'' << (checker.assumed_max_count ? ", if the masks select everything" : "")
       << (checker.peak > limit ? text("; more than the ", size_text(limit), " here") : "")
       << "\noutput: about " << size_text(checker.output) << '\n';
   return code;

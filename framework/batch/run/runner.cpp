@@ -143,7 +143,8 @@ class Runner {
       if (step.save || reports_[i].is_resumed || reports_[i].status > Status::mismatch) continue;
       FinishedStep finished{.report = reports_[i]};
       for (const std::string& name : step.results) {
-        if (store.contains(name)) finished.results[name] = files_->set_aside(name, store.at(name));
+        if (store.contains(name))
+          finished.results[name] = files_->save_for_resume(name, store.at(name));
       }
       if (!finished.results.empty()) record(finished);
     }
@@ -175,8 +176,8 @@ class Runner {
       log_ << "nothing was saved: the deck has no 'output', and there is no --output\n";
       return;
     }
-    const Attributes origin = with_origin({{"deck", resolved_text(deck_)}, {"report", report}},
-                                          run_context_.runtime().device);
+    const Attributes origin = with_provenance({{"deck", resolved_text(deck_)}, {"report", report}},
+                                              run_context_.runtime().device);
     const std::filesystem::path written = files_->publish(code_ <= ExitCode::mismatch, origin);
     if (!written.empty()) log_ << "wrote " << written.string() << '\n';
   }

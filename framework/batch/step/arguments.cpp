@@ -6,7 +6,7 @@ Arguments collect_arguments(const Step& step,
                             const std::function<ConstTensor(const OperandRequest&)>& load) {
   Arguments arguments{step.options};
   const auto named = [&](const OperandRequest& request) {
-    return about_operand(request.key, [&] { return load(request); });
+    return with_operand_name(request.key, [&] { return load(request); });
   };
   const std::string typed_by(step.op->operands.front());
   const DType dtype =

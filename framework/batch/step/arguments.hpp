@@ -17,7 +17,7 @@ Arguments collect_arguments(const Step& step,
 
 /// Runs `work`, and prefixes any ArgumentError with the operand's name.
 template <class Work>
-auto about_operand(const std::string& key, const Work& work) {
+auto with_operand_name(const std::string& key, const Work& work) {
   try {
     return work();
   } catch (const ArgumentError& error) {

@@ -20,7 +20,7 @@ void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
     if (dataset == nullptr || !loaded.contains(*dataset)) dry.operands += bytes;
     if (dataset != nullptr && request.operand.adjustments.empty()) loaded.insert(*dataset);
     if (request.is_index || request.key == "mask")
-      dry.scratch += scratch_per_index * static_cast<double>(without_repeats(tensor).size());
+      dry.scratch += scratch_per_index * static_cast<double>(without_broadcast(tensor).size());
     if (!request.is_index || !is_real_float(tensor.dtype())) return tensor;
     return meta_tensor(DType::int64, tensor.shape(), tensor.strides());
   });
@@ -43,8 +43,8 @@ DryRun dry_run(const Step& step, const TensorStore& store) {
   Context context = Runtime::dry_context();
   DryRun dry;
   for (const ResultSource& source : step.sources<ResultSource>())
-    dry.has_guessed |= store.results.at(source.name).is_guess;
-  const bool follows_a_guess = dry.has_guessed;
+    dry.assumed_max_count |= store.results.at(source.name).is_guess;
+  const bool follows_a_guess = dry.assumed_max_count;
   std::vector<Tensor> results;
   try {
     lay_out_operands(step, store, dry);
@@ -53,14 +53,14 @@ DryRun dry_run(const Step& step, const TensorStore& store) {
     results = prepared.results;
     prepared.run();
   } catch (const ArgumentError&) {
-    if (!follows_a_guess && !Runtime::of(context).has_guessed) throw;
+    if (!follows_a_guess && !Runtime::of(context).assumed_max_count) throw;
     require_one_type(step, dry.arguments);
   }
-  dry.has_guessed |= Runtime::of(context).has_guessed;
+  dry.assumed_max_count |= Runtime::of(context).assumed_max_count;
   // A scatter or a dense gradient has the shape of its input, whatever a mask selects.
   const bool has_shape_of_input =
       step.values.contains("src") || (step.is_backward() && !step.options.sparse);
-  const bool is_guess = follows_a_guess || (dry.has_guessed && !has_shape_of_input);
+  const bool is_guess = follows_a_guess || (dry.assumed_max_count && !has_shape_of_input);
   const auto input = dry.arguments.values.find("input");
   for (std::size_t i = 0; i < step.results.size(); ++i) {
     const ConstTensor result = i < results.size()                    ? results[i]
@@ -82,7 +82,7 @@ std::string DryRun::shapes(const Shape& result) const {
   return text("-> ", result);
 }
 
-std::string DryRun::obstacle_to_splitting(const Step& step) const {
+std::string DryRun::why_not_split(const Step& step) const {
   if (!step.op->split) return text(step.op->name, " is not split");
   const StepOptions& options = step.options;
   const int rank = arguments.values.at("input").rank();

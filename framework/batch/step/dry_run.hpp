@@ -11,7 +11,7 @@ namespace strew::detail {
 struct DryRun {
   Arguments arguments{};
   std::vector<ShardedTensor> results{};
-  bool has_guessed = false;  ///< a size depends on the data, and its upper bound was assumed
+  bool assumed_max_count = false;  ///< a size depends on the data, and its upper bound was assumed
 
   // Memory in bytes, not counting what the TensorStore already holds.
   double operands = 0;
@@ -22,7 +22,7 @@ struct DryRun {
   [[nodiscard]] std::string shapes(const Shape& result) const;
 
   /// Why the step cannot be split over MPI ranks; empty if it can.
-  [[nodiscard]] std::string obstacle_to_splitting(const Step& step) const;
+  [[nodiscard]] std::string why_not_split(const Step& step) const;
 };
 
 /// Throws what the real step would, unless the error may come from a guessed size.

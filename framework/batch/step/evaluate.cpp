@@ -87,14 +87,14 @@ struct Origin {
   /// A meta tensor with the layout that the box will have once it is loaded.
   [[nodiscard]] ConstTensor layout_of(const Box& box) const {
     const ConstTensor spaced =
-        meta_tensor(whole.dtype(), box.count, strides_in(box, with_rows(whole.strides())));
+        meta_tensor(whole.dtype(), box.count, strides_in(box, at_least_1d(whole.strides())));
     const int64_t places = span_of(spaced).length;
     const int64_t bytes = places * size_of(whole.dtype());
     static const int64_t affordable = host_memory_limit() / 4;
-    const bool keeps_gaps =
+    const bool keeps_strides =
         bytes <= affordable &&
         (bytes <= most_bytes_with_gaps || places <= most_places_per_element * spaced.size());
-    return keeps_gaps ? spaced : meta_tensor(whole.dtype(), box.count);
+    return keeps_strides ? spaced : meta_tensor(whole.dtype(), box.count);
   }
 
   ConstTensor whole;  ///< a meta tensor, except for a literal, which has its values
@@ -133,22 +133,22 @@ ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
     const ConstTensor& part = sharded->part;
     view.part = sharding == Sharding::first_rank && !ranks.is_first()
                     ? meta_tensor(source.dtype(), mine.shape)
-                    : seen_through(part, adjusted({part.shape(), part.strides()}, operand));
+                    : apply_window(part, adjusted({part.shape(), part.strides()}, operand));
     return view;
   }
   if (origin->is_literal()) {
-    view.part = seen_through(source, mine);
+    view.part = apply_window(source, mine);
     return view;
   }
-  const Box box = box_around(source.shape(), mine);
+  const Box box = bounding_box(source.shape(), mine);
   // Sharded operands are packed: with the original strides, one rank's rows of a transposed table
   // would span all of it.
   const ConstTensor layout =
       sharding == Sharding::even ? meta_tensor(source.dtype(), box.count) : origin->layout_of(box);
-  view.part = seen_in_box(source.shape(), mine,
-                          origin->dataset ? origin->dataset->read(box, !is_row_major(layout))
-                          : origin->fill  ? filled_like(layout, *origin->fill)
-                                          : fetch_box(context, ranks, *origin->sharded, box));
+  view.part = window_within_box(source.shape(), mine,
+                                origin->dataset ? origin->dataset->read(box, !is_row_major(layout))
+                                : origin->fill  ? filled_like(layout, *origin->fill)
+                                                : fetch_box(context, ranks, *origin->sharded, box));
   return view;
 }
 
@@ -159,7 +159,8 @@ OperandLayout operand_layout(const Operand& operand, const TensorStore& store,
   const Origin origin(operand, store, literal_type);
   const Shape& shape = origin.whole.shape();
   const Window window = adjusted(Window::onto(shape), operand);
-  const ConstTensor view = seen_in_box(shape, window, origin.layout_of(box_around(shape, window)));
+  const ConstTensor view =
+      window_within_box(shape, window, origin.layout_of(bounding_box(shape, window)));
   const DType dtype = final_type(operand, view.dtype());
   const bool is_new = origin.sharded == nullptr || dtype != view.dtype();
   return {meta_tensor(dtype, view.shape(), view.strides()),

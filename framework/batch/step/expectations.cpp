@@ -11,7 +11,7 @@ using Verdict = std::optional<std::string>;
 
 Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
                      const Operand& operand, const TensorStore& store, const Tolerance& tolerance) {
-  if (auto found = difference_in_kind(result.whole, operand_layout(operand, store).tensor))
+  if (auto found = shape_or_type_mismatch(result.whole, operand_layout(operand, store).tensor))
     return found;
   const Runtime& runtime = run_context.runtime();
   const ShardedTensor expected =
@@ -55,7 +55,7 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
   };
   const auto compare = [&](const std::string& result, const Operand& operand) {
     run_context.progress.doing("comparing");
-    return about_operand("expect", [&] {
+    return with_operand_name("expect", [&] {
       return compare_with(run_context, store.results.at(result), operand, store, step.tolerance);
     });
   };
@@ -63,7 +63,7 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
     note(step.is_backward() ? result + ": " : "", compare(result, operand));
   for (const auto& entry : step.golden) {
     const std::string problem =
-        run_context.ranks->on_first([&] { return why_not_comparable(entry.second); });
+        run_context.ranks->run_on_root([&] { return why_not_comparable(entry.second); });
     if (!problem.empty() && !step.save) continue;
     note(entry.second.name() + ": ",
          problem.empty() ? compare(entry.first, {entry.second}) : problem);

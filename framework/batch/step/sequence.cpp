@@ -30,7 +30,7 @@ std::optional<std::string> Lifetimes::missing_operand(const Step& step, const Te
 }
 
 StepReport Sequence::run(const Step& step, const Phase& produce, const Phase& finish) {
-  StepReport report = report_on(step);
+  StepReport report = new_report(step);
   run_context_.progress.start(
       text("step ", &step - deck_.steps.data() + 1, " of ", deck_.steps.size(), ", ", step.name));
   try {
@@ -76,12 +76,12 @@ void Sequence::drop_datasets_after(const Step& step) {
   });
 }
 
-StepReport report_on(const Step& step) {
+StepReport new_report(const Step& step) {
   return {step.name, text(step.op->name, step.is_backward() ? " backward" : "")};
 }
 
 StepReport skipped(const Step& step, const std::string& why) {
-  StepReport report = report_on(step);
+  StepReport report = new_report(step);
   report.status = Status::skipped;
   report.error = why;
   return report;

@@ -46,7 +46,7 @@ class Sequence {
   TensorStore store_;
 };
 
-StepReport report_on(const Step& step);
+StepReport new_report(const Step& step);
 StepReport skipped(const Step& step, const std::string& why);
 
 /// Runs the steps through `measure`, and passes each report to `tell`. It checks no `expect`, and

@@ -10,7 +10,7 @@ namespace strew::detail {
 namespace {
 
 RowRange rows_of_rank(int rank, int size, Sharding sharding, const Shape& shape) {
-  const int64_t rows = with_rows(shape)[0];
+  const int64_t rows = at_least_1d(shape)[0];
   if (sharding != Sharding::even)
     return {0, sharding == Sharding::replicated || rank == 0 ? rows : 0};
   const auto start = [&](int64_t of) { return rows / size * of + min(of, rows % size); };
@@ -29,7 +29,7 @@ Box part_in(Box box, const RowRange& rows) {
 }
 
 ConstTensor boxed(const ConstTensor& tensor, const Box& box) {
-  const Shape strides = with_rows(tensor.strides());
+  const Shape strides = at_least_1d(tensor.strides());
   return restrided(
       tensor, box.count, strides_in(box, strides),
       std::inner_product(strides.begin(), strides.end(), box.start.begin(), int64_t{0}));

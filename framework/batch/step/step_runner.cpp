@@ -15,7 +15,7 @@ namespace {
 /// killed later.
 void refuse_what_cannot_fit(const DryRun& dry, const TensorStore& store, int rank_count) {
   static const auto limit = static_cast<double>(host_memory_limit());
-  const double results = dry.has_guessed ? 0 : dry.result_bytes;
+  const double results = dry.assumed_max_count ? 0 : dry.result_bytes;
   double bytes = (dry.operands + results) / rank_count;
   if constexpr (on_gpu) {  // the host has one tensor at a time
     bytes /= static_cast<double>(dry.arguments.values.size() + dry.arguments.indices.size() +
@@ -95,7 +95,7 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
               TensorStore& store, StepReport& report) {
   Ranks& ranks = *run_context.ranks;
   const DryRun dry = dry_run(step, store);
-  const std::string obstacle = ranks.size() > 1 ? dry.obstacle_to_splitting(step) : "";
+  const std::string obstacle = ranks.size() > 1 ? dry.why_not_split(step) : "";
   const bool is_split = ranks.size() > 1 && obstacle.empty();
   const bool takes_part = is_split || ranks.is_first();
   const Sharding sharding = is_split ? Sharding::even : Sharding::first_rank;

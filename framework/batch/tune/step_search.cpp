@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "framework/batch/operators/step_parts.hpp"
+#include "framework/batch/operators/step_helpers.hpp"
 #include "framework/batch/operators/timing.hpp"
 #include "framework/core/element.hpp"
 #include "framework/core/text.hpp"

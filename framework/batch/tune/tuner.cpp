@@ -49,7 +49,7 @@ ExitCode tune_deck(Context& context, const Deck& deck, const std::filesystem::pa
   earlier_records(file);
   Runtime& runtime = Runtime::of(context);
   const std::string device = device_key(runtime);
-  const Tuning& tuning = adopt(runtime, {});
+  const Tuning& tuning = set_tuning(runtime, {});
   log << "device: " << device << std::endl;
 
   TuningResult result;

@@ -14,7 +14,7 @@ namespace Kokkos {
 template <class AccessSpace, class MemorySpace>
 struct SpaceAccessibility;
 struct LayoutRight;
-}
+}  // namespace Kokkos
 
 namespace strew::detail {
 
@@ -49,7 +49,8 @@ struct ArrayTraits<View> {
       // Before version 4.4, Kokkos stores a View of Kokkos::Array as a View of its components.
       static_assert(sizeof(Element) == Element::size() * sizeof(*view.data()));
       static_assert(rank == 0 || std::is_same_v<typename View::array_layout, Kokkos::LayoutRight>,
-                    "strew: this Kokkos stores the components of a Kokkos::Array apart, except in LayoutRight; use that layout, or put the array in a struct");
+                    "strew: this Kokkos stores the components of a Kokkos::Array apart, except in "
+                    "LayoutRight; use that layout, or put the array in a struct");
       return reinterpret_cast<Element*>(view.data());
     }
   }

@@ -36,7 +36,7 @@ STREW_INLINE void raise_flag(int* flag) {
 }
 
 /// Increments a shared counter and returns its old value, so each call gets a different number.
-STREW_INLINE int64_t next_ticket(int64_t* counter) {
+STREW_INLINE int64_t fetch_and_increment(int64_t* counter) {
 #if STREW_DEVICE_PASS
   return Kokkos::atomic_fetch_add(counter, int64_t{1});
 #else

@@ -100,7 +100,7 @@ struct Groups {
   }
 
   /// Whether some group may have `length` members or more.
-  [[nodiscard]] bool may_reach(int64_t length) const {
+  [[nodiscard]] bool may_have_group_of(int64_t length) const {
     return (longest < 0 ? members : longest) >= length;
   }
 };

@@ -106,7 +106,7 @@ struct Unravel {
 
 int64_t count_nonzero(Runtime& runtime, const ConstTensor& tensor) {
   if (runtime.is_dry()) {
-    runtime.has_guessed = true;
+    runtime.assumed_max_count = true;
     return tensor.size();
   }
   CompactInput input;

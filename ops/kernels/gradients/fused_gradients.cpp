@@ -70,7 +70,7 @@ struct WeightGradient {
             columns.step.grad,
             columns.step.src,
             weight_of(problem, Widening{}, member),
-            divisor_of<Real>(problem.reduce, run.length, member == run.list.last - 1)};
+            divisor_of<Real>(problem.reduce, run.length, member == run.all_members.last - 1)};
         sum.add(columns.extent, [&](int64_t c) STREW_LAMBDA {
           return member_gradients(c) *
                  Widening::widen(member_gradients.values[c * member_gradients.value_step]);
@@ -189,8 +189,8 @@ void write_weight_gradients(Runtime& runtime, const GradientProblem& problem, co
     if constexpr (!on_gpu) {
       if (!choice.by_teams) return visit_runs_by_tasks(runtime, label, whole_rows, op, choice);
     }
-    launch_lanes(runtime, KernelFamily::gradient, label, "member", problem.groups.members,
-                 VisitMembers<Op>{whole_rows, op});
+    launch_one_per_lane(runtime, KernelFamily::gradient, label, "member", problem.groups.members,
+                        VisitMembers<Op>{whole_rows, op});
   });
 }
 

@@ -91,16 +91,17 @@ struct VisitRunPoints {
   STREW_INLINE void operator()(int64_t item) const {
     const auto [number, point] = points.divide(item);
     const ListRun run = runs[number];
-    if (run.item < run.length && run.list.size() > 0) op(problem, run, block_at(problem, point));
+    if (run.first_item < run.length && run.all_members.size() > 0)
+      op(problem, run, block_at(problem, point));
   }
 };
 
 template <class Op>
 void visit_runs_by_teams(const Runtime& runtime, const char* label, const GradientProblem& problem,
                          const RunMap& runs, const Op& op) {
-  launch_lanes(runtime, KernelFamily::gradient, label, "column of a run",
-               runs.size() * problem.points(),
-               VisitRunPoints<Op>{problem, op, runs, Divider<int64_t>(problem.points())});
+  launch_one_per_lane(runtime, KernelFamily::gradient, label, "column of a run",
+                      runs.size() * problem.points(),
+                      VisitRunPoints<Op>{problem, op, runs, Divider<int64_t>(problem.points())});
 }
 
 template <class Op>
@@ -138,7 +139,7 @@ struct FoldRun {
   STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
                                const ColumnBlock& block) const {
     typename Fold::Acc acc[ColumnBlock::max_size];
-    if (problem.has_own && run.item == 0) {
+    if (problem.has_own && run.first_item == 0) {
       fold.start(problem, run, block, acc);
     } else {
       for (int64_t c = 0; c < block.size; ++c) acc[c] = Fold::identity();
@@ -165,7 +166,7 @@ struct JoinRun : FoldRun<Fold> {
 
   STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
                                const ColumnBlock& block) const {
-    if (run.is_whole_list() || run.item > 0) return;
+    if (run.is_whole_list() || run.first_item > 0) return;
     Partial* const slots = this->partials_of(problem, run, block);
     join_partials(slots, run.length, problem.points(), {0, block.size},
                   [](const Partial& a, const Partial& b) { return Fold::combine(a, b); });
@@ -193,9 +194,10 @@ template <class Fold>
 void fold_lists(Runtime& runtime, const char* label, const GradientProblem& problem,
                 const Fold& fold, const Choice& choice) {
   if (problem.is_empty()) return;
-  const bool may_be_long = problem.groups.may_reach(run_length);
-  const FoldRun<Fold> op{fold, runtime.workspace.take<typename Fold::Partial>(
-                                   may_be_long ? slots_of(problem.groups) * problem.points() : 0)};
+  const bool may_be_long = problem.groups.may_have_group_of(run_length);
+  const FoldRun<Fold> op{
+      fold, runtime.workspace.take<typename Fold::Partial>(
+                may_be_long ? partial_slot_count(problem.groups) * problem.points() : 0)};
   if constexpr (!on_gpu) {
     if (!choice.by_teams) {
       visit_runs_by_tasks(runtime, label, problem, op, choice);

@@ -86,7 +86,8 @@ void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
 
 /// Sums the members, which have the accumulation type, and rounds once into `own_out`. This gives
 /// the gradient of a broadcast source.
-void sum_wide_members(Runtime& runtime, const GradientProblem& problem, const Choice& choice);
+void sum_broadcast_gradients(Runtime& runtime, const GradientProblem& problem,
+                             const Choice& choice);
 
 /// Writes each list's winner, the first item that equals its minimum or maximum, to `own_out`,
 /// which is int64. A member is reported as its `src_out` offset if `by_offset`, else as its

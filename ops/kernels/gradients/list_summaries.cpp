@@ -172,7 +172,7 @@ void find_winners(Runtime& runtime, const GradientProblem& problem, bool by_offs
     using Wide = typename decltype(widening)::Wide;
     Wide direction;
     if constexpr (std::is_integral_v<Wide>) {
-      direction = (widening.sign != 0 ? top_bit<Wide> : 0) ^ all_bits<Wide>(is_min);
+      direction = (widening.sign != 0 ? top_bit<Wide> : 0) ^ mask_if<Wide>(is_min);
     } else {
       direction = is_min ? -1 : 1;
     }
@@ -183,7 +183,8 @@ void find_winners(Runtime& runtime, const GradientProblem& problem, bool by_offs
   with_integer_widening(problem.dtype, find);
 }
 
-void sum_wide_members(Runtime& runtime, const GradientProblem& problem, const Choice& choice) {
+void sum_broadcast_gradients(Runtime& runtime, const GradientProblem& problem,
+                             const Choice& choice) {
   with_real_widening(problem.dtype, [&](auto widening) {
     fold_lists(runtime, "strew::sum_broadcast", problem, SumWide<decltype(widening)>{}, choice);
   });

@@ -28,7 +28,7 @@ struct WriteSourceGradients {
         step.own,
         1,
         divisor_of<Real>(problem.reduce, run.length, false)};
-    if (problem.own_out != nullptr && run.item == 0) {
+    if (problem.own_out != nullptr && run.first_item == 0) {
       Value* const out = static_cast<Value*>(problem.own_out) + row.own_out;
       if (Rule::has_summary && has_own_gradient)
         member_gradients.values = static_cast<const Value*>(problem.own) + row.own;
@@ -59,7 +59,7 @@ struct WriteSourceGradients {
       const GradientOffsets at = source_of(problem, member, block.at);
       member_gradients.values = src + at.src;
       member_gradients.divisor =
-          divisor_of<Real>(problem.reduce, run.length, member == run.list.last - 1);
+          divisor_of<Real>(problem.reduce, run.length, member == run.all_members.last - 1);
       auto* const out = src_out + at.src_out;
       for (int64_t c = 0; c < block.size; ++c) out[c * step] = Output::narrow(member_gradients(c));
     }

@@ -42,7 +42,7 @@ struct CountDigits {
     const Range range = task_range(chunk, pass.grain, pass.keys.count);
     pass.keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
       pass.prefetch_counters(counts, block, part.size());
-      const ReadAhead more = pass.keys.ahead_of(part.first);
+      const ReadAhead more = pass.keys.read_ahead_from(part.first);
       for_each_reading_ahead(part.size(), more, more, [&](int64_t i) STREW_LAMBDA {
         if (block.keys[i] >= 0) ++counts[(block.keys[i] >> shift) & mask];
       });
@@ -67,7 +67,7 @@ struct PlaceDigits {
       // Finding all slots before writing any lets the cache misses of each step overlap.
       P slots[threshold::key_block];
       pass.prefetch_counters(cursors, block, part.size());
-      const ReadAhead more = pass.keys.ahead_of(part.first);
+      const ReadAhead more = pass.keys.read_ahead_from(part.first);
       for_each_reading_ahead(part.size(), more, more, [&](int64_t i) STREW_LAMBDA {
         if (block.keys[i] < 0) return;
         slots[i] = cursors[(block.keys[i] >> shift) & mask]++;

@@ -137,8 +137,8 @@ Positions group_of_each_position(Runtime& runtime, const Groups& groups, int64_t
   return labels;
 }
 
-Positions composed(Runtime& runtime, const Positions& values, const Positions& places,
-                   int64_t count) {
+Positions gather_positions(Runtime& runtime, const Positions& values, const Positions& places,
+                           int64_t count) {
   if (places.data == nullptr) return values;
   if (values.data == nullptr) return places;
   const Positions result = Positions::take(runtime.workspace, count, values.is_64_bit);

@@ -21,8 +21,8 @@ int64_t longest_group(Runtime& runtime, const Groups& groups);
 Positions group_of_each_position(Runtime& runtime, const Groups& groups, int64_t count);
 
 /// Returns values[places[i]] for i from 0 to count - 1.
-Positions composed(Runtime& runtime, const Positions& values, const Positions& places,
-                   int64_t count);
+Positions gather_positions(Runtime& runtime, const Positions& values, const Positions& places,
+                           int64_t count);
 
 /// CSR row offsets: for each row from 0 to `extent` inclusive, the number of members in earlier
 /// rows.

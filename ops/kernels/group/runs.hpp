@@ -17,10 +17,10 @@ namespace strew::detail {
 /// One run of the list of a group.
 struct ListRun {
   int64_t group;
-  Range list;      ///< all members of the group
-  Range members;   ///< those in this run
-  int64_t item;    ///< where in the list the run starts
-  int64_t length;  ///< of the list, including the own value if it has one
+  Range all_members;   ///< of the group
+  Range members;       ///< those in this run
+  int64_t first_item;  ///< where in the list the run starts
+  int64_t length;      ///< of the list, including the own value if it has one
 
   [[nodiscard]] STREW_INLINE bool is_whole_list() const {
     return fixed_order::Level{length}.is_last();
@@ -40,17 +40,18 @@ inline int64_t grain_on_merge_path(const Groups& groups, int64_t members) {
 /// of the list whose members start at `begin`. There is a slot for every half run of members, and
 /// such a list never has more runs than that, so the slots of two lists never overlap.
 STREW_INLINE int64_t first_slot(int64_t begin) { return begin / (run_length / 2); }
-STREW_INLINE int64_t slots_of(const Groups& groups) { return first_slot(groups.members); }
+STREW_INLINE int64_t partial_slot_count(const Groups& groups) { return first_slot(groups.members); }
 
 STREW_INLINE int64_t slot_of(const ListRun& run) {
-  return first_slot(run.list.first) + run.item / run_length;
+  return first_slot(run.all_members.first) + run.first_item / run_length;
 }
 
-/// The members of the run that starts at `run.item`. `own_items` is 1 if the list starts with an
-/// own value, and else 0.
+/// The members of the run that starts at `run.first_item`. `own_items` is 1 if the list starts with
+/// an own value, and else 0.
 STREW_INLINE Range members_of(const ListRun& run, int64_t own_items) {
-  return {run.list.first + max(run.item - own_items, 0),
-          min(run.list.first + run.item + run_length - own_items, run.list.last)};
+  return {
+      run.all_members.first + max(run.first_item - own_items, 0),
+      min(run.all_members.first + run.first_item + run_length - own_items, run.all_members.last)};
 }
 
 /// The last group that starts at or before this position of the merge path.
@@ -77,7 +78,8 @@ STREW_INLINE void for_each_run(const Groups groups, int64_t own_items, bool visi
     ListRun run{group, list, list,
                 start >= path_range.first ? 0 : round_up(path_range.first - start, run_length),
                 max(list.size() + own_items, 1)};
-    for (; run.item < run.length && start + run.item < path_range.last; run.item += run_length) {
+    for (; run.first_item < run.length && start + run.first_item < path_range.last;
+         run.first_item += run_length) {
       if (unlikely(!run.is_whole_list())) run.members = members_of(run, own_items);
       visit(run);
     }

@@ -67,8 +67,8 @@ struct EachItem {
 
 /// Calls kernel(item) with one item per lane, for items that are expensive.
 template <class Kernel>
-void launch_lanes(const Runtime& runtime, KernelFamily family, const char* label,
-                  std::string_view work, int64_t items, const Kernel& kernel) {
+void launch_one_per_lane(const Runtime& runtime, KernelFamily family, const char* label,
+                         std::string_view work, int64_t items, const Kernel& kernel) {
   launch_teams(runtime, label, work, team_geometry(family, items, 1, runtime.device),
                EachItem<Kernel>{kernel});
 }

@@ -17,8 +17,8 @@ struct KeyList {
     return reader.key(offset + position * step);
   }
 
-  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t position) const {
-    return reader.ahead_of(offset + position * step, step);
+  [[nodiscard]] STREW_INLINE ReadAhead read_ahead_from(int64_t position) const {
+    return reader.read_ahead_from(offset + position * step, step);
   }
 
   /// Calls visit(positions, block) for consecutive blocks of a range, while it returns true.
@@ -43,7 +43,7 @@ struct KeyList {
           if (keys[i] >= 0) visit(keys[i]);
         }
       } else {
-        const ReadAhead more = ahead_of(part.first);
+        const ReadAhead more = read_ahead_from(part.first);
         for_each_reading_ahead(part.size(), more, more,
                                [&](int64_t i) STREW_LAMBDA { visit(keys[i]); });
       }

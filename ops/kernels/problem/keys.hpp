@@ -103,8 +103,8 @@ struct KeyReader {
   }
 
   /// For prefetching the indices that lie `distance` positions ahead of those at `offset`.
-  [[nodiscard]] STREW_INLINE ReadAhead ahead_of(int64_t offset, int64_t step,
-                                                int64_t distance = threshold::read_ahead) const {
+  [[nodiscard]] STREW_INLINE ReadAhead
+  read_ahead_from(int64_t offset, int64_t step, int64_t distance = threshold::read_ahead) const {
     const int64_t size = size_of(dtype);
     return ReadAhead::of(static_cast<const char*>(data) + offset * size, step * size, distance);
   }

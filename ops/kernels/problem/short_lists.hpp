@@ -44,7 +44,7 @@ STREW_INLINE void for_each_short_list(const Problem& problem, Range slices, cons
       const int64_t lines = min(batch, part.last - first);
       KeyBlock block =
           read_lists(problem, at.index, inner.step.index, share_keys ? 1 : lines, buffer);
-      const ReadAhead more_keys = problem.keys.ahead_of(at.index, inner.step.index, batch);
+      const ReadAhead more_keys = problem.keys.read_ahead_from(at.index, inner.step.index, batch);
       for (int64_t line = 0; line < lines; ++line) {
         more_keys.fetch(line);
         visit(at, block);

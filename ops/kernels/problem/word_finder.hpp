@@ -8,7 +8,7 @@ namespace strew::detail {
 
 /// The offsets of one word in the table and in the dense operand.
 template <class Offset>
-struct WordPlace {
+struct WordOffsets {
   Offset table;
   Offset dense;
   bool has_row;  ///< its index is neither skipped nor bad
@@ -17,11 +17,11 @@ struct WordPlace {
 /// Computes the offsets of the words that a lane handles. The `WordLoop` must have at most `Rank`
 /// dimensions, and its offsets must fit in `Offset`.
 template <class Offset, int Rank>
-class WordFinder {
+class WordIndexer {
  public:
   static constexpr int batch = threshold::words_per_lane;
 
-  explicit WordFinder(const WordLoop& words)
+  explicit WordIndexer(const WordLoop& words)
       : keys_(words.keys),
         key_stride_(static_cast<Offset>(words.key_stride)),
         rank_(words.loop.rank) {
@@ -33,7 +33,7 @@ class WordFinder {
   }
 
   /// Items past the end get the offsets of word 0, so that loading them needs no branch.
-  STREW_INLINE void find(const Lane& lane, WordPlace<Offset> (&places)[batch]) const {
+  STREW_INLINE void find(const Lane& lane, WordOffsets<Offset> (&places)[batch]) const {
     Offset indices[batch];
     STREW_UNROLL_FULLY
     for (int turn = 0; turn < batch; ++turn) {
@@ -58,7 +58,7 @@ class WordFinder {
     Offset index;
   };
 
-  STREW_INLINE void locate(Offset word, WordPlace<Offset>& place, Offset& index) const {
+  STREW_INLINE void locate(Offset word, WordOffsets<Offset>& place, Offset& index) const {
     place = {0, 0, true};
     index = 0;
     STREW_UNROLL_FULLY
@@ -84,9 +84,9 @@ class WordFinder {
 
 /// Calls visit(finder) with a finder for any rank, with 32-bit offsets if they suffice.
 template <class Visit>
-void with_finder(const WordLoop& words, const Visit& visit) {
-  if (words.fits_32_bits()) return visit(WordFinder<std::int32_t, max_rank>(words));
-  visit(WordFinder<int64_t, max_rank>(words));
+void with_word_indexer(const WordLoop& words, const Visit& visit) {
+  if (words.fits_32_bits()) return visit(WordIndexer<std::int32_t, max_rank>(words));
+  visit(WordIndexer<int64_t, max_rank>(words));
 }
 
 }  // namespace strew::detail

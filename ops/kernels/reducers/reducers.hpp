@@ -48,11 +48,12 @@ struct ReducerBase {
 
 /// Whether the team kernel that stages scalar contributions in team scratch is compiled for `R`.
 template <class R>
-inline constexpr bool is_staged = !R::keeps_last && (R::has_fast_kernels || !R::is_weighted);
+inline constexpr bool has_staged_kernel =
+    !R::keeps_last && (R::has_fast_kernels || !R::is_weighted);
 
 /// Whether the strategy `chunked` is compiled for `R`.
 template <class R>
-inline constexpr bool is_chunked =
+inline constexpr bool has_chunked_kernel =
     !R::is_weighted && (R::has_fast_kernels ? !R::keeps_last : R::atomic == Atomic::add);
 
 /// The reducer of `assign`: the last item wins.
@@ -150,7 +151,7 @@ inline constexpr U top_bit = static_cast<U>(U{1} << (8 * sizeof(U) - 1));
 
 /// All ones if `condition` holds, else 0. Unlike a branch, a mask lets a loop be vectorised.
 template <class U>
-STREW_INLINE U all_bits(bool condition) {
+STREW_INLINE U mask_if(bool condition) {
   return static_cast<U>(U{0} - static_cast<U>(condition));
 }
 
@@ -201,12 +202,12 @@ struct FloatExtreme : ReducerBase<U, U> {
   [[nodiscard]] STREW_INLINE U load(U value) const {
     const U bits = value ^ flip;
     const bool is_nan = static_cast<U>(value & ~top_bit<U>) > infinity;
-    return static_cast<U>((bits ^ (all_bits<U>(bits >= top_bit<U>) | top_bit<U>)) |
-                          all_bits<U>(is_nan));
+    return static_cast<U>((bits ^ (mask_if<U>(bits >= top_bit<U>) | top_bit<U>)) |
+                          mask_if<U>(is_nan));
   }
   STREW_INLINE static U combine(U a, U b) { return a < b ? b : a; }
   [[nodiscard]] STREW_INLINE U finish(U rank, int64_t /*length*/) const {
-    return static_cast<U>(rank ^ (all_bits<U>(rank < top_bit<U>) | top_bit<U>)^flip);
+    return static_cast<U>(rank ^ (mask_if<U>(rank < top_bit<U>) | top_bit<U>)^flip);
   }
 };
 

@@ -15,7 +15,7 @@ struct KeyFlags {
 
 /// Writes the (key, position) pairs to sort, and sets the flags. A skipped or bad index gets the
 /// key `extent`, so that it sorts after all valid keys.
-struct NarrowKeys {
+struct WriteSortPairs {
   KeyList keys;
   Pairs pairs;
   KeyFlags* flags;
@@ -95,8 +95,8 @@ Pairs sorted(Runtime& runtime, const Pairs& pairs, int64_t count, int bits) {
 
 int64_t count_members(Runtime& runtime, const Positions& keys, int64_t count, int64_t extent) {
   auto* const members = runtime.workspace.take<int64_t>(1);
-  launch_lanes(runtime, KernelFamily::group, "strew::find_rows", "search", 1,
-               CountKeysBelow{keys, count, extent, {members, true}});
+  launch_one_per_lane(runtime, KernelFamily::group, "strew::find_rows", "search", 1,
+                      CountKeysBelow{keys, count, extent, {members, true}});
   return runtime.fetch(members);
 }
 
@@ -104,8 +104,8 @@ int64_t count_members(Runtime& runtime, const Positions& keys, int64_t count, in
 /// device.
 Groups group_every_row(Runtime& runtime, const Positions& keys, int64_t members, int64_t extent) {
   const Positions begin = Positions::take(runtime.workspace, extent + 1, keys.is_64_bit);
-  launch_lanes(runtime, KernelFamily::group, "strew::find_rows", "search", extent + 1,
-               CountKeysBelow{keys, members, 0, begin});
+  launch_one_per_lane(runtime, KernelFamily::group, "strew::find_rows", "search", extent + 1,
+                      CountKeysBelow{keys, members, 0, begin});
   return {.begin = begin, .count = extent, .members = members};
 }
 
@@ -130,7 +130,7 @@ Groups group_keys_by_teams(Runtime& runtime, const KeyList& keys, bool is_64_bit
   Pairs pairs = take_pairs(runtime, keys.count, is_64_bit);
   auto* const device_flags = runtime.scratch_zero<KeyFlags>();
   launch_elements(runtime, KernelFamily::group, "strew::narrow_keys", keys.count,
-                  NarrowKeys{keys, pairs, device_flags});
+                  WriteSortPairs{keys, pairs, device_flags});
   const KeyFlags flags = runtime.fetch(device_flags);
   if (flags.is_unsorted != 0) {
     pairs = sorted(runtime, pairs, keys.count, bits_for(extent + flags.has_skipped));

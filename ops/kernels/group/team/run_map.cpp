@@ -32,19 +32,19 @@ Positions take_group_numbers(Runtime& runtime, const Groups& groups, int64_t cou
 
 RunMap map_runs(Runtime& runtime, const Groups& groups, int64_t own) {
   RunMap runs{groups, own};
-  if (!groups.may_reach(run_length)) return runs;
+  if (!groups.may_have_group_of(run_length)) return runs;
   runs.windows = divide_up(groups.members, run_length);
   runs.window_group = take_group_numbers(runtime, groups, runs.windows);
-  launch_lanes(runtime, KernelFamily::group, "strew::map_runs", "search", runs.windows,
-               FindWindowGroups{groups, runs.window_group});
+  launch_one_per_lane(runtime, KernelFamily::group, "strew::map_runs", "search", runs.windows,
+                      FindWindowGroups{groups, runs.window_group});
   return runs;
 }
 
 Positions groups_before_tiles(Runtime& runtime, const Groups& groups, int64_t tiles,
                               int64_t tile_size) {
   const Positions before = take_group_numbers(runtime, groups, tiles + 1);
-  launch_lanes(runtime, KernelFamily::group, "strew::map_tiles", "search", tiles + 1,
-               FindTileGroups{groups, tile_size, before});
+  launch_one_per_lane(runtime, KernelFamily::group, "strew::map_tiles", "search", tiles + 1,
+                      FindTileGroups{groups, tile_size, before});
   return before;
 }
 

@@ -24,7 +24,8 @@ struct RunMap {
   STREW_INLINE ListRun operator[](int64_t number) const {
     const bool is_later = number < windows;
     ListRun run = list_of(is_later ? window_group[number] : number - windows);
-    if (is_later) run.item = (number + 1) * run_length - round_up(run.list.first, run_length);
+    if (is_later)
+      run.first_item = (number + 1) * run_length - round_up(run.all_members.first, run_length);
     run.members = members_of(run, own);
     return run;
   }

@@ -102,7 +102,7 @@ struct MoveRows {
     const Offsets step = problem.list.step;
     W* const dense = static_cast<W*>(problem.dense) + slice.dense;
     const W* const table = static_cast<const W*>(problem.table) + slice.table;
-    const ReadAhead indices = problem.keys.ahead_of(slice.index, step.index);
+    const ReadAhead indices = problem.keys.read_ahead_from(slice.index, step.index);
     const ReadAhead next_table = table_of_next_slice(number);
 
     for (int64_t first = part.first; first < part.last; first += block) {

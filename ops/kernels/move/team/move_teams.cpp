@@ -9,13 +9,13 @@ template <class W, class Offset, int Rank>
 struct MoveWords {
   static constexpr int batch = threshold::words_per_lane;
 
-  WordFinder<Offset, Rank> finder;
+  WordIndexer<Offset, Rank> finder;
   const W* table;
   W* dense;
   W fill;
 
   STREW_INLINE void operator()(const Lane& lane) const {
-    WordPlace<Offset> places[batch];
+    WordOffsets<Offset> places[batch];
     finder.find(lane, places);
     W words[batch];
     STREW_UNROLL_FULLY
@@ -31,7 +31,7 @@ struct MoveWords {
 };
 
 template <class W, class Offset, int Rank>
-MoveWords<W, Offset, Rank> make_move_kernel(const WordFinder<Offset, Rank>& finder,
+MoveWords<W, Offset, Rank> make_move_kernel(const WordIndexer<Offset, Rank>& finder,
                                             const GatherProblem& problem, const FillPattern& fill) {
   return {finder, static_cast<const W*>(problem.table), static_cast<W*>(problem.dense),
           fill.as<W>()};
@@ -55,8 +55,8 @@ void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const F
       launch_teams(runtime, label, runtime.launches != nullptr ? words.description() : "", geometry,
                    make_move_kernel<decltype(word)>(finder, problem, fill));
     };
-    if (is_matrix) return move(WordFinder<std::int32_t, 2>(words));
-    with_finder(words, move);
+    if (is_matrix) return move(WordIndexer<std::int32_t, 2>(words));
+    with_word_indexer(words, move);
   });
 }
 

@@ -5,10 +5,10 @@
 // columns, so that their loads coalesce. `mapping_of` says how many columns a lane takes.
 
 #include "ops/kernels/common/divider.hpp"
+#include "ops/kernels/common/word.hpp"
 #include "ops/kernels/launch/teams.hpp"
 #include "ops/kernels/reduce/team/loaders.hpp"
 #include "ops/kernels/reduce/team/team_folder.hpp"
-#include "ops/kernels/common/word.hpp"
 
 namespace strew::detail {
 
@@ -61,7 +61,8 @@ struct FoldRows {
     ListRun run = folder.runs[number];
     if (!folder.needs_fold(run)) return;
     // `assign` needs only the last member of the list.
-    if (R::keeps_last) run.members = {max(run.list.last - 1, run.list.first), run.list.last};
+    if (R::keeps_last)
+      run.members = {max(run.all_members.last - 1, run.all_members.first), run.all_members.last};
     const Offsets at = folder.problem.slices.locate(slice);
     Value* const row = folder.row_of(at, run.group);
     const InitialValue own = R::keeps_last ? InitialValue::zero : folder.initial_value_of(run);

@@ -102,7 +102,7 @@ struct FoldScalars {
   }
 
   STREW_INLINE static Acc& staged(const Lane& lane, int i) {
-    return static_cast<Acc*>(lane.scratch)[staged_place(i)];
+    return static_cast<Acc*>(lane.scratch)[padded_scratch_index(i)];
   }
 };
 

@@ -13,7 +13,7 @@ namespace strew::detail {
 
 template <class R>
 void launch_team_fold(Runtime& runtime, const TeamFolder<R>& folder, FoldKernel kernel) {
-  if constexpr (is_staged<R>) {
+  if constexpr (has_staged_kernel<R>) {
     if (kernel == FoldKernel::scalars) return launch_scalar_fold(runtime, folder);
   }
   if constexpr (R::has_fast_kernels) {
@@ -43,7 +43,7 @@ void fold_and_join_by_teams(Runtime& runtime, const ScatterProblem& problem, con
   } else {
     folder.runs = map_runs(runtime, groups, problem.own_items());
     folder.partials = runtime.workspace.take<typename R::Acc>(
-        folder.runs.windows > 0 ? slots_of(groups) * folder.points : 0);
+        folder.runs.windows > 0 ? partial_slot_count(groups) * folder.points : 0);
     launch_team_fold(runtime, folder, kernel);
     join_by_levels(runtime, folder.runs, folder.partials, folder.points, folder);
   }

@@ -32,11 +32,11 @@ struct JoinLevel {
     const int64_t slots_apart = span.divisor() / run_length;
     const ListRun list = runs.list_of(runs.window_group[multiple * slots_apart]);
     const fixed_order::Level level{spans_for(list.length)};
-    const Range run = level.run(multiple - spans_for(list.list.first));
+    const Range run = level.run(multiple - spans_for(list.all_members.first));
     if (level.items == 1 || run.size() == 0) return;
 
     const int64_t step = slots_apart * points.divisor();
-    Partial* const items = partials + first_slot(list.list.first) * points.divisor() + point;
+    Partial* const items = partials + first_slot(list.all_members.first) * points.divisor() + point;
     const Partial result = fixed_order::fold_run<threshold::fold_depth>(
         run, [&](int64_t i) STREW_LAMBDA { return items[i * step]; },
         [](const Partial& a, const Partial& b) STREW_LAMBDA { return Join::combine(a, b); });
@@ -54,8 +54,8 @@ struct JoinLevel {
 template <class Join>
 void join_by_levels(const Runtime& runtime, const RunMap& runs, typename Join::Partial* partials,
                     int64_t points, const Join& join) {
-  for (int64_t span = run_length; runs.groups.may_reach(span); span *= run_length) {
-    launch_lanes(
+  for (int64_t span = run_length; runs.groups.may_have_group_of(span); span *= run_length) {
+    launch_one_per_lane(
         runtime, KernelFamily::join, "strew::join_level", "column of partial results",
         divide_up(runs.groups.members, span) * points,
         JoinLevel<Join>{join, runs, partials, Divider<int64_t>(points), Divider<int64_t>(span)});

@@ -68,7 +68,7 @@ struct ScatterAtomically {
   using Value = typename Update::Value;
   static constexpr int batch = threshold::words_per_lane;
 
-  WordFinder<Offset, max_rank> finder;
+  WordIndexer<Offset, max_rank> finder;
   Update update;
   Value* table;
   const Value* source;
@@ -76,7 +76,7 @@ struct ScatterAtomically {
 
   STREW_INLINE void operator()(const Lane& lane) const {
     if (bad_index_flag != nullptr && *bad_index_flag != 0) return;
-    WordPlace<Offset> places[batch];
+    WordOffsets<Offset> places[batch];
     finder.find(lane, places);
     Value values[batch];
     STREW_UNROLL_FULLY
@@ -96,7 +96,7 @@ struct AtomicLaunch {
   const int* bad_index_flag;
 
   template <class Update, class Offset>
-  void launch(const Update& update, const WordFinder<Offset, max_rank>& finder) const {
+  void launch(const Update& update, const WordIndexer<Offset, max_rank>& finder) const {
     using Value = typename Update::Value;
     launch_teams(
         runtime, "strew::scatter_atomic", runtime.launches != nullptr ? words.description() : "",
@@ -109,7 +109,7 @@ struct AtomicLaunch {
 
   template <class Update>
   void run(const Update& update) const {
-    with_finder(words, [&](const auto& finder) { launch(update, finder); });
+    with_word_indexer(words, [&](const auto& finder) { launch(update, finder); });
   }
 
   template <class R>

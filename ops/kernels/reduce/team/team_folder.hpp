@@ -27,14 +27,14 @@ struct TeamFolder {
 
   /// False for the unused numbers of `RunMap`, and for an empty group whose row stays as it is.
   [[nodiscard]] STREW_INLINE bool needs_fold(const ListRun& run) const {
-    return run.item < run.length && (run.list.size() > 0 || problem.clears_empty);
+    return run.first_item < run.length && (run.all_members.size() > 0 || problem.clears_empty);
   }
 
   /// Only a list's first run starts with the own value. An empty group yields zero.
   [[nodiscard]] STREW_INLINE InitialValue initial_value_of(const ListRun& run) const {
-    return run.list.size() == 0 ? InitialValue::zero
-           : run.item > 0       ? InitialValue::none
-                                : problem.own;
+    return run.all_members.size() == 0 ? InitialValue::zero
+           : run.first_item > 0        ? InitialValue::none
+                                       : problem.own;
   }
 
   [[nodiscard]] STREW_INLINE const Value* source_of(const Offsets& slice) const {

@@ -34,7 +34,7 @@ struct FoldJob {
   template <class Acc>
   [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, int64_t begin) const {
     return static_cast<Acc*>(partials) +
-           (slice * slots_of(groups) + first_slot(begin)) * problem.columns.extent;
+           (slice * partial_slot_count(groups) + first_slot(begin)) * problem.columns.extent;
   }
 };
 
@@ -223,15 +223,18 @@ struct Folder {
           if (groups.key.data != nullptr && soon < groups.count) {
             prefetch_bytes(table + groups.key[soon] * problem.key_stride, row_bytes);
           }
-          Run<R> run{
-              source,       table + groups.key[part.group] * problem.key_stride,      nullptr,
-              part.members, part.list.size() == 0 ? InitialValue::zero : problem.own, part.length};
+          Run<R> run{source,
+                     table + groups.key[part.group] * problem.key_stride,
+                     nullptr,
+                     part.members,
+                     part.all_members.size() == 0 ? InitialValue::zero : problem.own,
+                     part.length};
           if (unlikely(!part.is_whole_list())) {
-            run.partial = job.partials_of<Acc>(slice, part.list.first) +
-                          part.item / run_length * problem.columns.extent;
-            if (part.item > 0) run.own = InitialValue::none;
-            if (part.item == 0 && records_long_groups)
-              job.long_groups[next_ticket(job.long_count)] = part.group;
+            run.partial = job.partials_of<Acc>(slice, part.all_members.first) +
+                          part.first_item / run_length * problem.columns.extent;
+            if (part.first_item > 0) run.own = InitialValue::none;
+            if (part.first_item == 0 && records_long_groups)
+              job.long_groups[fetch_and_increment(job.long_count)] = part.group;
           }
           visit(run);
         });

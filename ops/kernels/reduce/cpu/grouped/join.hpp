@@ -52,9 +52,10 @@ void fold_and_join(Runtime& runtime, const ScatterProblem& problem, const Groups
   if (groups.count == 0) return;
   FoldJob job{problem, groups, grain_on_merge_path(groups, choice.grain), choice.lookahead, nullptr,
               nullptr, nullptr};
-  if (!groups.may_reach(run_length)) return fold(job);
+  if (!groups.may_have_group_of(run_length)) return fold(job);
 
-  const int64_t accumulators = problem.slices.size() * problem.columns.extent * slots_of(groups);
+  const int64_t accumulators =
+      problem.slices.size() * problem.columns.extent * partial_slot_count(groups);
   job.partials = runtime.workspace.take<typename R::Acc>(accumulators);
   job.long_groups = runtime.workspace.take<int64_t>(groups.members / run_length);
   job.long_count = runtime.scratch_zero<int64_t>();

@@ -83,7 +83,7 @@ struct FillBins {
         for (int64_t i = 0; i < size; ++i) tags[i] = tags[i] == key ? tag : tags[i];
       }
       const auto values = ReadAhead::of(source, step * bytes_of<W>, part.first);
-      const ReadAhead more_keys = keys.ahead_of(part.first);
+      const ReadAhead more_keys = keys.read_ahead_from(part.first);
       if (bins.sample.dominant < 0) {
         for_each_reading_ahead(size, more_keys, values,
                                [&](int64_t i) STREW_LAMBDA { ++counts[tags[i] >> bits]; });

@@ -58,7 +58,7 @@ struct CountKeys {
               if (block_keys[i] >= 0) count(i);
             }
           } else {
-            const ReadAhead more = keys.ahead_of(part.first);
+            const ReadAhead more = keys.read_ahead_from(part.first);
             for_each_reading_ahead(part.size(), more, more, count);
           }
           if (all_counts_ored >= run_length) raise_flag(counters.overflowed);

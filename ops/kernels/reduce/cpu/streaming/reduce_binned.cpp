@@ -25,7 +25,8 @@ struct StreamBins {
   int64_t* next_bin;
 
   STREW_FUNCTION void operator()(int64_t worker) const {
-    for (int64_t bin = next_ticket(next_bin); bin < bins.ranges; bin = next_ticket(next_bin)) {
+    for (int64_t bin = fetch_and_increment(next_bin); bin < bins.ranges;
+         bin = fetch_and_increment(next_bin)) {
       stream(worker, bin);
     }
   }

@@ -261,7 +261,7 @@ void reduce_chunked(Runtime& runtime, const ScatterProblem& problem, Chunking ch
                     int64_t count) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     using R = decltype(reducer);
-    if constexpr (is_chunked<R>) {
+    if constexpr (has_chunked_kernel<R>) {
       for (int64_t slice = 0; slice < problem.slices.size(); ++slice) {
         const Workspace::Scope scope(runtime.workspace);
         const Chunks chunks{problem, problem.slices.locate(slice), count};

@@ -98,7 +98,7 @@ struct UpdateInPlace {
           for (int64_t c = 0; c < width; ++c) update(op, row[c], values[c]);
         }
       };
-      const ReadAhead more_keys = list.ahead_of(part.first);
+      const ReadAhead more_keys = list.read_ahead_from(part.first);
       const auto more_values = ReadAhead::of(
           source, Width != dynamic_width ? step * bytes_of<Value> : 0, threshold::read_ahead);
       const bool owns_all = owners == 1 && !block.has_skipped;

@@ -57,7 +57,7 @@ struct StreamOwnedRows {
       const int64_t* const keys = block.keys;
       for (int64_t i = 0; block.has_skipped && i < part.size(); ++i) is_valid &= keys[i] != bad_key;
       const Value* const values = static_cast<const Value*>(problem.dense) + part.first * step;
-      const ReadAhead more_keys = list.ahead_of(part.first);
+      const ReadAhead more_keys = list.read_ahead_from(part.first);
       const auto more_values = ReadAhead::of(values, step * bytes_of<Value>, threshold::read_ahead);
       std::int32_t owned[threshold::key_block + filter_padding];
       const int64_t count = filter_in_range(keys, part.size(), rows.first, rows.last, owned);

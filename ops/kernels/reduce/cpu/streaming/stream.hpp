@@ -26,7 +26,7 @@ STREW_INLINE bool stream_list(const ScatterProblem& problem, const Offsets& slic
       }
     } else {
       const auto more_values = ReadAhead::of(values, step * bytes_of<Value>, threshold::read_ahead);
-      for_each_reading_ahead(part.size(), list.ahead_of(part.first), more_values,
+      for_each_reading_ahead(part.size(), list.read_ahead_from(part.first), more_values,
                              [&](int64_t i) STREW_LAMBDA { add(keys[i], values[i * step]); });
     }
     return is_valid;

@@ -1,4 +1,4 @@
-#include "framework/batch/operators/counted_steps.hpp"
+#include "framework/batch/operators/data_dependent_steps.hpp"
 
 #include "framework/batch/operators/families.hpp"
 #include "framework/core/names.hpp"
@@ -22,17 +22,18 @@ Prepared sparse_gradient_step(Context& context, const Arguments& a) {
   if (!is_real_float(input.dtype()))
     reject(name, ": only real floating types have gradients, and input is ",
            name_of(input.dtype()));
-  const int dim = in_name_of(name, [&] { return family::Slices::dim(context, a); });
-  Shape shape = with_rows(input.shape());
+  const int dim = with_operator_name(name, [&] { return family::Slices::dim(context, a); });
+  Shape shape = at_least_1d(input.shape());
   const int64_t extent = shape[dim];
 
   // Even an unplanned step needs a plan, to count the rows of its results.
   std::optional<Plan> plan;
   if (Runtime& runtime = Runtime::of(context); runtime.is_dry()) {
-    runtime.has_guessed = true;
+    runtime.assumed_max_count = true;
     shape[dim] = min(extent, index.values().size());
   } else {
-    plan = in_name_of(name, [&] { return family::Slices::plan(context, a, PlanUse::reduce); });
+    plan =
+        with_operator_name(name, [&] { return family::Slices::plan(context, a, PlanUse::reduce); });
     shape[dim] = plan->distinct_rows();
   }
   if (!a.options.plan) plan.reset();
@@ -42,8 +43,8 @@ Prepared sparse_gradient_step(Context& context, const Arguments& a) {
   Prepared step = with_results(a, {rows, sums});
   step.run = [=, &context, &index, &grad = grad_of(a), options = gather_options(a.options)] {
     if (plan)
-      return in_name_of(name,
-                        [&] { plan->gather_sparse_backward(context, rows, sums, grad, options); });
+      return with_operator_name(
+          name, [&] { plan->gather_sparse_backward(context, rows, sums, grad, options); });
     index_select_sparse_backward(context, rows, sums, extent, dim, index, grad, options);
   };
   return step;

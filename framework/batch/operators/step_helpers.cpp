@@ -1,6 +1,6 @@
 #include <array>
 
-#include "framework/batch/operators/step_parts.hpp"
+#include "framework/batch/operators/step_helpers.hpp"
 
 #include "framework/core/runtime.hpp"
 

@@ -15,7 +15,7 @@ inline const ConstTensor& grad_of(const Arguments& a) { return a.values.at("grad
 /// Runs `body`, and replaces the function name that starts any error message with `name`. A deck
 /// names operators, so its user should not see the names of a plan's methods.
 template <class Body>
-auto in_name_of(std::string_view name, const Body& body) {
+auto with_operator_name(std::string_view name, const Body& body) {
   const auto rename = [&](std::string_view message) {
     return text(name, message.substr(std::min(message.find(": "), message.size())));
   };
