@@ -11,6 +11,10 @@
 // STREW_INLINE for a lambda.
 #define STREW_LAMBDA __attribute__((always_inline))
 
+// For a function that many kernels call, each time for a whole block of work. Inlined, it would be
+// compiled again for every element type and reduction, and gain nothing.
+#define STREW_NO_INLINE __attribute__((noinline)) STREW_FUNCTION
+
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define STREW_DEVICE_PASS 1
 #else
@@ -25,7 +29,11 @@
 #define STREW_NO_UNROLL _Pragma("unroll 1")
 #else
 #define STREW_UNROLL_FULLY
+#if STREW_GPU_COMPILER
 #define STREW_NO_UNROLL
+#else
+#define STREW_NO_UNROLL _Pragma("GCC unroll 1")
+#endif
 #endif
 
 namespace strew::detail {

@@ -64,7 +64,7 @@ struct VisitRuns {
                   [&](int64_t line, Range part) { visit(part, line); });
   }
 
-  __attribute__((noinline)) STREW_FUNCTION void visit(Range places, int64_t line) const {
+  STREW_NO_INLINE void visit(Range places, int64_t line) const {
     const GradientOffsets at = problem.lines.locate(line);
     const int64_t width = problem.columns.extent;
     for_each_run(problem.groups, problem.own_items(), false, places,

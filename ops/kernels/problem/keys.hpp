@@ -79,8 +79,8 @@ struct KeyReader {
   /// The keys of `count` indices that lie `step` apart, in `buffer` or, if they need no conversion,
   /// in place. A block is checked with vector instructions and stays in the L1 cache, so converting
   /// it is cheap and kernels need not be templates over the index type.
-  __attribute__((noinline)) STREW_FUNCTION KeyBlock read(int64_t offset, int64_t step,
-                                                         int64_t count, int64_t* buffer) const {
+  STREW_NO_INLINE KeyBlock read(int64_t offset, int64_t step, int64_t count,
+                                int64_t* buffer) const {
     if (size_of(dtype) == 8 && step == 1 && base == 0) {
       const int64_t* const keys = static_cast<const int64_t*>(data) + offset;
       if (all_in_range(keys, count)) return {keys, false};

@@ -12,8 +12,8 @@ STREW_INLINE bool has_short_lists(const Problem& problem) {
 }
 
 /// The keys of `lines` slices that lie `line_step` apart, one slice after the other.
-STREW_INLINE KeyBlock read_lists(const Problem& problem, int64_t offset, int64_t line_step,
-                                 int64_t lines, int64_t* buffer) {
+STREW_NO_INLINE KeyBlock read_lists(const Problem& problem, int64_t offset, int64_t line_step,
+                                    int64_t lines, int64_t* buffer) {
   const int64_t count = problem.list.extent;
   const int64_t step = count == 1 ? line_step : problem.list.step.index;
   if (lines == 1 || line_step == count * step) {

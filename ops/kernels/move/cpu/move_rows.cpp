@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "ops/kernels/common/streaming_stores.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/move/move.hpp"
 

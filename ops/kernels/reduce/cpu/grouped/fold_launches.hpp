@@ -72,7 +72,7 @@ struct FoldNarrow {
   }
 
   template <int Width>
-  STREW_INLINE void fold_runs([[maybe_unused]] int64_t task) const {
+  STREW_NO_INLINE void fold_runs([[maybe_unused]] int64_t task) const {
     if constexpr (Width != dynamic_width) {  // wider rows never get this kernel
       folder.for_each_run(task, true, [&](const Run<R>& run) STREW_LAMBDA {
         folder.template fold<Width, true>(run, 0);

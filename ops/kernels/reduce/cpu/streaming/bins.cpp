@@ -5,6 +5,7 @@
 #include "ops/kernels/reduce/cpu/streaming/bins.hpp"
 
 #include "ops/kernels/common/simd_filter.hpp"
+#include "ops/kernels/common/streaming_stores.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/launch/scan.hpp"
 

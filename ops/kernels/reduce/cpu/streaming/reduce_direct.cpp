@@ -74,7 +74,7 @@ struct UpdateInPlace {
   }
 
   template <int Width>
-  STREW_INLINE void update_slice(const Offsets& slice, Range positions, Range rows) const {
+  STREW_NO_INLINE void update_slice(const Offsets& slice, Range positions, Range rows) const {
     const R op = reducer;
     const int64_t width = Width != dynamic_width ? Width : problem.columns.extent;
     const int64_t stride = problem.key_stride;
