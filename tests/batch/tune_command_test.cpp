@@ -67,7 +67,7 @@ TEST(Search, ACandidateThatWritesNothingIsRejected) {
     const Knobs knobs(runtime.device, [] { return ProblemClass("mock"); });
     if (knobs.pick(Knob::bypass_cache, 0) == 0) runtime.copy_span(result, right);
   };
-  const Finding finding = search_settings(context, {}, {{result}, work});
+  const TuningResult finding = search_settings(context, {}, {{result}, work});
   EXPECT_TRUE(finding.changed_bits);
   ASSERT_EQ(finding.rejections.size(), 1);
   EXPECT_TRUE(

@@ -75,19 +75,19 @@ struct Particle {
   char species;
 };
 
-using Vector = Kokkos::Array<float, 3>;
+using Triple = Kokkos::Array<float, 3>;
 
 // Kokkos 3 cannot deep_copy a View of arrays, so kernels write and read them.
-struct WriteVector {
-  View<Vector*, Kokkos::LayoutRight> values;
+struct WriteTriple {
+  View<Triple*, Kokkos::LayoutRight> values;
 
   KOKKOS_FUNCTION void operator()(int i) const {
     for (int c = 0; c < 3; ++c) values(i)[c] = static_cast<float>(4 + c);
   }
 };
 
-struct ReadVectors {
-  View<Vector**, Kokkos::LayoutRight> field;
+struct ReadTriples {
+  View<Triple**, Kokkos::LayoutRight> field;
   View<float*> found;
 
   KOKKOS_FUNCTION void operator()(int /*i*/) const {
@@ -108,13 +108,13 @@ TEST(Views, OfStructsAndArraysAreGatheredAndAssigned) {
   EXPECT_EQ(found(0).species, 'e');
   EXPECT_EQ(found(1).weight, 0);
 
-  const View<Vector**, Kokkos::LayoutRight> field("field", 2, 3);
-  const View<Vector*, Kokkos::LayoutRight> values("values", 1);
+  const View<Triple**, Kokkos::LayoutRight> field("field", 2, 3);
+  const View<Triple*, Kokkos::LayoutRight> values("values", 1);
   const View<float*> read_back("read_back", 2);
   const Kokkos::RangePolicy<ExecutionSpace> once(context.execution_space(), 0, 1);
-  Kokkos::parallel_for("write", once, WriteVector{values});
+  Kokkos::parallel_for("write", once, WriteTriple{values});
   index_put(context, field, {longs({1}), longs({2})}, values);
-  Kokkos::parallel_for("read", once, ReadVectors{field, read_back});
+  Kokkos::parallel_for("read", once, ReadTriples{field, read_back});
   EXPECT_TRUE(holds(read_back, {6, 0}));
 }
 
