@@ -69,7 +69,9 @@ TEST_P(Opaque, GathersAndAssignmentsMatchTheReference) {
     const Operands operands(context_, GetParam(), random.picks(GetParam(), bounds), bounds,
                             random.one_in(2));
     const Picks& picks = operands.picks();
-    const auto bytes = random.pick<int64_t>({1, 3, 8, 12, 16, 24, 48, 130});
+    // A struct of several words takes up one of the dimensions.
+    const bool has_spare_dim = std::max(picks.table.rank(), picks.shape.rank()) < max_rank;
+    const auto bytes = has_spare_dim ? random.pick<int64_t>({1, 3, 8, 12, 16, 24, 48, 130}) : 1;
     const auto structs = [&](const Shape& shape, const Values& numbers) {
       return Structs(context_, bytes, random.pick<int64_t>({0, 0, 1, 4}), shape,
                      random.strides(shape), numbers);

@@ -57,7 +57,7 @@ TEST(ScatterChooser, SaysWhyItTakesAPlansGroups) {
   facts.grouped = Grouped::by_plan;
   facts.features.is_grouped = facts.features.keeps_last = true;
   EXPECT_EQ(facts.decide(),
-            "narrow: a plan knows the last of each list; short contiguous rows fit in registers");
+            "narrow: the indices are grouped already; a plan knows the last of each list");
   EXPECT_EQ(facts.asked.back(), ScatterInput::groups);
 }
 

@@ -39,19 +39,16 @@ void launch_teams(const Runtime& runtime, const char* label, std::string_view wo
   if constexpr (on_gpu) {
     dispatch_teams(runtime, label, geometry, kernel);
   } else {
-    // A CPU runs team kernels only to check them, and `cold` code is quicker to compile.
-    ErasedKernel erased{&kernel, nullptr,
-                        [](const void* self, const Lane& lane)
-                            __attribute__((cold)){(*static_cast<const Kernel*>(self))(lane);
+    ErasedKernel erased{&kernel, nullptr, [](const void* self, const Lane& lane) {
+                          (*static_cast<const Kernel*>(self))(lane);
+                        }};
+    if constexpr (has_stage<Kernel>) {
+      erased.first = [](const void* self, const Lane& lane) {
+        static_cast<const Kernel*>(self)->stage(lane);
+      };
+    }
+    dispatch_host_teams(runtime, label, geometry, erased);
   }
-};
-if constexpr (has_stage<Kernel>) {
-  erased.first = [](const void* self, const Lane& lane) {
-    static_cast<const Kernel*>(self)->stage(lane);
-  };
-}
-dispatch_host_teams(runtime, label, geometry, erased);
-}  // namespace strew::detail
 }
 
 /// Calls kernel(item) for each item of a lane. A lane has at most `MaxItems` items.
