@@ -18,7 +18,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 START = r"^(?:\.\w+ +)*\.(?:entry|func) +(?:\([^)]*\) *)?([\w$]+)"
-HOT = r"MoveWords<|FoldRows<|FoldScalars<|JoinLevel<|ScatterAtomically<|WriteSortPairs|VisitRunPoints<"
+HOT = (
+    r"MoveWords<|FoldRows<|FoldScalars<|JoinLevel<|ScatterAtomically<|WriteSortPairs"
+    r"|VisitRunPoints<"
+)
 ALIGNED = r"MoveWords<Word<16>|FoldRows<.*\(FoldKernel\)4"
 ANY_ORDER = r"ScatterAtomically<"
 SIXTEEN_BYTES = r"(v4\.[bsuf]32|v2\.[bsuf]64)"
