@@ -31,7 +31,7 @@ struct FusedStep {
 
   /// The prepared step, which runs call(*this).
   template <class Call>
-  Prepared running(const Call& call) const {
+  [[nodiscard]] Prepared running(const Call& call) const {
     Prepared step = prepared;
     step.run = [call, self = *this] { call(self); };
     return step;
