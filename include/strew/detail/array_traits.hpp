@@ -25,11 +25,14 @@ concept KokkosView = requires(const View& view) {
   view.stride(0);
 };
 
-/// An mdspan over ordinary memory (no proxy references), with one stride for each dimension.
+/// An mdspan over ordinary memory (no proxy references), with one stride for each dimension. Its
+/// data handle need not be a pointer: that of View::to_mdspan() counts references.
 template <class Span>
-concept StridedMdspan = !KokkosView<Span> && std::is_pointer_v<typename Span::data_handle_type> &&
-                        std::is_same_v<typename Span::reference, typename Span::element_type&> &&
-                        Span::is_always_strided();
+concept StridedMdspan =
+    !KokkosView<Span> &&
+    std::is_constructible_v<typename Span::element_type*, typename Span::data_handle_type> &&
+    std::is_same_v<typename Span::reference, typename Span::element_type&> &&
+    Span::is_always_strided();
 
 template <class Array>
 struct ArrayTraits {};
@@ -68,8 +71,9 @@ struct ArrayTraits<Span> {
           Kokkos::SpaceAccessibility<ExecutionSpace, Space>::accessible,
           "strew: this mdspan is in a memory space that strew::ExecutionSpace cannot access");
     }
-    if (span.empty()) return span.data_handle();
-    return span.data_handle() + offset_of_origin(span, std::make_index_sequence<Span::rank()>{});
+    auto* const start = static_cast<Element*>(span.data_handle());
+    if (span.empty()) return start;
+    return start + offset_of_origin(span, std::make_index_sequence<Span::rank()>{});
   }
 
  private:
