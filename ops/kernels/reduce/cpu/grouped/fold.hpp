@@ -98,10 +98,11 @@ struct Folder {
     const Range rest{member, run.members.last};
     if constexpr (R::is_weighted && R::has_fast_kernels && UnitStride && sizeof acc <= cache_line) {
       // Each member takes four lookups in `Positions`, and each lookup tests the integer width. For
-      // a short row those tests cost more than the additions, so 32 bits get their own loop.
-      const bool are_32_bit =
-          order.data != nullptr && !order.is_64_bit && !op.weights.order.is_64_bit;
-      if (are_32_bit) {
+      // a short row those tests cost more than the additions, so the usual case gets its own loop.
+      const bool is_usual = order.data != nullptr && !order.is_64_bit &&
+                            !op.weights.order.is_64_bit && op.weights.step == 1 &&
+                            rest.last + job.lookahead <= job.groups.members;
+      if (is_usual) {
         add_members<N, true>(acc, source, from_step, rest);
       } else {
         add_members<N, false>(acc, source, from_step, rest);
@@ -143,24 +144,29 @@ struct Folder {
     }
   }
 
-  /// Adds the source rows of these members to the accumulators. `Are32Bit` promises that
-  /// `groups.order` is a stored array, and that neither it nor the weights' order is 64-bit.
-  template <int N, bool Are32Bit>
+  /// Adds the source rows of these members to the accumulators. `IsUsual` promises that
+  /// `groups.order` is a stored array, that neither it nor the weights' order is 64-bit, that the
+  /// weights are contiguous, and that the prefetches do not look past the last member.
+  template <int N, bool IsUsual>
   STREW_INLINE void add_members(Acc* acc, const Value* source, int64_t column_step,
                                 Range members) const {
     R op = reducer;
     Positions order = job.groups.order;
-    if constexpr (Are32Bit) {  // lets the compiler drop the tests in `Positions::operator[]`
+    if constexpr (IsUsual) {  // lets the compiler drop the tests in `Positions::operator[]`
       assume(order.data != nullptr);
       order.is_64_bit = op.weights.order.is_64_bit = false;
+      op.weights.step = 1;
     }
     const int64_t row_step = job.problem.list.step.dense;
     const int64_t ahead = job.lookahead;
     const int64_t last_member = job.groups.members - 1;
     for (int64_t member = members.first; member < members.last; ++member) {
-      const int64_t soon = min(member + ahead, last_member);
+      const int64_t soon = IsUsual ? member + ahead : min(member + ahead, last_member);
       prefetch_columns<N>(source + order[soon] * row_step, column_step);
-      if constexpr (R::is_weighted) prefetch(op.weights.template of<Value>(soon));
+      if constexpr (R::is_weighted) {
+        // The hardware prefetches weights that are read in order.
+        if (op.weights.order.data != nullptr) prefetch(op.weights.template of<Value>(soon));
+      }
       const auto item = loader(op, member);
       const Value* const values = source + order[member] * row_step;
       STREW_SIMD

@@ -43,8 +43,8 @@ struct StreamBins {
         prefetch_bytes(entries + soon.first, bytes);
       }
       const Range piece = bins.piece(tile, bin);
-      for (int64_t i = piece.first; i < piece.last; ++i) {
-        accumulators.add(entries[i].key, bits_as<Value>(entries[i].value));
+      for (const Entry* entry = entries + piece.first; entry < entries + piece.last; ++entry) {
+        accumulators.add(entry->key, bits_as<Value>(entry->value));
       }
     }
     accumulators.commit();
