@@ -129,7 +129,7 @@ TEST(Views, MdspansAreReadAndWrittenInPlace) {
   Context context;
   const Tensor numbers = floats({1, 2, 3, 4, 5, 6});
   const Tensor index = make(DType::int32, {2, 0});
-  const View<float**> rows("rows", 2, 2);
+  View<float**> rows("rows", 2, 2);  // to_mdspan() is not const in Kokkos 4.6
   auto* const data = static_cast<float*>(numbers.data());
   const Mdspan<const int, Kokkos::layout_right, 1> picks(static_cast<int*>(index.data()), 2);
   index_select(context, rows.to_mdspan(), Mdspan<const float, Kokkos::layout_left, 2>(data, 3, 2),
