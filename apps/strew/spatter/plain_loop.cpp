@@ -12,7 +12,9 @@ void run_plain_loop(const Trace& trace, const double* source, double* destinatio
   const int64_t* const to = trace.writes ? trace.writes->pattern.data() : nullptr;
   const int64_t from_delta = trace.reads ? trace.reads->delta : 0;
   const int64_t to_delta = trace.writes ? trace.writes->delta : 0;
+#ifdef _OPENMP
 #pragma omp parallel for num_threads(threads)
+#endif
   for (int thread = 0; thread < threads; ++thread) {
     const int64_t last = min((thread + 1) * share, trace.count);
     int64_t row = thread * share % trace.wrap;
