@@ -38,7 +38,7 @@ inline void compress_positions(int mask, int64_t first, std::int32_t* positions)
 
 /// Lists the positions of the keys whose values lie in [first, last), and returns their number.
 STREW_INLINE int64_t filter_in_range(const int64_t* keys, int64_t count, int64_t first,
-                                        int64_t last, std::int32_t* positions) {
+                                     int64_t last, std::int32_t* positions) {
   int64_t selected = 0;
   int64_t i = 0;
 #if STREW_X86_VECTORS && defined(__AVX512VL__)
