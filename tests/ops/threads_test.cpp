@@ -69,7 +69,8 @@ TEST_F(SharedPlans, TwoContextsGetTheBitsOfOne) {
 // The sanitizer's control: sharing a context is a data race, which it must report.
 TEST_F(SharedPlans, DISABLED_TwoThreadsOnOneContextRace) {
   auto elsewhere = std::async(std::launch::async, [&] { return apply_plans(first_); });
-  EXPECT_TRUE(apply_plans(first_) == elsewhere.get());
+  const std::vector<float> here = apply_plans(first_);  // before get(), which waits
+  EXPECT_TRUE(here == elsewhere.get());
 }
 
 }  // namespace
