@@ -37,6 +37,7 @@ inline void compress_positions(int mask, int64_t first, std::int32_t* positions)
 #endif
 
 /// Lists the positions of the keys whose values lie in [first, last), and returns their number.
+/// Out of line it compiles sooner, but scalar sums on meshes take a tenth longer.
 STREW_INLINE int64_t filter_in_range(const int64_t* keys, int64_t count, int64_t first,
                                      int64_t last, std::int32_t* positions) {
   int64_t selected = 0;

@@ -43,6 +43,7 @@ struct StreamBins {
         prefetch_bytes(entries + soon.first, bytes);
       }
       const Range piece = bins.piece(tile, bin);
+      // A pointer, because this loop is short of registers and GCC would spill a counter.
       for (const Entry* entry = entries + piece.first; entry < entries + piece.last; ++entry) {
         accumulators.add(entry->key, bits_as<Value>(entry->value));
       }
