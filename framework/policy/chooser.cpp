@@ -24,6 +24,10 @@ bool is_built_for(const DeviceProfile& device, Strategy strategy) {
   return !device.is_gpu || is_sorting_strategy(strategy) || strategy == Strategy::atomic;
 }
 
+bool needs_narrower_keys(Strategy strategy, const Features& f) {
+  return (strategy == Strategy::direct || strategy == Strategy::streamed) && f.extent > INT32_MAX;
+}
+
 ProblemClass class_of(Direction direction, const Features& f) {
   ProblemClass problem(
       name_list("gather", "scatter", "lists")[static_cast<std::size_t>(direction)]);
@@ -44,10 +48,9 @@ ProblemClass class_of(Direction direction, const Features& f) {
 std::string_view why_not_direct(const Features& f) {
   if (!f.works_in_place)
     return "a mean, a 16-bit sum or product, or include_self = false cannot be formed in place";
-  if (!f.contiguous_rows || !f.source_is_evenly_spaced)
-    return "it needs contiguous rows, evenly spaced in the source";
-  if (!f.may_be_direct || (f.may_need_runs && f.index_per_slice))
-    return "a list may be longer than one run of 256";
+  if (!f.source_is_periodic) return "it needs rows whose spacing in the source soon repeats";
+  if (f.may_need_runs && !can_end_runs_in_place(f) && (f.has_long_list || f.index_per_slice))
+    return "a list may be longer than one run of 256, in a complex product or a sparse update";
   return {};
 }
 
@@ -76,6 +79,7 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
   if (!is_sorting_strategy(strategy) && direction == Direction::gather)
     return "it is for scatters and gradients";
   if (strategy == Strategy::atomic) return why_not_atomic(f);
+  if (needs_narrower_keys(strategy, f)) return "it numbers the rows in 31 bits";
   if (strategy == Strategy::chunked && f.chunking == Chunking::none) {
     return "it is for a real sum or mean or, with include_self, a real amin or amax "
            "or a sum of 32- or 64-bit integers";
@@ -83,10 +87,13 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
   const bool is_streaming = strategy == Strategy::streamed || strategy == Strategy::binned ||
                             strategy == Strategy::chunked;
   if (strategy == Strategy::direct) return why_not_direct(f);
-  if ((is_streaming || strategy == Strategy::scalar) && f.width > 1) {
+  const bool is_binned = strategy == Strategy::binned;
+  if (is_binned && f.width > 1 && !can_bin_rows(f, f.width))
+    return "it needs one element per index, or short rows that can be reduced in place";
+  if ((is_streaming || strategy == Strategy::scalar) && !is_binned && f.width > 1) {
     return "it needs one element per index, and these are rows";
   }
-  if (is_streaming && !(f.source_is_evenly_spaced && f.every_key_is_a_row)) {
+  if (is_streaming && !((is_binned ? f.source_is_periodic : f.source_is_evenly_spaced) && f.every_key_is_a_row)) {
     return "the source, and the elements that the indices can reach, must each form one evenly "
            "spaced list";
   }
@@ -126,6 +133,8 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     choice.strategy = static_cast<Strategy>(
         knobs.pick(Knob::strategy, static_cast<int64_t>(choice.strategy), is_legal));
     if (knobs.are_tuned()) choice.reason = tuned_reason;
+  } else if (direction == Direction::scatter && needs_narrower_keys(forced, features)) {
+    choice = {Strategy::strided, "the forced strategy is for smaller tables, and this one gives the same bits"};
   } else if (const auto why = why_illegal(direction, forced, features); !why.empty()) {
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
   } else if (!is_built_for(device, forced)) {

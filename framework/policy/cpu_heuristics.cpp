@@ -1,5 +1,7 @@
 #include "framework/policy/cpu_heuristics.hpp"
 
+#include <algorithm>
+
 #include "framework/policy/tasks.hpp"
 
 namespace strew::detail {
@@ -18,28 +20,44 @@ bool is_small(const Features& f, const DeviceProfile& device) {
   return chunk_count(device, f.slices * f.count, row_cost(f)) == 1;
 }
 
+/// Whether an accumulator for each destination fits in one thread's cache.
+bool is_cached(const Features& f, const DeviceProfile& device) {
+  return f.extent * f.width * accumulator_bytes(f) <= device.private_cache_bytes;
+}
+
+bool suits_bins(const Features& f) {
+  return !f.looks_sorted && f.extent <= f.count * threshold::destinations_per_index &&
+         f.slices <= threshold::binned_slices * binned_slices_together(f) && (f.width == 1 || !f.has_hot_keys) &&
+         why_illegal(Direction::scatter, Strategy::binned, f).empty();
+}
+
 /// The reason to choose `direct`, or empty if it should not be chosen.
 std::string_view reason_for_direct(const Features& f, const DeviceProfile& device) {
-  if (!why_illegal(Direction::scatter, Strategy::direct, f).empty() || f.has_frequent_keys ||
-      (f.may_need_runs && f.count > f.extent * threshold::direct_mean_list)) {
-    return {};
-  }
+  // One thread would be left with a long list, and would wait for each addition to finish.
+  const bool is_skewed = f.has_hot_keys || (f.has_frequent_keys && !is_cached(f, device));
+  if (!why_illegal(Direction::scatter, Strategy::direct, f).empty() || is_skewed) return {};
   if (is_small(f, device)) return "a small call is not worth sorting";
-  if (f.slices >= device.threads && f.slices > 1 && (f.width == 1 || !f.index_per_slice)) {
+  const DirectShares shares = direct_shares(f, device);
+  if (shares.owners == 1 && f.slices > shares.joint_slices && (f.width == 1 || !f.index_per_slice)) {
     const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
     return is_sequential ? "each thread updates whole slices in place" : "";
   }
-  // A thread that owns a range of rows still reads all indices, so this suits only a few threads.
-  if (device.threads > threshold::few_threads || f.index_per_slice) return {};
+  if (f.index_per_slice || (!f.contiguous_rows && f.width > threshold::joint_slices)) return {};
   if (f.looks_sorted) {
     return f.width == 1 && f.count <= f.extent ? "sorted indices that rarely repeat need no groups"
                                                : "";
   }
+  const bool is_scalar = shares.row_bytes == f.element_bytes && f.source_is_evenly_spaced;
+  const double readers = 1 + f.spread * static_cast<double>(shares.owners - 1);
+  const int64_t most_readers = suits_bins(f) && !f.has_segments ? threshold::owners_per_block : threshold::most_owners_per_block;
+  if (readers > static_cast<double>(most_readers)) return {};
   const bool is_sparse =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
-  const bool is_cached = f.extent * row_bytes(f) <= device.shared_cache_bytes;
-  if (is_sparse || (f.width == 1 ? is_cached : row_bytes(f) <= threshold::direct_row_bytes)) {
-    return "lists are short, so each thread updates a range of rows in place";
+  const bool band_is_cached = f.spread * static_cast<double>(f.extent * shares.row_bytes) <=
+                              static_cast<double>(device.shared_cache_bytes);
+  if (is_sparse || (is_scalar ? band_is_cached : row_bytes(f) <= threshold::direct_row_bytes)) {
+    return is_banded(f) ? "the indices are banded, so each thread reads only those near its own rows"
+                        : "each thread updates a range of rows in place";
   }
   return {};
 }
@@ -75,18 +93,6 @@ bool should_stream_bands(const Features& f, const DeviceProfile& device) {
          why_illegal(Direction::scatter, Strategy::streamed, f).empty();
 }
 
-/// Whether `streamed` should give each thread a range of rows. That saves a pass where `direct`
-/// cannot run, or would first have to count the lists.
-bool should_stream_row_ranges(const Features& f, const DeviceProfile& device) {
-  if ((f.works_in_place && !f.may_need_runs) || f.is_grouped || f.looks_sorted ||
-      f.has_frequent_keys || f.count < 2 * f.extent) {
-    return false;
-  }
-  const int64_t owners = stream_owners(f, device);
-  return owners > 1 && f.extent * accumulator_bytes(f) <= 2 * owners * device.private_cache_bytes &&
-         why_illegal(Direction::scatter, Strategy::streamed, f).empty();
-}
-
 }  // namespace
 
 int64_t widest_band(const Features& f, const DeviceProfile& device) {
@@ -94,12 +100,26 @@ int64_t widest_band(const Features& f, const DeviceProfile& device) {
   return f.has_fast_kernels ? max(min(min(f.interleaved, threshold::key_block), cached), 1) : 1;
 }
 
-int64_t stream_owners(const Features& f, const DeviceProfile& device) {
-  // A thread that owns a range of rows still reads all indices, so this suits only a few threads.
-  if (f.slices > 1 || !f.has_fast_kernels || f.has_hot_keys ||
-      device.threads > threshold::few_threads)
-    return 1;
-  return min(chunk_count(device, f.count, row_cost(f)), f.extent);
+int64_t binned_slices_together(const Features& f) {
+  return f.width == 1 && !f.has_hot_keys && can_bin_rows(f, f.slices) ? f.slices : 1;
+}
+
+DirectShares direct_shares(const Features& f, const DeviceProfile& device) {
+  const int64_t busy = chunk_count(device, f.slices * f.count, row_cost(f));
+  // The columns of a row that is not contiguous count as slices.
+  const int64_t slices = f.slices * (f.contiguous_rows ? 1 : f.width);
+  const int64_t joint = f.index_per_slice ? 1 : min(slices, threshold::joint_slices);
+  const int64_t workers = slices > joint && slices >= busy ? busy : divide_up(slices, joint);
+  return {workers, std::clamp<int64_t>(busy / workers, 1, f.extent), joint,
+          joint * (f.contiguous_rows ? row_bytes(f) : f.element_bytes)};
+}
+
+int64_t planned_owners(Features f, const DeviceProfile& device) {
+  // A plan serves any rows, so this asks about those that are most common.
+  f.element_bytes = bytes_of<double>;
+  f.width = 3;
+  f.works_in_place = f.has_segments = true;
+  return reason_for_direct(f, device).empty() ? 0 : direct_shares(f, device).owners;
 }
 
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
@@ -111,21 +131,19 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   if (should_stream_bands(f, device)) {
     return {Strategy::streamed, "each thread takes bands of columns, which fit in its cache"};
   }
-  if (const auto why = reason_for_chunks(f, device); !why.empty()) return {Strategy::chunked, why};
-  if (should_stream_row_ranges(f, device)) {
-    return {Strategy::streamed, "each thread owns a range of rows, which nearly fits in its cache"};
-  }
-  if (const auto why = reason_for_direct(f, device); !why.empty()) return {Strategy::direct, why};
-  if (!why_illegal(Direction::scatter, Strategy::streamed, f).empty()) {
-    return by_rows(Direction::scatter, f);
-  }
-  if (f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};
-  if (f.extent > f.count * threshold::destinations_per_index) {
+  const std::string_view for_direct = reason_for_direct(f, device);
+  // Chunks in fixed order have to count the indices, which a plan's segments do not.
+  const bool is_planned = f.has_segments && !for_direct.empty() && f.chunking != Chunking::free;
+  if (const auto why = reason_for_chunks(f, device); !why.empty() && !is_planned)
+    return {Strategy::chunked, why};
+  if (!for_direct.empty()) return {Strategy::direct, for_direct};
+  if (f.width == 1 && f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};
+  if (f.width == 1 && f.extent > f.count * threshold::destinations_per_index) {
     return {Strategy::scalar, "few indices into a large destination"};
   }
 
-  const bool is_cached = f.extent * accumulator_bytes(f) <= device.private_cache_bytes;
-  if (is_cached && (f.packed_list || f.slices == 1 || is_small(f, device))) {
+  if (is_cached(f, device) && (f.packed_list || f.slices == 1 || is_small(f, device)) &&
+      why_illegal(Direction::scatter, Strategy::streamed, f).empty()) {
     if (f.slices >= device.threads && f.slices > 1) {
       return {Strategy::streamed, "each thread owns whole slices, which fit in its cache"};
     }
@@ -133,11 +151,12 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
       return {Strategy::streamed, "the destination fits in cache, and one pass beats two"};
     }
   }
-  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list) {
-    return {Strategy::scalar, "the lists are long, and grouped already"};
+  // Groups read the source out of order, which costs little if it stays in cache.
+  const double source_reach = f.spread * static_cast<double>(f.count * row_bytes(f));
+  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list && source_reach <= static_cast<double>(device.shared_cache_bytes)) {
+    return {by_rows(Direction::scatter, f).strategy, "the lists are long, and grouped already"};
   }
-  if (f.slices <= threshold::binned_slices &&
-      why_illegal(Direction::scatter, Strategy::binned, f).empty()) {
+  if (suits_bins(f) && (f.width == 1 || !is_small(f, device))) {
     return {Strategy::binned,
             f.has_hot_keys ? "hot destinations are split off, the rest binned to fit in cache"
                            : "binning by destination keeps the updates in cache"};

@@ -10,7 +10,21 @@ Choice cpu_scatter_heuristic(const Features& features, const DeviceProfile& devi
 /// The most interleaved slices whose accumulators fit in a thread's cache together.
 int64_t widest_band(const Features& f, const DeviceProfile& device);
 
-/// Among how many tasks `streamed` divides the destination rows of a single slice.
-int64_t stream_owners(const Features& f, const DeviceProfile& device);
+/// How many slices `binned` takes together, as the columns of a row.
+int64_t binned_slices_together(const Features& f);
+
+/// How `direct` divides its work: `workers` take ranges of slices, and in each of these, `owners`
+/// take ranges of rows.
+struct DirectShares {
+  int64_t workers;
+  int64_t owners;
+  int64_t joint_slices;
+  int64_t row_bytes;  ///< that a pass updates for each index
+};
+DirectShares direct_shares(const Features& f, const DeviceProfile& device);
+
+/// The number of owners for which a plan should store segments, or 0 if `direct` would not use them.
+/// `f` describes its indices.
+int64_t planned_owners(Features f, const DeviceProfile& device);
 
 }  // namespace strew::detail

@@ -24,10 +24,10 @@ class ScatterChooser {
       note("each slice has its own indices, so all were merged into one list");
       choose_for(ScatterInput::one_list);
     }
-    if (choice_.strategy == Strategy::direct && features_.may_need_runs &&
-        !facts_.prove_short_lists(choice_.workers)) {
+    if (choice_.strategy == Strategy::direct && features_.may_need_runs && !choice_.has_runs &&
+        !facts_.prove_short_lists()) {
       note("a count of the indices could not rule out a list of more than 256");
-      features_.may_be_direct = false;
+      features_.has_long_list = true;
       choice_ = choose(Direction::scatter, features_, device_, forced_);
     }
     if (prefers_groups()) switch_to_groups();

@@ -30,7 +30,7 @@ class ScatterFacts {
   virtual Features describe(ScatterInput input) = 0;
 
   /// Counts the keys of that problem, and is true only if no list exceeds one run.
-  virtual bool prove_short_lists(int64_t workers) = 0;
+  virtual bool prove_short_lists() = 0;
 
  protected:
   ~ScatterFacts() = default;

@@ -30,7 +30,7 @@ void LaunchSizing::gather(Choice& choice) const {
   if (choice.by_teams) return;
   choice.grain = grain();
   choice.lookahead =
-      lookahead(f.table_bytes > device.private_cache_bytes,
+      lookahead(f.table_bytes > 2 * device.private_cache_bytes,
                 min(row_bytes(f), threshold::prefetch_row_bytes), threshold::prefetch_bytes);
   choice.bypass_cache = f.packed_list && bypasses_cache(f.slices * f.count * row_bytes(f));
 }
@@ -56,18 +56,38 @@ void LaunchSizing::sort(Choice& choice) const {
 }
 
 void LaunchSizing::bins(Choice& choice) const {
-  choice.workers = chunk_count(device, f.count, row_cost(f));
-  const int fits_cache = bits_for(device.private_cache_bytes / 2 / accumulator_bytes(f));
+  choice.joint_slices = binned_slices_together(f);
+  choice.has_runs = f.may_need_runs;
+  const int64_t width = f.width * choice.joint_slices;
+  const int64_t bytes = width * f.element_bytes;
+  choice.workers = chunk_count(device, f.count, bytes + threshold::row_overhead_bytes);
+  choice.bypass_cache = bypasses_cache(f.count * bytes);
+  const int fits_cache = bits_for(device.private_cache_bytes / 2 / (width == 1 ? accumulator_bytes(f) : bytes));
   const int feeds_threads = bits_for(f.extent / (choice.workers * threshold::tasks_per_thread));
   const int least = bits_for(divide_up(f.extent, threshold::max_bins));
-  choice.bin_bits = static_cast<int>(
-      knobs.pick(Knob::bin_bits,
-                 std::clamp(std::min(fits_cache, feeds_threads), least, threshold::max_bin_bits),
-                 least, std::min(bits_for(f.extent), threshold::max_bin_bits)));
-  choice.bypass_cache = bypasses_cache(f.count * f.element_bytes);
-  const int64_t bins = divide_up(f.extent, int64_t{1} << choice.bin_bits);
-  choice.tile = min(max(threshold::min_tile, bins * threshold::tile_items_per_bin),
-                    divide_up(f.count, choice.workers));
+  const int standard = std::clamp(std::min(fits_cache, feeds_threads), least, threshold::max_bin_bits);
+  choice.bin_bits = static_cast<int>(knobs.pick(Knob::bin_bits, standard, least, std::min(bits_for(f.extent), threshold::max_bin_bits)));
+
+  // Bins that take rows in turn get equal work from almost any indices, so one or two for each thread
+  // will do. Then each has more rows, and an addition seldom waits for the one before.
+  const int few = bits_for(choice.workers) + (std::has_single_bit(static_cast<std::uint64_t>(choice.workers)) ? 0 : 1);
+  choice.interleaves_bins = choice.bin_bits == standard && f.count >= f.extent * threshold::copied_mean_list &&
+                            standard < bits_for(threshold::key_block) && int64_t{1} << few <= min(f.extent, threshold::max_bins);
+  if (choice.interleaves_bins) choice.bin_bits = few;
+}
+
+void LaunchSizing::direct(Choice& choice) const {
+  const DirectShares shares = direct_shares(f, device);
+  choice.grain = grain();
+  choice.workers = shares.workers;
+  choice.owners = shares.owners;
+  choice.joint_slices = shares.joint_slices;
+  choice.surveys = shares.owners > 1 && is_banded(f);
+  choice.has_runs = f.may_need_runs && can_end_runs_in_place(f);
+  choice.copies_rows = shares.owners > 1 && f.every_key_is_a_row && f.count >= f.extent * threshold::copied_mean_list;
+  choice.rows_are_cached = f.extent / shares.owners * shares.row_bytes <= device.private_cache_bytes;
+  choice.lookahead = lookahead(!choice.rows_are_cached || shares.owners > 1,
+                               min(row_bytes(f), threshold::wide_fold_bytes), threshold::prefetch_bytes);
 }
 
 void LaunchSizing::scatter(Choice& choice) const {
@@ -79,17 +99,10 @@ void LaunchSizing::scatter(Choice& choice) const {
     case Strategy::binned: return bins(choice);
     case Strategy::streamed:
       choice.workers = min(f.slices, busy);
-      choice.owners = stream_owners(f, device);
       choice.band = widest_band(f, device);
       return;
     case Strategy::chunked: choice.workers = chunk_count(device, f.count, row_cost(f)); return;
-    case Strategy::direct:
-      choice.grain = grain();
-      choice.workers = chunk_count(device, f.count, threshold::row_overhead_bytes);
-      if (busy > f.slices) choice.owners = divide_up(min(busy, f.extent), f.slices);
-      choice.lookahead = lookahead(f.extent * row_bytes(f) > device.private_cache_bytes, step_bytes,
-                                   threshold::prefetch_bytes);
-      return;
+    case Strategy::direct: return direct(choice);
     default: sort(choice);
   }
   if (choice.by_teams) return;

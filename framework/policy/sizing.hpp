@@ -19,6 +19,7 @@ struct LaunchSizing {
 
  private:
   void bins(Choice& choice) const;
+  void direct(Choice& choice) const;
   [[nodiscard]] int64_t grain() const;
   [[nodiscard]] int64_t lookahead(bool is_wanted, int64_t bytes_per_step, int64_t window) const;
   [[nodiscard]] bool bypasses_cache(int64_t written_bytes) const;

@@ -35,6 +35,9 @@ STREW_THRESHOLD(int64_t, row_overhead_bytes, 16);
 STREW_THRESHOLD(int64_t, key_block, 256);
 /// How many items ahead a kernel prefetches an array that it reads in order.
 STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
+STREW_THRESHOLD(int64_t, read_ahead_bytes, 2048);
+/// How many parts of the indices a pass that only checks them reads side by side.
+STREW_THRESHOLD(int64_t, read_streams, 4);
 /// The most rows, and the bytes, that a kernel prefetches ahead.
 STREW_THRESHOLD(int64_t, prefetch_rows, 64);
 STREW_THRESHOLD(int64_t, prefetch_bytes, 4096);
@@ -46,6 +49,8 @@ STREW_THRESHOLD(int64_t, prefetch_row_bytes, 1024);
 /// The longest rows that `narrow` takes.
 STREW_THRESHOLD(int64_t, narrow_gather_bytes, 64);
 STREW_THRESHOLD(int, narrow_scatter_width, 4);
+/// Up to this width, `direct` has a loop for each width of a floating sum.
+STREW_THRESHOLD(int, narrow_sum_width, 8);
 /// The bytes of accumulators that `wide` and `strided` hold in registers, and the factor by which
 /// these blocks of columns shrink for the remainder of a row.
 STREW_THRESHOLD(int, wide_fold_bytes, 256);
@@ -85,13 +90,14 @@ STREW_THRESHOLD(int64_t, backup_cost, 3);
 STREW_THRESHOLD(int64_t, binned_slices, 4);
 /// From this mean list length on, reducing a plan's groups of scalars beats binning them again.
 STREW_THRESHOLD(int64_t, grouped_mean_list, 8);
-/// Limits of `binned`: keys within a bin are stored in 16 bits, and a tile writes to all bins at
-/// once.
+/// Limits of `binned`: keys within a bin are stored in 16 bits, and a thread keeps a page for each
+/// bin in cache.
 STREW_THRESHOLD(int, max_bin_bits, 16);
 STREW_THRESHOLD(int64_t, max_bins, 4096);
-STREW_THRESHOLD(int64_t, min_tile, 16 << 10);
-STREW_THRESHOLD(int64_t, tile_items_per_bin, 128);
-STREW_THRESHOLD(int64_t, prefetch_tiles, 2);
+STREW_THRESHOLD(int64_t, binned_row_bytes, 64);
+/// The contributions in a page, and how many pages ahead a bin is prefetched.
+STREW_THRESHOLD(int64_t, bin_page, 64);
+STREW_THRESHOLD(int, prefetch_pages, 4);
 
 /// `chunked` needs `free_chunk_list` contributions per thread and destination if the order does not
 /// matter. Otherwise it needs `ordered_chunk_list` times the number of other threads, because a
@@ -101,8 +107,18 @@ STREW_THRESHOLD(int64_t, ordered_chunk_list, 640);
 STREW_THRESHOLD(int64_t, ordered_chunk_threads, 32);
 STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
 
-/// `direct` is tried up to this mean list length. Beyond it, some list probably exceeds one run.
-STREW_THRESHOLD(int64_t, direct_mean_list, 128);
+/// `direct` updates up to this many slices that share their indices in one pass.
+STREW_THRESHOLD(int64_t, joint_slices, 8);
+/// How many owners may have to read a block of indices, on average, before binning is cheaper; and
+/// the same if the alternative is a sort, or if a plan has filtered the blocks already.
+STREW_THRESHOLD(int64_t, owners_per_block, 3);
+STREW_THRESHOLD(int64_t, most_owners_per_block, 12);
+/// The keys that are drawn for each owner, to give all of them equal work.
+STREW_THRESHOLD(int64_t, draws_per_owner, 64);
+/// From this mean list length on, a thread works on a copy of its rows, and bins take rows in turn.
+STREW_THRESHOLD(int64_t, copied_mean_list, 64);
+/// An owner that picks fewer than one contribution in this many prefetches each.
+STREW_THRESHOLD(int64_t, sparse_picks, 8);
 /// To prove that no list exceeds one run, `direct` counts the keys. It uses one counter for every
 /// `keys_per_counter` indices, and at least `min_counters`.
 STREW_THRESHOLD(int64_t, keys_per_counter, 64);
@@ -115,9 +131,11 @@ STREW_THRESHOLD(int64_t, direct_row_bytes, 128);
 /// Lists of at least `sampled_count` indices are sampled for order and skew.
 STREW_THRESHOLD(int64_t, sampled_count, 32 << 10);
 STREW_THRESHOLD(int, sample_size, 256);
+/// How many blocks of indices tell whether a list is banded.
+STREW_THRESHOLD(int64_t, sampled_blocks, 16);
 /// A destination with this many of the samples is hot, and is reduced by all threads together.
 STREW_THRESHOLD(int, hot_samples, 16);
-/// One with this many is dominant, and is filtered out before the rest are binned.
+/// One with this many is dominant: a thread that adds to it would mostly wait for the last addition.
 STREW_THRESHOLD(int, dominant_samples, 64);
 /// One with this many is frequent: its list is probably longer than one run.
 STREW_THRESHOLD(int, frequent_samples, 4);

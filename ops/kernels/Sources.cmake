@@ -4,10 +4,12 @@
 set(for_cpus
   reduce/cpu/grouped/reduce_weighted reduce/cpu/grouped/fold_wide reduce/cpu/grouped/fold_narrow
   reduce/cpu/grouped/fold_strided reduce/cpu/grouped/reduce_groups
-  reduce/cpu/streaming/reduce_direct reduce/cpu/streaming/reduce_streamed
-  reduce/cpu/streaming/reduce_binned reduce/cpu/streaming/reduce_chunked reduce/cpu/streaming/bins
-  reduce/cpu/streaming/duplicate_bound move/cpu/move_rows move/cpu/move_short group/cpu/group_tasks
-  group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)
+  reduce/cpu/direct/row_update reduce/cpu/streaming/reduce_streamed
+  reduce/cpu/binned/reduce_binned reduce/cpu/streaming/reduce_chunked reduce/cpu/binned/bins
+  reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_segments
+  reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
+  move/cpu/packed_rows
+  group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)
 set(for_all
   gradients/fused_gradients gradients/list_summaries gradients/source_gradients
   reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic

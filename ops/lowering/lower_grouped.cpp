@@ -54,7 +54,7 @@ struct GroupedScatterFacts final : ScatterFacts {
   }
 
   Features describe(ScatterInput /*input*/) override { return features; }
-  bool prove_short_lists(int64_t /*workers*/) override { return false; }
+  bool prove_short_lists() override { return false; }
 
   const Features& features;
 };

@@ -1,8 +1,12 @@
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
+#include "framework/policy/tasks.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/map/map.hpp"
+#include "ops/kernels/reduce/cpu/binned/reduce_binned.hpp"
+#include "ops/kernels/reduce/cpu/direct/duplicate_bound.hpp"
+#include "ops/kernels/reduce/cpu/direct/reduce_direct.hpp"
 #include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/lowering/lowering.hpp"
@@ -34,7 +38,7 @@ struct Lowered {
   StridedLoop list;  // has several dimensions if the source's rows are not evenly spaced
   Features features;
   Sample sample{};
-  KeySpans spans{};
+  bool is_checked = false;  // a pass has read every index
 };
 
 /// Needs `features.count` to be set.
@@ -56,7 +60,7 @@ void describe_plan(const Groups& groups, Features& features) {
   features.is_grouped = true;
   features.looks_sorted = groups.order.data == nullptr;
   features.may_need_runs = features.may_need_runs && groups.may_have_group_of(run_length);
-  features.may_be_direct = !features.may_need_runs;
+  features.has_long_list = features.may_need_runs;
 }
 
 int64_t interleaved_slices(const Problem& problem) {
@@ -91,6 +95,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.index_per_slice = varying.rank > 0;
   features.interleaved = interleaved_slices(problem);
   features.source_is_evenly_spaced = list.rank <= 1;
+  features.source_is_periodic = PeriodicRows::can_describe(list);
   features.every_key_is_a_row = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
   describe_reducer(problem, list, false, reduction.order, features);
@@ -100,26 +105,19 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
                                                        reduction.strategy == Strategy::automatic);
   if (wants_sample && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
-    features.looks_sorted = lowered.sample.looks_sorted;
-    features.has_frequent_keys = lowered.sample.has_frequent_keys;
-    features.has_hot_keys = lowered.sample.hot_count > 0;
-    features.has_dominant_key = lowered.sample.dominant >= 0;
+    describe_sample(lowered.sample, features);
   }
   if (selection.plan) describe_plan(selection.plan->filled, features);
   return lowered;
 }
 
-/// Runs `streamed` or `direct`.
-[[maybe_unused]] void reduce_unsorted(Runtime& runtime, const Tensor& destination,
-                                      const IndexResolver& resolver, Lowered& lowered,
-                                      const Choice& choice) {
-  const Features& features = lowered.features;
-  const bool is_direct = choice.strategy == Strategy::direct;
-  // Both may write before they meet a bad index, but an error must leave the destination unchanged.
-  // So either check the indices first or back up the destination, whichever is cheaper.
-  const bool writes_unchecked = is_direct ? !features.may_need_runs : features.index_per_slice;
+/// Runs a kernel that may write before it meets a bad index. An error must leave the destination
+/// unchanged, so this checks the indices first or backs up the destination, whichever is cheaper.
+template <class Write>
+void guard_destination(Runtime& runtime, const Tensor& destination, const IndexResolver& resolver,
+                       const Lowered& lowered, const Write& write) {
   std::optional<ConstTensor> backup;
-  if (writes_unchecked && lowered.problem.own != InitialValue::zero && resolver.may_fail()) {
+  if (!lowered.is_checked && lowered.problem.own != InitialValue::zero && resolver.may_fail()) {
     if (destination.size() * size_of(destination.dtype()) * threshold::backup_cost <
         resolver.index_bytes()) {
       backup = private_copy(runtime, destination);
@@ -127,12 +125,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
       resolver.validate();
     }
   }
-  clear_unvisited(runtime, destination, lowered.problem, !is_direct);
-  if (is_direct) {
-    reduce_direct(runtime, lowered.problem, lowered.spans, choice);
-  } else {
-    reduce_streamed(runtime, lowered.problem, choice);
-  }
+  write();
   try {
     resolver.check_flag();
   } catch (const IndexError&) {
@@ -193,17 +186,21 @@ class Scatter final : public ScatterFacts {
     }
     const Keys keys = input == ScatterInput::one_list ? resolver_.combined(true)
                                                       : evenly_spaced_keys(selection_, resolver_);
-    return from_keys_.emplace(lower(runtime_, selection_, keys, table_, source_, reduction_))
-        .features;
+    Features& features =
+        from_keys_.emplace(lower(runtime_, selection_, keys, table_, source_, reduction_)).features;
+    features.has_segments = selection_.plan && selection_.plan->segments &&
+                            input == ScatterInput::indices && resolver_.reads_in_place();
+    return features;
   }
 
-  bool prove_short_lists([[maybe_unused]] int64_t workers) override {
-    std::optional<KeySpans> spans;
-    if constexpr (!on_gpu)
-      spans = detail::prove_short_lists(runtime_, from_keys_->problem.keys_of({}), workers);
+  bool prove_short_lists() override {
+    if constexpr (!on_gpu) {
+      const KeyList keys = from_keys_->problem.keys_of({});
+      from_keys_->is_checked = detail::prove_short_lists(
+          runtime_, keys, chunk_count(runtime_.device, keys.count, threshold::row_overhead_bytes));
+    }
     resolver_.check_flag();
-    if (spans) from_keys_->spans = *spans;
-    return spans.has_value();
+    return from_keys_->is_checked;
   }
 
   void run(const ScatterChoice& choice) {
@@ -216,19 +213,43 @@ class Scatter final : public ScatterFacts {
     if (choice.strategy == Strategy::atomic)
       return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);
     if constexpr (!on_gpu) {
-      if (choice.strategy == Strategy::streamed || choice.strategy == Strategy::direct)
-        return reduce_unsorted(runtime_, table_, resolver_, lowered, choice);
-      clear_unvisited(runtime_, table_, lowered.problem, true);
+      if (choice.strategy == Strategy::direct) return run_direct(lowered, choice);
+      // Only accumulators can start from zero.
+      clear_unvisited(runtime_, table_, lowered.problem, lowered.features.width * choice.joint_slices == 1);
+      if (choice.strategy == Strategy::streamed) {
+        // A slice is written only after all its indices are read.
+        lowered.is_checked = !lowered.features.index_per_slice;
+        return guard_destination(runtime_, table_, resolver_, lowered,
+                                 [&] { reduce_streamed(runtime_, lowered.problem, choice); });
+      }
       if (choice.strategy == Strategy::chunked) {
         reduce_chunked(runtime_, lowered.problem, lowered.features.chunking, choice.workers);
       } else {
-        reduce_binned(runtime_, lowered.problem, lowered.sample, choice);
+        reduce_binned(runtime_, lowered.problem, lowered.list, lowered.sample, choice);
       }
       resolver_.check_flag();
     }
   }
 
  private:
+  void run_direct([[maybe_unused]] Lowered& lowered, [[maybe_unused]] const Choice& choice) {
+    if constexpr (!on_gpu) {
+      KnownKeys known;
+      if (lowered.features.has_segments && (choice.workers == 1 || choice.owners > 1)) {
+        known.planned = selection_.plan->segments.get();
+        known.longest = selection_.plan->filled.longest;
+      } else if (choice.surveys) {
+        known.survey = survey_keys(runtime_, lowered.problem.keys_of({}), choice.owners);
+        resolver_.check_flag();
+        lowered.is_checked = true;
+      }
+      guard_destination(runtime_, table_, resolver_, lowered, [&] {
+        clear_unvisited(runtime_, table_, lowered.problem, false);
+        reduce_direct(runtime_, lowered.problem, lowered.list, known, choice);
+      });
+    }
+  }
+
   Runtime& runtime_;
   const Selection& selection_;
   const IndexResolver& resolver_;

@@ -48,6 +48,7 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
     using R = decltype(reducer);
     features.has_fast_kernels = R::has_fast_kernels;
     features.keeps_last = R::keeps_last;
+    features.has_identity = R::has_identity;
     features.has_staged_kernel = has_staged_kernel<R>;
     features.has_atomic = R::atomic != Atomic::none && order == Order::any &&
                           problem.reduce != Reduce::mean &&

@@ -4,6 +4,7 @@
 #include "framework/core/names.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/group/regroup.hpp"
+#include "ops/kernels/reduce/cpu/direct/planned_segments.hpp"
 #include "ops/selection/index_resolver.hpp"
 
 namespace strew::detail {
@@ -19,6 +20,14 @@ Shape extents_within(const Shape& table, const DimSet& dims) {
   Shape extents;
   for (int d = 0; d < table.rank(); ++d) extents.push_back(dims.has(d) ? table[d] : 1);
   return extents;
+}
+
+/// Whether all slices have the same indices.
+[[maybe_unused]] bool has_one_list(const Selection& selection) {
+  for (int d = 0; d < selection.shape.rank(); ++d) {
+    if (selection.table_dims[d] != Selection::no_dim && selection.varies_along(d)) return false;
+  }
+  return true;
 }
 
 /// Fills in a Grouping except for its groups. A table dimension along which the index varies
@@ -119,6 +128,13 @@ Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds
       plan->every_row.key = {};
       plan->every_row.count = groups.count;
       plan->every_row.begin = plan->memory.keep(runtime, groups.begin, groups.count + 1);
+    }
+    if constexpr (!on_gpu) {
+      if (!runtime.device.is_gpu && has_one_list(planned)) {
+        KeyReader reader = keys.reader;
+        reader.data = copy.data();
+        plan->segments = plan_segments(runtime, {reader, 0, 1, keys.count}, plan->filled);
+      }
     }
   }
   planned.plan = plan;

@@ -49,10 +49,13 @@ class PlanMemory {
   std::vector<std::shared_ptr<void>> blocks_;
 };
 
+struct PlannedSegments;
+
 struct PlannedGroups {
   Bounds bounds = Bounds::error;
   Groups filled{};     ///< the groups that have members
   Groups every_row{};  ///< the same, plus the empty ones if the sort produced them
+  std::shared_ptr<const PlannedSegments> segments{};  ///< null unless `direct` would use them
   PlanMemory memory{};
 };
 

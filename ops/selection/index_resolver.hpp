@@ -62,6 +62,7 @@ class IndexResolver {
 
  private:
   [[nodiscard]] KeyReader reader(const IndexedAxis& axis) const;
+  [[nodiscard]] bool may_skip() const;
   [[nodiscard]] StridedLoop digits_of(const IndexedAxis& axis) const;
   [[nodiscard]] Shape selection_strides() const;
 

@@ -6,13 +6,16 @@
 #include "framework/core/portable.hpp"
 
 // Hints for the next loop. STREW_SIMD says that its iterations are independent, and STREW_UNROLL
-// that its body is short and should be unrolled.
+// that its body is short and should be unrolled. STREW_UNROLL_SHORT unrolls up to 32 iterations
+// completely.
 #if STREW_GPU_COMPILER
 #define STREW_SIMD
 #define STREW_UNROLL
+#define STREW_UNROLL_SHORT
 #else
 #define STREW_SIMD _Pragma("omp simd")
 #define STREW_UNROLL _Pragma("GCC unroll 8")
+#define STREW_UNROLL_SHORT _Pragma("GCC unroll 32")
 #endif
 
 namespace strew::detail {

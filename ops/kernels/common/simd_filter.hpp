@@ -5,16 +5,17 @@
 
 #include <array>
 
-#include "ops/kernels/common/intrinsics.hpp"
+#include "ops/kernels/common/read_ahead.hpp"
+#include "ops/kernels/common/strided_loop.hpp"
 #include "ops/kernels/common/x86_vectors.hpp"
 
 namespace strew::detail {
 
 /// A filter may write this many entries past the last position that it lists, so its output arrays
 /// need that much padding.
-inline constexpr int64_t filter_padding = 16;
+inline constexpr int64_t filter_padding = 8;
 
-#if STREW_X86_VECTORS && defined(__AVX2__) && !defined(__AVX512VL__)
+#if STREW_X86_VECTORS && defined(__AVX2__)
 /// For each 8-bit mask, the positions of its set bits, in ascending order.
 inline constexpr auto set_bits = [] {
   std::array<std::array<std::uint8_t, 8>, 256> table{};
@@ -27,87 +28,59 @@ inline constexpr auto set_bits = [] {
   return table;
 }();
 
-/// Writes `first` + i for each set bit i of an 8-bit mask, as AVX-512 does in one instruction.
-inline void compress_positions(int mask, int64_t first, std::int32_t* positions) {
-  const __m256i bits =
-      _mm256_cvtepu8_epi32(_mm_loadu_si64(set_bits[static_cast<std::size_t>(mask)].data()));
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(positions),
-                      _mm256_add_epi32(bits, _mm256_set1_epi32(static_cast<int>(first))));
+/// The lanes that an 8-bit mask selects, moved to the front.
+STREW_INLINE __m256i selected_lanes(unsigned mask) {
+  return _mm256_cvtepu8_epi32(_mm_loadu_si64(set_bits[mask].data()));
+}
+
+STREW_INLINE __m256i load_eight(const void* from) {
+  return _mm256_loadu_si256(static_cast<const __m256i*>(from));
+}
+
+STREW_INLINE void store_eight(void* to, __m256i values) {
+  _mm256_storeu_si256(static_cast<__m256i*>(to), values);
+}
+
+STREW_INLINE unsigned mask_of(__m256i lanes) {
+  return static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(lanes)));
 }
 #endif
 
-/// Lists the positions of the keys whose values lie in [first, last), and returns their number.
-/// Out of line it compiles sooner, but scalar sums on meshes take a tenth longer.
-STREW_INLINE int64_t filter_in_range(const int64_t* keys, int64_t count, int64_t first,
-                                     int64_t last, std::int32_t* positions) {
+/// Copies the keys that lie in `rows` to `kept`, writes `first` + i to `positions` for each such
+/// keys[i], and returns their number. It prefetches `more` as it goes.
+STREW_INLINE int64_t filter_in_range(const std::int32_t* keys, int64_t count, Range rows,
+                                     std::int32_t first, ReadAhead more, std::int32_t* kept,
+                                     std::int32_t* positions) {
+  const auto low = static_cast<std::uint32_t>(rows.first);
+  const auto size = static_cast<std::uint32_t>(rows.size());
   int64_t selected = 0;
   int64_t i = 0;
-#if STREW_X86_VECTORS && defined(__AVX512VL__)
-  __m256i candidates = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  for (; i + 8 <= count; i += 8, candidates = _mm256_add_epi32(candidates, _mm256_set1_epi32(8))) {
-    const __m512i offsets =
-        _mm512_sub_epi64(_mm512_loadu_si512(keys + i), _mm512_set1_epi64(first));
-    const __mmask8 inside = _mm512_cmplt_epu64_mask(offsets, _mm512_set1_epi64(last - first));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(positions + selected),
-                        _mm256_maskz_compress_epi32(inside, candidates));
-    selected += __builtin_popcount(inside);
-  }
-#elif STREW_X86_VECTORS && defined(__AVX2__)
-  const auto four_inside = [&](const int64_t* four) STREW_LAMBDA {
-    const __m256i loaded = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(four));
-    return _mm256_movemask_pd(_mm256_castsi256_pd(
-        _mm256_andnot_si256(_mm256_cmpgt_epi64(_mm256_set1_epi64x(first), loaded),
-                            _mm256_cmpgt_epi64(_mm256_set1_epi64x(last), loaded))));
-  };
-  for (; i + 8 <= count; i += 8) {
-    const int inside = four_inside(keys + i) | four_inside(keys + i + 4) << 4;
-    compress_positions(inside, i, positions + selected);
-    selected += __builtin_popcount(static_cast<unsigned>(inside));
+#if STREW_X86_VECTORS && defined(__AVX2__)
+  // Flipping the top bits turns the unsigned comparison into the signed one that AVX2 has.
+  const __m256i lows = _mm256_set1_epi32(static_cast<int>(low ^ 1U << 31));
+  const __m256i sizes = _mm256_set1_epi32(static_cast<int>(size ^ 1U << 31));
+  __m256i firsts = _mm256_set1_epi32(first);
+  for (; i + 32 <= count;) {
+    STREW_UNROLL
+    for (int part = 0; part < 4; ++part, i += 8) {
+      more.fetch(i);
+      const __m256i eight = load_eight(keys + i);
+      const unsigned inside = mask_of(_mm256_cmpgt_epi32(sizes, _mm256_sub_epi32(eight, lows)));
+      const __m256i lanes = selected_lanes(inside);
+      store_eight(kept + selected, _mm256_permutevar8x32_epi32(eight, lanes));
+      store_eight(positions + selected, _mm256_add_epi32(lanes, firsts));
+      firsts = _mm256_add_epi32(firsts, _mm256_set1_epi32(8));
+      selected += __builtin_popcountll(inside);
+    }
   }
 #endif
   for (; i < count; ++i) {
-    positions[selected] = static_cast<std::int32_t>(i);
-    selected +=
-        static_cast<std::uint64_t>(keys[i] - first) < static_cast<std::uint64_t>(last - first) ? 1
-                                                                                               : 0;
+    more.fetch(i);
+    kept[selected] = keys[i];
+    positions[selected] = first + static_cast<std::int32_t>(i);
+    selected += static_cast<std::uint32_t>(keys[i]) - low < size ? 1 : 0;
   }
   return selected;
-}
-
-/// Appends `first` + i to `equal` if tags[i] is `tag`, and else to `other`; returns how many were
-/// equal.
-STREW_INLINE int64_t split_by_tag(const std::uint32_t* tags, int64_t count, std::uint32_t tag,
-                                  std::int32_t first, std::int32_t* equal, std::int32_t* other) {
-  int64_t found = 0;
-  int64_t i = 0;
-#if STREW_X86_VECTORS && defined(__AVX512VL__)
-  __m512i candidates =
-      _mm512_add_epi32(_mm512_set1_epi32(first),
-                       _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-  for (; i + 16 <= count;
-       i += 16, candidates = _mm512_add_epi32(candidates, _mm512_set1_epi32(16))) {
-    const __mmask16 matches = _mm512_cmpeq_epi32_mask(_mm512_loadu_si512(tags + i),
-                                                      _mm512_set1_epi32(static_cast<int>(tag)));
-    _mm512_storeu_si512(equal + found, _mm512_maskz_compress_epi32(matches, candidates));
-    _mm512_storeu_si512(other + i - found,
-                        _mm512_maskz_compress_epi32(_mm512_knot(matches), candidates));
-    found += __builtin_popcount(matches);
-  }
-#elif STREW_X86_VECTORS && defined(__AVX2__)
-  for (; i + 8 <= count; i += 8) {
-    const int matches = _mm256_movemask_ps(_mm256_castsi256_ps(
-        _mm256_cmpeq_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(tags + i)),
-                           _mm256_set1_epi32(static_cast<int>(tag)))));
-    compress_positions(matches, first + i, equal + found);
-    compress_positions(matches ^ 0xFF, first + i, other + i - found);
-    found += __builtin_popcount(static_cast<unsigned>(matches));
-  }
-#endif
-  for (; i < count; ++i) {
-    equal[found] = other[i - found] = first + static_cast<std::int32_t>(i);
-    found += tags[i] == tag ? 1 : 0;
-  }
-  return found;
 }
 
 }  // namespace strew::detail

@@ -1,5 +1,6 @@
 // The Kokkos launches that all kernels share on a CPU.
 
+#include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/launch/range_policy.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/launch/team_policy.hpp"
@@ -34,6 +35,26 @@ struct SerialTeam {
   }
 };
 
+struct alignas(cache_line) TaskQueue {
+  int64_t next;
+  int64_t end;
+};
+
+/// A thread runs its own range of tasks, whose memory is probably near it, and then helps the next
+/// few threads. Kokkos' dynamic schedule does much the same, but starts with a barrier that spins.
+struct DrainQueues {
+  ErasedTasks kernel;
+  TaskQueue* queues;
+  int64_t threads;
+
+  void operator()(int64_t thread) const {
+    for (int64_t ahead = 0; ahead < min(threads, threshold::tasks_per_thread); ++ahead) {
+      TaskQueue& queue = queues[(thread + ahead) % threads];
+      for (int64_t task = 0; (task = fetch_and_increment(&queue.next)) < queue.end;) kernel(task);
+    }
+  }
+};
+
 /// Scans a whole block of items as one item of the Kokkos scan. There is one block per thread.
 struct ScanBlocks {
   using value_type = int64_t;
@@ -53,7 +74,13 @@ void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t task
                          const ErasedTasks& kernel) {
   // A single task runs inline to save the launch, unless a Kokkos profiling tool is loaded.
   if (tasks == 1 && !Kokkos::Tools::profileLibraryLoaded()) return kernel(0);
-  dispatch_tasks(runtime, label, tasks, kernel);
+  if (tasks <= runtime.threads || runtime.threads == 1) return dispatch_tasks(runtime, label, tasks, kernel);
+  std::vector<TaskQueue> queues(static_cast<std::size_t>(runtime.threads));
+  for (int64_t thread = 0; TaskQueue& queue : queues) {
+    queue.next = tasks * thread / runtime.threads;
+    queue.end = tasks * ++thread / runtime.threads;
+  }
+  dispatch_tasks(runtime, label, runtime.threads, DrainQueues{kernel, queues.data(), runtime.threads});
 }
 
 void dispatch_host_scan(const Runtime& runtime, const char* label, int64_t items, int64_t cost,

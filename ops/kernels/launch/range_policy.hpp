@@ -13,8 +13,7 @@ using Items = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>>;
 template <class Kernel>
 void dispatch_tasks(const Runtime& runtime, const char* label, int64_t tasks,
                     const Kernel& kernel) {
-  using Schedule = Kokkos::Schedule<std::conditional_t<on_gpu, Kokkos::Static, Kokkos::Dynamic>>;
-  Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>, Schedule,
+  Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<int64_t>,
                       Kokkos::Experimental::WorkItemProperty::HintLightWeight_t>
       policy(*runtime.space, 0, tasks);
   if constexpr (!on_gpu) policy.set_chunk_size(1);

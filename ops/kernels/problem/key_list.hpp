@@ -21,23 +21,29 @@ struct KeyList {
     return reader.read_ahead_from(offset + position * step, step);
   }
 
+  /// The keys at these positions, in place or in `buffer`.
+  template <class Key>
+  [[nodiscard]] STREW_INLINE KeyBlockOf<Key> read(Range positions, Key* buffer) const {
+    return reader.read(offset + positions.first * step, step, positions.size(), buffer);
+  }
+
   /// Calls visit(positions, block) for consecutive blocks of a range, while it returns true.
-  template <class Visit>
+  template <class Key = int64_t, class Visit>
   STREW_INLINE void for_each_block(Range range, const Visit& visit) const {
     constexpr int64_t block = threshold::key_block;
-    int64_t buffer[block];
+    Key buffer[block];
     for (int64_t first = range.first; first < range.last; first += block) {
       const Range part{first, min(first + block, range.last)};
-
-      if (!visit(part, reader.read(offset + first * step, step, part.size(), buffer))) return;
+      if (!visit(part, read(part, buffer))) return;
     }
   }
 
-  /// Calls visit(key) for each key in a range, leaving out skipped and bad indices.
+  /// Calls visit(key) for each key in a range, leaving out skipped and bad indices. The keys must
+  /// be narrow.
   template <class Visit>
   STREW_INLINE void for_each_key(Range range, const Visit& visit) const {
-    for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
-      const int64_t* const keys = block.keys;
+    for_each_block<NarrowKey>(range, [&](Range part, const auto& block) STREW_LAMBDA {
+      const NarrowKey* const keys = block.keys;
       if (unlikely(block.has_skipped)) {
         for (int64_t i = 0; i < part.size(); ++i) {
           if (keys[i] >= 0) visit(keys[i]);
@@ -51,5 +57,17 @@ struct KeyList {
     });
   }
 };
+
+/// Calls visit(positions) for each block of a range, out of order. It is for a pass that does little
+/// but read: a processor fetches several streams together twice as fast as one.
+template <class Visit>
+STREW_INLINE void for_each_block_in_streams(Range range, const Visit& visit) {
+  constexpr int64_t block = threshold::key_block;
+  const int64_t stream = round_up(divide_up(range.size(), threshold::read_streams), block);
+  for (int64_t start = range.first; start < range.first + stream; start += block) {
+    for (int64_t first = start; first < range.last; first += stream)
+      visit(Range{first, min(first + block, range.last)});
+  }
+}
 
 }  // namespace strew::detail

@@ -2,6 +2,8 @@
 
 // Turns indices of any type into keys: checked row numbers from 0 to extent - 1.
 
+#include <type_traits>
+
 #include "framework/core/element.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/common/read_ahead.hpp"
@@ -12,10 +14,16 @@ namespace strew::detail {
 inline constexpr int64_t skipped_key = -1;
 inline constexpr int64_t bad_key = -2;
 
-struct KeyBlock {
-  const int64_t* keys;
+/// A key of a table of at most INT32_MAX rows. Such keys take half the vector instructions of wide
+/// ones, and a simulation's `int` indices are read in place.
+using NarrowKey = std::int32_t;
+
+template <class Key>
+struct KeyBlockOf {
+  const Key* keys;
   bool has_skipped;  ///< some keys are negative: skipped or bad
 };
+using KeyBlock = KeyBlockOf<int64_t>;
 
 struct KeyReader {
   const void* data = nullptr;
@@ -24,6 +32,7 @@ struct KeyReader {
   int base = 0;
   DType dtype = DType::int64;
   Bounds bounds = Bounds::error;
+  bool are_keys = false;  ///< every index is known to lie between 0 and extent - 1
 
   /// The key of the index at `offset`. It is checked as a 64-bit value, so truncation cannot make a
   /// bad index look valid. Unlike `key`, this does not set `fault`.
@@ -79,23 +88,31 @@ struct KeyReader {
   /// The keys of `count` indices that lie `step` apart, in `buffer` or, if they need no conversion,
   /// in place. A block is checked with vector instructions and stays in the L1 cache, so converting
   /// it is cheap and kernels need not be templates over the index type.
-  STREW_NO_INLINE KeyBlock read(int64_t offset, int64_t step, int64_t count,
-                                int64_t* buffer) const {
-    if (size_of(dtype) == 8 && step == 1 && base == 0) {
-      const int64_t* const keys = static_cast<const int64_t*>(data) + offset;
-      if (all_in_range(keys, count)) return {keys, false};
+  template <class Key>
+  STREW_NO_INLINE KeyBlockOf<Key> read(int64_t offset, int64_t step, int64_t count,
+                                       Key* buffer) const {
+    if (step == 1 && base == 0) {
+      if (size_of(dtype) == sizeof(Key)) {
+        const Key* const keys = static_cast<const Key*>(data) + offset;
+        if (are_keys || all_in_range(keys, count)) return {keys, false};
+      } else if (size_of(dtype) == 8) {
+        const int64_t* const keys = static_cast<const int64_t*>(data) + offset;
+        if (all_in_range(keys, count, [=](int64_t i) STREW_LAMBDA { buffer[i] = static_cast<Key>(keys[i]); }))
+          return {buffer, false};
+      }
     }
     switch (dtype) {
       case DType::int32: subtract_base<std::int32_t>(offset, step, count, buffer); break;
       case DType::uint32: subtract_base<std::uint32_t>(offset, step, count, buffer); break;
       case DType::int64: subtract_base<std::int64_t>(offset, step, count, buffer); break;
       default:
-        for (int64_t i = 0; i < count; ++i) buffer[i] = resolve_index(offset + i * step);
+        for (int64_t i = 0; i < count; ++i)
+          buffer[i] = static_cast<Key>(resolve_index(offset + i * step));
     }
     bool has_skipped = false;
     if (!all_in_range(buffer, count)) {
       for (int64_t i = 0; i < count; ++i) {
-        buffer[i] = key(offset + i * step);
+        buffer[i] = static_cast<Key>(key(offset + i * step));
         has_skipped |= buffer[i] < 0;
       }
     }
@@ -130,35 +147,45 @@ struct KeyReader {
 
   /// The fast conversion: subtracts the base, or adds the extent to an index that counts from the
   /// end. Any index that needs more than that comes out of range, and `read` converts it again.
-  template <class Integer>
-  STREW_INLINE void subtract_base(int64_t offset, int64_t step, int64_t count,
-                                  int64_t* buffer) const {
+  template <class Integer, class Key>
+  STREW_INLINE void subtract_base(int64_t offset, int64_t step, int64_t count, Key* buffer) const {
+    // Wide enough that no index is cut short before it is checked.
+    using Wide = std::conditional_t<std::is_same_v<Integer, Key>, Key, int64_t>;
     const Integer* const values = static_cast<const Integer*>(data) + offset;
-    const int64_t from_end = bounds == Bounds::error && base == 0 ? extent : 0;
-    const int64_t first = base;
+    const auto from_end = static_cast<Wide>(bounds == Bounds::error && base == 0 ? extent : 0);
+    const Wide first = base;
+    const auto convert = [=](Wide value) STREW_LAMBDA {
+      const Wide key = value + (value < 0 ? from_end : -first);
+      return static_cast<Key>(key == static_cast<Key>(key) ? key : bad_key);
+    };
     if (step == 1) {
       STREW_SIMD
-      for (int64_t i = 0; i < count; ++i) {
-        const int64_t value = values[i];
-        buffer[i] = value + (value < 0 ? from_end : -first);
-      }
+      for (int64_t i = 0; i < count; ++i) buffer[i] = convert(values[i]);
     } else {
-      for (int64_t i = 0; i < count; ++i) {
-        const int64_t value = values[i * step];
-        buffer[i] = value + (value < 0 ? from_end : -first);
-      }
+      for (int64_t i = 0; i < count; ++i) buffer[i] = convert(values[i * step]);
     }
   }
 
-  [[nodiscard]] STREW_INLINE bool all_in_range(const int64_t* keys, int64_t count) const {
+  /// Calls also(i) for each key, in the same vector loop.
+  template <class Key, class Also>
+  [[nodiscard]] STREW_INLINE bool all_in_range(const Key* keys, int64_t count,
+                                               const Also& also) const {
     // A key is out of range exactly if it, or its distance from the last row, is negative.
-    const auto last = static_cast<std::uint64_t>(extent - 1);
-    std::uint64_t signs = 0;
+    using Bits = std::make_unsigned_t<Key>;
+    const auto last = static_cast<Bits>(extent - 1);
+    Bits signs = 0;
+    STREW_UNROLL
     for (int64_t i = 0; i < count; ++i) {
-      const auto bits = static_cast<std::uint64_t>(keys[i]);
+      const auto bits = static_cast<Bits>(keys[i]);
       signs |= bits | (last - bits);
+      also(i);
     }
-    return signs >> 63 == 0;
+    return static_cast<Key>(signs) >= 0;
+  }
+
+  template <class Key>
+  [[nodiscard]] STREW_INLINE bool all_in_range(const Key* keys, int64_t count) const {
+    return all_in_range(keys, count, [](int64_t /*i*/) STREW_LAMBDA {});
   }
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ops/kernels/launch/items.hpp"
+#include "ops/kernels/problem/key_span.hpp"
 
 namespace strew::detail {
 namespace {
@@ -23,10 +24,29 @@ struct ReadSample {
   }
 };
 
+using Draws = std::array<int64_t, threshold::sample_size>;
+
+/// `sorted` stands for all keys.
+[[maybe_unused]] double spread_of(const KeyList& keys, const Draws& sorted) {
+  const auto draws_in = [&](KeyInterval interval) {
+    return std::upper_bound(sorted.begin(), sorted.end(), interval.high) -
+           std::lower_bound(sorted.begin(), sorted.end(), std::max(interval.low, 0));
+  };
+  const int64_t spacing = keys.count / threshold::sampled_blocks;
+  int64_t inside = 0;
+  for (int64_t block = 0; block < threshold::sampled_blocks; ++block) {
+    NarrowKey buffer[threshold::key_block];
+    const int64_t first = block * spacing + spacing / 2;
+    const Range positions{first, min(first + threshold::key_block, keys.count)};
+    const KeySpan span = KeySpan::of(keys.read(positions, buffer).keys, positions.size(), 0);
+    inside += draws_in(span.lower) + (span.upper.low > span.lower.high ? draws_in(span.upper) : 0);
+  }
+  return static_cast<double>(inside) / (threshold::sampled_blocks * threshold::sample_size);
+}
+
 }  // namespace
 
 Sample sample_keys(Runtime& runtime, const KeyList& keys) {
-  using Draws = std::array<int64_t, threshold::sample_size>;
   auto* const buffer = runtime.workspace.take<std::array<Draws, 2>>(1);
   launch_items(runtime, "strew::sample", threshold::sample_size,
                ReadSample{keys, reinterpret_cast<int64_t*>(buffer)});
@@ -36,6 +56,9 @@ Sample sample_keys(Runtime& runtime, const KeyList& keys) {
                                            std::less_equal<>{}) &&
                                 drawn.front() >= 0 && std::is_sorted(drawn.begin(), drawn.end())};
   std::sort(drawn.begin(), drawn.end());
+  if constexpr (!on_gpu) {
+    if (keys.reader.extent <= INT32_MAX) sample.spread = spread_of(keys, drawn);
+  }
   int64_t most = threshold::dominant_samples;
   for (auto* run = drawn.begin(); run != drawn.end();) {
     auto* const end = std::upper_bound(run, drawn.end(), *run);

@@ -2,7 +2,9 @@
 
 #include "ops/kernels/common/streaming_stores.hpp"
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/move/cpu/packed_rows.hpp"
 #include "ops/kernels/move/move.hpp"
+#include "ops/kernels/problem/key_span.hpp"
 
 namespace strew::detail {
 namespace {
@@ -79,14 +81,16 @@ struct StridedRow {
   }
 };
 
-template <class W, class Row>
+template <class W, class Row, class Key>
 struct MoveRows {
   GatherProblem problem;
+  Dim joint;  // slices that share their indices, and take each block of them in turn
   Row row;
   FillPattern fill;
   int64_t grain;
   int64_t lookahead;
   int64_t staged_rows;  // rows to buffer before each non-temporal write; 0 to write directly
+  PackedCopy packed;  // takes the place of `row`, unless it is null or an index is skipped
 
   STREW_FUNCTION void operator()(int64_t task) const {
     const int64_t count = problem.list.extent;
@@ -97,36 +101,43 @@ struct MoveRows {
 
   STREW_INLINE void move(int64_t number, Range part) const {
     constexpr int64_t block = threshold::key_block;
-    int64_t buffer[block + threshold::prefetch_rows];
-    alignas(cache_line) W staging[threshold::staging_bytes / sizeof(W)];
-    const Offsets slice = problem.slices.locate(number);
+    Key buffer[block + threshold::prefetch_rows];
+    StreamingWriter writers[threshold::joint_slices];
+    const Offsets first_slice = problem.slices.locate(number);
     const Offsets step = problem.list.step;
-    W* const dense = static_cast<W*>(problem.dense) + slice.dense;
-    const W* const table = static_cast<const W*>(problem.table) + slice.table;
-    const ReadAhead indices = problem.keys.read_ahead_from(slice.index, step.index);
+    const KeyList list = problem.keys_of(first_slice);
     const ReadAhead next_table = table_of_next_slice(number);
+    const auto result_at = [&](int64_t slice, int64_t position) STREW_LAMBDA {
+      return static_cast<W*>(problem.dense) + (first_slice + joint.step * slice + step * position).dense;
+    };
+    const int64_t streams = staged_rows > 0 ? joint.extent : 0;
+    for (int64_t slice = 0; slice < streams; ++slice) writers[slice].open(result_at(slice, part.first));
 
     for (int64_t first = part.first; first < part.last; first += block) {
       const int64_t count = min(block, part.last - first);
       // Also read the first keys of the next block, so that prefetching continues across blocks.
       const int64_t known = min(block + lookahead, part.last - first);
-      const KeyBlock keys =
-          problem.keys.read(slice.index + first * step.index, step.index, known, buffer);
-      if (unlikely(keys.has_skipped)) {
-        copy_or_fill(dense + first * step.dense, table + first * step.table, keys.keys, count);
-        continue;
-      }
-      const int64_t batch = staged_rows > 0 ? staged_rows : block;
-      for (int64_t i = 0; i < count; i += batch) {
-        const int64_t at = first + i;
-        const int64_t rows = min(batch, count - i);
-        W* const to = dense + at * step.dense;
-        copy({staged_rows > 0 ? staging : to, table + at * step.table, keys.keys + i, rows,
-              known - i},
-             indices.from(at), next_table.from(at));
-        if (staged_rows > 0) stream_bytes(to, staging, rows * step.dense * bytes_of<W>);
+      const KeyBlockOf<Key> keys = list.read({first, first + known}, buffer);
+      const bool prefetches = lookahead > 0 && (Row::has_loop || step.table != 0 ||
+                              !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
+      const int64_t rows = staged_rows > 0 ? staged_rows : block;
+      for (int64_t slice = 0; slice < joint.extent; ++slice) {
+        const W* const table = static_cast<const W*>(problem.table) + (first_slice + joint.step * slice).table;
+        for (int64_t i = 0; i < count; i += rows) {
+          const int64_t at = first + i;
+          const Batch batch{streams > 0 ? static_cast<W*>(writers[slice].room()) : result_at(slice, at),
+                            table + at * step.table, keys.keys + i, min(rows, count - i),
+                            prefetches ? known - i - lookahead : 0};
+          if (unlikely(keys.has_skipped)) {
+            copy_or_fill(batch.to, batch.table, batch.keys, batch.rows);
+          } else {
+            copy(batch, list.read_ahead_from(at + block), next_table.from(at));
+          }
+          if (streams > 0) writers[slice].commit(batch.rows * step.dense * bytes_of<W>);
+        }
       }
     }
+    for (int64_t slice = 0; slice < streams; ++slice) writers[slice].close();
   }
 
   /// What to prefetch while this slice is copied: the next slice's whole table, sequentially, if it
@@ -145,23 +156,20 @@ struct MoveRows {
   struct Batch {
     W* to;
     const W* table;
-    const int64_t* keys;
+    const Key* keys;
     int64_t rows;
-    int64_t known_keys;
+    int64_t prefetching;  // how many rows have a known key `lookahead` after them
   };
 
-  STREW_INLINE void copy(const Batch& batch, ReadAhead one, ReadAhead other) const {
+  STREW_INLINE void copy(const Batch batch, ReadAhead one, ReadAhead other) const {
     const Offsets step = problem.list.step;
-    if constexpr (std::is_same_v<Row, ScalarRow<W>>) {
-      if (problem.key_stride == 1 && step.table == 0 && step.dense == 1) {
-        return copy(batch, one, other, {.dense = 1}, 1);  // constant strides simplify the loops
+    if constexpr (!Row::has_loop && std::is_same_v<Key, NarrowKey>) {
+      if (packed != nullptr) {
+        return packed({batch.to, batch.table, problem.key_stride * bytes_of<W>, batch.keys, batch.rows,
+                       batch.prefetching >= batch.rows ? lookahead : 0, one, other});
       }
     }
-    copy(batch, one, other, step, problem.key_stride);
-  }
-
-  STREW_INLINE void copy(Batch batch, ReadAhead one, ReadAhead other, Offsets step,
-                         int64_t stride) const {
+    const int64_t stride = problem.key_stride;
     // Copy members to locals: a store of bytes may alias them, which would force reloads.
     const Row copier = row;
     const int64_t ahead = lookahead;
@@ -169,7 +177,7 @@ struct MoveRows {
       return batch.table + i * step.table + batch.keys[i] * stride;
     };
     const auto prefetch_and_copy = [&](int64_t i) STREW_LAMBDA {
-      if (ahead > 0 && i + ahead < batch.known_keys) copier.prefetch(source(i + ahead));
+      if (i < batch.prefetching) copier.prefetch(source(i + ahead));
       copier.copy(batch.to + i * step.dense, source(i));
     };
     if constexpr (Row::has_loop) {
@@ -177,7 +185,7 @@ struct MoveRows {
         one.fetch(i);
         prefetch_and_copy(i);
       }
-    } else if (ahead > 0) {
+    } else if (batch.prefetching > 0) {
       for_each_reading_ahead(batch.rows, one, one, prefetch_and_copy);
     } else {
       for_each_reading_ahead(batch.rows, one, other, [&](int64_t i) STREW_LAMBDA {
@@ -186,7 +194,7 @@ struct MoveRows {
     }
   }
 
-  STREW_FUNCTION void copy_or_fill(W* to, const W* table, const int64_t* keys, int64_t rows) const {
+  STREW_FUNCTION void copy_or_fill(W* to, const W* table, const Key* keys, int64_t rows) const {
     const Offsets step = problem.list.step;
     for (int64_t i = 0; i < rows; ++i, to += step.dense) {
       if (keys[i] >= 0) {
@@ -200,6 +208,16 @@ struct MoveRows {
   }
 };
 
+/// Removes and returns a short dimension along which the index is constant, such as that of the
+/// components of a LayoutLeft array.
+Dim remove_joint_slices(StridedLoop& slices) {
+  for (int dim = slices.rank - 1; dim >= 0; --dim) {
+    if (slices.dims[dim].step.index == 0 && slices.dims[dim].extent <= threshold::joint_slices)
+      return slices.remove(dim);
+  }
+  return {};
+}
+
 struct MoveDispatcher {
   const Runtime& runtime;
   const GatherProblem& problem;
@@ -209,6 +227,10 @@ struct MoveDispatcher {
 
   template <class W>
   void operator()(W /*tag*/) const {
+    if (problem.keys.extent > INT32_MAX) {
+      if (choice.strategy == Strategy::scalar) return run<W, int64_t>("strew::move_scalar", ScalarRow<W>{});
+      return run<W, int64_t>("strew::move_strided", StridedRow<W>{problem.columns});
+    }
     if (choice.strategy == Strategy::scalar) return run<W>("strew::move_scalar", ScalarRow<W>{});
     if (choice.strategy == Strategy::narrow) return narrow<W, sizeof(W)>();
     if (choice.strategy == Strategy::strided) {
@@ -230,14 +252,19 @@ struct MoveDispatcher {
     run<W>("strew::move_narrow", NarrowRow<W, Piece>{row_bytes});
   }
 
-  template <class W, class Row>
+  template <class W, class Key = NarrowKey, class Row>
   void run(const char* label, const Row& row, bool may_stage = true) const {
-    // A power-of-two row count keeps batches aligned to cache lines as far as the row size allows.
-    const auto rows_that_fit = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
-    const auto staged =
-        static_cast<int64_t>(choice.bypass_cache && may_stage ? std::bit_floor(rows_that_fit) : 0);
-    launch(runtime, label, divide_up(problem.slices.size() * problem.list.extent, choice.grain),
-           MoveRows<W, Row>{problem, row, fill, choice.grain, choice.lookahead, staged});
+    const Offsets step = problem.list.step;
+    const bool is_packed = !Row::has_loop && std::is_same_v<Key, NarrowKey> && step.table == 0 && step.dense == problem.columns.extent;
+    const PackedCopy packed = is_packed ? packed_copy(row_bytes, choice.bypass_cache) : nullptr;
+    // A power of two divides a block of keys into equal batches.
+    const auto rows_that_fit = static_cast<std::uint64_t>(StreamingWriter::capacity / row_bytes);
+    const auto staged = static_cast<int64_t>(choice.bypass_cache && may_stage && packed == nullptr ? std::bit_floor(rows_that_fit) : 0);
+    GatherProblem rest = problem;
+    const Dim joint = remove_joint_slices(rest.slices);
+    const int64_t grain = divide_up(choice.grain, joint.extent);
+    launch(runtime, label, divide_up(rest.slices.size() * rest.list.extent, grain),
+           MoveRows<W, Row, Key>{rest, joint, row, fill, grain, choice.lookahead, staged, packed});
   }
 };
 

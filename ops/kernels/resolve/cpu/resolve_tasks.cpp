@@ -65,6 +65,7 @@ struct SumKeys {
   }
 };
 
+template <class Key>
 struct FindBadIndex {
   KeyReader reader;
   StridedLoop lines;
@@ -72,23 +73,17 @@ struct FindBadIndex {
   int64_t* from_first_bad;  // the number of indices from the first bad one to the end
 
   STREW_FUNCTION void operator()(Range positions) const {
-    bool found = false;
-    for_each_line(positions, line.extent,
-                  [&](int64_t number, Range part) { found = found || search(number, part); });
-  }
-
-  [[nodiscard]] STREW_INLINE bool search(int64_t number, Range range) const {
-    const KeyList keys{reader, lines.locate(number).index, line.step.index, line.extent};
-    bool found = false;
-    keys.for_each_block(range, [&](Range part, const KeyBlock& block) {
-      for (int64_t i = 0; block.has_skipped && !found && i < part.size(); ++i) {
-        found = block.keys[i] == bad_key;
-        if (found)
-          update_maximum(from_first_bad, (lines.size() - number) * line.extent - part.first - i);
-      }
-      return !found;
+    for_each_line(positions, line.extent, [&](int64_t number, Range range) {
+      const KeyList keys{reader, lines.locate(number).index, line.step.index, line.extent};
+      for_each_block_in_streams(range, [&](Range part) {
+        Key buffer[threshold::key_block];
+        const KeyBlockOf<Key> block = keys.read(part, buffer);
+        for (int64_t i = 0; block.has_skipped && i < part.size(); ++i) {
+          if (block.keys[i] == bad_key)
+            return update_maximum(from_first_bad, (lines.size() - number) * line.extent - part.first - i);
+        }
+      });
     });
-    return found;
   }
 };
 
@@ -102,7 +97,11 @@ void find_bad_index_by_tasks(const Runtime& runtime, const KeyReader& reader, St
                              int64_t* from_first_bad) {
   const int64_t total = loop.size();
   const Dim line = loop.remove_innermost();
-  launch_items(runtime, "strew::validate", total, FindBadIndex{reader, loop, line, from_first_bad});
+  const auto search = [&](auto key) {
+    launch_items(runtime, "strew::validate", total, FindBadIndex<decltype(key)>{reader, loop, line, from_first_bad});
+  };
+  if (reader.extent <= INT32_MAX && size_of(reader.dtype) < 8) return search(NarrowKey{});
+  search(int64_t{});
 }
 
 }  // namespace strew::detail

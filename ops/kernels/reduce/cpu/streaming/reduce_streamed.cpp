@@ -1,8 +1,7 @@
 // The strategy `streamed`: one pass over scalar contributions, into a streaming accumulator that
-// keeps a running result for each destination. The three kernels divide the work differently: by
-// slices, by ranges of rows of a single slice, or by bands of adjacent slices.
+// keeps a running result for each destination. A thread takes slices one by one, or in
+// bands of adjacent slices.
 
-#include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
 #include "ops/kernels/reduce/cpu/streaming/stream.hpp"
@@ -33,42 +32,6 @@ struct StreamSlices {
     const bool is_valid = stream_list<Value>(problem, slice, {0, problem.list.extent},
                                              [&](int64_t key, Value value)
                                                  STREW_LAMBDA { accumulators.add(key, value); });
-    if (is_valid) accumulators.commit();
-  }
-};
-
-/// For a single slice: each task reads the whole list, and keeps the keys in its range of rows.
-template <class R>
-struct StreamOwnedRows {
-  using Value = typename R::Value;
-
-  ScatterProblem problem;
-  AccumulatorPool<R> pool;
-  int64_t grain;
-
-  STREW_FUNCTION void operator()(int64_t owner) const {
-    const Range rows = task_range(owner, grain, problem.keys.extent);
-    StreamingAccumulator<R> accumulators =
-        pool.open(owner, problem, rows.first * problem.key_stride, rows.size());
-    const KeyList list = problem.keys_of({});
-    const int64_t step = problem.list.step.dense;
-    bool is_valid = true;
-    list.for_each_block({0, list.count}, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
-      const int64_t* const keys = block.keys;
-      for (int64_t i = 0; block.has_skipped && i < part.size(); ++i) is_valid &= keys[i] != bad_key;
-      const Value* const values = static_cast<const Value*>(problem.dense) + part.first * step;
-      const ReadAhead more_keys = list.read_ahead_from(part.first);
-      const auto more_values = ReadAhead::of(values, step * bytes_of<Value>, threshold::read_ahead);
-      std::int32_t owned[threshold::key_block + filter_padding];
-      const int64_t count = filter_in_range(keys, part.size(), rows.first, rows.last, owned);
-      for (int64_t j = 0; j < count; ++j) {
-        const int64_t i = owned[j];
-        more_keys.fetch(i);
-        more_values.fetch(i);
-        accumulators.add(keys[i] - rows.first, values[i * step]);
-      }
-      return is_valid;
-    });
     if (is_valid) accumulators.commit();
   }
 };
@@ -145,15 +108,10 @@ struct StreamBands {
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
     using R = decltype(reducer);
-    const int64_t rows = divide_up(problem.keys.extent, choice.owners);
-    const AccumulatorPool<R> pool(runtime.workspace, reducer, choice.workers * choice.owners,
-                                  rows * choice.band);
+    const AccumulatorPool<R> pool(runtime.workspace, reducer, choice.workers,
+                                  problem.keys.extent * choice.band);
     const int64_t grain = divide_up(problem.slices.size(), choice.workers);
     if constexpr (R::has_fast_kernels) {
-      if (choice.owners > 1) {
-        return launch(runtime, "strew::stream_rows", choice.owners,
-                      StreamOwnedRows<R>{problem, pool, rows});
-      }
       if (choice.band > 1) {
         auto* const copies =
             runtime.workspace.take<typename R::Value>(choice.workers * pool.capacity);

@@ -16,8 +16,8 @@ STREW_INLINE bool stream_list(const ScatterProblem& problem, const Offsets& slic
   const int64_t step = problem.list.step.dense;
   const KeyList list = problem.keys_of(slice);
   bool is_valid = true;
-  list.for_each_block(range, [&](Range part, const KeyBlock& block) STREW_LAMBDA {
-    const int64_t* const keys = block.keys;
+  list.for_each_block<NarrowKey>(range, [&](Range part, const auto& block) STREW_LAMBDA {
+    const NarrowKey* const keys = block.keys;
     const Value* const values = source + part.first * step;
     if (unlikely(block.has_skipped)) {
       for (int64_t i = 0; i < part.size(); ++i) {

@@ -2,7 +2,7 @@
 // a chunk of the indices, and the histograms are then added. A counter is at least the count of
 // every key that maps to it, so if none overflows, no key occurs more than 255 times.
 
-#include "ops/kernels/reduce/cpu/streaming/duplicate_bound.hpp"
+#include "ops/kernels/reduce/cpu/direct/duplicate_bound.hpp"
 
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/launch/tasks.hpp"
@@ -23,7 +23,6 @@ struct Counters {
 struct CountKeys {
   Counters counters;
   KeyList keys;
-  Range* spans;
 
   STREW_FUNCTION void operator()(int64_t chunk) const {
     std::uint8_t* const counts = counters.counts + chunk * counters.row_length;
@@ -35,17 +34,11 @@ struct CountKeys {
         task_range(chunk, grain, keys.count), [&](Range part, const KeyBlock& block) STREW_LAMBDA {
           const int64_t* const block_keys = block.keys;
           int64_t slots[threshold::key_block];
-          int64_t min_key = INT64_MAX;
-          int64_t max_key = 0;
           for (int64_t i = 0; i < part.size(); ++i) {
             const int64_t key = block_keys[i];
             // The high bits are mixed in, or keys with a common stride would crowd a few counters.
             slots[i] = (key + static_cast<int64_t>(static_cast<std::uint64_t>(key) >> bits)) & mask;
-            min_key = min(min_key, key);
-            max_key = max(max_key, key);
           }
-          spans[part.first / threshold::key_block] = {min_key, max_key + 1};
-
           int all_counts_ored = 0;  // at least 256 once any counter has overflowed
           const auto count = [&](int64_t i) STREW_LAMBDA {
             std::uint8_t& counter = counts[slots[i]];
@@ -108,11 +101,11 @@ struct AddChunks {
 
 }  // namespace
 
-std::optional<KeySpans> prove_short_lists(Runtime& runtime, const KeyList& keys, int64_t chunks) {
+bool prove_short_lists(Runtime& runtime, const KeyList& keys, int64_t chunks) {
   if (keys.count < 2 * run_length) {
     int64_t differing = 0;
     launch(runtime, "strew::compare_keys", 1, ComparePairs{keys, &differing});
-    if (keys.count - differing < run_length) return KeySpans{};
+    if (keys.count - differing < run_length) return true;
   }
   const int64_t wanted = min(
       keys.reader.extent, max(keys.count / threshold::keys_per_counter, threshold::min_counters));
@@ -121,14 +114,12 @@ std::optional<KeySpans> prove_short_lists(Runtime& runtime, const KeyList& keys,
   const int64_t row_length = private_stride<std::uint8_t>(slots);
   const Counters counters{runtime.workspace.take<std::uint8_t>(chunks * row_length), row_length,
                           chunks, bits, runtime.scratch_zero<int>()};
-  auto* const spans = runtime.workspace.take<Range>(divide_up(keys.count, threshold::key_block));
-  launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys, spans});
+  launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys});
   if (chunks > 1) {
     const int64_t grain = max(divide_up(slots, chunks), threshold::inline_bytes);
     launch(runtime, "strew::add_counts", divide_up(slots, grain), AddChunks{counters, grain});
   }
-  if (runtime.fetch(counters.overflowed) != 0) return std::nullopt;
-  return KeySpans{spans};
+  return runtime.fetch(counters.overflowed) == 0;
 }
 
 }  // namespace strew::detail

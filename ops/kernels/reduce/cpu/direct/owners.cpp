@@ -1,0 +1,104 @@
+#include "ops/kernels/reduce/cpu/direct/owners.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "ops/kernels/launch/items.hpp"
+
+namespace strew::detail {
+namespace {
+
+struct DrawKeys {
+  KeyList keys;
+  int64_t spacing;
+  int64_t* draws;
+
+  STREW_FUNCTION void operator()(int64_t i) const {
+    // The jitter keeps the draws from always meeting the same corner of an element.
+    const auto jitter = static_cast<int64_t>(static_cast<std::uint32_t>(i) * 0x9E3779B9U);
+    draws[i] = keys[i * spacing + (jitter * min(spacing, INT32_MAX) >> 32)];
+  }
+};
+
+struct SurveyStretches {
+  KeyList keys;
+  int64_t grain;
+  int64_t narrow;
+  KeySpan* blocks;
+  KeyInterval* stretches;
+  int* has_converted;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const Range positions = task_range(task, grain * segment_reach, keys.count);
+    for_each_block_in_streams(positions, [&](Range part) STREW_LAMBDA {
+      blocks[part.first / threshold::key_block] = span_of(part);
+    });
+    for (int64_t start = positions.first; start < positions.last; start += segment_reach) {
+      KeyInterval all;
+      for (int64_t at = start; at < min(start + segment_reach, keys.count); at += threshold::key_block) {
+        const KeyInterval block = blocks[at / threshold::key_block].whole();
+        all = {std::min(all.low, block.low), std::max(all.high, block.high)};
+      }
+      stretches[start / segment_reach] = all;
+    }
+  }
+
+  /// The span checks the indices too, so they are first read as if they were known to be keys.
+  [[nodiscard]] STREW_INLINE KeySpan span_of(Range part) const {
+    NarrowKey buffer[threshold::key_block];
+    KeyList trusted = keys;
+    trusted.reader.are_keys = true;
+    const NarrowKey* const read = trusted.read(part, buffer).keys;
+    const KeySpan span = KeySpan::of(read, part.size(), narrow);
+    if (read != buffer && span.whole().lies_in({0, keys.reader.extent})) return span;
+    raise_flag(has_converted);
+    return read == buffer ? span : KeySpan::of(keys.read(part, buffer).keys, part.size(), narrow);
+  }
+};
+
+}  // namespace
+
+const int64_t* balanced_row_ranges(Runtime& runtime, const KeyList& keys, int64_t owners) {
+  const int64_t extent = keys.reader.extent;
+  int64_t* const firsts = runtime.workspace.take<int64_t>(owners + 1);
+  for (int64_t owner = 0; owner <= owners; ++owner) firsts[owner] = extent * owner / owners;
+  if (owners == 1) return firsts;
+
+  const int64_t wanted = max(owners * threshold::draws_per_owner, 4 * int64_t{threshold::sample_size});
+  const int64_t count = min(wanted, divide_up(keys.count, threshold::draws_per_owner));
+  int64_t* const draws = runtime.workspace.take<int64_t>(count);
+  launch_items(runtime, "strew::sample", count, DrawKeys{keys, keys.count / count, draws});
+  int64_t* const end = std::remove_if(draws, draws + count, [](int64_t key) { return key < 0; });
+  if (end == draws) return firsts;
+
+  // A histogram finds the quantiles well enough, and ten times as fast as a sort.
+  const auto [low, high] = std::ranges::minmax(std::span(draws, end));
+  const int shift = bits_for(divide_up(high - low + 1, count));
+  auto* const histogram = runtime.workspace.take<std::int32_t>(count);
+  std::fill_n(histogram, count, 0);
+  for (const int64_t* draw = draws; draw < end; ++draw) ++histogram[(*draw - low) >> shift];
+  int64_t cell = 0;
+  int64_t before = 0;
+  for (int64_t owner = 1; owner < owners; ++owner) {
+    const int64_t share = (end - draws) * owner / owners;
+    while (cell < count && before + histogram[cell] / 2 < share) before += histogram[cell++];
+    firsts[owner] = min(low + (cell << shift), extent);
+  }
+  return firsts;
+}
+
+Survey survey_keys(Runtime& runtime, const KeyList& keys, int64_t owners) {
+  const char* const label = "strew::survey";
+  const int64_t stretches = divide_up(keys.count, segment_reach);
+  const SurveyStretches kernel{
+      keys,
+      task_grain(runtime.device, stretches, segment_reach * size_of(keys.reader.dtype), label),
+      2 * keys.reader.extent / owners,
+      runtime.workspace.take<KeySpan>(divide_up(keys.count, threshold::key_block)),
+      runtime.workspace.take<KeyInterval>(stretches),
+      runtime.scratch_zero<int>()};
+  launch(runtime, label, divide_up(stretches, kernel.grain), kernel);
+  return {kernel.blocks, kernel.stretches, runtime.fetch(kernel.has_converted) == 0};
+}
+
+}  // namespace strew::detail

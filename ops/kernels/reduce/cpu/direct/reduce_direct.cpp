@@ -1,0 +1,122 @@
+#include "ops/kernels/reduce/cpu/direct/reduce_direct.hpp"
+
+#include <algorithm>
+
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/problem/short_lists.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// A task takes one of `choice.workers` ranges of slices and, in them, one range of rows.
+struct UpdateInPlace {
+  const ScatterProblem& problem;
+  const KnownKeys& known;
+  const Choice& choice;
+  OwnerSetup setup;
+  int64_t owners;
+  int64_t slices_per_worker;
+  int64_t joint;  ///< slices that are updated together
+  const int64_t* first_rows = nullptr;
+  // These have a part for each worker, in which the owners' rows lie a page apart.
+  std::uint8_t* lengths = nullptr;
+  std::byte* copies = nullptr;
+
+  static constexpr int64_t gap = private_stride<std::byte>(0);
+
+  [[nodiscard]] int64_t copied_row_bytes() const { return problem.columns.extent * setup.element_bytes; }
+  [[nodiscard]] int64_t lengths_per_worker() const { return problem.keys.extent + owners * gap; }
+  [[nodiscard]] int64_t copies_per_worker() const {
+    return joint * problem.keys.extent * copied_row_bytes() + owners * gap;
+  }
+
+  void operator()(int64_t task) const {
+    const Range range = task_range(task / owners, slices_per_worker, problem.slices.size());
+    for (int64_t first = range.first; first < range.last; first += joint) {
+      JointSlices slices;
+      slices.count = min(joint, range.last - first);
+      Offsets at;
+      for (int64_t slice = 0; slice < slices.count; ++slice) {
+        at = problem.slices.locate(first + slice);
+        slices.table[slice] = static_cast<std::byte*>(problem.table) + at.table * setup.element_bytes;
+        slices.source[slice] =
+            static_cast<const std::byte*>(problem.dense) + at.dense * setup.element_bytes;
+      }
+      update(task / owners, task % owners, slices, problem.keys_of(at));
+    }
+  }
+
+  void update(int64_t worker, int64_t number, const JointSlices& in_table, const KeyList& keys) const {
+    const OwnedSegments* const planned =
+        known.planned != nullptr ? known.planned->owners.data() + number : nullptr;
+    const Range rows = planned != nullptr ? planned->rows : Range{first_rows[number], first_rows[number + 1]};
+    if (rows.size() == 0) return;
+
+    JointSlices slices = in_table;
+    const auto for_each_copy = [&](const auto& copy) {
+      const int64_t width = problem.columns.extent;
+      for (int64_t slice = 0; copies != nullptr && slice < slices.count; ++slice) {
+        std::byte* const own = copies + worker * copies_per_worker() + number * gap +
+                               (rows.first * joint + slice * rows.size()) * copied_row_bytes();
+        slices.table[slice] = own - rows.first * copied_row_bytes();
+        copy(StridedRows{own, width, 1},
+             StridedRows{in_table.table[slice] + rows.first * problem.key_stride * setup.element_bytes, problem.key_stride, 1});
+      }
+    };
+    const auto copy = [&](StridedRows to, StridedRows from) {
+      copy_rows(to, from, rows.size(), problem.columns.extent, setup.element_bytes);
+    };
+    for_each_copy(copy);
+
+    std::uint8_t* const counts = lengths != nullptr ? lengths + worker * lengths_per_worker() + number * gap : nullptr;
+    RowOwner owner(setup, slices, counts);
+    if (planned != nullptr) {
+      planned->replay(owner, choice.has_runs);
+    } else {
+      if (counts != nullptr) std::fill(counts + rows.first, counts + rows.last, 1);  // the own value
+      for_each_segment(keys, known.survey, rows,
+                       [&](const Segment& segment) { owner.add(segment, counts != nullptr); });
+    }
+    owner.finish();
+    for_each_copy([&](StridedRows own, StridedRows table) { copy(table, own); });
+  }
+};
+
+}  // namespace
+
+void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& list,
+                   const KnownKeys& known, const Choice& choice) {
+  // The columns of a row that is not contiguous are slices that share their indices.
+  if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
+    problem.slices.push(std::exchange(problem.columns, {}));
+  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 && has_short_lists(problem))
+    return update_short_lists(runtime, problem, divide_up(choice.grain, problem.list.extent));
+
+  Workspace& workspace = runtime.workspace;
+  const int64_t width = problem.columns.extent;
+  const RowShape rows{width, choice.copies_rows ? width : problem.key_stride, list.rank > 1 ? 1 : problem.list.step.dense};
+  const int64_t slices_per_worker = divide_up(problem.slices.size(), choice.workers);
+  const int64_t workers = divide_up(problem.slices.size(), slices_per_worker);
+  const int64_t passes = divide_up(slices_per_worker, choice.joint_slices);
+  UpdateInPlace kernel{problem,
+                       known,
+                       choice,
+                       {row_update(problem.dtype, problem.reduce, rows, choice.lookahead),
+                        size_of(problem.dtype), choice.rows_are_cached, {workspace, list}},
+                       known.planned != nullptr ? std::ssize(known.planned->owners) : choice.owners,
+                       slices_per_worker,
+                       divide_up(slices_per_worker, passes)};
+  if (choice.copies_rows) kernel.copies = workspace.take<std::byte>(workers * kernel.copies_per_worker());
+  if (known.planned == nullptr)
+    kernel.first_rows = balanced_row_ranges(runtime, problem.keys_of({}), kernel.owners);
+  if (choice.has_runs) {
+    kernel.setup.pool = LogPool(workspace, workers * passes, kernel.owners, problem.list.extent,
+                                kernel.joint * rows.width * kernel.setup.element_bytes);
+    // A plan knows where runs end, so only its log may need counting.
+    if (known.planned == nullptr || known.longest / run_length * 2 + 2 >= run_length)
+      kernel.lengths = workspace.take<std::uint8_t>(workers * kernel.lengths_per_worker());
+  }
+  launch(runtime, "strew::update_in_place", workers * kernel.owners, kernel);
+}
+
+}  // namespace strew::detail

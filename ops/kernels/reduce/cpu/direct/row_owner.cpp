@@ -1,0 +1,113 @@
+#include "ops/kernels/reduce/cpu/direct/row_owner.hpp"
+
+#include <numeric>
+
+#include "ops/kernels/problem/key_span.hpp"
+
+namespace strew::detail {
+namespace {
+
+constexpr auto every_position = [] {
+  std::array<std::int32_t, segment_capacity> positions{};
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
+}();
+
+}  // namespace
+
+void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width, int64_t element_bytes) {
+  const auto is_packed = [&](StridedRows rows) { return rows.row_step == width && (width == 1 || rows.column_step == 1); };
+  if (is_packed(to) && is_packed(from)) return copy_bytes(to.first, from.first, count * width * element_bytes);
+  with_word(element_bytes, [&](auto word) {
+    using W = decltype(word);
+    for (int64_t c = 0; c < width; ++c) {
+      W* const out = static_cast<W*>(to.first) + c * to.column_step;
+      const W* const in = static_cast<const W*>(from.first) + c * from.column_step;
+      for (int64_t row = 0; row < count; ++row) out[row * to.row_step] = in[row * from.row_step];
+    }
+  });
+}
+
+bool RowOwner::suits_streaming(const RowUpdate& update, const Segment& segment) const {
+  const RowShape& rows = update.rows;
+  if (update.streaming == nullptr || rows.table_step != rows.width || rows.source_step != rows.width)
+    return false;
+  const int64_t last = segment.count - 1;
+  if (segment.picks != nullptr && setup_.source_rows.are_evenly_spaced() &&
+      segment.picks[last] - segment.picks[0] > last * threshold::sparse_picks) {
+    return false;
+  }
+  return setup_.is_cached || rows_look_close(segment.keys, segment.count, rows.width * setup_.element_bytes);
+}
+
+void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, Segment segment,
+                     bool counts) {
+  const bool streams = suits_streaming(update, segment);
+  const RowUpdate::Loop loop = streams ? update.streaming : update.prefetching;
+  if (!streams && segment.picks == nullptr) segment.picks = every_position.data();
+  while (segment.count > 0) {
+    const int64_t offset = segment.first * update.rows.source_step * setup_.element_bytes;
+    // The first slice finds where a run ends, and the others follow it that far.
+    Segment taken = segment;
+    for (int64_t slice = 0; slice < slices_.count; ++slice) {
+      taken.count = loop(update, slices_.table[slice], sources[slice] + offset, taken,
+                         counts && slice == 0 ? lengths_ : nullptr);
+    }
+    const NarrowKey last = segment.keys[taken.count - 1];
+    if (counts && lengths_[last] == 0) end_run(last);
+    segment = segment.after(taken.count);
+  }
+}
+
+void RowOwner::add(const Segment& segment, bool counts) {
+  if (setup_.source_rows.are_evenly_spaced()) return apply(setup_.update, slices_.source, segment, counts);
+  const std::int32_t* const offsets = setup_.source_rows.offsets_from(segment.first);
+  std::int32_t picked[segment_capacity];
+  for (int64_t i = 0; segment.picks != nullptr && i < segment.count; ++i)
+    picked[i] = offsets[segment.picks[i]];
+  Segment located = segment;
+  located.first = setup_.source_rows.origin_of(segment.first);
+  located.picks = segment.picks != nullptr ? picked : offsets;
+  apply(setup_.update, slices_.source, located, counts);
+}
+
+void RowOwner::end_run(NarrowKey key) {
+  const RowShape& rows = setup_.update.rows;
+  const int64_t row_bytes = rows.width * setup_.element_bytes;
+  std::byte* const logged = log_.append(setup_.pool, key, slices_.count * row_bytes);
+  with_word(setup_.element_bytes, [&](auto word) {
+    using W = decltype(word);
+    W* to = reinterpret_cast<W*>(logged);
+    for (int64_t slice = 0; slice < slices_.count; ++slice) {
+      W* const row = reinterpret_cast<W*>(slices_.table[slice]) + key * rows.table_step;
+      STREW_NO_UNROLL
+      for (int64_t c = 0; c < rows.width; ++c)
+        *to++ = std::exchange(row[c], setup_.update.identity.as<W>());
+    }
+  });
+}
+
+void RowOwner::finish() {
+  while (log_.count > 0) {
+    // The unfinished run of a logged row is its last item. A row that is in the log several times
+    // adds identities after that, which change no result.
+    const LogPage* page = log_.first;
+    for (int64_t entry = 0, full_runs = log_.count; entry < full_runs; ++entry) {
+      const NarrowKey key = page->keys[entry % LogPage::capacity];
+      end_run(key);
+      if (lengths_ != nullptr) lengths_[key] = 0;
+      if ((entry + 1) % LogPage::capacity == 0) page = page->next;
+    }
+    RowUpdate from_log = setup_.update;
+    from_log.rows.source_step = slices_.count * from_log.rows.width;
+    for (LogPage* items = std::exchange(log_, {}).first; items != nullptr; items = items->next) {
+      const std::byte* sources[threshold::joint_slices];
+      for (int64_t slice = 0; slice < slices_.count; ++slice)
+        sources[slice] = items->rows() + slice * from_log.rows.width * setup_.element_bytes;
+      apply(from_log, sources, {0, items->keys, nullptr, items->count, ReadAhead::of(items, 0, 0)},
+            lengths_ != nullptr);
+    }
+  }
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,194 @@
+#include "ops/kernels/reduce/cpu/direct/row_update.hpp"
+
+#include "ops/kernels/common/constant_width.hpp"
+#include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/problem/short_lists.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+static_assert(run_length == 256, "a byte counts the items of a run");
+
+template <class R>
+STREW_INLINE typename R::Value combined(R op, typename R::Value own, typename R::Value value) {
+  if constexpr (requires { op.is_mean; }) op.is_mean = false;  // spares the loops a test
+  return op.finish(R::combine(op.load(own), op.load(value)), 1);
+}
+
+/// Calls visit(reducer), unless the destination cannot hold the reducer's running result.
+template <class Visit>
+void with_in_place_reducer(DType dtype, Reduce reduce, const Visit& visit) {
+  with_reducer(dtype, reduce, [&](auto reducer) {
+    using R = decltype(reducer);
+    if constexpr (!R::order_matters || std::is_same_v<typename R::Value, typename R::Acc>)
+      visit(reducer);
+  });
+}
+
+template <class R, int Width>
+struct RowLoops {
+  using Value = typename R::Value;
+
+  STREW_INLINE static R reducer_of(const RowUpdate& update) {
+    R op;
+    copy_bytes(&op, update.reducer, sizeof op);
+    return op;
+  }
+
+  STREW_INLINE static void update_row(const R& op, Value* row, const Value* values,
+                                      [[maybe_unused]] int64_t width) {
+    if constexpr (Width == dynamic_width) {
+      STREW_SIMD
+      for (int64_t c = 0; c < width; ++c) row[c] = combined(op, row[c], values[c]);
+    } else {
+      // All loads come before the stores, so that the compiler may use vectors.
+      Value results[static_cast<unsigned>(Width)];
+      for (int c = 0; c < Width; ++c) results[c] = combined(op, row[c], values[c]);
+      for (int c = 0; c < Width; ++c) row[c] = results[c];
+    }
+  }
+
+  template <bool Counts, bool Picks>
+  STREW_INLINE static int64_t stream(const R op, Value* table, const Value* source,
+                                     const Segment segment, std::uint8_t* lengths) {
+    const auto row_of = [&](int64_t i) STREW_LAMBDA {
+      return source + (Picks ? segment.picks[i] : i) * int64_t{Width};
+    };
+    const auto fills_run = [&](int64_t i) STREW_LAMBDA {
+      const int64_t key = segment.keys[i];
+      update_row(op, table + key * Width, row_of(i), Width);
+      return Counts && unlikely(++lengths[key] == 0);
+    };
+    constexpr int64_t group = 8;
+    constexpr int64_t per_line = max(cache_line / (Width * bytes_of<Value>), 1);
+    constexpr int64_t picks_ahead = threshold::prefetch_rows;
+    int64_t i = 0;
+    for (; i + group <= segment.count; i += group) {
+      segment.more_keys.fetch(i);
+      STREW_UNROLL
+      for (int64_t j = 0; j < group; ++j) {
+        if (!Picks && j % per_line == 0) ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
+        if (Picks && j % max(per_line / 2, 1) == 0 && i + group + picks_ahead <= segment.count)
+          prefetch_near(row_of(i + j + picks_ahead));
+        if (fills_run(i + j)) return i + j + 1;
+      }
+    }
+    STREW_NO_UNROLL
+    for (; i < segment.count; ++i) {
+      if (fills_run(i)) return i + 1;
+    }
+    return i;
+  }
+
+  static int64_t streaming(const RowUpdate& update, void* table, const void* source,
+                           const Segment& segment, std::uint8_t* lengths) {
+    const auto run = [&](auto counts) STREW_LAMBDA {
+      auto* const to = static_cast<Value*>(table);
+      const auto* const from = static_cast<const Value*>(source);
+      return segment.picks != nullptr
+                 ? stream<counts, true>(reducer_of(update), to, from, segment, lengths)
+                 : stream<counts, false>(reducer_of(update), to, from, segment, lengths);
+    };
+    if constexpr (R::order_matters) {
+      if (lengths != nullptr) return run(std::true_type{});
+    }
+    return run(std::false_type{});
+  }
+
+  static int64_t prefetching(const RowUpdate& update, void* table, const void* source,
+                             const Segment& given, std::uint8_t* lengths) {
+    const R op = reducer_of(update);
+    const Segment segment = given;
+    const RowShape rows = update.rows;
+    const int64_t ahead = update.lookahead;
+    const int64_t width = Width != dynamic_width ? Width : rows.width;
+    const int64_t bytes = min(width * bytes_of<Value>, threshold::prefetch_row_bytes);
+    const auto row_of = [&](int64_t i) STREW_LAMBDA {
+      return static_cast<Value*>(table) + segment.keys[i] * rows.table_step;
+    };
+    const auto values_of = [&](int64_t i) STREW_LAMBDA {
+      return static_cast<const Value*>(source) + segment.picks[i] * rows.source_step;
+    };
+    const auto prefetch_rows = [&](int64_t i) STREW_LAMBDA {
+      if constexpr (Width == 1) {
+        prefetch(row_of(i));
+        prefetch(values_of(i));
+      } else {
+        prefetch_bytes(row_of(i), bytes);
+        prefetch_bytes(values_of(i), bytes);
+      }
+    };
+    const int64_t prefetched = ahead > 0 ? segment.count - ahead : 0;
+    for (int64_t i = 0; i < min(ahead, segment.count); ++i) prefetch_rows(i);
+    for (int64_t i = 0; i < segment.count; ++i) {
+      if (i < prefetched) prefetch_rows(i + ahead);
+      segment.more_keys.fetch(i);
+      const int64_t key = segment.keys[i];
+      update_row(op, row_of(i), values_of(i), width);
+      if (R::order_matters && lengths != nullptr && unlikely(++lengths[key] == 0)) return i + 1;
+    }
+    return segment.count;
+  }
+};
+
+/// Only the common reducers get a loop for each small width, which keeps the build short.
+template <class R>
+constexpr int max_constant_width = !R::has_fast_kernels || sizeof(typename R::Value) < 4 ? 1
+                                   : R::order_matters ? threshold::narrow_sum_width
+                                                      : threshold::narrow_scatter_width;
+
+template <class R>
+struct UpdateShortLists {
+  using Value = typename R::Value;
+
+  ScatterProblem problem;
+  R reducer;
+  int64_t grain;
+
+  STREW_FUNCTION void operator()(int64_t task) const {
+    const R op = reducer;
+    const Dim list = problem.list;
+    const int64_t stride = problem.key_stride;
+    auto* const table = static_cast<Value*>(problem.table);
+    const auto* const source = static_cast<const Value*>(problem.dense);
+    for_each_short_list(problem, task_range(task, grain, problem.slices.size()),
+                        [=](const Offsets& slice, const KeyBlock& block) STREW_LAMBDA {
+                          for (int64_t i = 0; i < list.extent; ++i) {
+                            if (unlikely(block.keys[i] < 0)) continue;
+                            Value& element = table[slice.table + block.keys[i] * stride];
+                            element = combined(op, element, source[slice.dense + i * list.step.dense]);
+                          }
+                        });
+  }
+};
+
+}  // namespace
+
+RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead) {
+  RowUpdate update{rows, lookahead, nullptr, nullptr, {}, {}};
+  with_in_place_reducer(dtype, reduce, [&](auto reducer) {
+    using R = decltype(reducer);
+    static_assert(sizeof reducer <= sizeof update.reducer);
+    copy_bytes(update.reducer, &reducer, sizeof reducer);
+    const auto identity = R::identity();
+    copy_bytes(update.identity.bytes, &identity, sizeof identity);
+    with_constant_width<max_constant_width<R>>(rows.width, [&](auto width) {
+      constexpr int constant = decltype(width)::value;
+      update.prefetching = RowLoops<R, constant>::prefetching;
+      if constexpr (constant != dynamic_width && sizeof(typename R::Value) >= 4)
+        update.streaming = RowLoops<R, constant>::streaming;
+    });
+  });
+  return update;
+}
+
+void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain) {
+  with_in_place_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    launch(runtime, "strew::update_short_lists", divide_up(problem.slices.size(), grain),
+           UpdateShortLists<decltype(reducer)>{problem, reducer, grain});
+  });
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+// The inner loops of the strategy `direct`. They are its only code that depends on the element type
+// and the reduction, and are called through a pointer for a segment at a time.
+
+#include "framework/core/runtime.hpp"
+#include "ops/kernels/common/word.hpp"
+#include "ops/kernels/problem/problem.hpp"
+#include "ops/kernels/reduce/cpu/direct/segment.hpp"
+
+namespace strew::detail {
+
+/// Contiguous rows, in elements.
+struct RowShape {
+  int64_t width = 1;
+  int64_t table_step = 1;   ///< from one key's row to the next
+  int64_t source_step = 1;  ///< from one position's row to the next
+};
+
+/// table[key] = combine(table[key], row of the source), for each contribution of a segment.
+struct RowUpdate {
+  /// `source` is the row of the segment's first position. If `lengths` is not null, the loop counts
+  /// each key's items there, modulo 256, and stops after one that fills a run. Returns the number
+  /// of contributions that it took.
+  using Loop = int64_t (*)(const RowUpdate& update, void* table, const void* source,
+                           const Segment& segment, std::uint8_t* lengths);
+
+  RowShape rows;
+  int64_t lookahead;  ///< how many rows ahead `prefetching` looks
+  Loop prefetching;   ///< for any segment that has picks
+  /// For rows that are in cache and a source that is read nearly in order. Both operands' rows must
+  /// be adjacent. It is null where it is not compiled.
+  Loop streaming;
+  FillPattern identity;  ///< the element that starts a new run
+  alignas(8) unsigned char reducer[24];
+};
+
+RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead);
+
+/// The whole strategy for a problem with `has_short_lists`, which needs no segments. It skips bad
+/// indices.
+void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain);
+
+}  // namespace strew::detail
