@@ -99,9 +99,8 @@ struct Choice {
   bool bypass_cache = false;
   int digit_bits = 0;                 ///< per pass of the sort
   bool has_64_bit_positions = false;  ///< the sort needs 64-bit keys and positions
-  /// `binned`: log2 of the destinations per bin or, if they are interleaved, of the bins.
-  int bin_bits = 0;
-  bool interleaves_bins = false;
+  int bin_bits = 0;  ///< `binned`: log2 of the destinations per bin
+  int64_t bin_page = 0;  ///< `binned`: the contributions in a page
 };
 
 /// `gradient` covers the kernels for the gradients of reductions and for winners.

@@ -49,7 +49,7 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   }
   const bool is_scalar = shares.row_bytes == f.element_bytes && f.source_is_evenly_spaced;
   const double readers = 1 + f.spread * static_cast<double>(shares.owners - 1);
-  const int64_t most_readers = suits_bins(f) && !f.has_segments ? threshold::owners_per_block : threshold::most_owners_per_block;
+  const int64_t most_readers = suits_bins(f) && !f.has_segments ? (getenv("OB") ? atoi(getenv("OB")) : 3) : threshold::most_owners_per_block;
   if (readers > static_cast<double>(most_readers)) return {};
   const bool is_sparse =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
@@ -134,7 +134,7 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   const std::string_view for_direct = reason_for_direct(f, device);
   // Chunks in fixed order have to count the indices, which a plan's segments do not.
   const bool is_planned = f.has_segments && !for_direct.empty() && f.chunking != Chunking::free;
-  if (const auto why = reason_for_chunks(f, device); !why.empty() && !is_planned)
+  if (const auto why = reason_for_chunks(f, device); !why.empty() && !is_planned && !getenv("NC"))
     return {Strategy::chunked, why};
   if (!for_direct.empty()) return {Strategy::direct, for_direct};
   if (f.width == 1 && f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};

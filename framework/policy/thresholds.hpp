@@ -95,9 +95,12 @@ STREW_THRESHOLD(int64_t, grouped_mean_list, 8);
 STREW_THRESHOLD(int, max_bin_bits, 16);
 STREW_THRESHOLD(int64_t, max_bins, 4096);
 STREW_THRESHOLD(int64_t, binned_row_bytes, 64);
-/// The contributions in a page, and how many pages ahead a bin is prefetched.
-STREW_THRESHOLD(int64_t, bin_page, 64);
-STREW_THRESHOLD(int, prefetch_pages, 4);
+/// The fewest and the most contributions in a page.
+STREW_THRESHOLD(int64_t, min_bin_page, 32);
+STREW_THRESHOLD(int64_t, max_bin_page, 256);
+/// A thread gets between half this many bins and this many, unless the cache asks for more.
+STREW_THRESHOLD(int64_t, bins_per_thread, 4);
+STREW_THRESHOLD(int64_t, min_bin_rows, 16);
 
 /// `chunked` needs `free_chunk_list` contributions per thread and destination if the order does not
 /// matter. Otherwise it needs `ordered_chunk_list` times the number of other threads, because a
@@ -115,8 +118,10 @@ STREW_THRESHOLD(int64_t, owners_per_block, 3);
 STREW_THRESHOLD(int64_t, most_owners_per_block, 12);
 /// The keys that are drawn for each owner, to give all of them equal work.
 STREW_THRESHOLD(int64_t, draws_per_owner, 64);
-/// From this mean list length on, a thread works on a copy of its rows, and bins take rows in turn.
+/// From this mean list length on, a thread works on a copy of its rows.
 STREW_THRESHOLD(int64_t, copied_mean_list, 64);
+/// From this mean list length on, a plan with long lists makes each run a destination.
+STREW_THRESHOLD(int64_t, numbered_mean_list, 32);
 /// An owner that picks fewer than one contribution in this many prefetches each.
 STREW_THRESHOLD(int64_t, sparse_picks, 8);
 /// To prove that no list exceeds one run, `direct` counts the keys. It uses one counter for every

@@ -6,7 +6,8 @@ set(for_cpus
   reduce/cpu/grouped/fold_strided reduce/cpu/grouped/reduce_groups
   reduce/cpu/direct/row_update reduce/cpu/streaming/reduce_streamed
   reduce/cpu/binned/reduce_binned reduce/cpu/streaming/reduce_chunked reduce/cpu/binned/bins
-  reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_segments
+  reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_runs
+  reduce/cpu/direct/planned_segments
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
   move/cpu/packed_rows
   group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)

@@ -41,18 +41,19 @@ struct Lowered {
   bool is_checked = false;  // a pass has read every index
 };
 
+bool order_matters(Reduce reduce, DType dtype) {
+  return (is_real_float(dtype) || is_complex(dtype)) && (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
+}
+
 /// Needs `features.count` to be set.
 void describe_reduction(const Reduction& reduction, DType dtype, Features& features) {
   const Reduce reduce = reduction.reduce;
-  const bool order_matters =
-      (is_real_float(dtype) || is_complex(dtype)) &&
-      (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
-  const bool accumulates_wider = order_matters && size_of(dtype) == 2;
+  const bool accumulates_wider = order_matters(reduce, dtype) && size_of(dtype) == 2;
   features.works_in_place =
       reduce == Reduce::assign ||
       (reduce != Reduce::mean && reduction.own != InitialValue::none && !accumulates_wider);
   features.may_need_runs =
-      order_matters && reduction.order == Order::fixed && features.count >= run_length;
+      order_matters(reduce, dtype) && reduction.order == Order::fixed && features.count >= run_length;
 }
 
 /// Replaces the estimates from a sample with the exact facts that a plan has.
@@ -70,7 +71,7 @@ int64_t interleaved_slices(const Problem& problem) {
 }
 
 Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, const Tensor& table,
-              const ConstTensor& source, const Reduction& reduction) {
+              const ConstTensor& source, const Reduction& reduction, const PlannedSegments* segments) {
   StridedLoop shared;
   StridedLoop varying;
   for (int d = 0; d < source.rank(); ++d) {
@@ -103,7 +104,10 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
                                                        reduction.strategy == Strategy::automatic);
-  if (wants_sample && features.count >= threshold::sampled_count && !features.index_per_slice) {
+  if (segments != nullptr && (segments->runs.count == 0 || order_matters(reduction.reduce, source.dtype()))) {
+    features.has_segments = true;
+    features.spread = segments->spread;
+  } else if (wants_sample && features.count >= threshold::sampled_count && !features.index_per_slice) {
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
     describe_sample(lowered.sample, features);
   }
@@ -186,11 +190,9 @@ class Scatter final : public ScatterFacts {
     }
     const Keys keys = input == ScatterInput::one_list ? resolver_.combined(true)
                                                       : evenly_spaced_keys(selection_, resolver_);
-    Features& features =
-        from_keys_.emplace(lower(runtime_, selection_, keys, table_, source_, reduction_)).features;
-    features.has_segments = selection_.plan && selection_.plan->segments &&
-                            input == ScatterInput::indices && resolver_.reads_in_place();
-    return features;
+    const bool reads_plan = selection_.plan && input == ScatterInput::indices && resolver_.reads_in_place();
+    const PlannedSegments* const segments = reads_plan ? selection_.plan->segments.get() : nullptr;
+    return from_keys_.emplace(lower(runtime_, selection_, keys, table_, source_, reduction_, segments)).features;
   }
 
   bool prove_short_lists() override {
@@ -237,7 +239,6 @@ class Scatter final : public ScatterFacts {
       KnownKeys known;
       if (lowered.features.has_segments && (choice.workers == 1 || choice.owners > 1)) {
         known.planned = selection_.plan->segments.get();
-        known.longest = selection_.plan->filled.longest;
       } else if (choice.surveys) {
         known.survey = survey_keys(runtime_, lowered.problem.keys_of({}), choice.owners);
         resolver_.check_flag();

@@ -3,6 +3,7 @@
 // Listing the positions of the items that pass a test, with vector instructions where there are
 // any.
 
+#include <algorithm>
 #include <array>
 
 #include "ops/kernels/common/read_ahead.hpp"
@@ -46,13 +47,19 @@ STREW_INLINE unsigned mask_of(__m256i lanes) {
 }
 #endif
 
+struct Filtered {
+  int64_t kept;
+  std::uint32_t greatest;  ///< of all keys, as an unsigned number
+};
+
 /// Copies the keys that lie in `rows` to `kept`, writes `first` + i to `positions` for each such
-/// keys[i], and returns their number. It prefetches `more` as it goes.
-STREW_INLINE int64_t filter_in_range(const std::int32_t* keys, int64_t count, Range rows,
+/// keys[i]. It prefetches `more` as it goes.
+STREW_INLINE Filtered filter_in_range(const std::int32_t* keys, int64_t count, Range rows,
                                      std::int32_t first, ReadAhead more, std::int32_t* kept,
                                      std::int32_t* positions) {
   const auto low = static_cast<std::uint32_t>(rows.first);
   const auto size = static_cast<std::uint32_t>(rows.size());
+  std::uint32_t greatest = 0;
   int64_t selected = 0;
   int64_t i = 0;
 #if STREW_X86_VECTORS && defined(__AVX2__)
@@ -60,11 +67,13 @@ STREW_INLINE int64_t filter_in_range(const std::int32_t* keys, int64_t count, Ra
   const __m256i lows = _mm256_set1_epi32(static_cast<int>(low ^ 1U << 31));
   const __m256i sizes = _mm256_set1_epi32(static_cast<int>(size ^ 1U << 31));
   __m256i firsts = _mm256_set1_epi32(first);
+  __m256i greatest_lanes = _mm256_setzero_si256();
   for (; i + 32 <= count;) {
     STREW_UNROLL
     for (int part = 0; part < 4; ++part, i += 8) {
-      more.fetch(i);
+      if (part % 2 == 0 || more.bytes_per_item > 4) more.fetch(i);
       const __m256i eight = load_eight(keys + i);
+      greatest_lanes = _mm256_max_epu32(greatest_lanes, eight);
       const unsigned inside = mask_of(_mm256_cmpgt_epi32(sizes, _mm256_sub_epi32(eight, lows)));
       const __m256i lanes = selected_lanes(inside);
       store_eight(kept + selected, _mm256_permutevar8x32_epi32(eight, lanes));
@@ -73,14 +82,18 @@ STREW_INLINE int64_t filter_in_range(const std::int32_t* keys, int64_t count, Ra
       selected += __builtin_popcountll(inside);
     }
   }
+  std::uint32_t lanes[8];
+  store_eight(lanes, greatest_lanes);
+  for (const std::uint32_t lane : lanes) greatest = std::max(greatest, lane);
 #endif
   for (; i < count; ++i) {
+    greatest = std::max(greatest, static_cast<std::uint32_t>(keys[i]));
     more.fetch(i);
     kept[selected] = keys[i];
     positions[selected] = first + static_cast<std::int32_t>(i);
     selected += static_cast<std::uint32_t>(keys[i]) - low < size ? 1 : 0;
   }
-  return selected;
+  return {selected, greatest};
 }
 
 }  // namespace strew::detail

@@ -40,17 +40,18 @@ struct alignas(cache_line) TaskQueue {
   int64_t end;
 };
 
-/// A thread runs its own range of tasks, whose memory is probably near it, and then helps the next
-/// few threads. Kokkos' dynamic schedule does much the same, but starts with a barrier that spins.
+/// A thread runs its own range of tasks, whose memory is probably near it. Then it helps the threads
+/// after it, which may be slow or not yet running, until it meets several that need no help. Kokkos'
+/// dynamic schedule does much the same, but starts with a barrier that spins.
 struct DrainQueues {
   ErasedTasks kernel;
   TaskQueue* queues;
-  int64_t threads;
+  int64_t count;
 
-  void operator()(int64_t thread) const {
-    for (int64_t ahead = 0; ahead < min(threads, threshold::tasks_per_thread); ++ahead) {
-      TaskQueue& queue = queues[(thread + ahead) % threads];
-      for (int64_t task = 0; (task = fetch_and_increment(&queue.next)) < queue.end;) kernel(task);
+  void operator()(int64_t own) const {
+    for (int64_t ahead = 0, idle = 0; ahead < count && idle < threshold::tasks_per_thread; ++ahead, ++idle) {
+      TaskQueue& queue = queues[(own + ahead) % count];
+      for (int64_t task = 0; (task = fetch_and_increment(&queue.next)) < queue.end; idle = 0) kernel(task);
     }
   }
 };
@@ -74,13 +75,14 @@ void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t task
                          const ErasedTasks& kernel) {
   // A single task runs inline to save the launch, unless a Kokkos profiling tool is loaded.
   if (tasks == 1 && !Kokkos::Tools::profileLibraryLoaded()) return kernel(0);
-  if (tasks <= runtime.threads || runtime.threads == 1) return dispatch_tasks(runtime, label, tasks, kernel);
-  std::vector<TaskQueue> queues(static_cast<std::size_t>(runtime.threads));
+  const int64_t count = min(tasks, runtime.threads);
+  if (count == 1) return dispatch_tasks(runtime, label, tasks, kernel);
+  std::vector<TaskQueue> queues(static_cast<std::size_t>(count));
   for (int64_t thread = 0; TaskQueue& queue : queues) {
-    queue.next = tasks * thread / runtime.threads;
-    queue.end = tasks * ++thread / runtime.threads;
+    queue.next = tasks * thread / count;
+    queue.end = tasks * ++thread / count;
   }
-  dispatch_tasks(runtime, label, runtime.threads, DrainQueues{kernel, queues.data(), runtime.threads});
+  dispatch_tasks(runtime, label, count, DrainQueues{kernel, queues.data(), count});
 }
 
 void dispatch_host_scan(const Runtime& runtime, const char* label, int64_t items, int64_t cost,

@@ -21,6 +21,13 @@ struct KeyList {
     return reader.read_ahead_from(offset + position * step, step);
   }
 
+  /// The same list, but indices that can be read in place are not checked. The caller must do that.
+  [[nodiscard]] STREW_INLINE KeyList trusted() const {
+    KeyList list = *this;
+    list.reader.are_keys = true;
+    return list;
+  }
+
   /// The keys at these positions, in place or in `buffer`.
   template <class Key>
   [[nodiscard]] STREW_INLINE KeyBlockOf<Key> read(Range positions, Key* buffer) const {

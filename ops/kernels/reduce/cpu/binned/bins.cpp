@@ -12,56 +12,74 @@
 namespace strew::detail {
 namespace {
 
-/// A contribution's bin in the high half, and its key within the bin in the low half.
-using Tag = std::uint32_t;
-constexpr int tag_shift = 16;
-static_assert(threshold::max_bins + threshold::max_hot_keys < 1 << tag_shift);
+static_assert(threshold::max_bin_page <= Bins::cursor_mask &&
+              (threshold::max_bins + threshold::max_hot_keys + 1) * (threshold::max_bin_page + 8) <=
+                  int64_t{1} << (32 - Bins::cursor_bits), "a cursor has 32 bits");
+
+/// A key, or for a hot key or a skipped index, a number beyond the table that lies in its bin.
+using Tag = NarrowKey;
 
 /// Fills one worker's pages.
 struct PageWriter {
+  const Bins& bins;
   WorkerPages pages;
   std::uint16_t* bin_of_page;
-  int64_t page_bytes;
-  int64_t open_stride;
   bool bypass_cache;
   int64_t full_count = 0;
 
-  /// Calls copy(i, place) to store the row of each contribution i.
-  template <class Copy>
-  STREW_INLINE void append(const Tag* tags, int64_t count, int64_t row_bytes, ReadAhead more_keys,
-                           ReadAhead more_rows, const Copy& copy) {
-    std::byte* const open = pages.open;
-    std::uint32_t* const fills = pages.fills;
-    const int64_t stride = open_stride;
-    for_each_reading_ahead(count, more_keys, more_rows, [&](int64_t i) STREW_LAMBDA {
-      const Tag tag = tags[i];
-      const int64_t bin = tag >> tag_shift;
-      const int64_t entry = fills[bin];
-      std::byte* const page = open + bin * stride;
-      reinterpret_cast<std::uint16_t*>(page)[entry] = static_cast<std::uint16_t>(tag);
-      copy(i, page + BinPage::key_bytes + entry * row_bytes);
-      fills[bin] = static_cast<std::uint32_t>(entry + 1);
-      if (unlikely(entry + 1 == BinPage::capacity)) close_page(bin);
-    });
+  void open_page(int64_t bin) const {
+    pages.cursors[bin] = static_cast<std::uint32_t>((bin * bins.open_stride() << Bins::cursor_bits) + Bins::cursor_mask + 1 - bins.capacity);
+  }
+
+  /// Calls copy(i, place) to store the row of each contribution i. `Bytes` is the size of a row in
+  /// a packed source, whose rows `more_rows` prefetches, and else 0.
+  template <int Bytes, class Copy>
+  STREW_INLINE void append(const Tag* tags, int64_t count, ReadAhead more_keys, ReadAhead more_rows, const Copy& copy) {
+    const WorkerPages own = pages;
+    const int bits = bins.bits;
+    const int64_t row_bytes = Bytes > 0 ? Bytes : bins.row_bytes;
+    const auto place = [&](int64_t i) STREW_LAMBDA {
+      const auto tag = static_cast<std::uint32_t>(tags[i]);
+      const int64_t bin = tag >> bits;
+      const std::uint32_t cursor = own.cursors[bin];
+      const int64_t entry = cursor >> Bins::cursor_bits;
+      const std::uint32_t next = cursor + Bins::cursor_mask + 2;
+      own.cursors[bin] = next;
+      own.open_keys[entry] = static_cast<std::uint16_t>(tag);
+      copy(i, own.open_rows + entry * row_bytes);
+      if (unlikely((next & Bins::cursor_mask) == 0)) close_page(bin);
+    };
+    constexpr int64_t group = 8;
+    int64_t i = 0;
+    for (; Bytes > 0 && i + group <= count; i += group) {
+      more_keys.fetch(i);
+      STREW_UNROLL
+      for (int64_t j = 0; j < group; ++j) {
+        if (j % max(cache_line / max(Bytes, 1), 1) == 0) more_rows.fetch(i + j);
+        place(i + j);
+      }
+    }
+    for (; i < count; ++i) place(i);
   }
 
   STREW_NO_INLINE void close_page(int64_t bin) {
-    std::byte* const to = pages.full + full_count * page_bytes;
-    const std::byte* const page = pages.open + bin * open_stride;
-    if (bypass_cache) {
-      stream_bytes(to, page, page_bytes);
-    } else {
-      copy_bytes(to, page, page_bytes);
-    }
+    const auto write = [&](std::byte* to, const void* from, int64_t bytes) {
+      bypass_cache ? stream_bytes(to, from, bytes) : copy_bytes(to, from, bytes);
+    };
+    std::byte* const page = pages.full + full_count * bins.page_bytes();
+    const int64_t entry = bin * bins.open_stride();
+    write(page, pages.open_keys + entry, bins.key_bytes());
+    write(page + bins.key_bytes(), pages.open_rows + entry * bins.row_bytes, bins.capacity * bins.row_bytes);
     bin_of_page[full_count++] = static_cast<std::uint16_t>(bin);
-    pages.fills[bin] = 0;
+    open_page(bin);
   }
 
   /// A counting sort of the full pages.
-  void sort_pages(int64_t bins) const {
-    std::fill_n(pages.bounds, bins + 2, 0);
+  void sort_pages() const {
+    const int64_t bounds = bins.total() + 2;
+    std::fill_n(pages.bounds, bounds, 0);
     for (int64_t page = 0; page < full_count; ++page) ++pages.bounds[bin_of_page[page] + 2];
-    std::partial_sum(pages.bounds, pages.bounds + bins + 2, pages.bounds);
+    std::partial_sum(pages.bounds, pages.bounds + bounds, pages.bounds);
     for (int64_t page = 0; page < full_count; ++page)
       pages.order[pages.bounds[bin_of_page[page] + 1]++] = static_cast<std::uint32_t>(page);
   }
@@ -81,14 +99,14 @@ using AppendBlock = void (*)(PageWriter& writer, const Tag* tags, int64_t count,
 
 template <int Bytes>
 void append_packed(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
-  writer.append(tags, count, Bytes, source.more_keys,
+  writer.append<Bytes>(tags, count, source.more_keys,
                 ReadAhead::of(source.first, Bytes, threshold::read_ahead),
                 [=](int64_t i, std::byte* place) STREW_LAMBDA { copy_bytes(place, source.first + i * Bytes, Bytes); });
 }
 
 template <class W>
 void append_strided(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
-  writer.append(tags, count, source.columns.extent * bytes_of<W>, source.more_keys, source.more_keys,
+  writer.append<0>(tags, count, source.more_keys, source.more_keys,
                 [=](int64_t i, std::byte* place) STREW_LAMBDA {
                   const W* const row = reinterpret_cast<const W*>(source.first) +
                                        (source.offsets != nullptr ? source.offsets[i] : i * source.step);
@@ -125,15 +143,14 @@ struct FillBins {
   bool bypass_cache;
 
   void operator()(int64_t worker) const {
-    PageWriter writer{bins.pages[worker], bins_of_pages + worker * (chunk / BinPage::capacity),
-                      bins.page_bytes(), bins.open_stride(), bypass_cache};
-    std::fill_n(writer.pages.fills, bins.total(), 0);
+    PageWriter writer{bins, bins.pages[worker], bins_of_pages + worker * (chunk / bins.capacity), bypass_cache};
+    for (int64_t bin = 0; bin < bins.total(); ++bin) writer.open_page(bin);
     const KeyList keys = problem.keys_of(slice);
     const bool is_even = source_rows.are_evenly_spaced();
     const int64_t step = problem.list.step.dense;
     keys.for_each_block<NarrowKey>(task_range(worker, chunk, keys.count), [&](Range part, const auto& block) {
-      Tag tags[threshold::key_block];
-      tag(block, part.size(), tags);
+      Tag buffer[threshold::key_block];
+      const Tag* const tags = tags_of(block, part.size(), buffer);
       const int64_t origin = slice.dense + (is_even ? part.first * step : source_rows.origin_of(part.first));
       append(writer, tags, part.size(),
              {static_cast<const std::byte*>(problem.dense) + origin * size_of(problem.dtype),
@@ -142,26 +159,23 @@ struct FillBins {
       return true;
     });
     finish_streaming();
-    writer.sort_pages(bins.total());
+    writer.sort_pages();
   }
 
-  STREW_INLINE void tag(KeyBlockOf<NarrowKey> block, int64_t count, Tag* tags) const {
-    const int bits = bins.bits;
-    const int high_to = bins.are_interleaved ? 0 : tag_shift;
-    for (int64_t i = 0; i < count; ++i) {
-      const auto key = static_cast<Tag>(block.keys[i]);
-      tags[i] = (key >> bits) << high_to | (key & ((1U << bits) - 1)) << (tag_shift - high_to);
-    }
+  STREW_INLINE const Tag* tags_of(KeyBlockOf<NarrowKey> block, int64_t count, Tag* buffer) const {
+    const Tag* tags = block.keys;
     const auto redirect = [&](int64_t bin, const auto& belongs) STREW_LAMBDA {
-      const auto redirected = static_cast<Tag>(bin << tag_shift);
+      const auto redirected = static_cast<Tag>(bin << bins.bits);
+      const Tag* const from = std::exchange(tags, buffer);
       STREW_SIMD
-      for (int64_t i = 0; i < count; ++i) tags[i] = belongs(block.keys[i]) ? redirected : tags[i];
+      for (int64_t i = 0; i < count; ++i) buffer[i] = belongs(from[i]) ? redirected : from[i];
     };
     for (int64_t hot = 0; hot < bins.hot_count; ++hot) {
-      const auto hot_key = static_cast<NarrowKey>(sample.hot_keys[hot]);
-      redirect(bins.ranges + hot, [=](NarrowKey key) STREW_LAMBDA { return key == hot_key; });
+      const auto hot_key = static_cast<Tag>(sample.hot_keys[hot]);
+      redirect(bins.ranges + hot, [=](Tag key) STREW_LAMBDA { return key == hot_key; });
     }
-    if (block.has_skipped) redirect(bins.total() - 1, [](NarrowKey key) STREW_LAMBDA { return key < 0; });
+    if (block.has_skipped) redirect(bins.total() - 1, [](Tag key) STREW_LAMBDA { return key < 0; });
+    return tags;
   }
 };
 
@@ -175,10 +189,7 @@ struct CopyHotPieces {
     const int64_t worker = piece % bins.workers;
     std::byte* to = values + starts[piece] * bins.row_bytes;
     bins.for_each_page(bins.ranges + piece / bins.workers, {worker, worker + 1},
-                       [&](BinPage page, const std::byte* later) {
-                         prefetch_bytes(later + BinPage::key_bytes, page.count * bins.row_bytes);
-                         to = std::copy_n(page.rows(), page.count * bins.row_bytes, to);
-                       });
+                       [&](BinPage page, BinPage /*later*/) { to = std::copy_n(page.rows, page.count * bins.row_bytes, to); });
   }
 };
 
@@ -191,24 +202,28 @@ Bins fill_bins(Runtime& runtime, const ScatterProblem& problem, const StridedLoo
   const int64_t size = int64_t{1} << choice.bin_bits;
   const int64_t workers = choice.workers;
   const Bins bins{.extent = extent,
-                  .ranges = choice.interleaves_bins ? size : divide_up(extent, size),
+                  .ranges = divide_up(extent, size),
                   .bits = choice.bin_bits,
-                  .are_interleaved = choice.interleaves_bins,
+                  
                   .hot_count = sample.hot_count,
                   .row_bytes = problem.columns.extent * size_of(problem.dtype),
-                  .workers = workers,
+                  .capacity = choice.bin_page,
+ .workers = workers,
                   .pages = workspace.take<WorkerPages>(workers)};
-  const int64_t chunk = round_up(divide_up(problem.list.extent, workers), BinPage::capacity);
-  const int64_t pages = chunk / BinPage::capacity;
-  const int64_t open_bytes = bins.total() * bins.open_stride();
+  const int64_t chunk = round_up(divide_up(problem.list.extent, workers), bins.capacity);
+  const int64_t pages = chunk / bins.capacity;
+  const int64_t entries = round_up(bins.total() * bins.open_stride(), cache_line);
+  const int64_t key_bytes = entries * bytes_of<std::uint16_t>;
+  const int64_t open_bytes = key_bytes + entries * bins.row_bytes;
   const int64_t bytes = private_stride<std::byte>(open_bytes + pages * bins.page_bytes());
   const int64_t numbers = private_stride<std::uint32_t>(2 * bins.total() + 2 + pages);
   auto* const all_bytes = workspace.take<std::byte>(workers * bytes);
   auto* const all_numbers = workspace.take<std::uint32_t>(workers * numbers);
   for (int64_t worker = 0; worker < workers; ++worker) {
     std::byte* const open = all_bytes + worker * bytes;
-    std::uint32_t* const fills = all_numbers + worker * numbers;
-    bins.pages[worker] = {open + open_bytes, open, fills, fills + bins.total(), fills + bins.total() + pages};
+    std::uint32_t* const cursors = all_numbers + worker * numbers;
+    bins.pages[worker] = {open + open_bytes, reinterpret_cast<std::uint16_t*>(open), open + key_bytes,
+                          cursors, cursors + bins.total(), cursors + bins.total() + pages};
   }
   launch(runtime, "strew::bin", workers,
          FillBins{problem, slice, bins, sample, {workspace, list}, append_block_for(problem, list), chunk,
@@ -229,7 +244,7 @@ HotValues collect_hot_values(Runtime& runtime, const Bins& bins, const Sample& s
       const WorkerPages& pages = bins.pages[worker];
       const int64_t bin = bins.ranges + hot;
       starts[hot * bins.workers + worker] = groups.members;
-      groups.members += (pages.bounds[bin + 1] - pages.bounds[bin]) * BinPage::capacity + pages.fills[bin];
+      groups.members += (pages.bounds[bin + 1] - pages.bounds[bin]) * bins.capacity + bins.open_count(worker, bin);
     }
   }
   groups.begin.set(groups.count, groups.members);

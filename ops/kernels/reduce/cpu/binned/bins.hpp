@@ -10,72 +10,69 @@
 
 namespace strew::detail {
 
-/// Up to `capacity` contributions: their keys within the bin, and then their rows.
+/// Contributions to one bin. In a full page, the rows follow the keys.
 struct BinPage {
-  static constexpr int64_t capacity = threshold::bin_page;
-  static constexpr int64_t key_bytes = capacity * bytes_of<std::uint16_t>;
-
-  const std::byte* start = nullptr;
+  const std::uint16_t* keys = nullptr;
+  const std::byte* rows = nullptr;
   int64_t count = 0;
-
-  [[nodiscard]] const std::uint16_t* keys() const { return reinterpret_cast<const std::uint16_t*>(start); }
-  [[nodiscard]] const std::byte* rows() const { return start + key_bytes; }
 };
 
 /// One worker's pages.
 struct WorkerPages {
-  std::byte* full;        ///< in the order in which they filled up
-  std::byte* open;        ///< [bin], `Bins::open_stride` apart
-  std::uint32_t* fills;   ///< [bin]: the contributions in the open page
-  std::uint32_t* order;   ///< the numbers of the full pages, sorted by bin
-  std::uint32_t* bounds;  ///< [bin]: where it starts in `order`
-};
-
-/// The destinations of a bin: `count` rows, `stride` apart.
-struct BinRows {
-  int64_t first;
-  int64_t stride;
-  int64_t count;
+  std::byte* full;  ///< in the order in which they filled up
+  // The open pages: [bin][entry], where the bins lie `Bins::open_stride` entries apart.
+  std::uint16_t* open_keys;
+  std::byte* open_rows;
+  std::uint32_t* cursors;  ///< [bin]: see `Bins::cursor_bits`
+  std::uint32_t* order;    ///< the numbers of the full pages, sorted by bin
+  std::uint32_t* bounds;   ///< [bin]: where it starts in `order`
 };
 
 /// The first `ranges` bins cover the destinations. After them comes one bin for each hot key, that
 /// is, each key that the sample found to be very frequent, and then one for skipped indices.
 struct Bins {
+  /// A cursor's high bits are the next free entry of the open pages. These low bits count up, and
+  /// reach 0 when the page is full. So one addition moves on and tests.
+  static constexpr int cursor_bits = 10;
+  static constexpr std::uint32_t cursor_mask = (1U << cursor_bits) - 1;
+
   int64_t extent;
   int64_t ranges;
-  /// Either a bin has 2^bits consecutive rows, or there are 2^bits bins that take rows in turn.
-  int bits;
-  bool are_interleaved;
+  int bits;  ///< a bin has 2^bits consecutive rows
   int64_t hot_count;
   int64_t row_bytes;
+  int64_t capacity;  ///< of a page
   int64_t workers;
   WorkerPages* pages = nullptr;  ///< [worker]
 
   [[nodiscard]] int64_t total() const { return ranges + hot_count + 1; }
-  [[nodiscard]] int64_t page_bytes() const { return BinPage::key_bytes + BinPage::capacity * row_bytes; }
-  /// An odd number of cache lines, so that the open pages spread over all sets of the cache.
-  [[nodiscard]] int64_t open_stride() const { return round_up(page_bytes(), cache_line) | cache_line; }
-
-  [[nodiscard]] BinRows rows_of(int64_t bin) const {
-    if (are_interleaved) return {bin, ranges, divide_up(extent - bin, ranges)};
-    return {bin << bits, 1, task_range(bin, int64_t{1} << bits, extent).size()};
+  [[nodiscard]] int64_t key_bytes() const { return capacity * bytes_of<std::uint16_t>; }
+  [[nodiscard]] int64_t page_bytes() const { return key_bytes() + capacity * row_bytes; }
+  /// Not a power of two, so that the open pages spread over all sets of the cache.
+  [[nodiscard]] int64_t open_stride() const { return capacity + 8; }
+  [[nodiscard]] int64_t open_count(int64_t worker, int64_t bin) const {
+    return (pages[worker].cursors[bin] >> cursor_bits) - bin * open_stride();
   }
 
+  [[nodiscard]] Range rows_of(int64_t bin) const { return task_range(bin, int64_t{1} << bits, extent); }
+  /// A page has the low 16 bits of each key. These are the ones of the bin's first row.
+  [[nodiscard]] int64_t first_page_key(int64_t bin) const { return (bin << bits) & UINT16_MAX; }
+
   /// Calls visit(page, later) for the pages of a bin that some workers filled, in order. `later` is
-  /// the start of a page that will be visited soon, for `visit` to prefetch.
+  /// a page that will be visited soon, for `visit` to prefetch.
   template <class Visit>
   STREW_INLINE void for_each_page(int64_t bin, Range of_workers, const Visit& visit) const {
-    Cursor next{*this, bin, of_workers};
-    Cursor later = next;
-    for (int i = 0; i < threshold::prefetch_pages; ++i) later.take();
-    for (BinPage page = next.take(); page.start != nullptr; page = next.take()) {
+    PageWalk next{*this, bin, of_workers};
+    PageWalk later = next;
+    for (int i = 0; i < divide_up(threshold::read_ahead_bytes, page_bytes()); ++i) later.take();
+    for (BinPage page = next.take(); page.keys != nullptr; page = next.take()) {
       const BinPage soon = later.take();
-      if (page.count > 0) visit(page, soon.start != nullptr ? soon.start : page.start);
+      if (page.count > 0) visit(page, soon.keys != nullptr ? soon : page);
     }
   }
 
  private:
-  struct Cursor {
+  struct PageWalk {
     const Bins& bins;
     int64_t bin;
     Range workers;
@@ -84,11 +81,13 @@ struct Bins {
     STREW_INLINE BinPage take() {
       if (workers.size() == 0) return {};
       const WorkerPages& of = bins.pages[workers.first];
-      if (const int64_t at = of.bounds[bin] + taken++; at < of.bounds[bin + 1])
-        return {of.full + of.order[at] * bins.page_bytes(), BinPage::capacity};
-      ++workers.first;
+      if (const int64_t at = of.bounds[bin] + taken++; at < of.bounds[bin + 1]) {
+        const std::byte* const start = of.full + of.order[at] * bins.page_bytes();
+        return {reinterpret_cast<const std::uint16_t*>(start), start + bins.key_bytes(), bins.capacity};
+      }
       taken = 0;
-      return {of.open + bin * bins.open_stride(), of.fills[bin]};
+      const int64_t entry = bin * bins.open_stride();
+      return {of.open_keys + entry, of.open_rows + entry * bins.row_bytes, bins.open_count(workers.first++, bin)};
     }
   };
 };

@@ -36,19 +36,21 @@ struct FoldScalars {
   AccumulatorPool<R> pool;
 
   STREW_NO_INLINE void operator()(int64_t worker, int64_t bin) const {
-    const BinRows rows = bins.rows_of(bin);
+    const Range rows = bins.rows_of(bin);
+    const int64_t first_key = bins.first_page_key(bin);
     StreamingAccumulator<R> accumulators =
         pool.open(worker, static_cast<Value*>(problem.table) + rows.first * problem.key_stride,
-                  rows.stride * problem.key_stride, rows.count, problem.own);
-    bins.for_each_page(bin, {0, bins.workers}, [&](BinPage page, const std::byte* later) STREW_LAMBDA {
-      const std::uint16_t* const keys = page.keys();
-      const auto* const values = reinterpret_cast<const Value*>(page.rows());
-      const auto add = [&](int64_t i) STREW_LAMBDA { accumulators.add(keys[i], values[i]); };
+                  problem.key_stride, rows.size(), problem.own);
+    bins.for_each_page(bin, {0, bins.workers}, [&](BinPage page, BinPage later) STREW_LAMBDA {
+      const std::uint16_t* const keys = page.keys;
+      const auto* const values = reinterpret_cast<const Value*>(page.rows);
+      const auto add = [&](int64_t i) STREW_LAMBDA { accumulators.add(keys[i] - first_key, values[i]); };
       if constexpr (R::has_fast_kernels) {
-        for_each_reading_ahead(page.count, ReadAhead::of(later, sizeof *keys, 0),
-                               ReadAhead::of(later + BinPage::key_bytes, sizeof *values, 0), add);
+        for_each_reading_ahead(page.count, ReadAhead::of(later.keys, sizeof *keys, 0),
+                               ReadAhead::of(later.rows, sizeof *values, 0), add);
       } else {
-        prefetch_bytes(later, bins.page_bytes());
+        prefetch(later.keys);
+ prefetch(later.rows);
         for (int64_t i = 0; i < page.count; ++i) add(i);
       }
     });
@@ -58,7 +60,7 @@ struct FoldScalars {
 
 void fold_scalars(Runtime& runtime, const ScatterProblem& problem, const Bins& bins) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
-    launch_bins(runtime, bins, FoldScalars<decltype(reducer)>{problem, bins, {runtime.workspace, reducer, bins.workers, bins.rows_of(0).count}});
+    launch_bins(runtime, bins, FoldScalars<decltype(reducer)>{problem, bins, {runtime.workspace, reducer, bins.workers, bins.rows_of(0).size()}});
   });
 }
 
@@ -68,30 +70,31 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
   const int64_t element_bytes = size_of(problem.dtype);
   OwnerSetup setup{row_update(problem.dtype, problem.reduce, {width, width, width}, 0), element_bytes, true, {workspace, {}}};
   if (has_runs) setup.pool = LogPool(workspace, 1, bins.ranges, problem.list.extent, bins.row_bytes);
-  const int64_t most_rows = bins.rows_of(0).count;
+  const int64_t most_rows = bins.rows_of(0).size();
   const int64_t scratch_bytes = private_stride<std::byte>(most_rows * (bins.row_bytes + 1));
   auto* const scratch = workspace.take<std::byte>(bins.workers * scratch_bytes);
 
   launch_bins(runtime, bins, [&](int64_t worker, int64_t bin) {
-    const BinRows rows = bins.rows_of(bin);
+    const Range rows = bins.rows_of(bin);
     std::byte* const copy = scratch + worker * scratch_bytes;
     const StridedRows own{copy, width, 1};
     const StridedRows table{static_cast<std::byte*>(problem.table) + rows.first * problem.key_stride * element_bytes,
-                            rows.stride * problem.key_stride, problem.columns.step.table};
-    copy_rows(own, table, rows.count, width, element_bytes);
+                            problem.key_stride, problem.columns.step.table};
+    copy_rows(own, table, rows.size(), width, element_bytes);
     auto* const lengths = has_runs ? reinterpret_cast<std::uint8_t*>(copy + most_rows * bins.row_bytes) : nullptr;
-    if (has_runs) std::fill_n(lengths, rows.count, 1);  // the own value
+    if (has_runs) std::fill_n(lengths, rows.size(), 1);  // the own value
 
+    const auto first_key = static_cast<NarrowKey>(bins.first_page_key(bin));
     JointSlices slices{1, {copy}, {}};
     RowOwner owner(setup, slices, lengths);
-    bins.for_each_page(bin, {0, bins.workers}, [&](BinPage page, const std::byte* later) {
-      NarrowKey keys[BinPage::capacity];
-      std::copy_n(page.keys(), page.count, keys);
-      slices.source[0] = page.rows();
-      owner.add({0, keys, nullptr, page.count, ReadAhead::of(later, sizeof *page.keys(), 0), later - page.start}, has_runs);
+    bins.for_each_page(bin, {0, bins.workers}, [&](BinPage page, BinPage later) {
+      NarrowKey keys[threshold::max_bin_page];
+      for (int64_t i = 0; i < page.count; ++i) keys[i] = page.keys[i] - first_key;
+      slices.source[0] = page.rows;
+      owner.add({0, keys, nullptr, page.count, ReadAhead::of(later.keys, sizeof *page.keys, 0), later.rows - page.rows});
     });
     owner.finish();
-    copy_rows(table, own, rows.count, width, element_bytes);
+    copy_rows(table, own, rows.size(), width, element_bytes);
   });
 }
 

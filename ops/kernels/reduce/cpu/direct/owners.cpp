@@ -46,9 +46,7 @@ struct SurveyStretches {
   /// The span checks the indices too, so they are first read as if they were known to be keys.
   [[nodiscard]] STREW_INLINE KeySpan span_of(Range part) const {
     NarrowKey buffer[threshold::key_block];
-    KeyList trusted = keys;
-    trusted.reader.are_keys = true;
-    const NarrowKey* const read = trusted.read(part, buffer).keys;
+    const NarrowKey* const read = keys.trusted().read(part, buffer).keys;
     const KeySpan span = KeySpan::of(read, part.size(), narrow);
     if (read != buffer && span.whole().lies_in({0, keys.reader.extent})) return span;
     raise_flag(has_converted);
@@ -99,6 +97,67 @@ Survey survey_keys(Runtime& runtime, const KeyList& keys, int64_t owners) {
       runtime.scratch_zero<int>()};
   launch(runtime, label, divide_up(stretches, kernel.grain), kernel);
   return {kernel.blocks, kernel.stretches, runtime.fetch(kernel.has_converted) == 0};
+}
+
+SegmentReader::Overlap SegmentReader::overlap_of_block() const {
+  if (survey_.blocks == nullptr) return rows_.size() == keys_.reader.extent ? Overlap::all : Overlap::some;
+  const KeySpan& span = survey_.blocks[position_ / threshold::key_block];
+  if (span.whole().lies_in(rows_)) return Overlap::all;
+  return span.meets(rows_) ? Overlap::some : Overlap::none;
+}
+
+Segment SegmentReader::next() {
+  while (position_ < keys_.count) {
+    if (survey_.blocks != nullptr && !survey_.stretches[position_ / segment_reach].meets(rows_)) {
+      position_ = round_up(position_ + 1, segment_reach);
+      continue;
+    }
+    Segment segment = overlap_of_block() == Overlap::all ? read_whole() : Segment{};
+    if (segment.count == 0) segment = read_picked();
+    if (segment.count > 0) return segment;
+  }
+  return {};
+}
+
+/// Takes blocks while they are all the owner's. It is empty if one has a skipped index.
+Segment SegmentReader::read_whole() {
+  const int64_t first = position_;
+  do {
+    position_ = block().last;
+  } while (position_ < min(first + segment_capacity, keys_.count) && overlap_of_block() == Overlap::all);
+  const KeyBlockOf<NarrowKey> read = keys_.read({first, position_}, kept_);
+  if (read.has_skipped) {
+    position_ = first;
+    return {};
+  }
+  return {first, read.keys, nullptr, position_ - first, keys_.read_ahead_from(position_)};
+}
+
+/// The picks of several blocks form one segment, or an owner of few would mostly start loops.
+Segment SegmentReader::read_picked() {
+  Segment picked{position_, kept_, picks_, 0, ReadAhead::of(kept_, 0, 0)};
+  const int64_t end = min(position_ + segment_reach, keys_.count);
+  for (; position_ < end && picked.count + threshold::key_block <= segment_capacity; position_ = block().last) {
+    const Overlap overlap = overlap_of_block();
+    if (overlap == Overlap::all && position_ > picked.first && survey_.blocks != nullptr) break;
+    if (overlap != Overlap::none) filter_block(picked);
+  }
+  return picked;
+}
+
+/// The filter checks the indices too, so they are first read as if they were known to be keys.
+void SegmentReader::filter_block(Segment& picked) {
+  const Range part = block();
+  NarrowKey buffer[threshold::key_block];
+  for (KeyList keys = keys_.trusted();; keys = keys_) {
+    const NarrowKey* const read = keys.read(part, buffer).keys;
+    const Filtered filtered =
+        filter_in_range(read, part.size(), rows_, static_cast<std::int32_t>(part.first - picked.first),
+                        keys.read_ahead_from(part.last), kept_ + picked.count, picks_ + picked.count);
+    if (read != buffer && filtered.greatest >= keys.reader.extent) continue;
+    picked.count += filtered.kept;
+    return;
+  }
 }
 
 }  // namespace strew::detail

@@ -25,46 +25,32 @@ struct Survey {
 /// Also checks every index.
 Survey survey_keys(Runtime& runtime, const KeyList& keys, int64_t owners);
 
-/// Calls visit(segment) for the contributions to `rows`, in order. Skipped and bad indices name no
-/// row.
-template <class Visit>
-STREW_INLINE void for_each_segment(KeyList keys, const Survey& survey, Range rows,
-                                   const Visit& visit) {
-  constexpr int64_t block = threshold::key_block;
-  keys.reader.are_keys |= survey.are_keys;
-  const bool owns_all = rows.size() == keys.reader.extent;
-  NarrowKey buffer[block];
-  NarrowKey kept[segment_capacity + filter_padding];
-  std::int32_t picks[segment_capacity + filter_padding];
-
-  // The picks of several blocks form one segment, or an owner of few would mostly start loops.
-  Segment picked{0, kept, picks, 0, ReadAhead::of(kept, 0, 0)};
-  const auto flush = [&]() STREW_LAMBDA {
-    if (picked.count > 0) visit(picked);
-    picked.count = 0;
-  };
-  for (int64_t start = 0; start < keys.count; start += segment_reach) {
-    if (survey.blocks != nullptr && !survey.stretches[start / segment_reach].meets(rows)) continue;
-    const int64_t end = min(start + segment_reach, keys.count);
-    picked.first = start;
-    for (int64_t first = start; first < end; first += block) {
-      const KeySpan* const span = survey.blocks != nullptr ? survey.blocks + first / block : nullptr;
-      if (span != nullptr && !span->meets(rows)) continue;
-      const Range part{first, min(first + block, end)};
-      const KeyBlockOf<NarrowKey> read = keys.read(part, buffer);
-      const ReadAhead more = keys.read_ahead_from(first + block);
-      if (span != nullptr ? span->whole().lies_in(rows) : owns_all && !read.has_skipped) {
-        flush();
-        visit(Segment{first, read.keys, nullptr, part.size(), more});
-        continue;
-      }
-      picked.count +=
-          filter_in_range(read.keys, part.size(), rows, static_cast<std::int32_t>(first - start),
-                          more, kept + picked.count, picks + picked.count);
-      if (picked.count + block > segment_capacity) flush();
-    }
-    flush();
+/// Cuts the contributions to one owner's rows into segments, in order. Skipped and bad indices name
+/// no row.
+class SegmentReader {
+ public:
+  SegmentReader(const KeyList& keys, const Survey& survey, Range rows) : keys_(keys), survey_(survey), rows_(rows) {
+    keys_.reader.are_keys |= survey.are_keys;
   }
-}
+
+  /// The segment is valid until the next call, and is empty at the end.
+  Segment next();
+
+ private:
+  enum class Overlap : std::uint8_t { none, some, all };
+
+  [[nodiscard]] Overlap overlap_of_block() const;
+  [[nodiscard]] Range block() const { return {position_, min(position_ + threshold::key_block, keys_.count)}; }
+  Segment read_whole();
+  Segment read_picked();
+  void filter_block(Segment& picked);
+
+  KeyList keys_;
+  Survey survey_;
+  Range rows_;
+  int64_t position_ = 0;
+  NarrowKey kept_[segment_capacity + filter_padding];
+  std::int32_t picks_[segment_capacity + filter_padding];
+};
 
 }  // namespace strew::detail

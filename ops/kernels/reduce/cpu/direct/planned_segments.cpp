@@ -19,7 +19,7 @@ class SegmentPacker {
  public:
   explicit SegmentPacker(OwnedSegments& packed) : packed_(packed) {}
 
-  void pack(const Segment& segment, bool ends_run) {
+  void pack(const Segment& segment) {
     const int64_t count = segment.count;
     const KeyInterval keys = interval_from(0, segment.keys, count);
     const bool has_high_halves = keys.high - keys.low > UINT16_MAX;
@@ -37,8 +37,7 @@ class SegmentPacker {
     if (has_high_halves) append(segment.keys, keys.low, 16);
     if (has_picks) append(segment.picks, first_pick, 0);
     packed_.segments.push_back({segment.first + first_pick, place_of(words, end), keys.low,
-                                static_cast<std::uint16_t>(count), has_high_halves, has_picks,
-                                ends_run});
+                                static_cast<std::uint16_t>(count), has_high_halves, has_picks});
   }
 
  private:
@@ -64,7 +63,6 @@ struct PlanOwner {
   KeyList keys;
   Survey survey;
   const int64_t* first_rows;
-  bool has_runs;
   OwnedSegments* owners;
   int* is_out_of_memory;
 
@@ -79,19 +77,8 @@ struct PlanOwner {
   void plan(Range rows, OwnedSegments& packed) const {
     packed.rows = rows;
     SegmentPacker packer(packed);
-    std::vector<std::uint8_t> lengths(static_cast<std::size_t>(has_runs ? rows.size() : 0), 1);
-    for_each_segment(keys, survey, rows, [&](Segment rest) {
-      while (rest.count > 0) {
-        Segment part = rest;
-        bool ends_run = false;
-        if (has_runs) {
-          for (part.count = 0; part.count < rest.count && !ends_run; ++part.count)
-            ends_run = ++lengths[static_cast<std::size_t>(rest.keys[part.count] - rows.first)] == 0;
-        }
-        packer.pack(part, ends_run);
-        rest = rest.after(part.count);
-      }
-    });
+    SegmentReader reader(keys, survey, rows);
+    for (Segment segment; (segment = reader.next()).count > 0;) packer.pack(segment);
     packed.segments.shrink_to_fit();
     packed.words.shrink_to_fit();
   }
@@ -99,45 +86,44 @@ struct PlanOwner {
 
 }  // namespace
 
-void OwnedSegments::replay(RowOwner& owner, bool has_runs) const {
+void OwnedSegments::replay(RowOwner& owner) const {
   NarrowKey keys[segment_capacity];
   std::int32_t picks[segment_capacity];
   for (const Packed& packed : segments) {
     const int64_t count = packed.count;
     const NarrowKey least = packed.least_key;
-    const std::uint16_t* word = words.data() + packed.words;
-    for (int64_t i = 0; i < count; ++i) keys[i] = least + word[i];
-    word += count;
-    if (packed.has_high_halves) {
-      for (int64_t i = 0; i < count; ++i) keys[i] += word[i] << 16;
-      word += count;
-    }
-    if (packed.has_picks) {
-      std::copy_n(word, count, picks);
-      word += count;
-    }
-    const ReadAhead more = ReadAhead::of(word, packed.has_picks ? 4 : 2, threshold::read_ahead);
-    owner.add({packed.first, keys, packed.has_picks ? picks : nullptr, count, more}, false);
-    if (packed.ends_run && has_runs) owner.end_run(keys[count - 1]);
+    const std::uint16_t* const low = words.data() + packed.words;
+    const std::uint16_t* const high = low + count;
+    const std::uint16_t* const picked = packed.has_high_halves ? high + count : high;
+    const ReadAhead more = ReadAhead::of(picked + (packed.has_picks ? count : 0), packed.has_picks ? 4 : 2, 0);
+    if (!packed.has_high_halves && owner.try_to_add({packed.first, low, packed.has_picks ? picked : nullptr, count, more}, least))
+      continue;
+    for (int64_t i = 0; i < count; ++i) keys[i] = least + low[i];
+    for (int64_t i = 0; packed.has_high_halves && i < count; ++i) keys[i] += high[i] << 16;
+    if (packed.has_picks) std::copy_n(picked, count, picks);
+    owner.add({packed.first, keys, packed.has_picks ? picks : nullptr, count, more});
   }
 }
 
-std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, const KeyList& keys, const Groups& groups) {
-  if (keys.count < threshold::sampled_count || groups.members == 0) return nullptr;
-  const bool has_runs = groups.may_have_group_of(run_length);
+std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys, const Groups& groups) {
+  if (keys.count < threshold::sampled_count || groups.members == 0 || keys.reader.extent > INT32_MAX) return nullptr;
+  const auto planned = std::make_shared<PlannedSegments>();
+  bool has_runs = groups.may_have_group_of(run_length);
+  const bool is_sorted = groups.order.data == nullptr;
+  if (has_runs && !is_sorted && groups.members >= groups.count * threshold::numbered_mean_list && keys.count <= INT32_MAX) {
+    keys = plan_runs(runtime, groups, keys.count, planned->runs);
+    has_runs = false;
+  }
   Features features{.count = keys.count, .extent = keys.reader.extent, .may_need_runs = has_runs, .has_long_list = has_runs};
   describe_sample(sample_keys(runtime, keys), features);
+  features.looks_sorted = is_sorted;
   const int64_t owners = planned_owners(features, runtime.device);
   if (owners == 0) return nullptr;
 
-  const auto planned = std::make_shared<PlannedSegments>();
+  planned->spread = features.spread;
   planned->owners.resize(static_cast<std::size_t>(owners));
-  const PlanOwner kernel{keys,
-                         survey_keys(runtime, keys, owners),
-                         balanced_row_ranges(runtime, keys, owners),
-                         has_runs,
-                         planned->owners.data(),
-                         runtime.scratch_zero<int>()};
+  const PlanOwner kernel{keys, survey_keys(runtime, keys, owners), balanced_row_ranges(runtime, keys, owners),
+                         planned->owners.data(), runtime.scratch_zero<int>()};
   launch(runtime, "strew::plan_segments", owners, kernel);
   if (runtime.fetch(kernel.is_out_of_memory) != 0)
     throw ResourceError("out of memory: could not store the segments of a plan");

@@ -1,13 +1,14 @@
 #pragma once
 
-// What a plan keeps for the strategy `direct`: each owner's segments, filtered already, and cut
-// where a run ends. Using them needs no check, no filter and no counter, and reads half the bytes
+// What a plan keeps for the strategy `direct`: each owner's segments, filtered already.
+// Using them needs no check and no filter, and reads half the bytes
 // of 32-bit indices or, where a stencil repeats, next to none.
 
 #include <vector>
 
 #include "framework/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
+#include "ops/kernels/reduce/cpu/direct/planned_runs.hpp"
 #include "ops/kernels/reduce/cpu/direct/row_owner.hpp"
 
 namespace strew::detail {
@@ -21,13 +22,12 @@ class OwnedSegments {
     int64_t words;
     NarrowKey least_key;
     std::uint16_t count;
-    bool has_high_halves : 1;
-    bool has_picks : 1;
-    bool ends_run : 1;  ///< its last contribution fills a run, if the list has an own value
+    bool has_high_halves;
+    bool has_picks;
   };
 
-  /// Adds all segments to the owner, and ends the runs if `has_runs`.
-  void replay(RowOwner& owner, bool has_runs) const;
+  /// Adds all segments to the owner.
+  void replay(RowOwner& owner) const;
 
   Range rows;
   std::vector<Packed> segments;
@@ -36,10 +36,12 @@ class OwnedSegments {
 
 struct PlannedSegments {
   std::vector<OwnedSegments> owners;
+  PlannedRuns runs;  ///< if there are any, the segments' keys are their numbers
+  double spread = 1;  ///< of these keys, as in Sample
 };
 
 /// Returns null if `direct` would not use them. Each owner's are made, and so first touched, by the
 /// thread that will read them.
-std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, const KeyList& keys, const Groups& groups);
+std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys, const Groups& groups);
 
 }  // namespace strew::detail

@@ -70,28 +70,19 @@ struct UpdateInPlace {
 
     std::uint8_t* const counts = lengths != nullptr ? lengths + worker * lengths_per_worker() + number * gap : nullptr;
     RowOwner owner(setup, slices, counts);
+    if (counts != nullptr) std::fill(counts + rows.first, counts + rows.last, 1);  // the own value
     if (planned != nullptr) {
-      planned->replay(owner, choice.has_runs);
+      planned->replay(owner);
     } else {
-      if (counts != nullptr) std::fill(counts + rows.first, counts + rows.last, 1);  // the own value
-      for_each_segment(keys, known.survey, rows,
-                       [&](const Segment& segment) { owner.add(segment, counts != nullptr); });
+      SegmentReader reader(keys, known.survey, rows);
+      for (Segment segment; (segment = reader.next()).count > 0;) owner.add(segment);
     }
     owner.finish();
     for_each_copy([&](StridedRows own, StridedRows table) { copy(table, own); });
   }
 };
 
-}  // namespace
-
-void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& list,
-                   const KnownKeys& known, const Choice& choice) {
-  // The columns of a row that is not contiguous are slices that share their indices.
-  if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
-    problem.slices.push(std::exchange(problem.columns, {}));
-  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 && has_short_lists(problem))
-    return update_short_lists(runtime, problem, divide_up(choice.grain, problem.list.extent));
-
+void update_in_place(Runtime& runtime, const ScatterProblem& problem, const StridedLoop& list, const KnownKeys& known, const Choice& choice) {
   Workspace& workspace = runtime.workspace;
   const int64_t width = problem.columns.extent;
   const RowShape rows{width, choice.copies_rows ? width : problem.key_stride, list.rank > 1 ? 1 : problem.list.step.dense};
@@ -112,11 +103,29 @@ void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& 
   if (choice.has_runs) {
     kernel.setup.pool = LogPool(workspace, workers * passes, kernel.owners, problem.list.extent,
                                 kernel.joint * rows.width * kernel.setup.element_bytes);
-    // A plan knows where runs end, so only its log may need counting.
-    if (known.planned == nullptr || known.longest / run_length * 2 + 2 >= run_length)
       kernel.lengths = workspace.take<std::uint8_t>(workers * kernel.lengths_per_worker());
   }
   launch(runtime, "strew::update_in_place", workers * kernel.owners, kernel);
+}
+
+}  // namespace
+
+void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& list,
+                   const KnownKeys& known, const Choice& choice) {
+  // The columns of a row that is not contiguous are slices that share their indices.
+  if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
+    problem.slices.push(std::exchange(problem.columns, {}));
+  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 && has_short_lists(problem))
+    return update_short_lists(runtime, problem, divide_up(choice.grain, problem.list.extent));
+
+  if (known.planned == nullptr || known.planned->runs.count == 0) return update_in_place(runtime, problem, list, known, choice);
+
+  const PlannedRuns& runs = known.planned->runs;
+  const ScatterProblem by_runs = start_runs(runtime, problem, runs);
+  Choice of_short_lists = choice;
+  of_short_lists.has_runs = of_short_lists.copies_rows = false;
+  update_in_place(runtime, by_runs, list, known, of_short_lists);
+  join_runs(runtime, problem, by_runs, runs);
 }
 
 }  // namespace strew::detail

@@ -13,7 +13,6 @@ namespace strew::detail {
 struct KnownKeys {
   Survey survey{};
   const PlannedSegments* planned = nullptr;  ///< if set, the indices are not read at all
-  int64_t longest = INT64_MAX;               ///< a bound on the contributions to one row
 };
 
 /// `list` maps a position to its row of the source. It skips bad indices.

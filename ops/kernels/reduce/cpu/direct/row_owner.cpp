@@ -28,21 +28,26 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width, i
   });
 }
 
-bool RowOwner::suits_streaming(const RowUpdate& update, const Segment& segment) const {
-  const RowShape& rows = update.rows;
-  if (update.streaming == nullptr || rows.table_step != rows.width || rows.source_step != rows.width)
-    return false;
-  const int64_t last = segment.count - 1;
-  if (segment.picks != nullptr && setup_.source_rows.are_evenly_spaced() &&
-      segment.picks[last] - segment.picks[0] > last * threshold::sparse_picks) {
-    return false;
-  }
+template <class Number>
+STREW_INLINE bool RowOwner::suits_streaming(const RowShape& rows, const SegmentOf<Number>& segment) const {
+  if (rows.table_step != rows.width || rows.source_step != rows.width) return false;
+  if (setup_.source_rows.are_evenly_spaced() && segment.is_sparser_than(threshold::sparse_picks)) return false;
   return setup_.is_cached || rows_look_close(segment.keys, segment.count, rows.width * setup_.element_bytes);
 }
 
-void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, Segment segment,
-                     bool counts) {
-  const bool streams = suits_streaming(update, segment);
+bool RowOwner::try_to_add(const PackedSegment& segment, NarrowKey least_key) {
+  const RowUpdate& update = setup_.update;
+  if (update.packed == nullptr || lengths_ != nullptr || !setup_.source_rows.are_evenly_spaced() || !suits_streaming(update.rows, segment))
+    return false;
+  const int64_t row_bytes = update.rows.width * setup_.element_bytes;
+  for (int64_t slice = 0; slice < slices_.count; ++slice) {
+    update.packed(update, slices_.table[slice] + least_key * row_bytes, slices_.source[slice] + segment.first * row_bytes, segment);
+  }
+  return true;
+}
+
+void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, Segment segment) {
+  const bool streams = update.streaming != nullptr && suits_streaming(update.rows, segment);
   const RowUpdate::Loop loop = streams ? update.streaming : update.prefetching;
   if (!streams && segment.picks == nullptr) segment.picks = every_position.data();
   while (segment.count > 0) {
@@ -51,16 +56,16 @@ void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, S
     Segment taken = segment;
     for (int64_t slice = 0; slice < slices_.count; ++slice) {
       taken.count = loop(update, slices_.table[slice], sources[slice] + offset, taken,
-                         counts && slice == 0 ? lengths_ : nullptr);
+                         slice == 0 ? lengths_ : nullptr);
     }
     const NarrowKey last = segment.keys[taken.count - 1];
-    if (counts && lengths_[last] == 0) end_run(last);
+    if (lengths_ != nullptr && lengths_[last] == 0) end_run(last);
     segment = segment.after(taken.count);
   }
 }
 
-void RowOwner::add(const Segment& segment, bool counts) {
-  if (setup_.source_rows.are_evenly_spaced()) return apply(setup_.update, slices_.source, segment, counts);
+void RowOwner::add(const Segment& segment) {
+  if (setup_.source_rows.are_evenly_spaced()) return apply(setup_.update, slices_.source, segment);
   const std::int32_t* const offsets = setup_.source_rows.offsets_from(segment.first);
   std::int32_t picked[segment_capacity];
   for (int64_t i = 0; segment.picks != nullptr && i < segment.count; ++i)
@@ -68,7 +73,7 @@ void RowOwner::add(const Segment& segment, bool counts) {
   Segment located = segment;
   located.first = setup_.source_rows.origin_of(segment.first);
   located.picks = segment.picks != nullptr ? picked : offsets;
-  apply(setup_.update, slices_.source, located, counts);
+  apply(setup_.update, slices_.source, located);
 }
 
 void RowOwner::end_run(NarrowKey key) {
@@ -95,7 +100,7 @@ void RowOwner::finish() {
     for (int64_t entry = 0, full_runs = log_.count; entry < full_runs; ++entry) {
       const NarrowKey key = page->keys[entry % LogPage::capacity];
       end_run(key);
-      if (lengths_ != nullptr) lengths_[key] = 0;
+      lengths_[key] = 0;
       if ((entry + 1) % LogPage::capacity == 0) page = page->next;
     }
     RowUpdate from_log = setup_.update;
@@ -104,8 +109,7 @@ void RowOwner::finish() {
       const std::byte* sources[threshold::joint_slices];
       for (int64_t slice = 0; slice < slices_.count; ++slice)
         sources[slice] = items->rows() + slice * from_log.rows.width * setup_.element_bytes;
-      apply(from_log, sources, {0, items->keys, nullptr, items->count, ReadAhead::of(items, 0, 0)},
-            lengths_ != nullptr);
+      apply(from_log, sources, {0, items->keys, nullptr, items->count, ReadAhead::of(items, 0, 0)});
     }
   }
 }

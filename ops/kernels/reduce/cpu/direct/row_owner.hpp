@@ -43,21 +43,24 @@ struct OwnerSetup {
 
 class RowOwner {
  public:
-  /// `lengths` has a byte for each key. It is null if no list can fill a run of runs.
+  /// `lengths` has a byte for each key: the items in its current run. It is null if no list has
+  /// several runs, or if the order does not matter.
   RowOwner(const OwnerSetup& setup, const JointSlices& slices, std::uint8_t* lengths)
       : setup_(setup), slices_(slices), lengths_(lengths) {}
 
-  /// With `counts`, it finds the ends of runs from `lengths`. Without, the caller calls `end_run`.
-  void add(const Segment& segment, bool counts);
+  void add(const Segment& segment);
 
-  void end_run(NarrowKey key);
+  /// Adds a segment whose keys count from `least_key`, if there is a loop that takes it as it is.
+  [[nodiscard]] bool try_to_add(const PackedSegment& segment, NarrowKey least_key);
 
   /// Folds the log, after the last segment.
   void finish();
 
  private:
-  void apply(const RowUpdate& update, const std::byte* const* sources, Segment segment, bool counts);
-  [[nodiscard]] bool suits_streaming(const RowUpdate& update, const Segment& segment) const;
+  void apply(const RowUpdate& update, const std::byte* const* sources, Segment segment);
+  void end_run(NarrowKey key);
+  template <class Number>
+  [[nodiscard]] bool suits_streaming(const RowShape& rows, const SegmentOf<Number>& segment) const;
 
   const OwnerSetup& setup_;
   const JointSlices& slices_;

@@ -50,9 +50,9 @@ struct RowLoops {
     }
   }
 
-  template <bool Counts, bool Picks>
+  template <bool Counts, bool Picks, class Number>
   STREW_INLINE static int64_t stream(const R op, Value* table, const Value* source,
-                                     const Segment segment, std::uint8_t* lengths) {
+                                     const SegmentOf<Number> segment, std::uint8_t* lengths) {
     const auto row_of = [&](int64_t i) STREW_LAMBDA {
       return source + (Picks ? segment.picks[i] : i) * int64_t{Width};
     };
@@ -63,15 +63,19 @@ struct RowLoops {
     };
     constexpr int64_t group = 8;
     constexpr int64_t per_line = max(cache_line / (Width * bytes_of<Value>), 1);
+    // Where most cache lines of the source are needed, prefetching need not look at later picks.
     constexpr int64_t picks_ahead = threshold::prefetch_rows;
+    const int64_t exact_until = Picks && segment.is_sparser_than(3) ? segment.count - group - picks_ahead : 0;
     int64_t i = 0;
     for (; i + group <= segment.count; i += group) {
       segment.more_keys.fetch(i);
+      const bool is_exact = Picks && unlikely(i < exact_until);
+      if (is_exact) {
+        for (int64_t j = 0; j < group; j += max(per_line / 2, 1)) prefetch_near(row_of(i + j + picks_ahead));
+      }
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (!Picks && j % per_line == 0) ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
-        if (Picks && j % max(per_line / 2, 1) == 0 && i + group + picks_ahead <= segment.count)
-          prefetch_near(row_of(i + j + picks_ahead));
+        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 && !is_exact) ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
         if (fills_run(i + j)) return i + j + 1;
       }
     }
@@ -95,6 +99,13 @@ struct RowLoops {
       if (lengths != nullptr) return run(std::true_type{});
     }
     return run(std::false_type{});
+  }
+
+  static void packed(const RowUpdate& update, void* table, const void* source, const PackedSegment& segment) {
+    auto* const to = static_cast<Value*>(table);
+    const auto* const from = static_cast<const Value*>(source);
+    segment.picks != nullptr ? stream<false, true>(reducer_of(update), to, from, segment, nullptr)
+                             : stream<false, false>(reducer_of(update), to, from, segment, nullptr);
   }
 
   static int64_t prefetching(const RowUpdate& update, void* table, const void* source,
@@ -167,7 +178,7 @@ struct UpdateShortLists {
 }  // namespace
 
 RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead) {
-  RowUpdate update{rows, lookahead, nullptr, nullptr, {}, {}};
+  RowUpdate update{rows, lookahead, nullptr, nullptr, nullptr, {}, {}};
   with_in_place_reducer(dtype, reduce, [&](auto reducer) {
     using R = decltype(reducer);
     static_assert(sizeof reducer <= sizeof update.reducer);
@@ -179,6 +190,8 @@ RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahea
       update.prefetching = RowLoops<R, constant>::prefetching;
       if constexpr (constant != dynamic_width && sizeof(typename R::Value) >= 4)
         update.streaming = RowLoops<R, constant>::streaming;
+      if constexpr (constant != dynamic_width && R::has_fast_kernels && R::order_matters)
+        update.packed = RowLoops<R, constant>::packed;
     });
   });
   return update;

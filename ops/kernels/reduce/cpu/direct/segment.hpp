@@ -12,20 +12,30 @@ inline constexpr int64_t segment_capacity = 4 * threshold::key_block;
 
 /// Contributions to one thread's rows, in source order. Number i has the key `keys[i]`, and is at
 /// position `first + picks[i]` of the list or, without `picks`, at `first + i`.
-struct Segment {
+template <class Number>
+struct SegmentOf {
   int64_t first = 0;
-  const NarrowKey* keys = nullptr;
-  const std::int32_t* picks = nullptr;
+  const Number* keys = nullptr;
+  const Number* picks = nullptr;
   int64_t count = 0;
-  ReadAhead more_keys{};  ///< what the next segments will be made from
-  /// Without picks: how many bytes after a row of the source lies one that will be needed soon.
+  ReadAhead more_keys{};  ///< what later segments will be made from
+  /// How many bytes after a row of the source lies one that will be needed soon.
   int64_t bytes_ahead = threshold::read_ahead_bytes;
 
   /// The contributions from number `skipped` on.
-  [[nodiscard]] STREW_INLINE Segment after(int64_t skipped) const {
+  [[nodiscard]] STREW_INLINE SegmentOf after(int64_t skipped) const {
     return {picks != nullptr ? first : first + skipped, keys + skipped,
             picks != nullptr ? picks + skipped : nullptr, count - skipped, more_keys.from(skipped), bytes_ahead};
   }
+
+  /// Whether it picks fewer than one in `positions` of those that it spans.
+  [[nodiscard]] STREW_INLINE bool is_sparser_than(int64_t positions) const {
+    return picks != nullptr && picks[count - 1] - picks[0] > (count - 1) * positions;
+  }
 };
+
+using Segment = SegmentOf<NarrowKey>;
+/// As a plan stores it: the keys count from some row.
+using PackedSegment = SegmentOf<std::uint16_t>;
 
 }  // namespace strew::detail
