@@ -7,6 +7,8 @@ endif()
 target_link_libraries(strew_kernels PUBLIC strew_core PRIVATE strew_source Kokkos::kokkos)
 target_compile_options(strew_kernels PRIVATE ${STREW_KERNEL_FLAGS})
 if(NOT STREW_ON_GPU)
+  # Vectors only slow down the addresses of these loops.
+  set_source_files_properties(kernels/move/cpu/packed_rows.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
   # A CPU runs the team kernels only to check them.
   set(team_sources ${STREW_KERNEL_SOURCES})
   list(FILTER team_sources INCLUDE REGEX "/team/[a-z_]+\\.cpp$")

@@ -49,7 +49,8 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   }
   const bool is_scalar = shares.row_bytes == f.element_bytes && f.source_is_evenly_spaced;
   const double readers = 1 + f.spread * static_cast<double>(shares.owners - 1);
-  const int64_t most_readers = suits_bins(f) && !f.has_segments ? (getenv("OB") ? atoi(getenv("OB")) : 3) : threshold::most_owners_per_block;
+  // Binning copies every row, so the longer they are, the more often the indices may be read instead.
+  const int64_t most_readers = suits_bins(f) && !f.has_segments ? threshold::owners_per_block + shares.row_bytes / threshold::row_bytes_per_owner : threshold::most_owners_per_block;
   if (readers > static_cast<double>(most_readers)) return {};
   const bool is_sparse =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
@@ -125,16 +126,16 @@ int64_t planned_owners(Features f, const DeviceProfile& device) {
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
 
 Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
-  if (f.is_grouped && f.keeps_last && f.count >= 2 * f.extent) {
+  const std::string_view for_direct = reason_for_direct(f, device);
+  if (f.is_grouped && f.keeps_last && f.count >= f.extent * (for_direct.empty() ? 2 : threshold::grouped_mean_list)) {
     return {by_rows(Direction::scatter, f).strategy, "a plan knows the last of each list"};
   }
   if (should_stream_bands(f, device)) {
     return {Strategy::streamed, "each thread takes bands of columns, which fit in its cache"};
   }
-  const std::string_view for_direct = reason_for_direct(f, device);
   // Chunks in fixed order have to count the indices, which a plan's segments do not.
   const bool is_planned = f.has_segments && !for_direct.empty() && f.chunking != Chunking::free;
-  if (const auto why = reason_for_chunks(f, device); !why.empty() && !is_planned && !getenv("NC"))
+  if (const auto why = reason_for_chunks(f, device); !why.empty() && !is_planned)
     return {Strategy::chunked, why};
   if (!for_direct.empty()) return {Strategy::direct, for_direct};
   if (f.width == 1 && f.looks_sorted) return {Strategy::scalar, "the indices look sorted"};

@@ -114,7 +114,8 @@ STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
 STREW_THRESHOLD(int64_t, joint_slices, 8);
 /// How many owners may have to read a block of indices, on average, before binning is cheaper; and
 /// the same if the alternative is a sort, or if a plan has filtered the blocks already.
-STREW_THRESHOLD(int64_t, owners_per_block, 3);
+STREW_THRESHOLD(int64_t, owners_per_block, 2);
+STREW_THRESHOLD(int64_t, row_bytes_per_owner, 4);
 STREW_THRESHOLD(int64_t, most_owners_per_block, 12);
 /// The keys that are drawn for each owner, to give all of them equal work.
 STREW_THRESHOLD(int64_t, draws_per_owner, 64);

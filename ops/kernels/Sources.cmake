@@ -9,7 +9,7 @@ set(for_cpus
   reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_runs
   reduce/cpu/direct/planned_segments
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
-  move/cpu/packed_rows
+  move/cpu/packed_rows problem/short_lists
   group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)
 set(for_all
   gradients/fused_gradients gradients/list_summaries gradients/source_gradients

@@ -2,9 +2,6 @@
 
 // Stores that bypass the cache, for results that are larger than it.
 
-#include <utility>
-
-#include "framework/policy/thresholds.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
 #include "ops/kernels/common/x86_vectors.hpp"
 
@@ -77,43 +74,5 @@ STREW_INLINE void stream_bytes(void* to, const void* from, int64_t bytes) {
   for (; at + cache_line <= bytes; at += cache_line) stream_line(out + at, in + at);
   if (at < bytes) copy_bytes(out + at, in + at, bytes - at);
 }
-
-/// Writes consecutive bytes with non-temporal stores. They are first put in a buffer, and only whole
-/// cache lines leave it, since a partial one would have to be read from memory.
-class StreamingWriter {
- public:
-  static constexpr int64_t capacity = threshold::staging_bytes;
-
-  STREW_INLINE void open(void* destination) {
-    skipped_ = filled_ = (cache_line - bytes_to_next_line(destination)) % cache_line;
-    next_ = static_cast<char*>(destination);
-  }
-
-  /// Where the caller puts up to `capacity` bytes before it calls `commit`.
-  [[nodiscard]] STREW_INLINE void* room() { return buffer_ + filled_; }
-
-  STREW_INLINE void commit(int64_t bytes) {
-    const int64_t end = filled_ + bytes;
-    int64_t at = 0;
-    char* to = next_;
-    if (unlikely(skipped_ > 0) && end >= cache_line) {
-      at = cache_line;
-      copy_bytes(to, buffer_ + skipped_, at - skipped_);
-      to += at - std::exchange(skipped_, 0);
-    }
-    for (; at + cache_line <= end; at += cache_line, to += cache_line) stream_line(to, buffer_ + at);
-    if (at > 0 && at < end) copy_bytes(buffer_, buffer_ + at, cache_line);
-    next_ = to;
-    filled_ = end - at;
-  }
-
-  STREW_INLINE void close() { copy_bytes(next_, buffer_ + skipped_, filled_ - skipped_); }
-
- private:
-  alignas(cache_line) char buffer_[capacity + 2 * cache_line];
-  char* next_;
-  int64_t skipped_;  ///< bytes of the first line that come before the destination
-  int64_t filled_;
-};
 
 }  // namespace strew::detail

@@ -102,16 +102,11 @@ struct MoveRows {
   STREW_INLINE void move(int64_t number, Range part) const {
     constexpr int64_t block = threshold::key_block;
     Key buffer[block + threshold::prefetch_rows];
-    StreamingWriter writers[threshold::joint_slices];
+    alignas(cache_line) W staging[threshold::staging_bytes / sizeof(W)];
     const Offsets first_slice = problem.slices.locate(number);
     const Offsets step = problem.list.step;
     const KeyList list = problem.keys_of(first_slice);
     const ReadAhead next_table = table_of_next_slice(number);
-    const auto result_at = [&](int64_t slice, int64_t position) STREW_LAMBDA {
-      return static_cast<W*>(problem.dense) + (first_slice + joint.step * slice + step * position).dense;
-    };
-    const int64_t streams = staged_rows > 0 ? joint.extent : 0;
-    for (int64_t slice = 0; slice < streams; ++slice) writers[slice].open(result_at(slice, part.first));
 
     for (int64_t first = part.first; first < part.last; first += block) {
       const int64_t count = min(block, part.last - first);
@@ -122,22 +117,21 @@ struct MoveRows {
                               !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
       const int64_t rows = staged_rows > 0 ? staged_rows : block;
       for (int64_t slice = 0; slice < joint.extent; ++slice) {
-        const W* const table = static_cast<const W*>(problem.table) + (first_slice + joint.step * slice).table;
         for (int64_t i = 0; i < count; i += rows) {
           const int64_t at = first + i;
-          const Batch batch{streams > 0 ? static_cast<W*>(writers[slice].room()) : result_at(slice, at),
-                            table + at * step.table, keys.keys + i, min(rows, count - i),
+          const Offsets place = first_slice + joint.step * slice + step * at;
+          W* const to = static_cast<W*>(problem.dense) + place.dense;
+          const Batch batch{staged_rows > 0 ? staging : to, static_cast<const W*>(problem.table) + place.table, keys.keys + i, min(rows, count - i),
                             prefetches ? known - i - lookahead : 0};
           if (unlikely(keys.has_skipped)) {
             copy_or_fill(batch.to, batch.table, batch.keys, batch.rows);
           } else {
             copy(batch, list.read_ahead_from(at + block), next_table.from(at));
           }
-          if (streams > 0) writers[slice].commit(batch.rows * step.dense * bytes_of<W>);
+          if (staged_rows > 0) stream_bytes(to, staging, batch.rows * step.dense * bytes_of<W>);
         }
       }
     }
-    for (int64_t slice = 0; slice < streams; ++slice) writers[slice].close();
   }
 
   /// What to prefetch while this slice is copied: the next slice's whole table, sequentially, if it
@@ -257,8 +251,8 @@ struct MoveDispatcher {
     const Offsets step = problem.list.step;
     const bool is_packed = !Row::has_loop && std::is_same_v<Key, NarrowKey> && step.table == 0 && step.dense == problem.columns.extent;
     const PackedCopy packed = is_packed ? packed_copy(row_bytes, choice.bypass_cache) : nullptr;
-    // A power of two divides a block of keys into equal batches.
-    const auto rows_that_fit = static_cast<std::uint64_t>(StreamingWriter::capacity / row_bytes);
+    // A power-of-two row count keeps batches aligned to cache lines as far as the row size allows.
+    const auto rows_that_fit = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
     const auto staged = static_cast<int64_t>(choice.bypass_cache && may_stage && packed == nullptr ? std::bit_floor(rows_that_fit) : 0);
     GatherProblem rest = problem;
     const Dim joint = remove_joint_slices(rest.slices);

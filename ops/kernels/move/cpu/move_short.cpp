@@ -1,4 +1,5 @@
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/move/cpu/packed_rows.hpp"
 #include "ops/kernels/move/move.hpp"
 #include "ops/kernels/problem/short_lists.hpp"
 
@@ -7,29 +8,27 @@ namespace {
 
 template <class W>
 struct MoveShortLists {
-  GatherProblem problem;
+  const GatherProblem& problem;
   FillPattern fill;
   int64_t grain;
+  PackedCopy packed = packed_copy(bytes_of<W>, false);
 
-  STREW_FUNCTION void operator()(int64_t task) const {
-    const Dim list = problem.list;
-    const int64_t stride = problem.key_stride;
-    W* const dense = static_cast<W*>(problem.dense);
-    const W* const table = static_cast<const W*>(problem.table);
+  void operator()(int64_t task) const {
     const W padding = fill.as<W>();
-    for_each_short_list(problem, task_range(task, grain, problem.slices.size()),
-                        [=](const Offsets& slice, const KeyBlock& block) STREW_LAMBDA {
-                          W* to = dense + slice.dense;
-                          const W* from = table + slice.table;
-                          for (int64_t i = 0; i < list.extent;
-                               ++i, to += list.step.dense, from += list.step.table) {
-                            if (unlikely(block.keys[i] < 0)) {
-                              *to = padding;
-                            } else {
-                              *to = from[block.keys[i] * stride];
-                            }
-                          }
-                        });
+    ShortListReader reader(problem, task_range(task, grain, problem.slices.size()));
+    for (ShortListBatch next; (next = reader.next()).count > 0;) {
+      const ShortListBatch batch = next;
+      W* const to = static_cast<W*>(problem.dense) + batch.origin.dense;
+      const W* const from = static_cast<const W*>(problem.table) + batch.origin.table;
+      if (packed != nullptr && batch.is_packed && !batch.has_skipped) {
+        packed({to, from, bytes_of<W>, batch.table, batch.count, 0, batch.more_keys, batch.more_keys});
+        continue;
+      }
+      for (int64_t i = 0; i < batch.count; ++i) {
+        const std::int32_t offset = batch.table[i];
+        to[batch.dense[i]] = *(offset == ShortListBatch::skipped ? &padding : from + offset);
+      }
+    }
   }
 };
 

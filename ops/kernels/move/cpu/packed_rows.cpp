@@ -26,7 +26,12 @@ struct PackedRows {
     }
   }
 
-  STREW_INLINE static void copy_group(char* to, const char* const* rows) {
+  template <class Row>
+  STREW_INLINE static void copy_group(char* to, const Row& row) {
+    // Addresses are read first, or each store would make the compiler read the keys again.
+    const char* rows[group];
+    STREW_UNROLL_SHORT
+    for (int i = 0; i < group; ++i) rows[i] = row(i);
     if constexpr (Streams) {
       STREW_UNROLL_SHORT
       for (int at = 0; at < group * Bytes; at += 16) {
@@ -36,6 +41,7 @@ struct PackedRows {
         });
       }
     } else {
+      STREW_UNROLL_SHORT
       for (int i = 0; i < group; ++i) copy_bytes(to + i * Bytes, rows[i], Bytes);
     }
   }
@@ -61,9 +67,7 @@ struct PackedRows {
       } else if constexpr (Bytes <= 8) {
         batch.more_table.fetch(i);
       }
-      const char* rows[group];
-      for (int j = 0; j < group; ++j) rows[j] = row(i + j);
-      copy_group(result + i * Bytes, rows);
+      copy_group(result + i * Bytes, [&](int j) STREW_LAMBDA { return row(i + j); });
     }
     STREW_NO_UNROLL
     for (; i < batch.rows; ++i) copy_row(result + i * Bytes, row(i));
@@ -71,7 +75,7 @@ struct PackedRows {
 
   static void copy(const PackedBatch& batch) {
     if (batch.lookahead > 0) return copy<true>(batch, batch.step_bytes);
-    if (Bytes <= 8 && batch.step_bytes == Bytes) return copy<false>(batch, Bytes);
+    if (batch.step_bytes == Bytes) return copy<false>(batch, Bytes);
     copy<false>(batch, batch.step_bytes);
   }
 };

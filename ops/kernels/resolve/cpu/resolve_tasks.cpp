@@ -11,13 +11,17 @@ struct SumKeys {
   KeySum sum;
   Positions keys;
 
+  /// The dimension along which blocks of keys are read. That is the last but one if the last is short,
+  /// as are the corners in a LayoutLeft array of cells.
+  int inner = sum.rank > 1 && sum.extents[sum.rank - 1] < min(threshold::short_list, sum.extents[sum.rank - 2]) ? sum.rank - 2 : sum.rank - 1;
+  int64_t across = inner < sum.rank - 1 ? sum.extents[sum.rank - 1] : 1;  ///< the short extent
+
   STREW_FUNCTION void operator()(Range points) const {
-    for_each_line(points, sum.extents[sum.rank - 1],
+    for_each_line({divide_up(points.first, across), divide_up(points.last, across)}, sum.extents[inner],
                   [&](int64_t line, Range part) { sum_line(line, part); });
   }
 
   STREW_INLINE void sum_line(int64_t line, Range part) const {
-    const int inner = sum.rank - 1;
     int64_t origin = sum.origin;
     int64_t offsets[max_rank]{};
     int64_t rest = line;
@@ -29,19 +33,22 @@ struct SumKeys {
     }
     for (int64_t first = part.first; first < part.last; first += threshold::key_block) {
       const int64_t count = min(threshold::key_block, part.last - first);
-      int64_t sums[threshold::key_block];
-      const int64_t weight = sum.weights[inner];
-      for (int64_t i = 0; i < count; ++i) sums[i] = origin + (first + i) * weight;
-      bool has_skipped = false;
-      for (int t = 0; t < sum.terms; ++t) {
-        const int64_t step = sum.term[t].strides[inner];
-        const int64_t offset = offsets[t] + first * step;
-
-        add_term(sum.term[t], offset, step, count, sums, has_skipped);
+      for (int64_t column = 0; column < across; ++column) {
+        int64_t sums[threshold::key_block];
+        const int64_t weight = sum.weights[inner];
+        const int64_t base = origin + column * sum.weights[sum.rank - 1];
+        for (int64_t i = 0; i < count; ++i) sums[i] = base + (first + i) * weight;
+        bool has_skipped = false;
+        for (int t = 0; t < sum.terms; ++t) {
+          const int64_t* const strides = sum.term[t].strides;
+          const int64_t offset = offsets[t] + first * strides[inner] + column * strides[sum.rank - 1];
+          add_term(sum.term[t], offset, strides[inner], count, sums, has_skipped);
+        }
+        const Positions out = keys;
+        const int64_t step = across;
+        const int64_t start = (line * sum.extents[inner] + first) * step + column;
+        for (int64_t i = 0; i < count; ++i) out.set(start + i * step, sums[i]);
       }
-      const Positions out = keys;
-      const int64_t start = line * sum.extents[inner] + first;
-      for (int64_t i = 0; i < count; ++i) out.set(start + i, sums[i]);
     }
   }
 

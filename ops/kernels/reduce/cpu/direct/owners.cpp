@@ -142,6 +142,9 @@ Segment SegmentReader::read_picked() {
     if (overlap == Overlap::all && position_ > picked.first && survey_.blocks != nullptr) break;
     if (overlap != Overlap::none) filter_block(picked);
   }
+  // While the picks are added, the indices that the next segment will filter can be fetched.
+  picked.more_keys = keys_.read_ahead_from(position_ - threshold::read_ahead);
+  picked.more_keys.bytes_per_item *= min((position_ - picked.first + picked.count / 2) / max(picked.count, 1), 2);
   return picked;
 }
 

@@ -82,6 +82,31 @@ struct UpdateInPlace {
   }
 };
 
+void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain) {
+  const RowUpdate update = row_update(problem.dtype, problem.reduce, {}, 0);
+  const int64_t bytes = size_of(problem.dtype);
+  launch(runtime, "strew::update_short_lists", divide_up(problem.slices.size(), grain), [&](int64_t task) {
+    ShortListReader reader(problem, task_range(task, grain, problem.slices.size()));
+    for (ShortListBatch batch; (batch = reader.next()).count > 0;) {
+      Segment segment{0, batch.table, batch.dense, batch.count, batch.more_keys};
+      std::int32_t kept[2][threshold::key_block];
+      if (batch.has_skipped) {
+        segment = {0, kept[0], kept[1], 0, batch.more_keys};
+        for (int64_t i = 0; i < batch.count; ++i) {
+          kept[0][segment.count] = batch.table[i];
+          kept[1][segment.count] = batch.dense[i];
+          segment.count += batch.table[i] != ShortListBatch::skipped ? 1 : 0;
+        }
+      }
+      const bool streams = update.streaming != nullptr && batch.is_packed && !batch.has_skipped;
+      if (streams) segment.picks = nullptr;
+      (streams ? update.streaming : update.prefetching)(
+          update, static_cast<std::byte*>(problem.table) + batch.origin.table * bytes,
+          static_cast<const std::byte*>(problem.dense) + batch.origin.dense * bytes, segment, nullptr);
+    }
+  });
+}
+
 void update_in_place(Runtime& runtime, const ScatterProblem& problem, const StridedLoop& list, const KnownKeys& known, const Choice& choice) {
   Workspace& workspace = runtime.workspace;
   const int64_t width = problem.columns.extent;

@@ -2,8 +2,6 @@
 
 #include "ops/kernels/common/constant_width.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
-#include "ops/kernels/launch/tasks.hpp"
-#include "ops/kernels/problem/short_lists.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
 
 namespace strew::detail {
@@ -126,6 +124,7 @@ struct RowLoops {
       if constexpr (Width == 1) {
         prefetch(row_of(i));
         prefetch(values_of(i));
+        if (R::order_matters && lengths != nullptr) prefetch(lengths + segment.keys[i]);
       } else {
         prefetch_bytes(row_of(i), bytes);
         prefetch_bytes(values_of(i), bytes);
@@ -150,31 +149,6 @@ constexpr int max_constant_width = !R::has_fast_kernels || sizeof(typename R::Va
                                    : R::order_matters ? threshold::narrow_sum_width
                                                       : threshold::narrow_scatter_width;
 
-template <class R>
-struct UpdateShortLists {
-  using Value = typename R::Value;
-
-  ScatterProblem problem;
-  R reducer;
-  int64_t grain;
-
-  STREW_FUNCTION void operator()(int64_t task) const {
-    const R op = reducer;
-    const Dim list = problem.list;
-    const int64_t stride = problem.key_stride;
-    auto* const table = static_cast<Value*>(problem.table);
-    const auto* const source = static_cast<const Value*>(problem.dense);
-    for_each_short_list(problem, task_range(task, grain, problem.slices.size()),
-                        [=](const Offsets& slice, const KeyBlock& block) STREW_LAMBDA {
-                          for (int64_t i = 0; i < list.extent; ++i) {
-                            if (unlikely(block.keys[i] < 0)) continue;
-                            Value& element = table[slice.table + block.keys[i] * stride];
-                            element = combined(op, element, source[slice.dense + i * list.step.dense]);
-                          }
-                        });
-  }
-};
-
 }  // namespace
 
 RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead) {
@@ -195,13 +169,6 @@ RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahea
     });
   });
   return update;
-}
-
-void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain) {
-  with_in_place_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
-    launch(runtime, "strew::update_short_lists", divide_up(problem.slices.size(), grain),
-           UpdateShortLists<decltype(reducer)>{problem, reducer, grain});
-  });
 }
 
 }  // namespace strew::detail

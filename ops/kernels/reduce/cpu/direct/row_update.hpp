@@ -3,7 +3,6 @@
 // The inner loops of the strategy `direct`. They are its only code that depends on the element type
 // and the reduction, and are called through a pointer for a segment at a time.
 
-#include "framework/core/runtime.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/problem/problem.hpp"
 #include "ops/kernels/reduce/cpu/direct/segment.hpp"
@@ -38,9 +37,5 @@ struct RowUpdate {
 };
 
 RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead);
-
-/// The whole strategy for a problem with `has_short_lists`, which needs no segments. It skips bad
-/// indices.
-void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain);
 
 }  // namespace strew::detail

@@ -15,8 +15,8 @@ struct alignas(cache_line) LogPage {
   static constexpr int64_t capacity = 16;
 
   NarrowKey keys[capacity];
-  LogPage* next;
-  int64_t count;
+  LogPage* next = nullptr;
+  int64_t count = 0;
 
   [[nodiscard]] std::byte* rows() { return reinterpret_cast<std::byte*>(this + 1); }
 };
@@ -38,7 +38,7 @@ class LogPool {
   }
 
   [[nodiscard]] LogPage* new_page() const {
-    return new (memory_ + fetch_and_increment(taken_) * page_bytes_) LogPage{};
+    return new (memory_ + fetch_and_increment(taken_) * page_bytes_) LogPage;
   }
 
  private:

@@ -27,11 +27,13 @@ struct Chunks {
   ScatterProblem problem;
   Offsets slice;
   int64_t count;
+  int64_t head = 0;  ///< how many more contributions the first chunk has than the others
 
-  [[nodiscard]] STREW_INLINE int64_t size() const { return divide_up(problem.list.extent, count); }
-  [[nodiscard]] STREW_INLINE Range operator[](int64_t chunk) const {
-    return task_range(chunk, size(), problem.list.extent);
+  [[nodiscard]] STREW_INLINE int64_t size() const { return divide_up(problem.list.extent - head, count); }
+  [[nodiscard]] STREW_INLINE int64_t start_of(int64_t chunk) const {
+    return chunk == 0 ? 0 : min(head + chunk * size(), problem.list.extent);
   }
+  [[nodiscard]] STREW_INLINE Range operator[](int64_t chunk) const { return {start_of(chunk), start_of(chunk + 1)}; }
   template <class Value>
   [[nodiscard]] STREW_INLINE Value& destination(int64_t key) const {
     return static_cast<Value*>(problem.table)[slice.table + key * problem.key_stride];
@@ -47,8 +49,8 @@ struct CountPieces {
   int64_t row_length;
 
   [[nodiscard]] STREW_INLINE int64_t start_of(int64_t piece) const {
-    const int64_t start = piece / 2 * chunks.size();
-    return min(piece % 2 == 0 ? start - start / chunks.count : start, chunks.problem.list.extent);
+    const int64_t start = chunks.start_of(piece / 2);
+    return piece % 2 == 0 ? start - start / chunks.count : start;
   }
 
   STREW_FUNCTION void operator()(int64_t task) const {
@@ -221,14 +223,17 @@ bool found_bad_index(const Runtime& runtime, const Chunks& chunks) {
 }
 
 template <class R>
-void reduce_in_order(Runtime& runtime, const Chunks& chunks, const R& reducer) {
+void reduce_in_order(Runtime& runtime, Chunks chunks, const R& reducer) {
+  // The other chunks log half a run of pending items for each key, at about six times the cost.
+  chunks.head = min(chunks.problem.keys.extent * 3 * run_length, chunks.size() / 4);
   Workspace& workspace = runtime.workspace;
   const int64_t extent = chunks.problem.keys.extent;
   const int64_t row_length = private_stride<std::uint8_t>(extent);
   const int64_t accumulators = chunks.count * row_length;
   const CountPieces pieces{chunks, workspace.take<std::uint8_t>(2 * accumulators), row_length};
   launch(runtime, "strew::count_chunks", chunks.count, pieces);
-  const int64_t log_capacity = min(chunks.size(), chunks.size() / run_length + extent * run_length);
+  const int64_t longest = chunks[0].size();
+  const int64_t log_capacity = min(longest, longest / run_length + extent * run_length);
   const LogRuns<R> logged{pieces,
                           reducer,
                           workspace.take<OpenRun<R>>(accumulators),
