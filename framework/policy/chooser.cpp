@@ -93,7 +93,8 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
   if ((is_streaming || strategy == Strategy::scalar) && !is_binned && f.width > 1) {
     return "it needs one element per index, and these are rows";
   }
-  if (is_streaming && !((is_binned ? f.source_is_periodic : f.source_is_evenly_spaced) && f.every_key_is_a_row)) {
+  if (is_streaming &&
+      !((is_binned ? f.source_is_periodic : f.source_is_evenly_spaced) && f.every_key_is_a_row)) {
     return "the source, and the elements that the indices can reach, must each form one evenly "
            "spaced list";
   }
@@ -134,7 +135,8 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
         knobs.pick(Knob::strategy, static_cast<int64_t>(choice.strategy), is_legal));
     if (knobs.are_tuned()) choice.reason = tuned_reason;
   } else if (direction == Direction::scatter && needs_narrower_keys(forced, features)) {
-    choice = {Strategy::strided, "the forced strategy is for smaller tables, and this one gives the same bits"};
+    choice = {Strategy::strided,
+              "the forced strategy is for smaller tables, and this one gives the same bits"};
   } else if (const auto why = why_illegal(direction, forced, features); !why.empty()) {
     throw ArgumentError(text("strategy ", name_of(forced), " is not legal here: ", why));
   } else if (!is_built_for(device, forced)) {

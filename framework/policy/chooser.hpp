@@ -35,7 +35,7 @@ struct Features {
   int64_t interleaved = 1;
   bool index_per_slice = false;         ///< each slice has indices of its own
   bool source_is_evenly_spaced = true;  ///< the source's rows are evenly spaced
-  bool source_is_periodic = true;  ///< they are, or their spacing soon repeats
+  bool source_is_periodic = true;       ///< they are, or their spacing soon repeats
   bool every_key_is_a_row = true;       ///< every key below `extent` is a row of the table
   // From a sample of the indices; thresholds.hpp defines hot, frequent and dominant.
   bool looks_sorted = false;
@@ -45,10 +45,10 @@ struct Features {
   double spread = 1;  ///< the share of the keys that lie within the span of one block of them
   bool works_in_place = false;    ///< an element of the destination can hold its running result
   bool may_need_runs = false;     ///< a list may exceed one run, which would affect the rounding
-  bool has_long_list = false;  ///< a count or a plan could not rule that out
-  bool has_identity = true;  ///< a run can start from an element that changes no result
+  bool has_long_list = false;     ///< a count or a plan could not rule that out
+  bool has_identity = true;       ///< a run can start from an element that changes no result
   bool is_grouped = false;        ///< a plan has sorted the indices already
-  bool has_segments = false;  ///< it has also shared them among owners, for `direct`
+  bool has_segments = false;      ///< it has also shared them among owners, for `direct`
   bool has_only_groups = false;   ///< only groups are available, not the indices
   bool has_fast_kernels = true;   ///< the reduction is common enough to have specialised kernels
   bool has_staged_kernel = true;  ///< it has a team kernel that stages scalars in scratch memory
@@ -67,7 +67,8 @@ inline bool is_banded(const Features& f) { return f.spread < 0.5; }
 
 /// Whether `binned` can take `width` elements for each index, and not only scalars.
 inline bool can_bin_rows(const Features& f, int64_t width) {
-  return f.works_in_place && (f.has_identity || !f.may_need_runs) && width * f.element_bytes <= threshold::binned_row_bytes;
+  return f.works_in_place && (f.has_identity || !f.may_need_runs) &&
+         width * f.element_bytes <= threshold::binned_row_bytes;
 }
 
 /// Whether `direct` can afford a counter for each row, with which it ends runs.
@@ -87,10 +88,10 @@ struct Choice {
   int64_t band = 1;     ///< `streamed`: interleaved slices that are taken together
 
   // `direct`; `binned` uses `joint_slices` and `has_runs` too
-  int64_t owners = 1;  ///< tasks that share the rows of one slice
+  int64_t owners = 1;        ///< tasks that share the rows of one slice
   int64_t joint_slices = 1;  ///< slices that are updated in one pass over their indices
-  bool surveys = false;  ///< a first pass finds the span of each block of indices
-  bool has_runs = false;  ///< it has to end runs
+  bool surveys = false;      ///< a first pass finds the span of each block of indices
+  bool has_runs = false;     ///< it has to end runs
   bool copies_rows = false;  ///< each owner works on a copy of its rows
   bool rows_are_cached = false;
 
@@ -99,8 +100,8 @@ struct Choice {
   bool bypass_cache = false;
   int digit_bits = 0;                 ///< per pass of the sort
   bool has_64_bit_positions = false;  ///< the sort needs 64-bit keys and positions
-  int bin_bits = 0;  ///< `binned`: log2 of the destinations per bin
-  int64_t bin_page = 0;  ///< `binned`: the contributions in a page
+  int bin_bits = 0;                   ///< `binned`: log2 of the destinations per bin
+  int64_t bin_page = 0;               ///< `binned`: the contributions in a page
 };
 
 /// `gradient` covers the kernels for the gradients of reductions and for winners.

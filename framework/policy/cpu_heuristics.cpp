@@ -27,7 +27,8 @@ bool is_cached(const Features& f, const DeviceProfile& device) {
 
 bool suits_bins(const Features& f) {
   return !f.looks_sorted && f.extent <= f.count * threshold::destinations_per_index &&
-         f.slices <= threshold::binned_slices * binned_slices_together(f) && (f.width == 1 || !f.has_hot_keys) &&
+         f.slices <= threshold::binned_slices * binned_slices_together(f) &&
+         (f.width == 1 || !f.has_hot_keys) &&
          why_illegal(Direction::scatter, Strategy::binned, f).empty();
 }
 
@@ -38,7 +39,8 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   if (!why_illegal(Direction::scatter, Strategy::direct, f).empty() || is_skewed) return {};
   if (is_small(f, device)) return "a small call is not worth sorting";
   const DirectShares shares = direct_shares(f, device);
-  if (shares.owners == 1 && f.slices > shares.joint_slices && (f.width == 1 || !f.index_per_slice)) {
+  if (shares.owners == 1 && f.slices > shares.joint_slices &&
+      (f.width == 1 || !f.index_per_slice)) {
     const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
     return is_sequential ? "each thread updates whole slices in place" : "";
   }
@@ -49,16 +51,21 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   }
   const bool is_scalar = shares.row_bytes == f.element_bytes && f.source_is_evenly_spaced;
   const double readers = 1 + f.spread * static_cast<double>(shares.owners - 1);
-  // Binning copies every row, so the longer they are, the more often the indices may be read instead.
-  const int64_t most_readers = suits_bins(f) && !f.has_segments ? threshold::owners_per_block + shares.row_bytes / threshold::row_bytes_per_owner : threshold::most_owners_per_block;
+  // Binning copies every row, so the longer they are, the more often the indices may be read
+  // instead.
+  const int64_t most_readers =
+      suits_bins(f) && !f.has_segments
+          ? threshold::owners_per_block + shares.row_bytes / threshold::row_bytes_per_owner
+          : threshold::most_owners_per_block;
   if (readers > static_cast<double>(most_readers)) return {};
   const bool is_sparse =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
   const bool band_is_cached = f.spread * static_cast<double>(f.extent * shares.row_bytes) <=
                               static_cast<double>(device.shared_cache_bytes);
   if (is_sparse || (is_scalar ? band_is_cached : row_bytes(f) <= threshold::direct_row_bytes)) {
-    return is_banded(f) ? "the indices are banded, so each thread reads only those near its own rows"
-                        : "each thread updates a range of rows in place";
+    return is_banded(f)
+               ? "the indices are banded, so each thread reads only those near its own rows"
+               : "each thread updates a range of rows in place";
   }
   return {};
 }
@@ -127,7 +134,8 @@ Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gathe
 
 Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   const std::string_view for_direct = reason_for_direct(f, device);
-  if (f.is_grouped && f.keeps_last && f.count >= f.extent * (for_direct.empty() ? 2 : threshold::grouped_mean_list)) {
+  if (f.is_grouped && f.keeps_last &&
+      f.count >= f.extent * (for_direct.empty() ? 2 : threshold::grouped_mean_list)) {
     return {by_rows(Direction::scatter, f).strategy, "a plan knows the last of each list"};
   }
   if (should_stream_bands(f, device)) {
@@ -154,7 +162,8 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   }
   // Groups read the source out of order, which costs little if it stays in cache.
   const double source_reach = f.spread * static_cast<double>(f.count * row_bytes(f));
-  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list && source_reach <= static_cast<double>(device.shared_cache_bytes)) {
+  if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list &&
+      source_reach <= static_cast<double>(device.shared_cache_bytes)) {
     return {by_rows(Direction::scatter, f).strategy, "the lists are long, and grouped already"};
   }
   if (suits_bins(f) && (f.width == 1 || !is_small(f, device))) {

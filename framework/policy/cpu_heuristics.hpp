@@ -23,8 +23,8 @@ struct DirectShares {
 };
 DirectShares direct_shares(const Features& f, const DeviceProfile& device);
 
-/// The number of owners for which a plan should store segments, or 0 if `direct` would not use them.
-/// `f` describes its indices.
+/// The number of owners for which a plan should store segments, or 0 if `direct` would not use
+/// them. `f` describes its indices.
 int64_t planned_owners(Features f, const DeviceProfile& device);
 
 }  // namespace strew::detail

@@ -62,19 +62,25 @@ void LaunchSizing::bins(Choice& choice) const {
   const int64_t bytes = width * f.element_bytes;
   choice.workers = chunk_count(device, f.count, bytes + threshold::row_overhead_bytes);
   choice.bypass_cache = bypasses_cache(f.count * bytes);
-  const int fits_cache = bits_for(device.private_cache_bytes / 2 / (width == 1 ? accumulator_bytes(f) : bytes));
+  const int fits_cache =
+      bits_for(device.private_cache_bytes / 2 / (width == 1 ? accumulator_bytes(f) : bytes));
   // In a bin of very few rows, an addition would often wait for the one before.
   const int64_t least_rows = min(threshold::min_bin_rows, f.extent / choice.workers / 2);
-  const int feeds_threads = bits_for(max(f.extent / (choice.workers * threshold::bins_per_thread), least_rows));
+  const int feeds_threads =
+      bits_for(max(f.extent / (choice.workers * threshold::bins_per_thread), least_rows));
   const int least = bits_for(divide_up(f.extent, threshold::max_bins));
-  const int standard = std::clamp(std::min(fits_cache, feeds_threads), least, threshold::max_bin_bits);
-  choice.bin_bits = static_cast<int>(knobs.pick(Knob::bin_bits, standard, least, std::min(bits_for(f.extent), threshold::max_bin_bits)));
+  const int standard =
+      std::clamp(std::min(fits_cache, feeds_threads), least, threshold::max_bin_bits);
+  choice.bin_bits = static_cast<int>(knobs.pick(
+      Knob::bin_bits, standard, least, std::min(bits_for(f.extent), threshold::max_bin_bits)));
 
   // The open pages should stay in cache. With banded indices only some are in use at a time.
   const int64_t bins = divide_up(f.extent, int64_t{1} << choice.bin_bits);
-  const int64_t cached = device.private_cache_bytes * (is_banded(f) ? 2 : 1) / (bytes + bytes_of<std::uint16_t>);
+  const int64_t cached =
+      device.private_cache_bytes * (is_banded(f) ? 2 : 1) / (bytes + bytes_of<std::uint16_t>);
   const auto entries = static_cast<std::uint64_t>(min(cached, f.count / choice.workers) / bins);
-  choice.bin_page = std::clamp(static_cast<int64_t>(std::bit_floor(entries)), threshold::min_bin_page, threshold::max_bin_page);
+  choice.bin_page = std::clamp(static_cast<int64_t>(std::bit_floor(entries)),
+                               threshold::min_bin_page, threshold::max_bin_page);
 }
 
 void LaunchSizing::direct(Choice& choice) const {
@@ -85,10 +91,13 @@ void LaunchSizing::direct(Choice& choice) const {
   choice.joint_slices = shares.joint_slices;
   choice.surveys = shares.owners > 1 && is_banded(f) && !f.index_per_slice;
   choice.has_runs = f.may_need_runs && can_end_runs_in_place(f);
-  choice.copies_rows = shares.owners > 1 && f.every_key_is_a_row && f.count >= f.extent * threshold::copied_mean_list;
-  choice.rows_are_cached = f.extent / shares.owners * shares.row_bytes <= device.private_cache_bytes;
-  choice.lookahead = lookahead(!choice.rows_are_cached || shares.owners > 1,
-                               min(row_bytes(f), threshold::wide_fold_bytes), threshold::prefetch_bytes);
+  choice.copies_rows = shares.owners > 1 && f.every_key_is_a_row &&
+                       f.count >= f.extent * threshold::copied_mean_list;
+  choice.rows_are_cached =
+      f.extent / shares.owners * shares.row_bytes <= device.private_cache_bytes;
+  choice.lookahead =
+      lookahead(!choice.rows_are_cached || shares.owners > 1,
+                min(row_bytes(f), threshold::wide_fold_bytes), threshold::prefetch_bytes);
 }
 
 void LaunchSizing::scatter(Choice& choice) const {

@@ -141,7 +141,8 @@ STREW_THRESHOLD(int, sample_size, 256);
 STREW_THRESHOLD(int64_t, sampled_blocks, 16);
 /// A destination with this many of the samples is hot, and is reduced by all threads together.
 STREW_THRESHOLD(int, hot_samples, 16);
-/// One with this many is dominant: a thread that adds to it would mostly wait for the last addition.
+/// One with this many is dominant: a thread that adds to it would mostly wait for the last
+/// addition.
 STREW_THRESHOLD(int, dominant_samples, 64);
 /// One with this many is frequent: its list is probably longer than one run.
 STREW_THRESHOLD(int, frequent_samples, 4);

@@ -34,6 +34,24 @@ Dim remove_list(StridedLoop& varying, bool of_rows) {
   return varying.remove(best);
 }
 
+/// A result that is one sequence of rows is best written in order. If the index is laid out
+/// otherwise, as a LayoutLeft array of cells by corners is, it is first copied to the workspace.
+Keys keys_for(const Selection& selection, const IndexResolver& resolver, const Tensor& result) {
+  const Keys keys = resolver.keys();
+  StridedLoop in_result;
+  StridedLoop in_both;
+  for (int d = 0; d < result.rank(); ++d) {
+    const Dim dim = dim_of(selection, keys, result.strides(), d);
+    if (selection.table_dims[d] != Selection::no_dim) continue;
+    in_result.push({dim.extent, {.dense = dim.step.dense}});
+    in_both.push(dim);
+  }
+  const bool copies = !on_gpu && in_result.rank == 1 && in_both.rank > 1 &&
+                      in_both.innermost().extent <= threshold::short_list &&
+                      result.size() > in_result.size();
+  return copies ? resolver.combined(false) : keys;
+}
+
 GatherProblem lower(const Selection& selection, const Keys& keys, const ConstTensor& table,
                     const Tensor& result) {
   StridedLoop shared;
@@ -81,7 +99,8 @@ void run_gather(Runtime& runtime, const Selection& selection, const Tensor& resu
   const IndexResolver resolver(runtime, selection, table.strides(), options.bounds);
   if (result.size() == 0) return resolver.validate();
 
-  const GatherProblem problem = lower(selection, resolver.keys(), table, result);
+  const GatherProblem problem =
+      lower(selection, keys_for(selection, resolver, result), table, result);
   Features features = features_of(problem);
   features.alignment = row_alignment(problem, {{problem.list}, 1}, problem.table, problem.dense);
   features.table_bytes = reachable_bytes(problem);

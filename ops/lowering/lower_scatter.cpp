@@ -42,7 +42,8 @@ struct Lowered {
 };
 
 bool order_matters(Reduce reduce, DType dtype) {
-  return (is_real_float(dtype) || is_complex(dtype)) && (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
+  return (is_real_float(dtype) || is_complex(dtype)) &&
+         (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
 }
 
 /// Needs `features.count` to be set.
@@ -52,8 +53,8 @@ void describe_reduction(const Reduction& reduction, DType dtype, Features& featu
   features.works_in_place =
       reduce == Reduce::assign ||
       (reduce != Reduce::mean && reduction.own != InitialValue::none && !accumulates_wider);
-  features.may_need_runs =
-      order_matters(reduce, dtype) && reduction.order == Order::fixed && features.count >= run_length;
+  features.may_need_runs = order_matters(reduce, dtype) && reduction.order == Order::fixed &&
+                           features.count >= run_length;
 }
 
 /// Replaces the estimates from a sample with the exact facts that a plan has.
@@ -71,7 +72,8 @@ int64_t interleaved_slices(const Problem& problem) {
 }
 
 Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, const Tensor& table,
-              const ConstTensor& source, const Reduction& reduction, const PlannedSegments* segments) {
+              const ConstTensor& source, const Reduction& reduction,
+              const PlannedSegments* segments) {
   StridedLoop shared;
   StridedLoop varying;
   for (int d = 0; d < source.rank(); ++d) {
@@ -104,10 +106,12 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
                                                        reduction.strategy == Strategy::automatic);
-  if (segments != nullptr && (segments->runs.count == 0 || order_matters(reduction.reduce, source.dtype()))) {
+  if (segments != nullptr &&
+      (segments->runs.count == 0 || order_matters(reduction.reduce, source.dtype()))) {
     features.has_segments = true;
     features.spread = segments->spread;
-  } else if (wants_sample && features.count >= threshold::sampled_count && !features.index_per_slice) {
+  } else if (wants_sample && features.count >= threshold::sampled_count &&
+             !features.index_per_slice) {
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
     describe_sample(lowered.sample, features);
   }
@@ -190,9 +194,12 @@ class Scatter final : public ScatterFacts {
     }
     const Keys keys = input == ScatterInput::one_list ? resolver_.combined(true)
                                                       : evenly_spaced_keys(selection_, resolver_);
-    const bool reads_plan = selection_.plan && input == ScatterInput::indices && resolver_.reads_in_place();
+    const bool reads_plan =
+        selection_.plan && input == ScatterInput::indices && resolver_.reads_in_place();
     const PlannedSegments* const segments = reads_plan ? selection_.plan->segments.get() : nullptr;
-    return from_keys_.emplace(lower(runtime_, selection_, keys, table_, source_, reduction_, segments)).features;
+    return from_keys_
+        .emplace(lower(runtime_, selection_, keys, table_, source_, reduction_, segments))
+        .features;
   }
 
   bool prove_short_lists() override {
@@ -217,7 +224,8 @@ class Scatter final : public ScatterFacts {
     if constexpr (!on_gpu) {
       if (choice.strategy == Strategy::direct) return run_direct(lowered, choice);
       // Only accumulators can start from zero.
-      clear_unvisited(runtime_, table_, lowered.problem, lowered.features.width * choice.joint_slices == 1);
+      clear_unvisited(runtime_, table_, lowered.problem,
+                      lowered.features.width * choice.joint_slices == 1);
       if (choice.strategy == Strategy::streamed) {
         // A slice is written only after all its indices are read.
         lowered.is_checked = !lowered.features.index_per_slice;

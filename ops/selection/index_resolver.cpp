@@ -65,7 +65,12 @@ IndexResolver::IndexResolver(Runtime& runtime, const Selection& selection,
 
 KeyReader IndexResolver::reader(const IndexedAxis& axis) const {
   const ConstTensor& index = axis.index.values();
-  return {index.data(), axis.extent, bad_index_flag_, axis.index.base(), index.dtype(), bounds_,
+  return {index.data(),
+          axis.extent,
+          bad_index_flag_,
+          axis.index.base(),
+          index.dtype(),
+          bounds_,
           selection_.plan && !may_skip()};
 }
 
@@ -141,7 +146,8 @@ CombinedKeys IndexResolver::combined(bool absorb_slices) const {
   check_flag();
   are_checked_ = true;
 
-  keys.reader = {keys.values.data, space.extent(), nullptr, 0, keys.values.dtype(), Bounds::skip, !may_skip()};
+  keys.reader = {keys.values.data,    space.extent(), nullptr,    0,
+                 keys.values.dtype(), Bounds::skip,   !may_skip()};
   keys.index_strides = row_major_strides(shape);
   for (int dim = 0; dim < shape.rank(); ++dim) {
     if (shape[dim] == 1) keys.index_strides[dim] = 0;

@@ -17,7 +17,7 @@ struct KnownFacts final : ScatterFacts {
     described.index_per_slice = false;
     return described;
   }
-  bool prove_short_lists(int64_t /*workers*/) override {
+  bool prove_short_lists() override {
     ++proofs;
     return has_short_lists;
   }

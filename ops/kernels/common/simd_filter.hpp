@@ -55,8 +55,8 @@ struct Filtered {
 /// Copies the keys that lie in `rows` to `kept`, writes `first` + i to `positions` for each such
 /// keys[i]. It prefetches `more` as it goes.
 STREW_INLINE Filtered filter_in_range(const std::int32_t* keys, int64_t count, Range rows,
-                                     std::int32_t first, ReadAhead more, std::int32_t* kept,
-                                     std::int32_t* positions) {
+                                      std::int32_t first, ReadAhead more, std::int32_t* kept,
+                                      std::int32_t* positions) {
   const auto low = static_cast<std::uint32_t>(rows.first);
   const auto size = static_cast<std::uint32_t>(rows.size());
   std::uint32_t greatest = 0;

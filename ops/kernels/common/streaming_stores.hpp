@@ -39,17 +39,21 @@ STREW_INLINE void stream_word(char* to, U word) {
 #endif
 }
 
-/// Writes word(0), word(1), ... to 16 aligned bytes with one non-temporal store.
-template <class WordAt>
-STREW_INLINE void stream_vector(char* to, const WordAt& word) {
+/// Writes word(0), word(1), ... to 16 bytes with one store. If it `Streams`, the store is
+/// non-temporal and the bytes must be aligned.
+template <bool Streams, class WordAt>
+STREW_INLINE void store_vector(char* to, const WordAt& word) {
   constexpr int bytes = sizeof word(0);
 #if STREW_X86_VECTORS
+  __m128 vector;
   if constexpr (bytes == 8) {
-    _mm_stream_pd(reinterpret_cast<double*>(to), _mm_setr_pd(bits_as<double>(word(0)), bits_as<double>(word(1))));
+    vector = _mm_castpd_ps(_mm_setr_pd(bits_as<double>(word(0)), bits_as<double>(word(1))));
   } else {
-    _mm_stream_ps(reinterpret_cast<float*>(to), _mm_setr_ps(bits_as<float>(word(0)), bits_as<float>(word(1)),
-                                                            bits_as<float>(word(2)), bits_as<float>(word(3))));
+    vector = _mm_setr_ps(bits_as<float>(word(0)), bits_as<float>(word(1)), bits_as<float>(word(2)),
+                         bits_as<float>(word(3)));
   }
+  Streams ? _mm_stream_ps(reinterpret_cast<float*>(to), vector)
+          : _mm_storeu_ps(reinterpret_cast<float*>(to), vector);
 #else
   for (int i = 0; i < 16 / bytes; ++i) stream_word(to + i * bytes, word(i));
 #endif

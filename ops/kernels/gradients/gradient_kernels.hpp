@@ -128,7 +128,9 @@ void visit_runs(Runtime& runtime, const char* label, const GradientProblem& prob
 /// - the types `Acc`, for the result of one run, and `Partial`, for that of several;
 /// - `identity` and `combine`;
 /// - `start`, which loads the own values, `add`, which adds one member, and `finish`, which stores
-///   the results of a whole list. Each of these handles a block of columns.
+///   the results of a whole list. Each of these handles a block of columns;
+/// - optionally `add_by_vectors`, for a run whose columns are adjacent in the source. It adds all
+///   members for the first columns of the block, and returns how many columns that is.
 template <class Fold>
 struct FoldRun {
   using Partial = typename Fold::Partial;
@@ -144,12 +146,26 @@ struct FoldRun {
     } else {
       for (int64_t c = 0; c < block.size; ++c) acc[c] = Fold::identity();
     }
-    for (int64_t member = run.members.first; member < run.members.last; ++member) {
-      fold.add(problem, run, block, member, acc);
-    }
+    add_members(problem, run, block, acc);
     if (run.is_whole_list()) return fold.finish(problem, run, block, acc);
     Partial* const slot = partials_of(problem, run, block);
     for (int64_t c = 0; c < block.size; ++c) slot[c] = static_cast<Partial>(acc[c]);
+  }
+
+  STREW_INLINE void add_members(const GradientProblem& problem, const ListRun& run,
+                                const ColumnBlock& block, typename Fold::Acc* acc) const {
+    ColumnBlock rest = block;
+    if constexpr (requires { fold.add_by_vectors(problem, run, block, acc); }) {
+      if (block.size > 1 && problem.columns.step.src == 1) {
+        const int64_t done = fold.add_by_vectors(problem, run, block, acc);
+        if (done == block.size) return;
+        rest = {block.at + problem.columns.step * done, block.point + done, block.size - done};
+        acc += done;
+      }
+    }
+    for (int64_t member = run.members.first; member < run.members.last; ++member) {
+      fold.add(problem, run, rest, member, acc);
+    }
   }
 
   [[nodiscard]] STREW_INLINE Partial* partials_of(const GradientProblem& problem,

@@ -40,18 +40,20 @@ struct alignas(cache_line) TaskQueue {
   int64_t end;
 };
 
-/// A thread runs its own range of tasks, whose memory is probably near it. Then it helps the threads
-/// after it, which may be slow or not yet running, until it meets several that need no help. Kokkos'
-/// dynamic schedule does much the same, but starts with a barrier that spins.
+/// A thread runs its own range of tasks, whose memory is probably near it. Then it helps the
+/// threads after it, which may be slow or not yet running, until it meets several that need no
+/// help. Kokkos' dynamic schedule does much the same, but starts with a barrier that spins.
 struct DrainQueues {
   ErasedTasks kernel;
   TaskQueue* queues;
   int64_t count;
 
   void operator()(int64_t own) const {
-    for (int64_t ahead = 0, idle = 0; ahead < count && idle < threshold::tasks_per_thread; ++ahead, ++idle) {
+    for (int64_t ahead = 0, idle = 0; ahead < count && idle < threshold::tasks_per_thread;
+         ++ahead, ++idle) {
       TaskQueue& queue = queues[(own + ahead) % count];
-      for (int64_t task = 0; (task = fetch_and_increment(&queue.next)) < queue.end; idle = 0) kernel(task);
+      for (int64_t task = 0; (task = fetch_and_increment(&queue.next)) < queue.end; idle = 0)
+        kernel(task);
     }
   }
 };
@@ -78,7 +80,7 @@ void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t task
   const int64_t count = min(tasks, runtime.threads);
   if (count == 1) return dispatch_tasks(runtime, label, tasks, kernel);
   std::vector<TaskQueue> queues(static_cast<std::size_t>(count));
-  for (int64_t thread = 0; TaskQueue& queue : queues) {
+  for (int64_t thread = 0; TaskQueue & queue : queues) {
     queue.next = tasks * thread / count;
     queue.end = tasks * ++thread / count;
   }

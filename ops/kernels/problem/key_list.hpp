@@ -65,8 +65,8 @@ struct KeyList {
   }
 };
 
-/// Calls visit(positions) for each block of a range, out of order. It is for a pass that does little
-/// but read: a processor fetches several streams together twice as fast as one.
+/// Calls visit(positions) for each block of a range, out of order. It is for a pass that does
+/// little but read: a processor fetches several streams together twice as fast as one.
 template <class Visit>
 STREW_INLINE void for_each_block_in_streams(Range range, const Visit& visit) {
   constexpr int64_t block = threshold::key_block;

@@ -97,7 +97,8 @@ struct KeyReader {
         if (are_keys || all_in_range(keys, count)) return {keys, false};
       } else if (size_of(dtype) == 8) {
         const int64_t* const keys = static_cast<const int64_t*>(data) + offset;
-        if (all_in_range(keys, count, [=](int64_t i) STREW_LAMBDA { buffer[i] = static_cast<Key>(keys[i]); }))
+        if (all_in_range(keys, count,
+                         [=](int64_t i) STREW_LAMBDA { buffer[i] = static_cast<Key>(keys[i]); }))
           return {buffer, false};
       }
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Finding the rows of a source that are not evenly spaced. In a LayoutLeft View of cells by corners,
-// for example, the list goes through a cell's corners first, but memory through the cells.
+// Finding the rows of a source that are not evenly spaced. In a LayoutLeft View of cells by
+// corners, for example, the list goes through a cell's corners first, but memory through the cells.
 
 #include "framework/core/memory.hpp"
 #include "framework/policy/thresholds.hpp"
@@ -32,7 +32,8 @@ class PeriodicRows {
     period_step_ = list.dims[0].step.dense;
     offsets_ = workspace.take<std::int32_t>(period_ + reach);
     for (int64_t at = 0; at < period_ + reach; ++at) {
-      offsets_[at] = static_cast<std::int32_t>(at < period_ ? list.locate(at).dense : offsets_[at - period_] + period_step_);
+      offsets_[at] = static_cast<std::int32_t>(
+          at < period_ ? list.locate(at).dense : offsets_[at - period_] + period_step_);
     }
   }
 
@@ -42,7 +43,9 @@ class PeriodicRows {
   /// The row at position `first` + i is `origin_of(first) + offsets_from(first)[i]` elements into
   /// the source.
   [[nodiscard]] int64_t origin_of(int64_t first) const { return first / period_ * period_step_; }
-  [[nodiscard]] const std::int32_t* offsets_from(int64_t first) const { return offsets_ + first % period_; }
+  [[nodiscard]] const std::int32_t* offsets_from(int64_t first) const {
+    return offsets_ + first % period_;
+  }
 
  private:
   std::int32_t* offsets_ = nullptr;

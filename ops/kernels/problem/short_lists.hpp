@@ -1,14 +1,15 @@
 #pragma once
 
-// Many slices of scalars with a few indices each. Taking them one by one would cost more than moving
-// the data, so a batch of neighbouring slices is restated as one list of offsets into the table.
+// Many slices of scalars with a few indices each. Taking them one by one would cost more than
+// moving the data, so a batch of neighbouring slices is restated as one list of offsets into the
+// table.
 
 #include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {
 
-/// Element i lies `table[i]` elements after `origin` in the table, and `dense[i]` after it in the dense
-/// operand.
+/// Element i lies `table[i]` elements after `origin` in the table, and `dense[i]` after it in the
+/// dense operand.
 struct ShortListBatch {
   static constexpr std::int32_t skipped = INT32_MIN;  ///< in `table`, for a skipped or bad index
 

@@ -90,7 +90,7 @@ struct MoveRows {
   int64_t grain;
   int64_t lookahead;
   int64_t staged_rows;  // rows to buffer before each non-temporal write; 0 to write directly
-  PackedCopy packed;  // takes the place of `row`, unless it is null or an index is skipped
+  PackedCopy packed;    // takes the place of `row`, unless it is null or an index is skipped
 
   STREW_FUNCTION void operator()(int64_t task) const {
     const int64_t count = problem.list.extent;
@@ -113,16 +113,18 @@ struct MoveRows {
       // Also read the first keys of the next block, so that prefetching continues across blocks.
       const int64_t known = min(block + lookahead, part.last - first);
       const KeyBlockOf<Key> keys = list.read({first, first + known}, buffer);
-      const bool prefetches = lookahead > 0 && (Row::has_loop || step.table != 0 ||
-                              !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
+      const bool prefetches =
+          lookahead > 0 && (Row::has_loop || step.table != 0 ||
+                            !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
       const int64_t rows = staged_rows > 0 ? staged_rows : block;
       for (int64_t slice = 0; slice < joint.extent; ++slice) {
         for (int64_t i = 0; i < count; i += rows) {
           const int64_t at = first + i;
           const Offsets place = first_slice + joint.step * slice + step * at;
           W* const to = static_cast<W*>(problem.dense) + place.dense;
-          const Batch batch{staged_rows > 0 ? staging : to, static_cast<const W*>(problem.table) + place.table, keys.keys + i, min(rows, count - i),
-                            prefetches ? known - i - lookahead : 0};
+          const Batch batch{staged_rows > 0 ? staging : to,
+                            static_cast<const W*>(problem.table) + place.table, keys.keys + i,
+                            min(rows, count - i), prefetches ? known - i - lookahead : 0};
           if (unlikely(keys.has_skipped)) {
             copy_or_fill(batch.to, batch.table, batch.keys, batch.rows);
           } else {
@@ -159,8 +161,8 @@ struct MoveRows {
     const Offsets step = problem.list.step;
     if constexpr (!Row::has_loop && std::is_same_v<Key, NarrowKey>) {
       if (packed != nullptr) {
-        return packed({batch.to, batch.table, problem.key_stride * bytes_of<W>, batch.keys, batch.rows,
-                       batch.prefetching >= batch.rows ? lookahead : 0, one, other});
+        return packed({batch.to, batch.table, problem.key_stride * bytes_of<W>, batch.keys,
+                       batch.rows, batch.prefetching >= batch.rows ? lookahead : 0, one, other});
       }
     }
     const int64_t stride = problem.key_stride;
@@ -222,7 +224,8 @@ struct MoveDispatcher {
   template <class W>
   void operator()(W /*tag*/) const {
     if (problem.keys.extent > INT32_MAX) {
-      if (choice.strategy == Strategy::scalar) return run<W, int64_t>("strew::move_scalar", ScalarRow<W>{});
+      if (choice.strategy == Strategy::scalar)
+        return run<W, int64_t>("strew::move_scalar", ScalarRow<W>{});
       return run<W, int64_t>("strew::move_strided", StridedRow<W>{problem.columns});
     }
     if (choice.strategy == Strategy::scalar) return run<W>("strew::move_scalar", ScalarRow<W>{});
@@ -249,11 +252,13 @@ struct MoveDispatcher {
   template <class W, class Key = NarrowKey, class Row>
   void run(const char* label, const Row& row, bool may_stage = true) const {
     const Offsets step = problem.list.step;
-    const bool is_packed = !Row::has_loop && std::is_same_v<Key, NarrowKey> && step.table == 0 && step.dense == problem.columns.extent;
+    const bool is_packed = !Row::has_loop && std::is_same_v<Key, NarrowKey> && step.table == 0 &&
+                           step.dense == problem.columns.extent;
     const PackedCopy packed = is_packed ? packed_copy(row_bytes, choice.bypass_cache) : nullptr;
     // A power-of-two row count keeps batches aligned to cache lines as far as the row size allows.
     const auto rows_that_fit = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
-    const auto staged = static_cast<int64_t>(choice.bypass_cache && may_stage && packed == nullptr ? std::bit_floor(rows_that_fit) : 0);
+    const auto staged = static_cast<int64_t>(
+        choice.bypass_cache && may_stage && packed == nullptr ? std::bit_floor(rows_that_fit) : 0);
     GatherProblem rest = problem;
     const Dim joint = remove_joint_slices(rest.slices);
     const int64_t grain = divide_up(choice.grain, joint.extent);

@@ -21,7 +21,8 @@ struct MoveShortLists {
       W* const to = static_cast<W*>(problem.dense) + batch.origin.dense;
       const W* const from = static_cast<const W*>(problem.table) + batch.origin.table;
       if (packed != nullptr && batch.is_packed && !batch.has_skipped) {
-        packed({to, from, bytes_of<W>, batch.table, batch.count, 0, batch.more_keys, batch.more_keys});
+        packed(
+            {to, from, bytes_of<W>, batch.table, batch.count, 0, batch.more_keys, batch.more_keys});
         continue;
       }
       for (int64_t i = 0; i < batch.count; ++i) {
@@ -36,7 +37,10 @@ struct MoveShortLists {
 
 void move_short_lists(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
                       const Choice& choice) {
-  const int64_t grain = divide_up(choice.grain, problem.list.extent);
+  // Starting a task costs about as much as a few batches, so there are fewer tasks than usual.
+  const int64_t grain = min(divide_up(4 * choice.grain, problem.list.extent),
+                            max(divide_up(problem.slices.size(), runtime.device.threads),
+                                divide_up(choice.grain, problem.list.extent)));
   with_word(size_of(problem.dtype), [&](auto word) {
     launch(runtime, "strew::move_short_lists", divide_up(problem.slices.size(), grain),
            MoveShortLists<decltype(word)>{problem, fill, grain});

@@ -32,10 +32,10 @@ struct PackedRows {
     const char* rows[group];
     STREW_UNROLL_SHORT
     for (int i = 0; i < group; ++i) rows[i] = row(i);
-    if constexpr (Streams) {
+    if constexpr (Streams || Bytes == 8) {
       STREW_UNROLL_SHORT
       for (int at = 0; at < group * Bytes; at += 16) {
-        stream_vector(to + at, [&](int piece) STREW_LAMBDA {
+        store_vector<Streams>(to + at, [&](int piece) STREW_LAMBDA {
           const int byte = at + piece * piece_bytes;
           return piece_at(rows[byte / Bytes] + byte % Bytes);
         });
@@ -84,11 +84,13 @@ struct PackedRows {
 
 PackedCopy packed_copy(int64_t row_bytes, bool bypass_cache) {
   PackedCopy copy = nullptr;
-  with_constant_width<threshold::narrow_gather_bytes / 4>(row_bytes % 4 == 0 ? row_bytes / 4 : 0, [&](auto words) {
-    constexpr int bytes = 4 * decltype(words)::value;
-    if constexpr (bytes != dynamic_width)
-      copy = bypass_cache ? PackedCopy{PackedRows<bytes, true>::copy} : PackedCopy{PackedRows<bytes, false>::copy};
-  });
+  with_constant_width<threshold::narrow_gather_bytes / 4>(
+      row_bytes % 4 == 0 ? row_bytes / 4 : 0, [&](auto words) {
+        constexpr int bytes = 4 * decltype(words)::value;
+        if constexpr (bytes != dynamic_width)
+          copy = bypass_cache ? PackedCopy{PackedRows<bytes, true>::copy}
+                              : PackedCopy{PackedRows<bytes, false>::copy};
+      });
   return copy;
 }
 

@@ -11,14 +11,17 @@ struct SumKeys {
   KeySum sum;
   Positions keys;
 
-  /// The dimension along which blocks of keys are read. That is the last but one if the last is short,
-  /// as are the corners in a LayoutLeft array of cells.
-  int inner = sum.rank > 1 && sum.extents[sum.rank - 1] < min(threshold::short_list, sum.extents[sum.rank - 2]) ? sum.rank - 2 : sum.rank - 1;
+  /// The dimension along which blocks of keys are read. That is the last but one if the last is
+  /// short, as are the corners in a LayoutLeft array of cells.
+  int inner = sum.rank > 1 && sum.extents[sum.rank - 1] <
+                                  min(threshold::short_list, sum.extents[sum.rank - 2])
+                  ? sum.rank - 2
+                  : sum.rank - 1;
   int64_t across = inner < sum.rank - 1 ? sum.extents[sum.rank - 1] : 1;  ///< the short extent
 
   STREW_FUNCTION void operator()(Range points) const {
-    for_each_line({divide_up(points.first, across), divide_up(points.last, across)}, sum.extents[inner],
-                  [&](int64_t line, Range part) { sum_line(line, part); });
+    for_each_line({divide_up(points.first, across), divide_up(points.last, across)},
+                  sum.extents[inner], [&](int64_t line, Range part) { sum_line(line, part); });
   }
 
   STREW_INLINE void sum_line(int64_t line, Range part) const {
@@ -41,7 +44,8 @@ struct SumKeys {
         bool has_skipped = false;
         for (int t = 0; t < sum.terms; ++t) {
           const int64_t* const strides = sum.term[t].strides;
-          const int64_t offset = offsets[t] + first * strides[inner] + column * strides[sum.rank - 1];
+          const int64_t offset =
+              offsets[t] + first * strides[inner] + column * strides[sum.rank - 1];
           add_term(sum.term[t], offset, strides[inner], count, sums, has_skipped);
         }
         const Positions out = keys;
@@ -87,7 +91,8 @@ struct FindBadIndex {
         const KeyBlockOf<Key> block = keys.read(part, buffer);
         for (int64_t i = 0; block.has_skipped && i < part.size(); ++i) {
           if (block.keys[i] == bad_key)
-            return update_maximum(from_first_bad, (lines.size() - number) * line.extent - part.first - i);
+            return update_maximum(from_first_bad,
+                                  (lines.size() - number) * line.extent - part.first - i);
         }
       });
     });
@@ -105,7 +110,8 @@ void find_bad_index_by_tasks(const Runtime& runtime, const KeyReader& reader, St
   const int64_t total = loop.size();
   const Dim line = loop.remove_innermost();
   const auto search = [&](auto key) {
-    launch_items(runtime, "strew::validate", total, FindBadIndex<decltype(key)>{reader, loop, line, from_first_bad});
+    launch_items(runtime, "strew::validate", total,
+                 FindBadIndex<decltype(key)>{reader, loop, line, from_first_bad});
   };
   if (reader.extent <= INT32_MAX && size_of(reader.dtype) < 8) return search(NarrowKey{});
   search(int64_t{});

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ops/kernels/common/constant_width.hpp"
+#include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/common/streaming_stores.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/launch/tasks.hpp"
@@ -13,8 +14,10 @@ namespace strew::detail {
 namespace {
 
 static_assert(threshold::max_bin_page <= Bins::cursor_mask &&
-              (threshold::max_bins + threshold::max_hot_keys + 1) * (threshold::max_bin_page + 8) <=
-                  int64_t{1} << (32 - Bins::cursor_bits), "a cursor has 32 bits");
+                  (threshold::max_bins + threshold::max_hot_keys + 1) *
+                          (threshold::max_bin_page + 8) <=
+                      int64_t{1} << (32 - Bins::cursor_bits),
+              "a cursor has 32 bits");
 
 /// A key, or for a hot key or a skipped index, a number beyond the table that lies in its bin.
 using Tag = NarrowKey;
@@ -25,16 +28,19 @@ struct PageWriter {
   WorkerPages pages;
   std::uint16_t* bin_of_page;
   bool bypass_cache;
+  int64_t dominant_bin;
   int64_t full_count = 0;
 
   void open_page(int64_t bin) const {
-    pages.cursors[bin] = static_cast<std::uint32_t>((bin * bins.open_stride() << Bins::cursor_bits) + Bins::cursor_mask + 1 - bins.capacity);
+    pages.cursors[bin] = static_cast<std::uint32_t>(
+        (bin * bins.open_stride() << Bins::cursor_bits) + Bins::cursor_mask + 1 - bins.capacity);
   }
 
   /// Calls copy(i, place) to store the row of each contribution i. `Bytes` is the size of a row in
   /// a packed source, whose rows `more_rows` prefetches, and else 0.
   template <int Bytes, class Copy>
-  STREW_INLINE void append(const Tag* tags, int64_t count, ReadAhead more_keys, ReadAhead more_rows, const Copy& copy) {
+  STREW_INLINE void append(const Tag* tags, int64_t count, ReadAhead more_keys, ReadAhead more_rows,
+                           const Copy& copy) {
     const WorkerPages own = pages;
     const int bits = bins.bits;
     const int64_t row_bytes = Bytes > 0 ? Bytes : bins.row_bytes;
@@ -62,6 +68,23 @@ struct PageWriter {
     for (; i < count; ++i) place(i);
   }
 
+  /// The same for scalars that all go to one bin. Its cursor stays in a register.
+  template <class W>
+  STREW_INLINE void append_to(int64_t bin, const W* values, const std::int32_t* picks,
+                              int64_t count) {
+    for (int64_t done = 0; done < count;) {
+      const std::uint32_t cursor = pages.cursors[bin];
+      const int64_t room = Bins::cursor_mask + 1 - (cursor & Bins::cursor_mask);
+      const int64_t taken = min(room, count - done);
+      W* const to = reinterpret_cast<W*>(pages.open_rows) + (cursor >> Bins::cursor_bits);
+      STREW_UNROLL
+      for (int64_t i = 0; i < taken; ++i) to[i] = values[picks[done + i]];
+      done += taken;
+      pages.cursors[bin] = cursor + static_cast<std::uint32_t>(taken) * (Bins::cursor_mask + 2);
+      if (taken == room) close_page(bin);
+    }
+  }
+
   STREW_NO_INLINE void close_page(int64_t bin) {
     const auto write = [&](std::byte* to, const void* from, int64_t bytes) {
       bypass_cache ? stream_bytes(to, from, bytes) : copy_bytes(to, from, bytes);
@@ -69,7 +92,8 @@ struct PageWriter {
     std::byte* const page = pages.full + full_count * bins.page_bytes();
     const int64_t entry = bin * bins.open_stride();
     write(page, pages.open_keys + entry, bins.key_bytes());
-    write(page + bins.key_bytes(), pages.open_rows + entry * bins.row_bytes, bins.capacity * bins.row_bytes);
+    write(page + bins.key_bytes(), pages.open_rows + entry * bins.row_bytes,
+          bins.capacity * bins.row_bytes);
     bin_of_page[full_count++] = static_cast<std::uint16_t>(bin);
     open_page(bin);
   }
@@ -85,8 +109,8 @@ struct PageWriter {
   }
 };
 
-/// The rows of one block of the source. Row i starts `offsets[i]` elements after `first` or, without
-/// offsets, i * `step`.
+/// The rows of one block of the source. Row i starts `offsets[i]` elements after `first` or,
+/// without offsets, i * `step`.
 struct SourceBlock {
   const std::byte* first;
   const std::int32_t* offsets;
@@ -95,39 +119,69 @@ struct SourceBlock {
   ReadAhead more_keys;
 };
 
-using AppendBlock = void (*)(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source);
+using AppendBlock = void (*)(PageWriter& writer, const Tag* tags, int64_t count,
+                             SourceBlock source);
 
 template <int Bytes>
 void append_packed(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
   writer.append<Bytes>(tags, count, source.more_keys,
-                ReadAhead::of(source.first, Bytes, threshold::read_ahead),
-                [=](int64_t i, std::byte* place) STREW_LAMBDA { copy_bytes(place, source.first + i * Bytes, Bytes); });
+                       ReadAhead::of(source.first, Bytes, threshold::read_ahead),
+                       [=](int64_t i, std::byte* place)
+                           STREW_LAMBDA { copy_bytes(place, source.first + i * Bytes, Bytes); });
 }
 
 template <class W>
 void append_strided(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
   writer.append<0>(tags, count, source.more_keys, source.more_keys,
-                [=](int64_t i, std::byte* place) STREW_LAMBDA {
-                  const W* const row = reinterpret_cast<const W*>(source.first) +
-                                       (source.offsets != nullptr ? source.offsets[i] : i * source.step);
-                  int64_t c = 0;
-                  do {
-                    reinterpret_cast<W*>(place)[c] = row[c * source.columns.step.dense];
-                  } while (++c < source.columns.extent);
-                });
+                   [=](int64_t i, std::byte* place) STREW_LAMBDA {
+                     const W* const row =
+                         reinterpret_cast<const W*>(source.first) +
+                         (source.offsets != nullptr ? source.offsets[i] : i * source.step);
+                     int64_t c = 0;
+                     do {
+                       reinterpret_cast<W*>(place)[c] = row[c * source.columns.step.dense];
+                     } while (++c < source.columns.extent);
+                   });
 }
 
-AppendBlock append_block_for(const ScatterProblem& problem, const StridedLoop& list) {
+/// For adjacent scalars, many of which have the dominant key. Each of those would wait for the
+/// cursor that the one before stored, so they are filtered out first.
+template <class W>
+void append_split(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
+  const auto* const values = reinterpret_cast<const W*>(source.first);
+  const int64_t tag = writer.dominant_bin << writer.bins.bits;
+  Tag kept[threshold::key_block + filter_padding];
+  std::int32_t picks[threshold::key_block + filter_padding];
+  const int64_t dominant =
+      filter_in_range(tags, count, {tag, tag + 1}, 0, source.more_keys, kept, picks).kept;
+  writer.append_to(writer.dominant_bin, values, picks, dominant);
+  // This range wraps around, and holds all other tags.
+  const Range others{tag + 1, tag + 1 + UINT32_MAX};
+  filter_in_range(tags, count, others, 0, ReadAhead::of(values, sizeof(W), threshold::read_ahead),
+                  kept, picks);
+  writer.append<sizeof(W)>(kept, count - dominant, source.more_keys, source.more_keys,
+                           [&](int64_t i, std::byte* place)
+                               STREW_LAMBDA { copy_bytes(place, values + picks[i], sizeof(W)); });
+}
+
+AppendBlock append_block_for(const ScatterProblem& problem, const StridedLoop& list,
+                             bool has_dominant_key) {
   const int64_t width = problem.columns.extent;
   const int64_t bytes = width * size_of(problem.dtype);
-  const bool is_packed = list.rank <= 1 && problem.list.step.dense == width && (width == 1 || problem.columns.step.dense == 1);
+  const bool is_packed = list.rank <= 1 && problem.list.step.dense == width &&
+                         (width == 1 || problem.columns.step.dense == 1);
   AppendBlock append = nullptr;
   with_word(size_of(problem.dtype), [&](auto word) {
-    append = is_packed && width == 1 ? append_packed<sizeof word> : append_strided<decltype(word)>;
+    using W = decltype(word);
+    append = !is_packed || width > 1 ? append_strided<W>
+             : has_dominant_key      ? append_split<W>
+                                     : append_packed<sizeof word>;
   });
-  with_constant_width<threshold::binned_row_bytes / 4>(is_packed && bytes % 4 == 0 ? bytes / 4 : 0, [&](auto words) {
-    if constexpr (decltype(words)::value != dynamic_width) append = append_packed<4 * decltype(words)::value>;
-  });
+  with_constant_width<threshold::binned_row_bytes / 4>(
+      is_packed && width > 1 && bytes % 4 == 0 ? bytes / 4 : 0, [&](auto words) {
+        if constexpr (decltype(words)::value != dynamic_width)
+          append = append_packed<4 * decltype(words)::value>;
+      });
   return append;
 }
 
@@ -143,21 +197,24 @@ struct FillBins {
   bool bypass_cache;
 
   void operator()(int64_t worker) const {
-    PageWriter writer{bins, bins.pages[worker], bins_of_pages + worker * (chunk / bins.capacity), bypass_cache};
+    PageWriter writer{bins, bins.pages[worker], bins_of_pages + worker * (chunk / bins.capacity),
+                      bypass_cache, bins.ranges + sample.dominant};
     for (int64_t bin = 0; bin < bins.total(); ++bin) writer.open_page(bin);
     const KeyList keys = problem.keys_of(slice);
     const bool is_even = source_rows.are_evenly_spaced();
     const int64_t step = problem.list.step.dense;
-    keys.for_each_block<NarrowKey>(task_range(worker, chunk, keys.count), [&](Range part, const auto& block) {
-      Tag buffer[threshold::key_block];
-      const Tag* const tags = tags_of(block, part.size(), buffer);
-      const int64_t origin = slice.dense + (is_even ? part.first * step : source_rows.origin_of(part.first));
-      append(writer, tags, part.size(),
-             {static_cast<const std::byte*>(problem.dense) + origin * size_of(problem.dtype),
-              is_even ? nullptr : source_rows.offsets_from(part.first), step, problem.columns,
-              keys.read_ahead_from(part.first + threshold::key_block)});
-      return true;
-    });
+    keys.for_each_block<NarrowKey>(
+        task_range(worker, chunk, keys.count), [&](Range part, const auto& block) {
+          Tag buffer[threshold::key_block];
+          const Tag* const tags = tags_of(block, part.size(), buffer);
+          const int64_t origin =
+              slice.dense + (is_even ? part.first * step : source_rows.origin_of(part.first));
+          append(writer, tags, part.size(),
+                 {static_cast<const std::byte*>(problem.dense) + origin * size_of(problem.dtype),
+                  is_even ? nullptr : source_rows.offsets_from(part.first), step, problem.columns,
+                  keys.read_ahead_from(part.first + threshold::key_block)});
+          return true;
+        });
     finish_streaming();
     writer.sort_pages();
   }
@@ -189,7 +246,9 @@ struct CopyHotPieces {
     const int64_t worker = piece % bins.workers;
     std::byte* to = values + starts[piece] * bins.row_bytes;
     bins.for_each_page(bins.ranges + piece / bins.workers, {worker, worker + 1},
-                       [&](BinPage page, BinPage /*later*/) { to = std::copy_n(page.rows, page.count * bins.row_bytes, to); });
+                       [&](BinPage page, BinPage /*later*/) {
+                         to = std::copy_n(page.rows, page.count * bins.row_bytes, to);
+                       });
   }
 };
 
@@ -204,11 +263,11 @@ Bins fill_bins(Runtime& runtime, const ScatterProblem& problem, const StridedLoo
   const Bins bins{.extent = extent,
                   .ranges = divide_up(extent, size),
                   .bits = choice.bin_bits,
-                  
+
                   .hot_count = sample.hot_count,
                   .row_bytes = problem.columns.extent * size_of(problem.dtype),
                   .capacity = choice.bin_page,
- .workers = workers,
+                  .workers = workers,
                   .pages = workspace.take<WorkerPages>(workers)};
   const int64_t chunk = round_up(divide_up(problem.list.extent, workers), bins.capacity);
   const int64_t pages = chunk / bins.capacity;
@@ -222,12 +281,20 @@ Bins fill_bins(Runtime& runtime, const ScatterProblem& problem, const StridedLoo
   for (int64_t worker = 0; worker < workers; ++worker) {
     std::byte* const open = all_bytes + worker * bytes;
     std::uint32_t* const cursors = all_numbers + worker * numbers;
-    bins.pages[worker] = {open + open_bytes, reinterpret_cast<std::uint16_t*>(open), open + key_bytes,
-                          cursors, cursors + bins.total(), cursors + bins.total() + pages};
+    bins.pages[worker] = {open + open_bytes,      reinterpret_cast<std::uint16_t*>(open),
+                          open + key_bytes,       cursors,
+                          cursors + bins.total(), cursors + bins.total() + pages};
   }
   launch(runtime, "strew::bin", workers,
-         FillBins{problem, slice, bins, sample, {workspace, list}, append_block_for(problem, list), chunk,
-                  workspace.take<std::uint16_t>(workers * pages), choice.bypass_cache});
+         FillBins{problem,
+                  slice,
+                  bins,
+                  sample,
+                  {workspace, list},
+                  append_block_for(problem, list, sample.dominant >= 0),
+                  chunk,
+                  workspace.take<std::uint16_t>(workers * pages),
+                  choice.bypass_cache});
   return bins;
 }
 
@@ -244,12 +311,14 @@ HotValues collect_hot_values(Runtime& runtime, const Bins& bins, const Sample& s
       const WorkerPages& pages = bins.pages[worker];
       const int64_t bin = bins.ranges + hot;
       starts[hot * bins.workers + worker] = groups.members;
-      groups.members += (pages.bounds[bin + 1] - pages.bounds[bin]) * bins.capacity + bins.open_count(worker, bin);
+      groups.members += (pages.bounds[bin + 1] - pages.bounds[bin]) * bins.capacity +
+                        bins.open_count(worker, bin);
     }
   }
   groups.begin.set(groups.count, groups.members);
   auto* const values = workspace.take<std::byte>(groups.members * bins.row_bytes);
-  launch(runtime, "strew::collect_hot", groups.count * bins.workers, CopyHotPieces{bins, starts, values});
+  launch(runtime, "strew::collect_hot", groups.count * bins.workers,
+         CopyHotPieces{bins, starts, values});
   return {groups, values};
 }
 

@@ -54,7 +54,9 @@ struct Bins {
     return (pages[worker].cursors[bin] >> cursor_bits) - bin * open_stride();
   }
 
-  [[nodiscard]] Range rows_of(int64_t bin) const { return task_range(bin, int64_t{1} << bits, extent); }
+  [[nodiscard]] Range rows_of(int64_t bin) const {
+    return task_range(bin, int64_t{1} << bits, extent);
+  }
   /// A page has the low 16 bits of each key. These are the ones of the bin's first row.
   [[nodiscard]] int64_t first_page_key(int64_t bin) const { return (bin << bits) & UINT16_MAX; }
 
@@ -83,17 +85,19 @@ struct Bins {
       const WorkerPages& of = bins.pages[workers.first];
       if (const int64_t at = of.bounds[bin] + taken++; at < of.bounds[bin + 1]) {
         const std::byte* const start = of.full + of.order[at] * bins.page_bytes();
-        return {reinterpret_cast<const std::uint16_t*>(start), start + bins.key_bytes(), bins.capacity};
+        return {reinterpret_cast<const std::uint16_t*>(start), start + bins.key_bytes(),
+                bins.capacity};
       }
       taken = 0;
       const int64_t entry = bin * bins.open_stride();
-      return {of.open_keys + entry, of.open_rows + entry * bins.row_bytes, bins.open_count(workers.first++, bin)};
+      return {of.open_keys + entry, of.open_rows + entry * bins.row_bytes,
+              bins.open_count(workers.first++, bin)};
     }
   };
 };
 
-/// Bins the contributions of one slice, and checks its indices on the way. `list` maps a position to
-/// its row of the source.
+/// Bins the contributions of one slice, and checks its indices on the way. `list` maps a position
+/// to its row of the source.
 Bins fill_bins(Runtime& runtime, const ScatterProblem& problem, const StridedLoop& list,
                const Offsets& slice, const Sample& sample, const Choice& choice);
 

@@ -44,13 +44,14 @@ struct FoldScalars {
     bins.for_each_page(bin, {0, bins.workers}, [&](BinPage page, BinPage later) STREW_LAMBDA {
       const std::uint16_t* const keys = page.keys;
       const auto* const values = reinterpret_cast<const Value*>(page.rows);
-      const auto add = [&](int64_t i) STREW_LAMBDA { accumulators.add(keys[i] - first_key, values[i]); };
+      const auto add = [&](int64_t i)
+                           STREW_LAMBDA { accumulators.add(keys[i] - first_key, values[i]); };
       if constexpr (R::has_fast_kernels) {
         for_each_reading_ahead(page.count, ReadAhead::of(later.keys, sizeof *keys, 0),
                                ReadAhead::of(later.rows, sizeof *values, 0), add);
       } else {
         prefetch(later.keys);
- prefetch(later.rows);
+        prefetch(later.rows);
         for (int64_t i = 0; i < page.count; ++i) add(i);
       }
     });
@@ -60,7 +61,10 @@ struct FoldScalars {
 
 void fold_scalars(Runtime& runtime, const ScatterProblem& problem, const Bins& bins) {
   with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
-    launch_bins(runtime, bins, FoldScalars<decltype(reducer)>{problem, bins, {runtime.workspace, reducer, bins.workers, bins.rows_of(0).size()}});
+    launch_bins(
+        runtime, bins,
+        FoldScalars<decltype(reducer)>{
+            problem, bins, {runtime.workspace, reducer, bins.workers, bins.rows_of(0).size()}});
   });
 }
 
@@ -68,8 +72,12 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
   Workspace& workspace = runtime.workspace;
   const int64_t width = problem.columns.extent;
   const int64_t element_bytes = size_of(problem.dtype);
-  OwnerSetup setup{row_update(problem.dtype, problem.reduce, {width, width, width}, 0), element_bytes, true, {workspace, {}}};
-  if (has_runs) setup.pool = LogPool(workspace, 1, bins.ranges, problem.list.extent, bins.row_bytes);
+  OwnerSetup setup{row_update(problem.dtype, problem.reduce, {width, width, width}, 0),
+                   element_bytes,
+                   true,
+                   {workspace, {}}};
+  if (has_runs)
+    setup.pool = LogPool(workspace, 1, bins.ranges, problem.list.extent, bins.row_bytes);
   const int64_t most_rows = bins.rows_of(0).size();
   const int64_t scratch_bytes = private_stride<std::byte>(most_rows * (bins.row_bytes + 1));
   auto* const scratch = workspace.take<std::byte>(bins.workers * scratch_bytes);
@@ -78,10 +86,12 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
     const Range rows = bins.rows_of(bin);
     std::byte* const copy = scratch + worker * scratch_bytes;
     const StridedRows own{copy, width, 1};
-    const StridedRows table{static_cast<std::byte*>(problem.table) + rows.first * problem.key_stride * element_bytes,
-                            problem.key_stride, problem.columns.step.table};
+    const StridedRows table{
+        static_cast<std::byte*>(problem.table) + rows.first * problem.key_stride * element_bytes,
+        problem.key_stride, problem.columns.step.table};
     copy_rows(own, table, rows.size(), width, element_bytes);
-    auto* const lengths = has_runs ? reinterpret_cast<std::uint8_t*>(copy + most_rows * bins.row_bytes) : nullptr;
+    auto* const lengths =
+        has_runs ? reinterpret_cast<std::uint8_t*>(copy + most_rows * bins.row_bytes) : nullptr;
     if (has_runs) std::fill_n(lengths, rows.size(), 1);  // the own value
 
     const auto first_key = static_cast<NarrowKey>(bins.first_page_key(bin));
@@ -91,19 +101,22 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
       NarrowKey keys[threshold::max_bin_page];
       for (int64_t i = 0; i < page.count; ++i) keys[i] = page.keys[i] - first_key;
       slices.source[0] = page.rows;
-      owner.add({0, keys, nullptr, page.count, ReadAhead::of(later.keys, sizeof *page.keys, 0), later.rows - page.rows});
+      owner.add({0, keys, nullptr, page.count, ReadAhead::of(later.keys, sizeof *page.keys, 0),
+                 later.rows - page.rows});
     });
     owner.finish();
     copy_rows(table, own, rows.size(), width, element_bytes);
   });
 }
 
-void reduce_hot_keys(Runtime& runtime, ScatterProblem problem, const HotValues& hot, Choice choice) {
+void reduce_hot_keys(Runtime& runtime, ScatterProblem problem, const HotValues& hot,
+                     Choice choice) {
   problem.dense = hot.values;
   problem.list = {hot.groups.members, {.dense = 1}};
   choice.strategy = Strategy::scalar;
-  choice.grain = task_grain(runtime.device, hot.groups.members,
-                            size_of(problem.dtype) + threshold::row_overhead_bytes, "strew::fold_hot");
+  choice.grain =
+      task_grain(runtime.device, hot.groups.members,
+                 size_of(problem.dtype) + threshold::row_overhead_bytes, "strew::fold_hot");
   reduce_groups(runtime, problem, hot.groups, {}, choice);
 }
 
@@ -112,7 +125,8 @@ void reduce_hot_keys(Runtime& runtime, ScatterProblem problem, const HotValues& 
 void reduce_binned(Runtime& runtime, ScatterProblem problem, const StridedLoop& list,
                    const Sample& sample, const Choice& choice) {
   // Slices that share their indices are binned together, as the columns of a row.
-  if (choice.joint_slices > 1 && problem.slices.rank == 1) problem.columns = problem.slices.remove_innermost();
+  if (choice.joint_slices > 1 && problem.slices.rank == 1)
+    problem.columns = problem.slices.remove_innermost();
   const bool is_scalar = problem.columns.extent == 1;
   for (int64_t number = 0; number < problem.slices.size(); ++number) {
     const Workspace::Scope scope(runtime.workspace);
@@ -127,7 +141,8 @@ void reduce_binned(Runtime& runtime, ScatterProblem problem, const StridedLoop& 
     } else {
       fold_rows(runtime, slice, bins, choice.has_runs);
     }
-    if (bins.hot_count > 0) reduce_hot_keys(runtime, slice, collect_hot_values(runtime, bins, sample), choice);
+    if (bins.hot_count > 0)
+      reduce_hot_keys(runtime, slice, collect_hot_values(runtime, bins, sample), choice);
   }
 }
 

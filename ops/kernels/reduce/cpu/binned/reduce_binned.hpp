@@ -6,9 +6,9 @@
 
 namespace strew::detail {
 
-/// The strategy `binned`: partitions the contributions into bins whose destinations fit in cache, and
-/// reduces each bin on one thread. It writes nothing if an index is bad. All slices must share their
-/// indices. `list` maps a position to its row of the source.
+/// The strategy `binned`: partitions the contributions into bins whose destinations fit in cache,
+/// and reduces each bin on one thread. It writes nothing if an index is bad. All slices must share
+/// their indices. `list` maps a position to its row of the source.
 void reduce_binned(Runtime& runtime, ScatterProblem problem, const StridedLoop& list,
                    const Sample& sample, const Choice& choice);
 

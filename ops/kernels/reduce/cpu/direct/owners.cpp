@@ -35,7 +35,8 @@ struct SurveyStretches {
     });
     for (int64_t start = positions.first; start < positions.last; start += segment_reach) {
       KeyInterval all;
-      for (int64_t at = start; at < min(start + segment_reach, keys.count); at += threshold::key_block) {
+      for (int64_t at = start; at < min(start + segment_reach, keys.count);
+           at += threshold::key_block) {
         const KeyInterval block = blocks[at / threshold::key_block].whole();
         all = {std::min(all.low, block.low), std::max(all.high, block.high)};
       }
@@ -62,7 +63,8 @@ const int64_t* balanced_row_ranges(Runtime& runtime, const KeyList& keys, int64_
   for (int64_t owner = 0; owner <= owners; ++owner) firsts[owner] = extent * owner / owners;
   if (owners == 1) return firsts;
 
-  const int64_t wanted = max(owners * threshold::draws_per_owner, 4 * int64_t{threshold::sample_size});
+  const int64_t wanted =
+      max(owners * threshold::draws_per_owner, 4 * int64_t{threshold::sample_size});
   const int64_t count = min(wanted, divide_up(keys.count, threshold::draws_per_owner));
   int64_t* const draws = runtime.workspace.take<int64_t>(count);
   launch_items(runtime, "strew::sample", count, DrawKeys{keys, keys.count / count, draws});
@@ -100,7 +102,8 @@ Survey survey_keys(Runtime& runtime, const KeyList& keys, int64_t owners) {
 }
 
 SegmentReader::Overlap SegmentReader::overlap_of_block() const {
-  if (survey_.blocks == nullptr) return rows_.size() == keys_.reader.extent ? Overlap::all : Overlap::some;
+  if (survey_.blocks == nullptr)
+    return rows_.size() == keys_.reader.extent ? Overlap::all : Overlap::some;
   const KeySpan& span = survey_.blocks[position_ / threshold::key_block];
   if (span.whole().lies_in(rows_)) return Overlap::all;
   return span.meets(rows_) ? Overlap::some : Overlap::none;
@@ -124,7 +127,8 @@ Segment SegmentReader::read_whole() {
   const int64_t first = position_;
   do {
     position_ = block().last;
-  } while (position_ < min(first + segment_capacity, keys_.count) && overlap_of_block() == Overlap::all);
+  } while (position_ < min(first + segment_capacity, keys_.count) &&
+           overlap_of_block() == Overlap::all);
   const KeyBlockOf<NarrowKey> read = keys_.read({first, position_}, kept_);
   if (read.has_skipped) {
     position_ = first;
@@ -137,14 +141,16 @@ Segment SegmentReader::read_whole() {
 Segment SegmentReader::read_picked() {
   Segment picked{position_, kept_, picks_, 0, ReadAhead::of(kept_, 0, 0)};
   const int64_t end = min(position_ + segment_reach, keys_.count);
-  for (; position_ < end && picked.count + threshold::key_block <= segment_capacity; position_ = block().last) {
+  for (; position_ < end && picked.count + threshold::key_block <= segment_capacity;
+       position_ = block().last) {
     const Overlap overlap = overlap_of_block();
     if (overlap == Overlap::all && position_ > picked.first && survey_.blocks != nullptr) break;
     if (overlap != Overlap::none) filter_block(picked);
   }
   // While the picks are added, the indices that the next segment will filter can be fetched.
   picked.more_keys = keys_.read_ahead_from(position_ - threshold::read_ahead);
-  picked.more_keys.bytes_per_item *= min((position_ - picked.first + picked.count / 2) / max(picked.count, 1), 2);
+  picked.more_keys.bytes_per_item *=
+      min((position_ - picked.first + picked.count / 2) / max(picked.count, 1), 2);
   return picked;
 }
 
@@ -154,9 +160,9 @@ void SegmentReader::filter_block(Segment& picked) {
   NarrowKey buffer[threshold::key_block];
   for (KeyList keys = keys_.trusted();; keys = keys_) {
     const NarrowKey* const read = keys.read(part, buffer).keys;
-    const Filtered filtered =
-        filter_in_range(read, part.size(), rows_, static_cast<std::int32_t>(part.first - picked.first),
-                        keys.read_ahead_from(part.last), kept_ + picked.count, picks_ + picked.count);
+    const Filtered filtered = filter_in_range(
+        read, part.size(), rows_, static_cast<std::int32_t>(part.first - picked.first),
+        keys.read_ahead_from(part.last), kept_ + picked.count, picks_ + picked.count);
     if (read != buffer && filtered.greatest >= keys.reader.extent) continue;
     picked.count += filtered.kept;
     return;

@@ -29,7 +29,8 @@ Survey survey_keys(Runtime& runtime, const KeyList& keys, int64_t owners);
 /// no row.
 class SegmentReader {
  public:
-  SegmentReader(const KeyList& keys, const Survey& survey, Range rows) : keys_(keys), survey_(survey), rows_(rows) {
+  SegmentReader(const KeyList& keys, const Survey& survey, Range rows)
+      : keys_(keys), survey_(survey), rows_(rows) {
     keys_.reader.are_keys |= survey.are_keys;
   }
 
@@ -40,7 +41,9 @@ class SegmentReader {
   enum class Overlap : std::uint8_t { none, some, all };
 
   [[nodiscard]] Overlap overlap_of_block() const;
-  [[nodiscard]] Range block() const { return {position_, min(position_ + threshold::key_block, keys_.count)}; }
+  [[nodiscard]] Range block() const {
+    return {position_, min(position_ + threshold::key_block, keys_.count)};
+  }
   Segment read_whole();
   Segment read_picked();
   void filter_block(Segment& picked);

@@ -11,9 +11,11 @@
 namespace strew::detail {
 namespace {
 
-/// Calls visit(slot, group, members, is_first) for every run. Its slot is its place in `runs.order`.
+/// Calls visit(slot, group, members, is_first) for every run. Its slot is its place in
+/// `runs.order`.
 template <class Visit>
-void for_each_slot(const Runtime& runtime, const Groups& groups, const PlannedRuns& runs, const Visit& visit) {
+void for_each_slot(const Runtime& runtime, const Groups& groups, const PlannedRuns& runs,
+                   const Visit& visit) {
   const char* const label = "strew::plan_runs";
   const int64_t grain = task_grain(runtime.device, runs.count, run_length, label);
   launch(runtime, label, divide_up(runs.count, grain), [&](int64_t task) {
@@ -22,7 +24,11 @@ void for_each_slot(const Runtime& runtime, const Groups& groups, const PlannedRu
     int64_t group = std::ranges::upper_bound(runs.begin, slots.first) - runs.begin.begin() - 1;
     for (int64_t slot = slots.first; slot < slots.last; ++slot) {
       if (slot == begin[group + 1]) ++group;
-      const ListRun run{group, {groups.begin[group], groups.begin[group + 1]}, {}, (slot - begin[group]) * run_length, 0};
+      const ListRun run{group,
+                        {groups.begin[group], groups.begin[group + 1]},
+                        {},
+                        (slot - begin[group]) * run_length,
+                        0};
       visit(slot, group, members_of(run, 1), run.first_item == 0);
     }
   });
@@ -42,22 +48,30 @@ KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, Planned
   std::uint32_t* const run_in_slot = runs.order.data();
 
   auto* const starts = runtime.workspace.take<int64_t>(runs.count);
-  for_each_slot(runtime, groups, runs, [&](int64_t slot, int64_t, Range members, bool) { starts[slot] = groups.order[members.first]; });
-  const Groups sorted = group_keys(runtime, {{starts, count, nullptr, 0, DType::int64, Bounds::skip}, 0, 1, runs.count},
-                                   choose_sort(runs.count, count, runtime.device));
-  launch_items(runtime, "strew::plan_runs", runs.count, [&](int64_t run) { run_in_slot[sorted.order[run]] = static_cast<std::uint32_t>(run); });
+  for_each_slot(runtime, groups, runs, [&](int64_t slot, int64_t, Range members, bool) {
+    starts[slot] = groups.order[members.first];
+  });
+  const Groups sorted = group_keys(
+      runtime, {{starts, count, nullptr, 0, DType::int64, Bounds::skip}, 0, 1, runs.count},
+      choose_sort(runs.count, count, runtime.device));
+  launch_items(runtime, "strew::plan_runs", runs.count, [&](int64_t run) {
+    run_in_slot[sorted.order[run]] = static_cast<std::uint32_t>(run);
+  });
 
   auto* const labels = runtime.workspace.take<NarrowKey>(count);
   if (groups.members < count) std::fill_n(labels, count, skipped_key);
-  for_each_slot(runtime, groups, runs, [&](int64_t slot, int64_t group, Range members, bool is_first) {
-    const std::uint32_t run = run_in_slot[slot];
-    runs.own_rows[run] = is_first ? static_cast<NarrowKey>(groups.key[group]) : -1;
-    for (int64_t member = members.first; member < members.last; ++member) labels[groups.order[member]] = static_cast<NarrowKey>(run);
-  });
+  for_each_slot(runtime, groups, runs,
+                [&](int64_t slot, int64_t group, Range members, bool is_first) {
+                  const std::uint32_t run = run_in_slot[slot];
+                  runs.own_rows[run] = is_first ? static_cast<NarrowKey>(groups.key[group]) : -1;
+                  for (int64_t member = members.first; member < members.last; ++member)
+                    labels[groups.order[member]] = static_cast<NarrowKey>(run);
+                });
   return {{labels, runs.count, nullptr, 0, DType::int32, Bounds::skip}, 0, 1, count};
 }
 
-ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem, const PlannedRuns& runs) {
+ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem,
+                          const PlannedRuns& runs) {
   const int64_t width = problem.columns.extent;
   ScatterProblem by_runs = problem;
   by_runs.keys.extent = runs.count;
@@ -75,12 +89,14 @@ ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem, const
     launch_items(runtime, "strew::start_runs", runs.count, [&](Range range) {
       const NarrowKey* const own_rows = runs.own_rows.data();
       for (int64_t slice = 0; slice < problem.slices.size(); ++slice) {
-        const W* const table = static_cast<const W*>(problem.table) + problem.slices.locate(slice).table;
+        const W* const table =
+            static_cast<const W*>(problem.table) + problem.slices.locate(slice).table;
         W* to = static_cast<W*>(by_runs.table) + (slice * runs.count + range.first) * width;
         for (int64_t run = range.first, stride = problem.key_stride; run < range.last; ++run) {
           const int64_t row = own_rows[run];
           STREW_NO_UNROLL
-          for (int64_t c = 0; c < width; ++c) *to++ = row < 0 ? identity.as<W>() : table[row * stride + c];
+          for (int64_t c = 0; c < width; ++c)
+            *to++ = row < 0 ? identity.as<W>() : table[row * stride + c];
         }
       }
     });
@@ -88,18 +104,29 @@ ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem, const
   return by_runs;
 }
 
-void join_runs(Runtime& runtime, ScatterProblem problem, const ScatterProblem& by_runs, const PlannedRuns& runs) {
+void join_runs(Runtime& runtime, ScatterProblem problem, const ScatterProblem& by_runs,
+               const PlannedRuns& runs) {
   const int64_t width = problem.columns.extent;
   problem.dense = by_runs.table;
   problem.own = InitialValue::none;
   problem.list = {runs.count, {.dense = width}};
-  for (int dim = 0; dim < problem.slices.rank; ++dim) problem.slices.dims[dim].step.dense = by_runs.slices.dims[dim].step.table;
-  const auto positions = [](const std::vector<std::uint32_t>& numbers) { return Positions{const_cast<std::uint32_t*>(numbers.data())}; };
-  const Groups groups{runs.keys, positions(runs.begin), positions(runs.order), std::ssize(runs.begin) - 1, runs.count};
-  const Features features{.element_bytes = size_of(problem.dtype), .slices = problem.slices.size(), .count = runs.count,
-                          .extent = problem.keys.extent, .width = width, .has_only_groups = true};
-  const Strategy strategy = width <= threshold::narrow_scatter_width ? Strategy::narrow : Strategy::wide;
-  reduce_groups(runtime, problem, groups, {}, choose(Direction::scatter, features, runtime.device, strategy));
+  for (int dim = 0; dim < problem.slices.rank; ++dim)
+    problem.slices.dims[dim].step.dense = by_runs.slices.dims[dim].step.table;
+  const auto positions = [](const std::vector<std::uint32_t>& numbers) {
+    return Positions{const_cast<std::uint32_t*>(numbers.data())};
+  };
+  const Groups groups{runs.keys, positions(runs.begin), positions(runs.order),
+                      std::ssize(runs.begin) - 1, runs.count};
+  const Features features{.element_bytes = size_of(problem.dtype),
+                          .slices = problem.slices.size(),
+                          .count = runs.count,
+                          .extent = problem.keys.extent,
+                          .width = width,
+                          .has_only_groups = true};
+  const Strategy strategy =
+      width <= threshold::narrow_scatter_width ? Strategy::narrow : Strategy::wide;
+  reduce_groups(runtime, problem, groups, {},
+                choose(Direction::scatter, features, runtime.device, strategy));
 }
 
 }  // namespace strew::detail

@@ -21,8 +21,8 @@ struct PlannedRuns {
   Positions keys{};  ///< of the lists; the plan's groups own them
 };
 
-/// Fills `runs` from the non-empty groups of `count` positions, and returns the run of each position,
-/// in the workspace.
+/// Fills `runs` from the non-empty groups of `count` positions, and returns the run of each
+/// position, in the workspace.
 KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, PlannedRuns& runs);
 
 /// The same scatter into a new table, in the workspace, with a row for each run. Rows must be
@@ -30,6 +30,7 @@ KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, Planned
 ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem, const PlannedRuns& runs);
 
 /// Folds the rows of that table into the problem's.
-void join_runs(Runtime& runtime, ScatterProblem problem, const ScatterProblem& by_runs, const PlannedRuns& runs);
+void join_runs(Runtime& runtime, ScatterProblem problem, const ScatterProblem& by_runs,
+               const PlannedRuns& runs);
 
 }  // namespace strew::detail

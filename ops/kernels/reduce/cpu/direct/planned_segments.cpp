@@ -24,7 +24,8 @@ class SegmentPacker {
     const KeyInterval keys = interval_from(0, segment.keys, count);
     const bool has_high_halves = keys.high - keys.low > UINT16_MAX;
     const std::int32_t first_pick = segment.picks != nullptr ? segment.picks[0] : 0;
-    const bool has_picks = segment.picks != nullptr && segment.picks[count - 1] - first_pick >= count;
+    const bool has_picks =
+        segment.picks != nullptr && segment.picks[count - 1] - first_pick >= count;
 
     std::uint16_t words[3 * segment_capacity];
     std::uint16_t* end = words;
@@ -48,7 +49,8 @@ class SegmentPacker {
                                  reinterpret_cast<const char*>(last));
     int64_t& place =
         places_.try_emplace(std::hash<std::string_view>{}(bytes), std::ssize(words)).first->second;
-    if (place + (last - first) > std::ssize(words) || !std::equal(first, last, words.begin() + place)) {
+    if (place + (last - first) > std::ssize(words) ||
+        !std::equal(first, last, words.begin() + place)) {
       place = std::ssize(words);
       words.insert(words.end(), first, last);
     }
@@ -95,8 +97,11 @@ void OwnedSegments::replay(RowOwner& owner) const {
     const std::uint16_t* const low = words.data() + packed.words;
     const std::uint16_t* const high = low + count;
     const std::uint16_t* const picked = packed.has_high_halves ? high + count : high;
-    const ReadAhead more = ReadAhead::of(picked + (packed.has_picks ? count : 0), packed.has_picks ? 4 : 2, 0);
-    if (!packed.has_high_halves && owner.try_to_add({packed.first, low, packed.has_picks ? picked : nullptr, count, more}, least))
+    const ReadAhead more =
+        ReadAhead::of(picked + (packed.has_picks ? count : 0), packed.has_picks ? 4 : 2, 0);
+    if (!packed.has_high_halves &&
+        owner.try_to_add({packed.first, low, packed.has_picks ? picked : nullptr, count, more},
+                         least))
       continue;
     for (int64_t i = 0; i < count; ++i) keys[i] = least + low[i];
     for (int64_t i = 0; packed.has_high_halves && i < count; ++i) keys[i] += high[i] << 16;
@@ -105,16 +110,23 @@ void OwnedSegments::replay(RowOwner& owner) const {
   }
 }
 
-std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys, const Groups& groups) {
-  if (keys.count < threshold::sampled_count || groups.members == 0 || keys.reader.extent > INT32_MAX) return nullptr;
+std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys,
+                                                     const Groups& groups) {
+  if (keys.count < threshold::sampled_count || groups.members == 0 ||
+      keys.reader.extent > INT32_MAX)
+    return nullptr;
   const auto planned = std::make_shared<PlannedSegments>();
   bool has_runs = groups.may_have_group_of(run_length);
   const bool is_sorted = groups.order.data == nullptr;
-  if (has_runs && !is_sorted && groups.members >= groups.count * threshold::numbered_mean_list && keys.count <= INT32_MAX) {
+  if (has_runs && !is_sorted && groups.members >= groups.count * threshold::numbered_mean_list &&
+      keys.count <= INT32_MAX) {
     keys = plan_runs(runtime, groups, keys.count, planned->runs);
     has_runs = false;
   }
-  Features features{.count = keys.count, .extent = keys.reader.extent, .may_need_runs = has_runs, .has_long_list = has_runs};
+  Features features{.count = keys.count,
+                    .extent = keys.reader.extent,
+                    .may_need_runs = has_runs,
+                    .has_long_list = has_runs};
   describe_sample(sample_keys(runtime, keys), features);
   features.looks_sorted = is_sorted;
   const int64_t owners = planned_owners(features, runtime.device);
@@ -122,8 +134,9 @@ std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList k
 
   planned->spread = features.spread;
   planned->owners.resize(static_cast<std::size_t>(owners));
-  const PlanOwner kernel{keys, survey_keys(runtime, keys, owners), balanced_row_ranges(runtime, keys, owners),
-                         planned->owners.data(), runtime.scratch_zero<int>()};
+  const PlanOwner kernel{keys, survey_keys(runtime, keys, owners),
+                         balanced_row_ranges(runtime, keys, owners), planned->owners.data(),
+                         runtime.scratch_zero<int>()};
   launch(runtime, "strew::plan_segments", owners, kernel);
   if (runtime.fetch(kernel.is_out_of_memory) != 0)
     throw ResourceError("out of memory: could not store the segments of a plan");

@@ -36,12 +36,13 @@ class OwnedSegments {
 
 struct PlannedSegments {
   std::vector<OwnedSegments> owners;
-  PlannedRuns runs;  ///< if there are any, the segments' keys are their numbers
+  PlannedRuns runs;   ///< if there are any, the segments' keys are their numbers
   double spread = 1;  ///< of these keys, as in Sample
 };
 
 /// Returns null if `direct` would not use them. Each owner's are made, and so first touched, by the
 /// thread that will read them.
-std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys, const Groups& groups);
+std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys,
+                                                     const Groups& groups);
 
 }  // namespace strew::detail

@@ -24,7 +24,9 @@ struct UpdateInPlace {
 
   static constexpr int64_t gap = private_stride<std::byte>(0);
 
-  [[nodiscard]] int64_t copied_row_bytes() const { return problem.columns.extent * setup.element_bytes; }
+  [[nodiscard]] int64_t copied_row_bytes() const {
+    return problem.columns.extent * setup.element_bytes;
+  }
   [[nodiscard]] int64_t lengths_per_worker() const { return problem.keys.extent + owners * gap; }
   [[nodiscard]] int64_t copies_per_worker() const {
     return joint * problem.keys.extent * copied_row_bytes() + owners * gap;
@@ -38,7 +40,8 @@ struct UpdateInPlace {
       Offsets at;
       for (int64_t slice = 0; slice < slices.count; ++slice) {
         at = problem.slices.locate(first + slice);
-        slices.table[slice] = static_cast<std::byte*>(problem.table) + at.table * setup.element_bytes;
+        slices.table[slice] =
+            static_cast<std::byte*>(problem.table) + at.table * setup.element_bytes;
         slices.source[slice] =
             static_cast<const std::byte*>(problem.dense) + at.dense * setup.element_bytes;
       }
@@ -46,10 +49,12 @@ struct UpdateInPlace {
     }
   }
 
-  void update(int64_t worker, int64_t number, const JointSlices& in_table, const KeyList& keys) const {
+  void update(int64_t worker, int64_t number, const JointSlices& in_table,
+              const KeyList& keys) const {
     const OwnedSegments* const planned =
         known.planned != nullptr ? known.planned->owners.data() + number : nullptr;
-    const Range rows = planned != nullptr ? planned->rows : Range{first_rows[number], first_rows[number + 1]};
+    const Range rows =
+        planned != nullptr ? planned->rows : Range{first_rows[number], first_rows[number + 1]};
     if (rows.size() == 0) return;
 
     JointSlices slices = in_table;
@@ -60,7 +65,9 @@ struct UpdateInPlace {
                                (rows.first * joint + slice * rows.size()) * copied_row_bytes();
         slices.table[slice] = own - rows.first * copied_row_bytes();
         copy(StridedRows{own, width, 1},
-             StridedRows{in_table.table[slice] + rows.first * problem.key_stride * setup.element_bytes, problem.key_stride, 1});
+             StridedRows{
+                 in_table.table[slice] + rows.first * problem.key_stride * setup.element_bytes,
+                 problem.key_stride, 1});
       }
     };
     const auto copy = [&](StridedRows to, StridedRows from) {
@@ -68,7 +75,8 @@ struct UpdateInPlace {
     };
     for_each_copy(copy);
 
-    std::uint8_t* const counts = lengths != nullptr ? lengths + worker * lengths_per_worker() + number * gap : nullptr;
+    std::uint8_t* const counts =
+        lengths != nullptr ? lengths + worker * lengths_per_worker() + number * gap : nullptr;
     RowOwner owner(setup, slices, counts);
     if (counts != nullptr) std::fill(counts + rows.first, counts + rows.last, 1);  // the own value
     if (planned != nullptr) {
@@ -85,32 +93,37 @@ struct UpdateInPlace {
 void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain) {
   const RowUpdate update = row_update(problem.dtype, problem.reduce, {}, 0);
   const int64_t bytes = size_of(problem.dtype);
-  launch(runtime, "strew::update_short_lists", divide_up(problem.slices.size(), grain), [&](int64_t task) {
-    ShortListReader reader(problem, task_range(task, grain, problem.slices.size()));
-    for (ShortListBatch batch; (batch = reader.next()).count > 0;) {
-      Segment segment{0, batch.table, batch.dense, batch.count, batch.more_keys};
-      std::int32_t kept[2][threshold::key_block];
-      if (batch.has_skipped) {
-        segment = {0, kept[0], kept[1], 0, batch.more_keys};
-        for (int64_t i = 0; i < batch.count; ++i) {
-          kept[0][segment.count] = batch.table[i];
-          kept[1][segment.count] = batch.dense[i];
-          segment.count += batch.table[i] != ShortListBatch::skipped ? 1 : 0;
-        }
-      }
-      const bool streams = update.streaming != nullptr && batch.is_packed && !batch.has_skipped;
-      if (streams) segment.picks = nullptr;
-      (streams ? update.streaming : update.prefetching)(
-          update, static_cast<std::byte*>(problem.table) + batch.origin.table * bytes,
-          static_cast<const std::byte*>(problem.dense) + batch.origin.dense * bytes, segment, nullptr);
-    }
-  });
+  launch(runtime, "strew::update_short_lists", divide_up(problem.slices.size(), grain),
+         [&](int64_t task) {
+           ShortListReader reader(problem, task_range(task, grain, problem.slices.size()));
+           for (ShortListBatch batch; (batch = reader.next()).count > 0;) {
+             Segment segment{0, batch.table, batch.dense, batch.count, batch.more_keys};
+             std::int32_t kept[2][threshold::key_block];
+             if (batch.has_skipped) {
+               segment = {0, kept[0], kept[1], 0, batch.more_keys};
+               for (int64_t i = 0; i < batch.count; ++i) {
+                 kept[0][segment.count] = batch.table[i];
+                 kept[1][segment.count] = batch.dense[i];
+                 segment.count += batch.table[i] != ShortListBatch::skipped ? 1 : 0;
+               }
+             }
+             const bool streams =
+                 update.streaming != nullptr && batch.is_packed && !batch.has_skipped;
+             if (streams) segment.picks = nullptr;
+             (streams ? update.streaming : update.prefetching)(
+                 update, static_cast<std::byte*>(problem.table) + batch.origin.table * bytes,
+                 static_cast<const std::byte*>(problem.dense) + batch.origin.dense * bytes, segment,
+                 nullptr);
+           }
+         });
 }
 
-void update_in_place(Runtime& runtime, const ScatterProblem& problem, const StridedLoop& list, const KnownKeys& known, const Choice& choice) {
+void update_in_place(Runtime& runtime, const ScatterProblem& problem, const StridedLoop& list,
+                     const KnownKeys& known, const Choice& choice) {
   Workspace& workspace = runtime.workspace;
   const int64_t width = problem.columns.extent;
-  const RowShape rows{width, choice.copies_rows ? width : problem.key_stride, list.rank > 1 ? 1 : problem.list.step.dense};
+  const RowShape rows{width, choice.copies_rows ? width : problem.key_stride,
+                      list.rank > 1 ? 1 : problem.list.step.dense};
   const int64_t slices_per_worker = divide_up(problem.slices.size(), choice.workers);
   const int64_t workers = divide_up(problem.slices.size(), slices_per_worker);
   const int64_t passes = divide_up(slices_per_worker, choice.joint_slices);
@@ -118,17 +131,20 @@ void update_in_place(Runtime& runtime, const ScatterProblem& problem, const Stri
                        known,
                        choice,
                        {row_update(problem.dtype, problem.reduce, rows, choice.lookahead),
-                        size_of(problem.dtype), choice.rows_are_cached, {workspace, list}},
+                        size_of(problem.dtype),
+                        choice.rows_are_cached,
+                        {workspace, list}},
                        known.planned != nullptr ? std::ssize(known.planned->owners) : choice.owners,
                        slices_per_worker,
                        divide_up(slices_per_worker, passes)};
-  if (choice.copies_rows) kernel.copies = workspace.take<std::byte>(workers * kernel.copies_per_worker());
+  if (choice.copies_rows)
+    kernel.copies = workspace.take<std::byte>(workers * kernel.copies_per_worker());
   if (known.planned == nullptr)
     kernel.first_rows = balanced_row_ranges(runtime, problem.keys_of({}), kernel.owners);
   if (choice.has_runs) {
     kernel.setup.pool = LogPool(workspace, workers * passes, kernel.owners, problem.list.extent,
                                 kernel.joint * rows.width * kernel.setup.element_bytes);
-      kernel.lengths = workspace.take<std::uint8_t>(workers * kernel.lengths_per_worker());
+    kernel.lengths = workspace.take<std::uint8_t>(workers * kernel.lengths_per_worker());
   }
   launch(runtime, "strew::update_in_place", workers * kernel.owners, kernel);
 }
@@ -140,10 +156,12 @@ void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& 
   // The columns of a row that is not contiguous are slices that share their indices.
   if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
     problem.slices.push(std::exchange(problem.columns, {}));
-  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 && has_short_lists(problem))
+  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 &&
+      has_short_lists(problem))
     return update_short_lists(runtime, problem, divide_up(choice.grain, problem.list.extent));
 
-  if (known.planned == nullptr || known.planned->runs.count == 0) return update_in_place(runtime, problem, list, known, choice);
+  if (known.planned == nullptr || known.planned->runs.count == 0)
+    return update_in_place(runtime, problem, list, known, choice);
 
   const PlannedRuns& runs = known.planned->runs;
   const ScatterProblem by_runs = start_runs(runtime, problem, runs);

@@ -15,9 +15,13 @@ constexpr auto every_position = [] {
 
 }  // namespace
 
-void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width, int64_t element_bytes) {
-  const auto is_packed = [&](StridedRows rows) { return rows.row_step == width && (width == 1 || rows.column_step == 1); };
-  if (is_packed(to) && is_packed(from)) return copy_bytes(to.first, from.first, count * width * element_bytes);
+void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
+               int64_t element_bytes) {
+  const auto is_packed = [&](StridedRows rows) {
+    return rows.row_step == width && (width == 1 || rows.column_step == 1);
+  };
+  if (is_packed(to) && is_packed(from))
+    return copy_bytes(to.first, from.first, count * width * element_bytes);
   with_word(element_bytes, [&](auto word) {
     using W = decltype(word);
     for (int64_t c = 0; c < width; ++c) {
@@ -29,19 +33,24 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width, i
 }
 
 template <class Number>
-STREW_INLINE bool RowOwner::suits_streaming(const RowShape& rows, const SegmentOf<Number>& segment) const {
+STREW_INLINE bool RowOwner::suits_streaming(const RowShape& rows,
+                                            const SegmentOf<Number>& segment) const {
   if (rows.table_step != rows.width || rows.source_step != rows.width) return false;
-  if (setup_.source_rows.are_evenly_spaced() && segment.is_sparser_than(threshold::sparse_picks)) return false;
-  return setup_.is_cached || rows_look_close(segment.keys, segment.count, rows.width * setup_.element_bytes);
+  if (setup_.source_rows.are_evenly_spaced() && segment.is_sparser_than(threshold::sparse_picks))
+    return false;
+  return setup_.is_cached ||
+         rows_look_close(segment.keys, segment.count, rows.width * setup_.element_bytes);
 }
 
 bool RowOwner::try_to_add(const PackedSegment& segment, NarrowKey least_key) {
   const RowUpdate& update = setup_.update;
-  if (update.packed == nullptr || lengths_ != nullptr || !setup_.source_rows.are_evenly_spaced() || !suits_streaming(update.rows, segment))
+  if (update.packed == nullptr || lengths_ != nullptr || !setup_.source_rows.are_evenly_spaced() ||
+      !suits_streaming(update.rows, segment))
     return false;
   const int64_t row_bytes = update.rows.width * setup_.element_bytes;
   for (int64_t slice = 0; slice < slices_.count; ++slice) {
-    update.packed(update, slices_.table[slice] + least_key * row_bytes, slices_.source[slice] + segment.first * row_bytes, segment);
+    update.packed(update, slices_.table[slice] + least_key * row_bytes,
+                  slices_.source[slice] + segment.first * row_bytes, segment);
   }
   return true;
 }

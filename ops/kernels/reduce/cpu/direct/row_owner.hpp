@@ -28,15 +28,16 @@ struct StridedRows {
   int64_t column_step;
 };
 
-/// An owner with many contributions to few rows works on a copy of them, or it would keep taking the
-/// cache lines at its ends from its neighbours. This makes the copy, and returns it.
-void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width, int64_t element_bytes);
+/// An owner with many contributions to few rows works on a copy of them, or it would keep taking
+/// the cache lines at its ends from its neighbours. This makes the copy, and returns it.
+void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
+               int64_t element_bytes);
 
 /// What all owners of a call have in common.
 struct OwnerSetup {
   RowUpdate update;
   int64_t element_bytes;
-  bool is_cached;  ///< an owner's rows fit in its cache
+  bool is_cached;            ///< an owner's rows fit in its cache
   PeriodicRows source_rows;  ///< if they are unevenly spaced, `update` has a source step of 1
   LogPool pool{};
 };

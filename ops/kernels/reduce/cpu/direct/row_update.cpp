@@ -63,17 +63,20 @@ struct RowLoops {
     constexpr int64_t per_line = max(cache_line / (Width * bytes_of<Value>), 1);
     // Where most cache lines of the source are needed, prefetching need not look at later picks.
     constexpr int64_t picks_ahead = threshold::prefetch_rows;
-    const int64_t exact_until = Picks && segment.is_sparser_than(3) ? segment.count - group - picks_ahead : 0;
+    const int64_t exact_until =
+        Picks && segment.is_sparser_than(3) ? segment.count - group - picks_ahead : 0;
     int64_t i = 0;
     for (; i + group <= segment.count; i += group) {
       segment.more_keys.fetch(i);
       const bool is_exact = Picks && unlikely(i < exact_until);
       if (is_exact) {
-        for (int64_t j = 0; j < group; j += max(per_line / 2, 1)) prefetch_near(row_of(i + j + picks_ahead));
+        for (int64_t j = 0; j < group; j += max(per_line / 2, 1))
+          prefetch_near(row_of(i + j + picks_ahead));
       }
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 && !is_exact) ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
+        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 && !is_exact)
+          ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
         if (fills_run(i + j)) return i + j + 1;
       }
     }
@@ -99,7 +102,8 @@ struct RowLoops {
     return run(std::false_type{});
   }
 
-  static void packed(const RowUpdate& update, void* table, const void* source, const PackedSegment& segment) {
+  static void packed(const RowUpdate& update, void* table, const void* source,
+                     const PackedSegment& segment) {
     auto* const to = static_cast<Value*>(table);
     const auto* const from = static_cast<const Value*>(source);
     segment.picks != nullptr ? stream<false, true>(reducer_of(update), to, from, segment, nullptr)

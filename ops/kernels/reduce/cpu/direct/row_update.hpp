@@ -31,7 +31,8 @@ struct RowUpdate {
   /// be adjacent. It is null where it is not compiled.
   Loop streaming;
   /// The same for a plan's segment, without counting. `table` is the row that its keys count from.
-  void (*packed)(const RowUpdate& update, void* table, const void* source, const PackedSegment& segment);
+  void (*packed)(const RowUpdate& update, void* table, const void* source,
+                 const PackedSegment& segment);
   FillPattern identity;  ///< the element that starts a new run
   alignas(8) unsigned char reducer[24];
 };

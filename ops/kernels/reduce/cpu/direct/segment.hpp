@@ -24,8 +24,12 @@ struct SegmentOf {
 
   /// The contributions from number `skipped` on.
   [[nodiscard]] STREW_INLINE SegmentOf after(int64_t skipped) const {
-    return {picks != nullptr ? first : first + skipped, keys + skipped,
-            picks != nullptr ? picks + skipped : nullptr, count - skipped, more_keys.from(skipped), bytes_ahead};
+    return {picks != nullptr ? first : first + skipped,
+            keys + skipped,
+            picks != nullptr ? picks + skipped : nullptr,
+            count - skipped,
+            more_keys.from(skipped),
+            bytes_ahead};
   }
 
   /// Whether it picks fewer than one in `positions` of those that it spans.

@@ -29,11 +29,15 @@ struct Chunks {
   int64_t count;
   int64_t head = 0;  ///< how many more contributions the first chunk has than the others
 
-  [[nodiscard]] STREW_INLINE int64_t size() const { return divide_up(problem.list.extent - head, count); }
+  [[nodiscard]] STREW_INLINE int64_t size() const {
+    return divide_up(problem.list.extent - head, count);
+  }
   [[nodiscard]] STREW_INLINE int64_t start_of(int64_t chunk) const {
     return chunk == 0 ? 0 : min(head + chunk * size(), problem.list.extent);
   }
-  [[nodiscard]] STREW_INLINE Range operator[](int64_t chunk) const { return {start_of(chunk), start_of(chunk + 1)}; }
+  [[nodiscard]] STREW_INLINE Range operator[](int64_t chunk) const {
+    return {start_of(chunk), start_of(chunk + 1)};
+  }
   template <class Value>
   [[nodiscard]] STREW_INLINE Value& destination(int64_t key) const {
     return static_cast<Value*>(problem.table)[slice.table + key * problem.key_stride];

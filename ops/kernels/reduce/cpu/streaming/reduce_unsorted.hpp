@@ -8,8 +8,8 @@
 
 namespace strew::detail {
 
-/// `streamed`: a thread takes whole slices, and reads their contributions once into a streaming accumulator. A slice with a bad index is not
-/// written, but others may be.
+/// `streamed`: a thread takes whole slices, and reads their contributions once into a streaming
+/// accumulator. A slice with a bad index is not written, but others may be.
 void reduce_streamed(Runtime& runtime, const ScatterProblem& problem, const Choice& choice);
 
 /// `chunked`: each of `count` threads reduces one chunk of the list into private accumulators,
