@@ -21,7 +21,8 @@ target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contrac
 add_executable(strew_operator_tests
   core/element_test.cpp core/layout_test.cpp
   ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
-  ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/pitfalls_test.cpp ops/plan_test.cpp
+  ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/owners_test.cpp
+  ops/pitfalls_test.cpp ops/plan_test.cpp
   ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
   ops/threads_test.cpp
   policy/chooser_test.cpp policy/geometry_test.cpp policy/scatter_chooser_test.cpp
@@ -139,6 +140,8 @@ add_test(NAME configure.refuses_unknown_threshold
   COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=many_indexes=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
 set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
   PASS_REGULAR_EXPRESSION "CMake Error.*many_indexes")
+add_test(NAME configure.accepts_retired_threshold
+  COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=min_tile=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
 
 # What was set when strew was configured, as the tests should find it.
 list(JOIN STREW_THRESHOLDS " " thresholds)

@@ -1,5 +1,10 @@
 // How the cost of a call depends on its size and its indices.
 
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+
+#include <cmath>
 #include <stdexcept>
 
 #include "benchmarks/suite/job.hpp"
@@ -49,6 +54,28 @@ void patterns(benchmark::State& state, const Sizes& sizes) {
                      with("equal", Pattern::equal)});
 }
 
+/// The bytes that the program has allocated, where the C library tells.
+double allocated() {
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 33
+  return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
+#else
+  return std::nan("");
+#endif
+}
+
+/// What a plan costs to make and to keep, beside what it saves.
+void plans(benchmark::State& state, const Sizes& sizes) {
+  Job job(sizes);
+  const auto make = [&] { return Plan(job.context, job.index, sizes.extent); };
+  make();  // the workspace grows, and is not the plan's
+  const double before = allocated();
+  const Plan plan = make();
+  state.counters["bytes_per_index"] = (allocated() - before) / static_cast<double>(sizes.count);
+  take_turns(state, {{"making", [&] { make(); }},
+                     {"one_call", [&] { job.reduce(); }},
+                     {"planned", [&] { plan.reduce(job.context, job.table, job.source); }}});
+}
+
 /// The same job at two sizes; the second has `more` times the indices and `larger` times the rows.
 void growth(benchmark::State& state, const Sizes& sizes, int64_t more, int64_t larger, int calls) {
   Job small(sizes);
@@ -68,6 +95,14 @@ void add_costs() {
     for (const Sizes& sizes : {Sizes{100, 256}, {100'000, 256}})
       add_benchmark("small/" + sizes.name(),
                     [=](benchmark::State& state) { small_calls(state, sizes); });
+    for (const Sizes& sizes : {Sizes{million, 6 * million, 1, Pattern::banded},
+                               {million, 4 * million, 3, Pattern::banded},
+                               {2000, 10 * million},
+                               {100'000, 5 * million},
+                               {5 * million, 5 * million},
+                               {100'000, 500'000, 40}}) {
+      add_benchmark("plans/" + sizes.name(), [=](benchmark::State& state) { plans(state, sizes); });
+    }
   }
   for (const Sizes& sizes : {Sizes{500, 10 * million},
                              {50'000, 5 * million},

@@ -73,7 +73,7 @@ inline bool can_bin_rows(const Features& f, int64_t width) {
 
 /// Whether `direct` can afford a counter for each row, with which it ends runs.
 inline bool can_end_runs_in_place(const Features& f) {
-  return f.has_identity && f.extent <= f.count * threshold::destinations_per_index;
+  return f.has_identity && f.extent <= f.count * threshold::lengths_per_index;
 }
 
 inline constexpr std::string_view tuned_reason = "tuned";

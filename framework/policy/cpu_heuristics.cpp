@@ -32,23 +32,27 @@ bool suits_bins(const Features& f) {
          why_illegal(Direction::scatter, Strategy::binned, f).empty();
 }
 
+/// Whether one of these owners would be left with much more than its share of the contributions.
+bool is_too_skewed(const Features& f, int64_t owners) {
+  // Each addition to a dominant key also waits for the one before. Only sorting is slower than
+  // that.
+  if (f.has_dominant_key && (suits_bins(f) || f.looks_sorted || f.width > 1)) return true;
+  if (f.has_hot_keys) return owners > threshold::sample_size / threshold::dominant_samples;
+  return f.has_frequent_keys && owners > threshold::sample_size / threshold::hot_samples;
+}
+
 /// The reason to choose `direct`, or empty if it should not be chosen.
 std::string_view reason_for_direct(const Features& f, const DeviceProfile& device) {
-  // One thread would be left with a long list, and would wait for each addition to finish.
-  const bool is_skewed = f.has_hot_keys || (f.has_frequent_keys && !is_cached(f, device));
-  if (!why_illegal(Direction::scatter, Strategy::direct, f).empty() || is_skewed) return {};
+  if (!why_illegal(Direction::scatter, Strategy::direct, f).empty()) return {};
   if (is_small(f, device)) return "a small call is not worth sorting";
   const DirectShares shares = direct_shares(f, device);
+  if (is_too_skewed(f, shares.owners)) return {};
   if (shares.owners == 1 && f.slices > shares.joint_slices &&
       (f.width == 1 || !f.index_per_slice)) {
     const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
     return is_sequential ? "each thread updates whole slices in place" : "";
   }
   if (f.index_per_slice || (!f.contiguous_rows && f.width > threshold::joint_slices)) return {};
-  if (f.looks_sorted) {
-    return f.width == 1 && f.count <= f.extent ? "sorted indices that rarely repeat need no groups"
-                                               : "";
-  }
   const bool is_scalar = shares.row_bytes == f.element_bytes && f.source_is_evenly_spaced;
   const double readers = 1 + f.spread * static_cast<double>(shares.owners - 1);
   // Binning copies every row, so the longer they are, the more often the indices may be read
@@ -58,6 +62,8 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
           ? threshold::owners_per_block + shares.row_bytes / threshold::row_bytes_per_owner
           : threshold::most_owners_per_block;
   if (readers > static_cast<double>(most_readers)) return {};
+  if (f.looks_sorted && (f.has_frequent_keys || f.count > f.extent * threshold::sorted_mean_list))
+    return {};
   const bool is_sparse =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
   const bool band_is_cached = f.spread * static_cast<double>(f.extent * shares.row_bytes) <=
@@ -163,7 +169,7 @@ Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
   // Groups read the source out of order, which costs little if it stays in cache.
   const double source_reach = f.spread * static_cast<double>(f.count * row_bytes(f));
   if (f.is_grouped && f.count >= f.extent * threshold::grouped_mean_list &&
-      source_reach <= static_cast<double>(device.shared_cache_bytes)) {
+      source_reach <= static_cast<double>(device.shared_cache_bytes) / 4) {
     return {by_rows(Direction::scatter, f).strategy, "the lists are long, and grouped already"};
   }
   if (suits_bins(f) && (f.width == 1 || !is_small(f, device))) {

@@ -123,6 +123,10 @@ STREW_THRESHOLD(int64_t, draws_per_owner, 64);
 STREW_THRESHOLD(int64_t, copied_mean_list, 64);
 /// From this mean list length on, a plan with long lists makes each run a destination.
 STREW_THRESHOLD(int64_t, numbered_mean_list, 32);
+/// Up to this many rows per index, `direct` can afford a byte for each row, to count its list.
+STREW_THRESHOLD(int64_t, lengths_per_index, 16);
+/// Up to this mean list length, sorted indices are faster to apply in place than to group.
+STREW_THRESHOLD(int64_t, sorted_mean_list, 16);
 /// An owner that picks fewer than one contribution in this many prefetches each.
 STREW_THRESHOLD(int64_t, sparse_picks, 8);
 /// To prove that no list exceeds one run, `direct` counts the keys. It uses one counter for every

@@ -76,7 +76,7 @@ TEST(Scale, With128ThreadsEveryPassOverTheIndicesIsParallel) {
                    });
 }
 
-TEST(Scale, With128ThreadsNoneRereadsAnothersIndices) {
+TEST(Scale, With128ThreadsFewReadEachBlockOfIndices) {
   RandomCase random(2);
   for (int round = 0; round < 20'000; ++round) {
     const auto size = [&](int bits) { return 1 + random.below(int64_t{1} << random.below(bits)); };
@@ -87,14 +87,15 @@ TEST(Scale, With128ThreadsNoneRereadsAnothersIndices) {
         .width = random.one_in(2) ? 1 : size(10),
         .looks_sorted = random.one_in(4),
         .has_hot_keys = random.one_in(4),
+        .spread = 1.0 / static_cast<double>(size(12)),
         .works_in_place = !random.one_in(4),
         .may_need_runs = random.one_in(2),
         .is_grouped = random.one_in(4),
         .chunking = random.pick<Chunking>({Chunking::none, Chunking::ordered, Chunking::free})};
     const Choice choice = choose(Direction::scatter, f, many_cores);
-    ASSERT_EQ(choice.owners, 1);
-    // These two give a thread whole slices.
-    if (choice.strategy == Strategy::direct || choice.strategy == Strategy::streamed) {
+    ASSERT_LE(f.spread * static_cast<double>(choice.owners), 20);
+    // It gives a thread whole slices.
+    if (choice.strategy == Strategy::streamed) {
       ASSERT_GE(f.slices, many_cores.threads);
     }
   }

@@ -55,16 +55,16 @@ TEST_F(Semantics, RunsAre256ItemsLong) {
   }
 }
 
-TEST_F(Semantics, UpdatingInPlaceStopsAtOneRun) {
+TEST_F(Semantics, ASparseUpdateInPlaceStopsAtOneRun) {
   if (Runtime::of(context_).device.is_gpu) GTEST_SKIP() << "a GPU has no strategy direct";
   // One row's contributions are spread among many others, and so over the counters of all threads.
   const auto add = [&](int64_t ones, const ScatterOptions& options) {
     constexpr int64_t count = 100'000;
     Values index(count);
     for (int64_t i = 0; i < count; ++i) index[i] = i % 380 == 0 && i / 380 < ones ? 0 : 1 + i % 999;
-    const Tensor table = filled(DType::float32, {1000}, 1 << 24);
+    const Tensor table = filled(DType::float32, {20 * count}, 1 << 24);
     index_reduce(context_, table, 0, longs(index), filled(DType::float32, {}, 1), options);
-    return numbers_of(table).front() - (1 << 24);
+    return numbers_of(restrided(table, {1}, {1})).front() - (1 << 24);
   };
   EXPECT_EQ(add(255, {.strategy = Strategy::direct}), 0);
   EXPECT_TRUE(mentions(message_of([&] { add(256, {.strategy = Strategy::direct}); }),

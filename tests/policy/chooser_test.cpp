@@ -52,15 +52,45 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   EXPECT_EQ(scatters(f, node), "chunked");
 }
 
-TEST(Chooser, AFewThreadsStreamRatherThanCountListLengths) {
-  Features f{
-      .count = 4 * million, .extent = 100'000, .works_in_place = true, .may_need_runs = true};
-  const Choice choice = choose(Direction::scatter, f, {.threads = 2});
-  EXPECT_EQ(choice.strategy, Strategy::streamed);
-  EXPECT_EQ(choice.owners, 2);
-  EXPECT_EQ(scatters(f, node), "binned");
-  f.may_need_runs = false;
-  EXPECT_EQ(scatters(f), "direct");
+TEST(Chooser, OwnersTakeScatteredIndicesOnAFewThreadsAndBandedOnesOnAny) {
+  for (const int64_t width : {1, 3}) {
+    Features f{.element_bytes = 8,
+               .count = 4 * million,
+               .extent = 100'000,
+               .width = width,
+               .works_in_place = true,
+               .may_need_runs = true};
+    const Choice choice = choose(Direction::scatter, f, laptop);
+    EXPECT_EQ(choice.strategy, Strategy::direct);
+    EXPECT_EQ(choice.owners, 2);
+    EXPECT_TRUE(choice.has_runs);
+    EXPECT_EQ(scatters(f, node), "binned");
+    f.spread = 0.01;
+    EXPECT_EQ(scatters(f, node), "direct");
+    EXPECT_EQ(choose(Direction::scatter, f, node).owners, node.threads);
+  }
+}
+
+TEST(Chooser, TheColumnsOfALayoutLeftArrayShareOnePassOverTheIndices) {
+  Features f{.element_bytes = 8,
+             .slices = 5,
+             .count = 4 * million,
+             .extent = million,
+             .works_in_place = true};
+  for (const double spread : {1.0, 0.01}) {
+    f.spread = spread;
+    for (const DeviceProfile& device : {laptop, node})
+      EXPECT_EQ(choose(Direction::scatter, f, device).joint_slices, 5);
+  }
+}
+
+TEST(Chooser, AStrategyWithNarrowKeysStillRunsIfForcedOnAHugeTable) {
+  for (const Strategy strategy : {Strategy::direct, Strategy::streamed}) {
+    EXPECT_EQ(choose(Direction::scatter, {.extent = int64_t{1} << 31, .works_in_place = true},
+                     laptop, strategy)
+                  .strategy,
+              Strategy::strided);
+  }
 }
 
 TEST(Chooser, InterleavedSlicesAreStreamedInBandsThatFitInCache) {
@@ -84,16 +114,20 @@ TEST(Chooser, AGpuRunsItsOwnKernelsForAStrategyOfCpus) {
   EXPECT_THROW(choose(Direction::scatter, {.width = 2}, gpu, Strategy::binned), ArgumentError);
 }
 
-TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
-  Features mesh{.count = 4 * million,
-                .extent = million,
-                .width = 3,
-                .works_in_place = true,
-                .may_need_runs = true};
-  EXPECT_EQ(scatters(mesh), "direct");
-  EXPECT_EQ(scatters(mesh, node), "narrow");
-  mesh.may_be_direct = false;
-  EXPECT_EQ(scatters(mesh), "narrow");
+TEST(Chooser, SparseUpdatesAreInPlaceOnlyIfTheirListsAreShort) {
+  Features sparse{.count = million,
+                  .extent = 100 * million,
+                  .width = 3,
+                  .works_in_place = true,
+                  .may_need_runs = true};
+  EXPECT_EQ(scatters(sparse), "direct");
+  EXPECT_FALSE(choose(Direction::scatter, sparse, laptop).has_runs);
+  EXPECT_EQ(scatters(sparse, node), "narrow");
+  sparse.has_long_list = true;
+  EXPECT_EQ(scatters(sparse), "narrow");
+}
+
+TEST(Chooser, ManySlicesAreUpdatedInPlace) {
   EXPECT_EQ(scatters({.slices = million,
                       .count = 6,
                       .extent = 10,
@@ -103,17 +137,23 @@ TEST(Chooser, ShortListsAreUpdatedInPlaceByFewThreadsOrBySlice) {
             "direct");
 }
 
-TEST(Chooser, APlanFoldsItsGroupsOfScalarsIfTheyAreLong) {
-  EXPECT_EQ(scatters({.count = 8 * million, .extent = million, .is_grouped = true}), "scalar");
-  EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .is_grouped = true}), "binned");
+TEST(Chooser, APlanFoldsItsGroupsIfTheyAreLongAndTheirSourceStaysInCache) {
+  Features f{.count = 8 * million, .extent = million, .is_grouped = true};
+  EXPECT_EQ(scatters(f), "binned");
+  f.spread = 0.01;
+  EXPECT_EQ(scatters(f), "scalar");
+  f.count = 7 * million;
+  EXPECT_EQ(scatters(f), "binned");
   EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .has_only_groups = true}), "scalar");
 }
 
-TEST(Chooser, APlanAssignsOnlyTheLastOfEachList) {
-  Features f{.count = 3 * million, .extent = million, .works_in_place = true, .is_grouped = true};
+TEST(Chooser, APlanAssignsOnlyTheLastOfEachLongList) {
+  Features f{.count = 8 * million, .extent = million, .works_in_place = true, .is_grouped = true};
   EXPECT_EQ(scatters(f), "direct");
   f.keeps_last = true;
   EXPECT_EQ(scatters(f), "scalar");
+  f.count = 3 * million;
+  EXPECT_EQ(scatters(f), "direct");
 }
 
 TEST(Chooser, GpusGetTeams) {

@@ -44,6 +44,9 @@ TEST(ScatterChooser, CountsTheIndicesOnlyIfThatDecidesAndSaysWhatItFound) {
   EXPECT_EQ(facts.proofs, 0);
   facts.features.may_need_runs = true;
   EXPECT_TRUE(facts.decide().starts_with("direct: "));
+  EXPECT_EQ(facts.proofs, 0);
+  facts.features.extent = 100'000'000;  // too many rows for each to have a counter
+  EXPECT_TRUE(facts.decide().starts_with("direct: "));
   EXPECT_EQ(facts.proofs, 1);
   facts.has_short_lists = false;
   EXPECT_EQ(facts.decide(),
@@ -56,6 +59,7 @@ TEST(ScatterChooser, SaysWhyItTakesAPlansGroups) {
   KnownFacts facts;
   facts.grouped = Grouped::by_plan;
   facts.features.is_grouped = facts.features.keeps_last = true;
+  facts.features.extent = 100'000;
   EXPECT_EQ(facts.decide(),
             "narrow: the indices are grouped already; a plan knows the last of each list");
   EXPECT_EQ(facts.asked.back(), ScatterInput::groups);
@@ -67,6 +71,7 @@ TEST(ScatterChooser, NeverSortsWhatIsGroupedAlready) {
     facts.grouped = grouped;
     EXPECT_EQ(facts.decide({}, Strategy::wide), "wide: forced");
     EXPECT_EQ(facts.asked, std::vector{ScatterInput::groups});
+    facts.features.width = 100;
     facts.decide({.threads = 128});
     EXPECT_EQ(facts.asked.back(), ScatterInput::groups);
   }

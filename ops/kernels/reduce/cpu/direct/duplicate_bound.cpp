@@ -116,7 +116,8 @@ bool prove_short_lists(Runtime& runtime, const KeyList& keys, int64_t chunks) {
                           chunks, bits, runtime.scratch_zero<int>()};
   launch(runtime, "strew::count_keys", chunks, CountKeys{counters, keys});
   if (chunks > 1) {
-    const int64_t grain = max(divide_up(slots, chunks), threshold::inline_bytes);
+    const int64_t grain =
+        round_up(divide_up(max(slots, threshold::inline_bytes), chunks), cache_line);
     launch(runtime, "strew::add_counts", divide_up(slots, grain), AddChunks{counters, grain});
   }
   return runtime.fetch(counters.overflowed) == 0;
