@@ -88,11 +88,12 @@ struct Choice {
   int64_t band = 1;     ///< `streamed`: interleaved slices that are taken together
 
   // `direct`; `binned` uses `joint_slices` and `has_runs` too
-  int64_t owners = 1;        ///< tasks that share the rows of one slice
-  int64_t joint_slices = 1;  ///< slices that are updated in one pass over their indices
-  bool surveys = false;      ///< a first pass finds the span of each block of indices
-  bool has_runs = false;     ///< it has to end runs
-  bool copies_rows = false;  ///< each owner works on a copy of its rows
+  int64_t owners = 1;            ///< tasks that share the rows of one slice
+  int64_t joint_slices = 1;      ///< slices that are updated in one pass over their indices
+  bool surveys = false;          ///< a first pass finds the span of each block of indices
+  bool has_runs = false;         ///< it has to end runs
+  bool copies_rows = false;      ///< each owner works on a copy of its rows
+  bool counts_in_words = false;  ///< and not in bytes, to find where runs end
   bool rows_are_cached = false;
 
   int64_t lookahead = 0;   ///< rows to prefetch ahead

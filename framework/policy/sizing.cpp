@@ -95,6 +95,12 @@ void LaunchSizing::direct(Choice& choice) const {
                        f.count >= f.extent * threshold::copied_mean_list;
   choice.rows_are_cached =
       f.extent / shares.owners * shares.row_bytes <= device.private_cache_bytes;
+  // Words are faster while they stay in cache, and if each is used a few times.
+  const double band_bytes =
+      f.spread *
+      static_cast<double>(f.extent / (is_banded(f) ? 1 : shares.owners) * (shares.row_bytes + 4));
+  choice.counts_in_words = f.count >= 4 * f.extent &&
+                           band_bytes <= 0.75 * static_cast<double>(device.private_cache_bytes);
   choice.lookahead =
       lookahead(!choice.rows_are_cached || shares.owners > 1,
                 min(row_bytes(f), threshold::wide_fold_bytes), threshold::prefetch_bytes);

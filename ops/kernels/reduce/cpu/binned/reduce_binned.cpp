@@ -79,7 +79,9 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
   if (has_runs)
     setup.pool = LogPool(workspace, 1, bins.ranges, problem.list.extent, bins.row_bytes);
   const int64_t most_rows = bins.rows_of(0).size();
-  const int64_t scratch_bytes = private_stride<std::byte>(most_rows * (bins.row_bytes + 1));
+  const int64_t copy_size = round_up(most_rows * bins.row_bytes, cache_line);
+  const int64_t scratch_bytes =
+      private_stride<std::byte>(copy_size + most_rows * bytes_of<std::uint32_t>);
   auto* const scratch = workspace.take<std::byte>(bins.workers * scratch_bytes);
 
   launch_bins(runtime, bins, [&](int64_t worker, int64_t bin) {
@@ -90,13 +92,12 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
         static_cast<std::byte*>(problem.table) + rows.first * problem.key_stride * element_bytes,
         problem.key_stride, problem.columns.step.table};
     copy_rows(own, table, rows.size(), width, element_bytes);
-    auto* const lengths =
-        has_runs ? reinterpret_cast<std::uint8_t*>(copy + most_rows * bins.row_bytes) : nullptr;
-    if (has_runs) std::fill_n(lengths, rows.size(), 1);  // the own value
+    const RunCounters counters = has_runs ? RunCounters::at(copy + copy_size, true) : RunCounters{};
+    counters.start({0, rows.size()});
 
     const auto first_key = static_cast<NarrowKey>(bins.first_page_key(bin));
     JointSlices slices{1, {copy}, {}};
-    RowOwner owner(setup, slices, lengths);
+    RowOwner owner(setup, slices, counters);
     bins.for_each_page(bin, {0, bins.workers}, [&](BinPage page, BinPage later) {
       NarrowKey keys[threshold::max_bin_page];
       for (int64_t i = 0; i < page.count; ++i) keys[i] = page.keys[i] - first_key;

@@ -19,7 +19,7 @@ struct UpdateInPlace {
   int64_t joint;  ///< slices that are updated together
   const int64_t* first_rows = nullptr;
   // These have a part for each worker, in which the owners' rows lie a page apart.
-  std::uint8_t* lengths = nullptr;
+  std::byte* counters = nullptr;
   std::byte* copies = nullptr;
 
   static constexpr int64_t gap = private_stride<std::byte>(0);
@@ -27,7 +27,9 @@ struct UpdateInPlace {
   [[nodiscard]] int64_t copied_row_bytes() const {
     return problem.columns.extent * setup.element_bytes;
   }
-  [[nodiscard]] int64_t lengths_per_worker() const { return problem.keys.extent + owners * gap; }
+  [[nodiscard]] int64_t counters_per_worker() const {
+    return problem.keys.extent * (choice.counts_in_words ? 4 : 1) + owners * gap;
+  }
   [[nodiscard]] int64_t copies_per_worker() const {
     return joint * problem.keys.extent * copied_row_bytes() + owners * gap;
   }
@@ -75,10 +77,13 @@ struct UpdateInPlace {
     };
     for_each_copy(copy);
 
-    std::uint8_t* const counts =
-        lengths != nullptr ? lengths + worker * lengths_per_worker() + number * gap : nullptr;
-    RowOwner owner(setup, slices, counts);
-    if (counts != nullptr) std::fill(counts + rows.first, counts + rows.last, 1);  // the own value
+    const RunCounters own =
+        counters != nullptr
+            ? RunCounters::at(counters + worker * counters_per_worker() + number * gap,
+                              choice.counts_in_words)
+            : RunCounters{};
+    own.start(rows);
+    RowOwner owner(setup, slices, own);
     if (planned != nullptr) {
       planned->replay(owner);
     } else {
@@ -113,7 +118,7 @@ void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, i
              (streams ? update.streaming : update.prefetching)(
                  update, static_cast<std::byte*>(problem.table) + batch.origin.table * bytes,
                  static_cast<const std::byte*>(problem.dense) + batch.origin.dense * bytes, segment,
-                 nullptr);
+                 {});
            }
          });
 }
@@ -144,7 +149,7 @@ void update_in_place(Runtime& runtime, const ScatterProblem& problem, const Stri
   if (choice.has_runs) {
     kernel.setup.pool = LogPool(workspace, workers * passes, kernel.owners, problem.list.extent,
                                 kernel.joint * rows.width * kernel.setup.element_bytes);
-    kernel.lengths = workspace.take<std::uint8_t>(workers * kernel.lengths_per_worker());
+    kernel.counters = workspace.take<std::byte>(workers * kernel.counters_per_worker());
   }
   launch(runtime, "strew::update_in_place", workers * kernel.owners, kernel);
 }

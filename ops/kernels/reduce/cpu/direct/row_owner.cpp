@@ -1,6 +1,8 @@
 #include "ops/kernels/reduce/cpu/direct/row_owner.hpp"
 
+#include <array>
 #include <numeric>
+#include <utility>
 
 #include "ops/kernels/problem/key_span.hpp"
 
@@ -44,7 +46,7 @@ STREW_INLINE bool RowOwner::suits_streaming(const RowShape& rows,
 
 bool RowOwner::try_to_add(const PackedSegment& segment, NarrowKey least_key) {
   const RowUpdate& update = setup_.update;
-  if (update.packed == nullptr || lengths_ != nullptr || !setup_.source_rows.are_evenly_spaced() ||
+  if (update.packed == nullptr || counters_.exist() || !setup_.source_rows.are_evenly_spaced() ||
       !suits_streaming(update.rows, segment))
     return false;
   const int64_t row_bytes = update.rows.width * setup_.element_bytes;
@@ -65,10 +67,10 @@ void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, S
     Segment taken = segment;
     for (int64_t slice = 0; slice < slices_.count; ++slice) {
       taken.count = loop(update, slices_.table[slice], sources[slice] + offset, taken,
-                         slice == 0 ? lengths_ : nullptr);
+                         slice == 0 ? counters_ : RunCounters{});
     }
     const NarrowKey last = segment.keys[taken.count - 1];
-    if (lengths_ != nullptr && lengths_[last] == 0) end_run(last);
+    if (counters_.is_full(last)) end_run(last);
     segment = segment.after(taken.count);
   }
 }
@@ -86,6 +88,7 @@ void RowOwner::add(const Segment& segment) {
 }
 
 void RowOwner::end_run(NarrowKey key) {
+  counters_.start_next_run(key);
   const RowShape& rows = setup_.update.rows;
   const int64_t row_bytes = rows.width * setup_.element_bytes;
   std::byte* const logged = log_.append(setup_.pool, key, slices_.count * row_bytes);
@@ -107,9 +110,7 @@ void RowOwner::finish() {
     // adds identities after that, which change no result.
     const LogPage* page = log_.first;
     for (int64_t entry = 0, full_runs = log_.count; entry < full_runs; ++entry) {
-      const NarrowKey key = page->keys[entry % LogPage::capacity];
-      end_run(key);
-      lengths_[key] = 0;
+      end_run(page->keys[entry % LogPage::capacity]);
       if ((entry + 1) % LogPage::capacity == 0) page = page->next;
     }
     RowUpdate from_log = setup_.update;

@@ -5,9 +5,6 @@
 // identity. The logged rows are the items of the next level, so in the end the log is folded into
 // the table in the same way.
 
-#include <array>
-#include <utility>
-
 #include "ops/kernels/reduce/cpu/direct/row_update.hpp"
 #include "ops/kernels/reduce/cpu/direct/run_log.hpp"
 
@@ -29,7 +26,7 @@ struct StridedRows {
 };
 
 /// An owner with many contributions to few rows works on a copy of them, or it would keep taking
-/// the cache lines at its ends from its neighbours. This makes the copy, and returns it.
+/// the cache lines at its ends from its neighbours. This copies them, either way.
 void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
                int64_t element_bytes);
 
@@ -44,10 +41,8 @@ struct OwnerSetup {
 
 class RowOwner {
  public:
-  /// `lengths` has a byte for each key: the items in its current run. It is null if no list has
-  /// several runs, or if the order does not matter.
-  RowOwner(const OwnerSetup& setup, const JointSlices& slices, std::uint8_t* lengths)
-      : setup_(setup), slices_(slices), lengths_(lengths) {}
+  RowOwner(const OwnerSetup& setup, const JointSlices& slices, RunCounters counters)
+      : setup_(setup), slices_(slices), counters_(counters) {}
 
   void add(const Segment& segment);
 
@@ -65,7 +60,7 @@ class RowOwner {
 
   const OwnerSetup& setup_;
   const JointSlices& slices_;
-  std::uint8_t* lengths_;
+  RunCounters counters_;
   RunLog log_;
 };
 

@@ -1,13 +1,10 @@
 #include "ops/kernels/reduce/cpu/direct/row_update.hpp"
 
 #include "ops/kernels/common/constant_width.hpp"
-#include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
 
 namespace strew::detail {
 namespace {
-
-static_assert(run_length == 256, "a byte counts the items of a run");
 
 template <class R>
 STREW_INLINE typename R::Value combined(R op, typename R::Value own, typename R::Value value) {
@@ -48,16 +45,18 @@ struct RowLoops {
     }
   }
 
-  template <bool Counts, bool Picks, class Number>
-  STREW_INLINE static int64_t stream(const R op, Value* table, const Value* source,
-                                     const SegmentOf<Number> segment, std::uint8_t* lengths) {
+  template <bool Picks, class Number, class Counters>
+  STREW_INLINE static int64_t stream_rows(const R op, Value* table, const Value* source,
+                                          const SegmentOf<Number> segment,
+                                          [[maybe_unused]] Counters counters) {
     const auto row_of = [&](int64_t i) STREW_LAMBDA {
       return source + (Picks ? segment.picks[i] : i) * int64_t{Width};
     };
     const auto fills_run = [&](int64_t i) STREW_LAMBDA {
       const int64_t key = segment.keys[i];
       update_row(op, table + key * Width, row_of(i), Width);
-      return Counts && unlikely(++lengths[key] == 0);
+      if constexpr (std::is_pointer_v<Counters>) return unlikely(--counters[key] == 0);
+      return false;
     };
     constexpr int64_t group = 8;
     constexpr int64_t per_line = max(cache_line / (Width * bytes_of<Value>), 1);
@@ -87,31 +86,32 @@ struct RowLoops {
     return i;
   }
 
+  template <class Number, class Counters>
+  STREW_INLINE static int64_t stream(const RowUpdate& update, void* table, const void* source,
+                                     const SegmentOf<Number>& segment, Counters counters) {
+    auto* const to = static_cast<Value*>(table);
+    const auto* const from = static_cast<const Value*>(source);
+    return segment.picks != nullptr
+               ? stream_rows<true>(reducer_of(update), to, from, segment, counters)
+               : stream_rows<false>(reducer_of(update), to, from, segment, counters);
+  }
+
   static int64_t streaming(const RowUpdate& update, void* table, const void* source,
-                           const Segment& segment, std::uint8_t* lengths) {
-    const auto run = [&](auto counts) STREW_LAMBDA {
-      auto* const to = static_cast<Value*>(table);
-      const auto* const from = static_cast<const Value*>(source);
-      return segment.picks != nullptr
-                 ? stream<counts, true>(reducer_of(update), to, from, segment, lengths)
-                 : stream<counts, false>(reducer_of(update), to, from, segment, lengths);
-    };
+                           const Segment& segment, RunCounters counters) {
     if constexpr (R::order_matters) {
-      if (lengths != nullptr) return run(std::true_type{});
+      if (counters.words != nullptr) return stream(update, table, source, segment, counters.words);
+      if (counters.bytes != nullptr) return stream(update, table, source, segment, counters.bytes);
     }
-    return run(std::false_type{});
+    return stream(update, table, source, segment, nullptr);
   }
 
   static void packed(const RowUpdate& update, void* table, const void* source,
                      const PackedSegment& segment) {
-    auto* const to = static_cast<Value*>(table);
-    const auto* const from = static_cast<const Value*>(source);
-    segment.picks != nullptr ? stream<false, true>(reducer_of(update), to, from, segment, nullptr)
-                             : stream<false, false>(reducer_of(update), to, from, segment, nullptr);
+    stream(update, table, source, segment, nullptr);
   }
 
   static int64_t prefetching(const RowUpdate& update, void* table, const void* source,
-                             const Segment& given, std::uint8_t* lengths) {
+                             const Segment& given, RunCounters counters) {
     const R op = reducer_of(update);
     const Segment segment = given;
     const RowShape rows = update.rows;
@@ -128,7 +128,8 @@ struct RowLoops {
       if constexpr (Width == 1) {
         prefetch(row_of(i));
         prefetch(values_of(i));
-        if (R::order_matters && lengths != nullptr) prefetch(lengths + segment.keys[i]);
+        if (R::order_matters && counters.bytes != nullptr)
+          prefetch(counters.bytes + segment.keys[i]);
       } else {
         prefetch_bytes(row_of(i), bytes);
         prefetch_bytes(values_of(i), bytes);
@@ -141,7 +142,10 @@ struct RowLoops {
       segment.more_keys.fetch(i);
       const int64_t key = segment.keys[i];
       update_row(op, row_of(i), values_of(i), width);
-      if (R::order_matters && lengths != nullptr && unlikely(++lengths[key] == 0)) return i + 1;
+      if (!R::order_matters || !counters.exist()) continue;
+      if (unlikely(counters.bytes != nullptr ? --counters.bytes[key] == 0
+                                             : --counters.words[key] == 0))
+        return i + 1;
     }
     return segment.count;
   }

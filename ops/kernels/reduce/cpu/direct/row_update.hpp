@@ -5,6 +5,7 @@
 
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/problem/problem.hpp"
+#include "ops/kernels/reduce/cpu/direct/run_counters.hpp"
 #include "ops/kernels/reduce/cpu/direct/segment.hpp"
 
 namespace strew::detail {
@@ -18,11 +19,10 @@ struct RowShape {
 
 /// table[key] = combine(table[key], row of the source), for each contribution of a segment.
 struct RowUpdate {
-  /// `source` is the row of the segment's first position. If `lengths` is not null, the loop counts
-  /// each key's items there, modulo 256, and stops after one that fills a run. Returns the number
-  /// of contributions that it took.
+  /// `source` is the row of the segment's first position. If there are counters, the loop stops
+  /// after a contribution that fills a run. Returns the number of contributions that it took.
   using Loop = int64_t (*)(const RowUpdate& update, void* table, const void* source,
-                           const Segment& segment, std::uint8_t* lengths);
+                           const Segment& segment, RunCounters counters);
 
   RowShape rows;
   int64_t lookahead;  ///< how many rows ahead `prefetching` looks

@@ -44,12 +44,12 @@ struct Chunks {
   }
 };
 
-/// Pass 1: counts the keys in all chunks but the last, modulo 256. So that all threads share this
+/// Pass 1: counts the keys in all chunks but the last. So that all threads share this
 /// evenly, each chunk is cut in two pieces, and task t counts the piece that ends where chunk t
 /// begins and the piece that begins there.
 struct CountPieces {
   Chunks chunks;
-  std::uint8_t* counts;  // [piece][key]
+  std::uint32_t* counts;  // [piece][key]; words are faster to update than bytes
   int64_t row_length;
 
   [[nodiscard]] STREW_INLINE int64_t start_of(int64_t piece) const {
@@ -60,7 +60,7 @@ struct CountPieces {
   STREW_FUNCTION void operator()(int64_t task) const {
     const KeyList keys = chunks.problem.keys_of(chunks.slice);
     for (int64_t piece = 2 * task; piece < 2 * task + 2; ++piece) {
-      std::uint8_t* const row = counts + piece * row_length;
+      std::uint32_t* const row = counts + piece * row_length;
       for (int64_t key = 0; key < keys.reader.extent; ++key) row[key] = 0;
       keys.for_each_key({start_of(piece), start_of(piece + 1)},
                         [row](int64_t key) STREW_LAMBDA { ++row[key]; });
@@ -125,8 +125,9 @@ struct LogRuns {
     const auto before = static_cast<std::uint8_t>(chunk > 0 ? -problem.own_items() : 0);
     for (int64_t key = 0; key < extent; ++key) pending[key] = before;
     for (int64_t piece = 1; piece <= 2 * chunk; ++piece) {
-      const std::uint8_t* const counts = pieces.counts + piece * pieces.row_length;
-      for (int64_t key = 0; key < extent; ++key) pending[key] -= counts[key];
+      const std::uint32_t* const counts = pieces.counts + piece * pieces.row_length;
+      for (int64_t key = 0; key < extent; ++key)
+        pending[key] -= static_cast<std::uint8_t>(counts[key]);
     }
     for (int64_t key = 0; key < extent; ++key) {
       runs[key] = next_run(pending[key]);
@@ -234,7 +235,7 @@ void reduce_in_order(Runtime& runtime, Chunks chunks, const R& reducer) {
   const int64_t extent = chunks.problem.keys.extent;
   const int64_t row_length = private_stride<std::uint8_t>(extent);
   const int64_t accumulators = chunks.count * row_length;
-  const CountPieces pieces{chunks, workspace.take<std::uint8_t>(2 * accumulators), row_length};
+  const CountPieces pieces{chunks, workspace.take<std::uint32_t>(2 * accumulators), row_length};
   launch(runtime, "strew::count_chunks", chunks.count, pieces);
   const int64_t longest = chunks[0].size();
   const int64_t log_capacity = min(longest, longest / run_length + extent * run_length);
