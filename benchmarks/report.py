@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure, and rewrite the figures in docs/performance.md and the README, and their chart.
+"""Measure, and rewrite the figures in the manual and the README, and their chart.
 
 Each section replaces the text between <!-- NAME --> and <!-- end -->. Run it on an otherwise idle
 machine, with PyTorch, NumPy, h5py and Matplotlib.
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import re
 import subprocess
@@ -29,11 +30,13 @@ import other_operators
 import other_shapes
 import pitfalls
 import race
+import simulation
+import sweep
 import torch
 from decks import write_deck
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
+PAGES = (ROOT / "docs/performance.md", ROOT / "docs/plans.md", ROOT / "README.md")
 MOST_STOLEN, MOST_TRIES = 0.05, 3
 Result = TypeVar("Result")
 
@@ -138,6 +141,53 @@ class Report:
             f"{max(fixed.values()):.1f}.",
         )
 
+    def simulation(self) -> None:
+        modes = ["fixed", "planned", "crowded"]
+        found: dict[str, list[float]] = {mode: [] for mode in modes}
+
+        def row(name: str) -> list[Any]:
+            job = simulation.JOBS[name]()
+            loop, time, speedups = undisturbed(
+                simulation.race, self.strew, job, modes, self.threads
+            )
+            for mode, speedup in speedups.items():
+                found[mode].append(speedup)
+            return [name, loop, time * 1e3, *(speedups.get(mode, "") for mode in modes)]
+
+        header = "job | best loop | its ms | one call | planned | crowded"
+        rows = table(header, map(row, simulation.JOBS), texts=2)
+        for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
+            cells = " | ".join(f"**{summary(found[mode]):.2f}**" for mode in modes)
+            rows += f"\n| **{label}** | | | {cells} |"
+        publish("simulation", rows)
+        once, planned = found["fixed"], found["planned"]
+        publish(
+            "loop headline",
+            f"On {len(once)} mesh and particle jobs, strew with a plan is "
+            f"**{geometric_mean(planned):.1f} times** as fast as the best hand-written OpenMP loop "
+            f"({min(planned):.2f} to {max(planned):.1f}). A single call, which unlike the loop "
+            f"checks its indices, reaches **{geometric_mean(once):.2f}** of the loop's speed "
+            f"({min(once):.2f} to {max(once):.1f}).",
+        )
+
+    def sweep(self) -> None:
+        jobs = sweep.jobs()
+        found = {
+            name: undisturbed(race.race, self.strew, jobs[name](), self.threads, 5)[2]
+            for name in jobs
+        }
+
+        def row(mode: str) -> list[Any]:
+            speedups = {name: found[name][mode] for name in found}
+            worst = min(speedups, key=speedups.__getitem__)
+            losses = sum(speedup < 0.9 for speedup in speedups.values())
+            return [mode, worst, speedups[worst], geometric_mean(speedups.values()), losses]
+
+        header = (
+            f"mode | the worst of {len(jobs)} jobs | its speed-up | geometric mean | jobs below 0.9"
+        )
+        publish("sweep", table(header, map(row, race.MODES), texts=2))
+
     def shapes(self) -> None:
         self.raced("shapes", other_shapes.JOBS)
 
@@ -172,6 +222,15 @@ class Report:
 
         header = "job | `atomic_add` ms | `ScatterView` ms | `spmv` ms | fixed | any | planned"
         publish("rivals", table(header, (rivals(*run) for run in named("rivals"))))
+
+        def plans(name: str, us: Any) -> list[Any]:
+            times = [us[call] / 1e3 for call in ("making", "one_call", "planned")]
+            saved = us["one_call"] - us["planned"]
+            uses = math.ceil(us["making"] / saved) if saved > 0 else "never"
+            return [name, *times, uses, us["bytes_per_index"]]
+
+        header = "job | making, ms | one call, ms | planned, ms | uses to pay | bytes per index"
+        publish("plans", table(header, (plans(*run) for run in named("plans"))))
         calls = ("gather", "gather_loop", "sum", "sum_planned", "sum_loop")
         rows = ([name, *(us[call] for call in calls)] for name, us in named("small"))
         publish("small", table("job | gather | its loop | sum | planned sum | its loop", rows))
@@ -200,7 +259,7 @@ class Report:
         worst = sorted(ratios, key=ratios.__getitem__, reverse=True)[:3]
         publish(
             "tuning",
-            f"On the {len(ratios)} jobs of the first two tables, in fixed order, the heuristic "
+            f"On the {len(ratios)} large jobs and other shapes, in fixed order, the heuristic "
             f"takes **{geometric_mean(ratios.values()):.2f} times** as long as the best that "
             "`strew tune` finds, in the geometric mean. It is farthest off on "
             f"{', '.join(f'{name} ({ratios[name]:.2f})' for name in worst)}.",
@@ -221,7 +280,17 @@ class Report:
         publish("spatter", table(header, (row for path in self.traces for row in rows(path)), 2))
 
 
-SECTIONS = ("machine", "large", "shapes", "operators", "suite", "tuning", "spatter")
+SECTIONS = (
+    "machine",
+    "simulation",
+    "large",
+    "shapes",
+    "sweep",
+    "operators",
+    "suite",
+    "tuning",
+    "spatter",
+)
 
 
 def main() -> int:

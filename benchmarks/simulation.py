@@ -26,7 +26,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-
 import reference
 from decks import Step, run_deck, write_deck
 
@@ -79,7 +78,9 @@ def cloud(particles: int, cells: int, drift: float) -> np.ndarray:
     place = np.array([cells * cells, cells, 1])
     x = x[np.argsort(x.astype(int) @ place, kind="stable")] + rng.normal(0, drift, x.shape)
     low = np.floor(x).astype(np.int32)
-    return np.stack([(low + step) % cells @ place for step in itertools.product((0, 1), repeat=3)], 1)
+    return np.stack(
+        [(low + step) % cells @ place for step in itertools.product((0, 1), repeat=3)], 1
+    )
 
 
 def neighbours(atoms: int, each: int) -> np.ndarray:
@@ -126,18 +127,39 @@ def median_seconds(call: Callable[[], object], repeat: int) -> float:
     return statistics.median(times[1:])
 
 
-def loops(job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray, folder: Path, threads: int) -> dict[str, Callable[[], object]]:
+def loops(
+    job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray, folder: Path, threads: int
+) -> dict[str, Callable[[], object]]:
     element = {"float32": "float", "float64": "double"}[job.dtype]
     built = folder / "loops.so"
     defines = [f"-DT={element}", f"-DW={job.width}", f"-DCOLUMNS={int(job.columns)}"]
-    subprocess.run(["gcc", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", *defines, HERE / "loops.c", "-o", built], check=True)
+    subprocess.run(
+        [
+            "gcc",
+            "-O3",
+            "-march=native",
+            "-fopenmp",
+            "-shared",
+            "-fPIC",
+            *defines,
+            HERE / "loops.c",
+            "-o",
+            built,
+        ],
+        check=True,
+    )
     library = ctypes.CDLL(str(built))
     library.omp_set_num_threads(threads)
     rows, table, values = table.size // job.width, table.copy(), values.copy()
 
     def bound(name: str, *more: np.ndarray) -> Callable[[], object]:
-        operands = (table, rows, index, len(index), values, *more)
-        return lambda: library[name](*(ctypes.c_void_p(x.ctypes.data) if isinstance(x, np.ndarray) else ctypes.c_long(x) for x in operands))
+        operands: tuple[np.ndarray | int, ...] = (table, rows, index, len(index), values, *more)
+        return lambda: library[name](
+            *(
+                ctypes.c_void_p(x.ctypes.data) if isinstance(x, np.ndarray) else ctypes.c_long(x)
+                for x in operands
+            )
+        )
 
     if job.op == "gather":
         return {"gather": bound("gather")}
@@ -146,16 +168,22 @@ def loops(job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray, fo
         "serial": bound("serial"),
         "atomics": bound("atomics"),
         "copies": bound("copies", np.empty(table.size * threads, table.dtype)),
-        "transposed": bound("transposed", offsets, np.argsort(index, kind="stable").astype(np.int32)),
+        "transposed": bound(
+            "transposed", offsets, np.argsort(index, kind="stable").astype(np.int32)
+        ),
     }
 
 
-def race(strew: str, job: Job, modes: list[str], threads: int) -> tuple[str, float, dict[str, float]]:
+def race(
+    strew: str, job: Job, modes: list[str], threads: int
+) -> tuple[str, float, dict[str, float]]:
     index = np.ascontiguousarray(job.index.ravel(), np.int32)
     dim = int(job.columns)
 
     def operand(rows: int) -> np.ndarray:
-        shape = (rows,) if job.width == 1 else (job.width, rows) if job.columns else (rows, job.width)
+        shape = (
+            (rows,) if job.width == 1 else (job.width, rows) if job.columns else (rows, job.width)
+        )
         return rng.normal(size=shape).astype(job.dtype)
 
     def last_component(array: np.ndarray) -> np.ndarray:
@@ -170,8 +198,23 @@ def race(strew: str, job: Job, modes: list[str], threads: int) -> tuple[str, flo
         calls = loops(job, table, index, values, folder, threads)
         trial = {name: median_seconds(call, 1) for name, call in calls.items()}
         close = 1.5 * min(seconds for name, seconds in trial.items() if name != "transposed")
-        before = {name: median_seconds(call, repeat) for name, call in calls.items() if trial[name] <= close}
-        run = run_deck(strew, write_deck(folder, [{"name": mode, **step, **KEYS[mode]} for mode in KEYS if mode in modes or mode == "fixed"]), threads)
+        before = {
+            name: median_seconds(call, repeat)
+            for name, call in calls.items()
+            if trial[name] <= close
+        }
+        run = run_deck(
+            strew,
+            write_deck(
+                folder,
+                [
+                    {"name": mode, **step, **KEYS[mode]}
+                    for mode in KEYS
+                    if mode in modes or mode == "fixed"
+                ],
+            ),
+            threads,
+        )
         if run.code != 0:
             raise RuntimeError(f"exit {run.code}: {run.stderr.strip()[-200:]}")
         times = {name: (before[name] + median_seconds(calls[name], repeat)) / 2 for name in before}
@@ -181,11 +224,20 @@ def race(strew: str, job: Job, modes: list[str], threads: int) -> tuple[str, flo
             if not np.array_equal(last_component(run.read(mode)), want):
                 raise RuntimeError(f"not the bits of the fixed order ({mode})")
         best = min((name for name in times if name != "transposed"), key=times.__getitem__)
-        speedups = {mode: (min(times.values()) if mode == "planned" else times[best]) / run.steps[mode]["seconds"] for mode in modes if mode in KEYS}
-        if "crowded" in modes and repeat == 7:  # in short calls, waking the threads is all one would see
+        speedups = {
+            mode: (min(times.values()) if mode == "planned" else times[best])
+            / run.steps[mode]["seconds"]
+            for mode in modes
+            if mode in KEYS
+        }
+        if (
+            "crowded" in modes and repeat == 7
+        ):  # in short calls, waking the threads is all one would see
             deck = write_deck(folder, [{"name": "crowded", **step, "save": False}])
             crowded = run_deck(f"env OMP_WAIT_POLICY=passive OMP_PROC_BIND=false {strew}", deck, 64)
-            speedups["crowded"] = run.steps["fixed"]["seconds"] / crowded.steps["crowded"]["seconds"]
+            speedups["crowded"] = (
+                run.steps["fixed"]["seconds"] / crowded.steps["crowded"]["seconds"]
+            )
     return best, times[best], speedups
 
 
@@ -193,10 +245,18 @@ def main(jobs: dict[str, Callable[[], Job]]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
     parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
-    parser.add_argument("--modes", default="fixed,planned,crowded", help="of fixed, planned and crowded")
+    parser.add_argument(
+        "--modes", default="fixed,planned,crowded", help="of fixed, planned and crowded"
+    )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--need", nargs=3, action="append", default=[], metavar=("MODE", "MEAN", "WORST"),
-                        help="fail unless this mode reaches this geometric mean and this worst figure")
+    parser.add_argument(
+        "--need",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("MODE", "MEAN", "WORST"),
+        help="fail unless this mode reaches this geometric mean and this worst figure",
+    )
     args = parser.parse_args()
     modes = args.modes.split(",")
 
@@ -216,9 +276,14 @@ def main(jobs: dict[str, Callable[[], Job]]) -> int:
             figures[mode].append(figure)
         cells = "".join(f"{speedups[mode]:9.2f}" if mode in speedups else " " * 9 for mode in modes)
         print(f"{name:26}{loop:>10}{seconds * 1e3:8.2f}{cells}", flush=True)
-    mean = {mode: statistics.geometric_mean(row) if row else math.nan for mode, row in figures.items()}
+    mean = {
+        mode: statistics.geometric_mean(row) if row else math.nan for mode, row in figures.items()
+    }
     worst = {mode: min(row, default=math.nan) for mode, row in figures.items()}
-    print(f"{broken} jobs failed;", "; ".join(f"{m}: mean {mean[m]:.2f}, worst {worst[m]:.2f}" for m in modes))
+    print(
+        f"{broken} jobs failed;",
+        "; ".join(f"{m}: mean {mean[m]:.2f}, worst {worst[m]:.2f}" for m in modes),
+    )
     met = all(mean[m] >= float(a) and worst[m] >= float(b) for m, a, b in args.need)
     return int(broken > 0 or not met)
 

@@ -27,7 +27,9 @@ KINDS = ("gather", "sum", "sum", "sum", "mean", "amax", "backward")
 LEAST_ELEMENTS, MOST_ELEMENTS = 100_000, 16_000_000
 
 
-def make(kind: str, pattern: str, count: int, extent: int, width: int, dtype: str, is_left: bool) -> Step:
+def make(
+    kind: str, pattern: str, count: int, extent: int, width: int, dtype: str, is_left: bool
+) -> Step:
     def rows(number: int) -> np.ndarray | View:
         if width == 1:
             return race.data(number, dtype=dtype)
