@@ -78,7 +78,8 @@ void LaunchSizing::bins(Choice& choice) const {
   const int64_t bins = divide_up(f.extent, int64_t{1} << choice.bin_bits);
   const int64_t cached =
       device.private_cache_bytes * (is_banded(f) ? 2 : 1) / (bytes + bytes_of<std::uint16_t>);
-  const auto entries = static_cast<std::uint64_t>(min(cached, f.count / choice.workers) / bins);
+  const auto entries = static_cast<std::uint64_t>(
+      std::min({cached, f.count / choice.workers, int64_t{1} << 20}) / bins);
   choice.bin_page = std::clamp(static_cast<int64_t>(std::bit_floor(entries)),
                                threshold::min_bin_page, threshold::max_bin_page);
 }
@@ -96,9 +97,8 @@ void LaunchSizing::direct(Choice& choice) const {
   choice.rows_are_cached =
       f.extent / shares.owners * shares.row_bytes <= device.private_cache_bytes;
   // Words are faster while they stay in cache, and if each is used a few times.
-  const double band_bytes =
-      f.spread *
-      static_cast<double>(f.extent / (is_banded(f) ? 1 : shares.owners) * (shares.row_bytes + 4));
+  const int64_t rows = f.extent / (is_banded(f) ? 1 : shares.owners);
+  const double band_bytes = f.spread * static_cast<double>(rows * (shares.row_bytes + 4));
   choice.counts_in_words = f.count >= 4 * f.extent &&
                            band_bytes <= 0.75 * static_cast<double>(device.private_cache_bytes);
   choice.lookahead =

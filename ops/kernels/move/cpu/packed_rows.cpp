@@ -42,7 +42,7 @@ struct PackedRows {
       }
     } else {
       STREW_UNROLL_SHORT
-      for (int i = 0; i < group; ++i) copy_bytes(to + i * Bytes, rows[i], Bytes);
+      for (int64_t i = 0; i < group; ++i) copy_bytes(to + i * Bytes, rows[i], Bytes);
     }
   }
 

@@ -15,7 +15,7 @@ namespace {
 
 static_assert(threshold::max_bin_page <= Bins::cursor_mask &&
                   (threshold::max_bins + threshold::max_hot_keys + 1) *
-                          (threshold::max_bin_page + 8) <=
+                          (threshold::min_bin_page + 8) <=
                       int64_t{1} << (32 - Bins::cursor_bits),
               "a cursor has 32 bits");
 

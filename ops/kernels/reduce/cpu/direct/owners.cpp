@@ -15,7 +15,7 @@ struct DrawKeys {
 
   STREW_FUNCTION void operator()(int64_t i) const {
     // The jitter keeps the draws from always meeting the same corner of an element.
-    const auto jitter = static_cast<int64_t>(static_cast<std::uint32_t>(i) * 0x9E3779B9U);
+    const int64_t jitter = i * 0x9E3779B9 & UINT32_MAX;
     draws[i] = keys[i * spacing + (jitter * min(spacing, INT32_MAX) >> 32)];
   }
 };
@@ -59,14 +59,14 @@ struct SurveyStretches {
 
 const int64_t* balanced_row_ranges(Runtime& runtime, const KeyList& keys, int64_t owners) {
   const int64_t extent = keys.reader.extent;
-  int64_t* const firsts = runtime.workspace.take<int64_t>(owners + 1);
+  auto* const firsts = runtime.workspace.take<int64_t>(owners + 1);
   for (int64_t owner = 0; owner <= owners; ++owner) firsts[owner] = extent * owner / owners;
   if (owners == 1) return firsts;
 
   const int64_t wanted =
       max(owners * threshold::draws_per_owner, 4 * int64_t{threshold::sample_size});
   const int64_t count = min(wanted, divide_up(keys.count, threshold::draws_per_owner));
-  int64_t* const draws = runtime.workspace.take<int64_t>(count);
+  auto* const draws = runtime.workspace.take<int64_t>(count);
   launch_items(runtime, "strew::sample", count, DrawKeys{keys, keys.count / count, draws});
   int64_t* const end = std::remove_if(draws, draws + count, [](int64_t key) { return key < 0; });
   if (end == draws) return firsts;
