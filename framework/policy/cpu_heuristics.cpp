@@ -59,7 +59,8 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   // instead.
   const int64_t most_readers =
       suits_bins(f) && !f.has_segments
-          ? threshold::owners_per_block + shares.row_bytes / threshold::row_bytes_per_owner
+          ? min(threshold::owners_per_block + shares.row_bytes / threshold::row_bytes_per_owner,
+                threshold::most_owners_per_block)
           : threshold::most_owners_per_block;
   if (readers > static_cast<double>(most_readers)) return {};
   if (f.looks_sorted && (f.has_frequent_keys || f.count > f.extent * threshold::sorted_mean_list))
