@@ -106,8 +106,9 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
                                                        reduction.strategy == Strategy::automatic);
-  if (segments != nullptr &&
-      (segments->runs.count == 0 || order_matters(reduction.reduce, source.dtype()))) {
+  // Runs that are destinations of their own must start from an identity.
+  const bool has_runs = features.has_identity && order_matters(reduction.reduce, source.dtype());
+  if (segments != nullptr && (segments->runs.count == 0 || has_runs)) {
     features.has_segments = true;
     features.spread = segments->spread;
   } else if (wants_sample && features.count >= threshold::sampled_count &&

@@ -186,6 +186,27 @@ TEST(Owners, ListsEndAtEveryKindOfBoundary) {
   }
 }
 
+// Every value is one, so any order gives the same results.
+TEST(Owners, APlanOfLongListsServesEveryReduction) {
+  Context context = context_for({.threads = 2});
+  constexpr int64_t extent = 64;
+  std::vector<int> rows(extent * 1000);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<int>(i % extent);
+  const Plan plan(context, upload(context, rows, {std::ssize(rows)}), extent);
+  for (const DType dtype : {DType::complex64, DType::float64, DType::int32}) {
+    for (const Reduce reduce : every<Reduce>()) {
+      if (is_complex(dtype) && reduce >= Reduce::amin) continue;
+      for (const Order order : every<Order>()) {
+        const Tensor table = filled(dtype, {extent}, 1);
+        plan.reduce(context, table, filled(dtype, {}, 1), {.reduce = reduce, .order = order});
+        EXPECT_TRUE(
+            holds(table, values_of(filled(dtype, {extent}, reduce == Reduce::sum ? 1001 : 1))))
+            << name_of(dtype) << ' ' << name_of(reduce) << ' ' << name_of(order);
+      }
+    }
+  }
+}
+
 TEST(Owners, ABadIndexLeavesTheDestinationAlone) {
   RandomCase random(2);
   constexpr int64_t count = 100'000;
