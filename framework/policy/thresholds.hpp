@@ -33,7 +33,7 @@ STREW_THRESHOLD(int64_t, row_overhead_bytes, 16);
 
 /// Indices that a host kernel checks at a time.
 STREW_THRESHOLD(int64_t, key_block, 256);
-/// How many items ahead a kernel prefetches an array that it reads in order.
+/// How many items, or bytes, ahead a kernel prefetches an array that it reads in order.
 STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
 STREW_THRESHOLD(int64_t, read_ahead_bytes, 2048);
 /// How many parts of the indices a pass that only checks them reads side by side.
@@ -88,7 +88,7 @@ STREW_THRESHOLD(int64_t, band_read_ahead, 256);
 STREW_THRESHOLD(int64_t, backup_cost, 3);
 /// With more slices than this, one sort that serves them all beats binning each.
 STREW_THRESHOLD(int64_t, binned_slices, 4);
-/// From this mean list length on, reducing a plan's groups of scalars beats binning them again.
+/// From this mean list length on, a plan's groups can beat the strategies that do not sort.
 STREW_THRESHOLD(int64_t, grouped_mean_list, 8);
 /// Limits of `binned`: keys within a bin are stored in 16 bits, and a thread keeps a page for each
 /// bin in cache.
@@ -112,8 +112,8 @@ STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
 
 /// `direct` updates up to this many slices that share their indices in one pass.
 STREW_THRESHOLD(int64_t, joint_slices, 8);
-/// How many owners may have to read a block of indices, on average, before binning is cheaper; and
-/// the same if the alternative is a sort, or if a plan has filtered the blocks already.
+/// How many owners may have to read a block of indices, on average, before binning is cheaper; the
+/// bytes of a row that allow one more; and the most, which a plan or the cost of a sort allows.
 STREW_THRESHOLD(int64_t, owners_per_block, 2);
 STREW_THRESHOLD(int64_t, row_bytes_per_owner, 4);
 STREW_THRESHOLD(int64_t, most_owners_per_block, 12);
@@ -133,7 +133,7 @@ STREW_THRESHOLD(int64_t, sparse_picks, 8);
 /// `keys_per_counter` indices, and at least `min_counters`.
 STREW_THRESHOLD(int64_t, keys_per_counter, 64);
 STREW_THRESHOLD(int64_t, min_counters, 4096);
-/// `direct` does not prefetch for a block of keys whose first, middle and last rows lie this close.
+/// No row is prefetched for a block of keys whose first, middle and last rows lie this close.
 STREW_THRESHOLD(int64_t, close_bytes, 256 << 10);
 /// Up to this size, a row costs less to update at random than to sort.
 STREW_THRESHOLD(int64_t, direct_row_bytes, 128);
