@@ -13,7 +13,6 @@ from __future__ import annotations
 import argparse
 import ctypes
 import itertools
-import math
 import os
 import re
 import statistics
@@ -28,6 +27,7 @@ from pathlib import Path
 import numpy as np
 import reference
 from decks import Step, run_deck, write_deck
+from verdict import add_need_flag, judge
 
 HERE = Path(__file__).resolve().parent
 KEYS: dict[str, Step] = {"fixed": {}, "planned": {"plan": True}}
@@ -249,14 +249,7 @@ def main(jobs: dict[str, Callable[[], Job]]) -> int:
         "--modes", default="fixed,planned,crowded", help="of fixed, planned and crowded"
     )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument(
-        "--need",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("MODE", "MEAN", "WORST"),
-        help="fail unless this mode reaches this geometric mean and this worst figure",
-    )
+    add_need_flag(parser)
     args = parser.parse_args()
     modes = args.modes.split(",")
 
@@ -276,16 +269,7 @@ def main(jobs: dict[str, Callable[[], Job]]) -> int:
             figures[mode].append(figure)
         cells = "".join(f"{speedups[mode]:9.2f}" if mode in speedups else " " * 9 for mode in modes)
         print(f"{name:26}{loop:>10}{seconds * 1e3:8.2f}{cells}", flush=True)
-    mean = {
-        mode: statistics.geometric_mean(row) if row else math.nan for mode, row in figures.items()
-    }
-    worst = {mode: min(row, default=math.nan) for mode, row in figures.items()}
-    print(
-        f"{broken} jobs failed;",
-        "; ".join(f"{m}: mean {mean[m]:.2f}, worst {worst[m]:.2f}" for m in modes),
-    )
-    met = all(mean[m] >= float(a) and worst[m] >= float(b) for m, a, b in args.need)
-    return int(broken > 0 or not met)
+    return int(not judge(figures, broken, args.need))
 
 
 if __name__ == "__main__":
