@@ -19,6 +19,9 @@ inline void add_version_and_footer(CLI::App& app) {
   app.footer("Kokkos' own --kokkos-NAME=VALUE flags and OMP_NUM_THREADS work too.");
 }
 
+/// An empty value, as from an unset shell variable, must not pass for a flag that is left out.
+inline std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
 /// CLI11 would read a zero-padded integer, such as 010, as octal.
 inline std::string without_leading_zeros(const std::string& number) {
   const std::size_t digits = std::min(number.find_first_not_of("0123456789"), number.size());

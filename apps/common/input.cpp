@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <iostream>
 
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/memory.hpp"
@@ -55,6 +56,14 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
     reject(text("it has shape ", shape, ", but this program counts only to ", INT_MAX));
 
   ConstTensor values = dataset.read(Window::onto(shape));
+  const auto warn = [&](const std::string& about) {
+    std::cerr << "warning: " << flag << ' ' << place << ": " << about << '\n';
+  };
+  if (!dataset.warning().empty()) warn(dataset.warning());
+  if (dataset.packing().changes(values)) {
+    warn(text("its values are read as stored, without ", dataset.packing().description(),
+              "; a deck with decode = true can write a decoded copy"));
+  }
   try {
     values = converted(values, dtype);
   } catch (const ArgumentError& error) {

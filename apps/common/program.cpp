@@ -26,7 +26,7 @@ Program::Program(const std::string& name, const std::string& purpose)
   detail::add_version_and_footer(app);
   app.add_option("--output", parser_->output, "Write the results to this HDF5 file")
       ->type_name("FILE")
-      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
+      ->check(detail::refuse_empty);
 }
 
 Program::~Program() = default;

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "framework/batch/report/origin.hpp"
+#include "framework/batch/report/xml.hpp"
 #include "framework/batch/resume/output_paths.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/text.hpp"
@@ -22,6 +23,10 @@ Results::Results(const fs::path& path, const std::string& companion_extension,
   if (file_name_.find(':') != std::string::npos) {
     throw DeckError(text("cannot write ", path.string(), ": a ", companion_extension,
                          " file could not refer to a name with a colon"));
+  }
+  if (xml_characters(file_name_) != file_name_) {
+    throw DeckError(text("cannot write ", path.string(), ": a ", companion_extension,
+                         " file can refer only to a name of printable UTF-8"));
   }
   // An input's companion file must not be overwritten either.
   std::vector<fs::path> kept = inputs;

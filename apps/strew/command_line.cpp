@@ -12,14 +12,13 @@ namespace {
 template <class Value>
 CLI::Option* add(CLI::App* command, const char* flag, const char* kind, Value& value,
                  const char* help) {
-  return command->add_option(flag, value, help)->type_name(kind);
+  return command->add_option(flag, value, help)->type_name(kind)->check(refuse_empty);
 }
 
-/// An empty value, as from an unset shell variable, must not pass for a flag that is left out.
 void add(CLI::App* command, const char* flag, const char* kind, std::optional<std::string>& value,
          const char* help) {
   const auto keep = [&value](const std::string& given) { value = given; };
-  command->add_option_function<std::string>(flag, keep, help)->type_name(kind);
+  command->add_option_function<std::string>(flag, keep, help)->type_name(kind)->check(refuse_empty);
 }
 
 void declare_spatter(CLI::App& command, SpatterRequest& request) {

@@ -46,11 +46,20 @@ std::optional<std::string> difference_between(const Dataset& result, const Datas
   return all.description(whole.shape());
 }
 
+/// Equal stored numbers may stand for different measurements.
+std::optional<std::string> difference_in_packing(const Dataset& result, const Dataset& expected) {
+  if (result.packing().scales_like(expected.packing())) return std::nullopt;
+  return text("the stored values are equal, but they are packed with (",
+              result.packing().description(), "), and the expected ones with (",
+              expected.packing().description(), ')');
+}
+
 void compare(const Side& result, const Side& expected, const Tolerance& tolerance,
              Progress& progress, StepReport& report) {
   std::optional<std::string> found;
   if (result.dataset && expected.dataset) {
     found = difference_between(*result.dataset, *expected.dataset, tolerance, progress);
+    if (!found) found = difference_in_packing(*result.dataset, *expected.dataset);
   } else if (result.dataset || expected.dataset || result.is_absent || expected.is_absent) {
     found = (result.dataset || expected.is_absent ? expected : result).why_missing;
   } else {
@@ -64,13 +73,18 @@ void compare(const Side& result, const Side& expected, const Tolerance& toleranc
 }
 
 /// Like `datasets_below`, but empty if the object does not exist.
-std::vector<std::string> paths_below(const DatasetSource& place) {
+Listing paths_below(const DatasetSource& place) {
   try {
     return datasets_below(place);
   } catch (const DatasetError& error) {
     if (error.kind() != Kind::absent) throw;
     return {};
   }
+}
+
+Side side_at(const std::string& path, const DatasetSource& place, const Listing& listing) {
+  const auto listed = listing.find(path);
+  return Side(listed != listing.end() ? listed->second : below(place, path));
 }
 
 }  // namespace
@@ -82,11 +96,13 @@ ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& er
   if (expected.dataset.empty()) expected.dataset = result.dataset;
   std::set<std::string> paths;
   std::vector<std::filesystem::path> inputs{result.file, expected.file};
-  for (const DatasetSource& place : {result, expected}) {
-    for (const std::string& path : paths_below(place)) {
+  const Listing in_result = paths_below(result);
+  const Listing in_expected = paths_below(expected);
+  for (const Listing* listing : {&in_result, &in_expected}) {
+    for (const auto& [path, source] : *listing) {
       paths.insert(path);
       if (request.junit.empty()) continue;
-      const auto files = backing_files(below(place, path));
+      const auto files = backing_files(source);
       inputs.insert(inputs.end(), files.begin(), files.end());
     }
   }
@@ -100,7 +116,7 @@ ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& er
     StepReport& report = reports.emplace_back(StepReport{below(result, path).dataset, "diff"});
     progress.start("comparing " + report.name);
     try {
-      compare(Side(below(result, path)), Side(below(expected, path)),
+      compare(side_at(path, result, in_result), side_at(path, expected, in_expected),
               request.tolerance.value_or(Tolerance{}), progress, report);
     } catch (const DataError& error) {
       report.fail(error);

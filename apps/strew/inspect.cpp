@@ -17,8 +17,11 @@ namespace {
 
 std::string summary_of(const Dataset& dataset) {
   const int64_t bytes = element_count(dataset.shape()) * size_of(dataset.dtype());
+  const std::string& packing = dataset.packing().description();
   return text(name_of(dataset.dtype()), ' ', dataset.shape(), ", ",
-              size_text(static_cast<double>(bytes)), ", ", dataset.storage());
+              size_text(static_cast<double>(bytes)), ", ", dataset.storage(),
+              packing.empty() ? "" : "; not decoded: ", packing,
+              dataset.warning().empty() ? "" : "; ", dataset.warning());
 }
 
 struct Extremes {
@@ -98,10 +101,9 @@ void describe_values(const Dataset& dataset, std::ostream& log) {
 }  // namespace
 
 ExitCode inspect_place(const DatasetSource& place, std::ostream& log) {
-  const std::vector<std::string> paths = datasets_below(place);
+  const Listing paths = datasets_below(place);
   if (paths.empty()) log << "there are no datasets\n";
-  for (const std::string& path : paths) {
-    const DatasetSource source = below(place, path);
+  for (const auto& [path, source] : paths) {
     try {
       const Dataset dataset(source);
       log << source.dataset << ": " << summary_of(dataset) << std::endl;

@@ -47,7 +47,7 @@ Deck deck_to_run(const Request& request, OutputPaths& paths) {
 ExitCode run(const Request& request) {
   RunOptions options{.paths = {}, .resumes = request.resumes};
   catch_stop_signals();
-  const std::shared_ptr<Ranks> ranks = join_world();
+  const std::shared_ptr<Ranks> ranks = join_world(request.shard.has_value());
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
   std::ostream& errors = ranks->is_first() ? std::cerr : silence;
@@ -89,7 +89,7 @@ ExitCode answer(const Request& request) {
   if (command == "spatter") {
     const std::vector<Trace> traces = read_traces(request.spatter.file);
     Backend backend(request.kokkos);
-    return replay_traces(backend.context(), traces, request.spatter, std::cout);
+    return replay_traces(backend.context(), traces, request.spatter, std::cout, std::cerr);
   }
   const Deck deck = read_deck(request.deck, deck_operators(), {request.overrides});
   if (command == "explain") {

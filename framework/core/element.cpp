@@ -3,34 +3,13 @@
 #include <cmath>
 #include <limits>
 
-#include "strew/half.hpp"
+#include "framework/core/visit_type.hpp"
 
 namespace strew::detail {
 namespace {
 
 static_assert(STREW_DEVICE_PASS || std::numeric_limits<long double>::digits >= 64,
               "a Scalar must hold every 64-bit integer");
-
-template <class Visitor>
-auto visit_type(DType type, Visitor visitor) {
-  switch (type) {
-    case DType::boolean: return visitor(bool{});
-    case DType::int8: return visitor(std::int8_t{});
-    case DType::int16: return visitor(std::int16_t{});
-    case DType::int32: return visitor(std::int32_t{});
-    case DType::int64: return visitor(std::int64_t{});
-    case DType::uint8: return visitor(std::uint8_t{});
-    case DType::uint16: return visitor(std::uint16_t{});
-    case DType::uint32: return visitor(std::uint32_t{});
-    case DType::uint64: return visitor(std::uint64_t{});
-    case DType::float16: return visitor(Float16{});
-    case DType::bfloat16: return visitor(BFloat16{});
-    case DType::float32: return visitor(float{});
-    case DType::float64: return visitor(double{});
-    case DType::complex64: return visitor(std::complex<float>{});
-    default: return visitor(std::complex<double>{});
-  }
-}
 
 /// Rounds an inexact value to the neighbouring float whose last bit is odd. This avoids double
 /// rounding: rounding that float to 16 bits gives the same as rounding the value directly.
@@ -71,11 +50,7 @@ bool convert(const Scalar& value, T& element) {
 Scalar load_element(DType type, const void* address) {
   return visit_type(type, [&](auto element) -> Scalar {
     copy_bytes(&element, address, sizeof element);
-    if constexpr (is_one_of<decltype(element), Float16, BFloat16>) {
-      return to_float(element);
-    } else {
-      return element;
-    }
+    return arithmetic(element);
   });
 }
 

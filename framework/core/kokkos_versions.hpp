@@ -17,7 +17,7 @@ inline void labelled_fence(const ExecutionSpace& space, [[maybe_unused]] const c
 #endif
 }
 
-/// Whether this thread may launch teams and scans. Before Kokkos 4 their host scratch is global,
+/// Whether this thread may launch teams. Before Kokkos 4 their host scratch is global,
 /// and belongs to the thread that initialised Kokkos.
 template <class Space = ExecutionSpace>
 bool may_use_kokkos_scratch() {

@@ -4,6 +4,7 @@
 
 #include "framework/core/kokkos_versions.hpp"
 #include "framework/core/layout.hpp"
+#include "framework/core/processor.hpp"
 #include "framework/core/text.hpp"
 #include "strew/error.hpp"
 
@@ -15,10 +16,11 @@ ExecutionSpace default_instance() {
   return {};
 }
 
-std::string& in_kokkos_spelling(std::string& flag) {
-  const std::string_view modern = "--kokkos-num-threads";
-  if (flag.starts_with(modern)) flag.replace(0, modern.size(), detail::threads_flag);
-  return flag;
+std::unique_ptr<detail::Runtime> runtime_on(const ExecutionSpace& space) {
+  if (const char* const fault = detail::processor_fault()) throw ResourceError(fault);
+  return std::make_unique<detail::Runtime>(
+      detail::Runtime{std::make_shared<ExecutionSpace>(space), space.concurrency(),
+                      detail::emulated_device.value_or(detail::probe_device(space))});
 }
 
 template <class To, class From>
@@ -40,10 +42,7 @@ struct ClearBytes {
 
 Context::Context() : Context(default_instance()) {}
 
-Context::Context(const ExecutionSpace& space)
-    : runtime_(new detail::Runtime{std::make_shared<ExecutionSpace>(space), space.concurrency(),
-                                   detail::emulated_device.value_or(detail::probe_device(space))}) {
-}
+Context::Context(const ExecutionSpace& space) : runtime_(runtime_on(space)) {}
 
 Context::Context(std::unique_ptr<detail::Runtime> runtime) : runtime_(std::move(runtime)) {}
 Context::Context(Context&&) noexcept = default;
@@ -132,9 +131,7 @@ KokkosScope::KokkosScope(std::vector<std::string> arguments) {
   std::vector<char*> pointers;
   for (std::string& argument : arguments) {
     if (!pointers.empty()) flags += ' ' + argument;
-    if (argument.ends_with("threads=0"))
-      throw ArgumentError(text(argument, ": it takes at least one thread"));
-    pointers.push_back(in_kokkos_spelling(argument).data());
+    pointers.push_back(argument.data());
   }
   auto count = static_cast<int>(pointers.size());
   pointers.push_back(nullptr);

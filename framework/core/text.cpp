@@ -33,4 +33,9 @@ std::ostream& operator<<(std::ostream& out, const Scalar& value) {
   return out;
 }
 
+std::string detail::lower_case(std::string content) {
+  for (char& c : content) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return content;
+}
+
 }  // namespace strew

@@ -21,5 +21,8 @@ std::string text(const Parts&... parts) {
   return out.str();
 }
 
+/// Changes only ASCII letters.
+std::string lower_case(std::string content);
+
 }  // namespace detail
 }  // namespace strew

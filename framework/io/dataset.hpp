@@ -7,6 +7,7 @@
 
 #include "framework/core/errors.hpp"
 #include "framework/core/window.hpp"
+#include "framework/io/packing.hpp"
 
 namespace strew::detail {
 
@@ -14,6 +15,8 @@ namespace strew::detail {
 struct DatasetSource {
   std::filesystem::path file;
   std::string dataset;
+  /// A reference to the group of `file` that holds it, or 0. It spares following a long path.
+  std::uint64_t group = 0;
 
   /// FILE:/DATASET. Without the second part, `dataset` is empty.
   static DatasetSource parse(const std::string& name);
@@ -39,8 +42,8 @@ class DatasetError : public DataError {
   std::size_t cause_at_;
 };
 
-/// An open dataset that has passed every check that needs no reading of its values. Failures throw
-/// DatasetError.
+/// An open dataset, as its writer meant it, that has passed every check that needs no reading of its
+/// values. Failures throw DatasetError.
 class Dataset {
  public:
   /// How many elements to read at a time from a dataset that may not fit in memory.
@@ -49,13 +52,19 @@ class Dataset {
   explicit Dataset(DatasetSource source);
 
   [[nodiscard]] DType dtype() const;
-  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const Shape& shape() const;
 
   /// The files that hold its values. With links or a virtual dataset, there are several.
-  [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
+  [[nodiscard]] const std::vector<std::filesystem::path>& files() const;
 
   /// Such as "chunks [64, 8], shuffle, deflate".
   [[nodiscard]] std::string storage() const;
+
+  /// The values that `read` gives are not decoded.
+  [[nodiscard]] const Packing& packing() const;
+
+  /// What its reader should be told, if anything.
+  [[nodiscard]] const std::string& warning() const;
 
   /// Reads just the box, into host memory. With `keeps_strides`, its elements lie as far apart as
   /// in the whole dataset.
@@ -65,12 +74,7 @@ class Dataset {
  private:
   struct Open;
 
-  void transfer(const Box& box, const Tensor& to, bool keeps_strides) const;
-
-  DatasetSource source_;
   std::shared_ptr<const Open> open_;
-  Shape shape_;
-  std::vector<std::filesystem::path> files_;
 };
 
 /// The named file and, if the dataset can be opened, those that hold its values.

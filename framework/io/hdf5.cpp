@@ -11,28 +11,30 @@ namespace {
 /// An error that names the first component of the path that cannot be opened.
 DatasetError why_not_found(hid_t file, const DatasetSource& source) {
   const std::string cause = hdf5_cause();
-  for (std::size_t end = 0; end != std::string::npos;) {
+  std::optional<Handle> reached;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end) {
     end = source.dataset.find('/', end + 1);
     const std::string path = source.dataset.substr(0, end);
-    if (Handle(H5Oopen(file, path.c_str(), H5P_DEFAULT))) continue;
-    if (const std::string target = target_of_link(file, path); !target.empty())
+    const std::string name = "./" + path.substr(start);
+    if (Handle next(H5Oopen(reached ? **reached : file, name.c_str(), H5P_DEFAULT)); next) {
+      reached.emplace(std::move(next));
+      continue;
+    }
+    const hid_t group = reached ? **reached : file;
+    if (const std::string target = target_of_link(group, name); !target.empty())
       return {source, text(path, " is a broken link to ", target)};
-    if (H5Lexists(file, path.c_str(), H5P_DEFAULT) > 0) break;
+    if (H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0) break;
     return {source, text("the file has no ", path), DatasetError::Kind::absent};
   }
   return {source, text("cannot open the dataset: ", cause)};
 }
 
-}  // namespace
-
-Extents extents_of_space(hid_t space) {
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) return {0};
-  Extents extents(H5S_MAX_RANK);
-  const int rank = H5Sget_simple_extent_dims(space, extents.data(), nullptr);
-  if (rank < 0) throw DataError(text("cannot read a shape: ", hdf5_cause()));
-  extents.resize(static_cast<std::size_t>(rank));
-  return extents;
+bool is_about_format_version(const std::string& cause) {
+  return cause.find("version") != std::string::npos && cause.find("conversion") == std::string::npos &&
+         cause.find('/') == std::string::npos && cause.find('\'') == std::string::npos;
 }
+
+}  // namespace
 
 void start_hdf5() {
   static std::once_flag once;
@@ -61,13 +63,16 @@ std::string hdf5_cause() {
     cause.resize(std::min(cause.find('\''), cause.size()));
   }
   std::replace(cause.begin(), cause.end(), '\n', ' ');
+  if (is_about_format_version(cause)) {
+    cause += text("; a newer HDF5 than strew's ", H5_VERS_MAJOR, '.', H5_VERS_MINOR, '.',
+                  H5_VERS_RELEASE, " may have written it: build strew with that one, or write the "
+                  "file for older readers (libver='earliest' in h5py)");
+  }
   return cause;
 }
 
 Handle open_object(const DatasetSource& source, std::vector<std::filesystem::path>* passed) {
-  start_hdf5();
-  const Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-  if (!file) throw DatasetError(source, text("cannot open it as an HDF5 file: ", hdf5_cause()));
+  const Handle file = open_file(source);
   const auto note = [](const char* parent, const char* /*group*/, const char* /*file*/,
                        const char* /*object*/, unsigned* /*flags*/, hid_t /*access*/,
                        void* out) -> herr_t {
@@ -76,13 +81,26 @@ Handle open_object(const DatasetSource& source, std::vector<std::filesystem::pat
   };
   const Handle access(H5Pcreate(H5P_LINK_ACCESS));
   if (passed != nullptr) H5Pset_elink_cb(*access, note, passed);
-  Handle object(H5Oopen(*file, source.dataset.c_str(), *access));
+  const char* const path = source.dataset.c_str();
+  Handle object(source.group == 0 ? H5Oopen(*file, path, *access)
+                                  : H5Oopen(*referred_to(*file, source.group),
+                                            path + source.dataset.rfind('/') + 1, *access));
   if (!object) throw why_not_found(*file, source);
   return object;
 }
 
 std::filesystem::path file_of(hid_t object) {
   return hdf5_text([&](char* name, std::size_t size) { return H5Fget_name(object, name, size); });
+}
+
+hobj_ref_t reference_to(hid_t object) {
+  hobj_ref_t reference = 0;
+  H5Rcreate(&reference, object, ".", H5R_OBJECT, H5I_INVALID_HID);
+  return reference;
+}
+
+Handle referred_to(hid_t in_same_file, hobj_ref_t reference) {
+  return Handle(H5Rdereference2(in_same_file, H5P_DEFAULT, H5R_OBJECT, &reference));
 }
 
 std::string target_of_link(hid_t group, const std::string& path) {

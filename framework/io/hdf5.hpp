@@ -34,9 +34,6 @@ class Handle {
 using Extents = std::vector<hsize_t>;
 inline Extents extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
-/// A null dataspace counts as an empty vector.
-Extents extents_of_space(hid_t space);
-
 /// Call before anything else in HDF5. It keeps the library from printing its error stack.
 void start_hdf5();
 void register_lzf();
@@ -53,11 +50,21 @@ std::string hdf5_text(const Get& get) {
   return content;
 }
 
+/// The properties with which to open a file.
+Handle file_access(bool takes_locks);
+
+/// For reading, with a lock if the file system has them. Throws DatasetError.
+Handle open_file(const DatasetSource& source);
+
 /// Opens a dataset or group. `passed` collects the files whose external links were followed. Throws
 /// DatasetError.
 Handle open_object(const DatasetSource& source,
                    std::vector<std::filesystem::path>* passed = nullptr);
 std::filesystem::path file_of(hid_t object);
+
+/// The address of an object, by which it can be opened again from any other `in_same_file`.
+hobj_ref_t reference_to(hid_t object);
+Handle referred_to(hid_t in_same_file, hobj_ref_t reference);
 
 /// Where a soft or external link leads; empty for any other path.
 std::string target_of_link(hid_t group, const std::string& path);

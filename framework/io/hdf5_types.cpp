@@ -36,8 +36,7 @@ std::optional<ElementType> integer_element(hid_t stored) {
   const bool is_signed = H5Tget_class(stored) != H5T_BITFIELD && H5Tget_sign(stored) == H5T_SGN_2;
   const std::size_t size = H5Tget_size(stored);
   if (size > 8) return std::nullopt;
-  const auto narrowest = static_cast<int>(is_signed ? DType::int8 : DType::uint8);
-  return plain(static_cast<DType>(narrowest + bits_for(static_cast<int64_t>(size))));
+  return plain(integer_type(static_cast<int64_t>(size), is_signed));
 }
 
 /// HDF5 converts a bit field to no integer, only to a bit field in this machine's byte order.

@@ -1,6 +1,5 @@
 #include "framework/io/listing.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "framework/core/text.hpp"
@@ -9,51 +8,94 @@
 namespace strew::detail {
 namespace {
 
-struct Link {
-  std::string path;
+/// The groups that hard links lead to from one group. They are all in its file.
+struct Subtree {
+  Handle top;
   bool is_external;
+  std::set<hobj_ref_t> seen{};
 };
 
-struct Lister {
-  const DatasetSource& place;
-  std::vector<std::string> paths{};
-  std::set<std::string> followed{};  ///< links may lead in a circle
+struct PendingLink {
+  std::shared_ptr<Subtree> subtree;
+  hobj_ref_t group;
+  std::size_t group_path_length;
+  int depth;
+  std::string name;
+  H5L_type_t type;
+};
 
-  [[nodiscard]] std::vector<Link> links_below(hid_t group) const {
-    std::vector<Link> links;
-    const auto add = [](hid_t /*group*/, const char* path, const H5L_info_t* link,
+/// Walks depth first. HDF5's own walk recurses, and a group opened by its path costs as much as the
+/// path is long, so groups are kept as references here.
+class Lister {
+ public:
+  explicit Lister(const DatasetSource& place) : place_(place) {}
+
+  Listing list(Handle top) && {
+    enter_subtree(std::move(top), false, 0);
+    while (!pending_.empty()) {
+      const PendingLink link = std::move(pending_.back());
+      pending_.pop_back();
+      follow(link);
+    }
+    return std::move(listing_);
+  }
+
+ private:
+  void enter_subtree(Handle top, bool is_external, int depth) {
+    const auto subtree = std::make_shared<Subtree>(Subtree{std::move(top), is_external});
+    enter(subtree, *subtree->top, depth);
+  }
+
+  void enter(const std::shared_ptr<Subtree>& subtree, hid_t group, int depth) {
+    const hobj_ref_t reference = reference_to(group);
+    if (!subtree->seen.insert(reference).second) return;
+    if (depth > max_group_depth)
+      throw DatasetError(place_, text("its groups nest more than ", max_group_depth, " deep"));
+    using Links = std::map<std::string, H5L_type_t, std::greater<>>;
+    Links links;
+    const auto add = [](hid_t /*group*/, const char* name, const H5L_info_t* link,
                         void* out) -> herr_t {
-      static_cast<std::vector<Link>*>(out)->push_back({path, link->type == H5L_TYPE_EXTERNAL});
+      static_cast<Links*>(out)->emplace(name, link->type);
       return 0;
     };
-    if (H5Lvisit(group, H5_INDEX_NAME, H5_ITER_NATIVE, add, &links) < 0)
-      throw DatasetError(place, text("cannot list it: ", hdf5_cause()));
-    return links;
+    if (H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &links) < 0)
+      throw DatasetError(place_, text("cannot list it: ", hdf5_cause()));
+    for (const auto& [name, type] : links)
+      pending_.push_back({subtree, reference, path_.size(), depth + 1, name, type});
   }
 
-  void add_all(hid_t group, const std::string& prefix) {
-    for (const Link& link : links_below(group)) {
-      const Handle object(H5Oopen(group, link.path.c_str(), H5P_DEFAULT));
-      const std::string path = text(prefix, '/', link.path);
-      if (!object || H5Iget_type(*object) == H5I_DATASET) {
-        paths.push_back(path);
-      } else if (link.is_external && H5Iget_type(*object) == H5I_GROUP &&
-                 followed.insert(target_of_link(group, link.path)).second) {
-        add_all(*object, path);
-      }
+  void follow(const PendingLink& link) {
+    path_.resize(link.group_path_length);
+    path_ += '/' + link.name;
+    const Handle group = referred_to(*link.subtree->top, link.group);
+    Handle object(H5Oopen(*group, link.name.c_str(), H5P_DEFAULT));
+    if (!object || H5Iget_type(*object) == H5I_DATASET) {
+      DatasetSource& source = listing_[path_] = below(place_, path_);
+      if (!link.subtree->is_external && file_of(*group) == place_.file) source.group = link.group;
+    } else if (H5Iget_type(*object) != H5I_GROUP) {
+      return;
+    } else if (link.type == H5L_TYPE_HARD) {
+      enter(link.subtree, *object, link.depth);
+    } else if (link.type == H5L_TYPE_EXTERNAL &&
+               followed_.insert(target_of_link(*group, link.name)).second) {
+      enter_subtree(std::move(object), true, link.depth);
     }
   }
+
+  const DatasetSource& place_;
+  Listing listing_;
+  std::vector<PendingLink> pending_;
+  std::string path_;                ///< of the latest link
+  std::set<std::string> followed_;  ///< external links may lead in a circle
 };
 
 }  // namespace
 
-std::vector<std::string> datasets_below(const DatasetSource& place) {
-  const Handle object = open_object(below(place, ""));
-  if (H5Iget_type(*object) != H5I_GROUP) return {""};
-  Lister lister{place};
-  lister.add_all(*object, "");
-  std::sort(lister.paths.begin(), lister.paths.end());
-  return lister.paths;
+Listing datasets_below(const DatasetSource& place) {
+  const DatasetSource top = below(place, "");
+  Handle object = open_object(top);
+  if (H5Iget_type(*object) != H5I_GROUP) return {{"", top}};
+  return Lister(place).list(std::move(object));
 }
 
 DatasetSource below(const DatasetSource& place, const std::string& path) {

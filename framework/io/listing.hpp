@@ -1,14 +1,20 @@
 #pragma once
 
+#include <map>
+
 #include "framework/io/dataset.hpp"
 
 namespace strew::detail {
 
-/// The paths of the datasets and broken links below a group, each starting with '/', in order. For
-/// a dataset it is the one path "". External links are followed. Throws DatasetError.
-std::vector<std::string> datasets_below(const DatasetSource& place);
+inline constexpr int max_group_depth = 32'768;
 
-/// The object at a path that `datasets_below(place)` returned.
+/// Datasets and broken links by their path below a group, which starts with '/'.
+using Listing = std::map<std::string, DatasetSource>;
+
+/// For a dataset it has the one path "". External links are followed. Throws DatasetError.
+Listing datasets_below(const DatasetSource& place);
+
+/// The object at a path below a group.
 DatasetSource below(const DatasetSource& place, const std::string& path);
 
 }  // namespace strew::detail

@@ -10,7 +10,6 @@
 #include "strew/error.hpp"
 
 namespace strew::detail {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -20,8 +19,6 @@ std::error_code flush_to_disk(const fs::path& path) {
   if (descriptor >= 0) close(descriptor);
   return {error, std::generic_category()};
 }
-
-}  // namespace
 
 fs::path temporary_beside(const fs::path& path) {
   return text(path.string(), '.', std::hex, std::random_device{}(), ".tmp");

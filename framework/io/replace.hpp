@@ -10,6 +10,9 @@ namespace strew::detail {
 /// PATH.XXXXXXXX.tmp, with random hexadecimal digits.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
+/// Writes out what this node has cached of the file.
+std::error_code flush_to_disk(const std::filesystem::path& path);
+
 /// Flushes `temporary` to disk and renames it. It takes over the permissions of an earlier file.
 std::error_code move_into_place(const std::filesystem::path& temporary,
                                 const std::filesystem::path& path);

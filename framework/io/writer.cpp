@@ -2,6 +2,7 @@
 
 #include "framework/core/text.hpp"
 #include "framework/io/hdf5.hpp"
+#include "framework/io/replace.hpp"
 #ifdef STREW_MPI
 #include "framework/mpi/mpi_ranks.hpp"
 #endif
@@ -10,7 +11,7 @@ namespace strew::detail {
 namespace {
 
 Handle access_for([[maybe_unused]] const Ranks& ranks) {
-  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  Handle access = file_access(false);  // nobody else knows the name of the new file
 #ifdef STREW_MPI
   if (const auto* const many = dynamic_cast<const MpiRanks*>(&ranks); ranks.size() > 1)
     H5Pset_fapl_mpio(*access, many->communicator(), MPI_INFO_NULL);
@@ -77,12 +78,15 @@ void OutputFile::close(const Attributes& attributes) {
   ranks_.collectively([&] {
     ranks_.check_for_failures();
     require(H5Fclose(std::exchange(file_, -1)) >= 0);
+    // A node keeps what it wrote in its own cache. The first rank syncs when it renames the file.
+    if (const std::error_code error = ranks_.is_first() ? std::error_code() : flush_to_disk(path_))
+      throw ResourceError(text("cannot write ", shown_as_.string(), ": ", error.message()));
   });
   // Parallel HDF5 cannot write variable-length strings, so the first rank adds the attributes
   // alone.
   ranks_.collectively([&] {
     if (!ranks_.is_first()) return;
-    Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+    Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, *file_access(false)));
     require(file && write_attribute(*file, "strew_format", H5T_NATIVE_INT, &output_format_version));
     const Handle utf8(H5Tcopy(H5T_C_S1));
     H5Tset_size(*utf8, H5T_VARIABLE);

@@ -1,6 +1,7 @@
 #include "framework/system/memory_limit.hpp"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <filesystem>
 #include <fstream>
@@ -12,40 +13,59 @@
 namespace strew::detail {
 namespace {
 
-/// The smallest limit of a cgroup and its ancestors. Slurm, for one, sets it on an ancestor: the
-/// job.
-int64_t smallest_cgroup_limit(const std::string& root, std::filesystem::path group,
-                              const char* file) {
-  int64_t least = INT64_MAX;
+MemoryLimit limit_of(const std::string& owner, int64_t bytes) {
+  std::array<char, 256> node{};
+  gethostname(node.data(), node.size() - 1);
+  return {bytes, std::hash<std::string>{}(text(node.data(), ' ', owner))};
+}
+
+/// Lowers `least` to the limits of a cgroup and its ancestors. Slurm, for one, sets it on an
+/// ancestor: the job.
+void apply_cgroup_limits(const std::string& root, std::filesystem::path group, const char* name,
+                         MemoryLimit& least) {
   for (;; group = group.parent_path()) {
-    if (int64_t bytes = 0; std::ifstream(root + (group / file).string()) >> bytes)
-      least = min(least, bytes);
-    if (!group.has_relative_path()) return least;
+    const std::string file = root + (group / name).string();
+    // Containers each call their own group "/", so the inode tells groups apart.
+    struct stat status {};
+    if (int64_t bytes = 0; std::ifstream(file) >> bytes && bytes <= least.bytes &&
+                           stat(file.c_str(), &status) == 0) {
+      least = limit_of(text("group ", status.st_ino), bytes);
+    }
+    if (!group.has_relative_path()) return;
   }
 }
 
-int64_t control_group_limit() {
-  int64_t least = INT64_MAX;
+MemoryLimit control_group_limit() {
+  MemoryLimit least{INT64_MAX, 0};
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const std::string group = line.substr(line.rfind(':') + 1);
-    if (line.starts_with("0::"))
-      least = min(least, smallest_cgroup_limit("/sys/fs/cgroup", group, "memory.max"));
+    if (line.starts_with("0::")) apply_cgroup_limits("/sys/fs/cgroup", group, "memory.max", least);
     if (line.find(":memory:") != std::string::npos)
-      least = min(least,
-                  smallest_cgroup_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+      apply_cgroup_limits("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", least);
   }
   return least;
 }
 
-}  // namespace
-
-int64_t host_memory_limit() {
-  int64_t least = min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), control_group_limit());
+MemoryLimit process_limit() {
+  int64_t least = INT64_MAX;
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
       least = min(least, static_cast<int64_t>(limit.rlim_cur));
   }
+  return limit_of(text("process ", getpid()), least);
+}
+
+}  // namespace
+
+MemoryLimits host_memory_limits() {
+  return {process_limit(), control_group_limit(),
+          limit_of("machine", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+}
+
+int64_t host_memory_limit() {
+  int64_t least = INT64_MAX;
+  for (const MemoryLimit& limit : host_memory_limits()) least = min(least, limit.bytes);
   return least;
 }
 

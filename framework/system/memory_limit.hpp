@@ -1,12 +1,21 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
 namespace strew::detail {
 
-/// The bytes of host memory that this process may use: the machine's, or less if its control group
-/// or a resource limit says so.
+struct MemoryLimit {
+  std::int64_t bytes;
+  std::size_t owner;  ///< equal in the processes that share these bytes, on whatever node they ask
+};
+
+/// Those of this process, of its control group and of the machine.
+using MemoryLimits = std::array<MemoryLimit, 3>;
+MemoryLimits host_memory_limits();
+
+/// The least of them, in bytes.
 std::int64_t host_memory_limit();
 
 /// Formats a size, such as "1.5 GiB".

@@ -14,7 +14,7 @@ namespace strew::detail {
 namespace {
 
 /// The largest product of slices and columns whose partial results fit in the workspace budget.
-int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtype) {
+int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtype, Reduce reduce) {
   if (!groups.may_have_group_of(run_length)) return INT64_MAX;
   const DeviceProfile& device = runtime.device;
   const int64_t left =
@@ -22,7 +22,7 @@ int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtyp
   const int64_t bytes =
       std::max({left, groups.members * bytes_of<std::uint32_t>,
                 device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
-  const int64_t accumulator = is_integer(dtype) ? 8 : max(size_of(dtype), 4);
+  const int64_t accumulator = !is_integer(dtype) ? max(size_of(dtype), 4) : reduce == Reduce::mean ? 16 : 8;
   return bytes / accumulator / max(partial_slot_count(groups), 1);
 }
 
@@ -75,7 +75,7 @@ void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& li
     groups.order = dense_offsets(runtime, list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  in_slabs(problem, max_slab_points(runtime, groups, problem.dtype),
+  in_slabs(problem, max_slab_points(runtime, groups, problem.dtype, problem.reduce),
            [&](const ScatterProblem& slab) {
              const Workspace::Scope scope(runtime.workspace);
              Choice sized = choice;

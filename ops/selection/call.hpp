@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "framework/core/arithmetic_mode.hpp"
 #include "framework/core/errors.hpp"
 #include "framework/core/runtime.hpp"
 #include "strew/operators.hpp"
@@ -83,6 +84,7 @@ Scalar fetch_element(const Runtime& runtime, const ConstTensor& tensor, int64_t 
 template <class Body>
 auto as_operator(std::string_view name, const Body& body) {
   const Region region(name);
+  const DefaultArithmetic arithmetic;
   return with_reworded_errors([&](const char* message) { return text(name, ": ", message); }, body);
 }
 

@@ -8,6 +8,16 @@
 namespace strew::detail {
 namespace {
 
+/// The usual ways in which other programs' offsets differ.
+const char* offsets_advice(int64_t bad_position, int64_t length, int base) {
+  if (bad_position == 0 && base == 0) {
+    return "; if they count from 1, set index_base = 1; if they are the ends of the segments, put a 0 "
+           "before them; if they are part of a longer list, subtract the first from all";
+  }
+  if (bad_position == 0) return "; if they count from 0, leave out index_base";
+  return bad_position == length - 1 ? "; the last entry is where the last segment ends" : "";
+}
+
 /// One end of every edge: all source rows, or all destination rows.
 struct End {
   Positions keys;
@@ -58,7 +68,7 @@ Groups segments_of(const Call& call, const Index& operand, int64_t count) {
   if (const auto bad = read_offsets(runtime, reader, values.strides()[0], values.size(), begin)) {
     throw IndexError(text("offsets has the value ", fetch_element(runtime, values, *bad),
                           " at position ", *bad, ", but must run from ", base, " to ", count + base,
-                          " without falling"));
+                          " without falling", offsets_advice(*bad, values.size(), base)));
   }
   return {.begin = begin, .count = values.size() - 1, .members = count};
 }

@@ -22,6 +22,10 @@ install_packages() {
   (
     flock 8 || true # two set-ups take turns, where apt would refuse the second
     "${as_root[@]}" apt-get update -qq || say "some package lists are stale; trying anyway"
+    for package in "${missing[@]}"; do
+      [[ -n $(apt-cache policy "$package") ]] || die "apt has no $package here. Debian 12, Ubuntu 24.04 and" \
+        "later releases have all that strew needs; elsewhere, see docs/building.md"
+    done
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
   ) 8</etc/apt

@@ -22,7 +22,7 @@ TEST(SpatterPatterns, EachNotation) {
       {" 5, 0 ,7", {5, 0, 7}, std::nullopt},
   };
   for (const auto& [notation, entries, delta] : cases) {
-    EXPECT_EQ(parse_pattern(notation).entries, entries) << notation;
+    EXPECT_TRUE(std::ranges::equal(parse_pattern(notation).entries, entries, std::cmp_equal<std::uint64_t, int64_t>)) << notation;
     EXPECT_EQ(parse_pattern(notation).delta, delta) << notation;
   }
 }
@@ -80,9 +80,9 @@ TEST_F(Spatter, ACappedCountIsReported) {
   EXPECT_TRUE(mentions(far.out, "checked"));
 }
 
-TEST_F(Spatter, FaultsAreNamedBeforeAnythingRuns) {
+TEST_F(Spatter, AFaultIsNamedAndTheOtherEntriesRun) {
   const std::pair<const char*, const char*> cases[] = {
-      {"{", "is not JSON"},
+      {R"({"pattern": [8796093022208]})", "set boundary"},
       {"3", "entry 1: it is 3"},
       {"{}", "needs the key pattern"},
       {R"({"pattern": []})", "pattern: the length is 0"},
@@ -100,11 +100,24 @@ TEST_F(Spatter, FaultsAreNamedBeforeAnythingRuns) {
        "pattern-gather is 1"},
   };
   for (const auto& [entry, message] : cases) {
-    const Run run = replay(text(R"([{"pattern": [0]}, )", entry, "]"));
-    EXPECT_EQ(run.code, 2) << entry;
-    EXPECT_EQ(run.out, "");
+    const Run run = replay(text("[4, ", entry, R"(, {"pattern": [0]}])"));
+    EXPECT_EQ(run.code, 3) << entry;
+    EXPECT_TRUE(mentions(run.out, "checked"));
     EXPECT_TRUE(mentions(run.err, message));
   }
+  for (const char* hopeless : {"[{", "[3, {}]"}) {
+    const Run run = replay(hopeless);
+    EXPECT_EQ(run.code, 2);
+    EXPECT_EQ(run.out, "");
+  }
+}
+
+TEST_F(Spatter, TheBoundaryAppliesToTheExactEntryBeforeItsRangeIsChecked) {
+  write("trace.json", R"([{"pattern": [8796093022208, 18446744073709551615], "boundary": 1000},
+    {"pattern": "9007199254740993", "boundary": 1000}])");
+  const std::vector<Trace> traces = read_traces(folder_ / "trace.json");
+  EXPECT_EQ(traces.at(0).reads.value().pattern, (Entries{208, 615}));
+  EXPECT_EQ(traces.at(1).reads.value().pattern, Entries{993});
 }
 
 }  // namespace

@@ -124,8 +124,12 @@ TEST_F(BeforeARun, ADeckBeyondTheLimitsIsRefused) {
   std::string many;
   for (int i = 0; i <= 100'000; ++i) many += "[[step]]\n";
   for (const auto& [steps, cause] : std::vector<std::pair<std::string, std::string>>{
-           {dotted + " = 1", "deck.toml:2: a deck can nest at most 32"},
-           {"x = " + std::string(1'000'000, '['), "a deck can nest at most 32"},
+           {dotted + " = 1", "deck.toml:2: a deck can nest at most 2000"},
+           {"x = '''\n\"'''\n" + dotted + " = 1", "a deck can nest at most 2000"},
+           {"x = { y = \"\"\"\n#\"\"\", " + dotted + " = 1 }", "a deck can nest at most 2000"},
+           {"[" + dotted + "]\n?", "deck.toml:3"},
+           {std::string(2'000'000, '.'), "at most 1048576 parts"},
+           {"x = " + std::string(1'000'000, '['), "depth of 256"},
            {many, "deck.toml:100002: a deck can have at most 100000 steps"}}) {
     const Run result = run(steps);
     EXPECT_EQ(result.code, 2);

@@ -78,16 +78,18 @@ TEST(TensorStore, ViewsStayOnTheDeviceAndOnlyConversionsLeaveIt) {
   const ConstTensor stored = runtime.in_memory(floats({1, 2, 3}), Memory::device);
   const DatasetSource dataset{"absent.h5", "/x"};
   const ShardedTensor sharded{.whole = stored, .part = stored};
-  const TensorStore store{{{"x", sharded}}, {{dataset, sharded}}};
+  TensorStore store{{}, {{dataset, sharded}}};
+  store.results.put("x", sharded);
   Ranks alone;
+  std::set<std::string> warnings;
   for (Operand operand : {Operand{ResultSource{"x"}}, Operand{dataset}}) {
     operand.adjustments.push_back({.dtype = DType::float32, .expand = Shape{2, 3}});
-    const ConstTensor view = evaluate(context, alone, operand, store, Sharding::first_rank).part;
+    const ConstTensor view = evaluate(context, alone, operand, store, Sharding::first_rank, warnings).part;
     EXPECT_EQ(view.memory(), Memory::device);
     EXPECT_EQ(view.data(), stored.data());
 
     operand.adjustments.push_back({.dtype = DType::int8});
-    EXPECT_TRUE(holds(evaluate(context, alone, operand, store, Sharding::first_rank).part,
+    EXPECT_TRUE(holds(evaluate(context, alone, operand, store, Sharding::first_rank, warnings).part,
                       {1, 2, 3, 1, 2, 3}));
   }
 }

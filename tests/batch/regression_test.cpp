@@ -132,7 +132,10 @@ TEST_F(Regression, ArrayTasksGetWholeChains) {
       {"/a", "/c", "/joined"}, {"/b", "/e"}, {"/d"}, {}};
   for (int k = 0; k < 4; ++k) {
     ASSERT_EQ(run(steps, text("--shard ", k, "/4")).code, 0);
-    EXPECT_EQ(datasets_below({folder_ / text("out.", k, "-of-4.h5"), "/"}), expected[k]);
+    std::vector<std::string> saved;
+    for (const auto& entry : datasets_below({folder_ / text("out.", k, "-of-4.h5"), "/"}))
+      saved.push_back(entry.first);
+    EXPECT_EQ(saved, expected[k]);
   }
   for (const char* bad : {"4/4", "-1/4", "/4", "1", "0/0", "''", "1/2x"})
     EXPECT_EQ(run(steps, text("--shard ", bad)).code, 2) << bad;

@@ -77,9 +77,8 @@ class CaseMaker:
         if self.dtype == "bool":
             return np.asarray(drawn > 0)
         if "int" in self.dtype:
-            # The reference sums in 64 bits, which a mean of huge uint64 values would overflow.
-            least = 0 if (self.dtype, self.reduce) == ("uint64", "mean") else -100
-            return np.asarray(self.rng.integers(least, 100, shape)).astype(self.dtype)
+            most = self.pick([100, 100, 2**63 - 1]) if self.reduce == "mean" else 100
+            return np.asarray(self.rng.integers(-most, most, shape)).astype(self.dtype)
         if "complex" in self.dtype:
             drawn = drawn + 1j * self.rng.standard_normal(shape)
         if self.reduce == "prod":

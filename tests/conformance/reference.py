@@ -79,7 +79,12 @@ def scatter(
         folded = np.where(folded == 0, np.where(has_best, best, -best), folded)
     if reduce == "mean":
         length = np.bincount(keys)[touched].astype(folded.dtype)
-        folded = folded // length if folded.dtype.kind in "iu" else folded / length
+        if folded.dtype.kind in "iu":
+            exact = np.zeros(target.size, object)  # Python's integers do not overflow
+            np.add.at(exact, keys, items.astype(object))
+            folded = (exact[touched] // length.astype(object)).astype(folded.dtype)
+        else:
+            folded = folded / length
     result[touched] = folded.astype(result.dtype)
     return result.reshape(target.shape)
 

@@ -44,8 +44,12 @@ Scalar integral(DType dtype, const Values& items, Reduce reduce) {
     bits = reduce == Reduce::prod ? bits * value : bits + value;
   }
   __int128 result = wrapped(bits, 64);
-  const __int128 length = std::ssize(items);
-  if (reduce == Reduce::mean) result = result / length - (result % length < 0 ? 1 : 0);
+  if (reduce == Reduce::mean) {
+    __int128 sum = 0;
+    for (const Scalar& item : items) sum += wrapped(static_cast<__int128>(item.real()), 64);
+    const __int128 length = std::ssize(items);
+    result = sum / length - (sum % length < 0 ? 1 : 0);
+  }
   return static_cast<long double>(wrapped(result, static_cast<int>(8 * size_of(dtype))));
 }
 

@@ -154,7 +154,7 @@ std::string columns(const Cells&... cells) {
 }  // namespace
 
 ExitCode replay_traces(Context& context, const std::vector<Trace>& traces,
-                       const SpatterRequest& request, std::ostream& log) {
+                       const SpatterRequest& request, std::ostream& log, std::ostream& errors) {
   const int threads =
       backend == std::string_view("openmp") ? static_cast<int>(Runtime::of(context).threads) : 1;
   log << "strew on " << backend << ", beside a plain loop on " << threads
@@ -163,7 +163,14 @@ ExitCode replay_traces(Context& context, const std::vector<Trace>& traces,
   ExitCode code = ExitCode::ok;
   int number = 0;
   for (Trace trace : traces) {
-    log << std::setw(5) << number++ << columns(trace.kernel, trace.length());
+    log << std::setw(5) << number++;
+    if (!trace.fault.empty()) {
+      log << "  error: this entry is not valid" << std::endl;
+      errors << "strew: " << trace.fault << std::endl;
+      code = std::max(code, ExitCode::bad_data);
+      continue;
+    }
+    log << columns(trace.kernel, trace.length());
     try {
       const std::string note = cap(trace, request, threads);
       const Outcome outcome = Bench(context, trace, threads).run(request.seconds);

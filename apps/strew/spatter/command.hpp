@@ -17,6 +17,6 @@ struct SpatterRequest {
 
 /// Checks and times each trace, and prints a line for it.
 ExitCode replay_traces(Context& context, const std::vector<Trace>& traces,
-                       const SpatterRequest& request, std::ostream& log);
+                       const SpatterRequest& request, std::ostream& log, std::ostream& errors);
 
 }  // namespace strew::detail

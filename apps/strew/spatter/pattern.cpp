@@ -34,15 +34,19 @@ std::vector<int64_t> numbers(const std::string& list, const char* what,
   return values;
 }
 
+ParsedPattern pattern_of(const std::vector<int64_t>& entries, std::optional<int64_t> delta = {}) {
+  for (const int64_t entry : entries) within(entry, "an entry", 0, INT64_MAX);
+  return {{entries.begin(), entries.end()}, delta};
+}
+
 ParsedPattern uniform(const Fields& fields) {
   if (fields.size() != 3 && fields.size() != 4) reject("write UNIFORM:LENGTH:STRIDE[:DELTA|NR]");
   const int64_t length = number(fields[1], "the length", 1, max_pattern_length);
   const int64_t stride = number(fields[2], "the stride", 0);
-  ParsedPattern pattern;
-  for (int64_t i = 0; i < length; ++i) pattern.entries.push_back(i * stride);
-  if (fields.size() == 4)
-    pattern.delta = fields[3] == "NR" ? length * stride : number(fields[3], "the delta", 0);
-  return pattern;
+  std::vector<int64_t> entries;
+  for (int64_t i = 0; i < length; ++i) entries.push_back(i * stride);
+  if (fields.size() == 3) return pattern_of(entries);
+  return pattern_of(entries, fields[3] == "NR" ? length * stride : number(fields[3], "the delta", 0));
 }
 
 ParsedPattern mostly_stride_one(const Fields& fields) {
@@ -54,11 +58,10 @@ ParsedPattern mostly_stride_one(const Fields& fields) {
     reject("there must be one gap, or one for each position");
   std::map<int64_t, int64_t> gap_at;
   for (std::size_t i = 0; i < positions.size(); ++i) gap_at[positions[i]] = gaps[i % gaps.size()];
-  ParsedPattern pattern;
+  std::vector<int64_t> entries;
   int64_t entry = -1;
-  for (int64_t i = 0; i < length; ++i)
-    pattern.entries.push_back(entry += gap_at.contains(i) ? gap_at.at(i) : 1);
-  return pattern;
+  for (int64_t i = 0; i < length; ++i) entries.push_back(entry += gap_at.contains(i) ? gap_at.at(i) : 1);
+  return pattern_of(entries);
 }
 
 ParsedPattern laplacian(const Fields& fields) {
@@ -77,7 +80,7 @@ ParsedPattern laplacian(const Fields& fields) {
   std::sort(entries.begin(), entries.end());
   const int64_t lowest = entries.front();
   for (int64_t& entry : entries) entry -= lowest;
-  return {entries, 1};
+  return pattern_of(entries, 1);
 }
 
 }  // namespace
@@ -94,7 +97,7 @@ ParsedPattern parse_pattern(const std::string& notation) {
   if (fields.front() == "MS1") return mostly_stride_one(fields);
   if (fields.front() == "LAPLACIAN") return laplacian(fields);
   if (fields.size() > 1) reject("'", fields.front(), "' is none of UNIFORM, MS1 and LAPLACIAN");
-  return {numbers(notation, "an entry")};
+  return pattern_of(numbers(notation, "an entry", INT64_MAX));
 }
 
 }  // namespace strew::detail

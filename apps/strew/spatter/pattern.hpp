@@ -15,7 +15,7 @@ inline constexpr std::int64_t max_total_length = 1 << 25;
 inline constexpr std::int64_t max_pattern_entry = std::int64_t{1} << 40;
 
 struct ParsedPattern {
-  std::vector<std::int64_t> entries;
+  std::vector<std::uint64_t> entries;  ///< before `boundary` applies
   std::optional<std::int64_t> delta{};
 };
 

@@ -34,11 +34,17 @@ int64_t setting(const Json& entry, const std::string& key, int64_t standard, int
   return entry.contains(key) ? whole(entry[key], key, least) : standard;
 }
 
+/// Traces hold raw addresses, which only `boundary` brings into range. A double would round them.
+std::uint64_t raw_entry(const Json& value) {
+  return value.is_number_unsigned() ? value.get<std::uint64_t>()
+                                    : static_cast<std::uint64_t>(whole(value, "an entry", 0, 1LL << 53));
+}
+
 ParsedPattern pattern_in(const Json& value) {
   if (value.is_string()) return parse_pattern(value.get<std::string>());
   if (!value.is_array()) reject("it is ", shown(value), ", but must be an array or a string");
   ParsedPattern pattern;
-  for (const Json& entry : value) pattern.entries.push_back(whole(entry, "an entry", 0));
+  for (const Json& entry : value) pattern.entries.push_back(raw_entry(entry));
   return pattern;
 }
 
@@ -54,9 +60,14 @@ Accesses accesses(const Json& entry, const std::string& suffix) {
     auto [entries, own_delta] = pattern_in(entry[key]);
     if (size > 0 && size < std::ssize(entries)) entries = {entries.begin(), entries.begin() + size};
     within(std::ssize(entries), "the length", 1, max_pattern_length);
-    for (int64_t& value : entries)
-      value = within(boundary > 0 && value > 0 ? value % boundary : value, "an entry", 0);
-    return {entries, within(own_delta.value_or(delta), "the delta", 0)};
+    Accesses bounded{{}, within(own_delta.value_or(delta), "the delta", 0)};
+    for (std::uint64_t value : entries) {
+      if (boundary > 0) value %= static_cast<std::uint64_t>(boundary);
+      if (value > max_pattern_entry)
+        reject("an entry is ", value, ", but must be at most ", max_pattern_entry, "; set boundary");
+      bounded.pattern.push_back(static_cast<int64_t>(value));
+    }
+    return bounded;
   } catch (const ArgumentError& error) {
     reject(key, ": ", error.what());
   }
@@ -77,12 +88,10 @@ Trace trace_of(const Json& entry) {
   const Json standard = "gather";
   const Json& kernel = entry.contains("kernel") ? entry["kernel"] : standard;
   Trace trace{.name = entry.contains("name") ? shown(entry["name"]) : "",
-              .kernel = kernel.is_string() ? kernel.get<std::string>() : "",
+              .kernel = kernel.is_string() ? lower_case(kernel.get<std::string>()) : "",
               .count = setting(entry, "count", 1024, 1),
               .wrap = setting(entry, "wrap", 1, 1),
               .runs = setting(entry, "nruns", 10, 1)};
-  for (char& letter : trace.kernel)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (trace.kernel == "gather") {
     trace.reads = accesses(entry, "");
   } else if (trace.kernel == "scatter") {
@@ -108,25 +117,30 @@ Trace trace_of(const Json& entry) {
 std::vector<Trace> read_traces(const std::filesystem::path& path) {
   std::ifstream in(path);
   if (!in) throw DeckError(text(path.string(), ": ", std::generic_category().message(errno)));
+  return parse_traces(in, path.string());
+}
+
+std::vector<Trace> parse_traces(std::istream& in, const std::string& origin) {
   Json entries;
   try {
     entries = Json::parse(in);
   } catch (const std::exception& error) {
-    throw DeckError(text(path.string(), " is not JSON: ", error.what()));
+    throw DeckError(text(origin, " is not JSON: ", error.what()));
   }
   if (!entries.is_array() || entries.empty())
-    throw DeckError(text(path.string(), ": it must be an array of one or more objects"));
+    throw DeckError(text(origin, ": it must be an array of one or more objects"));
   std::vector<Trace> traces;
   int64_t total = 0;
   for (const Json& entry : entries) {
     try {
       Trace trace = trace_of(entry);
-      within(total += trace.length(), "the length of all patterns so far", 0, max_total_length);
+      total = within(total + trace.length(), "the length of all patterns so far", 0, max_total_length);
       traces.push_back(std::move(trace));
     } catch (const ArgumentError& error) {
-      throw DeckError(text(path.string(), ": entry ", traces.size(), ": ", error.what()));
+      traces.push_back({.fault = text(origin, ": entry ", traces.size(), ": ", error.what())});
     }
   }
+  if (total == 0) throw DeckError(traces.front().fault);
   return traces;
 }
 

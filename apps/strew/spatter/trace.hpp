@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,12 +31,14 @@ struct Trace {
   std::int64_t count = 0;
   std::int64_t wrap = 0;
   std::int64_t runs = 0;
+  std::string fault{};  ///< why the entry cannot run; it names the entry and its key
 
   [[nodiscard]] const Accesses& any_side() const { return reads ? *reads : writes.value(); }
   [[nodiscard]] std::int64_t length() const { return std::ssize(any_side().pattern); }
 };
 
-/// Throws DeckError, which names the entry and its key.
+/// Both throw DeckError unless at least one entry can run.
 std::vector<Trace> read_traces(const std::filesystem::path& path);
+std::vector<Trace> parse_traces(std::istream& in, const std::string& origin);
 
 }  // namespace strew::detail

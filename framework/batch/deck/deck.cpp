@@ -133,7 +133,8 @@ void parse_expect(const Field& expect, const OperandScope& scope, Step& step) {
   }
 }
 
-Step parse_step(const toml::table& table, const Registry& registry, const OperandScope& scope) {
+/// It moves from the table, whose literals may be large.
+Step parse_step(toml::table& table, const Registry& registry, const OperandScope& scope) {
   Names keys{"name",   "op",       "grad",   "expect", "tolerance", "order",
              "bounds", "strategy", "repeat", "plan",   "save"};
   const auto add_keys_of = [&](const Operator& op) {
@@ -166,13 +167,11 @@ Step parse_step(const toml::table& table, const Registry& registry, const Operan
   if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
   if (const auto f = find(table, "save")) step.save = f->boolean();
   step.place = place_of(table.source());
-  step.resolved = resolved_step(table, step, scope.folder);
+  step.resolved = resolved_step(std::move(table), step, scope.folder);
   return step;
 }
 
-}  // namespace
-
-Deck read_deck(const std::filesystem::path& path, const Registry& registry,
+Deck parse_deck(const std::filesystem::path& path, const Registry& registry,
                const DeckChanges& changes) {
   toml::table root = read_toml(path);
   for (const std::string& setting : changes.overrides) apply_override(setting, root);
@@ -183,7 +182,7 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry,
     deck.output = output->string();
     if (deck.output.empty()) fail(output->node, "'output' is empty");
   }
-  const toml::node* const steps = root.get("step");
+  toml::node* const steps = root.get("step");
   if (steps == nullptr || !steps->is_array_of_tables()) {
     fail(steps != nullptr ? *steps : root, "a deck needs steps, each under a line [[step]]");
   }
@@ -191,17 +190,29 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry,
     fail(*excess, "a deck can have at most ", max_steps, " steps");
   OperandScope scope{path.parent_path()};
   std::set<std::string> names;
-  for (const toml::node& node : *steps->as_array()) {
+  for (toml::node& node : *steps->as_array()) {
     const Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
     const auto claim = [&](const std::string& name) {
       if (!names.insert(name).second)
-        fail(node, "there is already a step named '", name, "', or winners of that name");
+        throw DeckError(text(step.place, ": there is already a step named '", name, "', or winners of that name"));
     };
     claim(step.name);
     if (step.options.winners) claim(step.results.back());
     scope.results.insert(step.results.begin(), step.results.end());
   }
   return deck;
+}
+
+}  // namespace
+
+Deck read_deck(const std::filesystem::path& path, const Registry& registry,
+               const DeckChanges& changes) {
+  try {
+    return parse_deck(path, registry, changes);
+  } catch (const std::bad_alloc&) {
+    throw ResourceError(text(path.string(), ": out of memory while reading the deck; a literal takes ",
+                             "about 200 bytes for each element, so put large ones in HDF5"));
+  }
 }
 
 std::string resolved_text(const Deck& deck) {

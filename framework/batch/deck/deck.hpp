@@ -64,7 +64,7 @@ struct DeckChanges {
   std::optional<Tolerance> tolerance{};  ///< for the steps that have none
 };
 
-/// Reads and checks a deck without opening its data. Throws DeckError.
+/// Reads and checks a deck without opening its data. Throws DeckError or ResourceError.
 Deck read_deck(const std::filesystem::path& path, const Registry& registry,
                const DeckChanges& changes = {});
 

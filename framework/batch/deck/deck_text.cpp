@@ -3,35 +3,14 @@
 #include <algorithm>
 #include <fstream>
 
+#include "framework/io/utf8.hpp"
+#include "framework/system/memory_limit.hpp"
+
 namespace strew::detail {
 namespace {
 
-/// Where the comment or string that starts at `at` ends. The search stops at the end of the line.
-std::size_t end_of_text(std::string_view content, std::size_t at) {
-  const char mark = content[at];
-  for (++at; at < content.size() && content[at] != '\n'; ++at) {
-    if (mark != '#' && content[at] == mark) return at;
-    if (mark == '"' && content[at] == '\\') ++at;
-  }
-  return at - 1;
-}
-
-/// Guards against a stack overflow: toml++ recurses for each bracket and each part of a dotted key,
-/// and has no limit on the latter.
-void refuse_deep_nesting(std::string_view content, const std::string& origin) {
-  int brackets = 0;
-  int dots = 0;
-  for (std::size_t at = 0; at < content.size(); ++at) {
-    const char c = content[at];
-    if (c == '#' || c == '"' || c == '\'') at = end_of_text(content, at);
-    if (c == '[' || c == '{') ++brackets;
-    if (c == ']' || c == '}') --brackets;
-    dots = c == '.' ? dots + 1 : c == ',' || c == '=' || c == '\n' ? 0 : dots;
-    if (std::max(brackets, dots) <= max_nesting) continue;
-    throw DeckError(text(origin, ':', std::count(content.begin(), content.begin() + at, '\n') + 1,
-                         ": a deck can nest at most ", max_nesting, " levels deep"));
-  }
-}
+/// What one element of a literal takes while a deck is read.
+constexpr int64_t least_bytes_per_value = 100;
 
 void make_paths_absolute(toml::node& node, const std::filesystem::path& folder) {
   if (auto* const table = node.as_table()) {
@@ -41,21 +20,12 @@ void make_paths_absolute(toml::node& node, const std::filesystem::path& folder) 
   } else if (auto* const value = node.as_string()) {
     DatasetSource source = DatasetSource::parse(value->get());
     if (source.dataset.empty()) return;
-    source.file = absolute(input_path(folder, source.file));
+    source.file = escaped_path(absolute(input_path(folder, source.file)));
     value->get() = source.name();
   }
 }
 
 }  // namespace
-
-toml::table parse_toml(std::string_view content, const std::string& origin) {
-  refuse_deep_nesting(content, origin);
-  try {
-    return toml::parse(content, std::string_view(origin));
-  } catch (const toml::parse_error& error) {
-    fail_at(error.source(), std::string(error.description()));
-  }
-}
 
 toml::table read_toml(const std::filesystem::path& path) {
   const auto refuse = [&](const std::string& why) { throw DeckError(path.string() + ": " + why); };
@@ -69,6 +39,9 @@ toml::table read_toml(const std::filesystem::path& path) {
       refuse(text("a deck can have at most ", max_deck_bytes >> 20, " MiB; put its data in HDF5"));
     content += *next;
   }
+  // Linux would rather kill the process than fail one of so many small allocations.
+  if (std::count(content.begin(), content.end(), ',') > host_memory_limit() / least_bytes_per_value)
+    throw std::bad_alloc();
   return parse_toml(content, path.string());
 }
 
@@ -87,14 +60,18 @@ std::string resolved_step(toml::table table, const Step& step,
   table.insert("bounds", name_of(defaults.bounds));
   table.insert("order", name_of(defaults.order));
   table.is_inline(false);
-  return text(toml::table{{"step", toml::array{std::move(table)}}}, '\n');
+  toml::table deck;  // an initializer list would copy the step's literals
+  deck.emplace<toml::array>("step").first->second.as_array()->push_back(std::move(table));
+  return text(deck, '\n');
 }
 
 std::filesystem::path input_path(const std::filesystem::path& folder,
                                  const std::filesystem::path& file) {
+  std::error_code ignored;
+  const std::string unescaped = unescaped_path(file);
+  if (unescaped != file.string() && !exists(folder / file, ignored)) return folder / unescaped;
   std::string with_slashes = file.string();  // a deck from Windows may use backslashes
   std::replace(with_slashes.begin(), with_slashes.end(), '\\', '/');
-  std::error_code ignored;
   const bool is_from_windows = with_slashes != file.string() && !exists(folder / file, ignored);
   return folder / (is_from_windows ? std::filesystem::path(with_slashes) : file);
 }

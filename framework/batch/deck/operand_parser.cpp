@@ -66,11 +66,23 @@ Constant parse_constant(const toml::table& table) {
           require(table, "dtype", owner).enumerator<DType>(), fill ? fill->number() : Scalar{}};
 }
 
+void set_decoding(const Field& decode, std::string_view key, Operand& operand) {
+  const auto converts = [](const Adjustment& adjustment) { return adjustment.dtype.has_value(); };
+  if (operand.decodes) fail(decode.node, "'", key, "' has decode twice");
+  operand.decodes = decode.boolean();
+  if (!decode.boolean()) return;
+  if (!std::holds_alternative<DatasetSource>(operand.source))
+    fail(decode.node, "'", key, "' is no dataset, so it has no attributes to decode it by");
+  if (std::any_of(operand.adjustments.begin(), operand.adjustments.end(), converts))
+    fail(decode.node, "'", key, "' must be decoded before it gets a dtype");
+}
+
 Operand parse_adjusted(const Field& field, OperandRole role, const OperandScope& scope) {
   const toml::table& table = field.table();
-  refuse_unknown_keys(table, {"from", "dtype", "index_base", "slice", "permute", "expand"},
+  refuse_unknown_keys(table, {"from", "decode", "dtype", "index_base", "slice", "permute", "expand"},
                       "an operand with 'from'");
   Operand operand = parse_operand({*table.get("from"), field.key}, role, scope);
+  if (const auto decode = find(table, "decode")) set_decoding(*decode, field.key, operand);
   Adjustment& adjustment = operand.adjustments.emplace_back();
   if (const auto dtype = find(table, "dtype")) adjustment.dtype = dtype->enumerator<DType>();
   if (const auto base = find(table, "index_base")) {

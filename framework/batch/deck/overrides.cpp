@@ -1,6 +1,7 @@
 #include "framework/batch/deck/overrides.hpp"
 
-#include "framework/batch/deck/deck_text.hpp"
+#include "framework/batch/deck/toml_parsing.hpp"
+#include "framework/io/utf8.hpp"
 
 namespace strew::detail {
 namespace {
@@ -17,7 +18,9 @@ toml::table parse_value(const std::string& value, bool must_be_text, const std::
   } catch (const DeckError&) {
     if (is_quoted || is_nested) throw;
   }
-  return parse_toml(text(toml::table{{"value", value}}), origin);
+  toml::table parsed = parse_toml("value = ''", origin);
+  parsed["value"].as_string()->get() = value;  // TOML could not spell a path that is not UTF-8
+  return parsed;
 }
 
 /// Finds the step whose name starts `path`, and removes that prefix. Names may contain dots, so the
@@ -73,8 +76,12 @@ void apply_override(const std::string& setting, toml::table& deck) {
     table = &table_at(*table, key_of(path.substr(0, dot)), origin);
     path.remove_prefix(dot + 1);
   }
+  const std::string value = setting.substr(equals + 1);
+  const DatasetSource source = DatasetSource::parse(value);
+  const std::string words = path == "output" ? "" : source.dataset.empty() ? value : source.dataset;
+  if (valid_utf8(words) != words) throw DeckError(origin + ": only a file's path may be other than UTF-8");
   const bool must_be_text = path == "slice" || path == "name" || path == "output";
-  toml::table parsed = parse_value(setting.substr(equals + 1), must_be_text, origin);
+  toml::table parsed = parse_value(value, must_be_text, origin);
   table->insert_or_assign(key_of(path), std::move(*parsed.get("value")));
 }
 

@@ -87,7 +87,7 @@ Shape Field::integers(std::int64_t least) const {
 
 std::size_t Field::one_of(const Names& names) const {
   const std::string name = string();
-  const auto found = std::find(names.begin(), names.end(), name);
+  const auto found = std::find(names.begin(), names.end(), lower_case(name));
   if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
   std::string choices;
   for (const std::string_view known : names) choices += text(choices.empty() ? "" : ", ", known);

@@ -71,6 +71,7 @@ std::string report_text(const RunFacts& facts, const std::vector<StepReport>& st
                                {"error", text_or_null(step.error)},
                                {"ranks", step.ranks},
                                {"resumed", step.is_resumed}});
+    if (!step.warnings.empty()) report["steps"].back()["warnings"] = step.warnings;
   }
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct StepReport {
   ExitCode exit_code = ExitCode::ok;
   std::string error{};  ///< why the status is not ok
   bool has_expect = false;
+  std::set<std::string> warnings{};
 
   // Known once the operator has run.
   std::optional<double> seconds{};

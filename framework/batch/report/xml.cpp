@@ -1,21 +1,29 @@
 #include "framework/batch/report/xml.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "framework/core/text.hpp"
+#include "framework/io/utf8.hpp"
 
 namespace strew::detail {
 
+std::string xml_characters(const std::string& value) {
+  std::string valid = valid_utf8(value);
+  for (const std::string_view banned : {"\uFFFE", "\uFFFF"}) {
+    for (std::size_t at = 0; (at = valid.find(banned, at)) != std::string::npos;)
+      valid.replace(at, banned.size(), "\uFFFD");
+  }
+  for (char& c : valid) {
+    if (static_cast<unsigned char>(c) < ' ' && c != '\t' && c != '\n' && c != '\r') c = '?';
+  }
+  return valid;
+}
+
 std::string xml_escaped(const std::string& value) {
-  using nlohmann::json;
-  const std::string valid =
-      json::parse(json(value).dump(-1, ' ', false, json::error_handler_t::replace));
   std::string escaped;
-  for (const char c : valid) {
+  for (const char c : xml_characters(value)) {
     if (std::string_view("<>&\"\t\n\r").find(c) != std::string_view::npos) {
       escaped += text("&#", int{c}, ';');
     } else {
-      escaped += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+      escaped += c;
     }
   }
   return escaped;

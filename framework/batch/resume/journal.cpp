@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "framework/core/errors.hpp"
 #include "framework/core/names.hpp"
@@ -23,11 +24,19 @@ std::string journal_line(const FinishedStep& step) {
                      {"shape", std::vector<int64_t>(result.shape.begin(), result.shape.end())},
                      {"checksum", result.checksum}};
   }
+  nlohmann::json inputs = nlohmann::json::array();
+  for (const InputStamp& input : step.inputs.value_or(std::vector<InputStamp>{})) {
+    inputs.push_back({{"name", input.name},
+                      {"sizes", input.sizes},
+                      {"modified", input.modification_times},
+                      {"changed", input.change_times}});
+  }
   const StepReport& report = step.report;
   const nlohmann::json line{{"format", journal_format_version},
                             {"step", report.name},
                             {"fingerprint", step.fingerprint},
                             {"results", results},
+{"inputs", inputs},
                             {"op", report.op},
                             {"mismatch", report.error},
                             {"has_expect", report.has_expect},
@@ -72,6 +81,10 @@ FinishedStep step_in(const nlohmann::json& line, const std::filesystem::path& fo
   report.ranks = line.at("ranks");
   for (const auto& entry : line.at("results").items())
     step.results[entry.key()] = result_in(entry.value(), folder);
+  if (!line.contains("inputs")) return step;
+  auto& inputs = step.inputs.emplace();
+  for (const auto& input : line.at("inputs"))
+    inputs.push_back({input.at("name"), input.at("sizes"), input.at("modified"), input.at("changed")});
   return step;
 }
 
@@ -109,15 +122,21 @@ bool Journal::try_to_open(const std::filesystem::path& output) {
   // Some file systems have no locks. Two runs may then damage each other's resume state, but never
   // an output file.
   const bool is_taken = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  struct stat status {};
-  if (!is_taken && fstat(descriptor_, &status) == 0 && status.st_nlink > 0) return true;
+  struct stat opened {};
+  struct stat named {};
+  if (!is_taken && fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
+      opened.st_ino == named.st_ino) {
+    return true;
+  }
   close(descriptor_);
   if (is_taken)
     throw DeckError(text("cannot write ", output.string(), ": another run is writing it"));
   return false;
 }
 
-Journal::~Journal() { close(descriptor_); }
+Journal::~Journal() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 std::string Journal::lines() const { return text(std::ifstream(path_).rdbuf()); }
 
@@ -130,8 +149,13 @@ void Journal::add(const FinishedStep& step) const {
   }
 }
 
-void Journal::remove() const {
-  unlink(path_.c_str());
+/// NFS keeps a file that is unlinked while open, under another name. But closing it ends the lock,
+/// so it first moves to where no other run looks for it.
+void Journal::remove() {
+  const std::string ended = path_.string() + ".ended";
+  rename(path_.c_str(), ended.c_str());
+  close(std::exchange(descriptor_, -1));
+  unlink(ended.c_str());
   rmdir(path_.parent_path().c_str());
 }
 

@@ -12,10 +12,21 @@ namespace strew::detail {
 /// The member `format` of every line.
 inline constexpr int journal_format_version = 1;
 
+/// What a dataset's files were like when a step read it.
+struct InputStamp {
+  std::string name;  ///< FILE:/DATASET, with an absolute, escaped path
+  // Each is a hash over all of its files.
+  std::uint64_t sizes = 0;
+  std::uint64_t modification_times = 0;
+  std::uint64_t change_times = 0;
+};
+
 struct FinishedStep {
   std::uint64_t fingerprint = 0;
   StepReport report{};
   std::map<std::string, RawResult> results{};  ///< those that are stored
+  /// They only explain a changed fingerprint, and the journals of some releases have none.
+  std::optional<std::vector<InputStamp>> inputs{};
 };
 
 /// By the step's name.
@@ -37,8 +48,8 @@ class Journal {
   [[nodiscard]] std::string lines() const;
   void add(const FinishedStep& step) const;
 
-  /// Deletes the journal, and its folder if that is then empty.
-  void remove() const;
+  /// Closes and deletes the journal, and its folder if that is then empty.
+  void remove();
 
  private:
   [[nodiscard]] bool try_to_open(const std::filesystem::path& output);

@@ -1,8 +1,10 @@
 #include "framework/batch/resume/resumption.hpp"
 
 #include <sys/stat.h>
+#include <array>
 
 #include "framework/core/text.hpp"
+#include "framework/io/utf8.hpp"
 
 namespace strew::detail {
 namespace {
@@ -14,27 +16,41 @@ std::uint64_t hash_of(std::string_view content) {
   return hash;
 }
 
+struct Stamp {
+  std::string facts;  ///< what a fingerprint takes from it
+  InputStamp summary;
+};
+
 /// The size, mtime and ctime of a dataset's files. Tools can set mtime back, but not ctime.
-std::string stamp_of(const DatasetSource& source) {
-  std::string stamp;
+Stamp stamp_of(const DatasetSource& source) {
+  std::string facts;
+  std::array<std::string, 3> columns;
   for (const std::filesystem::path& file : backing_files(source)) {
     struct stat status {};
     stat(file.c_str(), &status);
-    stamp += text(' ', status.st_size, ' ', status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec, ' ',
-                  status.st_ctim.tv_sec, '.', status.st_ctim.tv_nsec);
+    const auto time = [](const timespec& at) { return text(' ', at.tv_sec, '.', at.tv_nsec); };
+    const std::array row{text(' ', status.st_size), time(status.st_mtim), time(status.st_ctim)};
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      facts += row[i];
+      columns[i] += row[i];
+    }
   }
-  return stamp;
+  return {facts,
+          {text(escaped_path(absolute(source.file)), ':', source.dataset), hash_of(columns[0]),
+           hash_of(columns[1]), hash_of(columns[2])}};
 }
 
-std::string listed_fingerprints(const Deck& deck) {
-  std::map<DatasetSource, std::string> stamps;
+/// Returns the hashes as a list, and notes the inputs.
+std::string listed_fingerprints(const Deck& deck, Fingerprints& fingerprints) {
+  std::map<DatasetSource, Stamp> stamps;
   std::map<std::string, std::uint64_t> of_results;
   std::string list;
   for (const Step& step : deck.steps) {
     std::string facts = step.resolved;
     for (const DatasetSource& source : step.sources<DatasetSource>()) {
       if (!stamps.contains(source)) stamps[source] = stamp_of(source);
-      facts += stamps[source];
+      facts += stamps[source].facts;
+      fingerprints[step.name].inputs.push_back(stamps[source].summary);
     }
     for (const ResultSource& source : step.sources<ResultSource>())
       facts += text(' ', of_results.at(source.name));
@@ -43,6 +59,23 @@ std::string listed_fingerprints(const Deck& deck) {
     list += text(fingerprint, ' ');
   }
   return list;
+}
+
+std::string what_has_changed(const FinishedStep& finished, const std::vector<InputStamp>& inputs) {
+  if (!finished.inputs) return "the release that ran it did not record its inputs";
+  for (std::size_t i = 0; inputs.size() == finished.inputs->size() && i < inputs.size(); ++i) {
+    const InputStamp& then = (*finished.inputs)[i];
+    const InputStamp& now = inputs[i];
+    if (now.name != then.name) return text("the input ", now.name, " had the path ", then.name);
+    const char* const difference =
+        now.sizes != then.sizes                             ? "size"
+        : now.modification_times != then.modification_times ? "modification time"
+        : now.change_times != then.change_times
+            ? "change time, as after a copy, a move or a chmod; its values may be the same"
+            : nullptr;
+    if (difference != nullptr) return text("a file of the input ", now.name, " has another ", difference);
+  }
+  return "the step's text in the deck has changed, or a result that it reads";
 }
 
 /// The finished step with the current location of its results; nothing if one that is needed is
@@ -64,9 +97,9 @@ std::optional<FinishedStep> with_located_results(const Step& step, FinishedStep 
 }  // namespace
 
 Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck) {
-  std::istringstream list(ranks.run_on_root([&] { return listed_fingerprints(deck); }));
   Fingerprints fingerprints;
-  for (const Step& step : deck.steps) list >> fingerprints[step.name];
+  std::istringstream list(ranks.run_on_root([&] { return listed_fingerprints(deck, fingerprints); }));
+  for (const Step& step : deck.steps) list >> fingerprints[step.name].hash;
   return fingerprints;
 }
 
@@ -76,8 +109,9 @@ Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,
   for (std::size_t left = deck.steps.size(); left > 0; --left) {
     const Step& step = deck.steps[left - 1];
     if (const auto found = files.finished().find(step.name); found != files.finished().end()) {
-      if (found->second.fingerprint != fingerprints.at(step.name)) {
+      if (const Fingerprint& now = fingerprints.at(step.name); found->second.fingerprint != now.hash) {
         ++plan.changed;
+        plan.causes[what_has_changed(found->second, now.inputs)].push_back(step.name);
       } else if (auto kept = with_located_results(step, found->second, plan.needed, files)) {
         plan.kept[step.name] = std::move(*kept);
         continue;

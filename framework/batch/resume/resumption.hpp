@@ -6,9 +6,15 @@
 
 namespace strew::detail {
 
-/// By step name. Each covers the step's text, the size and times of the files that it reads, and
-/// the fingerprints of the steps whose results it reads.
-using Fingerprints = std::map<std::string, std::uint64_t>;
+struct Fingerprint {
+  /// It covers the step's text, the size and times of the files that it reads, and the fingerprints
+  /// of the steps whose results it reads.
+  std::uint64_t hash = 0;
+  std::vector<InputStamp> inputs{};  ///< only on the first rank
+};
+
+/// By step name.
+using Fingerprints = std::map<std::string, Fingerprint>;
 Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck);
 
 struct Resumption {
@@ -18,6 +24,8 @@ struct Resumption {
   std::set<std::string> needed;
   int64_t changed = 0;  ///< finished once, but from another deck or other inputs
   int64_t lost = 0;     ///< finished, but a result is damaged or was never stored
+  /// What has changed, and the steps, last first, that run again for it. Only the first rank knows.
+  std::map<std::string, std::vector<std::string>> causes;
 };
 
 Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,

@@ -23,10 +23,9 @@ struct Checker {
 
   void check(const Step& step, StepReport& report) {
     const DryRun dry = dry_run(step, store);
-    double live = 0;
-    for (const auto& result : store.results) live += bytes_spanned(result.second.whole);
+    const double live = store.results.whole_bytes();
     for (std::size_t i = 0; i < step.results.size(); ++i) {
-      store.results[step.results[i]] = dry.results[i];
+      store.results.put(step.results[i], dry.results[i]);
       if (step.save) output += bytes_spanned(dry.results[i].whole);
     }
     const ShardedTensor& result = dry.results.front();

@@ -30,6 +30,9 @@ class Runner {
     for (const Step& step : deck_.steps) {
       const StepReport& report = reports_.emplace_back(take(step));
       if (report.is_resumed || !stop_) log_ << summary_line(report) << std::endl;
+      for (const std::string& warning : report.warnings) {
+        if (warned_.insert(warning).second) errors_ << "strew: warning: " << warning << std::endl;
+      }
       code_ = std::max(code_, report.exit_code);
     }
     print_failures();
@@ -58,6 +61,11 @@ class Runner {
     if (resumption_.lost > 0)
       log_ << "; " << resumption_.lost << " will run again, as a result is damaged or was not kept";
     log_ << std::endl;
+    for (const auto& [cause, steps] : resumption_.causes) {
+      log_ << "  '" << steps.back() << '\''
+           << (steps.size() > 1 ? text(" and ", steps.size() - 1, " more: ") : ": ") << cause
+           << std::endl;
+    }
   }
 
   StepReport take(const Step& step) {
@@ -95,8 +103,8 @@ class Runner {
     for (const auto& [name, stored] : finished.results) {
       if (!step.save && !resumption_.needed.contains(name)) continue;
       const Tensor rows = read_rows(stored, rows_for(ranks_, sharding, stored.shape));
-      sequence_.store().results[name] = {meta_tensor(stored.dtype, stored.shape), sharding,
-                                         run_context_.runtime().in_memory(rows, kernel_memory)};
+      sequence_.store().results.put(name, {meta_tensor(stored.dtype, stored.shape), sharding,
+                                         run_context_.runtime().in_memory(rows, kernel_memory)});
     }
   }
 
@@ -115,8 +123,8 @@ class Runner {
   /// Whether stopping now would leave the next run less to do than this one had.
   [[nodiscard]] bool has_advanced() {
     const auto& store = sequence_.store().results;
-    const auto is_unsaved = [&](const auto& result) { return unsaved_.contains(result.first); };
-    return has_progressed_ || std::any_of(store.begin(), store.end(), is_unsaved);
+    while (!unsaved_.empty() && !store.contains(*unsaved_.begin())) unsaved_.erase(unsaved_.begin());
+    return has_progressed_ || !unsaved_.empty();
   }
 
   [[nodiscard]] bool can_write() const { return files_ && files_->is_writable(); }
@@ -130,7 +138,9 @@ class Runner {
 
   void record(FinishedStep& finished) {
     if (!can_write()) return;
-    finished.fingerprint = fingerprints_.at(finished.report.name);
+    const Fingerprint& fingerprint = fingerprints_.at(finished.report.name);
+    finished.fingerprint = fingerprint.hash;
+    finished.inputs = fingerprint.inputs;
     files_->record(finished);
   }
 
@@ -205,6 +215,7 @@ class Runner {
   ExitCode code_ = ExitCode::ok;
   std::optional<std::string> stop_;
   std::set<std::string> unsaved_;  ///< results that this run has computed but not saved
+  std::set<std::string> warned_;
   bool has_progressed_ = false;
 };
 

@@ -28,8 +28,4 @@ struct DryRun {
 /// Throws what the real step would, unless the error may come from a guessed size.
 DryRun dry_run(const Step& step, const TensorStore& store);
 
-inline double bytes_spanned(const ConstTensor& tensor) {
-  return static_cast<double>(span_of(tensor).length * size_of(tensor.dtype()));
-}
-
 }  // namespace strew::detail

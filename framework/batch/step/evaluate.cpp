@@ -64,7 +64,9 @@ struct Origin {
   Origin(const Operand& operand, const TensorStore& store, std::optional<DType> literal_type) {
     if (const auto* const source = std::get_if<DatasetSource>(&operand.source)) {
       dataset.emplace(*source);
-      whole = meta_tensor(dataset->dtype(), dataset->shape());
+      const bool decodes = operand.decodes.value_or(false);
+      whole = meta_tensor(decodes ? dataset->packing().decoded_type() : dataset->dtype(),
+                          dataset->shape());
     } else if (const auto* const result = std::get_if<ResultSource>(&operand.source)) {
       sharded = &store.results.at(result->name);
       whole = sharded->whole;
@@ -110,18 +112,36 @@ const ShardedTensor* stored_part(const Operand& operand, const TensorStore& stor
   if (const auto* const result = std::get_if<ResultSource>(&operand.source)) {
     sharded = &store.results.at(result->name);
   } else if (const auto* const source = std::get_if<DatasetSource>(&operand.source)) {
-    if (const auto found = store.datasets.find(*source); found != store.datasets.end())
+    if (const auto found = store.datasets.find(*source);
+        found != store.datasets.end() && !operand.decodes.value_or(false)) {
       sharded = &found->second;
+    }
   }
   const bool is_enough = sharded != nullptr && sharded->sharding == sharding &&
                          (sharding != Sharding::even || !is_view(operand));
   return is_enough ? sharded : nullptr;
 }
 
+ConstTensor read_operand(Ranks& ranks, const Operand& operand, const Dataset& dataset, const Box& box,
+                         bool keeps_strides, std::set<std::string>& warnings) {
+  const std::string name = std::get<DatasetSource>(operand.source).name();
+  if (!dataset.warning().empty()) warnings.insert(text(name, ": ", dataset.warning()));
+  ConstTensor stored = dataset.read(box, keeps_strides);
+  const Packing& packing = dataset.packing();
+  if (operand.decodes) return *operand.decodes ? packing.decoded(stored) : stored;
+  if (packing.description().empty()) return stored;
+  const std::vector<int> changes = ranks.allgather<int>(packing.changes(stored));
+  if (std::count(changes.begin(), changes.end(), 1) > 0) {
+    warnings.insert(text(name, ": its values are read as stored, without ", packing.description(),
+                         "; { from = ..., decode = true } applies that, and decode = false is silent"));
+  }
+  return stored;
+}
+
 /// The operand after its slice, permute and expand, but before any conversion of type.
 ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
                       const TensorStore& store, Sharding sharding,
-                      std::optional<DType> literal_type) {
+                      std::set<std::string>& warnings, std::optional<DType> literal_type) {
   const ShardedTensor* const sharded = stored_part(operand, store, sharding);
   const auto origin =
       sharded != nullptr ? std::nullopt : std::make_optional<Origin>(operand, store, literal_type);
@@ -146,7 +166,7 @@ ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
   const ConstTensor layout =
       sharding == Sharding::even ? meta_tensor(source.dtype(), box.count) : origin->layout_of(box);
   view.part = window_within_box(source.shape(), mine,
-                                origin->dataset ? origin->dataset->read(box, !is_row_major(layout))
+                                origin->dataset ? read_operand(ranks, operand, *origin->dataset, box, !is_row_major(layout), warnings)
                                 : origin->fill  ? filled_like(layout, *origin->fill)
                                                 : fetch_box(context, ranks, *origin->sharded, box));
   return view;
@@ -169,8 +189,8 @@ OperandLayout operand_layout(const Operand& operand, const TensorStore& store,
 
 ShardedTensor evaluate(Context& context, Ranks& ranks, const Operand& operand,
                        const TensorStore& store, Sharding sharding,
-                       std::optional<DType> literal_type) {
-  ShardedTensor sharded = view_of(context, ranks, operand, store, sharding, literal_type);
+                       std::set<std::string>& warnings, std::optional<DType> literal_type) {
+  ShardedTensor sharded = view_of(context, ranks, operand, store, sharding, warnings, literal_type);
   for (const Adjustment& adjustment : operand.adjustments) {
     if (adjustment.dtype)
       sharded = converted(Runtime::of(context), ranks, sharded, *adjustment.dtype);

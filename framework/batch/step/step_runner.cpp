@@ -3,35 +3,25 @@
 #include "framework/batch/operators/timing.hpp"
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/dry_run.hpp"
+#include "framework/batch/step/memory_guard.hpp"
 #include "framework/core/text.hpp"
 #include "framework/policy/chooser.hpp"
 #include "framework/policy/tuning.hpp"
-#include "framework/system/memory_limit.hpp"
 
 namespace strew::detail {
 namespace {
 
-/// Linux overcommits memory, so an allocation that is too large may succeed and get the process
-/// killed later.
-void refuse_what_cannot_fit(const DryRun& dry, const TensorStore& store, int rank_count) {
-  static const auto limit = static_cast<double>(host_memory_limit());
-  const double results = dry.assumed_max_count ? 0 : dry.result_bytes;
-  double bytes = (dry.operands + results) / rank_count;
-  if constexpr (on_gpu) {  // the host has one tensor at a time
-    bytes /= static_cast<double>(dry.arguments.values.size() + dry.arguments.indices.size() +
-                                 dry.results.size());
-  } else {
-    for (const auto& result : store.results) bytes += bytes_spanned(result.second.part);
-  }
-  if (bytes > limit) {
-    throw ResourceError(text("out of memory: the step needs at least ", size_text(bytes),
-                             ", and this process may use ", size_text(limit)));
-  }
+/// The host memory that each of `rank_count` ranks needs for a step, apart from earlier results.
+double bytes_needed(const DryRun& dry, int rank_count) {
+  const double bytes = (dry.operands + (dry.assumed_max_count ? 0 : dry.result_bytes)) / rank_count;
+  const std::size_t tensors =
+      dry.arguments.values.size() + dry.arguments.indices.size() + dry.results.size();
+  return on_gpu ? bytes / static_cast<double>(tensors) : bytes;  // the host has one at a time
 }
 
 /// Loads the step's operands into the kernels' memory.
 Arguments load_arguments(const RunContext& run_context, const Step& step, const DryRun& dry,
-                         Sharding sharding, TensorStore& store) {
+                         Sharding sharding, TensorStore& store, StepReport& report) {
   const Runtime& runtime = run_context.runtime();
   Arguments arguments = collect_arguments(step, [&](const OperandRequest& request) {
     run_context.progress.doing("reading " + request.key);
@@ -39,7 +29,7 @@ Arguments load_arguments(const RunContext& run_context, const Step& step, const 
                                dry.arguments.values.at("src").rank() == 0;
     ShardedTensor sharded =
         evaluate(run_context.context, *run_context.ranks, request.operand, store,
-                 is_replicated ? Sharding::replicated : sharding, request.literal_type);
+                 is_replicated ? Sharding::replicated : sharding, report.warnings, request.literal_type);
     if (request.is_index && is_real_float(sharded.part.dtype())) {
       sharded = converted(runtime, *run_context.ranks, sharded, DType::int64);
       return runtime.in_memory(sharded.part, kernel_memory);
@@ -100,10 +90,11 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
   const bool takes_part = is_split || ranks.is_first();
   const Sharding sharding = is_split ? Sharding::even : Sharding::first_rank;
   report.ranks = is_split ? ranks.size() : 1;
-  if (takes_part) refuse_what_cannot_fit(dry, store, report.ranks);
+  refuse_what_cannot_fit(ranks, (takes_part ? bytes_needed(dry, report.ranks) : 0) +
+                                    (on_gpu ? 0 : store.results.own_bytes()));
   ranks.check_for_failures();
 
-  const Arguments arguments = load_arguments(run_context, step, dry, sharding, store);
+  const Arguments arguments = load_arguments(run_context, step, dry, sharding, store, report);
   run_context.progress.doing("computing");
   ranks.check_for_failures();
   const auto& prepare =
@@ -122,8 +113,8 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
       const DType dtype = ranks.allgather(made.dtype()).front();
       whole = meta_tensor(dtype, ranks.allgather(made.shape()).front());
     }
-    store.results[step.results[i]] = {whole, sharding,
-                                      takes_part ? parts[i] : meta_tensor(whole.dtype(), {0})};
+    store.results.put(step.results[i], {whole, sharding,
+                                      takes_part ? parts[i] : meta_tensor(whole.dtype(), {0})});
   }
   report.shapes = dry.shapes(store.results.at(step.results.front()).whole.shape());
 }

@@ -1,25 +1,36 @@
 // The Kokkos launches that all kernels share on a CPU.
 
+#include <numeric>
+
+#include "framework/core/arithmetic_mode.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/launch/range_policy.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/launch/team_policy.hpp"
 #include "ops/kernels/launch/teams.hpp"
+#ifdef KOKKOS_ENABLE_OPENMP
+#include <omp.h>
+#endif
 
 namespace strew::detail {
 namespace {
 
+void run_phase(const ErasedKernel& erased, ErasedKernel::Phase phase, const Lane& lane) {
+  const DefaultArithmetic arithmetic;
+  phase(erased.kernel, lane);
+}
+
 struct OnePhase {
   ErasedKernel erased;
 
-  STREW_FUNCTION void operator()(const Lane& lane) const { erased.second(erased.kernel, lane); }
+  STREW_FUNCTION void operator()(const Lane& lane) const { run_phase(erased, erased.second, lane); }
 };
 
 struct TwoPhases : OnePhase {
-  STREW_FUNCTION void stage(const Lane& lane) const { erased.first(erased.kernel, lane); }
+  STREW_FUNCTION void stage(const Lane& lane) const { run_phase(erased, erased.first, lane); }
 };
 
-/// Runs all lanes of a tile on one thread, for when Kokkos' team scratch cannot be used.
+/// Runs all lanes of a tile on one thread, for when Kokkos' teams cannot be used.
 struct SerialTeam {
   ErasedKernel erased;
   Geometry geometry;
@@ -49,6 +60,7 @@ struct DrainQueues {
   int64_t count;
 
   void operator()(int64_t own) const {
+    const DefaultArithmetic arithmetic;
     for (int64_t ahead = 0, idle = 0; ahead < count && idle < threshold::tasks_per_thread;
          ++ahead, ++idle) {
       TaskQueue& queue = queues[(own + ahead) % count];
@@ -58,51 +70,61 @@ struct DrainQueues {
   }
 };
 
-/// Scans a whole block of items as one item of the Kokkos scan. There is one block per thread.
-struct ScanBlocks {
-  using value_type = int64_t;
-
-  ErasedScan erased;
-  int64_t block_size;
-  int64_t items;
-
-  void operator()(int64_t block, int64_t& running, bool is_final) const {
-    running = erased.run(erased.kernel, task_range(block, block_size, items), running, is_final);
-  }
-};
+/// Kokkos' teams wait for all of its threads, but OpenMP may start fewer.
+bool gets_every_thread([[maybe_unused]] const Runtime& runtime) {
+#ifdef KOKKOS_ENABLE_OPENMP
+  return omp_get_dynamic() == 0 && omp_get_thread_limit() >= runtime.threads &&
+         omp_get_active_level() < omp_get_max_active_levels();
+#else
+  return true;
+#endif
+}
 
 }  // namespace
 
 void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t tasks,
                          const ErasedTasks& kernel) {
+  const DefaultArithmetic arithmetic;
   // A single task runs inline to save the launch, unless a Kokkos profiling tool is loaded.
   if (tasks == 1 && !Kokkos::Tools::profileLibraryLoaded()) return kernel(0);
   const int64_t count = min(tasks, runtime.threads);
-  if (count == 1) return dispatch_tasks(runtime, label, tasks, kernel);
   std::vector<TaskQueue> queues(static_cast<std::size_t>(count));
   for (int64_t thread = 0; TaskQueue & queue : queues) {
     queue.next = tasks * thread / count;
     queue.end = tasks * ++thread / count;
   }
   dispatch_tasks(runtime, label, count, DrainQueues{kernel, queues.data(), count});
+  // If OpenMP starts fewer threads than Kokkos asks for, Kokkos 3 leaves their items out.
+  for (const TaskQueue& queue : queues) {
+    for (int64_t task = queue.next; task < queue.end; ++task) kernel(task);
+  }
 }
 
+/// Sums a block for each thread, and then scans the blocks. Kokkos' own scan needs every thread for
+/// a barrier, and keeps its sums in scratch that all contexts on an instance share.
 void dispatch_host_scan(const Runtime& runtime, const char* label, int64_t items, int64_t cost,
                         const ErasedScan& kernel) {
-  const bool is_small = runtime.threads == 1 || cost * bytes_of<int64_t> < threshold::inline_bytes;
-  if (is_small || !may_use_kokkos_scratch()) {
+  if (runtime.threads == 1 || cost * bytes_of<int64_t> < threshold::inline_bytes) {
     kernel.run(kernel.kernel, {0, items}, 0, true);
-  } else {
-    dispatch_scan(runtime, label, runtime.threads,
-                  ScanBlocks{kernel, divide_up(items, runtime.threads), items});
+    return;
+  }
+  const int64_t block_size = divide_up(items, runtime.threads);
+  const int64_t blocks = divide_up(items, block_size);
+  std::vector<int64_t> sums(static_cast<std::size_t>(blocks));
+  for (const bool is_final : {false, true}) {
+    const auto scan_block = [&](int64_t block) {
+      int64_t& sum = sums[static_cast<std::size_t>(block)];
+      sum = kernel.run(kernel.kernel, task_range(block, block_size, items), sum, is_final);
+    };
+    if (is_final) std::exclusive_scan(sums.begin(), sums.end(), sums.begin(), int64_t{0});
+    dispatch_host_tasks(runtime, label, blocks, erased_tasks(scan_block));
   }
 }
 
 void dispatch_host_teams(const Runtime& runtime, const char* label, const Geometry& geometry,
                          const ErasedKernel& kernel) {
-  if (!may_use_kokkos_scratch()) {
-    Kokkos::parallel_for(label, Items(*runtime.space, 0, geometry.tiles()),
-                         SerialTeam{kernel, geometry});
+  if (!may_use_kokkos_scratch() || !gets_every_thread(runtime)) {
+    dispatch_host_tasks(runtime, label, geometry.tiles(), erased_tasks(SerialTeam{kernel, geometry}));
   } else if (kernel.first != nullptr) {
     dispatch_teams(runtime, label, geometry, TwoPhases{{kernel}});
   } else {

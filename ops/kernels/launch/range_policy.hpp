@@ -3,6 +3,7 @@
 // Launching strew's kernels with Kokkos' RangePolicy.
 
 #include <Kokkos_Core.hpp>
+#include <mutex>
 
 #include "framework/core/runtime.hpp"
 
@@ -20,8 +21,13 @@ void dispatch_tasks(const Runtime& runtime, const char* label, int64_t tasks,
   Kokkos::parallel_for(label, policy, kernel);
 }
 
+/// A scan is two kernels that pass sums in the instance's scratch. Another context on that instance
+/// must not launch its own between them.
+inline std::mutex scan_launch_mutex;
+
 template <class Kernel>
 void dispatch_scan(const Runtime& runtime, const char* label, int64_t items, const Kernel& kernel) {
+  const std::lock_guard lock(scan_launch_mutex);
   Kokkos::parallel_scan(label, Items(*runtime.space, 0, items), kernel);
 }
 

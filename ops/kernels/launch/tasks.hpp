@@ -21,6 +21,12 @@ struct ErasedTasks {
   void operator()(int64_t task) const { run(kernel, task); }
 };
 
+/// The kernel must outlive the result.
+template <class Kernel>
+ErasedTasks erased_tasks(const Kernel& kernel) {
+  return {&kernel, [](const void* self, int64_t task) { (*static_cast<const Kernel*>(self))(task); }};
+}
+
 struct ErasedScan {
   const void* kernel;
   /// Scans `items`, starting from the sum `running`, and returns the sum after them.
@@ -45,10 +51,7 @@ void launch(const Runtime& runtime, const char* label, int64_t tasks, const Kern
   if constexpr (on_gpu) {
     dispatch_tasks(runtime, label, tasks, kernel);
   } else {
-    const auto run = [](const void* self, int64_t task) {
-      (*static_cast<const Kernel*>(self))(task);
-    };
-    dispatch_host_tasks(runtime, label, tasks, {&kernel, run});
+    dispatch_host_tasks(runtime, label, tasks, erased_tasks(kernel));
   }
 }
 

@@ -155,19 +155,54 @@ STREW_INLINE U mask_if(bool condition) {
   return static_cast<U>(U{0} - static_cast<U>(condition));
 }
 
+/// A sum that wraps has the same low bits in any width, signed or not.
 template <class U>
-struct IntegerSum : ReducerBase<U, std::uint64_t> {
+struct IntegerSum : ReducerBase<U, U> {
   static constexpr Atomic atomic = if_lock_free<U>(Atomic::add);
-  std::uint64_t sign;  ///< the top bit for a signed type, else 0
-  bool is_mean;
 
-  [[nodiscard]] STREW_INLINE std::uint64_t load(U value) const { return (value ^ sign) - sign; }
-  STREW_INLINE static std::uint64_t combine(std::uint64_t a, std::uint64_t b) { return a + b; }
-  [[nodiscard]] STREW_INLINE U finish(std::uint64_t sum, int64_t length) const {
-    if (!is_mean) return static_cast<U>(sum);
-    const auto divisor = static_cast<std::uint64_t>(length);
-    const bool is_negative = sign != 0 && sum >> 63 != 0;
-    return static_cast<U>(is_negative ? ~(~sum / divisor) : sum / divisor);  // rounds down
+  STREW_INLINE static U load(U value) { return value; }
+  STREW_INLINE static U combine(U a, U b) { return static_cast<U>(a + b); }
+  STREW_INLINE static U finish(U sum, int64_t /*length*/) { return sum; }
+};
+
+/// A 128-bit integer in two's complement. Not every GPU compiler has one.
+struct TwoWords {
+  std::uint64_t low;
+  std::uint64_t high;
+};
+
+/// The divisor must be below 2^63, and above `dividend.high`.
+STREW_INLINE std::uint64_t quotient_of(TwoWords dividend, std::uint64_t divisor) {
+  if (dividend.high == 0) return dividend.low / divisor;
+  // Long division. The quotient's bits enter `low` as the dividend's leave it.
+  auto [low, remainder] = dividend;
+  STREW_NO_UNROLL
+  for (int bit = 0; bit < 64; ++bit) {
+    remainder = remainder << 1 | low >> 63;
+    const bool fits = remainder >= divisor;
+    remainder -= divisor & mask_if<std::uint64_t>(fits);
+    low = low << 1 | static_cast<std::uint64_t>(fits);
+  }
+  return low;
+}
+
+/// The true mean, rounded down.
+template <class U>
+struct IntegerMean : ReducerBase<U, TwoWords> {
+  std::uint64_t sign;  ///< the top bit for a signed type, else 0
+
+  [[nodiscard]] STREW_INLINE TwoWords load(U value) const {
+    return {(value ^ sign) - sign, mask_if<std::uint64_t>((value & sign) != 0)};
+  }
+  STREW_INLINE static TwoWords combine(TwoWords a, TwoWords b) {
+    const std::uint64_t low = a.low + b.low;
+    return {low, a.high + b.high + static_cast<std::uint64_t>(low < a.low)};
+  }
+  STREW_INLINE static U finish(TwoWords sum, int64_t length) {
+    // For a negative x, floor(x / n) is ~(~x / n).
+    const auto flip = mask_if<std::uint64_t>(sum.high >= top_bit<std::uint64_t>);
+    return static_cast<U>(
+        flip ^ quotient_of({sum.low ^ flip, sum.high ^ flip}, static_cast<std::uint64_t>(length)));
   }
 };
 

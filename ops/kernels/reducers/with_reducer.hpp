@@ -33,7 +33,8 @@ void with_integer_reducer(Reduce reduce, bool is_signed, const Visit& visit) {
   if (reduce == Reduce::prod) return visit(IntegerProduct<U>{});
   if (reduce == Reduce::amin) return visit(IntegerExtreme<U>{{}, static_cast<U>(~sign)});
   if (reduce == Reduce::amax) return visit(IntegerExtreme<U>{{}, sign});
-  visit(IntegerSum<U>{{}, sign, reduce == Reduce::mean});
+  if (reduce == Reduce::mean) return visit(IntegerMean<U>{{}, sign});
+  visit(IntegerSum<U>{});
 }
 
 /// A sum of booleans is a logical OR, which is their maximum.

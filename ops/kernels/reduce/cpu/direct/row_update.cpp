@@ -17,8 +17,7 @@ template <class Visit>
 void with_in_place_reducer(DType dtype, Reduce reduce, const Visit& visit) {
   with_reducer(dtype, reduce, [&](auto reducer) {
     using R = decltype(reducer);
-    if constexpr (!R::order_matters || std::is_same_v<typename R::Value, typename R::Acc>)
-      visit(reducer);
+    if constexpr (std::is_same_v<typename R::Value, typename R::Acc>) visit(reducer);
   });
 }
 

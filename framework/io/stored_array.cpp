@@ -1,0 +1,175 @@
+#include "framework/io/stored_array.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "framework/core/text.hpp"
+#include "framework/io/dataspace.hpp"
+#include "framework/io/virtual_dataset.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// HDF5 reads an unfiltered chunk whole if it fits its cache, which has this size.
+constexpr int64_t chunk_cache_bytes = int64_t{1} << 20;
+
+struct Filter {
+  H5Z_filter_t id;
+  std::string name;
+};
+
+/// A file holds a filter's name only if its writer had the plugin, and then often with a web address.
+std::string filter_name(H5Z_filter_t id, const std::string& stored) {
+  static const std::map<H5Z_filter_t, const char*> registered{
+      {305, "LZO"},   {307, "bzip2"}, {32000, "lzf"},       {32001, "Blosc"}, {32004, "LZ4"},
+      {32008, "bitshuffle"}, {32013, "ZFP"}, {32015, "Zstandard"}, {32017, "SZ"},    {32024, "SZ3"},
+      {32026, "Blosc2"}};
+  if (const auto known = registered.find(id); known != registered.end()) return known->second;
+  return stored.empty() ? "unnamed" : stored;
+}
+
+std::vector<Filter> filters_of(hid_t properties) {
+  std::vector<Filter> filters;
+  for (int i = 0; i < H5Pget_nfilters(properties); ++i) {
+    std::array<char, 64> name{};
+    std::size_t settings = 0;
+    const H5Z_filter_t id = H5Pget_filter2(properties, static_cast<unsigned>(i), nullptr, &settings,
+                                           nullptr, name.size(), name.data(), nullptr);
+    filters.push_back({id, filter_name(id, name.data())});
+  }
+  return filters;
+}
+
+void require_filters(const DatasetSource& source, hid_t dataset, hid_t properties) {
+  for (const Filter& filter : filters_of(properties)) {
+    if (H5Zfilter_avail(filter.id) > 0 || H5Dget_storage_size(dataset) == 0) continue;
+    throw DatasetError(source, text("it needs the filter ", filter.name, " (number ", filter.id,
+                                    "), which is missing; install its HDF5 plugin (the Python "
+                                    "package hdf5plugin has the common ones), and set "
+                                    "HDF5_PLUGIN_PATH to the plugin's folder"));
+  }
+}
+
+ElementType numeric_type_of(const DatasetSource& source, hid_t dataset) {
+  using Kind = DatasetError::Kind;
+  if (H5Iget_type(dataset) != H5I_DATASET)
+    throw DatasetError(source, "it is a group or a type, not a dataset", Kind::absent);
+  const Handle stored(H5Dget_type(dataset));
+  if (auto type = element_type(*stored)) return std::move(*type);
+  throw DatasetError(source,
+                     text("its elements are ", description_of_type(*stored),
+                          ", which is not one of strew's types"),
+                     Kind::not_numeric);
+}
+
+/// Whether reading as float64 loses nothing: reads the values as binary128 too, and compares.
+bool fit_float64(hid_t dataset, hid_t packed_space, hid_t selection) {
+  constexpr std::size_t width = 16;
+  const auto count = static_cast<std::size_t>(H5Sget_select_npoints(selection));
+  const Handle quad = binary128_type();
+  std::vector<double> doubles(count);
+  std::vector<std::byte> stored(count * width);
+  std::vector<std::byte> widened(count * width);
+  if (H5Dread(dataset, H5T_NATIVE_DOUBLE, packed_space, selection, H5P_DEFAULT, doubles.data()) < 0)
+    return false;
+  std::memcpy(widened.data(), doubles.data(), count * sizeof(double));
+  if (H5Dread(dataset, *quad, packed_space, selection, H5P_DEFAULT, stored.data()) < 0 ||
+      H5Tconvert(H5T_NATIVE_DOUBLE, *quad, count, widened.data(), nullptr, H5P_DEFAULT) < 0) {
+    return false;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!std::isnan(doubles[i]) && std::memcmp(&stored[i * width], &widened[i * width], width) != 0)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+StoredArray::StoredArray(DatasetSource source, int nesting)
+    : source_(std::move(source)),
+      dataset_(open_object(source_, &files_)),
+      properties_(H5Dget_create_plist(*dataset_)),
+      type_(numeric_type_of(source_, *dataset_)) {
+  files_.insert(files_.end(), {source_.file, file_of(*dataset_)});
+  if (H5Pget_layout(*properties_) == H5D_VIRTUAL) {
+    virtual_ = std::make_shared<VirtualDataset>(source_, *dataset_, *properties_, nesting);
+    extents_ = virtual_->layout().extents;
+    files_.insert(files_.end(), virtual_->layout().files.begin(), virtual_->layout().files.end());
+    return;
+  }
+  extents_ = shape_of(source_, extents_of_space(*Handle(H5Dget_space(*dataset_))));
+  require_filters(source_, *dataset_, *properties_);
+  if (H5Pget_external_count(*properties_) > 0) {  // HDF5 reads zeros where such a file is short
+    throw DatasetError(
+        source_,
+        "its values are in raw files, which is not supported; h5repack -l CONTI takes them in");
+  }
+}
+
+Shape StoredArray::chunk() const {
+  if (H5Pget_layout(*properties_) != H5D_CHUNKED) return {};
+  Extents chunk = extents_of(extents_);
+  H5Pget_chunk(*properties_, extents_.rank(), chunk.data());
+  return shape_of(source_, chunk);
+}
+
+std::string StoredArray::storage() const {
+  if (chunk().rank() == 0) return virtual_ ? "virtual" : "contiguous";
+  std::string description = text("chunks ", chunk());
+  for (const Filter& filter : filters_of(*properties_)) description += ", " + filter.name;
+  return description;
+}
+
+std::optional<std::vector<std::byte>> StoredArray::fill_value() const {
+  H5D_fill_value_t kind{};
+  std::vector<std::byte> element(H5Tget_size(*type_.in_memory));
+  if (H5Pfill_value_defined(*properties_, &kind) < 0 || kind != H5D_FILL_VALUE_USER_DEFINED ||
+      H5Pget_fill_value(*properties_, *type_.in_memory, element.data()) < 0) {
+    return std::nullopt;
+  }
+  return element;
+}
+
+void StoredArray::read(const Transfer& transfer, hid_t in_memory) const {
+  if (virtual_) return virtual_->read(transfer, in_memory);
+  Shape cell = chunk();
+  if (cell.rank() == 0) {
+    cell = small_cell(extents_, transfer.element_bytes);
+  } else if (H5Pget_nfilters(*properties_) == 0 &&
+             element_count(cell) > chunk_cache_bytes / transfer.element_bytes) {
+    cell = small_cell(cell, transfer.element_bytes);
+  }
+  transfer_in_tiles(transfer, cell, [&](const Box& tile, std::byte* to) {
+    read_with_hdf5(*space_with(extents_, tile), *space_of(tile.count), in_memory, to);
+  });
+}
+
+void StoredArray::read(hid_t selection, hid_t in_memory, std::byte* to) const {
+  const int64_t count = H5Sget_select_npoints(selection);
+  if (!virtual_) return read_with_hdf5(selection, *space_of({count}), in_memory, to);
+  // HDF5 would read fill values wherever it fails to open a source.
+  const Box bounds = bounds_of(source_, selection);
+  const auto bytes = static_cast<int64_t>(H5Tget_size(in_memory));
+  std::vector<std::byte> around(static_cast<std::size_t>(element_count(bounds.count) * bytes));
+  read(Transfer::of_tile(bounds, bytes, around.data()), in_memory);
+  if (H5Dgather(*relative_to(bounds, selection), around.data(), in_memory,
+                static_cast<std::size_t>(count * bytes), to, nullptr, nullptr) < 0) {
+    throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));
+  }
+}
+
+void StoredArray::read_with_hdf5(hid_t selection, hid_t packed_space, hid_t in_memory,
+                                 std::byte* to) const {
+  // HDF5 may leave the parts that were never written untouched.
+  std::memset(to, 0,
+              static_cast<std::size_t>(H5Sget_select_npoints(selection)) * H5Tget_size(in_memory));
+  if (H5Dread(*dataset_, in_memory, packed_space, selection, H5P_DEFAULT, to) < 0)
+    throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));
+  if (type_.may_round && !fit_float64(*dataset_, packed_space, selection))
+    throw DatasetError(source_, "its floats have more digits or range than float64 can hold");
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "framework/io/hdf5.hpp"
+#include "framework/io/transfer.hpp"
+
+namespace strew::detail {
+
+class VirtualDataset;
+
+/// A dataset of numbers as HDF5 has it, before any writer's convention. Failures throw
+/// DatasetError.
+class StoredArray {
+ public:
+  /// `nesting` counts the virtual datasets through which this one is reached.
+  explicit StoredArray(DatasetSource source, int nesting = 0);
+
+  [[nodiscard]] const DatasetSource& source() const { return source_; }
+  [[nodiscard]] hid_t dataset() const { return *dataset_; }
+  [[nodiscard]] const ElementType& type() const { return type_; }
+
+  /// Those of the dataspace. An array type has further ones.
+  [[nodiscard]] const Shape& extents() const { return extents_; }
+  [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
+  [[nodiscard]] std::string storage() const;
+
+  /// One element, as `type()` has it in memory; nothing if the writer set no fill value.
+  [[nodiscard]] std::optional<std::vector<std::byte>> fill_value() const;
+
+  /// Converts to the type `in_memory`.
+  void read(const Transfer& transfer, hid_t in_memory) const;
+
+  /// The same for any selection, whose elements are stored one after another.
+  void read(hid_t selection, hid_t in_memory, std::byte* to) const;
+
+ private:
+  void read_with_hdf5(hid_t selection, hid_t packed_space, hid_t in_memory, std::byte* to) const;
+  [[nodiscard]] Shape chunk() const;
+
+  DatasetSource source_;
+  std::vector<std::filesystem::path> files_;
+  Handle dataset_;
+  Handle properties_;
+  ElementType type_;
+  Shape extents_;
+  std::shared_ptr<const VirtualDataset> virtual_;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+// Which elements of an array in a file go where in memory.
+//
+// HDF5 is slow at a selection with gaps, and keeps kilobytes for each chunk that one call touches.
+// So it is only ever asked for dense tiles of a bounded size, and the elements are picked here.
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "framework/core/window.hpp"
+
+namespace strew::detail {
+
+/// Pairs `from + i * from_step` with `to + i * to_step`, for each i below `count`. `from_step` and
+/// `count` are positive.
+struct AxisRun {
+  int64_t from;
+  int64_t from_step;
+  int64_t to;
+  int64_t to_step;
+  int64_t count;
+
+  [[nodiscard]] int64_t last_from() const { return from + (count - 1) * from_step; }
+};
+
+/// Where both runs have the same `from`, pairs the `to` of `map` with the `to` of `run`.
+std::optional<AxisRun> through(const AxisRun& map, const AxisRun& run);
+
+/// The runs of each dimension pair coordinates with byte offsets. An element goes to `base` plus
+/// the offsets of all its coordinates.
+struct Transfer {
+  /// The first `rank` dimensions of a box, to a tensor of the box's shape.
+  static Transfer of(const Box& box, int rank, const Tensor& to);
+
+  /// A box without gaps, to packed memory.
+  static Transfer of_tile(const Box& tile, int64_t element_bytes, std::byte* to);
+
+  /// The part that lies within the extents; nothing if that is empty.
+  [[nodiscard]] std::optional<Transfer> within(const Shape& extents) const;
+
+  void fill(const std::byte* element) const;
+
+  std::vector<std::vector<AxisRun>> axes;
+  int64_t element_bytes;
+  std::byte* base;
+};
+
+/// A block of about 64 KiB with which to tile an array that can be read anywhere at little cost.
+Shape small_cell(const Shape& extents, int64_t element_bytes);
+
+/// Carries out a transfer. `read` stores a box without gaps in packed memory. Each box is a part of
+/// a few neighbouring cells, and no cell is in two of them.
+void transfer_in_tiles(const Transfer& transfer, const Shape& cell,
+                       const std::function<void(const Box&, std::byte*)>& read);
+
+}  // namespace strew::detail
