@@ -3,7 +3,7 @@
 if(STREW_MPI)
   set(HDF5_PREFER_PARALLEL ON)
 endif()
-find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 # The first is from CMake's own search, the others from the package files of HDF5 1.x and 2.x.
 if(STREW_MPI AND NOT (HDF5_IS_PARALLEL OR HDF5_ENABLE_PARALLEL OR HDF5_PROVIDES_PARALLEL))
   message(FATAL_ERROR "With STREW_MPI the command needs a parallel HDF5, but ${HDF5_C_LIBRARIES} is "

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Check that strew reads every numeric dataset below a folder to the values that h5py reads.
 
-What strew refuses of the rest must get one line and exit code 3.
+Where h5py does not know a writer's convention, it is applied here. What strew refuses of the rest
+must get one line and exit code 3.
 """
 
 from __future__ import annotations

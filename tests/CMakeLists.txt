@@ -21,13 +21,18 @@ target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contrac
 add_executable(strew_operator_tests
   core/element_test.cpp core/layout_test.cpp
   ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
-  ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/owners_test.cpp
+  ops/host_settings_test.cpp ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/owners_test.cpp
   ops/pitfalls_test.cpp ops/plan_test.cpp
   ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
   ops/threads_test.cpp
   policy/chooser_test.cpp policy/geometry_test.cpp policy/scatter_chooser_test.cpp
   policy/tuning_test.cpp)
 target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)
+
+if(STREW_BACKEND STREQUAL openmp)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(strew_operator_tests PRIVATE OpenMP::OpenMP_CXX)
+endif()
 
 # That test alone, for a build with ThreadSanitizer.
 add_executable(strew_thread_tests EXCLUDE_FROM_ALL ops/threads_test.cpp)
@@ -97,7 +102,7 @@ if(STREW_BUILD_COMMAND)
   add_executable(strew_command_tests
     apps/spatter_test.cpp io/compare_test.cpp io/hdf5_test.cpp
     batch/check_test.cpp batch/command_test.cpp batch/deck_errors_test.cpp batch/explain_test.cpp
-    batch/operands_test.cpp batch/regression_test.cpp batch/resume_test.cpp batch/tune_command_test.cpp)
+    batch/machine_test.cpp batch/operands_test.cpp batch/regression_test.cpp batch/resume_test.cpp batch/tune_command_test.cpp)
   target_link_libraries(strew_command_tests PRIVATE strew_sandbox strew_host_only strew_spatter HDF5::HDF5)
   add_test(NAME command COMMAND strew_command_tests --gtest_brief=1)
   add_test(NAME quickstart COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/quickstart.toml)

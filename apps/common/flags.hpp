@@ -20,7 +20,9 @@ inline void add_version_and_footer(CLI::App& app) {
 }
 
 /// An empty value, as from an unset shell variable, must not pass for a flag that is left out.
-inline std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+inline std::string refuse_empty(const std::string& value) {
+  return value.empty() ? "it is empty" : "";
+}
 
 /// CLI11 would read a zero-padded integer, such as 010, as octal.
 inline std::string without_leading_zeros(const std::string& number) {

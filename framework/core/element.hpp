@@ -35,7 +35,8 @@ STREW_INLINE constexpr int64_t size_of(DType type) {
 
 /// The narrowest integer type that has at least so many bytes, which are at most 8.
 constexpr DType integer_type(int64_t bytes, bool is_signed) {
-  return static_cast<DType>(static_cast<int>(is_signed ? DType::int8 : DType::uint8) + bits_for(bytes));
+  return static_cast<DType>(static_cast<int>(is_signed ? DType::int8 : DType::uint8) +
+                            bits_for(bytes));
 }
 
 /// The type of the real and imaginary parts of a complex type. Other types map to themselves.

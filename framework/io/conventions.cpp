@@ -35,7 +35,8 @@ std::optional<Meaning> matlab_empty(const StoredArray& array) {
   if (!dtype) refuse_as_not_numeric(array, "it is an empty MATLAB array of the class " + name);
   Extents extents(static_cast<std::size_t>(min(element_count(array.extents()), max_rank + 1)));
   if (std::ssize(extents) > max_rank ||
-      H5Dread(array.dataset(), H5T_NATIVE_HSIZE, H5S_ALL, H5S_ALL, H5P_DEFAULT, extents.data()) < 0 ||
+      H5Dread(array.dataset(), H5T_NATIVE_HSIZE, H5S_ALL, H5S_ALL, H5P_DEFAULT, extents.data()) <
+          0 ||
       std::count(extents.begin(), extents.end(), 0) == 0) {
     throw DatasetError(array.source(), "MATLAB_empty marks it, but it holds no empty shape");
   }
@@ -62,7 +63,8 @@ std::optional<Meaning> pandas_empty(const StoredArray& array) {
   Extents extents = pickled_integers(text_attribute(array.dataset(), "shape"));
   if (const auto numbers = numeric_attribute(array.dataset(), "shape")) {
     for (const Scalar& extent : numbers->values)
-      extents.push_back(extent.real() > 0 && extent.real() < 0x1p62L ? static_cast<hsize_t>(extent.real()) : 0);
+      extents.push_back(
+          extent.real() > 0 && extent.real() < 0x1p62L ? static_cast<hsize_t>(extent.real()) : 0);
   }
   if (std::count(extents.begin(), extents.end(), 0) == 0) return std::nullopt;
   const bool is_time = name.starts_with("datetime64") || name.starts_with("timedelta64");

@@ -15,12 +15,6 @@ struct Dataset::Open {
   Packing packing;
 };
 
-DatasetSource DatasetSource::parse(const std::string& name) {
-  const std::size_t colon = name.rfind(":/");
-  if (colon == std::string::npos || colon == 0) return {name, ""};
-  return {name.substr(0, colon), name.substr(colon + 1)};
-}
-
 Dataset::Dataset(DatasetSource source) : open_(std::make_shared<Open>(std::move(source))) {}
 
 DType Dataset::dtype() const { return open_->meaning.dtype; }

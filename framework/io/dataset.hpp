@@ -19,7 +19,11 @@ struct DatasetSource {
   std::uint64_t group = 0;
 
   /// FILE:/DATASET. Without the second part, `dataset` is empty.
-  static DatasetSource parse(const std::string& name);
+  static DatasetSource parse(const std::string& name) {
+    const std::size_t colon = name.rfind(":/");
+    if (colon == std::string::npos || colon == 0) return {name, ""};
+    return {name.substr(0, colon), name.substr(colon + 1)};
+  }
   [[nodiscard]] std::string name() const { return file.string() + ':' + dataset; }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 of a generated comparison
@@ -42,8 +46,8 @@ class DatasetError : public DataError {
   std::size_t cause_at_;
 };
 
-/// An open dataset, as its writer meant it, that has passed every check that needs no reading of its
-/// values. Failures throw DatasetError.
+/// An open dataset, as its writer meant it, that has passed every check that needs no reading of
+/// its values. Failures throw DatasetError.
 class Dataset {
  public:
   /// How many elements to read at a time from a dataset that may not fit in memory.

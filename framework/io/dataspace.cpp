@@ -131,7 +131,8 @@ std::vector<AxisRun> paired(AxisSelection from, AxisSelection to) {
     runs.push_back(
         {from.coordinate(first), distance(from), to.coordinate(first), distance(to), count});
   };
-  // With many short blocks, a run takes one coordinate of each. With few long ones, it takes a block.
+  // With many short blocks, a run takes one coordinate of each. With few long ones, it takes a
+  // block.
   const int64_t longer = max(from.block, to.block);
   const int64_t blocks_per_period = min(from.block, to.block) / std::gcd(from.block, to.block);
   if (blocks_per_period <= size / longer / longer) {

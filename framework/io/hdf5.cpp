@@ -10,28 +10,31 @@ namespace {
 
 /// An error that names the first component of the path that cannot be opened.
 DatasetError why_not_found(hid_t file, const DatasetSource& source) {
-  const std::string cause = hdf5_cause();
   std::optional<Handle> reached;
   for (std::size_t start = 0, end = 0; end != std::string::npos; start = end) {
     end = source.dataset.find('/', end + 1);
     const std::string path = source.dataset.substr(0, end);
     const std::string name = "./" + path.substr(start);
-    if (Handle next(H5Oopen(reached ? **reached : file, name.c_str(), H5P_DEFAULT)); next) {
+    const hid_t group = reached ? **reached : file;
+    if (Handle next = open_below(group, name.c_str())) {
       reached.emplace(std::move(next));
       continue;
     }
-    const hid_t group = reached ? **reached : file;
     if (const std::string target = target_of_link(group, name); !target.empty())
-      return {source, text(path, " is a broken link to ", target)};
+      return {source, text(path, " is a broken link to ", target,
+                           "; that is missing, unreadable, or being written")};
     if (H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0) break;
     return {source, text("the file has no ", path), DatasetError::Kind::absent};
   }
-  return {source, text("cannot open the dataset: ", cause)};
+  // Each call clears HDF5's errors, so they are raised again.
+  const Handle none(H5Oopen(file, source.dataset.c_str(), H5P_DEFAULT));
+  return {source, text("cannot open the dataset: ", hdf5_cause())};
 }
 
 bool is_about_format_version(const std::string& cause) {
-  return cause.find("version") != std::string::npos && cause.find("conversion") == std::string::npos &&
-         cause.find('/') == std::string::npos && cause.find('\'') == std::string::npos;
+  return cause.find("version") != std::string::npos &&
+         cause.find("conversion") == std::string::npos && cause.find('/') == std::string::npos &&
+         cause.find('\'') == std::string::npos;
 }
 
 }  // namespace
@@ -65,7 +68,8 @@ std::string hdf5_cause() {
   std::replace(cause.begin(), cause.end(), '\n', ' ');
   if (is_about_format_version(cause)) {
     cause += text("; a newer HDF5 than strew's ", H5_VERS_MAJOR, '.', H5_VERS_MINOR, '.',
-                  H5_VERS_RELEASE, " may have written it: build strew with that one, or write the "
+                  H5_VERS_RELEASE,
+                  " may have written it: build strew with that one, or write the "
                   "file for older readers (libver='earliest' in h5py)");
   }
   return cause;
@@ -73,18 +77,10 @@ std::string hdf5_cause() {
 
 Handle open_object(const DatasetSource& source, std::vector<std::filesystem::path>* passed) {
   const Handle file = open_file(source);
-  const auto note = [](const char* parent, const char* /*group*/, const char* /*file*/,
-                       const char* /*object*/, unsigned* /*flags*/, hid_t /*access*/,
-                       void* out) -> herr_t {
-    static_cast<decltype(passed)>(out)->emplace_back(parent);
-    return 0;
-  };
-  const Handle access(H5Pcreate(H5P_LINK_ACCESS));
-  if (passed != nullptr) H5Pset_elink_cb(*access, note, passed);
   const char* const path = source.dataset.c_str();
-  Handle object(source.group == 0 ? H5Oopen(*file, path, *access)
-                                  : H5Oopen(*referred_to(*file, source.group),
-                                            path + source.dataset.rfind('/') + 1, *access));
+  Handle object = source.group == 0 ? open_below(*file, path, passed)
+                                    : open_below(*referred_to(*file, source.group),
+                                                 path + source.dataset.rfind('/') + 1, passed);
   if (!object) throw why_not_found(*file, source);
   return object;
 }

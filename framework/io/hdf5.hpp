@@ -56,8 +56,12 @@ Handle file_access(bool takes_locks);
 /// For reading, with a lock if the file system has them. Throws DatasetError.
 Handle open_file(const DatasetSource& source);
 
-/// Opens a dataset or group. `passed` collects the files whose external links were followed. Throws
-/// DatasetError.
+/// Opens a dataset or group, or gives an invalid handle. `passed` collects the files whose external
+/// links were followed.
+Handle open_below(hid_t group, const char* path,
+                  std::vector<std::filesystem::path>* passed = nullptr);
+
+/// The same, but throws DatasetError.
 Handle open_object(const DatasetSource& source,
                    std::vector<std::filesystem::path>* passed = nullptr);
 std::filesystem::path file_of(hid_t object);

@@ -68,7 +68,7 @@ class Lister {
     path_.resize(link.group_path_length);
     path_ += '/' + link.name;
     const Handle group = referred_to(*link.subtree->top, link.group);
-    Handle object(H5Oopen(*group, link.name.c_str(), H5P_DEFAULT));
+    Handle object = open_below(*group, link.name.c_str());
     if (!object || H5Iget_type(*object) == H5I_DATASET) {
       DatasetSource& source = listing_[path_] = below(place_, path_);
       if (!link.subtree->is_external && file_of(*group) == place_.file) source.group = link.group;

@@ -65,10 +65,12 @@ hsize_t record_count(hid_t dimension) {
 /// Counting opens every variable, which would be quadratic if each of them did it.
 hsize_t remembered_record_count(hid_t dataset, hobj_ref_t dimension) {
   namespace fs = std::filesystem;
-  static thread_local std::map<std::tuple<fs::path, fs::file_time_type, hobj_ref_t>, hsize_t> counts;
+  static thread_local std::map<std::tuple<fs::path, fs::file_time_type, hobj_ref_t>, hsize_t>
+      counts;
   std::error_code ignored;
   const fs::path file = file_of(dataset);
-  const auto [entry, is_new] = counts.try_emplace({file, last_write_time(file, ignored), dimension});
+  const auto [entry, is_new] =
+      counts.try_emplace({file, last_write_time(file, ignored), dimension});
   if (is_new) entry->second = record_count(*referred_to(dataset, dimension));
   return entry->second;
 }
@@ -101,7 +103,8 @@ Shape netcdf_extents(const StoredArray& array) {
   const std::vector<hobj_ref_t> dimensions = dimensions_of(array.dataset());
   for (std::size_t dim = 0; dim < std::min(dimensions.size(), extents.size()); ++dim) {
     if (dimensions[dim] == 0) continue;
-    extents[dim] = std::max(extents[dim], remembered_record_count(array.dataset(), dimensions[dim]));
+    extents[dim] =
+        std::max(extents[dim], remembered_record_count(array.dataset(), dimensions[dim]));
   }
   return shape_of(array.source(), extents);
 }

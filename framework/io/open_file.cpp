@@ -1,7 +1,9 @@
 // Opening an HDF5 file to read it, and saying why that failed.
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include <array>
-#include <atomic>
 #include <fstream>
 
 #include "framework/core/text.hpp"
@@ -9,11 +11,6 @@
 
 namespace strew::detail {
 namespace {
-
-using namespace std::string_view_literals;
-
-/// Whether a file system has turned out to have no locks.
-std::atomic<bool> lacks_locks = false;
 
 constexpr std::string_view rewrite_with_h5py = "; write its arrays to an HDF5 file with h5py";
 
@@ -35,7 +32,8 @@ std::string other_format(const std::filesystem::path& path) {
                : text("it is a zip archive, as PyTorch's files are", rewrite_with_h5py);
   }
   if (head.starts_with("CDF\1") || head.starts_with("CDF\2") || head.starts_with("CDF\5"))
-    return "it is a netCDF-3 (classic) file; `nccopy -k nc4 IN OUT` makes it netCDF-4, which is HDF5";
+    return "it is a netCDF-3 (classic) file; `nccopy -k nc4 IN OUT` makes it netCDF-4, which is "
+           "HDF5";
   if (head.starts_with("MATLAB 5.0"))
     return "it is a MATLAB file of version 7 or older; save it with -v7.3, which is HDF5";
   if (head.starts_with("\x0e\3\x13\1")) return "it is an HDF4 file; h4toh5 converts it";
@@ -45,18 +43,17 @@ std::string other_format(const std::filesystem::path& path) {
   return "";
 }
 
-/// The errno of a lock that HDF5 has just failed to take; 0 if something else failed.
-int lock_error() {
-  int number = 0;
-  const auto find = [](unsigned /*depth*/, const H5E_error2_t* error, void* out) -> herr_t {
-    const std::string_view message = error->desc != nullptr ? error->desc : "";
-    const std::string_view marker = "lock file, errno = ";
-    if (const auto at = message.find(marker); at != std::string_view::npos)
-      *static_cast<int*>(out) = static_cast<int>(std::strtol(&message[at] + marker.size(), nullptr, 10));
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, find, &number);
-  return number;
+enum class Lock : std::uint8_t { free, taken, unsupported };
+
+Lock lock_of(const std::filesystem::path& path) {
+  constexpr int kernel_not_supported = 524;  // ENOTSUPP, which Cray's DVS lets out
+  const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK);
+  if (descriptor < 0) return Lock::free;
+  const int error = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
+  close(descriptor);
+  if (error == ENOLCK || error == ENOSYS || error == EOPNOTSUPP || error == kernel_not_supported)
+    return Lock::unsupported;
+  return error == EWOULDBLOCK ? Lock::taken : Lock::free;
 }
 
 }  // namespace
@@ -68,24 +65,40 @@ Handle file_access(bool takes_locks) {
 }
 
 Handle open_file(const DatasetSource& source) {
-  constexpr int kernel_not_supported = 524;  // ENOTSUPP, which Cray's DVS lets out
   start_hdf5();
-  const bool takes_locks = !lacks_locks;
-  const Handle access = file_access(takes_locks);
-  Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, *access));
-  if (file) return file;
-  const int error = lock_error();
+  const Handle without_locks = file_access(false);
+  if (Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)); file) return file;
+  const Lock lock = lock_of(source.file);
+  if (lock == Lock::unsupported) {
+    if (Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, *without_locks)); file)
+      return file;
+  }
   std::string cause = hdf5_cause();
-  if (error == ENOLCK || error == ENOSYS || error == EOPNOTSUPP || error == kernel_not_supported) {
-    lacks_locks = true;
-    if (takes_locks) return open_file(source);
-    cause = "its file system has no locks; unset HDF5_USE_FILE_LOCKING, or set it to FALSE";
-  } else if (error == EWOULDBLOCK) {
-    cause = "another program has it open for writing; close it there";
-  } else if (const std::string format = other_format(source.file); !format.empty()) {
+  if (const std::string format = other_format(source.file); !format.empty()) {
     cause = format;
+  } else if (lock == Lock::taken) {
+    cause = "another program has it open for writing; close it there";
+  } else if (lock == Lock::unsupported && std::getenv("HDF5_USE_FILE_LOCKING") != nullptr) {
+    cause += "; its file system has no locks, so unset HDF5_USE_FILE_LOCKING or set it to FALSE";
   }
   throw DatasetError(source, "cannot open it as an HDF5 file: " + cause);
+}
+
+Handle open_below(hid_t group, const char* path, std::vector<std::filesystem::path>* passed) {
+  const auto note = [](const char* parent, const char* /*group*/, const char* /*file*/,
+                       const char* /*object*/, unsigned* /*flags*/, hid_t /*access*/,
+                       void* out) -> herr_t {
+    static_cast<decltype(passed)>(out)->emplace_back(parent);
+    return 0;
+  };
+  const Handle access(H5Pcreate(H5P_LINK_ACCESS));
+  if (passed != nullptr) H5Pset_elink_cb(*access, note, passed);
+  if (Handle object(H5Oopen(group, path, *access)); object) return object;
+  // An external link may lead to a file system without locks.
+  H5Pset_elink_fapl(*access, *file_access(false));
+  Handle object(H5Oopen(group, path, *access));
+  const bool is_taken = object && lock_of(file_of(*object)) == Lock::taken;
+  return is_taken ? Handle(H5I_INVALID_HID) : std::move(object);
 }
 
 }  // namespace strew::detail

@@ -88,8 +88,9 @@ DType Packing::decoded_type() const {
 }
 
 ConstTensor Packing::decoded(const ConstTensor& stored) const {
-  const Tensor result = allocate_like(
-      "strew::decoded", meta_tensor(decoded_type(), stored.shape(), stored.strides()), Memory::host);
+  const Tensor result =
+      allocate_like("strew::decoded", meta_tensor(decoded_type(), stored.shape(), stored.strides()),
+                    Memory::host);
   const auto decode_to = [&]<class Real>(Real* values) {
     const auto scale = static_cast<Real>(scale_.value_or(1));
     const auto offset = static_cast<Real>(offset_.value_or(-0.0L));  // adding +0 would change -0

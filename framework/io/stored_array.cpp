@@ -20,12 +20,13 @@ struct Filter {
   std::string name;
 };
 
-/// A file holds a filter's name only if its writer had the plugin, and then often with a web address.
+/// A file holds a filter's name only if its writer had the plugin, and then often with a web
+/// address.
 std::string filter_name(H5Z_filter_t id, const std::string& stored) {
   static const std::map<H5Z_filter_t, const char*> registered{
-      {305, "LZO"},   {307, "bzip2"}, {32000, "lzf"},       {32001, "Blosc"}, {32004, "LZ4"},
-      {32008, "bitshuffle"}, {32013, "ZFP"}, {32015, "Zstandard"}, {32017, "SZ"},    {32024, "SZ3"},
-      {32026, "Blosc2"}};
+      {305, "LZO"},   {307, "bzip2"},        {32000, "lzf"},   {32001, "Blosc"},
+      {32004, "LZ4"}, {32008, "bitshuffle"}, {32013, "ZFP"},   {32015, "Zstandard"},
+      {32017, "SZ"},  {32024, "SZ3"},        {32026, "Blosc2"}};
   if (const auto known = registered.find(id); known != registered.end()) return known->second;
   return stored.empty() ? "unnamed" : stored;
 }

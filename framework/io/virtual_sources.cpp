@@ -132,8 +132,9 @@ class LayoutReader {
   }
 
   [[noreturn]] void refuse_short(const DatasetSource& source) {
-    throw DatasetError(name_, text("it is virtual, and needs more of its source ", source.name(),
-                                   " than the shape ", extents_of_source(source), " that this has"));
+    throw DatasetError(name_,
+                       text("it is virtual, and needs more of its source ", source.name(),
+                            " than the shape ", extents_of_source(source), " that this has"));
   }
 
   /// The length of a numbered series, up to its last source and with any gaps.
@@ -142,8 +143,7 @@ class LayoutReader {
     const auto is_there = [&](const DatasetSource& source) {
       std::error_code ignored;
       if (!exists(source.file, ignored)) return false;
-      return has_many_files ||
-             Handle(H5Oopen(*open_file(source), source.dataset.c_str(), H5P_DEFAULT));
+      return has_many_files || open_below(*open_file(source), source.dataset.c_str());
     };
     int64_t length = 1;
     for (int64_t block = 1; block <= length + longest_gap; ++block) {
@@ -181,7 +181,8 @@ class LayoutReader {
     open_ends_.push_back({mapping.source, dim, growing->start});
   }
 
-  /// A mapping of a whole source does not record its shape. The source may since have got more rows.
+  /// A mapping of a whole source does not record its shape. The source may since have got more
+  /// rows.
   void take_whole_source(VirtualMapping& mapping, Shape extents) {
     const int64_t wanted = size_of_part(mapping.filled);
     const int64_t present = element_count(extents);
@@ -189,9 +190,9 @@ class LayoutReader {
     if (present > wanted) extents[0] = wanted / (present / extents[0]);
     mapping.taken = {everything_in(extents)};
     if (present == wanted || mapping.keeps_shape()) return;
-    throw DatasetError(name_, text("it is virtual, and takes ", wanted, " elements as the whole of ",
-                                   mapping.source.name(), ", which has the shape ",
-                                   extents_of_source(mapping.source)));
+    throw DatasetError(name_, text("it is virtual, and takes ", wanted,
+                                   " elements as the whole of ", mapping.source.name(),
+                                   ", which has the shape ", extents_of_source(mapping.source)));
   }
 
   [[nodiscard]] Shape ends_of(const MappedPart& part) const {

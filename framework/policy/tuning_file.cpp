@@ -116,6 +116,10 @@ std::string device_key(const Runtime& runtime) {
 
 TuningFile read_tuning_file(const std::filesystem::path& path) {
   std::ifstream in(path);
+  return parse_tuning_file(in, path.string());
+}
+
+TuningFile parse_tuning_file(std::istream& in, const std::string& origin) {
   Parser parser;
   int64_t number = 0;
   try {
@@ -126,8 +130,7 @@ TuningFile read_tuning_file(const std::filesystem::path& path) {
     if (!in.eof()) throw ArgumentError(std::generic_category().message(errno));
     return parser.finish();
   } catch (const ArgumentError& error) {
-    throw ArgumentError(
-        text(path.string(), number > 0 ? text(':', number) : "", ": ", error.what()));
+    throw ArgumentError(text(origin, number > 0 ? text(':', number) : "", ": ", error.what()));
   }
 }
 

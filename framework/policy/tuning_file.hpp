@@ -4,6 +4,7 @@
 // library reads it and must depend on nothing but Kokkos.
 
 #include <filesystem>
+#include <iosfwd>
 
 #include "framework/core/runtime.hpp"
 #include "framework/policy/tuning.hpp"
@@ -18,8 +19,9 @@ using TuningFile = std::map<std::string, Records>;
 /// Identifies a device in a tuning file by its backend, processor and number of threads.
 std::string device_key(const Runtime& runtime);
 
-/// Throws ArgumentError, which says what is wrong and where.
+/// Both throw ArgumentError, which says what is wrong and where.
 TuningFile read_tuning_file(const std::filesystem::path& path);
+TuningFile parse_tuning_file(std::istream& in, const std::string& origin);
 
 std::string text_of(const TuningFile& file);
 std::string record_line(const std::string& problem, const Settings& settings);

@@ -27,8 +27,8 @@ void apply_cgroup_limits(const std::string& root, std::filesystem::path group, c
     const std::string file = root + (group / name).string();
     // Containers each call their own group "/", so the inode tells groups apart.
     struct stat status {};
-    if (int64_t bytes = 0; std::ifstream(file) >> bytes && bytes <= least.bytes &&
-                           stat(file.c_str(), &status) == 0) {
+    if (int64_t bytes = 0;
+        std::ifstream(file) >> bytes && bytes <= least.bytes && stat(file.c_str(), &status) == 0) {
       least = limit_of(text("group ", status.st_ino), bytes);
     }
     if (!group.has_relative_path()) return;

@@ -50,7 +50,8 @@ std::vector<std::string> with_possible_thread_count(std::vector<std::string> arg
   const int most = std::min(granted, kokkos_most_threads);
   if (const int64_t asked = count.value_or(omp_get_max_threads()); asked > most) {
     warnings << "warning: running on " << most << " of " << asked << " threads, which is "
-             << (granted < kokkos_most_threads ? "OpenMP's limit here" : "the most that Kokkos takes")
+             << (granted < kokkos_most_threads ? "OpenMP's limit here"
+                                               : "the most that Kokkos takes")
              << std::endl;
     count = most;
   }

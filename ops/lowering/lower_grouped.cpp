@@ -22,7 +22,9 @@ int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtyp
   const int64_t bytes =
       std::max({left, groups.members * bytes_of<std::uint32_t>,
                 device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
-  const int64_t accumulator = !is_integer(dtype) ? max(size_of(dtype), 4) : reduce == Reduce::mean ? 16 : 8;
+  const int64_t accumulator = !is_integer(dtype)       ? max(size_of(dtype), 4)
+                              : reduce == Reduce::mean ? 16
+                                                       : 8;
   return bytes / accumulator / max(partial_slot_count(groups), 1);
 }
 

@@ -97,6 +97,7 @@ TEST_P(EveryApp, RefusesBadFlags) {
   const std::string& name = GetParam().name;
   refuses(name, "--steps 00", 2, "--steps");
   refuses(name, "--step-count 5", 2, "--step-count");
+  EXPECT_EQ(program("strew-" + name, "--output ''").code, 2);
   const Run run = program("strew-" + name, "--output nowhere/out.h5");
   EXPECT_EQ(run.code, 2);
   EXPECT_TRUE(mentions(run.err, "cannot write nowhere/out.h5"));

@@ -22,7 +22,9 @@ TEST(SpatterPatterns, EachNotation) {
       {" 5, 0 ,7", {5, 0, 7}, std::nullopt},
   };
   for (const auto& [notation, entries, delta] : cases) {
-    EXPECT_TRUE(std::ranges::equal(parse_pattern(notation).entries, entries, std::cmp_equal<std::uint64_t, int64_t>)) << notation;
+    EXPECT_TRUE(std::ranges::equal(parse_pattern(notation).entries, entries,
+                                   std::cmp_equal<std::uint64_t, int64_t>))
+        << notation;
     EXPECT_EQ(parse_pattern(notation).delta, delta) << notation;
   }
 }

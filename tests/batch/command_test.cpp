@@ -152,6 +152,23 @@ TEST_F(Command, StrategiesCanBeForced) {
   EXPECT_TRUE(mentions(illegal.err, "strategy scalar is not legal here"));
 }
 
+TEST_F(Command, NamesOfOperatorsAndValuesHaveAnyLetterCase) {
+  const Run result =
+      run("[[step]]\nname = 'A'\nop = 'Index_Reduce'\nreduce = 'AMAX'\nbounds = 'Wrap'\n"
+          "input = { shape = [1], dtype = 'Int8' }\nindex = [0, 5]\nsrc = [3, 4]\n");
+  ASSERT_EQ(result.code, 0) << result.err;
+  EXPECT_TRUE(holds(output("A"), {4}));
+}
+
+TEST_F(Command, AnEmptyValueOfAFlagIsRefused) {
+  for (const char* flag : {"--output", "--report", "--junit", "--expect", "--tuning", "--shard",
+                           "--time-limit", "--emulate", "--set"}) {
+    const Run result = run(lookup("a", "[1]", "[0]"), text(flag, " ''"));
+    EXPECT_EQ(result.code, 2) << flag;
+    EXPECT_TRUE(mentions(result.err, flag));
+  }
+}
+
 TEST_F(Command, TheCommandLineIsChecked) {
   for (const char* arguments :
        {"", "run", "walk deck.toml", "run missing.toml", "run .", "run deck.toml --fast"}) {

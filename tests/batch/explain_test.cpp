@@ -84,7 +84,8 @@ TEST(TensorStore, ViewsStayOnTheDeviceAndOnlyConversionsLeaveIt) {
   std::set<std::string> warnings;
   for (Operand operand : {Operand{ResultSource{"x"}}, Operand{dataset}}) {
     operand.adjustments.push_back({.dtype = DType::float32, .expand = Shape{2, 3}});
-    const ConstTensor view = evaluate(context, alone, operand, store, Sharding::first_rank, warnings).part;
+    const ConstTensor view =
+        evaluate(context, alone, operand, store, Sharding::first_rank, warnings).part;
     EXPECT_EQ(view.memory(), Memory::device);
     EXPECT_EQ(view.data(), stored.data());
 

@@ -100,6 +100,21 @@ TEST_F(Regression, JunitHasACaseForEachStepAndKeepsTextAsText) {
   store("odd.h5", {{"\xff", longs({1})}});
   EXPECT_EQ(strew("diff odd.h5 odd.h5 --junit j.xml").code, 0);
   EXPECT_TRUE(mentions(read("j.xml"), "name=\"/\uFFFD\""));
+  EXPECT_EQ(run(lookup("\uFFFE-\uFFFF", "[1]", "[0]"), "--junit j.xml").code, 0);
+  EXPECT_TRUE(mentions(read("j.xml"), "name=\"\uFFFD-\uFFFD\""));
+}
+
+TEST_F(Regression, AStoredDeckFindsAFolderWhoseNameIsNotUtf8) {
+  const std::string latin1 = "caf\xe9 100%";
+  std::filesystem::create_directory(folder_ / latin1);
+  store(latin1 + "/in.h5", {{"x", floats({4, 5})}});
+  write(latin1 + "/deck.toml", lookup("a", "'in.h5:/x'", "[1]"));
+  const std::string set = text(" --set 'a.input=", (folder_ / latin1).string(), "/in.h5:/x'");
+  for (const std::string& flags : {std::string(), set}) {
+    ASSERT_EQ(strew(text("run '", latin1, "/deck.toml' --output out.h5", flags)).code, 0);
+    write("again.toml", attribute("deck"));
+    EXPECT_EQ(strew("run again.toml --expect out.h5").code, 0);
+  }
 }
 
 TEST_F(Regression, AnOutputRecordsWhereItCameFrom) {

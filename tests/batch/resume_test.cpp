@@ -100,6 +100,20 @@ TEST_F(Resuming, AChangedStepOrInputRunsAgainWithAllThatFollows) {
   EXPECT_TRUE(mentions(strew("run deck.toml --resume").out, "resuming: 0 of 90"));
 }
 
+TEST_F(Resuming, ItSaysWhichInputHasChangedAndHow) {
+  const auto reason_after = [&](const std::string& change, const std::string& deck = "deck.toml") {
+    EXPECT_EQ(strew("run deck.toml --time-limit 0").code, 75);
+    return strew("run --resume --time-limit 0 " + deck, change + ';').out;
+  };
+  const std::string input = text("input ", (folder_ / "in.h5").string());
+  EXPECT_TRUE(mentions(reason_after("sleep 0.02; chmod 600 in.h5"), "has another change time"));
+  EXPECT_TRUE(mentions(reason_after("touch -d 2001-01-01 in.h5"), "another modification time"));
+  EXPECT_TRUE(mentions(reason_after("echo >>in.h5"), "'s0': a file of the " + input));
+  EXPECT_TRUE(mentions(reason_after("mkdir copy; cp -p in.h5 deck.toml copy", "copy/deck.toml"),
+                       "had the path " + (folder_ / "in.h5").string()));
+  EXPECT_TRUE(mentions(reason_after("true", "deck.toml --set s0.bounds=wrap"), "the step's text"));
+}
+
 TEST_F(Resuming, DamagedStateIsComputedAgain) {
   const auto stop_after_twelve = [&] {
     ASSERT_EQ(strew("run deck.toml --set s12.index=[-5000]").code, 3);

@@ -70,8 +70,7 @@ TEST_F(Hdf5, ASeriesBeyondTheOpenFileLimitNeedsAllOfItsSources) {
   for (int k = 0; k < 100; ++k) store(text("block", k, ".h5"), {{"x", floats({k})}});
   const std::string step = lookup("a", "'from_h5py.h5:/series'", "[1, 99]",
                                   "expect = { from = [1, 99], dtype = 'float32' }");
-  EXPECT_EQ(run(step, "", "ulimit -S -n 64;").code, 0);
-  EXPECT_TRUE(mentions(run(step, "", "ulimit -n 64;").err, "from_h5py.h5:/series: it is virtual"));
+  EXPECT_EQ(run(step, "", "ulimit -n 64;").code, 0);
   EXPECT_EQ(run(step, "--output block50.h5").code, 2);
   std::filesystem::remove(folder_ / "block50.h5");
   EXPECT_TRUE(mentions(run(step).err, "block50.h5:x: cannot open"));

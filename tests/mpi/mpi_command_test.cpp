@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "framework/system/memory_limit.hpp"
 #include "tests/support/long_run.hpp"
 
 namespace strew::test {
@@ -63,6 +64,25 @@ TEST_F(OnRanks, AFaultOnOneRankGivesTheReportOfOneProcess) {
   const Run typo = run("[[steps]]", "", on(3));
   EXPECT_EQ(typo.code, 2);
   EXPECT_EQ(typo.err.find("strew:"), typo.err.rfind("strew:"));
+}
+
+TEST_F(OnRanks, TheRanksOfANodeShareItsMemory) {
+  // Each of four ranks would need less than there is, and all together twice as much.
+  const int64_t limit = min(host_memory_limits()[1].bytes, host_memory_limits()[2].bytes);
+  const std::string input = text("{ shape = [2048, ", limit / 1024, "], dtype = 'int8' }");
+  const Run result = run(lookup("a", input, "[0]"), "", on(4));
+  EXPECT_EQ(result.code, 4);
+  EXPECT_TRUE(mentions(result.err, "on the 4 ranks of a node"));
+}
+
+TEST_F(OnRanks, ATaskOfSrunStartsMpiUnlessItTakesAShard) {
+  // MPI cannot start with this transport, which shows whether it was tried.
+  const std::string task = "OMPI_MCA_pml=none SLURM_STEP_NUM_TASKS=";
+  const std::string step = lookup("a", "[1]", "[0]");
+  EXPECT_NE(run(step, "", task + "2").code, 0);
+  EXPECT_EQ(run(step, "", task + "1").code, 0);
+  EXPECT_EQ(run(step, "--shard 0/2", task + "2").code, 0);
+  EXPECT_EQ(run(step, "", task + "2 STREW_NO_MPI=1").code, 0);
 }
 
 TEST_F(OnRanks, PeakMemoryFallsWithMoreRanks) {

@@ -100,9 +100,9 @@ TEST_F(Errors, EveryKindOfIndexNamesItsFirstBadValue) {
          embedding_bag(context_, matrix_, rows, longs({0, 1}), longs({0, 1, 2}));
        }},
       {"segment_reduce: offsets has the value 1 at position 0, but must run from 0 to 1 without "
-       "falling",
+       "falling; if they count from 1, set index_base = 1",
        [&] {
-         segment_reduce(context_, matrix_, rows, longs({1, 1, 1}));
+         segment_reduce(context_, matrix_, rows, longs({1, 1, 2}));
        }},
       {"offsets has the value 1 at position 2",
        [&] {

@@ -38,6 +38,16 @@ TEST_F(Semantics, IntegerMeansRoundDown) {
   EXPECT_TRUE(holds(reduce_all(longs({1, 2}), Reduce::mean), {1}));
 }
 
+TEST_F(Semantics, AnIntegerMeanIsTrueWhereItsSumOverflows) {
+  const auto mean = [&](DType dtype, const Values& values) {
+    return reduce_all(make(dtype, values), Reduce::mean);
+  };
+  EXPECT_TRUE(holds(mean(DType::int64, {INT64_MAX, INT64_MAX - 3}), {INT64_MAX - 2}));
+  EXPECT_TRUE(holds(mean(DType::int64, {INT64_MIN, INT64_MIN + 1, INT64_MIN}), {INT64_MIN}));
+  EXPECT_TRUE(holds(mean(DType::int64, {INT64_MIN, INT64_MAX}), {-1}));
+  EXPECT_TRUE(holds(mean(DType::uint64, Values(1000, UINT64_MAX)), {UINT64_MAX}));
+}
+
 TEST_F(Semantics, NanWinsAndZerosAreOrdered) {
   EXPECT_TRUE(holds(reduce_all(floats({1, NAN, 2}), Reduce::amax), {NAN}));
   EXPECT_TRUE(holds(reduce_all(floats({1, -NAN, 2}), Reduce::amin), {NAN}));

@@ -46,7 +46,8 @@ ParsedPattern uniform(const Fields& fields) {
   std::vector<int64_t> entries;
   for (int64_t i = 0; i < length; ++i) entries.push_back(i * stride);
   if (fields.size() == 3) return pattern_of(entries);
-  return pattern_of(entries, fields[3] == "NR" ? length * stride : number(fields[3], "the delta", 0));
+  return pattern_of(entries,
+                    fields[3] == "NR" ? length * stride : number(fields[3], "the delta", 0));
 }
 
 ParsedPattern mostly_stride_one(const Fields& fields) {
@@ -60,7 +61,8 @@ ParsedPattern mostly_stride_one(const Fields& fields) {
   for (std::size_t i = 0; i < positions.size(); ++i) gap_at[positions[i]] = gaps[i % gaps.size()];
   std::vector<int64_t> entries;
   int64_t entry = -1;
-  for (int64_t i = 0; i < length; ++i) entries.push_back(entry += gap_at.contains(i) ? gap_at.at(i) : 1);
+  for (int64_t i = 0; i < length; ++i)
+    entries.push_back(entry += gap_at.contains(i) ? gap_at.at(i) : 1);
   return pattern_of(entries);
 }
 

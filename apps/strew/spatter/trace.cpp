@@ -36,8 +36,9 @@ int64_t setting(const Json& entry, const std::string& key, int64_t standard, int
 
 /// Traces hold raw addresses, which only `boundary` brings into range. A double would round them.
 std::uint64_t raw_entry(const Json& value) {
-  return value.is_number_unsigned() ? value.get<std::uint64_t>()
-                                    : static_cast<std::uint64_t>(whole(value, "an entry", 0, 1LL << 53));
+  return value.is_number_unsigned()
+             ? value.get<std::uint64_t>()
+             : static_cast<std::uint64_t>(whole(value, "an entry", 0, 1LL << 53));
 }
 
 ParsedPattern pattern_in(const Json& value) {
@@ -64,7 +65,8 @@ Accesses accesses(const Json& entry, const std::string& suffix) {
     for (std::uint64_t value : entries) {
       if (boundary > 0) value %= static_cast<std::uint64_t>(boundary);
       if (value > max_pattern_entry)
-        reject("an entry is ", value, ", but must be at most ", max_pattern_entry, "; set boundary");
+        reject("an entry is ", value, ", but must be at most ", max_pattern_entry,
+               "; set boundary");
       bounded.pattern.push_back(static_cast<int64_t>(value));
     }
     return bounded;
@@ -134,7 +136,8 @@ std::vector<Trace> parse_traces(std::istream& in, const std::string& origin) {
   for (const Json& entry : entries) {
     try {
       Trace trace = trace_of(entry);
-      total = within(total + trace.length(), "the length of all patterns so far", 0, max_total_length);
+      total =
+          within(total + trace.length(), "the length of all patterns so far", 0, max_total_length);
       traces.push_back(std::move(trace));
     } catch (const ArgumentError& error) {
       traces.push_back({.fault = text(origin, ": entry ", traces.size(), ": ", error.what())});

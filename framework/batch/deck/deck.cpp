@@ -172,7 +172,7 @@ Step parse_step(toml::table& table, const Registry& registry, const OperandScope
 }
 
 Deck parse_deck(const std::filesystem::path& path, const Registry& registry,
-               const DeckChanges& changes) {
+                const DeckChanges& changes) {
   toml::table root = read_toml(path);
   for (const std::string& setting : changes.overrides) apply_override(setting, root);
   if (changes.tolerance) add_default_tolerance(*changes.tolerance, root);
@@ -194,7 +194,8 @@ Deck parse_deck(const std::filesystem::path& path, const Registry& registry,
     const Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
     const auto claim = [&](const std::string& name) {
       if (!names.insert(name).second)
-        throw DeckError(text(step.place, ": there is already a step named '", name, "', or winners of that name"));
+        throw DeckError(text(step.place, ": there is already a step named '", name,
+                             "', or winners of that name"));
     };
     claim(step.name);
     if (step.options.winners) claim(step.results.back());
@@ -210,7 +211,8 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry,
   try {
     return parse_deck(path, registry, changes);
   } catch (const std::bad_alloc&) {
-    throw ResourceError(text(path.string(), ": out of memory while reading the deck; a literal takes ",
+    throw ResourceError(text(path.string(),
+                             ": out of memory while reading the deck; a literal takes ",
                              "about 200 bytes for each element, so put large ones in HDF5"));
   }
 }

@@ -41,7 +41,8 @@ struct Operand {
   std::variant<DatasetSource, ResultSource, Literal, Constant> source;
   std::vector<Adjustment> adjustments{};  ///< innermost first
   int index_base = 0;
-  std::optional<bool> decodes{};  ///< whether a dataset's CF attributes apply; unset, they are warned of
+  std::optional<bool>
+      decodes{};  ///< whether a dataset's CF attributes apply; unset, they are warned of
 };
 
 }  // namespace strew::detail

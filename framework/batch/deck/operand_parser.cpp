@@ -79,7 +79,8 @@ void set_decoding(const Field& decode, std::string_view key, Operand& operand) {
 
 Operand parse_adjusted(const Field& field, OperandRole role, const OperandScope& scope) {
   const toml::table& table = field.table();
-  refuse_unknown_keys(table, {"from", "decode", "dtype", "index_base", "slice", "permute", "expand"},
+  refuse_unknown_keys(table,
+                      {"from", "decode", "dtype", "index_base", "slice", "permute", "expand"},
                       "an operand with 'from'");
   Operand operand = parse_operand({*table.get("from"), field.key}, role, scope);
   if (const auto decode = find(table, "decode")) set_decoding(*decode, field.key, operand);

@@ -79,7 +79,8 @@ void apply_override(const std::string& setting, toml::table& deck) {
   const std::string value = setting.substr(equals + 1);
   const DatasetSource source = DatasetSource::parse(value);
   const std::string words = path == "output" ? "" : source.dataset.empty() ? value : source.dataset;
-  if (valid_utf8(words) != words) throw DeckError(origin + ": only a file's path may be other than UTF-8");
+  if (valid_utf8(words) != words)
+    throw DeckError(origin + ": only a file's path may be other than UTF-8");
   const bool must_be_text = path == "slice" || path == "name" || path == "output";
   toml::table parsed = parse_value(value, must_be_text, origin);
   table->insert_or_assign(key_of(path), std::move(*parsed.get("value")));

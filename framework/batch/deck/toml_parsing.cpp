@@ -69,8 +69,9 @@ toml::table parse_toml(std::string_view content, const std::string& origin) {
   const std::size_t dots = inner_dots(content);
   if (dots <= max_nesting) return parse_shallow(content, origin);
   if (dots > most_dots) {
-    throw DeckError(text(origin, ": a deck can nest at most ", max_nesting, " levels deep, and its ",
-                         "dotted keys and names can have at most ", most_dots, " parts in all"));
+    throw DeckError(text(origin, ": a deck can nest at most ", max_nesting,
+                         " levels deep, and its ", "dotted keys and names can have at most ",
+                         most_dots, " parts in all"));
   }
   return run_with_stack(
       usual_stack_bytes + dots * stack_bytes_per_level,

@@ -36,7 +36,7 @@ std::string journal_line(const FinishedStep& step) {
                             {"step", report.name},
                             {"fingerprint", step.fingerprint},
                             {"results", results},
-{"inputs", inputs},
+                            {"inputs", inputs},
                             {"op", report.op},
                             {"mismatch", report.error},
                             {"has_expect", report.has_expect},
@@ -84,7 +84,8 @@ FinishedStep step_in(const nlohmann::json& line, const std::filesystem::path& fo
   if (!line.contains("inputs")) return step;
   auto& inputs = step.inputs.emplace();
   for (const auto& input : line.at("inputs"))
-    inputs.push_back({input.at("name"), input.at("sizes"), input.at("modified"), input.at("changed")});
+    inputs.push_back(
+        {input.at("name"), input.at("sizes"), input.at("modified"), input.at("changed")});
   return step;
 }
 

@@ -73,7 +73,8 @@ std::string what_has_changed(const FinishedStep& finished, const std::vector<Inp
         : now.change_times != then.change_times
             ? "change time, as after a copy, a move or a chmod; its values may be the same"
             : nullptr;
-    if (difference != nullptr) return text("a file of the input ", now.name, " has another ", difference);
+    if (difference != nullptr)
+      return text("a file of the input ", now.name, " has another ", difference);
   }
   return "the step's text in the deck has changed, or a result that it reads";
 }
@@ -98,7 +99,8 @@ std::optional<FinishedStep> with_located_results(const Step& step, FinishedStep 
 
 Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck) {
   Fingerprints fingerprints;
-  std::istringstream list(ranks.run_on_root([&] { return listed_fingerprints(deck, fingerprints); }));
+  std::istringstream list(
+      ranks.run_on_root([&] { return listed_fingerprints(deck, fingerprints); }));
   for (const Step& step : deck.steps) list >> fingerprints[step.name].hash;
   return fingerprints;
 }
@@ -109,7 +111,8 @@ Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,
   for (std::size_t left = deck.steps.size(); left > 0; --left) {
     const Step& step = deck.steps[left - 1];
     if (const auto found = files.finished().find(step.name); found != files.finished().end()) {
-      if (const Fingerprint& now = fingerprints.at(step.name); found->second.fingerprint != now.hash) {
+      if (const Fingerprint& now = fingerprints.at(step.name);
+          found->second.fingerprint != now.hash) {
         ++plan.changed;
         plan.causes[what_has_changed(found->second, now.inputs)].push_back(step.name);
       } else if (auto kept = with_located_results(step, found->second, plan.needed, files)) {

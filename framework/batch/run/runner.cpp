@@ -104,7 +104,7 @@ class Runner {
       if (!step.save && !resumption_.needed.contains(name)) continue;
       const Tensor rows = read_rows(stored, rows_for(ranks_, sharding, stored.shape));
       sequence_.store().results.put(name, {meta_tensor(stored.dtype, stored.shape), sharding,
-                                         run_context_.runtime().in_memory(rows, kernel_memory)});
+                                           run_context_.runtime().in_memory(rows, kernel_memory)});
     }
   }
 
@@ -123,7 +123,8 @@ class Runner {
   /// Whether stopping now would leave the next run less to do than this one had.
   [[nodiscard]] bool has_advanced() {
     const auto& store = sequence_.store().results;
-    while (!unsaved_.empty() && !store.contains(*unsaved_.begin())) unsaved_.erase(unsaved_.begin());
+    while (!unsaved_.empty() && !store.contains(*unsaved_.begin()))
+      unsaved_.erase(unsaved_.begin());
     return has_progressed_ || !unsaved_.empty();
   }
 

@@ -35,9 +35,10 @@ void leave_with_bad_setting(int /*signal*/) {
 }
 
 void leave_on_other_processor(int /*signal*/) {
-  leave_with(ExitCode::no_resources,
-             "strew: illegal instruction; if it was built on another kind of node, build it on this "
-             "kind, or with -DSTREW_PORTABLE=ON\n");
+  leave_with(
+      ExitCode::no_resources,
+      "strew: illegal instruction; if it was built on another kind of node, build it on this "
+      "kind, or with -DSTREW_PORTABLE=ON\n");
 }
 
 /// Kokkos aborts on a bad setting, and OpenMP exits with 1 if it cannot create a thread. While this
@@ -45,8 +46,8 @@ void leave_on_other_processor(int /*signal*/) {
 class StartGuard {
  public:
   explicit StartGuard(const std::vector<std::string>& arguments)
-      : earlier_(std::signal(SIGABRT, has_settings(arguments) ? leave_with_bad_setting
-                                                              : leave_without_threads)) {
+      : earlier_(std::signal(
+            SIGABRT, has_settings(arguments) ? leave_with_bad_setting : leave_without_threads)) {
     const auto is_help = [](const std::string& flag) { return flag.ends_with("-help"); };
     exit_is_failure = std::none_of(arguments.begin(), arguments.end(), is_help);
     std::atexit([] {

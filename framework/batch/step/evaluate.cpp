@@ -122,8 +122,8 @@ const ShardedTensor* stored_part(const Operand& operand, const TensorStore& stor
   return is_enough ? sharded : nullptr;
 }
 
-ConstTensor read_operand(Ranks& ranks, const Operand& operand, const Dataset& dataset, const Box& box,
-                         bool keeps_strides, std::set<std::string>& warnings) {
+ConstTensor read_operand(Ranks& ranks, const Operand& operand, const Dataset& dataset,
+                         const Box& box, bool keeps_strides, std::set<std::string>& warnings) {
   const std::string name = std::get<DatasetSource>(operand.source).name();
   if (!dataset.warning().empty()) warnings.insert(text(name, ": ", dataset.warning()));
   ConstTensor stored = dataset.read(box, keeps_strides);
@@ -132,16 +132,17 @@ ConstTensor read_operand(Ranks& ranks, const Operand& operand, const Dataset& da
   if (packing.description().empty()) return stored;
   const std::vector<int> changes = ranks.allgather<int>(packing.changes(stored));
   if (std::count(changes.begin(), changes.end(), 1) > 0) {
-    warnings.insert(text(name, ": its values are read as stored, without ", packing.description(),
-                         "; { from = ..., decode = true } applies that, and decode = false is silent"));
+    warnings.insert(
+        text(name, ": its values are read as stored, without ", packing.description(),
+             "; { from = ..., decode = true } applies that, and decode = false is silent"));
   }
   return stored;
 }
 
 /// The operand after its slice, permute and expand, but before any conversion of type.
 ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
-                      const TensorStore& store, Sharding sharding,
-                      std::set<std::string>& warnings, std::optional<DType> literal_type) {
+                      const TensorStore& store, Sharding sharding, std::set<std::string>& warnings,
+                      std::optional<DType> literal_type) {
   const ShardedTensor* const sharded = stored_part(operand, store, sharding);
   const auto origin =
       sharded != nullptr ? std::nullopt : std::make_optional<Origin>(operand, store, literal_type);
@@ -166,7 +167,8 @@ ShardedTensor view_of(Context& context, Ranks& ranks, const Operand& operand,
   const ConstTensor layout =
       sharding == Sharding::even ? meta_tensor(source.dtype(), box.count) : origin->layout_of(box);
   view.part = window_within_box(source.shape(), mine,
-                                origin->dataset ? read_operand(ranks, operand, *origin->dataset, box, !is_row_major(layout), warnings)
+                                origin->dataset ? read_operand(ranks, operand, *origin->dataset,
+                                                               box, !is_row_major(layout), warnings)
                                 : origin->fill  ? filled_like(layout, *origin->fill)
                                                 : fetch_box(context, ranks, *origin->sharded, box));
   return view;
@@ -188,8 +190,8 @@ OperandLayout operand_layout(const Operand& operand, const TensorStore& store,
 }
 
 ShardedTensor evaluate(Context& context, Ranks& ranks, const Operand& operand,
-                       const TensorStore& store, Sharding sharding,
-                       std::set<std::string>& warnings, std::optional<DType> literal_type) {
+                       const TensorStore& store, Sharding sharding, std::set<std::string>& warnings,
+                       std::optional<DType> literal_type) {
   ShardedTensor sharded = view_of(context, ranks, operand, store, sharding, warnings, literal_type);
   for (const Adjustment& adjustment : operand.adjustments) {
     if (adjustment.dtype)

@@ -10,12 +10,13 @@ namespace {
 using Verdict = std::optional<std::string>;
 
 Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
-                     const Operand& operand, const TensorStore& store, const Tolerance& tolerance, StepReport& report) {
+                     const Operand& operand, const TensorStore& store, const Tolerance& tolerance,
+                     StepReport& report) {
   if (auto found = shape_or_type_mismatch(result.whole, operand_layout(operand, store).tensor))
     return found;
   const Runtime& runtime = run_context.runtime();
-  const ShardedTensor expected =
-      evaluate(run_context.context, *run_context.ranks, operand, store, result.sharding, report.warnings);
+  const ShardedTensor expected = evaluate(run_context.context, *run_context.ranks, operand, store,
+                                          result.sharding, report.warnings);
   const Differences mine = compare_values(runtime.in_memory(result.part, Memory::host),
                                           runtime.in_memory(expected.part, Memory::host), tolerance,
                                           first_position(*run_context.ranks, result));
@@ -56,7 +57,8 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
   const auto compare = [&](const std::string& result, const Operand& operand) {
     run_context.progress.doing("comparing");
     return with_operand_name("expect", [&] {
-      return compare_with(run_context, store.results.at(result), operand, store, step.tolerance, report);
+      return compare_with(run_context, store.results.at(result), operand, store, step.tolerance,
+                          report);
     });
   };
   for (const auto& [result, operand] : step.expect)

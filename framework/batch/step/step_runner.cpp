@@ -27,9 +27,9 @@ Arguments load_arguments(const RunContext& run_context, const Step& step, const 
     run_context.progress.doing("reading " + request.key);
     const bool is_replicated = sharding == Sharding::even && request.key == "src" &&
                                dry.arguments.values.at("src").rank() == 0;
-    ShardedTensor sharded =
-        evaluate(run_context.context, *run_context.ranks, request.operand, store,
-                 is_replicated ? Sharding::replicated : sharding, report.warnings, request.literal_type);
+    ShardedTensor sharded = evaluate(run_context.context, *run_context.ranks, request.operand,
+                                     store, is_replicated ? Sharding::replicated : sharding,
+                                     report.warnings, request.literal_type);
     if (request.is_index && is_real_float(sharded.part.dtype())) {
       sharded = converted(runtime, *run_context.ranks, sharded, DType::int64);
       return runtime.in_memory(sharded.part, kernel_memory);
@@ -113,8 +113,8 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
       const DType dtype = ranks.allgather(made.dtype()).front();
       whole = meta_tensor(dtype, ranks.allgather(made.shape()).front());
     }
-    store.results.put(step.results[i], {whole, sharding,
-                                      takes_part ? parts[i] : meta_tensor(whole.dtype(), {0})});
+    store.results.put(step.results[i],
+                      {whole, sharding, takes_part ? parts[i] : meta_tensor(whole.dtype(), {0})});
   }
   report.shapes = dry.shapes(store.results.at(step.results.front()).whole.shape());
 }

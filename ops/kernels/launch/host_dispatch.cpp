@@ -124,7 +124,8 @@ void dispatch_host_scan(const Runtime& runtime, const char* label, int64_t items
 void dispatch_host_teams(const Runtime& runtime, const char* label, const Geometry& geometry,
                          const ErasedKernel& kernel) {
   if (!may_use_kokkos_scratch() || !gets_every_thread(runtime)) {
-    dispatch_host_tasks(runtime, label, geometry.tiles(), erased_tasks(SerialTeam{kernel, geometry}));
+    dispatch_host_tasks(runtime, label, geometry.tiles(),
+                        erased_tasks(SerialTeam{kernel, geometry}));
   } else if (kernel.first != nullptr) {
     dispatch_teams(runtime, label, geometry, TwoPhases{{kernel}});
   } else {

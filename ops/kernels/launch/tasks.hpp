@@ -24,7 +24,8 @@ struct ErasedTasks {
 /// The kernel must outlive the result.
 template <class Kernel>
 ErasedTasks erased_tasks(const Kernel& kernel) {
-  return {&kernel, [](const void* self, int64_t task) { (*static_cast<const Kernel*>(self))(task); }};
+  return {&kernel,
+          [](const void* self, int64_t task) { (*static_cast<const Kernel*>(self))(task); }};
 }
 
 struct ErasedScan {

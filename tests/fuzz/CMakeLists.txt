@@ -1,0 +1,26 @@
+# A project of its own, because it needs Clang and no kernel. STREW_BUILD is a configured build of
+# strew, which has the generated headers.
+cmake_minimum_required(VERSION 3.21)
+project(strew_fuzz LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 20)
+find_package(tomlplusplus 3 REQUIRED)
+set(root ${PROJECT_SOURCE_DIR}/../..)
+
+set(sources apps/strew/spatter/pattern.cpp apps/strew/spatter/trace.cpp
+  framework/batch/deck/deck_text.cpp framework/batch/deck/operand_parser.cpp
+  framework/batch/deck/overrides.cpp framework/batch/deck/slice.cpp
+  framework/batch/deck/toml_parsing.cpp framework/batch/deck/toml_reading.cpp
+  framework/batch/resume/journal.cpp
+  framework/core/element.cpp framework/core/layout.cpp framework/core/tensor.cpp
+  framework/core/text.cpp framework/core/window.cpp
+  framework/io/utf8.cpp
+  framework/policy/tuning.cpp framework/policy/tuning_file.cpp)
+list(TRANSFORM sources PREPEND ${root}/)
+add_executable(strew_fuzz parsers.cpp ${sources})
+set_target_properties(strew_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+target_include_directories(strew_fuzz PRIVATE ${root} ${root}/include ${STREW_BUILD}/include)
+target_link_libraries(strew_fuzz PRIVATE tomlplusplus::tomlplusplus)
+# The linker drops the functions that no parser calls, so what those need can be left out.
+set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -ffunction-sections -fdata-sections)
+target_compile_options(strew_fuzz PRIVATE ${flags} -gline-tables-only)
+target_link_options(strew_fuzz PRIVATE ${flags} LINKER:--gc-sections)
