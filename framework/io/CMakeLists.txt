@@ -1,6 +1,7 @@
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(strew_io STATIC attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp
+add_library(strew_io STATIC array_cache.cpp
+  attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp
   hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp netcdf.cpp open_file.cpp packing.cpp raw_result.cpp
   replace.cpp stored_array.cpp transfer.cpp utf8.cpp virtual_dataset.cpp virtual_sources.cpp
   writer.cpp)

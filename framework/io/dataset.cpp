@@ -2,25 +2,26 @@
 
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/memory.hpp"
+#include "framework/io/array_cache.hpp"
 #include "framework/io/conventions.hpp"
 
 namespace strew::detail {
 
 struct Dataset::Open {
-  explicit Open(DatasetSource source)
-      : array(std::move(source)), meaning(meaning_of(array)), packing(array, meaning.dtype) {}
+  explicit Open(const DatasetSource& source)
+      : array(ArrayCache::open(source)), meaning(meaning_of(*array)), packing(*array, meaning.dtype) {}
 
-  StoredArray array;
+  std::shared_ptr<const StoredArray> array;
   Meaning meaning;
   Packing packing;
 };
 
-Dataset::Dataset(DatasetSource source) : open_(std::make_shared<Open>(std::move(source))) {}
+Dataset::Dataset(const DatasetSource& source) : open_(std::make_shared<Open>(source)) {}
 
 DType Dataset::dtype() const { return open_->meaning.dtype; }
 const Shape& Dataset::shape() const { return open_->meaning.shape; }
-const std::vector<std::filesystem::path>& Dataset::files() const { return open_->array.files(); }
-std::string Dataset::storage() const { return open_->array.storage(); }
+const std::vector<std::filesystem::path>& Dataset::files() const { return open_->array->files(); }
+std::string Dataset::storage() const { return open_->array->storage(); }
 const Packing& Dataset::packing() const { return open_->packing; }
 const std::string& Dataset::warning() const { return open_->meaning.warning; }
 
@@ -30,7 +31,7 @@ ConstTensor Dataset::read(const Window& window) const {
 
 ConstTensor Dataset::read(const Box& box, bool keeps_strides) const {
   if (element_count(box.count) == 0) return allocate("strew::dataset", dtype(), box.count);
-  const StoredArray& array = open_->array;
+  const StoredArray& array = *open_->array;
   const int rank = array.extents().rank();
   keeps_strides = keeps_strides && rank == shape().rank();
   Box stored = box;  // HDF5 reads the arrays of an array type whole
@@ -59,7 +60,7 @@ ConstTensor Dataset::read(const Box& box, bool keeps_strides) const {
 
 std::vector<std::filesystem::path> backing_files(const DatasetSource& source) {
   try {
-    return StoredArray(source).files();
+    return ArrayCache::open(source)->files();
   } catch (const DataError&) {
     return {source.file};
   }

@@ -53,7 +53,7 @@ class Dataset {
   /// How many elements to read at a time from a dataset that may not fit in memory.
   static constexpr int64_t block_elements = int64_t{1} << 22;
 
-  explicit Dataset(DatasetSource source);
+  explicit Dataset(const DatasetSource& source);
 
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const;

@@ -138,10 +138,10 @@ void StoredArray::read(const Transfer& transfer, hid_t in_memory) const {
   if (virtual_) return virtual_->read(transfer, in_memory);
   Shape cell = chunk();
   if (cell.rank() == 0) {
-    cell = small_cell(extents_, transfer.element_bytes);
+    cell = cell_of(extents_, transfer.element_bytes);
   } else if (H5Pget_nfilters(*properties_) == 0 &&
              element_count(cell) > chunk_cache_bytes / transfer.element_bytes) {
-    cell = small_cell(cell, transfer.element_bytes);
+    cell = cell_of(cell, transfer.element_bytes);
   }
   transfer_in_tiles(transfer, cell, [&](const Box& tile, std::byte* to) {
     read_with_hdf5(*space_with(extents_, tile), *space_of(tile.count), in_memory, to);

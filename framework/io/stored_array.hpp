@@ -16,6 +16,7 @@ class StoredArray {
 
   [[nodiscard]] const DatasetSource& source() const { return source_; }
   [[nodiscard]] hid_t dataset() const { return *dataset_; }
+  [[nodiscard]] bool is_virtual() const { return virtual_ != nullptr; }
   [[nodiscard]] const ElementType& type() const { return type_; }
 
   /// Those of the dataspace. An array type has further ones.

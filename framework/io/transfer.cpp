@@ -8,7 +8,6 @@
 namespace strew::detail {
 namespace {
 
-constexpr int64_t small_cell_bytes = int64_t{64} << 10;
 constexpr int64_t tile_bytes = int64_t{1} << 20;  ///< so that a tile stays in the cache
 constexpr int64_t most_cells_per_tile = 256;
 
@@ -188,9 +187,9 @@ void Transfer::fill(const std::byte* element) const {
   broadcast(base, element);
 }
 
-Shape small_cell(const Shape& extents, int64_t element_bytes) {
+Shape cell_of(const Shape& extents, int64_t element_bytes, int64_t bytes) {
   Shape cell = extents;
-  int64_t room = max(small_cell_bytes / element_bytes, 1);
+  int64_t room = max(bytes / element_bytes, 1);
   for (int dim = cell.rank() - 1; dim >= 0; --dim) {
     cell[dim] = std::clamp<int64_t>(extents[dim], 1, room);
     room /= cell[dim];

@@ -47,8 +47,9 @@ struct Transfer {
   std::byte* base;
 };
 
-/// A block of about 64 KiB with which to tile an array that can be read anywhere at little cost.
-Shape small_cell(const Shape& extents, int64_t element_bytes);
+/// A block of about `bytes` with which to tile an array. The default suits one that can be read
+/// anywhere at little cost.
+Shape cell_of(const Shape& extents, int64_t element_bytes, int64_t bytes = int64_t{64} << 10);
 
 /// Carries out a transfer. `read` stores a box without gaps in packed memory. Each box is a part of
 /// a few neighbouring cells, and no cell is in two of them.

@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::size_t most_open_sources = 8;
 
+/// Each tile costs a pass over the mappings' selections, and may unpack a source's chunk again.
+constexpr int64_t reshaped_cell_bytes = int64_t{64} << 20;
+
 Handle selection_in(const Shape& extents, const MappedPart& part) {
   if (part.hyperslab) return space_with(extents, *part.hyperslab);
   Handle space = space_of(extents);
@@ -73,7 +76,7 @@ void VirtualDataset::read(const Transfer& transfer, hid_t in_memory) const {
     for (const VirtualMapping& mapping : mappings) read_keeping_shape(mapping, transfer, in_memory);
     return;
   }
-  const Shape cell = small_cell(layout_.extents, transfer.element_bytes);
+  const Shape cell = cell_of(layout_.extents, transfer.element_bytes, reshaped_cell_bytes);
   transfer_in_tiles(transfer, cell, [&](const Box& tile, std::byte* to) {
     const Transfer dense = Transfer::of_tile(tile, transfer.element_bytes, to);
     dense.fill(unmapped.data());

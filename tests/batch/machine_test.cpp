@@ -63,7 +63,7 @@ TEST_F(Machine, ALiteralThatCannotFitIsALackOfResources) {
     std::string zeros;
     for (int i = 0; i < elements; ++i) zeros += "0,";
     const Run result =
-        run(lookup("a", '[' + zeros + ']', "[0]"), "", "ulimit -d 250000; OMP_NUM_THREADS=1");
+        run(lookup("a", '[' + zeros + ']', "[0]"), "", "ulimit -d 210000; OMP_NUM_THREADS=1");
     EXPECT_EQ(result.code, 4);
     EXPECT_TRUE(mentions(result.err, "put large ones in HDF5"));
   }

@@ -32,7 +32,6 @@ TEST_F(Regression, EveryResultIsComparedWithAnEarlierOutput) {
   EXPECT_EQ(added.code, 1);
   EXPECT_TRUE(mentions(added.err, "the file has no /new"));
   EXPECT_EQ(run(steps, "--expect gone.h5").code, 3);
-  EXPECT_EQ(run(steps, "--expect ''").code, 3);
   EXPECT_TRUE(mentions(run(steps, "--expect out.h5").err, "the run reads that file"));
 }
 

@@ -213,7 +213,7 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry,
   } catch (const std::bad_alloc&) {
     throw ResourceError(text(path.string(),
                              ": out of memory while reading the deck; a literal takes ",
-                             "about 200 bytes for each element, so put large ones in HDF5"));
+                             "about 130 bytes for each element, so put large ones in HDF5"));
   }
 }
 

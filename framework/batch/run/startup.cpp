@@ -11,6 +11,7 @@
 #include "framework/core/arithmetic_mode.hpp"
 #include "framework/core/errors.hpp"
 #include "framework/core/processor.hpp"
+#include "framework/io/array_cache.hpp"
 #include "framework/system/affinity.hpp"
 #include "framework/system/thread_count.hpp"
 
@@ -109,6 +110,7 @@ int guarded_main(std::string_view program, const std::function<ExitCode()>& work
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    const ArrayCache inputs;
     return static_cast<int>(work());
   } catch (const std::exception& error) {
     return static_cast<int>(print_error(program, error, std::cerr));
