@@ -7,7 +7,7 @@ host_kokkos >/dev/null
 cmake -S tests/fuzz -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-14 -DSTREW_BUILD="$PWD/build/openmp"
 cmake --build build/fuzz --parallel "$(nproc)"
 
-fuzzer=(build/fuzz/strew_fuzz -verbosity=0 -print_final_stats=1 -timeout=120 -max_len=4096
+fuzzer=(build/fuzz/strew_fuzz -verbosity=0 -print_funcs=0 -print_final_stats=1 -timeout=120 -max_len=4096
   -artifact_prefix=build/fuzz/)
 # The sanitizer of Clang 14 cannot start where addresses are as random as recent kernels make them.
 if setarch -R true 2>/dev/null; then fuzzer=(setarch -R "${fuzzer[@]}"); fi

@@ -39,6 +39,14 @@ bool is_about_format_version(const std::string& cause) {
 
 }  // namespace
 
+Handle::~Handle() {
+  if (id_ < 0) return;
+  // Closing would clear the errors of a call that has just failed, before they are reported.
+  const hid_t errors = H5Eget_num(H5E_DEFAULT) > 0 ? H5Eget_current_stack() : H5I_INVALID_HID;
+  H5Idec_ref(id_);
+  if (errors >= 0) H5Eset_current_stack(errors);
+}
+
 void start_hdf5() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -59,6 +67,7 @@ std::string hdf5_cause() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
+  const bool is_about_lock = cause.find("lock file") != std::string::npos;
   // A failed system call is described at length, with the system's own message in quotes.
   const std::string marker = "error message = '";
   if (const auto at = cause.find(marker); at != std::string::npos) {
@@ -66,7 +75,10 @@ std::string hdf5_cause() {
     cause.resize(std::min(cause.find('\''), cause.size()));
   }
   std::replace(cause.begin(), cause.end(), '\n', ' ');
-  if (is_about_format_version(cause)) {
+  if (is_about_lock) {
+    cause = text("cannot lock it: ", cause,
+                 "; on a file system without locks, set HDF5_USE_FILE_LOCKING to FALSE");
+  } else if (is_about_format_version(cause)) {
     cause += text("; a newer HDF5 than strew's ", H5_VERS_MAJOR, '.', H5_VERS_MINOR, '.',
                   H5_VERS_RELEASE,
                   " may have written it: build strew with that one, or write the "

@@ -19,9 +19,7 @@ class Handle {
   explicit Handle(hid_t id) : id_(id) {}
   Handle(Handle&& other) noexcept : id_(other.release()) {}
   Handle& operator=(Handle&&) = delete;
-  ~Handle() {
-    if (id_ >= 0) H5Idec_ref(id_);
-  }
+  ~Handle();
 
   hid_t operator*() const { return id_; }
   explicit operator bool() const { return id_ >= 0; }

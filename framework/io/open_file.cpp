@@ -78,8 +78,6 @@ Handle open_file(const DatasetSource& source) {
     cause = format;
   } else if (lock == Lock::taken) {
     cause = "another program has it open for writing; close it there";
-  } else if (lock == Lock::unsupported && std::getenv("HDF5_USE_FILE_LOCKING") != nullptr) {
-    cause += "; its file system has no locks, so unset HDF5_USE_FILE_LOCKING or set it to FALSE";
   }
   throw DatasetError(source, "cannot open it as an HDF5 file: " + cause);
 }

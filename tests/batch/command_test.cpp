@@ -160,6 +160,17 @@ TEST_F(Command, NamesOfOperatorsAndValuesHaveAnyLetterCase) {
   EXPECT_TRUE(holds(output("A"), {4}));
 }
 
+TEST_F(Command, ItSaysWhyAnOutputCannotBeCreated) {
+  std::filesystem::create_symlink("circle", folder_ / "circle");
+  for (const auto& [path, cause] : std::map<std::string, std::string>{
+           {"nowhere/a.h5", "nowhere: No such file"},
+           {"deck.toml/a.h5", "Not a directory"},
+           {"circle/a.h5", "levels of symbolic links"},
+           {std::string(300, 'a'), "name too long"}}) {
+    EXPECT_TRUE(mentions(run(lookup("a", "[1]", "[0]"), "--output " + path).err, cause));
+  }
+}
+
 TEST_F(Command, AnEmptyValueOfAFlagIsRefused) {
   for (const char* flag : {"--output", "--report", "--junit", "--expect", "--tuning", "--shard",
                            "--time-limit", "--emulate", "--set"}) {

@@ -14,7 +14,7 @@ set(sources apps/strew/spatter/pattern.cpp apps/strew/spatter/trace.cpp
   framework/core/element.cpp framework/core/layout.cpp framework/core/tensor.cpp
   framework/core/text.cpp framework/core/window.cpp
   framework/io/utf8.cpp
-  framework/policy/tuning.cpp framework/policy/tuning_file.cpp)
+  framework/policy/tuning.cpp framework/policy/tuning_file.cpp framework/system/memory_limit.cpp)
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(strew_fuzz parsers.cpp ${sources})
 set_target_properties(strew_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
