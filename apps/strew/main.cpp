@@ -13,6 +13,7 @@
 #include "framework/batch/run/startup.hpp"
 #include "framework/batch/step/expectations.hpp"
 #include "framework/batch/tune/tuner.hpp"
+#include "framework/io/array_cache.hpp"
 #include "framework/policy/profiles.hpp"
 
 namespace {
@@ -48,6 +49,7 @@ ExitCode run(const Request& request) {
   RunOptions options{.paths = {}, .resumes = request.resumes};
   catch_stop_signals();
   const std::shared_ptr<Ranks> ranks = join_world(request.shard.has_value());
+  const ArrayCache inputs;  // it must end before MPI does, which shuts a parallel HDF5 down
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
   std::ostream& errors = ranks->is_first() ? std::cerr : silence;
@@ -74,6 +76,7 @@ ExitCode answer(const Request& request) {
   const std::string& command = request.command;
   emulated_device = gpu_named(request.device.empty() ? request.emulate : request.device);
   if (command == "run") return run(request);
+  const ArrayCache inputs;
   if (command == "diff") return diff_places(request, std::cout, std::cerr);
   if (command == "inspect") return inspect_place(DatasetSource::parse(request.place), std::cout);
   if (command == "check") {

@@ -2,7 +2,8 @@ find_package(nlohmann_json 3 REQUIRED)
 
 add_library(strew_io STATIC array_cache.cpp
   attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp
-  hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp netcdf.cpp open_file.cpp packing.cpp raw_result.cpp
+  hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp mapping_order.cpp netcdf.cpp
+  open_file.cpp packing.cpp raw_result.cpp
   replace.cpp stored_array.cpp transfer.cpp utf8.cpp virtual_dataset.cpp virtual_sources.cpp
   writer.cpp)
 target_link_libraries(strew_io PUBLIC strew_core PRIVATE strew_source strew_host_only HDF5::HDF5

@@ -100,8 +100,13 @@ DType meant_type(const StoredArray& array) {
 
 Meaning meaning_of(const StoredArray& array) {
   if (is_bare_dimension(array.dataset())) {
+    // netCDF renames a variable that has the name of a dimension, unless it is its coordinate.
+    std::string renamed = array.source().dataset;
+    renamed.insert(renamed.rfind('/') + 1, "_nc4_non_coord_");
     refuse_as_not_numeric(
-        array, text("it is a netCDF dimension that has no variable, so it has no values"));
+        array, H5Lexists(array.dataset(), renamed.c_str(), H5P_DEFAULT) > 0
+                   ? "it is a netCDF dimension; the variable of that name is stored as " + renamed
+                   : "it is a netCDF dimension that has no variable, so it has no values");
   }
   if (has_attribute(array.dataset(), "MATLAB_object_decode")) {
     refuse_as_not_numeric(array, text("it is a MATLAB object of the class ",

@@ -9,7 +9,9 @@ namespace strew::detail {
 
 struct Dataset::Open {
   explicit Open(const DatasetSource& source)
-      : array(ArrayCache::open(source)), meaning(meaning_of(*array)), packing(*array, meaning.dtype) {}
+      : array(ArrayCache::open(source)),
+        meaning(meaning_of(*array)),
+        packing(*array, meaning.dtype) {}
 
   std::shared_ptr<const StoredArray> array;
   Meaning meaning;

@@ -58,6 +58,15 @@ Box bounds_of(const DatasetSource& source, hid_t selection) {
   return box;
 }
 
+Handle part_within(const Box& box, hid_t selection) {
+  Handle part(H5Scopy(selection));
+  if (box.start.rank() > 0) {
+    H5Sselect_hyperslab(*part, H5S_SELECT_AND, extents_of(box.start).data(), nullptr,
+                        extents_of(box.count).data(), nullptr);
+  }
+  return part;
+}
+
 Handle relative_to(const Box& box, hid_t selection) {
   Handle moved(H5Scopy(selection));
   H5Sselect_adjust(*moved, std::vector<hssize_t>(box.start.begin(), box.start.end()).data());

@@ -21,6 +21,9 @@ Handle space_with(const Shape& extents, const Box& box);
 /// The smallest box around a selection that is not empty.
 Box bounds_of(const DatasetSource& source, hid_t selection);
 
+/// The elements of a selection that lie in a box without gaps.
+Handle part_within(const Box& box, hid_t selection);
+
 /// The same elements, selected in a dataspace of the box's shape.
 Handle relative_to(const Box& box, hid_t selection);
 

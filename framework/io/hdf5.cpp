@@ -87,12 +87,14 @@ std::string hdf5_cause() {
   return cause;
 }
 
-Handle open_object(const DatasetSource& source, std::vector<std::filesystem::path>* passed) {
+Handle open_object(const DatasetSource& source, std::vector<std::filesystem::path>* passed,
+                   bool keeps_chunks) {
   const Handle file = open_file(source);
   const char* const path = source.dataset.c_str();
-  Handle object = source.group == 0 ? open_below(*file, path, passed)
-                                    : open_below(*referred_to(*file, source.group),
-                                                 path + source.dataset.rfind('/') + 1, passed);
+  Handle object = source.group == 0
+                      ? open_below(*file, path, passed, keeps_chunks)
+                      : open_below(*referred_to(*file, source.group),
+                                   path + source.dataset.rfind('/') + 1, passed, keeps_chunks);
   if (!object) throw why_not_found(*file, source);
   return object;
 }

@@ -55,13 +55,13 @@ Handle file_access(bool takes_locks);
 Handle open_file(const DatasetSource& source);
 
 /// Opens a dataset or group, or gives an invalid handle. `passed` collects the files whose external
-/// links were followed.
+/// links were followed. With `keeps_chunks`, a dataset has a large cache of unpacked chunks.
 Handle open_below(hid_t group, const char* path,
-                  std::vector<std::filesystem::path>* passed = nullptr);
+                  std::vector<std::filesystem::path>* passed = nullptr, bool keeps_chunks = false);
 
 /// The same, but throws DatasetError.
 Handle open_object(const DatasetSource& source,
-                   std::vector<std::filesystem::path>* passed = nullptr);
+                   std::vector<std::filesystem::path>* passed = nullptr, bool keeps_chunks = false);
 std::filesystem::path file_of(hid_t object);
 
 /// The address of an object, by which it can be opened again from any other `in_same_file`.

@@ -1,10 +1,12 @@
 #include "framework/io/netcdf.hpp"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
 #include "framework/io/attributes.hpp"
 #include "framework/io/dataspace.hpp"
+#include "framework/io/listing.hpp"
 
 namespace strew::detail {
 namespace {
@@ -20,59 +22,88 @@ std::vector<Entry> entries_of(hid_t object, const char* name, hid_t type) {
   return entries;
 }
 
-/// For each dimension, the dataset that stands for it; 0 if there is none.
-std::vector<hobj_ref_t> dimensions_of(hid_t dataset) {
-  std::vector<hobj_ref_t> dimensions;
-  const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ));
-  for (const hvl_t& list : entries_of<hvl_t>(dataset, "DIMENSION_LIST", *type)) {
-    dimensions.push_back(list.len > 0 ? *static_cast<const hobj_ref_t*>(list.p) : 0);
-    H5free_memory(list.p);
-  }
-  if (dimensions.empty() && text_attribute(dataset, "CLASS") == "DIMENSION_SCALE")
-    dimensions.push_back(reference_to(dataset));
-  return dimensions;
-}
-
-bool is_record_dimension(hid_t dimension) {
+bool can_grow(hid_t dataset) {
   Extents most(H5S_MAX_RANK);
-  H5Sget_simple_extent_dims(*Handle(H5Dget_space(dimension)), nullptr, most.data());
+  H5Sget_simple_extent_dims(*Handle(H5Dget_space(dataset)), nullptr, most.data());
+  return std::count(most.begin(), most.end(), H5S_UNLIMITED) > 0;
+}
+
+bool is_scale(hid_t dataset) { return text_attribute(dataset, "CLASS") == "DIMENSION_SCALE"; }
+
+bool is_record_dimension(hid_t scale) {
+  Extents most(H5S_MAX_RANK);
+  H5Sget_simple_extent_dims(*Handle(H5Dget_space(scale)), nullptr, most.data());
   return most.front() == H5S_UNLIMITED &&
-         (is_bare_dimension(dimension) || has_attribute(dimension, "_Netcdf4Dimid") ||
-          has_attribute(*Handle(H5Gopen2(dimension, "/", H5P_DEFAULT)), "_NCProperties"));
+         (is_bare_dimension(scale) || has_attribute(scale, "_Netcdf4Dimid") ||
+          has_attribute(*Handle(H5Gopen2(scale, "/", H5P_DEFAULT)), "_NCProperties"));
 }
 
-/// 0 if the dimension is not an unlimited one of netCDF.
-hsize_t record_count(hid_t dimension) {
-  if (H5Iget_type(dimension) != H5I_DATASET || !is_record_dimension(dimension)) return 0;
-  const auto extent = [](hid_t dataset, std::size_t dim) -> hsize_t {
-    if (H5Iget_type(dataset) != H5I_DATASET) return 0;
-    const Extents extents = extents_of_space(*Handle(H5Dget_space(dataset)));
-    return dim < extents.size() ? extents[dim] : 0;
-  };
-  struct Use {
-    hobj_ref_t variable;
-    unsigned dim;
-  };
-  const Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Use)));
-  H5Tinsert(*type, "dataset", offsetof(Use, variable), H5T_STD_REF_OBJ);
-  H5Tinsert(*type, "dimension", offsetof(Use, dim), H5T_NATIVE_UINT);
-  hsize_t count = is_bare_dimension(dimension) ? 0 : extent(dimension, 0);
-  for (const Use& use : entries_of<Use>(dimension, "REFERENCE_LIST", *type))
-    count = std::max(count, extent(*referred_to(dimension, use.variable), use.dim));
-  return count;
-}
+/// The unlimited dimensions of a file. netCDF does not store their lengths: each is as long as its
+/// longest variable.
+class RecordDimensions {
+ public:
+  explicit RecordDimensions(const std::filesystem::path& file) {
+    const Listing listing = datasets_below({file, "/"});
+    const Handle open = open_file({file, "/"});
+    const auto for_each_growing = [&](const auto& visit) {
+      for (const auto& [path, source] : listing) {
+        const Handle dataset = open_below(*open, path.c_str());
+        if (dataset && file_of(*dataset) == file_of(*open) && can_grow(*dataset)) visit(*dataset);
+      }
+    };
+    for_each_growing([&](hid_t dataset) {
+      if (!is_scale(dataset) || !is_record_dimension(dataset)) return;
+      lengths_[reference_to(dataset)] = 0;
+      for (const int id : entries_of<int>(dataset, "_Netcdf4Dimid", H5T_NATIVE_INT))
+        by_id_[id] = reference_to(dataset);
+    });
+    for_each_growing([&](hid_t dataset) {
+      if (is_bare_dimension(dataset)) return;
+      const Extents extents = extents_of_space(*Handle(H5Dget_space(dataset)));
+      for (const auto& [dim, scale] : along(dataset, extents.size()))
+        lengths_[scale] = std::max(lengths_[scale], extents[dim]);
+    });
+  }
 
-/// Counting opens every variable, which would be quadratic if each of them did it.
-hsize_t remembered_record_count(hid_t dataset, hobj_ref_t dimension) {
-  namespace fs = std::filesystem;
-  static thread_local std::map<std::tuple<fs::path, fs::file_time_type, hobj_ref_t>, hsize_t>
-      counts;
+  [[nodiscard]] Extents lengthened(hid_t variable, Extents extents) const {
+    for (const auto& [dim, scale] : along(variable, extents.size()))
+      extents[dim] = std::max(extents[dim], lengths_.at(scale));
+    return extents;
+  }
+
+ private:
+  /// The variable's unlimited dimensions, and the dataset that stands for each.
+  [[nodiscard]] std::map<std::size_t, hobj_ref_t> along(hid_t variable, std::size_t rank) const {
+    std::vector<hobj_ref_t> scales;
+    const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ));
+    for (const hvl_t& list : entries_of<hvl_t>(variable, "DIMENSION_LIST", *type)) {
+      scales.push_back(list.len > 0 ? *static_cast<const hobj_ref_t*>(list.p) : 0);
+      H5free_memory(list.p);
+    }
+    // A coordinate variable is its own first dimension, and names any others by number.
+    if (scales.empty() && is_scale(variable)) {
+      for (const int id : entries_of<int>(variable, "_Netcdf4Coordinates", H5T_NATIVE_INT))
+        scales.push_back(by_id_.contains(id) ? by_id_.at(id) : 0);
+      if (scales.empty()) scales.resize(1);
+      scales.front() = reference_to(variable);
+    }
+    std::map<std::size_t, hobj_ref_t> unlimited;
+    for (std::size_t dim = 0; dim < std::min(rank, scales.size()); ++dim) {
+      if (lengths_.contains(scales[dim])) unlimited[dim] = scales[dim];
+    }
+    return unlimited;
+  }
+
+  std::map<hobj_ref_t, hsize_t> lengths_;
+  std::map<int, hobj_ref_t> by_id_;
+};
+
+/// Finding them opens every variable, which would be quadratic if each of those did it.
+const RecordDimensions& record_dimensions_of(const std::filesystem::path& file) {
+  using Version = std::pair<std::filesystem::path, std::filesystem::file_time_type>;
+  static thread_local std::map<Version, RecordDimensions> known;
   std::error_code ignored;
-  const fs::path file = file_of(dataset);
-  const auto [entry, is_new] =
-      counts.try_emplace({file, last_write_time(file, ignored), dimension});
-  if (is_new) entry->second = record_count(*referred_to(dataset, dimension));
-  return entry->second;
+  return known.try_emplace({file, last_write_time(file, ignored)}, file).first->second;
 }
 
 Scalar default_fill_value(DType dtype) {
@@ -99,14 +130,12 @@ bool is_bare_dimension(hid_t dataset) {
 }
 
 Shape netcdf_extents(const StoredArray& array) {
-  Extents extents = extents_of(array.extents());
-  const std::vector<hobj_ref_t> dimensions = dimensions_of(array.dataset());
-  for (std::size_t dim = 0; dim < std::min(dimensions.size(), extents.size()); ++dim) {
-    if (dimensions[dim] == 0) continue;
-    extents[dim] =
-        std::max(extents[dim], remembered_record_count(array.dataset(), dimensions[dim]));
-  }
-  return shape_of(array.source(), extents);
+  const hid_t dataset = array.dataset();
+  const bool has_dimensions = has_attribute(dataset, "DIMENSION_LIST") || is_scale(dataset);
+  if (!has_dimensions || array.is_virtual() || !can_grow(dataset)) return array.extents();
+  return shape_of(
+      array.source(),
+      record_dimensions_of(file_of(dataset)).lengthened(dataset, extents_of(array.extents())));
 }
 
 std::vector<std::byte> netcdf_fill_value(const StoredArray& array) {

@@ -82,14 +82,18 @@ Handle open_file(const DatasetSource& source) {
   throw DatasetError(source, "cannot open it as an HDF5 file: " + cause);
 }
 
-Handle open_below(hid_t group, const char* path, std::vector<std::filesystem::path>* passed) {
+Handle open_below(hid_t group, const char* path, std::vector<std::filesystem::path>* passed,
+                  bool keeps_chunks) {
   const auto note = [](const char* parent, const char* /*group*/, const char* /*file*/,
                        const char* /*object*/, unsigned* /*flags*/, hid_t /*access*/,
                        void* out) -> herr_t {
     static_cast<decltype(passed)>(out)->emplace_back(parent);
     return 0;
   };
-  const Handle access(H5Pcreate(H5P_LINK_ACCESS));
+  const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+  constexpr std::size_t slots = 1021;  // HDF5 asks for a prime
+  constexpr std::size_t bytes = std::size_t{64} << 20;
+  if (keeps_chunks) H5Pset_chunk_cache(*access, slots, bytes, H5D_CHUNK_CACHE_W0_DEFAULT);
   if (passed != nullptr) H5Pset_elink_cb(*access, note, passed);
   if (Handle object(H5Oopen(group, path, *access)); object) return object;
   // An external link may lead to a file system without locks.

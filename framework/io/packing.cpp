@@ -64,10 +64,12 @@ Packing::Packing(const StoredArray& array, DType dtype) : dtype_(dtype) {
     for (const Scalar& marker : markers->values) {
       // Under _Unsigned, a marker is written in the stored type or in the one that is meant.
       std::byte element[max_word_bytes];
-      if (!std::isnan(marker.real()) && (store_element(dtype, element, marker) ||
-                                         store_element(array.type().dtype, element, marker))) {
+      const auto fits = [&](DType type) {
+        return store_element(type, element, marker) &&
+               std::isinf(load_element(type, element).real()) == std::isinf(marker.real());
+      };
+      if (!std::isnan(marker.real()) && (fits(dtype) || fits(array.type().dtype)))
         missing_.insert(missing_.end(), element, element + size_of(dtype));
-      }
     }
   }
 }

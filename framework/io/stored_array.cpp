@@ -12,8 +12,11 @@
 namespace strew::detail {
 namespace {
 
-/// HDF5 reads an unfiltered chunk whole if it fits its cache, which has this size.
-constexpr int64_t chunk_cache_bytes = int64_t{1} << 20;
+/// An unfiltered chunk that is larger is read in parts.
+constexpr int64_t large_chunk_bytes = int64_t{1} << 20;
+
+/// How much of an array is held in memory to pick an irregular selection from it.
+constexpr int64_t slab_bytes = int64_t{64} << 20;
 
 struct Filter {
   H5Z_filter_t id;
@@ -91,7 +94,8 @@ bool fit_float64(hid_t dataset, hid_t packed_space, hid_t selection) {
 
 StoredArray::StoredArray(DatasetSource source, int nesting)
     : source_(std::move(source)),
-      dataset_(open_object(source_, &files_)),
+      // Many mappings may each take a little of one chunk.
+      dataset_(open_object(source_, &files_, nesting > 0)),
       properties_(H5Dget_create_plist(*dataset_)),
       type_(numeric_type_of(source_, *dataset_)) {
   files_.insert(files_.end(), {source_.file, file_of(*dataset_)});
@@ -140,36 +144,45 @@ void StoredArray::read(const Transfer& transfer, hid_t in_memory) const {
   if (cell.rank() == 0) {
     cell = cell_of(extents_, transfer.element_bytes);
   } else if (H5Pget_nfilters(*properties_) == 0 &&
-             element_count(cell) > chunk_cache_bytes / transfer.element_bytes) {
+             element_count(cell) > large_chunk_bytes / transfer.element_bytes) {
     cell = cell_of(cell, transfer.element_bytes);
   }
-  transfer_in_tiles(transfer, cell, [&](const Box& tile, std::byte* to) {
-    read_with_hdf5(*space_with(extents_, tile), *space_of(tile.count), in_memory, to);
-  });
+  transfer_in_tiles(transfer, cell,
+                    [&](const Box& tile, std::byte* to) { read_tile(tile, in_memory, to); });
 }
 
 void StoredArray::read(hid_t selection, hid_t in_memory, std::byte* to) const {
-  const int64_t count = H5Sget_select_npoints(selection);
-  if (!virtual_) return read_with_hdf5(selection, *space_of({count}), in_memory, to);
-  // HDF5 would read fill values wherever it fails to open a source.
   const Box bounds = bounds_of(source_, selection);
   const auto bytes = static_cast<int64_t>(H5Tget_size(in_memory));
-  std::vector<std::byte> around(static_cast<std::size_t>(element_count(bounds.count) * bytes));
-  read(Transfer::of_tile(bounds, bytes, around.data()), in_memory);
-  if (H5Dgather(*relative_to(bounds, selection), around.data(), in_memory,
-                static_cast<std::size_t>(count * bytes), to, nullptr, nullptr) < 0) {
-    throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));
-  }
+  for_each_block(bounds.count, max(slab_bytes / bytes, 1), [&](const Window& block) {
+    Box slab = bounds;
+    const Shape corner = coordinates(bounds.count, block.offset);
+    for (int dim = 0; dim < extents_.rank(); ++dim) {
+      slab.start[dim] += corner[dim];
+      slab.count[dim] = block.shape[dim];
+    }
+    const Handle part = part_within(slab, selection);
+    const int64_t count = H5Sget_select_npoints(*part);
+    if (count == 0) return;
+    const Box box = bounds_of(source_, *part);
+    std::vector<std::byte> around(static_cast<std::size_t>(element_count(box.count) * bytes));
+    read(Transfer::of_tile(box, bytes, around.data()), in_memory);
+    if (H5Dgather(*relative_to(box, *part), around.data(), in_memory,
+                  static_cast<std::size_t>(count * bytes), to, nullptr, nullptr) < 0) {
+      throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));
+    }
+    to += count * bytes;
+  });
 }
 
-void StoredArray::read_with_hdf5(hid_t selection, hid_t packed_space, hid_t in_memory,
-                                 std::byte* to) const {
+void StoredArray::read_tile(const Box& tile, hid_t in_memory, std::byte* to) const {
+  const Handle selection = space_with(extents_, tile);
+  const Handle packed_space = space_of(tile.count);
   // HDF5 may leave the parts that were never written untouched.
-  std::memset(to, 0,
-              static_cast<std::size_t>(H5Sget_select_npoints(selection)) * H5Tget_size(in_memory));
-  if (H5Dread(*dataset_, in_memory, packed_space, selection, H5P_DEFAULT, to) < 0)
+  std::memset(to, 0, static_cast<std::size_t>(element_count(tile.count)) * H5Tget_size(in_memory));
+  if (H5Dread(*dataset_, in_memory, *packed_space, *selection, H5P_DEFAULT, to) < 0)
     throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));
-  if (type_.may_round && !fit_float64(*dataset_, packed_space, selection))
+  if (type_.may_round && !fit_float64(*dataset_, *packed_space, *selection))
     throw DatasetError(source_, "its floats have more digits or range than float64 can hold");
 }
 

@@ -34,7 +34,7 @@ class StoredArray {
   void read(hid_t selection, hid_t in_memory, std::byte* to) const;
 
  private:
-  void read_with_hdf5(hid_t selection, hid_t packed_space, hid_t in_memory, std::byte* to) const;
+  void read_tile(const Box& tile, hid_t in_memory, std::byte* to) const;
   [[nodiscard]] Shape chunk() const;
 
   DatasetSource source_;

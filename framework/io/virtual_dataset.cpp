@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "framework/core/text.hpp"
+#include "framework/io/mapping_order.hpp"
 
 namespace strew::detail {
 namespace {
-
-constexpr std::size_t most_open_sources = 8;
 
 /// Each tile costs a pass over the mappings' selections, and may unpack a source's chunk again.
 constexpr int64_t reshaped_cell_bytes = int64_t{64} << 20;
@@ -59,12 +58,14 @@ VirtualDataset::VirtualDataset(const DatasetSource& name, hid_t dataset, hid_t p
     : name_(name),
       properties_(properties),
       nesting_(nesting),
-      layout_(virtual_layout(name, dataset, properties, nesting)) {}
+      layout_(virtual_layout(name, dataset, properties, nesting)) {
+  group_by_source(layout_.mappings);
+}
 
 const StoredArray& VirtualDataset::open(const DatasetSource& source) const {
-  if (open_sources_.size() == most_open_sources && !open_sources_.contains(source))
-    open_sources_.clear();
-  return open_sources_.try_emplace(source, source, nesting_ + 1).first->second;
+  if (!open_source_ || open_source_->source() != source)
+    return open_source_.emplace(source, nesting_ + 1);
+  return *open_source_;
 }
 
 void VirtualDataset::read(const Transfer& transfer, hid_t in_memory) const {

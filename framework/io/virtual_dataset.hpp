@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "framework/io/stored_array.hpp"
 #include "framework/io/virtual_sources.hpp"
 
@@ -28,7 +26,7 @@ class VirtualDataset {
   hid_t properties_;
   int nesting_;
   VirtualLayout layout_;
-  mutable std::map<DatasetSource, StoredArray> open_sources_;  ///< a few recent ones
+  mutable std::optional<StoredArray> open_source_;
 };
 
 }  // namespace strew::detail

@@ -162,11 +162,11 @@ TEST_F(Command, NamesOfOperatorsAndValuesHaveAnyLetterCase) {
 
 TEST_F(Command, ItSaysWhyAnOutputCannotBeCreated) {
   std::filesystem::create_symlink("circle", folder_ / "circle");
-  for (const auto& [path, cause] : std::map<std::string, std::string>{
-           {"nowhere/a.h5", "nowhere: No such file"},
-           {"deck.toml/a.h5", "Not a directory"},
-           {"circle/a.h5", "levels of symbolic links"},
-           {std::string(300, 'a'), "name too long"}}) {
+  for (const auto& [path, cause] :
+       std::map<std::string, std::string>{{"nowhere/a.h5", "nowhere: No such file"},
+                                          {"deck.toml/a.h5", "Not a directory"},
+                                          {"circle/a.h5", "levels of symbolic links"},
+                                          {std::string(300, 'a'), "name too long"}}) {
     EXPECT_TRUE(mentions(run(lookup("a", "[1]", "[0]"), "--output " + path).err, cause));
   }
 }

@@ -69,6 +69,19 @@ class NetCdf(Sandbox):
 
     def test_a_dimension_without_a_variable_has_no_values(self):
         self.assert_refused("a.nc:/time", "netCDF dimension that has no variable")
+        self.store("a.nc", "_nc4_non_coord_time", [1])
+        self.assert_refused("a.nc:/time", "is stored as /_nc4_non_coord_time")
+
+    def test_a_coordinate_variable_names_its_further_dimensions_by_number(self):
+        with self.file("a.nc") as file:
+            file["time"].attrs["_Netcdf4Dimid"] = 4
+            for name, number, records in ("x", 5, 1), ("y", 6, 4):
+                values = np.ones((1, records))
+                scale = file.create_dataset(name, data=values, maxshape=(1, None), fillvalue=7)
+                scale.make_scale()
+                scale.attrs.update(_Netcdf4Dimid=number, _Netcdf4Coordinates=[number, 4])
+        self.assert_reads("a.nc:/x", [[1.0, 7, 7, 7]], warning="fill")
+        self.assert_reads("a.nc:/long", np.int16([0, 2, 4, -1]), "slice = ':, 0'", warning="fill")
 
     def test_a_short_variable_is_filled_up_to_its_record_dimension(self):
         self.assert_reads("a.nc:/long", np.int16([[0, 1], [2, 3], [4, 5]]))
@@ -99,6 +112,10 @@ class Decoding(Sandbox):
     def test_a_marker_of_an_unsigned_variable_is_in_the_stored_type(self):
         self.store("a.h5", "x", np.int8([-1, -2]), _Unsigned="true", _FillValue=np.int8(-1))
         self.assert_reads("a.h5:/x", [np.nan, 254.0], "decode = true")
+
+    def test_a_marker_beyond_the_type_marks_nothing(self):
+        self.store("a.h5", "x", np.float16([1, np.inf]), _FillValue=1e20)
+        self.assert_reads("a.h5:/x", [1, np.inf], "decode = true")
 
     def test_it_warns_only_where_decoding_would_change_a_value(self):
         self.store("a.h5", "scaled", [1, 2], scale_factor=0.5)

@@ -182,6 +182,15 @@ class Selections(Sandbox):
         shutil.rmtree(self.folder / "data" / "parts")
         self.assert_refused("data/v.h5:/x", "s.h5", HDF5_VDS_PREFIX="${ORIGIN}/parts")
 
+    def test_a_reshaped_source_that_is_larger_than_a_slab(self):
+        shape = 3, 20_000_000
+        with self.file("s.h5") as file:
+            source = file.create_dataset("x", shape, "i4", chunks=(1, 100_000))
+            source[:, ::4_000_000] = values = np.arange(15, dtype="i4").reshape(3, 5)
+        taken = space_with(shape, [(0, 1, 1, 3), (0, 5, 4_000_000, 1)])
+        self.virtual("x", (5, 3), [(space_with((5, 3)), "s.h5", "x", taken)])
+        self.assert_reads("v.h5:/x", values.reshape(5, 3))
+
     def test_many_pieces_need_little_memory(self):
         values = np.arange(400_000, dtype="i4")
         with self.file("c.h5") as file:
@@ -192,6 +201,9 @@ class Selections(Sandbox):
             layout[number] = h5py.VirtualSource(f"{number}.h5", "x", row.shape)
         with self.file("v.h5") as file:
             file.create_virtual_dataset("x", layout)
+        reshaped = space_with((500, 800)), "c.h5", "x", space_with(values.shape)
+        self.virtual("reshaped", (500, 800), [reshaped])
         launcher = ["prlimit", f"--data={150 << 20}"]
         self.assert_reads("c.h5:/x", values, launcher=launcher)
+        self.assert_reads("v.h5:/reshaped", values.reshape(500, 800), launcher=launcher)
         self.assert_reads("v.h5:/x", values.reshape(layout.shape), launcher=launcher)

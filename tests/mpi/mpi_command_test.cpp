@@ -66,6 +66,14 @@ TEST_F(OnRanks, AFaultOnOneRankGivesTheReportOfOneProcess) {
   EXPECT_EQ(typo.err.find("strew:"), typo.err.rfind("strew:"));
 }
 
+TEST_F(OnRanks, AVirtualDatasetIsReadAndClosedInSilence) {
+  std::filesystem::copy(from_h5py(), folder_);
+  for (int k = 0; k < 4; ++k) store(text("block", k, ".h5"), {{"x", floats({k})}});
+  const Run result = run(lookup("a", "'from_h5py.h5:/series'", "[3, 1]"), "", on(3));
+  EXPECT_EQ(result.err, "");
+  EXPECT_TRUE(holds(output("a"), {3, 1}));
+}
+
 TEST_F(OnRanks, TheRanksOfANodeShareItsMemory) {
   // Each of four ranks would need less than there is, and all together twice as much.
   const int64_t limit = min(host_memory_limits()[1].bytes, host_memory_limits()[2].bytes);

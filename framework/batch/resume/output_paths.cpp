@@ -44,7 +44,8 @@ void check_writable(const fs::path& path, const Paths& inputs) {
 }
 
 void check_folder(const fs::path& path) {
-  if (access(path.c_str(), F_OK) != 0 && (errno == ENAMETOOLONG || errno == ELOOP || errno == EACCES))
+  if (access(path.c_str(), F_OK) != 0 &&
+      (errno == ENAMETOOLONG || errno == ELOOP || errno == EACCES))
     refuse(path, std::generic_category().message(errno));
   const fs::path folder = resolved(path).parent_path();
   if (access((folder / "").c_str(), W_OK) != 0) {

@@ -11,7 +11,6 @@
 #include "framework/core/arithmetic_mode.hpp"
 #include "framework/core/errors.hpp"
 #include "framework/core/processor.hpp"
-#include "framework/io/array_cache.hpp"
 #include "framework/system/affinity.hpp"
 #include "framework/system/thread_count.hpp"
 
@@ -40,6 +39,15 @@ void leave_on_other_processor(int /*signal*/) {
       ExitCode::no_resources,
       "strew: illegal instruction; if it was built on another kind of node, build it on this "
       "kind, or with -DSTREW_PORTABLE=ON\n");
+}
+
+/// It runs before the program's own static objects are made, which may need newer instructions too.
+[[gnu::constructor(101)]] void check_processor() {
+  if (const char* const fault = processor_fault()) {
+    std::fprintf(stderr, "strew: %s\n", fault);
+    _exit(static_cast<int>(ExitCode::no_resources));
+  }
+  std::signal(SIGILL, leave_on_other_processor);  // that check knows only x86-64
 }
 
 /// Kokkos aborts on a bad setting, and OpenMP exits with 1 if it cannot create a thread. While this
@@ -100,17 +108,11 @@ ExitCode print_error(std::string_view program, const std::exception& error, std:
 }
 
 int guarded_main(std::string_view program, const std::function<ExitCode()>& work) {
-  if (const char* const fault = processor_fault()) {
-    std::fprintf(stderr, "%.*s: %s\n", static_cast<int>(program.size()), program.data(), fault);
-    return static_cast<int>(ExitCode::no_resources);
-  }
-  std::signal(SIGILL, leave_on_other_processor);  // that check knows only x86-64
-  const DefaultArithmetic arithmetic;             // a preloaded library may have changed it
+  const DefaultArithmetic arithmetic;  // a preloaded library may have changed it
   // A closed pipe or a file size limit should fail a write, not end the run.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const ArrayCache inputs;
     return static_cast<int>(work());
   } catch (const std::exception& error) {
     return static_cast<int>(print_error(program, error, std::cerr));
