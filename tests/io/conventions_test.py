@@ -64,7 +64,9 @@ class NetCdf(Sandbox):
             time.attrs["NAME"] = BARE
             for name, records, fill in ("long", 3, -1), ("short", 1, -9), ("unfilled", 2, None):
                 values = np.arange(records * 2, dtype="i2").reshape(records, 2)
-                variable = file.create_dataset(name, data=values, maxshape=(None, 2), fillvalue=fill)
+                variable = file.create_dataset(
+                    name, data=values, maxshape=(None, 2), fillvalue=fill
+                )
                 variable.dims[0].attach_scale(time)
 
     def test_a_dimension_without_a_variable_has_no_values(self):

@@ -93,7 +93,8 @@ class Selections(Sandbox):
                     compression="gzip" if case % 4 == 1 else None,
                 )
                 written = len(dataset) if case % 3 else len(dataset) // 2
-                dataset[:written] = self.rng.integers(0, 200, (written, *shape[1:])).astype(dataset.dtype)
+                values = self.rng.integers(0, 200, (written, *shape[1:]))
+                dataset[:written] = values.astype(dataset.dtype)
         self.check_every_dataset("c.h5")
 
     def random_mapping(self, name, sizes, filled, shape):
