@@ -90,7 +90,7 @@ DType Packing::decoded_type() const {
 }
 
 ConstTensor Packing::decoded(const ConstTensor& stored) const {
-  const Tensor result =
+  Tensor result =
       allocate_like("strew::decoded", meta_tensor(decoded_type(), stored.shape(), stored.strides()),
                     Memory::host);
   const auto decode_to = [&]<class Real>(Real* values) {

@@ -69,7 +69,9 @@ TEST_F(OnRanks, AFaultOnOneRankGivesTheReportOfOneProcess) {
 TEST_F(OnRanks, AVirtualDatasetIsReadAndClosedInSilence) {
   std::filesystem::copy(from_h5py(), folder_);
   for (int k = 0; k < 4; ++k) store(text("block", k, ".h5"), {{"x", floats({k})}});
-  const Run result = run(lookup("a", "'from_h5py.h5:/series'", "[3, 1]"), "", on(3));
+  // Kokkos warns of more ranks than cores.
+  const Run result =
+      run(lookup("a", "'from_h5py.h5:/series'", "[3, 1]"), "--kokkos-disable-warnings", on(3));
   EXPECT_EQ(result.err, "");
   EXPECT_TRUE(holds(output("a"), {3, 1}));
 }
