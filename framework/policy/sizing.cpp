@@ -98,9 +98,13 @@ void LaunchSizing::direct(Choice& choice) const {
       f.extent / shares.owners * shares.row_bytes <= device.private_cache_bytes;
   // Words are faster while they stay in cache, and if each is used a few times.
   const int64_t rows = f.extent / (is_banded(f) ? 1 : shares.owners);
-  const double band_bytes = f.spread * static_cast<double>(rows * (shares.row_bytes + 4));
-  choice.counts_in_words = f.count >= 4 * f.extent &&
-                           band_bytes <= 0.75 * static_cast<double>(device.private_cache_bytes);
+  constexpr int64_t least_uses = 4;
+  constexpr double usable_cache = 0.75;  // the indices and the source pass through the rest
+  const double band_bytes =
+      f.spread * static_cast<double>(rows * (shares.row_bytes + bytes_of<std::uint32_t>));
+  choice.counts_in_words =
+      f.count >= least_uses * f.extent &&
+      band_bytes <= usable_cache * static_cast<double>(device.private_cache_bytes);
   choice.lookahead =
       lookahead(!choice.rows_are_cached || shares.owners > 1,
                 min(row_bytes(f), threshold::wide_fold_bytes), threshold::prefetch_bytes);

@@ -71,7 +71,7 @@ const int64_t* balanced_row_ranges(Runtime& runtime, const KeyList& keys, int64_
   int64_t* const end = std::remove_if(draws, draws + count, [](int64_t key) { return key < 0; });
   if (end == draws) return firsts;
 
-  // A histogram finds the quantiles well enough, and ten times as fast as a sort.
+  // A histogram finds the quantiles well enough, without a sort.
   const auto [low, high] = std::ranges::minmax(std::span(draws, end));
   const int shift = bits_for(divide_up(high - low + 1, count));
   auto* const histogram = runtime.workspace.take<std::int32_t>(count);
