@@ -6,6 +6,10 @@ source scripts/lib/kokkos.sh
 # shellcheck disable=SC2034
 in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=6)
 
+# The operators need nothing but Kokkos.
+# shellcheck disable=SC2034
+without_extras=(-G Ninja --no-warn-unused-cli "-DCMAKE_DISABLE_FIND_PACKAGE_"{HDF5,KokkosKernels}"=ON")
+
 # The presets openmp and mpi have the same kernels, which are then compiled once.
 use_compiler_cache() {
   install_packages ccache
@@ -21,6 +25,13 @@ host_kokkos() {
 
 # code_block PAGE LANGUAGE: prints the page's first block of code in that language.
 code_block() { awk -v fence="\`\`\`$2" '$0 == "```" && on { exit } on; $0 == fence { on = 1 }' "$1"; }
+
+# Runs a build of the README's example.
+expect_example_output() {
+  local output
+  output=$(OMP_PROC_BIND=false "$1")
+  [[ $output == "$(code_block README.md text)" ]] || die "$1 printed '$output', which the README does not show"
+}
 
 # Runs a command once for each line of standard input, on all cores.
 for_each_line() { xargs -r -d '\n' -n 1 -P "$(nproc)" "$@"; }

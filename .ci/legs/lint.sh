@@ -15,7 +15,7 @@ git ls-files '*.py' ':!tests' | xargs mypy
 kokkos=$(host_kokkos)
 rm -rf build/lint
 cmake -B build/lint -G Ninja -DKokkos_DIR="$kokkos" -DSTREW_BUILD_BENCHMARKS=ON -DCMAKE_UNITY_BUILD=ON \
-  -DSTREW_MPI=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  -DSTREW_MPI=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=24 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 mapfile -t batches < <(sed -n 's/.*"file": "\(.*\.cxx\)".*/\1/p' build/lint/compile_commands.json)
 {
   printf '%s\n' "${batches[@]}"

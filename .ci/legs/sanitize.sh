@@ -14,13 +14,14 @@ cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None 
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
   -DCMAKE_CXX_FLAGS="${flags[*]}" -DSTREW_TEST_OPTIONS="-fno-sanitize=all;-DSTREW_SANITIZED"
 cmake --build build/sanitize --parallel "$(nproc)"
-# Some tests ask for more memory than there is.
-export ASAN_OPTIONS=allocator_may_return_null=1 OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
+# Some tests ask for more memory than there is. The other two options save a quarter of the time.
+export ASAN_OPTIONS=allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=16
+export OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
 operators="build/sanitize/bin/strew_operator_tests --gtest_brief=1"
 long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
 # With one thread, a team's scratch is on the heap, where its bounds are checked.
 for_each_line bash -c <<EOF
-OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Families/*/0:Families/*/2:Families/*/3:Families/*/4'
+OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Owners.*:Families/*/0:Families/*/2:Families/*/3:Families/*/4'
 OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/3:Families/*/4:Families/*/5'
 ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R 'command|quickstart|golden|apps'
 EOF
