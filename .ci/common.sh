@@ -23,8 +23,50 @@ host_kokkos() {
   sed -n 's/^Kokkos_DIR:PATH=//p' build/openmp/CMakeCache.txt
 }
 
-# code_block PAGE LANGUAGE: prints the page's first block of code in that language.
-code_block() { awk -v fence="\`\`\`$2" '$0 == "```" && on { exit } on; $0 == fence { on = 1 }' "$1"; }
+# code_block PAGE LANGUAGE [N]: prints the page's first, or Nth, block of code in that language.
+code_block() {
+  awk -v fence="\`\`\`$2" -v n="${3:-1}" '$0 == "```" && on { exit } on; $0 == fence { on = !--n }' "$1"
+}
+
+# build_project FOLDER PREFIX [CMAKE_OPTION...]: builds it, unoptimised, on an installed strew.
+build_project() {
+  cmake -S "$1" -B "$1/build" -G Ninja -DCMAKE_PREFIX_PATH="$2" -DCMAKE_BUILD_TYPE=None "${@:3}"
+  cmake --build "$1/build"
+}
+
+# build_example PAGE N FOLDER PREFIX [CMAKE_OPTION...]: the same for the page's Nth program.
+build_example() {
+  mkdir -p "$3"
+  code_block "$1" cpp "$2" >"$3/main.cpp"
+  code_block "$1" cmake >"$3/CMakeLists.txt"
+  build_project "${@:3}"
+}
+
+# run_tutorial_commands N FOLDER: the tutorial's Nth commands must stop a run, and resume it.
+run_tutorial_commands() {
+  local output
+  output=$(code_block docs/tutorial.md sh "$1" | (cd "$2" && bash -e))
+  [[ $output == *"exit code 75"*"resuming after step 1"*"u meets first.h5"* ]] ||
+    die "the tutorial's commands printed '$output'"
+}
+
+# check_copied_application NAME FOLDER PREFIX: a copy of its source, built on an install, resumes a
+# run of the one in build/openmp, and gets the same bits.
+check_copied_application() {
+  local own=build/openmp/bin/strew-$1 flags=(--steps 4) code=0
+  [[ $1 != fem ]] || flags=(--divisions 4)
+  cp -r "apps/$1" "$2/$1"
+  build_project "$2/$1" "$3"
+  "$own" "${flags[@]}" --output "$2/$1/plain.h5"
+  "$own" "${flags[@]}" --output "$2/$1/out.h5" --time-limit 0 || code=$?
+  ((code == 75)) || die "strew-$1 ended with $code, and not 75"
+  "$2/$1/build/strew-$1" "${flags[@]}" --output "$2/$1/out.h5" --resume --expect "$2/$1/plain.h5"
+}
+
+# python_tests FOLDER: those of tests/FOLDER.
+python_tests() {
+  PYTHONPATH=tests/io python -m unittest discover --start-directory "tests/$1" --pattern '*_test.py' "${@:2}"
+}
 
 # Runs a build of the README's example.
 expect_example_output() {

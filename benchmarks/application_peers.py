@@ -21,7 +21,7 @@ Steps = Iterator[Datasets]
 
 
 def bits(seed: Any, i: Any) -> Array:
-    """As in apps/common/random.hpp."""
+    """As in strew/app/random.hpp."""
     seed, i = np.asarray(seed, np.uint64), np.asarray(i, np.uint64)
     with np.errstate(over="ignore"):
         z = seed + (i + 1) * 0x9E3779B97F4A7C15

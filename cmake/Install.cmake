@@ -1,4 +1,4 @@
-# The package for find_package(strew), which has the operators and needs only Kokkos; and the command.
+# The package for find_package(strew), whose operators need only Kokkos; its components; the command.
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/strew)
@@ -20,6 +20,11 @@ install(FILES ${PROJECT_BINARY_DIR}/strewConfig.cmake ${PROJECT_BINARY_DIR}/stre
   DESTINATION ${package_dir})
 
 if(STREW_BUILD_COMMAND)
+  # Each has a file of its own, so that a project looks only for what its components need.
+  foreach(component io batch app)
+    install(TARGETS strew_${component} strew_${component}_component EXPORT strew_${component})
+    install(EXPORT strew_${component} NAMESPACE strew:: FILE strew_${component}.cmake DESTINATION ${package_dir})
+  endforeach()
   # A cluster's HDF5 and Kokkos are rarely where the loader looks.
   set_target_properties(strew_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS strew_command)

@@ -22,8 +22,3 @@ if(STREW_MPI)
   target_link_libraries(strew_mpi PUBLIC strew_core MPI::MPI_CXX PRIVATE strew_source strew_host_only)
   target_compile_definitions(strew_mpi INTERFACE $<BUILD_INTERFACE:STREW_MPI>)
 endif()
-
-if(STREW_BUILD_COMMAND)
-  add_subdirectory(io)
-  add_subdirectory(batch)
-endif()

@@ -9,6 +9,7 @@ target_compile_options(strew_kernels PRIVATE ${STREW_KERNEL_FLAGS})
 if(NOT STREW_ON_GPU)
   # Vectors only slow down the addresses of these loops.
   set_source_files_properties(kernels/move/cpu/packed_rows.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+  set_source_files_properties(kernels/elementwise/arithmetic.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
   # A CPU runs the team kernels only to check them.
   set(team_sources ${STREW_KERNEL_SOURCES})
   list(FILTER team_sources INCLUDE REGEX "/team/[a-z_]+\\.cpp$")
@@ -21,6 +22,7 @@ add_library(strew_ops STATIC
   selection/selection_advanced.cpp
   lowering/lower_gather.cpp lowering/lower_gradients.cpp lowering/lower_grouped.cpp
   lowering/lower_scatter.cpp lowering/lowering.cpp
+  api/binning.cpp api/elementwise.cpp
   api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/scatters.cpp
   api/selectors.cpp api/totals.cpp
   plan/fused_plans.cpp plan/index_plan.cpp plan/plan.cpp)

@@ -59,11 +59,41 @@ def quickstart(folder: Path) -> None:
     )
 
 
+def analysis(folder: Path) -> None:
+    rng = np.random.RandomState(1)
+    particles = np.zeros(800, [("halo", "u8"), ("energy", "f8"), ("weight", "f8")])
+    particles["halo"] = rng.choice(rng.randint(0, 2**64, 12, np.uint64), len(particles))
+    energy = particles["energy"] = 6 * rng.random_sample(800) * rng.random_sample(800)
+    particles["weight"] = rng.random_sample(800)
+    sources = np.concatenate([np.arange(300), rng.randint(0, 300, 1200)]).astype(np.int32)
+    targets = np.minimum(*rng.randint(0, 300, (2, len(sources)))).astype(np.int32)
+    write(folder / "analysis.h5", {"particles": particles, "links/from": sources, "links/to": targets})
+
+    bins = np.searchsorted([0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5], energy, "right")
+    halos, member, counts = np.unique(particles["halo"], return_inverse=True, return_counts=True)
+    mean = add_at(np.zeros(len(halos)), member, energy) / counts
+    deviation = energy - mean[member]
+    rank = np.ones(300)
+    for _ in range(100):
+        rank = add_at(np.full(300, 0.15), targets, (rank * (0.85 / np.bincount(sources)))[sources])
+    write(
+        folder / "analysis_golden.h5",
+        {
+            "histogram": add_at(np.zeros(9), bins, particles["weight"]),
+            "halos": halos,
+            "mean": mean,
+            "variance": add_at(np.zeros(len(halos)), member, deviation * deviation) / counts,
+            "rank": rank,
+        },
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", type=Path, default=Path(__file__).resolve().parent.parent)
     root: Path = parser.parse_args().root
     quickstart(root / "inputs")
+    analysis(root / "inputs")
     samples.write(root / "tests" / "data" / "from_h5py.h5")
     for name, datasets in golden.files().items():
         write(root / "tests" / "golden" / name, datasets)

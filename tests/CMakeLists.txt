@@ -20,7 +20,7 @@ target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contrac
 
 add_executable(strew_operator_tests
   core/element_test.cpp core/layout_test.cpp
-  ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
+  ops/binning_test.cpp ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
   ops/host_settings_test.cpp ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/owners_test.cpp
   ops/pitfalls_test.cpp ops/plan_test.cpp
   ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
@@ -100,12 +100,24 @@ if(STREW_BUILD_COMMAND)
   add_dependencies(strew_sandbox strew_command)
 
   add_executable(strew_command_tests
-    apps/spatter_test.cpp io/compare_test.cpp io/hdf5_test.cpp
+    apps/spatter_test.cpp io/compare_test.cpp io/hdf5_test.cpp io/views_test.cpp
     batch/check_test.cpp batch/command_test.cpp batch/deck_errors_test.cpp batch/explain_test.cpp
     batch/machine_test.cpp batch/operands_test.cpp batch/regression_test.cpp batch/resume_test.cpp batch/tune_command_test.cpp)
-  target_link_libraries(strew_command_tests PRIVATE strew_sandbox strew_host_only strew_spatter HDF5::HDF5)
+  target_link_libraries(strew_command_tests PRIVATE strew_sandbox strew_host_only HDF5::HDF5)
   add_test(NAME command COMMAND strew_command_tests --gtest_brief=1)
-  add_test(NAME quickstart COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/quickstart.toml)
+  foreach(deck quickstart histogram group_statistics pagerank)
+    add_test(NAME inputs.${deck} COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/${deck}.toml)
+  endforeach()
+  # Programs on the public components, which the Python tests run.
+  if(NOT STREW_ON_GPU)
+    add_executable(strew_custom_command batch/custom_command.cpp)
+    target_link_libraries(strew_custom_command PRIVATE strew::batch)
+    add_executable(strew_probe apps/probe.cpp)
+    target_link_libraries(strew_probe PRIVATE strew::app)
+    foreach(program strew_custom_command strew_probe)
+      target_compile_options(${program} PRIVATE -O0 -ffp-contract=off ${STREW_TEST_OPTIONS})
+    endforeach()
+  endif()
   foreach(deck gathers scatters fused)
     add_test(NAME golden.${deck} COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml)
     add_test(NAME golden.${deck}.mi250x

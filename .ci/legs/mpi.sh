@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The distributed plans and the command on several ranks, and the manual's example on an install.
+# The distributed plans and the command on several ranks, and the manual's programs on an install.
 source .ci/common.sh
 
 use_compiler_cache
@@ -13,16 +13,21 @@ launch="mpirun --oversubscribe --mca mpi_yield_when_idle 1 -n"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cmake --install build/mpi --prefix "$work/installed" >/dev/null
-code_block docs/distributed.md cpp >"$work/main.cpp"
-code_block docs/distributed.md cmake >"$work/CMakeLists.txt"
-cmake -S "$work" -B "$work/build" -G Ninja -DCMAKE_PREFIX_PATH="$work/installed"
-cmake --build "$work/build"
+build_example docs/distributed.md 1 "$work" "$work/installed"
 output=$($launch 3 "$work/build/ring" --kokkos-disable-warnings | sort)
 [[ $output == "$(code_block docs/distributed.md text)" ]] ||
   die "the example printed '$output', which docs/distributed.md does not show"
 
+build_example docs/tutorial.md 1 "$work/heat" "$work/installed"
+(cd "$work/heat" && build/heat)
+build_example docs/tutorial.md 3 "$work/heat" "$work/installed"
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+  OMPI_MCA_mpi_yield_when_idle=1
+run_tutorial_commands 3 "$work/heat"
+
 conformance=tests/conformance/conformance.py
 use_python_tools
+STREW_COMMAND=build/mpi/bin/strew STREW_LAUNCHER=$launch python_tests apps -k OnRanks
 python $conformance "$launch 3 build/mpi/bin/strew" --threads 1 --cases 10
 split='(index_select|index_reduce|gather_scatter).*'
 python $conformance "$launch 2 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 1 --plan

@@ -23,5 +23,7 @@ long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
 for_each_line bash -c <<EOF
 OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Owners.*:Families/*/0:Families/*/2:Families/*/3:Families/*/4'
 OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/3:Families/*/4:Families/*/5'
-ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R 'command|quickstart|golden|apps'
+ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R 'command|inputs|golden|apps'
 EOF
+use_python_tools
+STREW_COMMAND=build/sanitize/bin/strew python_tests batch

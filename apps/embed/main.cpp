@@ -3,8 +3,7 @@
 
 #include <climits>
 
-#include "apps/common/program.hpp"
-#include "apps/common/weights.hpp"
+#include <strew/app.hpp>
 
 using namespace strew::app;
 
@@ -125,8 +124,8 @@ void train(Run& run, const Settings& s) {
   const int words = largest(tokens) + 1;
   run.say(text(tokens.size(), " tokens, ", words, " words"));
 
-  const auto table = random_weights(words, s.width, 0.1F, random[1]);
-  const auto predictors = random_weights(words, s.width, 0.1F, random[2]);
+  const auto table = random_matrix("a table of weights", words, s.width, 0.1F, random[1]);
+  const auto predictors = random_matrix("a table of weights", words, s.width, 0.1F, random[2]);
   const Batch batch(s);
   const Vector<int> candidates(batch.candidates.data(), batch.candidates.size());
   const auto means_grad = new_matrix<float>("a batch", s.batch, s.width);
@@ -134,7 +133,7 @@ void train(Run& run, const Settings& s) {
   SparseGradient predictors_grad(batch.candidates, s.width);
   const strew::FusedOptions mean{.reduce = strew::Reduce::mean};
 
-  const auto forward = [&](int step) {
+  const auto forward = [&](std::int64_t step) {
     run.timed("draw a batch", [&] { draw(batch, tokens, random[3][step]); });
     run.timed("look up", [&] {
       strew::embedding_bag(ctx, batch.means, table, batch.neighbours, batch.offsets, mean);
@@ -144,7 +143,9 @@ void train(Run& run, const Settings& s) {
     return strew::total(ctx, batch.losses) / s.batch;
   };
   std::vector<double> losses;
-  run.steps("step", s.steps, [&](int step) {
+  const std::vector<State> state{
+      {"embeddings", table}, {"predictors", predictors}, {"loss", losses}};
+  run.steps("step", s.steps, state, [&](std::int64_t step) {
     losses.push_back(forward(step));
     run.timed("sparse backward", [&] {
       table_grad.count =
@@ -157,33 +158,38 @@ void train(Run& run, const Settings& s) {
       descend(table, table_grad, static_cast<float>(s.rate));
       descend(predictors, predictors_grad, static_cast<float>(s.rate));
     });
-    run.report(step, text("loss ", losses.back()));
+    run.report(text("loss ", losses.back()));
     return std::isfinite(losses.back());
   });
 
   const double after = forward(0);
   run.check(after < losses[0], "the loss of the first batch falls",
             text(losses[0], " to ", after, after < losses[0] ? "" : "; try a lower --rate"));
-  if (s == Settings{.steps = s.steps})
-    run.check_start(losses, pytorch_losses, 3e-6, "the first losses are PyTorch's");
+  if (s == Settings{.steps = s.steps}) {
+    double error = 0;
+    for (std::size_t i = 0; i < std::min(losses.size(), std::size(pytorch_losses)); ++i)
+      error += std::abs(losses[i] / pytorch_losses[i] - 1);
+    run.check_at_most(error, 3e-6, "the first losses are PyTorch's");
+  }
   if (!s.tokens) run.save("input/tokens", tokens);
   run.save("embeddings", table);
   run.save("predictors", predictors);
-  run.save("loss", elements_of(losses));
+  run.save("loss", tensor_of(losses));
 }
 
 }  // namespace embed
 
 int main(int argc, char** argv) {
   embed::Settings s;
+  constexpr int most = 1 << 30;
   Program program("strew-embed", "Trains word embeddings on a sequence of tokens.");
-  program.dataset("--tokens", s.tokens, "Word numbers, from 0; by default a generated text");
-  program.count("--steps", s.steps, "Batches to train on");
-  program.count("--batch", s.batch, "Examples in a batch");
-  program.count("--width", s.width, "Numbers in an embedding");
-  program.count("--window", s.window, "Neighbours on each side of a word", 1, 1000);
-  program.count("--negatives", s.negatives, "Random words to tell each true one from");
-  program.count("--seed", s.seed, "Of all random numbers", 0);
-  program.positive("--rate", s.rate, "The learning rate, for each example");
+  program.parameter("tokens", s.tokens, "Word numbers, from 0; by default a generated text");
+  program.parameter("steps", s.steps, "Batches to train on", {1, most});
+  program.parameter("batch", s.batch, "Examples in a batch", {1, most});
+  program.parameter("width", s.width, "Numbers in an embedding", {1, most});
+  program.parameter("window", s.window, "Neighbours on each side of a word", {1, 1000});
+  program.parameter("negatives", s.negatives, "Random words to tell each true one from", {1, most});
+  program.parameter("seed", s.seed, "Of all random numbers", {0, most});
+  program.parameter("rate", s.rate, "The learning rate, for each example", positive);
   return program.main(argc, argv, [&](Run& run) { embed::train(run, s); });
 }

@@ -6,7 +6,7 @@
 #include <KokkosSparse_spmv.hpp>
 #include <map>
 
-#include "apps/fem/laplacian.hpp"
+#include "laplacian.hpp"
 
 namespace fem {
 
@@ -31,9 +31,9 @@ inline void apply_assembled(Run& run, const Mesh& mesh, const Field& out, const 
   }
   using Crs = KokkosSparse::CrsMatrix<double, int, Field::device_type, void, std::size_t>;
   const Crs matrix("stiffness", in.extent_int(0), in.extent_int(0), values.size(),
-                   to_vector<double>(run, elements_of(values)),
-                   to_vector<std::size_t>(run, elements_of(offsets)),
-                   to_vector<int>(run, elements_of(columns)));
+                   to_vector<double>(run, tensor_of(values)),
+                   to_vector<std::size_t>(run, tensor_of(offsets)),
+                   to_vector<int>(run, tensor_of(columns)));
   KokkosSparse::spmv("N", 1.0, matrix, in, 0.0, out);
 }
 

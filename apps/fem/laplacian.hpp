@@ -2,8 +2,8 @@
 
 // The stiffness matrix of linear elements, applied without ever being formed.
 
-#include "apps/common/views.hpp"
-#include "apps/fem/mesh.hpp"
+#include <strew/app.hpp>
+#include "mesh.hpp"
 
 namespace fem {
 
@@ -30,7 +30,7 @@ class Laplacian {
  public:
   Laplacian(Run& run, const Mesh& mesh)
       : run_(run),
-        plan_(run.context(), to_matrix<int>(run, rows_of(mesh.cells)), std::ssize(mesh.points)),
+        plan_(run.context(), to_matrix<int>(run, tensor_of(mesh.cells)), std::ssize(mesh.points)),
         corners_(new_matrix<double>("the corners", std::ssize(mesh.cells), 4)) {
     std::vector<std::array<double, 6>> couplings;
     std::vector<std::array<double, 4>> diagonals;
@@ -43,11 +43,11 @@ class Laplacian {
           {e.stiffness(0, 0), e.stiffness(1, 1), e.stiffness(2, 2), e.stiffness(3, 3)});
       masses.push_back({e.volume / 4, e.volume / 4, e.volume / 4, e.volume / 4});
     }
-    couplings_ = to_matrix<double>(run, rows_of(couplings));
+    couplings_ = to_matrix<double>(run, tensor_of(couplings));
     diagonal = new_field();
     lumped_mass = new_field();
-    plan_.reduce(run.context(), diagonal, to_matrix<double>(run, rows_of(diagonals)));
-    plan_.reduce(run.context(), lumped_mass, to_matrix<double>(run, rows_of(masses)));
+    plan_.reduce(run.context(), diagonal, to_matrix<double>(run, tensor_of(diagonals)));
+    plan_.reduce(run.context(), lumped_mass, to_matrix<double>(run, tensor_of(masses)));
   }
 
   [[nodiscard]] Field new_field() const { return new_vector<double>("a field", plan_.extent()); }

@@ -4,9 +4,8 @@
 #include <KokkosBlas1_axpby.hpp>
 #include <KokkosBlas1_mult.hpp>
 
-#include "apps/common/program.hpp"
-#include "apps/common/random.hpp"
-#include "apps/fem/assembled.hpp"
+#include <strew/app.hpp>
+#include "assembled.hpp"
 
 namespace fem {
 
@@ -27,13 +26,15 @@ Field inverse_diagonal(Run& run, const Laplacian& laplacian, const Surface& surf
   std::vector<double> inverse(diagonal.size());
   for (std::size_t i = 0; i < inverse.size(); ++i)
     inverse[i] = surface.is_inside[i] ? 1 / diagonal(i) : 0;
-  return to_vector<double>(run, elements_of(inverse));
+  return to_vector<double>(run, tensor_of(inverse));
 }
 
 /// Conjugate gradients, which update `u` at the interior points. Returns the preconditioned norm of
-/// the residual at the start and after each iteration, relative to the first.
+/// the residual at the start and after each iteration, relative to the first. Only a solve that
+/// `is_resumable` is checkpointed.
 std::vector<double> solve(Run& run, const Laplacian& laplacian, const Field& jacobi,
-                          const Field& load, const Field& u, int steps, double tolerance) {
+                          const Field& load, const Field& u, int steps, double tolerance,
+                          bool is_resumable) {
   strew::Context& ctx = run.context();
   const Field r = laplacian.new_field();
   const Field z = laplacian.new_field();
@@ -46,7 +47,10 @@ std::vector<double> solve(Run& run, const Laplacian& laplacian, const Field& jac
   const double first = strew::dot(ctx, r, p);
   double rz = first;
   std::vector<double> residuals{first == 0 ? 0.0 : 1.0};
-  run.steps("iteration", first == 0 ? 0 : steps, [&](int) {
+  std::vector<State> state;
+  if (is_resumable)
+    state = {{"solution", u}, {"r", r}, {"p", p}, {"rz", rz}, {"residual", residuals}};
+  run.steps("iteration", first == 0 ? 0 : steps, state, [&](std::int64_t /*step*/) {
     laplacian.apply(q, p);
     run.timed("vectors", [&] {
       const double length = rz / strew::dot(ctx, p, q);
@@ -70,7 +74,7 @@ double distance(strew::Context& ctx, const Field& a, const Field& b) {
 void check_operator(Run& run, const Mesh& mesh, const Laplacian& laplacian) {
   std::vector<double> noise(mesh.points.size());
   for (std::size_t i = 0; i < noise.size(); ++i) noise[i] = Random{0}.centred(static_cast<int>(i));
-  const Field in = to_vector<double>(run, elements_of(noise));
+  const Field in = to_vector<double>(run, tensor_of(noise));
   const Field matrix_free = laplacian.new_field();
   const Field assembled = laplacian.new_field();
   laplacian.apply(matrix_free, in);
@@ -92,9 +96,9 @@ void check_linear_field(Run& run, const Mesh& mesh, const Surface& surface,
       on_surface[i] = surface.is_inside[i] ? 0 : linear[i];
     }
   }
-  const Field u = to_vector<double>(run, elements_of(on_surface));
-  solve(run, laplacian, jacobi, laplacian.new_field(), u, Settings{}.steps, 1e-12);
-  run.check_at_most(distance(run.context(), u, to_vector<double>(run, elements_of(linear))), 1e-8,
+  const Field u = to_vector<double>(run, tensor_of(on_surface));
+  solve(run, laplacian, jacobi, laplacian.new_field(), u, Settings{}.steps, 1e-12, false);
+  run.check_at_most(distance(run.context(), u, to_vector<double>(run, tensor_of(linear))), 1e-8,
                     "a linear field is reproduced");
 }
 
@@ -103,7 +107,7 @@ void simulate(Run& run, const Settings& s) {
   const auto read_field = [&](const Input& input, double otherwise) {
     const auto points = std::ssize(mesh.points);
     return to_vector<double>(run, input ? input.read(strew::DType::float64, {points})
-                                        : elements_of(std::vector(mesh.points.size(), otherwise)));
+                                        : tensor_of(std::vector(mesh.points.size(), otherwise)));
   };
   const Field source = read_field(s.source, 1);
   const Field u = read_field(s.boundary, 0);
@@ -125,16 +129,15 @@ void simulate(Run& run, const Settings& s) {
   const Field load = laplacian.new_field();
   KokkosBlas::mult(0.0, load, 1.0, laplacian.lumped_mass, source);
   const std::vector<double> residuals =
-      solve(run, laplacian, jacobi, load, u, s.steps, s.tolerance);
+      solve(run, laplacian, jacobi, load, u, s.steps, s.tolerance, true);
   run.check_at_most(residuals.back(), s.tolerance,
                     text("the residual is small after ", residuals.size() - 1, " iterations"));
   run.say(text("the solution's highest value is ", largest(u)));
-  run.save("points", rows_of(mesh.points));
-  run.save("cells", rows_of(mesh.cells));
+  run.save("points", tensor_of(mesh.points));
+  run.save("cells", tensor_of(mesh.cells));
   run.save("solution", u);
   run.save("lumped_mass", laplacian.lumped_mass);
-  run.save("residual", elements_of(residuals));
-  run.save_companion([&](const std::string& file) { return xdmf_text(mesh, file); });
+  run.save("residual", tensor_of(residuals));
 }
 
 }  // namespace fem
@@ -142,18 +145,20 @@ void simulate(Run& run, const Settings& s) {
 int main(int argc, char** argv) {
   using namespace fem;
   Settings s;
+  constexpr int most = 1 << 30;
   Program program("strew-fem", "Solves Poisson's equation on a mesh of tetrahedra, matrix-free.");
-  program.dataset("--points", s.points, "Three coordinates for each; by default a unit cube");
-  program.dataset("--cells", s.cells, "The four points of each tetrahedron");
-  program.dataset("--source", s.source, "f at each point; by default 1");
-  program.dataset("--boundary", s.boundary, "u at each point, kept on the surface; by default 0");
-  program.count("--index-base", s.index_base, "The number of the first point", 0, 1);
-  program.count("--divisions", s.divisions, "Along each edge of the unit cube", 2, 700);
-  program.count("--steps", s.steps, "The most iterations");
-  program.positive("--tolerance", s.tolerance, "Stop when the residual has fallen by this factor");
-  program.needs("--points", "--cells");
-  program.needs("--cells", "--points");
-  program.excludes("--points", {"--divisions"});
-  program.writes_companion(".xdmf");
+  program.parameter("points", s.points, "Three coordinates for each; by default a unit cube");
+  program.parameter("cells", s.cells, "The four points of each tetrahedron");
+  program.parameter("source", s.source, "f at each point; by default 1");
+  program.parameter("boundary", s.boundary, "u at each point, kept on the surface; by default 0");
+  program.parameter("index-base", s.index_base, "The number of the first point", {0, 1});
+  program.parameter("divisions", s.divisions, "Along each edge of the unit cube", {2, 700});
+  program.parameter("steps", s.steps, "The most iterations", {1, most});
+  program.parameter("tolerance", s.tolerance, "Stop when the residual has fallen by this factor",
+                    positive);
+  program.needs("points", "cells");
+  program.needs("cells", "points");
+  program.excludes("points", "divisions");
+  program.draws(MeshKind::tetrahedra);
   return program.main(argc, argv, [&](Run& run) { simulate(run, s); });
 }

@@ -1,4 +1,4 @@
-#include "apps/fem/mesh.hpp"
+#include "mesh.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -99,23 +99,6 @@ Surface surface_of(const Mesh& mesh) {
       surface.is_inside[static_cast<std::size_t>(node)] = false;
   }
   return surface;
-}
-
-std::string xdmf_text(const Mesh& mesh, const std::string& file) {
-  const auto item = [&](const char* name, const char* type, int bytes, const std::string& shape) {
-    return text("      <DataItem Format='HDF' DataType='", type, "' Precision='", bytes,
-                "' Dimensions='", shape, "'>", xml_escaped(file), ":/", name, "</DataItem>\n");
-  };
-  const std::size_t points = mesh.points.size();
-  const std::size_t cells = mesh.cells.size();
-  return text("<?xml version='1.0' encoding='UTF-8'?>\n<Xdmf Version='3.0'><Domain>\n",
-              "  <Grid Name='mesh'>\n    <Geometry GeometryType='XYZ'>\n",
-              item("points", "Float", 8, text(points, " 3")), "    </Geometry>\n",
-              "    <Topology TopologyType='Tetrahedron' NumberOfElements='", cells, "'>\n",
-              item("cells", "Int", 4, text(cells, " 4")), "    </Topology>\n",
-              "    <Attribute Name='solution' AttributeType='Scalar' Center='Node'>\n",
-              item("solution", "Float", 8, text(points)), "    </Attribute>\n",
-              "  </Grid>\n</Domain></Xdmf>\n");
 }
 
 }  // namespace fem

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "apps/common/run.hpp"
+#include <strew/app/program.hpp>
 
 namespace fem {
 
@@ -41,8 +41,5 @@ struct Surface {
   double volume = 0;            ///< enclosed by the boundary
 };
 Surface surface_of(const Mesh& mesh);
-
-/// A grid for ParaView, of the datasets /points, /cells and /solution in that file.
-std::string xdmf_text(const Mesh& mesh, const std::string& file);
 
 }  // namespace fem

@@ -2,8 +2,8 @@
 
 // A dense layer: its forward product, its gradients and its optimiser step.
 
-#include "apps/common/weights.hpp"
-#include "apps/gcn/product.hpp"
+#include <strew/app.hpp>
+#include "product.hpp"
 
 namespace gcn {
 
@@ -32,8 +32,8 @@ struct Dense {
   Matrix<float> moments;  // Adam's first and second moment, for each weight
 
   Dense(int rows, int inputs, int outputs, Random random)
-      : weights(random_weights(inputs, outputs, sqrtf(6 / static_cast<float>(inputs + outputs)),
-                               random)),
+      : weights(random_matrix("a table of weights", inputs, outputs,
+                              sqrtf(6 / static_cast<float>(inputs + outputs)), random)),
         transposed(new_matrix<float>("the weights", outputs, inputs)),
         block_grads(new_matrix<float>("a gradient", blocks_of(rows), std::ssize(weights))),
         grad(new_matrix<float>("a gradient", 1, std::ssize(weights))),
@@ -74,7 +74,7 @@ inline void find_gradient(strew::Context& ctx, const Dense& layer, const Matrix<
 }
 
 /// A step of Adam, with PyTorch's defaults. Steps count from 0.
-inline void descend(const Dense& layer, double rate, int step) {
+inline void descend(const Dense& layer, double rate, std::int64_t step) {
   const auto length = static_cast<float>(rate / (1 - std::pow(0.9, step + 1)));
   const auto bias = static_cast<float>(std::sqrt(1 - std::pow(0.999, step + 1)));
   for_each(

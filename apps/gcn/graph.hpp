@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "apps/common/weights.hpp"
+#include <strew/app.hpp>
 
 namespace gcn {
 
@@ -50,7 +50,8 @@ inline Vector<int> labels_in_turn(int nodes, int classes) {
 
 /// Noise plus a class signal that is too weak to classify a node without its neighbours' features.
 inline Matrix<float> seeded_features(const Vector<int>& labels, Random random) {
-  Matrix<float> features = random_weights(labels.extent_int(0), 32, 1, random[0]);
+  Matrix<float> features =
+      random_matrix("a table of weights", labels.extent_int(0), 32, 1, random[0]);
   for_each(
       "features", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
         for (int j = 0; j < features.extent_int(1); ++j)
@@ -91,7 +92,7 @@ inline Matrix<int> messages_of(Run& run, const Graph& graph) {
   }
   std::sort(pairs.begin(), pairs.end());
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
-  return to_matrix<int>(run, rows_of(pairs));
+  return to_matrix<int>(run, tensor_of(pairs));
 }
 
 }  // namespace gcn

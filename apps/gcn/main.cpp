@@ -1,9 +1,9 @@
 // A graph convolution network of two layers, as Kipf and Welling describe it. Each layer is a dense
 // product, and then a weighted sum over every node's neighbours. One plan serves all four sums.
 
-#include "apps/common/program.hpp"
-#include "apps/gcn/dense.hpp"
-#include "apps/gcn/graph.hpp"
+#include <strew/app.hpp>
+#include "dense.hpp"
+#include "graph.hpp"
 
 namespace gcn {
 
@@ -133,7 +133,13 @@ void train(Run& run, const Settings& s) {
   };
   const Matrix<float> first_sent_grad = per_node(s.hidden);
   const Matrix<float> second_sent_grad = per_node(classes);
-  run.steps("epoch", s.steps, [&](int step) {
+  const std::vector<State> state{{"weights1", first.weights},
+                                 {"moments1", first.moments},
+                                 {"weights2", second.weights},
+                                 {"moments2", second.moments},
+                                 {"loss", losses},
+                                 {"accuracy", accuracies}};
+  run.steps("epoch", s.steps, state, [&](std::int64_t step) {
     forward();
     run.timed("neighbours, backward", [&] {
       plan.reduce_backward(ctx, {.src = second_sent_grad}, scores, second_sent,
@@ -154,7 +160,7 @@ void train(Run& run, const Settings& s) {
       descend(first, s.rate, step);
       descend(second, s.rate, step);
     });
-    run.report(step, text("loss ", losses.back(), ", held-out accuracy ", accuracies.back()));
+    run.report(text("loss ", losses.back(), ", held-out accuracy ", accuracies.back()));
     return std::isfinite(losses.back());
   });
 
@@ -164,8 +170,12 @@ void train(Run& run, const Settings& s) {
     run.check(accuracies.back() >= 0.9, "the planted classes are found",
               text("held-out accuracy ", accuracies.back(), ", at least 0.9"));
   }
-  if (s == Settings{.steps = s.steps})
-    run.check_start(losses, pytorch_losses, 1e-5, "the first losses are PyTorch's");
+  if (s == Settings{.steps = s.steps}) {
+    double error = 0;
+    for (std::size_t i = 0; i < std::min(losses.size(), std::size(pytorch_losses)); ++i)
+      error += std::abs(losses[i] / pytorch_losses[i] - 1);
+    run.check_at_most(error, 1e-5, "the first losses are PyTorch's");
+  }
   if (!s.graph.edges) run.save("input/edges", graph.edges);
   if (!s.graph.features) run.save("input/features", graph.features);
   if (!s.graph.labels) run.save("input/labels", graph.labels);
@@ -174,8 +184,8 @@ void train(Run& run, const Settings& s) {
   run.save("scores", scores);
   run.save("predicted", evaluation.predicted);
   run.save("held_out", tested);
-  run.save("loss", elements_of(losses));
-  run.save("accuracy", elements_of(accuracies));
+  run.save("loss", tensor_of(losses));
+  run.save("accuracy", tensor_of(accuracies));
 }
 
 }  // namespace gcn
@@ -184,23 +194,25 @@ int main(int argc, char** argv) {
   using namespace gcn;
   Settings s;
   GraphSettings& graph = s.graph;
+  constexpr int most = 1 << 30;
   Program program("strew-gcn", "Trains a graph convolution network to classify nodes.");
-  program.dataset("--edges", graph.edges, "Pairs of nodes; by default a planted partition");
-  program.dataset("--labels", graph.labels,
-                  "Each node's class from 0, negative if unknown; by default in turn");
-  program.dataset("--features", graph.features, "A row for each node; by default seeded");
-  program.count("--index-base", graph.index_base, "The number of the first node", 0, 1);
-  program.count("--nodes", graph.nodes, "Of the planted partition", 2);
-  program.count("--classes", graph.classes, "Where there are no --labels", 2);
-  program.count("--steps", s.steps, "Epochs to train");
-  program.count("--hidden", s.hidden, "The width of the hidden layer");
-  program.count("--train-percent", s.train_percent, "Of the labels; the rest is held out", 1, 99);
-  program.count("--seed", s.seed, "Of all random numbers", 0);
-  program.positive("--rate", s.rate, "Adam's learning rate");
-  program.needs("--features", "--labels");
-  program.needs("--labels", "--features");
-  program.needs("--labels", "--edges");
-  program.excludes("--edges", {"--nodes"});
-  program.excludes("--labels", {"--classes"});
+  program.parameter("edges", graph.edges, "Pairs of nodes; by default a planted partition");
+  program.parameter("labels", graph.labels,
+                    "Each node's class from 0, negative if unknown; by default in turn");
+  program.parameter("features", graph.features, "A row for each node; by default seeded");
+  program.parameter("index-base", graph.index_base, "The number of the first node", {0, 1});
+  program.parameter("nodes", graph.nodes, "Of the planted partition", {2, most});
+  program.parameter("classes", graph.classes, "Where there are no --labels", {2, most});
+  program.parameter("steps", s.steps, "Epochs to train", {1, most});
+  program.parameter("hidden", s.hidden, "The width of the hidden layer", {1, most});
+  program.parameter("train-percent", s.train_percent, "Of the labels; the rest is held out",
+                    {1, 99});
+  program.parameter("seed", s.seed, "Of all random numbers", {0, most});
+  program.parameter("rate", s.rate, "Adam's learning rate", positive);
+  program.needs("features", "labels");
+  program.needs("labels", "features");
+  program.needs("labels", "edges");
+  program.excludes("edges", "nodes");
+  program.excludes("labels", "classes");
   return program.main(argc, argv, [&](Run& run) { train(run, s); });
 }

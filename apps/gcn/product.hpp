@@ -5,7 +5,7 @@
 
 #include <KokkosBatched_Gemm_Decl.hpp>
 
-#include "apps/common/views.hpp"
+#include <strew/app.hpp>
 
 namespace gcn {
 

@@ -4,8 +4,7 @@
 
 #include <numbers>
 
-#include "apps/common/program.hpp"
-#include "apps/common/views.hpp"
+#include <strew/app.hpp>
 
 using namespace strew::app;
 
@@ -161,7 +160,10 @@ void simulate(Run& run, const Settings& s) {
 
   std::vector<double> amplitudes;
   double lost_charge = 0;
-  run.steps("step", s.steps, [&](int step) {
+  const std::vector<State> state{{"positions", particles.x}, {"velocities", particles.v},
+                                 {"cells", stencils.cells},  {"shares", stencils.shares},
+                                 {"amplitude", amplitudes},  {"lost_charge", lost_charge}};
+  run.steps("step", s.steps, state, [&](std::int64_t step) {
     run.timed("deposit", [&] {
       Kokkos::deep_copy(grid.deposit, 0);
       strew::index_reduce(ctx, grid.deposit, 1, stencils.cells, stencils.shares);
@@ -179,7 +181,7 @@ void simulate(Run& run, const Settings& s) {
     run.timed("push", [&] {
       push(particles, stencils, step == 0 ? s.dt / 2 : s.dt, s.dt, s.length, s.cells);
     });
-    run.report(step, text("amplitude ", amplitudes.back()));
+    run.report(text("amplitude ", amplitudes.back()));
     return std::isfinite(lost_charge);
   });
 
@@ -189,24 +191,26 @@ void simulate(Run& run, const Settings& s) {
   run.save("velocities", particles.v);
   run.save("charge", grid.charge);
   run.save("field", grid.field);
-  run.save("amplitude", elements_of(amplitudes));
+  run.save("amplitude", tensor_of(amplitudes));
 }
 
 }  // namespace pic
 
 int main(int argc, char** argv) {
   pic::Settings s;
+  constexpr int most = 1 << 30;
   Program program("strew-pic", "Simulates a two-stream instability, by particle-in-cell.");
-  program.dataset("--positions", s.positions, "Of the electrons; by default two beams");
-  program.dataset("--velocities", s.velocities, "Of the same");
-  program.count("--particles", s.particles, "In the two beams together", 2);
-  program.positive("--speed", s.speed, "Of each beam");
-  program.positive("--length", s.length, "Of the periodic box");
-  program.count("--cells", s.cells, "Of the grid", 2);
-  program.count("--steps", s.steps, "Time steps");
-  program.positive("--dt", s.dt, "The time step");
-  program.needs("--positions", "--velocities");
-  program.needs("--velocities", "--positions");
-  program.excludes("--positions", {"--particles", "--speed"});
+  program.parameter("positions", s.positions, "Of the electrons; by default two beams");
+  program.parameter("velocities", s.velocities, "Of the same");
+  program.parameter("particles", s.particles, "In the two beams together", {2, most});
+  program.parameter("speed", s.speed, "Of each beam", positive);
+  program.parameter("length", s.length, "Of the periodic box", positive);
+  program.parameter("cells", s.cells, "Of the grid", {2, most});
+  program.parameter("steps", s.steps, "Time steps", {1, most});
+  program.parameter("dt", s.dt, "The time step", positive);
+  program.needs("positions", "velocities");
+  program.needs("velocities", "positions");
+  program.excludes("positions", "particles");
+  program.excludes("positions", "speed");
   return program.main(argc, argv, [&](Run& run) { pic::simulate(run, s); });
 }

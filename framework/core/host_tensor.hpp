@@ -20,6 +20,13 @@ void for_each_element(const ConstTensor& tensor, const Visit& visit) {
   }
 }
 
+/// Copies `count` elements of so many `bytes`. The steps are in bytes too.
+void copy_line(std::byte* to, int64_t to_step, const std::byte* from, int64_t from_step,
+               int64_t count, int64_t bytes);
+
+/// The tensors have one shape and type, and any strides.
+void copy_on_host(const Tensor& to, const ConstTensor& from);
+
 /// The tensor itself if it is row-major, else a row-major copy.
 ConstTensor packed(const ConstTensor& tensor);
 

@@ -2,8 +2,10 @@
 
 // The names of enumerators, in their order, as decks and messages spell them.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "strew/dtype.hpp"
@@ -38,6 +40,13 @@ constexpr std::string_view name_of(Enum value) {
 /// Decks and files have no opaque elements, so that type is not among `names_of`.
 constexpr std::string_view name_of(DType type) {
   return type == DType::opaque ? "opaque" : names_of(type)[static_cast<std::size_t>(type)];
+}
+
+inline std::optional<DType> type_named(std::string_view name) {
+  constexpr auto names = names_of(DType{});
+  const auto* const found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<DType>(found - names.begin());
 }
 
 }  // namespace strew::detail

@@ -9,21 +9,44 @@ bool moves_along(const Window& window, int dim) {
   return window.shape[dim] > 1 && window.strides[dim] != 0;
 }
 
-/// The dimension of a row-major array that this stride steps along: the first whose own stride is
-/// no larger.
+}  // namespace
+
 int dimension_with(const Shape& array_strides, int64_t stride) {
   int dim = 0;
   while (array_strides[dim] > std::abs(stride)) ++dim;
   return dim;
 }
 
-}  // namespace
-
 Window some_rows(Window window, const RowRange& rows) {
   if (window.shape.rank() == 0) return rows.first < rows.last ? window : Window::onto({0});
   window.shape[0] = rows.last - rows.first;
   if (element_count(window.shape) > 0) window.offset += rows.first * window.strides[0];
   return window;
+}
+
+Box part_in(Box box, const RowRange& rows) {
+  const auto steps_to = [&](int64_t row) {
+    return min(divide_up(max(row - box.start[0], 0), box.step[0]), box.count[0]);
+  };
+  const int64_t skipped = steps_to(rows.first);
+  box.count[0] = steps_to(rows.last) - skipped;
+  box.start[0] += skipped * box.step[0] - rows.first;
+  return box;
+}
+
+Box slab_of(const Shape& array, int dim, const RowRange& range) {
+  Box box{filled_shape(array.rank(), 0), filled_shape(array.rank(), 1), array};
+  box.start[dim] = range.first;
+  box.count[dim] = range.last - range.first;
+  return box;
+}
+
+Window boxed(const Window& window, const Box& box) {
+  const Shape strides = at_least_1d(window.strides);
+  Window part{box.count, strides_in(box, strides), window.offset};
+  for (int dim = 0; dim < strides.rank() && element_count(box.count) > 0; ++dim)
+    part.offset += box.start[dim] * strides[dim];
+  return part;
 }
 
 Box bounding_box(const Shape& array, const Window& window) {

@@ -30,6 +30,19 @@ inline Shape at_least_1d(const Shape& shape) { return shape.rank() > 0 ? shape :
 
 Window some_rows(Window window, const RowRange& rows);
 
+/// The dimension of a row-major array that this stride steps along: the first whose own stride is
+/// no larger.
+int dimension_with(const Shape& array_strides, int64_t stride);
+
+/// All of an array but along `dim`, where it has only that range.
+Box slab_of(const Shape& array, int dim, const RowRange& range);
+
+/// The part of a box that lies in `rows`, with row numbers relative to `rows.first`.
+Box part_in(Box box, const RowRange& rows);
+
+/// The part of a window that a box of its coordinates selects.
+Window boxed(const Window& window, const Box& box);
+
 inline ConstTensor apply_window(const ConstTensor& tensor, const Window& window) {
   return restrided(tensor, window.shape, window.strides, window.offset);
 }

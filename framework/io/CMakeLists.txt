@@ -1,13 +1,13 @@
 find_package(nlohmann_json 3 REQUIRED)
 
 add_library(strew_io STATIC array_cache.cpp
-  attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp
+  attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp description.cpp
   hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp mapping_order.cpp netcdf.cpp
-  open_file.cpp packing.cpp raw_result.cpp
-  replace.cpp stored_array.cpp transfer.cpp utf8.cpp virtual_dataset.cpp virtual_sources.cpp
-  writer.cpp)
-target_link_libraries(strew_io PUBLIC strew_core PRIVATE strew_source strew_host_only HDF5::HDF5
-  nlohmann_json::nlohmann_json)
+  open_file.cpp packing.cpp raw_result.cpp records.cpp
+  replace.cpp staging.cpp stored_array.cpp transfer.cpp utf8.cpp virtual_dataset.cpp virtual_sources.cpp
+  views.cpp writer.cpp)
+target_link_libraries(strew_io PUBLIC strew_ops PRIVATE strew_source strew_host_only HDF5::HDF5
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_compile_options(strew_io PRIVATE -fno-fast-math -ffp-contract=off)
 strew_compile_in_batches(strew_io)
 if(STREW_MPI)

@@ -20,21 +20,7 @@ std::string text_attribute(hid_t object, const char* name) {
   if (!attribute || count_in(*attribute) != 1) return "";
   const Handle type(H5Aget_type(*attribute));
   if (H5Tget_class(*type) != H5T_STRING) return "";
-  std::string content;
-  if (H5Tis_variable_str(*type) > 0) {
-    char* characters = nullptr;
-    if (H5Aread(*attribute, *type, static_cast<void*>(&characters)) < 0 || characters == nullptr)
-      return "";
-    content = characters;
-    H5free_memory(characters);
-  } else {
-    content.resize(H5Tget_size(*type));
-    if (H5Aread(*attribute, *type, content.data()) < 0) return "";
-  }
-  // C pads a string with zeros, and Fortran with spaces.
-  content.resize(std::min(content.find('\0'), content.size()));
-  content.resize(content.find_last_not_of(' ') + 1);
-  return content;
+  return read_text(*type, [&](void* to) { return H5Aread(*attribute, *type, to); }).value_or("");
 }
 
 std::optional<NumericAttribute> numeric_attribute(hid_t object, const char* name) {

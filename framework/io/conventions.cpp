@@ -15,13 +15,6 @@ namespace {
   throw DatasetError(array.source(), why, DatasetError::Kind::not_numeric);
 }
 
-std::optional<DType> type_named(std::string_view name) {
-  constexpr auto names = names_of(DType{});
-  const auto* const found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<DType>(found - names.begin());
-}
-
 /// MATLAB stores the dimensions of an empty array in place of its values.
 std::optional<Meaning> matlab_empty(const StoredArray& array) {
   const auto flag = numeric_attribute(array.dataset(), "MATLAB_empty");
@@ -74,15 +67,11 @@ std::optional<Meaning> pandas_empty(const StoredArray& array) {
   return Meaning{*dtype, shape_of(array.source(), extents)};
 }
 
-bool is_bit_field(hid_t type) {
-  return H5Tget_class(type) == H5T_ARRAY ? is_bit_field(*Handle(H5Tget_super(type)))
-                                         : H5Tget_class(type) == H5T_BITFIELD;
-}
-
-bool is_marked_as_bool(hid_t dataset) {
+bool is_marked_as_bool(const StoredArray& array) {
+  const hid_t dataset = array.dataset();
   if (text_attribute(dataset, "MATLAB_class") == "logical") return true;
   if (text_attribute(dataset, "dtype") == "bool") return true;  // xarray
-  return is_bit_field(*Handle(H5Dget_type(dataset))) &&
+  return array.type().is_bit_field &&
          (has_attribute(dataset, "CLASS") ||
           has_attribute(*Handle(H5Gopen2(dataset, "/", H5P_DEFAULT)), "PYTABLES_FORMAT_VERSION"));
 }
@@ -90,7 +79,7 @@ bool is_marked_as_bool(hid_t dataset) {
 DType meant_type(const StoredArray& array) {
   const DType stored = array.type().dtype;
   if (!is_integer(stored)) return stored;
-  if (size_of(stored) == 1 && is_marked_as_bool(array.dataset())) return DType::boolean;
+  if (size_of(stored) == 1 && is_marked_as_bool(array)) return DType::boolean;
   const std::string is_unsigned = lower_case(text_attribute(array.dataset(), "_Unsigned"));
   if (is_unsigned != "true" && is_unsigned != "false") return stored;
   return integer_type(size_of(stored), is_unsigned == "false");

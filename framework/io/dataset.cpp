@@ -4,6 +4,7 @@
 #include "framework/core/memory.hpp"
 #include "framework/io/array_cache.hpp"
 #include "framework/io/conventions.hpp"
+#include "framework/mpi/ranks.hpp"
 
 namespace strew::detail {
 
@@ -20,6 +21,8 @@ struct Dataset::Open {
 
 Dataset::Dataset(const DatasetSource& source) : open_(std::make_shared<Open>(source)) {}
 
+const DatasetSource& Dataset::source() const { return open_->array->source(); }
+Shape Dataset::chunk() const { return open_->array->chunk(); }
 DType Dataset::dtype() const { return open_->meaning.dtype; }
 const Shape& Dataset::shape() const { return open_->meaning.shape; }
 const std::vector<std::filesystem::path>& Dataset::files() const { return open_->array->files(); }
@@ -58,6 +61,22 @@ ConstTensor Dataset::read(const Box& box, bool keeps_strides) const {
     wanted.strides[dim] *= box.step[dim];
   }
   return apply_window(tensor, wanted);
+}
+
+ConstTensor values_of(const Dataset& dataset, const ConstTensor& stored,
+                      std::optional<bool> decodes, Ranks& ranks, std::set<std::string>& warnings) {
+  const std::string name = dataset.source().name();
+  if (!dataset.warning().empty()) warnings.insert(text(name, ": ", dataset.warning()));
+  const Packing& packing = dataset.packing();
+  if (decodes) return *decodes ? packing.decoded(stored) : stored;
+  if (packing.description().empty()) return stored;
+  const std::vector<int> changes = ranks.allgather<int>(packing.changes(stored));
+  if (std::count(changes.begin(), changes.end(), 1) > 0) {
+    warnings.insert(
+        text(name, ": its values are read as stored, without ", packing.description(),
+             "; { from = ..., decode = true } applies that, and decode = false is silent"));
+  }
+  return stored;
 }
 
 std::vector<std::filesystem::path> backing_files(const DatasetSource& source) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,15 @@
 
 namespace strew::detail {
 
+class Ranks;
+
 /// An object in an HDF5 file.
 struct DatasetSource {
   std::filesystem::path file;
   std::string dataset;
   /// A reference to the group of `file` that holds it, or 0. It spares following a long path.
   std::uint64_t group = 0;
+  std::string field{};  ///< the member to read, if it holds records
 
   /// FILE:/DATASET. Without the second part, `dataset` is empty.
   static DatasetSource parse(const std::string& name) {
@@ -24,7 +28,9 @@ struct DatasetSource {
     if (colon == std::string::npos || colon == 0) return {name, ""};
     return {name.substr(0, colon), name.substr(colon + 1)};
   }
-  [[nodiscard]] std::string name() const { return file.string() + ':' + dataset; }
+  [[nodiscard]] std::string name() const {
+    return file.string() + ':' + dataset + (field.empty() ? "" : " (field " + field + ')');
+  }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 of a generated comparison
   auto operator<=>(const DatasetSource&) const = default;
@@ -55,6 +61,7 @@ class Dataset {
 
   explicit Dataset(const DatasetSource& source);
 
+  [[nodiscard]] const DatasetSource& source() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const;
 
@@ -63,6 +70,9 @@ class Dataset {
 
   /// Such as "chunks [64, 8], shuffle, deflate".
   [[nodiscard]] std::string storage() const;
+
+  /// It has no dimensions if the dataset is not stored in chunks.
+  [[nodiscard]] Shape chunk() const;
 
   /// The values that `read` gives are not decoded.
   [[nodiscard]] const Packing& packing() const;
@@ -80,6 +90,11 @@ class Dataset {
 
   std::shared_ptr<const Open> open_;
 };
+
+/// Values that were read from the dataset, decoded if `decodes` is true. It adds to `warnings` what
+/// the user should know, as when `decodes` is unset and would matter on some rank.
+ConstTensor values_of(const Dataset& dataset, const ConstTensor& stored,
+                      std::optional<bool> decodes, Ranks& ranks, std::set<std::string>& warnings);
 
 /// The named file and, if the dataset can be opened, those that hold its values.
 std::vector<std::filesystem::path> backing_files(const DatasetSource& source);

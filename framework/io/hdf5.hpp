@@ -4,6 +4,7 @@
 
 #include <hdf5.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -80,10 +81,23 @@ struct ElementType {
   Handle in_memory;
   Extents extents{};       ///< the dimensions of an HDF5 array type
   bool may_round = false;  ///< the stored floats are wider than float64
+  bool is_bit_field = false;
 };
 
 /// How to read a dataset of this type; nothing if strew has no matching element type.
 std::optional<ElementType> element_type(hid_t stored);
 const char* description_of_type(hid_t stored);
+
+/// An array of `inner`, with the dimensions of the array type `stored`.
+std::optional<ElementType> array_of(const std::optional<ElementType>& inner, hid_t stored);
+
+/// How to read one member of a record; nothing if it has none such of numbers.
+std::optional<ElementType> field_type(hid_t stored, std::string_view field);
+
+/// Such as "id (int32), state.x (float32[3])"; empty unless the type is a record.
+std::string members_of(hid_t stored);
+
+/// One string of a string type, which read(buffer) fetches. Nothing if that fails.
+std::optional<std::string> read_text(hid_t type, const std::function<herr_t(void*)>& read);
 
 }  // namespace strew::detail

@@ -43,7 +43,8 @@ std::optional<ElementType> integer_element(hid_t stored) {
 std::optional<ElementType> bit_field_element(hid_t stored) {
   const auto integer = integer_element(stored);
   if (!integer) return std::nullopt;
-  return ElementType{integer->dtype, Handle(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
+  return ElementType{
+      integer->dtype, Handle(H5Tget_native_type(stored, H5T_DIR_ASCEND)), {}, false, true};
 }
 
 ElementType float_element(hid_t stored) {
@@ -85,17 +86,6 @@ std::optional<ElementType> complex_element(hid_t stored) {
 }
 #endif
 
-std::optional<ElementType> array_element(hid_t stored) {
-  const auto inner = element_type(*Handle(H5Tget_super(stored)));
-  if (!inner || inner->may_round) return std::nullopt;
-  const auto rank = static_cast<unsigned>(H5Tget_array_ndims(stored));
-  Extents extents(rank);
-  H5Tget_array_dims2(stored, extents.data());
-  Handle in_memory(H5Tarray_create2(*inner->in_memory, rank, extents.data()));
-  extents.insert(extents.end(), inner->extents.begin(), inner->extents.end());
-  return ElementType{inner->dtype, std::move(in_memory), extents};
-}
-
 }  // namespace
 
 Handle hdf5_type(DType dtype) {
@@ -126,6 +116,16 @@ Handle binary128_type() {
   return type;
 }
 
+std::optional<ElementType> array_of(const std::optional<ElementType>& inner, hid_t stored) {
+  if (!inner || inner->may_round) return std::nullopt;
+  const auto rank = static_cast<unsigned>(H5Tget_array_ndims(stored));
+  Extents extents(rank);
+  H5Tget_array_dims2(stored, extents.data());
+  Handle in_memory(H5Tarray_create2(*inner->in_memory, rank, extents.data()));
+  extents.insert(extents.end(), inner->extents.begin(), inner->extents.end());
+  return ElementType{inner->dtype, std::move(in_memory), extents, false, inner->is_bit_field};
+}
+
 std::optional<ElementType> element_type(hid_t stored) {
   switch (H5Tget_class(stored)) {
     case H5T_INTEGER: return integer_element(stored);
@@ -133,12 +133,29 @@ std::optional<ElementType> element_type(hid_t stored) {
     case H5T_FLOAT: return float_element(stored);
     case H5T_ENUM: return enum_element(stored);
     case H5T_COMPOUND: return compound_element(stored);
-    case H5T_ARRAY: return array_element(stored);
+    case H5T_ARRAY: return array_of(element_type(*Handle(H5Tget_super(stored))), stored);
 #if H5_VERSION_GE(2, 0, 0)
     case H5T_COMPLEX: return complex_element(stored);
 #endif
     default: return std::nullopt;
   }
+}
+
+std::optional<std::string> read_text(hid_t type, const std::function<herr_t(void*)>& read) {
+  std::string content;
+  if (H5Tis_variable_str(type) > 0) {
+    char* characters = nullptr;
+    if (read(static_cast<void*>(&characters)) < 0) return std::nullopt;
+    if (characters != nullptr) content = characters;
+    H5free_memory(characters);
+  } else {
+    content.resize(H5Tget_size(type));
+    if (read(content.data()) < 0) return std::nullopt;
+  }
+  // C pads a string with zeros, and Fortran with spaces.
+  content.resize(std::min(content.find('\0'), content.size()));
+  content.resize(content.find_last_not_of(' ') + 1);
+  return content;
 }
 
 const char* description_of_type(hid_t stored) {

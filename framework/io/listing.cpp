@@ -3,7 +3,7 @@
 #include <set>
 
 #include "framework/core/text.hpp"
-#include "framework/io/hdf5.hpp"
+#include "framework/io/attributes.hpp"
 
 namespace strew::detail {
 namespace {
@@ -96,6 +96,10 @@ Listing datasets_below(const DatasetSource& place) {
   Handle object = open_object(top);
   if (H5Iget_type(*object) != H5I_GROUP) return {{"", top}};
   return Lister(place).list(std::move(object));
+}
+
+std::string root_attribute(const std::filesystem::path& file, const char* name) {
+  return text_attribute(*open_object({file, "/"}), name);
 }
 
 DatasetSource below(const DatasetSource& place, const std::string& path) {

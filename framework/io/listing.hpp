@@ -17,4 +17,7 @@ Listing datasets_below(const DatasetSource& place);
 /// The object at a path below a group.
 DatasetSource below(const DatasetSource& place, const std::string& path);
 
+/// A text attribute of a file; empty if it has none such. Throws DatasetError.
+std::string root_attribute(const std::filesystem::path& file, const char* name);
+
 }  // namespace strew::detail

@@ -61,7 +61,17 @@ ElementType numeric_type_of(const DatasetSource& source, hid_t dataset) {
   if (H5Iget_type(dataset) != H5I_DATASET)
     throw DatasetError(source, "it is a group or a type, not a dataset", Kind::absent);
   const Handle stored(H5Dget_type(dataset));
-  if (auto type = element_type(*stored)) return std::move(*type);
+  const bool has_field = !source.field.empty();
+  if (auto type = has_field ? field_type(*stored, source.field) : element_type(*stored))
+    return std::move(*type);
+  if (const std::string members = members_of(*stored); !members.empty()) {
+    throw DatasetError(source,
+                       has_field ? "it has no such member of numbers; its members are " + members
+                                 : text("its elements are records of ", members,
+                                        "; { from = ..., field = NAME } reads one member"),
+                       Kind::not_numeric);
+  }
+  if (has_field) throw DatasetError(source, "its elements are no records", Kind::not_numeric);
   throw DatasetError(source,
                      text("its elements are ", description_of_type(*stored),
                           ", which is not one of strew's types"),

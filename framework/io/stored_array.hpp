@@ -23,6 +23,7 @@ class StoredArray {
   [[nodiscard]] const Shape& extents() const { return extents_; }
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
   [[nodiscard]] std::string storage() const;
+  [[nodiscard]] Shape chunk() const;
 
   /// One element, as `type()` has it in memory; nothing if the writer set no fill value.
   [[nodiscard]] std::optional<std::vector<std::byte>> fill_value() const;
@@ -35,7 +36,6 @@ class StoredArray {
 
  private:
   void read_tile(const Box& tile, hid_t in_memory, std::byte* to) const;
-  [[nodiscard]] Shape chunk() const;
 
   DatasetSource source_;
   std::vector<std::filesystem::path> files_;

@@ -1,9 +1,10 @@
 #include "framework/io/transfer.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <numeric>
+
+#include "framework/core/host_tensor.hpp"
 
 namespace strew::detail {
 namespace {
@@ -19,25 +20,6 @@ struct TileSide {
   int64_t first = INT64_MAX;
   int64_t last = 0;
 };
-
-template <class Bytes>
-void copy_elements(std::byte* to, int64_t to_step, const std::byte* from, int64_t from_step,
-                   int64_t count, Bytes bytes) {
-  for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, bytes);
-}
-
-void copy_line(std::byte* to, int64_t to_step, const std::byte* from, int64_t from_step,
-               int64_t count, int64_t bytes) {
-  if (to_step == bytes && from_step == bytes) return copy_bytes(to, from, count * bytes);
-  const auto copy = [&](auto size) { copy_elements(to, to_step, from, from_step, count, size); };
-  switch (bytes) {
-    case 1: return copy(std::integral_constant<std::size_t, 1>{});
-    case 2: return copy(std::integral_constant<std::size_t, 2>{});
-    case 4: return copy(std::integral_constant<std::size_t, 4>{});
-    case 8: return copy(std::integral_constant<std::size_t, 8>{});
-    default: return copy(static_cast<std::size_t>(bytes));
-  }
-}
 
 /// Copies elements out of a tile.
 struct TileCopy {

@@ -116,7 +116,8 @@ class LayoutReader {
           [&](char* buffer, std::size_t size) { return get(properties_, mapping, buffer, size); });
       return name_of_block(pattern, block);
     };
-    return {find_source(part(H5Pget_virtual_filename), home_), part(H5Pget_virtual_dsetname)};
+    return {find_source(part(H5Pget_virtual_filename), home_), part(H5Pget_virtual_dsetname), 0,
+            name_.field};
   }
 
   const Shape& extents_of_source(const DatasetSource& source) {

@@ -13,11 +13,15 @@ inline constexpr int output_format_version = 1;
 
 using Attributes = std::map<std::string, std::string>;
 
-/// A new HDF5 file, which all ranks write together. Failures throw ResourceError.
+/// An HDF5 file, which all ranks write together. Failures throw ResourceError.
 class OutputFile {
  public:
+  /// `update` opens an existing file, on one rank, and leaves its attributes alone.
+  enum class Mode : std::uint8_t { create, update };
+
   /// Error messages name the file as `shown_as`.
-  OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as);
+  OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as,
+             Mode mode = Mode::create);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -26,6 +30,9 @@ class OutputFile {
   /// A `/` in the name makes a group. Returns the byte offset of its values in the file.
   int64_t write(const std::string& name, const Shape& shape, const ConstTensor& rows,
                 int64_t first_row = 0);
+
+  /// Replaces any dataset of the new name.
+  void rename(const std::string& name, const std::string& new_name);
 
   /// The root group gets the first rank's attributes.
   void close(const Attributes& attributes = {});
@@ -36,6 +43,7 @@ class OutputFile {
   Ranks& ranks_;
   std::filesystem::path path_;
   std::filesystem::path shown_as_;
+  Mode mode_;
   std::int64_t file_ = -1;
 };
 

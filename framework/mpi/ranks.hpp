@@ -48,6 +48,9 @@ class Ranks {
     return all;
   }
 
+  /// Every rank gets the root's text. It does not check for failures, so call `allgather` first.
+  std::string broadcast(std::string content, int root);
+
   /// An all-to-all in host memory: sends `sent[r]` consecutive items to rank r, and receives
   /// `received[r]` from it.
   void exchange(const void* from, const PerRank& sent, void* to, const PerRank& received,
@@ -71,7 +74,6 @@ class Ranks {
  private:
   /// Exchanges error states, and throws the lowest failed rank's error if there is one.
   void throw_if_any_failed(const std::exception* mine);
-  std::string broadcast(std::string content, int root);
 
   int rank_ = 0;
   int size_ = 1;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
+#include <optional>
 
 #include "framework/core/portable.hpp"
 #include "framework/core/text.hpp"
@@ -47,11 +48,25 @@ MemoryLimit control_group_limit() {
   return least;
 }
 
-MemoryLimit process_limit() {
+/// An entry of a file in /proc, which counts in KiB.
+std::optional<int64_t> bytes_in(const char* file, std::string_view name) {
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(name)) return std::strtoll(line.c_str() + name.size(), nullptr, 10) << 10;
+  }
+  return std::nullopt;
+}
+
+int64_t used_by_process(std::string_view name) {
+  return bytes_in("/proc/self/status", name).value_or(0);
+}
+
+MemoryLimit process_limit(bool is_less_used = false) {
   int64_t least = INT64_MAX;
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+  for (const auto& [resource, use] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
     if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-      least = min(least, static_cast<int64_t>(limit.rlim_cur));
+      least = min(least,
+                  static_cast<int64_t>(limit.rlim_cur) - (is_less_used ? used_by_process(use) : 0));
   }
   return limit_of(text("process ", getpid()), least);
 }
@@ -61,6 +76,13 @@ MemoryLimit process_limit() {
 MemoryLimits host_memory_limits() {
   return {process_limit(), control_group_limit(),
           limit_of("machine", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+}
+
+MemoryLimits free_host_memory() {
+  auto [process, group, machine] = host_memory_limits();
+  group.bytes -= used_by_process("VmRSS:");  // the group's own count has files that it has cached
+  machine.bytes = bytes_in("/proc/meminfo", "MemAvailable:").value_or(machine.bytes);
+  return {process_limit(true), group, machine};
 }
 
 int64_t host_memory_limit() {

@@ -15,7 +15,10 @@ struct MemoryLimit {
 using MemoryLimits = std::array<MemoryLimit, 3>;
 MemoryLimits host_memory_limits();
 
-/// The least of them, in bytes.
+/// The same, less what is in use now.
+MemoryLimits free_host_memory();
+
+/// The least of the limits, in bytes.
 std::int64_t host_memory_limit();
 
 /// Formats a size, such as "1.5 GiB".

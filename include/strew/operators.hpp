@@ -42,6 +42,19 @@ void masked_select(Context& context, const Tensor& result, const ConstTensor& in
 /// Writes the coordinates of each nonzero element of `input` as one row of the int64 `result`.
 void nonzero(Context& context, const Tensor& result, const ConstTensor& input);
 
+/// Writes the bucket of each element of `input` to the int64 `result`: the number of `boundaries`
+/// below it, or all of them for a NaN. The two may have any real types. Boundaries that fall throw
+/// ArgumentError. It blocks.
+void bucketize(Context& context, const Tensor& result, const ConstTensor& input,
+               const ConstTensor& boundaries, const BucketizeOptions& options = {});
+
+/// Finds the distinct values of the integers `input`, and returns their number. They go to the
+/// start of the vector `values` in rising order, and how often each occurs to the start of
+/// `counts`. `inverse` has the shape of `input`, and gets each element's position in `values`. It
+/// blocks.
+std::int64_t unique(Context& context, const Tensor& values, const Tensor& inverse,
+                    const Tensor& counts, const ConstTensor& input);
+
 /// The shape that each operator's `result` must have. Those that take a context block if they have
 /// to count the true elements of a mask, or the nonzeros.
 Shape index_select_shape(const ConstTensor& input, int dim, const Index& index);
@@ -49,6 +62,7 @@ Shape index_shape(Context& context, const ConstTensor& input, const Indices& ind
 Shape gather_nd_shape(const ConstTensor& input, const Index& index, int batch_dims = 0);
 Shape masked_select_shape(Context& context, const ConstTensor& input, const ConstTensor& mask);
 Shape nonzero_shape(Context& context, const ConstTensor& input);
+Shape bucketize_shape(const ConstTensor& input, const ConstTensor& boundaries);
 Shape segment_reduce_shape(const ConstTensor& src, const Index& offsets);
 Shape embedding_bag_shape(const ConstTensor& input, const Index& offsets);
 

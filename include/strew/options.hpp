@@ -103,4 +103,8 @@ struct FusedOptions {
   Winners winners{};
 };
 
+struct BucketizeOptions {
+  bool right = false;  ///< whether a value that equals a boundary goes into the bucket above it
+};
+
 }  // namespace strew

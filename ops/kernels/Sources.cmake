@@ -15,6 +15,7 @@ set(for_all
   gradients/fused_gradients gradients/list_summaries gradients/source_gradients
   reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic
   move/team/move_teams compact/compact group/regroup group/team/group_teams group/team/run_map
+  reduce/piecewise elementwise/arithmetic elementwise/binning
   map/map resolve/resolve resolve/sample problem/word_loop)
 
 set(STREW_SORT portable)

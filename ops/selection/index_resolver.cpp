@@ -37,7 +37,9 @@ StridedLoop loop_over(const IndexedAxis& axis) {
   return loop;
 }
 
-[[noreturn]] void report(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
+}  // namespace
+
+void report_bad_index(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
   const ConstTensor index = without_broadcast(axis.index.values());
   Shape place = coordinates(index.shape(), position);
   if (place.rank() > 0) place[0] += axis.first_row;
@@ -49,8 +51,6 @@ StridedLoop loop_over(const IndexedAxis& axis) {
                                                     : text("dimension ", axis.named_dim),
            " of extent ", axis.extent, axis.index.base() == 1 ? ", counting from 1" : ""));
 }
-
-}  // namespace
 
 IndexResolver::IndexResolver(Runtime& runtime, const Selection& selection,
                              const Shape& table_strides, Bounds bounds)
@@ -184,7 +184,7 @@ void IndexResolver::validate() const {
       if (axis.component < 0) break;
     }
   }
-  if (culprit != nullptr) report(runtime_, *culprit, first);
+  if (culprit != nullptr) report_bad_index(runtime_, *culprit, first);
 }
 
 const int* IndexResolver::launch_index_check() const {

@@ -26,6 +26,10 @@ struct CombinedKeys : Keys {
   int64_t count = 0;
 };
 
+/// Throws the IndexError for the index at this position, which leaves out broadcast dimensions.
+[[noreturn]] void report_bad_index(const Runtime& runtime, const IndexedAxis& axis,
+                                   int64_t position);
+
 /// Reads and checks the indices of one call. Kernels only set a flag when they meet a bad index;
 /// this class then finds it for the error message.
 class IndexResolver {

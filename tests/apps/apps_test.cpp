@@ -83,6 +83,21 @@ TEST_P(EveryApp, HasTheSameBitsAtAnyThreadCount) {
   expect_same("1.h5", "5.h5");
 }
 
+TEST_P(EveryApp, ResumesWithTheSameBits) {
+  const std::string name = "strew-" + GetParam().name;
+  const std::string flags = GetParam().name == "fem" ? "--steps 6 --divisions 8" : "--steps 6";
+  const int code = program(name, flags + " --output plain.h5").code;
+  for (const int threads : {1, 3}) {
+    const Run run = program(name, flags + " --output out.h5 --resume --time-limit 0",
+                            text("OMP_NUM_THREADS=", threads));
+    ASSERT_EQ(run.code, 75) << run.err;
+  }
+  const Run run = program(name, flags + " --output out.h5 --resume");
+  EXPECT_EQ(run.code, code) << run.err;
+  EXPECT_TRUE(mentions(run.out, "resuming after"));
+  expect_same("out.h5", "plain.h5");
+}
+
 TEST_P(EveryApp, ReadsPaddedNumbersAndRecordsHowItRan) {
   const std::string name = "strew-" + GetParam().name;
   ASSERT_LE(program(name, "--steps 010 --output out.h5", "SLURM_JOB_ID=4711").code, 1);

@@ -1,6 +1,6 @@
-#include "apps/strew/spatter/pattern.hpp"
-#include "apps/strew/spatter/plain_loop.hpp"
-#include "apps/strew/spatter/trace.hpp"
+#include "framework/batch/spatter/pattern.hpp"
+#include "framework/batch/spatter/plain_loop.hpp"
+#include "framework/batch/spatter/trace.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/sandbox.hpp"
 

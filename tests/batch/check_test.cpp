@@ -28,9 +28,12 @@ TEST_F(BeforeARun, CheckFollowsShapesAndMemoryWithoutReading) {
       check(lookup("a", sample("huge"), "[[1, 2]]") + lookup("b", "'a'", "0", "dim = 1"));
   EXPECT_EQ(result.code, 0) << result.err;
   EXPECT_TRUE(mentions(result.out, "b: index_select int64 [1, 2, 1024] -> [1, 1024] | "));
-  EXPECT_TRUE(mentions(result.out, "peak memory: about 8.0 TiB, in step 'a'; more than the "));
+  EXPECT_TRUE(mentions(result.out, "32.1 KiB, reading only the rows it picks"));
+  EXPECT_TRUE(mentions(strew("check deck.toml --set a.grad=" + sample("huge") + " --set a.index=\"" +
+                             zeros("[1073741824]") + "\" --set 'b.input=[[1]]'").out,
+                       "TiB, in step 'a'; more than the "));
   EXPECT_EQ(files(), std::vector<std::string>{"deck.toml"});
-  EXPECT_TRUE(mentions(strew("check deck.toml --set a.input.slice=:128").out,
+  EXPECT_TRUE(mentions(strew("check deck.toml --set a.input.slice=:128 --set a.repeat=1").out,
                        "peak memory: about 1.0 MiB"));
 }
 
@@ -98,7 +101,7 @@ TEST_F(BeforeARun, InspectListsDatasetsAndDescribesAnIndex) {
   EXPECT_EQ(listing.code, 0);
   EXPECT_TRUE(
       mentions(listing.out, "/gzip: int32 [20, 30], 2.3 KiB, chunks [8, 16], shuffle, deflate"));
-  EXPECT_TRUE(mentions(listing.out, "/words: cannot be read: its elements are text"));
+  EXPECT_TRUE(mentions(listing.out, "/words: text [2]: \"one\", \"two\""));
 
   store("in.h5", {{"i", longs({5, 5, 5, 5, -1, 9, 9, 2})},
                   {"real", floats({0.5, NAN, 3})},
@@ -141,7 +144,7 @@ TEST_F(BeforeARun, ADeckBeyondTheLimitsIsRefused) {
 }
 
 TEST_F(BeforeARun, ATensorThatCannotFitIsRefusedAndTheRestGoesOn) {
-  const Run result = run(lookup("a", sample("huge"), "[0]") + lookup("b", "[1]", "[0]"));
+  const Run result = run(lookup("a", zeros("[1073741824, 1024]"), "[0]") + lookup("b", "[1]", "[0]"));
   EXPECT_EQ(result.code, 4);
   EXPECT_TRUE(mentions(result.err, "out of memory: the step needs at least"));
   EXPECT_TRUE(holds(output("b", "out.h5.partial"), {1}));

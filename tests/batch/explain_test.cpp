@@ -85,13 +85,14 @@ TEST(TensorStore, ViewsStayOnTheDeviceAndOnlyConversionsLeaveIt) {
   for (Operand operand : {Operand{ResultSource{"x"}}, Operand{dataset}}) {
     operand.adjustments.push_back({.dtype = DType::float32, .expand = Shape{2, 3}});
     const ConstTensor view =
-        evaluate(context, alone, operand, store, Sharding::first_rank, warnings).part;
+        evaluate({context, alone, warnings}, operand, store, Sharding::first_rank).part;
     EXPECT_EQ(view.memory(), Memory::device);
     EXPECT_EQ(view.data(), stored.data());
 
     operand.adjustments.push_back({.dtype = DType::int8});
-    EXPECT_TRUE(holds(evaluate(context, alone, operand, store, Sharding::first_rank, warnings).part,
-                      {1, 2, 3, 1, 2, 3}));
+    EXPECT_TRUE(
+        holds(evaluate({context, alone, warnings}, operand, store, Sharding::first_rank).part,
+              {1, 2, 3, 1, 2, 3}));
   }
 }
 

@@ -42,12 +42,12 @@ TEST_F(Resuming, EveryRunUnderATimeLimitGetsFurtherEvenWithUnsavedSteps) {
 }
 
 TEST(TimeLimit, HasUnitsOrColons) {
-  EXPECT_EQ(parse_time_limit("0.25"), 0.25);
-  EXPECT_EQ(parse_time_limit("1.5h"), 5400);
-  EXPECT_EQ(parse_time_limit("2:03"), 123);
-  EXPECT_EQ(parse_time_limit("1-00:00:01"), 86401);
+  EXPECT_EQ(parse_duration("--time-limit", "0.25"), 0.25);
+  EXPECT_EQ(parse_duration("--time-limit", "1.5h"), 5400);
+  EXPECT_EQ(parse_duration("--time-limit", "2:03"), 123);
+  EXPECT_EQ(parse_duration("--time-limit", "1-00:00:01"), 86401);
   for (const char* bad : {"", "-1", "soon", "1:2:3:4", "nan"})
-    EXPECT_THROW(parse_time_limit(bad), DeckError) << bad;
+    EXPECT_THROW(parse_duration("--time-limit", bad), DeckError) << bad;
 }
 
 TEST_F(Resuming, KillsAtRandomMomentsLoseAtMostTheCurrentStep) {

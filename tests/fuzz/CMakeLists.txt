@@ -6,8 +6,9 @@ set(CMAKE_CXX_STANDARD 20)
 find_package(tomlplusplus 3 REQUIRED)
 set(root ${PROJECT_SOURCE_DIR}/../..)
 
-set(sources apps/strew/spatter/pattern.cpp apps/strew/spatter/trace.cpp
-  framework/batch/deck/deck_text.cpp framework/batch/deck/operand_parser.cpp
+set(sources framework/batch/spatter/pattern.cpp framework/batch/spatter/trace.cpp
+  framework/batch/deck/deck_text.cpp framework/batch/deck/file_pattern.cpp
+  framework/batch/deck/operand.cpp framework/batch/deck/operand_parser.cpp
   framework/batch/deck/overrides.cpp framework/batch/deck/slice.cpp
   framework/batch/deck/toml_parsing.cpp framework/batch/deck/toml_reading.cpp
   framework/batch/resume/journal.cpp

@@ -7,12 +7,12 @@
 #include <map>
 #include <sstream>
 
-#include "apps/strew/spatter/pattern.hpp"
-#include "apps/strew/spatter/trace.hpp"
 #include "framework/batch/deck/operand_parser.hpp"
 #include "framework/batch/deck/overrides.hpp"
 #include "framework/batch/deck/toml_parsing.hpp"
 #include "framework/batch/resume/journal.hpp"
+#include "framework/batch/spatter/pattern.hpp"
+#include "framework/batch/spatter/trace.hpp"
 #include "framework/policy/tuning_file.hpp"
 
 namespace strew::detail {

@@ -14,13 +14,28 @@ BUILT = Path(__file__).resolve().parents[2] / "build" / "openmp" / "bin" / "stre
 STREW = Path(os.environ.get("STREW_COMMAND", BUILT)).resolve()
 
 
+def toml(value):
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {toml(entry)}" for key, entry in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml, value))}]"
+    return json.dumps(value)
+
+
+def step(name, op, header="step", /, **keys):
+    lines = "".join(f"{key} = {toml(value)}\n" for key, value in keys.items())
+    return f"[[{header}]]\nname = '{name}'\nop = '{op}'\n{lines}"
+
+
 def copy_step(name, source, keys=""):
     """A step whose result is the operand itself."""
-    operand = f"{{ from = {json.dumps(source)}{keys and ', '}{keys} }}"
-    return f"[[step]]\nname = '{name}'\nop = 'index'\nindices = []\ninput = {operand}\n"
+    operand = f"{{ from = {toml(source)}{keys and ', '}{keys} }}"
+    return step(name, "index", indices=[]) + f"input = {operand}\n"
 
 
 class Sandbox(unittest.TestCase):
+    program = STREW
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -36,7 +51,7 @@ class Sandbox(unittest.TestCase):
 
     def strew(self, *arguments, launcher=(), **variables):
         return subprocess.run(
-            [*launcher, STREW, *arguments],
+            [*launcher, self.program, *arguments],
             cwd=self.folder,
             env={**os.environ, "OMP_NUM_THREADS": "1", **variables},
             capture_output=True,
@@ -55,6 +70,16 @@ class Sandbox(unittest.TestCase):
 
     def assert_same(self, got, expected, what=""):
         np.testing.assert_array_equal(got, np.asarray(expected), err_msg=what, strict=True)
+
+    def assert_runs(self, steps, *flags, **options):
+        done = self.run_deck(steps, *flags, **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done
+
+    def assert_fails(self, steps, code, cause, *flags, **options):
+        done = self.run_deck(steps, *flags, **options)
+        self.assertEqual(done.returncode, code, done.stderr)
+        self.assertRegex(done.stderr, cause)
 
     def assert_reads(self, source, expected, keys="", warning=None, **options):
         done = self.run_deck(copy_step("x", source, keys), **options)

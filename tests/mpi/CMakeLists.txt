@@ -7,6 +7,9 @@ target_compile_definitions(strew_mpi_command_tests PRIVATE
   STREW_LAUNCHER="${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
 
 add_custom_target(strew_mpi_tests DEPENDS strew_distributed_tests strew_mpi_command_tests)
+if(TARGET strew_probe)
+  add_dependencies(strew_mpi_tests strew_probe)
+endif()
 
 add_test(NAME mpi.command COMMAND strew_mpi_command_tests --gtest_brief=1)
 set(tests mpi.command)

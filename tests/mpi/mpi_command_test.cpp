@@ -21,6 +21,32 @@ TEST_F(OnRanks, GoldenDecksMeetTheirExpectations) {
   }
 }
 
+TEST_F(OnRanks, AnalysisDecksMeetTheirExpectations) {
+  for (const char* deck : {"histogram", "group_statistics", "pagerank"}) {
+    const auto path = from_h5py().parent_path() / "../../inputs" / text(deck, ".toml");
+    const Run result = strew(text("run ", path), on(3));
+    EXPECT_EQ(result.code, 0) << result.err;
+  }
+}
+
+TEST_F(OnRanks, JoinsAreSplitOrElseStreamedOnOneRank) {
+  Values values;
+  for (int i = 0; i < 30'000; ++i) values.emplace_back(1.0 / (i + 1));
+  store("a.h5", {{"x", make(DType::float64, values)}, {"i", filled(DType::int64, {30'000}, 1)}});
+  const std::string steps =
+      lookup("few", "{ join = ['a.h5:/x', 'a.h5:/x'] }", "[59999, 3, 3]") +
+      lookup("mixed", "{ join = [[7], 'few', { from = 'a.h5:/x', slice = ':2' }] }",
+             "[5, 0, 2, 3]") +
+      "[[step]]\nname = 'sum'\nop = 'index_reduce'\ninput = 'mixed'\n"
+      "index = { join = ['a.h5:/i', 'a.h5:/i'] }\nsrc = { join = ['a.h5:/x', 'a.h5:/x'] }\n";
+  ASSERT_EQ(run(steps, "--output golden.h5").code, 0);
+  for (const auto& [flags, how] : {std::pair{"", "split over 3"}, {"--memory 100K", "piecewise"}}) {
+    const Run result = run(steps, text("--expect golden.h5 ", flags), on(3));
+    EXPECT_EQ(result.code, 0) << result.err;
+    EXPECT_TRUE(mentions(result.out.substr(result.out.find("sum:")), how));
+  }
+}
+
 TEST_F(OnRanks, ResultsPassBetweenSplitAndWholeStepsThroughViews) {
   const std::string steps =
       lookup("a", "[[1, 2, 3], [4, 5, 6], [7, 8, 9.5]]", "[2, 0, 1, 1, 0, 2, 2]") +

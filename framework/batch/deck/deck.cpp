@@ -12,6 +12,7 @@ namespace strew::detail {
 namespace {
 
 constexpr std::int64_t max_repeat = 1'000'000;
+constexpr int max_loop_depth = 16;
 constexpr std::size_t max_name_bytes = 60'000;  // HDF5's own limit is little more
 
 const Operator& parse_operator(const Field& field, const Registry& registry) {
@@ -34,20 +35,35 @@ std::string parse_name(const Field& field) {
   return name;
 }
 
-StepOptions parse_options(const toml::table& table) {
+/// An option of a registered operator has the type of its default.
+batch::OptionValue parse_own_option(const Field& field, const batch::OptionValue& model) {
+  if (std::holds_alternative<bool>(model)) return field.boolean();
+  if (std::holds_alternative<std::string>(model)) return field.string();
+  if (std::holds_alternative<double>(model)) return field.real();
+  return field.integer(INT64_MIN, INT64_MAX);
+}
+
+StepOptions parse_options(const toml::table& table, const Operator& op) {
   using Limits = std::numeric_limits<int>;
   StepOptions options;
+  if (const auto f = find(table, "bounds")) options.bounds = f->enumerator<Bounds>();
+  if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
+  if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
+  if (const auto f = find(table, "plan")) options.plan = f->boolean();
+  if (op.registered) {
+    for (const auto& [name, standard] : op.registered->options) {
+      const auto field = find(table, name);
+      options.own[name] = field ? parse_own_option(*field, standard) : standard;
+    }
+    return options;
+  }
   if (const auto f = find(table, "dim"))
     options.dim = static_cast<int>(f->integer(Limits::min(), Limits::max()));
   if (const auto f = find(table, "batch_dims"))
     options.batch_dims = static_cast<int>(f->integer(0, max_rank));
   if (const auto f = find(table, "reduce")) options.reduce = f->enumerator<Reduce>();
   if (const auto f = find(table, "include_self")) options.include_self = f->boolean();
-  if (const auto f = find(table, "bounds")) options.bounds = f->enumerator<Bounds>();
   if (const auto f = find(table, "fill")) options.fill = f->number();
-  if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
-  if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
-  if (const auto f = find(table, "plan")) options.plan = f->boolean();
   if (const auto f = find(table, "sparse")) options.sparse = f->boolean();
   options.winners = table.contains("winners");
   return options;
@@ -75,9 +91,10 @@ Tolerance parse_tolerance(const toml::table& table) {
 void parse_operands(const toml::table& table, const OperandScope& scope, Step& step) {
   for (const std::string_view key : step.op->operands) {
     const Field field = require(table, key, text("step '", step.name, "'"));
-    if (key == "index" || key == "src_index" || key == "offsets") {
+    const bool is_built_in = !step.op->registered;
+    if (is_built_in && (key == "index" || key == "src_index" || key == "offsets")) {
       step.indices.push_back({std::string(key), parse_operand(field, OperandRole::index, scope)});
-    } else if (key == "indices") {
+    } else if (is_built_in && key == "indices") {
       for (const toml::node& entry : field.array()) {
         IndexOperand index{text("indices[", step.indices.size(), ']'), {}};
         if (entry.value<std::string>() != ":")
@@ -89,6 +106,7 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
     }
   }
   for (const std::string_view key : {"weights", "grad"}) {
+    if (step.options.own.contains(std::string(key))) continue;
     if (const auto field = find(table, key))
       step.values.emplace(key, parse_operand(*field, OperandRole::values, scope));
   }
@@ -96,8 +114,10 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
     fail(*table.get("grad"), step.op->name, " has no gradient");
 }
 
-/// The names of a backward step's results, without the prefix NAME/.
-Names gradients_of(const Step& step) {
+/// The names of the results without the prefix NAME/; none if the result is NAME itself.
+Names parts_of(const Step& step) {
+  if (const auto& own = step.op->registered) return {own->results.begin(), own->results.end()};
+  if (!step.is_backward()) return {};
   if (step.options.sparse) return {"rows", "sums"};
   Names names = step.op->gradients;
   std::erase_if(names,
@@ -106,10 +126,10 @@ Names gradients_of(const Step& step) {
 }
 
 void name_results(const toml::table& table, Step& step) {
-  const auto winners = find(table, "winners");
-  if (step.is_backward()) {
+  const auto winners = step.options.winners ? find(table, "winners") : std::nullopt;
+  if (const Names parts = parts_of(step); !parts.empty()) {
     if (winners) fail(winners->node, "a step with 'grad' has no winners");
-    for (const auto part : gradients_of(step)) step.results.push_back(text(step.name, '/', part));
+    for (const auto part : parts) step.results.push_back(text(step.name, '/', part));
     return;
   }
   if (step.options.sparse) fail(*table.get("sparse"), "'sparse' is for a step with 'grad'");
@@ -118,25 +138,82 @@ void name_results(const toml::table& table, Step& step) {
 }
 
 void parse_expect(const Field& expect, const OperandScope& scope, Step& step) {
-  if (!step.is_backward()) {
+  const Names parts = parts_of(step);
+  if (parts.empty()) {
     step.expect.emplace(step.name, parse_operand(expect, OperandRole::values, scope));
     return;
   }
   if (!expect.node.is_table() || expect.table().empty()) {
     fail(expect.node,
-         "with 'grad', 'expect' names each gradient, as in { input = \"golden.h5:/a\" }");
+         step.is_backward() ? "with 'grad', 'expect' names each gradient"
+                            : "'expect' names each result",
+         ", as in { ", parts.front(), " = \"golden.h5:/a\" }");
   }
-  refuse_unknown_keys(expect.table(), gradients_of(step), "the expected gradients");
+  refuse_unknown_keys(expect.table(), parts,
+                      step.is_backward() ? "the expected gradients" : "the expected results");
   for (const auto& entry : expect.table()) {
     step.expect.emplace(text(step.name, '/', entry.first.str()),
                         parse_operand({entry.second, expect.key}, OperandRole::values, scope));
   }
 }
 
-/// It moves from the table, whose literals may be large.
-Step parse_step(toml::table& table, const Registry& registry, const OperandScope& scope) {
-  Names keys{"name",   "op",       "grad",   "expect", "tolerance", "order",
-             "bounds", "strategy", "repeat", "plan",   "save"};
+/// The names that are taken, and the results that operands can refer to.
+struct StepScope : OperandScope {
+  std::set<std::string> names{};
+
+  void claim(const Step& step, const std::string& name) {
+    if (!names.insert(name).second) {
+      throw DeckError(text(step.place, ": there is already a step named '", name,
+                           "', or winners of that name"));
+    }
+  }
+
+  void add(const Step& step) {
+    claim(step, step.name);
+    if (step.options.winners) claim(step, step.results.back());
+    results.insert(step.results.begin(), step.results.end());
+  }
+
+  void remove(const Step& step) {
+    names.erase(step.name);
+    for (const std::string& result : step.results) {
+      names.erase(result);
+      results.erase(result);
+    }
+  }
+};
+
+Step parse_step(const toml::table& table, const Registry& registry, StepScope& scope,
+                int depth = 0);
+
+void parse_loop(const toml::table& table, const Registry& registry, StepScope& scope, int depth,
+                Step& loop) {
+  const std::string owner = text("the loop '", loop.name, "'");
+  if (depth == max_loop_depth) fail(table, "loops can nest at most ", max_loop_depth, " deep");
+  if (loop.options.strategy != Strategy::automatic)
+    fail(*table.get("strategy"), "a loop has no strategy; give it to a step of its body");
+  loop.times = require(table, "times", owner).integer(0, INT64_MAX);
+  const toml::node& body = require(table, "body", owner).node;
+  if (!body.is_array_of_tables())
+    fail(body, owner, " needs steps, each under a line [[step.body]]");
+  scope.add(loop);
+  for (const toml::node& node : *body.as_array()) {
+    const Step& step =
+        loop.body.emplace_back(parse_step(*node.as_table(), registry, scope, depth + 1));
+    for (const std::string_view key : {"expect", "tolerance", "repeat", "save"}) {
+      if (const auto field = find(*node.as_table(), key); field && (key != "save" || step.save))
+        fail(field->node, "'", key, "' is for the loop itself, not for a step of its body");
+    }
+    scope.add(step);
+  }
+  if (!parts_of(loop.body.back()).empty())
+    fail(body.as_array()->back(), "the last step of a loop must have one result, the next value");
+  for (const Step& step : loop.body) scope.remove(step);
+  scope.remove(loop);
+}
+
+Step parse_step(const toml::table& table, const Registry& registry, StepScope& scope, int depth) {
+  Names keys(common_step_keys.begin(), common_step_keys.end());
   const auto add_keys_of = [&](const Operator& op) {
     keys.insert(keys.end(), op.operands.begin(), op.operands.end());
     keys.insert(keys.end(), op.options.begin(), op.options.end());
@@ -159,7 +236,7 @@ Step parse_step(toml::table& table, const Registry& registry, const OperandScope
   refuse_unknown_keys(table, keys, text("a step of ", step.op->name));
 
   step.name = parse_name(require(table, "name", "a step"));
-  step.options = parse_options(table);
+  step.options = parse_options(table, *step.op);
   parse_operands(table, scope, step);
   name_results(table, step);
   if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
@@ -167,7 +244,7 @@ Step parse_step(toml::table& table, const Registry& registry, const OperandScope
   if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
   if (const auto f = find(table, "save")) step.save = f->boolean();
   step.place = place_of(table.source());
-  step.resolved = resolved_step(std::move(table), step, scope.folder);
+  if (step.op->name == "loop") parse_loop(table, registry, scope, depth, step);
   return step;
 }
 
@@ -188,18 +265,12 @@ Deck parse_deck(const std::filesystem::path& path, const Registry& registry,
   }
   if (const toml::node* const excess = steps->as_array()->get(max_steps))
     fail(*excess, "a deck can have at most ", max_steps, " steps");
-  OperandScope scope{path.parent_path()};
-  std::set<std::string> names;
+  StepScope scope{{path.parent_path()}};
   for (toml::node& node : *steps->as_array()) {
-    const Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
-    const auto claim = [&](const std::string& name) {
-      if (!names.insert(name).second)
-        throw DeckError(text(step.place, ": there is already a step named '", name,
-                             "', or winners of that name"));
-    };
-    claim(step.name);
-    if (step.options.winners) claim(step.results.back());
-    scope.results.insert(step.results.begin(), step.results.end());
+    Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
+    // It moves from the table, whose literals may be large.
+    step.resolved = resolved_step(std::move(*node.as_table()), step, scope.folder);
+    scope.add(step);
   }
   return deck;
 }

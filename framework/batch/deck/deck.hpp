@@ -30,17 +30,20 @@ struct Step {
   Tolerance tolerance;
   std::optional<std::int64_t> repeat;
   bool save = true;
+  std::optional<std::int64_t> times;  ///< set for a loop
+  std::vector<Step> body;
   std::string place;     ///< FILE:LINE
   std::string resolved;  ///< as TOML, with absolute paths and defaults
 
   [[nodiscard]] bool is_backward() const { return values.contains("grad"); }
 
-  /// The sources of type `Source` among the step's operands and expected values.
+  /// The sources of type `Source` among the step's operands and expected values. For a loop, also
+  /// what its body reads from outside.
   template <class Source>
   [[nodiscard]] std::vector<Source> sources() const {
     std::vector<Source> found;
     const auto add = [&](const Operand& operand) {
-      if (const auto* source = std::get_if<Source>(&operand.source)) found.push_back(*source);
+      for (Source& source : operand.sources<Source>()) found.push_back(std::move(source));
     };
     for (const auto& entry : values) add(entry.second);
     for (const auto& entry : indices) {
@@ -48,6 +51,16 @@ struct Step {
     }
     for (const auto& entry : expect) add(entry.second);
     for (const auto& entry : golden) add({entry.second});
+    std::set<std::string> local{name};
+    for (const Step& step : body) {
+      for (Source& source : step.sources<Source>()) {
+        if constexpr (std::is_same_v<Source, ResultSource>) {
+          if (local.contains(source.name)) continue;
+        }
+        found.push_back(std::move(source));
+      }
+      local.insert(step.results.begin(), step.results.end());
+    }
     return found;
   }
 };

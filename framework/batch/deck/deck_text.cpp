@@ -25,6 +25,26 @@ void make_paths_absolute(toml::node& node, const std::filesystem::path& folder) 
   }
 }
 
+void add_defaults(toml::table& table, const Step& step) {
+  const auto add_option = [&](std::string_view key, auto value) {
+    if (!step.op->registered &&
+        std::count(step.op->options.begin(), step.op->options.end(), key) > 0)
+      table.insert(key, value);
+  };
+  const StepOptions defaults;
+  add_option("dim", defaults.dim);
+  add_option("batch_dims", defaults.batch_dims);
+  add_option("reduce", name_of(step.op->default_reduce));
+  add_option("include_self", defaults.include_self);
+  table.insert("bounds", name_of(defaults.bounds));
+  table.insert("order", name_of(defaults.order));
+  for (const auto& option : step.options.own)
+    std::visit([&](const auto& value) { table.insert_or_assign(option.first, value); },
+               option.second);
+  for (std::size_t i = 0; i < step.body.size(); ++i)
+    add_defaults(*table["body"][i].as_table(), step.body[i]);
+}
+
 }  // namespace
 
 toml::table read_toml(const std::filesystem::path& path) {
@@ -48,17 +68,7 @@ toml::table read_toml(const std::filesystem::path& path) {
 std::string resolved_step(toml::table table, const Step& step,
                           const std::filesystem::path& folder) {
   make_paths_absolute(table, folder);
-  const auto add_option = [&](std::string_view key, auto value) {
-    if (std::count(step.op->options.begin(), step.op->options.end(), key) > 0)
-      table.insert(key, value);
-  };
-  const StepOptions defaults;
-  add_option("dim", defaults.dim);
-  add_option("batch_dims", defaults.batch_dims);
-  add_option("reduce", name_of(step.op->default_reduce));
-  add_option("include_self", defaults.include_self);
-  table.insert("bounds", name_of(defaults.bounds));
-  table.insert("order", name_of(defaults.order));
+  add_defaults(table, step);
   table.is_inline(false);
   toml::table deck;  // an initializer list would copy the step's literals
   deck.emplace<toml::array>("step").first->second.as_array()->push_back(std::move(table));

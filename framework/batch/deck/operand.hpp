@@ -37,12 +37,41 @@ struct Adjustment {
   std::optional<Shape> expand;
 };
 
+struct Operand;
+
+/// Operands end to end along dimension 0.
+struct JoinSource {
+  std::vector<Operand> parts;
+  std::string pattern{};  ///< if there are no parts, the pattern that no file matched
+};
+
 struct Operand {
-  std::variant<DatasetSource, ResultSource, Literal, Constant> source;
+  std::variant<DatasetSource, ResultSource, Literal, Constant, JoinSource> source;
   std::vector<Adjustment> adjustments{};  ///< innermost first
   int index_base = 0;
   std::optional<bool>
       decodes{};  ///< whether a dataset's CF attributes apply; unset, they are warned of
+
+  /// Its source or those of its parts, if they are of this kind.
+  template <class Source>
+  [[nodiscard]] std::vector<Source> sources() const {
+    if (const auto* const own = std::get_if<Source>(&source)) return {*own};
+    std::vector<Source> found;
+    if (const auto* const join = std::get_if<JoinSource>(&source)) {
+      for (const Operand& part : join->parts) {
+        for (Source& each : part.sources<Source>()) found.push_back(std::move(each));
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool is_converted() const;
+
+  /// Whether it holds only literals and no `dtype`, and so can take the type of another operand.
+  [[nodiscard]] bool is_untyped() const;
+
+  /// For such an operand, the first of bool, int64 and float64 that fits all its values.
+  [[nodiscard]] DType natural_type() const;
 };
 
 }  // namespace strew::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/batch/deck/deck_text.hpp"
+#include "framework/batch/deck/file_pattern.hpp"
 
 namespace strew::detail {
 namespace {
@@ -60,33 +61,88 @@ Literal parse_literal(const Field& field) {
 
 Constant parse_constant(const toml::table& table) {
   const char* const owner = "an operand without 'from'";
-  refuse_unknown_keys(table, {"shape", "dtype", "fill", "from"}, owner);
+  refuse_unknown_keys(table, {"shape", "dtype", "fill", "from", "join"}, owner);
   const auto fill = find(table, "fill");
   return {require(table, "shape", owner).integers(0),
           require(table, "dtype", owner).enumerator<DType>(), fill ? fill->number() : Scalar{}};
 }
 
-void set_decoding(const Field& decode, std::string_view key, Operand& operand) {
-  const auto converts = [](const Adjustment& adjustment) { return adjustment.dtype.has_value(); };
-  if (operand.decodes) fail(decode.node, "'", key, "' has decode twice");
-  operand.decodes = decode.boolean();
-  if (!decode.boolean()) return;
-  if (!std::holds_alternative<DatasetSource>(operand.source))
-    fail(decode.node, "'", key, "' is no dataset, so it has no attributes to decode it by");
-  if (std::any_of(operand.adjustments.begin(), operand.adjustments.end(), converts))
-    fail(decode.node, "'", key, "' must be decoded before it gets a dtype");
+/// Calls visit(operand) or, for a join, does so for each of its parts.
+template <class Visit>
+void for_each_part(Operand& operand, const Visit& visit) {
+  visit(operand, std::holds_alternative<JoinSource>(operand.source));
+  if (auto* const join = std::get_if<JoinSource>(&operand.source)) {
+    for (Operand& part : join->parts) for_each_part(part, visit);
+  }
+}
+
+void set_decoding(const Field& decode, std::string_view key, Operand& whole) {
+  for_each_part(whole, [&](Operand& operand, bool is_join) {
+    if (operand.decodes) fail(decode.node, "'", key, "' has decode twice");
+    operand.decodes = decode.boolean();
+    if (!decode.boolean()) return;
+    if (!is_join && !std::holds_alternative<DatasetSource>(operand.source))
+      fail(decode.node, "'", key, "' is no dataset, so it has no attributes to decode it by");
+    if (operand.is_converted())
+      fail(decode.node, "'", key, "' must be decoded before it gets a dtype");
+  });
+}
+
+void set_field(const Field& member, std::string_view key, Operand& whole) {
+  if (member.string().empty()) fail(member.node, "'field' is empty");
+  for_each_part(whole, [&](Operand& operand, bool is_join) {
+    if (operand.is_converted()) fail(member.node, "'", key, "' needs its field before a dtype");
+    if (is_join) return;
+    auto* const dataset = std::get_if<DatasetSource>(&operand.source);
+    if (dataset == nullptr) fail(member.node, "'", key, "' is no dataset, so it has no field");
+    dataset->field += (dataset->field.empty() ? "" : ".") + member.string();
+  });
+}
+
+/// An entry of a join, in which the name of a file may be a pattern.
+Operand parse_part(const Field& field, const OperandScope& scope) {
+  Operand part = parse_operand(field, OperandRole::part, scope);
+  const auto* const dataset = std::get_if<DatasetSource>(&part.source);
+  if (!field.node.is_string() || dataset == nullptr) return part;
+  JoinSource files{{}, dataset->file.string()};
+  for (const auto& file : matching_files(dataset->file))
+    files.parts.push_back({DatasetSource{file, dataset->dataset}});
+  return files.parts.size() == 1 ? files.parts.front() : Operand{files};
+}
+
+Operand parse_join(const Field& field, const OperandScope& scope) {
+  for (const auto& entry : field.table()) {
+    if (entry.first != "join") {
+      fail_at(entry.first.source(), text("'join' stands alone; write { from = { join = ... }, ",
+                                         entry.first.str(), " = ... }"));
+    }
+  }
+  const Field entries{*field.table().get("join"), "join"};
+  JoinSource join;
+  if (entries.node.is_string()) {
+    Operand part = parse_part(entries, scope);
+    if (std::holds_alternative<JoinSource>(part.source)) return part;
+    join.parts.push_back(std::move(part));
+  } else {
+    for (const toml::node& entry : entries.array())
+      join.parts.push_back(parse_part({entry, field.key}, scope));
+  }
+  if (join.parts.empty()) fail(entries.node, "'", field.key, "' joins nothing");
+  return {join};
 }
 
 Operand parse_adjusted(const Field& field, OperandRole role, const OperandScope& scope) {
   const toml::table& table = field.table();
-  refuse_unknown_keys(table,
-                      {"from", "decode", "dtype", "index_base", "slice", "permute", "expand"},
-                      "an operand with 'from'");
+  refuse_unknown_keys(
+      table, {"from", "field", "decode", "dtype", "index_base", "slice", "permute", "expand"},
+      "an operand with 'from'");
   Operand operand = parse_operand({*table.get("from"), field.key}, role, scope);
+  if (const auto member = find(table, "field")) set_field(*member, field.key, operand);
   if (const auto decode = find(table, "decode")) set_decoding(*decode, field.key, operand);
   Adjustment& adjustment = operand.adjustments.emplace_back();
   if (const auto dtype = find(table, "dtype")) adjustment.dtype = dtype->enumerator<DType>();
   if (const auto base = find(table, "index_base")) {
+    if (role == OperandRole::part) fail(base->node, "index_base goes outside of a join");
     if (role != OperandRole::index)
       fail(base->node, "'", field.key, "' is no index, so it has no index_base");
     if (operand.index_base != 0) fail(base->node, "'", field.key, "' has index_base twice");
@@ -111,6 +167,7 @@ Operand parse_operand(const Field& field, OperandRole role, const OperandScope& 
   if (field.node.is_string()) return parse_reference(field, scope);
   if (!field.node.is_table()) return {parse_literal(field)};
   if (field.table().contains("from")) return parse_adjusted(field, role, scope);
+  if (field.table().contains("join")) return parse_join(field, scope);
   return {parse_constant(field.table())};
 }
 

@@ -13,7 +13,7 @@ struct OperandScope {
   std::set<std::string> results{};
 };
 
-enum class OperandRole : std::uint8_t { values, index };
+enum class OperandRole : std::uint8_t { values, index, part };
 
 Operand parse_operand(const Field& field, OperandRole role, const OperandScope& scope);
 

@@ -25,11 +25,11 @@ toml::table parse_value(const std::string& value, bool must_be_text, const std::
 
 /// Finds the step whose name starts `path`, and removes that prefix. Names may contain dots, so the
 /// longest match wins.
-toml::table* step_named_by(std::string_view& path, toml::table& deck, const std::string& origin) {
+toml::table* step_named_by(std::string_view& path, toml::array* steps, const std::string& origin) {
   toml::table* found = nullptr;
   std::size_t length = 0;
   Names names;
-  if (toml::array* const steps = deck["step"].as_array()) {
+  if (steps != nullptr) {
     for (toml::node& step : *steps) {
       const auto name = step.at_path("name").value<std::string_view>();
       if (!name) continue;
@@ -45,7 +45,10 @@ toml::table* step_named_by(std::string_view& path, toml::table& deck, const std:
     throw DeckError(text(origin, ": there is no step '", name, '\'', suggestion(name, names)));
   }
   path.remove_prefix(length);
-  return found;
+  constexpr std::string_view body = "body.";
+  if (!path.starts_with(body) || !found->contains("body")) return found;
+  path.remove_prefix(body.size());
+  return step_named_by(path, (*found)["body"].as_array(), origin);
 }
 
 /// The table at `key`. Any other value is first wrapped in `{ from = ... }`, so that it can take a
@@ -68,7 +71,7 @@ void apply_override(const std::string& setting, toml::table& deck) {
   const auto dots = std::count(path.begin(), path.end(), '.');
   if (equals == std::string::npos || (dots == 0 && path != "output") || dots > max_nesting)
     throw DeckError(origin + ": it must be STEP.KEY=VALUE, or output=FILE");
-  toml::table* table = dots == 0 ? &deck : step_named_by(path, deck, origin);
+  toml::table* table = dots == 0 ? &deck : step_named_by(path, deck["step"].as_array(), origin);
   const auto key_of = [&](std::string_view name) {
     return toml::key(name, toml::source_region{{}, {}, std::make_shared<std::string>(origin)});
   };
@@ -81,7 +84,8 @@ void apply_override(const std::string& setting, toml::table& deck) {
   const std::string words = path == "output" ? "" : source.dataset.empty() ? value : source.dataset;
   if (valid_utf8(words) != words)
     throw DeckError(origin + ": only a file's path may be other than UTF-8");
-  const bool must_be_text = path == "slice" || path == "name" || path == "output";
+  const bool must_be_text =
+      path == "slice" || path == "field" || path == "name" || path == "output";
   toml::table parsed = parse_value(value, must_be_text, origin);
   table->insert_or_assign(key_of(path), std::move(*parsed.get("value")));
 }

@@ -76,6 +76,11 @@ Scalar Field::number() const {
   return typed<double>(*this, "a number").get();
 }
 
+double Field::real() const {
+  return node.is_integer() ? static_cast<double>(number().real())
+                           : typed<double>(*this, "a number").get();
+}
+
 Shape Field::integers(std::int64_t least) const {
   if (array().size() > max_rank) fail(node, "'", key, "' has more than ", max_rank, " dimensions");
   Shape values;

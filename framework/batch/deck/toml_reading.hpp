@@ -39,6 +39,7 @@ struct Field {
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
   [[nodiscard]] Scalar number() const;  ///< also accepts a bool
+  [[nodiscard]] double real() const;    ///< also accepts an integer
   [[nodiscard]] Shape integers(std::int64_t least) const;
   [[nodiscard]] const toml::array& array() const;
   [[nodiscard]] const toml::table& table() const;

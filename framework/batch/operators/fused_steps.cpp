@@ -26,7 +26,7 @@ struct FusedStep {
       result = prepared.results.front();
     }
     options = fused_options(a, prepared.results);
-    if (a.options.plan) plan = with_operator_name(name, make_plan);
+    if (a.options.plan) plan = with_operator_name(name, [&] { return plan_for(a, make_plan); });
   }
 
   /// The prepared step, which runs call(*this).

@@ -19,7 +19,7 @@ std::function<void()> bind_call(const std::string& name, Context& context, const
   if (!a.options.plan)
     return [call_once, operands = Family::operands(a)] { std::apply(call_once, operands); };
   return [name, call_plan, plan = with_operator_name(name, [&] {
-                             return Family::plan(context, a, use);
+                             return plan_for(a, [&] { return Family::plan(context, a, use); });
                            })] { with_operator_name(name, [&] { call_plan(plan); }); };
 }
 

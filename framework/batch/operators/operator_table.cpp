@@ -1,9 +1,11 @@
 #include "framework/batch/operators/operator_table.hpp"
 
+#include "framework/batch/operators/analysis_steps.hpp"
 #include "framework/batch/operators/data_dependent_steps.hpp"
 #include "framework/batch/operators/families.hpp"
 #include "framework/batch/operators/fused_steps.hpp"
 #include "framework/batch/operators/indexing_steps.hpp"
+#include "framework/batch/operators/registered.hpp"
 #include "framework/batch/operators/split_steps.hpp"
 
 namespace strew::detail {
@@ -50,7 +52,9 @@ Operator fusing(const char* name, const Names& operands, Names options,
   return {name, operands, options, step, step, {"input", "src", "weights"}, Reduce::sum};
 }
 
-Registry make_registry() {
+}  // namespace
+
+Registry deck_operators(const std::vector<batch::Operator>& added) {
   using namespace family;
   Registry registry{
       gathering<Elements, gather, gather_backward>("gather", "index", {"dim"}),
@@ -73,17 +77,13 @@ Registry make_registry() {
       fusing("embedding_bag", {"input", "offsets", "index"}, {"weights"}, embedding_bag_step),
       fusing("gather_scatter", {"input", "index", "src", "src_index"}, {"weights", "include_self"},
              gather_scatter_step),
+      {"loop", {"input"}, {"times", "body"}, {}},
   };
 #ifdef STREW_MPI
   for (Operator& op : registry) op.split = split_step_of(op.name);
 #endif
-  return registry;
-}
-
-}  // namespace
-
-const Registry& deck_operators() {
-  static const Registry registry = make_registry();
+  for (const batch::Operator& op : analysis_operators()) add_operator(registry, op);
+  for (const batch::Operator& op : added) add_operator(registry, op);
   return registry;
 }
 

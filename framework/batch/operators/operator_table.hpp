@@ -4,7 +4,7 @@
 
 namespace strew::detail {
 
-/// The operators that decks can name.
-const Registry& deck_operators();
+/// The operators that decks can name: strew's own, and those of the program. Throws DeckError.
+Registry deck_operators(const std::vector<batch::Operator>& added = {});
 
 }  // namespace strew::detail

@@ -2,17 +2,24 @@
 
 // What the runner knows of an operator. operator_table.cpp lists those of strew itself.
 
+#include <any>
+#include <array>
 #include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "strew/operators.hpp"
+#include "strew/batch.hpp"
 
 namespace strew::detail {
 
 class Ranks;
+
+/// The keys that a step of any operator may have.
+inline constexpr std::array<std::string_view, 11> common_step_keys{
+    "name",   "op",       "grad",   "expect", "tolerance", "order",
+    "bounds", "strategy", "repeat", "plan",   "save"};
 
 /// The keys of a step other than its operands.
 struct StepOptions {
@@ -27,6 +34,7 @@ struct StepOptions {
   bool plan = false;
   bool sparse = false;   ///< the results are the touched rows and their sums
   bool winners = false;  ///< the step has a second result, its winners
+  std::map<std::string, batch::OptionValue> own{};  ///< those of a registered operator
 };
 
 /// A step's operands, in the memory of the backend.
@@ -35,6 +43,7 @@ struct Arguments {
   std::map<std::string, ConstTensor> values{};
   Indices indices{};  ///< the entries of `indices`, or the index operands in their order
   std::shared_ptr<Ranks> ranks{};  ///< the ranks that run a split step
+  std::any* kept_plan = nullptr;  ///< if set, where the plan stays for the next iteration of a loop
 };
 
 /// A step with its results allocated, so that `run` is the operator's call and nothing else.
@@ -43,6 +52,7 @@ struct Prepared {
   std::function<void()> run{};
   std::function<void()> reset = [] {};  ///< called before every `run`, and not timed
   bool is_planned = false;
+  std::function<void(std::vector<Tensor>&)> finish{};  ///< cuts the results, after the last run
 };
 
 struct Operator {
@@ -56,6 +66,7 @@ struct Operator {
   std::vector<std::string_view> gradients{};  ///< the operands that get a gradient, if present
   Reduce default_reduce = Reduce::assign;
   Prepare split{};  ///< the MPI form, forward or backward, on this rank's rows of each operand
+  std::shared_ptr<const batch::Operator> registered{};  ///< if it came through strew/batch.hpp
 };
 
 using Registry = std::vector<Operator>;

@@ -32,7 +32,9 @@ std::function<void()> bind_plan(const char* op, const Arguments& a, const MakePl
     return with_operator_name(name, work);
   };
   if (!a.options.plan) return [=] { collective([&] { call(make_plan()); }); };
-  return [=, plan = collective(make_plan)] { collective([&] { call(plan); }); };
+  return [=, plan = plan_for(a, [&] { return collective(make_plan); })] {
+    collective([&] { call(plan); });
+  };
 }
 
 auto row_plan_maker(Context& context, const Arguments& a, PlanUse use) {

@@ -22,6 +22,14 @@ auto with_operator_name(std::string_view name, const Body& body) {
   return with_reworded_errors(rename, body);
 }
 
+/// make(), or the plan that it gave in an earlier iteration of a loop.
+template <class Make>
+auto plan_for(const Arguments& a, const Make& make) {
+  if (a.kept_plan == nullptr) return make();
+  if (!a.kept_plan->has_value()) *a.kept_plan = make();
+  return std::any_cast<decltype(make())>(*a.kept_plan);
+}
+
 /// Sets every byte of every element.
 void fill_bytes(Context& context, const Tensor& tensor, unsigned char byte);
 

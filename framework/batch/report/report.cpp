@@ -34,6 +34,12 @@ std::string_view status_name(Status status) {
   return name_list("ok", "mismatch", "error", "skipped")[static_cast<std::size_t>(status)];
 }
 
+void StepReport::differs(const std::string& how) {
+  status = Status::mismatch;
+  exit_code = ExitCode::mismatch;
+  error += text(error.empty() ? "" : "; ", how);
+}
+
 void StepReport::fail(const std::exception& cause) {
   status = Status::error;
   exit_code = exit_code_for(cause);

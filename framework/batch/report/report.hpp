@@ -46,6 +46,8 @@ struct StepReport {
   int ranks = 1;  ///< how many ranks ran the step
   bool is_resumed = false;
 
+  /// Marks it as a mismatch, and adds to `error`.
+  void differs(const std::string& how);
   void fail(const std::exception& cause);
 };
 

@@ -51,16 +51,14 @@ std::string journal_line(const FinishedStep& step) {
 }
 
 RawResult result_in(const nlohmann::json& entry, const std::filesystem::path& folder) {
-  constexpr auto types = names_of(DType{});
-  const auto* const type =
-      std::find(types.begin(), types.end(), entry.at("dtype").get<std::string>());
+  const auto type = type_named(entry.at("dtype").get<std::string>());
   RawResult result{folder / std::filesystem::path(entry.at("file").get<std::string>()).filename(),
                    entry.at("offset"),
-                   static_cast<DType>(type - types.begin()),
+                   type.value_or(DType::boolean),
                    {},
                    entry.at("checksum")};
   for (const int64_t extent : entry.at("shape")) result.shape.push_back(extent);
-  if (type == types.end() || result.offset < 0 || result.offset > INT64_MAX - result.bytes())
+  if (!type || result.offset < 0 || result.offset > INT64_MAX - result.bytes())
     throw DataError("no such result");
   return result;
 }

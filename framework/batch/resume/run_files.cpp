@@ -107,8 +107,7 @@ fs::path RunFiles::publish(bool is_whole, const Attributes& attributes) {
   write_or_abandon([&] {
     output_->file.close(attributes);
     if (!journal_) return;
-    if (const std::error_code error = move_into_place(output_->path, path))
-      throw ResourceError(text("cannot write ", path.string(), ": ", error.message()));
+    move_into_place(output_->path, path);
     std::error_code ignored;
     if (is_whole) fs::remove(paths_.partial, ignored);
   });

@@ -16,7 +16,7 @@ std::atomic<int> caught_signal = 0;
 
 }  // namespace
 
-double parse_time_limit(const std::string& limit) {
+double parse_duration(std::string_view flag, const std::string& limit) {
   const std::regex amount(R"((\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}) ?([smh]?))");
   const std::regex clock(R"((?:(?:(\d{1,4})-)?(\d{1,4}):)?(\d{1,4}):(\d\d))");
   std::smatch parts;
@@ -25,8 +25,7 @@ double parse_time_limit(const std::string& limit) {
     return number(1) * (parts[2] == "h" ? 3600 : parts[2] == "m" ? 60 : 1);
   if (std::regex_match(limit, parts, clock))
     return ((number(1) * 24 + number(2)) * 60 + number(3)) * 60 + number(4);
-  throw DeckError(
-      text("--time-limit is '", limit, "', but must be like 90, 90s, 15m, 1.5h or 1:30:00"));
+  throw DeckError(text(flag, " is '", limit, "', but must be like 90, 90s, 15m, 1.5h or 1:30:00"));
 }
 
 void catch_stop_signals() {

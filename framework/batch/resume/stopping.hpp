@@ -9,7 +9,7 @@
 namespace strew::detail {
 
 /// Seconds, a number with s, m or h, or [[DAYS-]HOURS:]MINUTES:SECONDS. Throws DeckError.
-double parse_time_limit(const std::string& limit);
+double parse_duration(std::string_view flag, const std::string& limit);
 
 /// Makes SIGTERM and SIGUSR1 stop the run between steps, instead of killing it.
 void catch_stop_signals();

@@ -13,6 +13,7 @@ namespace {
 
 struct Checker {
   const Deck& deck;
+  double limit;
   Lifetimes lifetimes{deck};
   TensorStore store{};
   double peak = 0;
@@ -30,33 +31,44 @@ struct Checker {
     }
     const ShardedTensor& result = dry.results.front();
     assumed_max_count |= result.is_guess;
-    scratch = std::max(scratch, dry.scratch);
+    const auto partial =
+        step.times ? std::nullopt : choose_out_of_core(step, dry, store, limit - live, false);
+    const bool is_streamed = partial && !partial->picked;
+    scratch = is_streamed ? 0 : std::max(scratch, dry.scratch);
+    // The rows that a gather picks take about as much room as its result.
+    const double operands = !partial      ? dry.operands
+                            : is_streamed ? partial->bytes - dry.result_bytes
+                                          : partial->bytes;
     const double bytes =
-        live + dry.result_bytes + scratch + std::max(dry.operands, check_expected(step, report));
+        live + dry.result_bytes + scratch + std::max(operands, check_expected(step, report));
     if (bytes > peak || peak_step.empty()) {
       peak = bytes;
       peak_step = step.name;
     }
     report.shapes =
         text(dry.shapes(result.whole.shape()),
-             result.is_guess ? " or less, depending on the data" : "", " | ", size_text(bytes));
+             result.is_guess ? " or less, depending on the data" : "", " | ", size_text(bytes),
+             !partial      ? ""
+             : is_streamed ? ", streamed"
+                           : ", reading only the rows it picks");
   }
 
   /// Checks the shape and type of each `expect`, and returns the bytes that the largest needs.
   double check_expected(const Step& step, StepReport& report) const {
     double most = 0;
     for (const auto& entry : step.expect) {
-      const auto* const other = std::get_if<ResultSource>(&entry.second.source);
-      if (other != nullptr && store.results.at(other->name).is_guess) continue;
+      const auto others = entry.second.sources<ResultSource>();
+      const auto is_guess = [&](const ResultSource& of) {
+        return store.results.at(of.name).is_guess;
+      };
+      if (std::any_of(others.begin(), others.end(), is_guess)) continue;
       const OperandLayout expected =
           with_operand_name("expect", [&] { return operand_layout(entry.second, store); });
       most = std::max(most, expected.bytes);
       const ShardedTensor& result = store.results.at(entry.first);
       if (const auto found = shape_or_type_mismatch(result.whole, expected.tensor);
           found && !result.is_guess) {
-        report.status = Status::mismatch;
-        report.exit_code = ExitCode::mismatch;
-        report.error = text("'", entry.first, "' cannot meet its expect: ", *found);
+        report.differs(text("'", entry.first, "' cannot meet its expect: ", *found));
       }
     }
     return most;
@@ -80,8 +92,10 @@ struct Checker {
 
 }  // namespace
 
-ExitCode check_deck(const Deck& deck, std::ostream& log, std::ostream& errors) {
-  Checker checker{deck};
+ExitCode check_deck(const Deck& deck, std::optional<int64_t> memory, std::ostream& log,
+                    std::ostream& errors) {
+  const auto limit = static_cast<double>(memory.value_or(host_memory_limit()));
+  Checker checker{deck, limit};
   ExitCode code = ExitCode::ok;
   for (const Step& step : deck.steps) {
     const StepReport report = checker.report_for(step);
@@ -92,10 +106,11 @@ ExitCode check_deck(const Deck& deck, std::ostream& log, std::ostream& errors) {
     code = std::max(code, report.exit_code);
   }
   if (checker.peak_step.empty()) return code;
-  const auto limit = static_cast<double>(host_memory_limit());
   log << "peak memory: about " << size_text(checker.peak) << ", in step '" << checker.peak_step
       << '\'' << (checker.assumed_max_count ? ", if the masks select everything" : "")
-      << (checker.peak > limit ? text("; more than the ", size_text(limit), " here") : "")
+      << (checker.peak > limit
+              ? text("; more than the ", size_text(limit), memory ? " of --memory" : " here")
+              : "")
       << "\noutput: about " << size_text(checker.output) << '\n';
   return code;
 }

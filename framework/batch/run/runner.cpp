@@ -82,8 +82,8 @@ class Runner {
       log_ << "stopped by " << *stop_ << " before '" << step.name << '\'' << std::endl;
     }
     if (stop_) return skipped(step, "the run was stopped by " + *stop_);
-    const auto measure = [&](const Step& /*step*/, const Prepared& prepared) {
-      return median_time(run_context_.context, prepared, step.repeat);
+    const auto measure = [&](const Step& measured, const Prepared& prepared) {
+      return median_time(run_context_.context, prepared, measured.repeat);
     };
     return sequence_.run(step, sequence_.computing(step, measure), [&](StepReport& report) {
       FinishedStep finished;

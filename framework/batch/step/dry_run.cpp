@@ -3,6 +3,7 @@
 #include <set>
 
 #include "framework/batch/step/arguments.hpp"
+#include "framework/batch/step/loop.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
 
@@ -17,7 +18,8 @@ void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
   dry.arguments = collect_arguments(step, [&](const OperandRequest& request) -> ConstTensor {
     const auto [tensor, bytes] = operand_layout(request.operand, store, request.literal_type);
     const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
-    if (dataset == nullptr || !loaded.contains(*dataset)) dry.operands += bytes;
+    dry.operands += dry.operand_bytes[request.key] =
+        dataset == nullptr || !loaded.contains(*dataset) ? bytes : 0;
     if (dataset != nullptr && request.operand.adjustments.empty()) loaded.insert(*dataset);
     if (request.is_index || request.key == "mask")
       dry.scratch += scratch_per_index * static_cast<double>(without_broadcast(tensor).size());
@@ -25,6 +27,13 @@ void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
     return meta_tensor(DType::int64, tensor.shape(), tensor.strides());
   });
   dry.arguments.options.plan = false;
+}
+
+bool reads_any(const Step& step, const TensorStore& store, bool ShardedTensor::*flag) {
+  const auto sources = step.sources<ResultSource>();
+  return std::any_of(sources.begin(), sources.end(), [&](const ResultSource& source) {
+    return store.results.at(source.name).*flag;
+  });
 }
 
 /// A mismatch of types is an error even where shapes had to be guessed.
@@ -39,27 +48,43 @@ void require_one_type(const Step& step, const Arguments& arguments) {
 
 }  // namespace
 
-DryRun dry_run(const Step& step, const TensorStore& store) {
-  Context context = Runtime::dry_context();
+DryRun dry_operands(const Step& step, const TensorStore& store) {
   DryRun dry;
-  for (const ResultSource& source : step.sources<ResultSource>())
-    dry.assumed_max_count |= store.results.at(source.name).is_guess;
-  const bool follows_a_guess = dry.assumed_max_count;
-  std::vector<Tensor> results;
+  dry.follows_a_guess = reads_any(step, store, &ShardedTensor::is_guess);
+  dry.assumed_max_count = dry.follows_a_guess;
   try {
     lay_out_operands(step, store, dry);
-    const Prepared prepared =
-        (step.is_backward() ? step.op->backward : step.op->forward)(context, dry.arguments);
-    results = prepared.results;
-    prepared.run();
+  } catch (const ArgumentError&) {
+    if (!dry.follows_a_guess) throw;
+  }
+  return dry;
+}
+
+DryRun dry_run(const Step& step, const TensorStore& store) {
+  if (step.times) return dry_run_loop(step, store);
+  Context context = Runtime::dry_context();
+  DryRun dry = dry_operands(step, store);
+  const bool follows_a_guess = dry.follows_a_guess;
+  const bool has_operands = !dry.arguments.values.empty();
+  bool is_type_a_guess = !has_operands || reads_any(step, store, &ShardedTensor::is_type_a_guess);
+  std::vector<Tensor> results;
+  try {
+    if (has_operands) {
+      const Prepared prepared =
+          (step.is_backward() ? step.op->backward : step.op->forward)(context, dry.arguments);
+      results = prepared.results;
+      prepared.run();
+    }
   } catch (const ArgumentError&) {
     if (!follows_a_guess && !Runtime::of(context).assumed_max_count) throw;
-    require_one_type(step, dry.arguments);
+    is_type_a_guess |= step.op->registered != nullptr;
+    if (!is_type_a_guess) require_one_type(step, dry.arguments);
   }
   dry.assumed_max_count |= Runtime::of(context).assumed_max_count;
   // A scatter or a dense gradient has the shape of its input, whatever a mask selects.
   const bool has_shape_of_input =
-      step.values.contains("src") || (step.is_backward() && !step.options.sparse);
+      !step.op->registered &&
+      (step.values.contains("src") || (step.is_backward() && !step.options.sparse));
   const bool is_guess = follows_a_guess || (dry.assumed_max_count && !has_shape_of_input);
   const auto input = dry.arguments.values.find("input");
   for (std::size_t i = 0; i < step.results.size(); ++i) {
@@ -67,17 +92,22 @@ DryRun dry_run(const Step& step, const TensorStore& store) {
                                : input != dry.arguments.values.end() ? input->second
                                                                      : ConstTensor{};
     dry.result_bytes += bytes_spanned(result);
-    dry.results.push_back(
-        {.whole = meta_tensor(result.dtype(), result.shape()), .is_guess = is_guess});
+    dry.results.push_back({.whole = meta_tensor(result.dtype(), result.shape()),
+                           .is_guess = is_guess,
+                           .is_type_a_guess = is_type_a_guess});
   }
   if (step.is_backward() || step.values.contains("src")) dry.scratch += dry.result_bytes;
   return dry;
 }
 
+std::string shapes_text(const ConstTensor& read, const Shape& result) {
+  return text(name_of(read.dtype()), ' ', read.shape(), " -> ", result);
+}
+
 std::string DryRun::shapes(const Shape& result) const {
   for (const char* const key : {"grad", "src", "input"}) {
     if (const auto read = arguments.values.find(key); read != arguments.values.end())
-      return text(name_of(read->second.dtype()), ' ', read->second.shape(), " -> ", result);
+      return shapes_text(read->second, result);
   }
   return text("-> ", result);
 }

@@ -15,8 +15,8 @@ Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
   if (auto found = shape_or_type_mismatch(result.whole, operand_layout(operand, store).tensor))
     return found;
   const Runtime& runtime = run_context.runtime();
-  const ShardedTensor expected = evaluate(run_context.context, *run_context.ranks, operand, store,
-                                          result.sharding, report.warnings);
+  const ShardedTensor expected = evaluate(
+      {run_context.context, *run_context.ranks, report.warnings}, operand, store, result.sharding);
   const Differences mine = compare_values(runtime.in_memory(result.part, Memory::host),
                                           runtime.in_memory(expected.part, Memory::host), tolerance,
                                           first_position(*run_context.ranks, result));
@@ -25,7 +25,8 @@ Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
   return all.description(result.whole.shape());
 }
 
-/// Why a golden dataset is absent or not numeric; empty if it can be compared with.
+}  // namespace
+
 std::string why_not_comparable(const DatasetSource& golden) {
   try {
     const Dataset opened(golden);
@@ -35,8 +36,6 @@ std::string why_not_comparable(const DatasetSource& golden) {
     return error.cause();
   }
 }
-
-}  // namespace
 
 void expect_results_of(const std::filesystem::path& golden, Deck& deck) {
   datasets_below({golden, "/"});
@@ -49,10 +48,7 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
                         StepReport& report) {
   const auto note = [&](const std::string& about, const Verdict& verdict) {
     report.has_expect = true;
-    if (!verdict) return;
-    report.status = Status::mismatch;
-    report.exit_code = ExitCode::mismatch;
-    report.error += text(report.error.empty() ? "" : "; ", about, *verdict);
+    if (verdict) report.differs(about + *verdict);
   };
   const auto compare = [&](const std::string& result, const Operand& operand) {
     run_context.progress.doing("comparing");
@@ -62,7 +58,7 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
     });
   };
   for (const auto& [result, operand] : step.expect)
-    note(step.is_backward() ? result + ": " : "", compare(result, operand));
+    note(result != step.name ? result + ": " : "", compare(result, operand));
   for (const auto& entry : step.golden) {
     const std::string problem =
         run_context.ranks->run_on_root([&] { return why_not_comparable(entry.second); });

@@ -12,4 +12,7 @@ void expect_results_of(const std::filesystem::path& golden, Deck& deck);
 void check_expectations(const RunContext& run_context, const Step& step, const TensorStore& store,
                         StepReport& report);
 
+/// Why a golden dataset is absent or not numeric; empty if it can be compared with.
+std::string why_not_comparable(const DatasetSource& golden);
+
 }  // namespace strew::detail

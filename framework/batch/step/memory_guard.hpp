@@ -1,12 +1,19 @@
 #pragma once
 
+// All ranks call these functions together.
+
+#include <optional>
+
 #include "framework/mpi/ranks.hpp"
 
 namespace strew::detail {
 
-/// Throws ResourceError if the bytes that this rank is about to need cannot be had beside those of
-/// the other ranks on its node. Linux overcommits memory, so an allocation that is too large may
-/// succeed and get the process killed later. All ranks call it.
-void refuse_what_cannot_fit(Ranks& ranks, double bytes);
+/// Throws ResourceError if the bytes that this rank is about to need exceed `--memory`, or cannot
+/// be had beside those of the other ranks on its node. Linux overcommits memory, so an allocation
+/// that is too large may succeed and get the process killed later.
+void refuse_what_cannot_fit(Ranks& ranks, double bytes, std::optional<int64_t> memory_flag);
+
+/// How many more bytes every rank may use, when it has `held` bytes of results.
+double memory_budget(Ranks& ranks, double held, std::optional<int64_t> memory_flag);
 
 }  // namespace strew::detail

@@ -17,24 +17,6 @@ RowRange rows_of_rank(int rank, int size, Sharding sharding, const Shape& shape)
   return {start(rank), start(rank + 1)};
 }
 
-/// The part of a box that lies in `rows`, with row numbers relative to `rows.first`.
-Box part_in(Box box, const RowRange& rows) {
-  const auto steps_to = [&](int64_t row) {
-    return min(divide_up(max(row - box.start[0], 0), box.step[0]), box.count[0]);
-  };
-  const int64_t skipped = steps_to(rows.first);
-  box.count[0] = steps_to(rows.last) - skipped;
-  box.start[0] += skipped * box.step[0] - rows.first;
-  return box;
-}
-
-ConstTensor boxed(const ConstTensor& tensor, const Box& box) {
-  const Shape strides = at_least_1d(tensor.strides());
-  return restrided(
-      tensor, box.count, strides_in(box, strides),
-      std::inner_product(strides.begin(), strides.end(), box.start.begin(), int64_t{0}));
-}
-
 }  // namespace
 
 RowRange rows_for(const Ranks& ranks, Sharding sharding, const Shape& shape) {
@@ -75,7 +57,8 @@ ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& shard
   int64_t at = 0;
   for (const Box& other : wanted) {
     const Tensor place = restrided(leaving, other.count, row_major_strides(other.count), at);
-    if (place.size() > 0) index_put(context, place, {}, boxed(sharded.part, other));
+    const Window part = boxed({sharded.part.shape(), sharded.part.strides()}, other);
+    if (place.size() > 0) index_put(context, place, {}, apply_window(sharded.part, part));
     at += place.size();
   }
   Tensor arrived = allocate("strew::exchange", dtype, box.count, kernel_memory);

@@ -22,6 +22,7 @@ struct ShardedTensor {
   Sharding sharding = Sharding::first_rank;
   ConstTensor part{};
   bool is_guess = false;  ///< in a dry run: the shape depends on data
+  bool is_type_a_guess = false;
 };
 
 /// The row-major position, in the whole tensor, of the first element of this rank's part.

@@ -2,7 +2,7 @@
 
 #include "framework/batch/operators/timing.hpp"
 #include "framework/batch/step/arguments.hpp"
-#include "framework/batch/step/dry_run.hpp"
+#include "framework/batch/step/loop.hpp"
 #include "framework/batch/step/memory_guard.hpp"
 #include "framework/core/text.hpp"
 #include "framework/policy/chooser.hpp"
@@ -11,36 +11,94 @@
 namespace strew::detail {
 namespace {
 
+/// Below this, it is not worth asking the system how much memory is free.
+constexpr double small_step_bytes = 8 << 20;
+
 /// The host memory that each of `rank_count` ranks needs for a step, apart from earlier results.
 double bytes_needed(const DryRun& dry, int rank_count) {
-  const double bytes = (dry.operands + (dry.assumed_max_count ? 0 : dry.result_bytes)) / rank_count;
+  const double bytes = (dry.operands + dry.known_result_bytes()) / rank_count;
   const std::size_t tensors =
       dry.arguments.values.size() + dry.arguments.indices.size() + dry.results.size();
   return on_gpu ? bytes / static_cast<double>(tensors) : bytes;  // the host has one at a time
 }
 
-/// Loads the step's operands into the kernels' memory.
-Arguments load_arguments(const RunContext& run_context, const Step& step, const DryRun& dry,
+StepSetup set_up(const RunContext& run_context, const Step& step, const TensorStore& store,
+                 bool is_repeated) {
+  Ranks& ranks = *run_context.ranks;
+  StepSetup setup{dry_run(step, store)};
+  const DryRun& dry = setup.dry;
+  if (ranks.size() > 1) setup.why_not_split = dry.why_not_split(step);
+  const double held = on_gpu ? 0 : store.results.own_bytes();
+  const double most = dry.operands + dry.result_bytes + dry.scratch;
+  setup.budget = most > small_step_bytes || run_context.memory
+                     ? memory_budget(ranks, held, run_context.memory)
+                     : 2 * small_step_bytes;
+  bool is_split = ranks.size() > 1 && setup.why_not_split.empty();
+  if (!is_split || bytes_needed(dry, ranks.size()) > setup.budget)
+    setup.out_of_core = choose_out_of_core(step, dry, store, setup.budget, is_repeated);
+  if (is_split && setup.out_of_core && setup.out_of_core->bytes > setup.budget)
+    setup.out_of_core.reset();
+  if (is_split && setup.out_of_core) {
+    setup.why_not_split = "its operands do not fit in memory";
+    is_split = false;
+  }
+  const double needed =
+      setup.out_of_core ? setup.out_of_core->bytes : bytes_needed(dry, is_split ? ranks.size() : 1);
+  refuse_what_cannot_fit(ranks, (is_split || ranks.is_first() ? needed : 0) + held,
+                         run_context.memory);
+  return setup;
+}
+
+ConstTensor load_operand(const RunContext& run_context, const OperandRequest& request,
                          Sharding sharding, TensorStore& store, StepReport& report) {
   const Runtime& runtime = run_context.runtime();
+  ShardedTensor sharded = evaluate({run_context.context, *run_context.ranks, report.warnings},
+                                   request.operand, store, sharding, request.literal_type);
+  if (request.is_index && is_real_float(sharded.part.dtype())) {
+    sharded = converted(runtime, *run_context.ranks, sharded, DType::int64);
+    return runtime.in_memory(sharded.part, kernel_memory);
+  }
+  sharded.part = runtime.in_memory(sharded.part, kernel_memory);
+  const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
+  if (dataset != nullptr && request.operand.adjustments.empty()) store.datasets[*dataset] = sharded;
+  return sharded.part;
+}
+
+bool changes_in_loop(const Operand& operand, const KeptForRepeats& kept) {
+  const auto sources = operand.sources<ResultSource>();
+  return std::any_of(sources.begin(), sources.end(), [&](const ResultSource& source) {
+    return kept.changing->contains(source.name);
+  });
+}
+
+/// Loads the step's operands into the kernels' memory. One that is left in its files is a meta
+/// tensor.
+Arguments load_arguments(const RunContext& run_context, const Step& step, const StepSetup& setup,
+                         Sharding sharding, TensorStore& store, StepReport& report,
+                         KeptForRepeats* kept) {
+  const Arguments& dry = setup.dry.arguments;
+  int fixed_indices = 0;
+  int changing_indices = 0;
   Arguments arguments = collect_arguments(step, [&](const OperandRequest& request) {
-    run_context.progress.doing("reading " + request.key);
-    const bool is_replicated = sharding == Sharding::even && request.key == "src" &&
-                               dry.arguments.values.at("src").rank() == 0;
-    ShardedTensor sharded = evaluate(run_context.context, *run_context.ranks, request.operand,
-                                     store, is_replicated ? Sharding::replicated : sharding,
-                                     report.warnings, request.literal_type);
-    if (request.is_index && is_real_float(sharded.part.dtype())) {
-      sharded = converted(runtime, *run_context.ranks, sharded, DType::int64);
-      return runtime.in_memory(sharded.part, kernel_memory);
-    }
-    sharded.part = runtime.in_memory(sharded.part, kernel_memory);
-    const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
-    if (dataset != nullptr && request.operand.adjustments.empty())
-      store.datasets[*dataset] = sharded;
-    return sharded.part;
+    const std::string& key = request.key;
+    if (setup.out_of_core && setup.out_of_core->left_in_files.contains(key))
+      return request.is_index ? dry.indices.front()->values() : dry.values.at(key);
+    const bool is_fixed = kept != nullptr && !changes_in_loop(request.operand, *kept);
+    if (request.is_index || key == "mask") ++(is_fixed ? fixed_indices : changing_indices);
+    if (is_fixed && kept->operands.contains(key)) return kept->operands.at(key);
+    if (kept == nullptr) run_context.progress.doing("reading " + key);
+    const bool is_replicated =
+        sharding == Sharding::even && key == "src" && dry.values.at("src").rank() == 0;
+    ConstTensor loaded = load_operand(
+        run_context, request, is_replicated ? Sharding::replicated : sharding, store, report);
+    if (is_fixed) kept->operands[key] = loaded;
+    return loaded;
   });
   arguments.ranks = run_context.ranks;
+  if (fixed_indices > 0 && changing_indices == 0 && !setup.out_of_core) {
+    arguments.options.plan |= step.options.strategy == Strategy::automatic;
+    arguments.kept_plan = &kept->plan;
+  }
   return arguments;
 }
 
@@ -59,7 +117,32 @@ std::vector<Tensor> call_operator(Context& context, const Step& step,
   if (tuning != nullptr && tuning->uses > 0 && report.reason != tuned_reason)
     report.reason += "; tuned launches";
   if (prepared.is_planned) report.reason += "; planned";
-  return prepared.results;
+  std::vector<Tensor> results = prepared.results;
+  if (prepared.finish) prepared.finish(results);
+  return results;
+}
+
+std::vector<Tensor> call_out_of_core(const RunContext& run_context, const Step& step,
+                                     const StepSetup& setup, Arguments arguments,
+                                     const Measure& measure, const TensorStore& store,
+                                     StepReport& report) {
+  Context& context = run_context.context;
+  Ranks alone;
+  const PartialRead read{step,
+                         setup.out_of_core.value(),
+                         store,
+                         {context, alone, report.warnings},
+                         run_context.progress};
+  if (!read.plan.picked) {
+    const auto prepare = [&](Context& /*context*/, const Arguments& given) {
+      return streamed_reduction(read, given);
+    };
+    return call_operator(context, step, prepare, arguments, measure, report);
+  }
+  const std::string phrase = load_picked_rows(read, arguments, setup.budget);
+  auto results = call_operator(context, step, step.op->forward, arguments, measure, report);
+  report.reason += "; " + phrase;
+  return results;
 }
 
 /// Gives the report the slowest rank's time, and the bytes moved by all ranks.
@@ -82,26 +165,32 @@ double median_time(const Context& context, const Prepared& prepared,
 }
 
 void run_step(const RunContext& run_context, const Step& step, const Measure& measure,
-              TensorStore& store, StepReport& report) {
+              TensorStore& store, StepReport& report, KeptForRepeats* kept) {
+  if (step.times) return run_loop(run_context, step, measure, store, report);
   Ranks& ranks = *run_context.ranks;
-  const DryRun dry = dry_run(step, store);
-  const std::string obstacle = ranks.size() > 1 ? dry.why_not_split(step) : "";
+  std::optional<StepSetup> own_setup;
+  std::optional<StepSetup>& setup = kept != nullptr ? kept->setup : own_setup;
+  if (!setup) setup = set_up(run_context, step, store, kept != nullptr);
+  const DryRun& dry = setup->dry;
+  const std::string& obstacle = setup->why_not_split;
   const bool is_split = ranks.size() > 1 && obstacle.empty();
   const bool takes_part = is_split || ranks.is_first();
   const Sharding sharding = is_split ? Sharding::even : Sharding::first_rank;
   report.ranks = is_split ? ranks.size() : 1;
-  refuse_what_cannot_fit(ranks, (takes_part ? bytes_needed(dry, report.ranks) : 0) +
-                                    (on_gpu ? 0 : store.results.own_bytes()));
   ranks.check_for_failures();
 
-  const Arguments arguments = load_arguments(run_context, step, dry, sharding, store, report);
-  run_context.progress.doing("computing");
+  const Arguments arguments =
+      load_arguments(run_context, step, *setup, sharding, store, report, kept);
+  if (kept == nullptr) run_context.progress.doing("computing");
   ranks.check_for_failures();
   const auto& prepare =
       is_split ? step.op->split : (step.is_backward() ? step.op->backward : step.op->forward);
   std::vector<Tensor> parts;
-  if (takes_part)
-    parts = call_operator(run_context.context, step, prepare, arguments, measure, report);
+  if (takes_part) {
+    parts = setup->out_of_core
+                ? call_out_of_core(run_context, step, *setup, arguments, measure, store, report)
+                : call_operator(run_context.context, step, prepare, arguments, measure, report);
+  }
   add_up(ranks, report);
   if (is_split) report.reason += text("; split over ", ranks.size(), " ranks");
   if (!obstacle.empty()) report.reason += "; whole on one rank: " + obstacle;

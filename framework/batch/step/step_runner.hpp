@@ -3,7 +3,7 @@
 #include "framework/batch/deck/deck.hpp"
 #include "framework/batch/report/progress.hpp"
 #include "framework/batch/report/report.hpp"
-#include "framework/batch/step/evaluate.hpp"
+#include "framework/batch/step/out_of_core.hpp"
 
 namespace strew::detail {
 
@@ -12,6 +12,7 @@ struct RunContext {
   Context& context;
   std::shared_ptr<Ranks> ranks;
   Progress& progress;
+  std::optional<int64_t> memory{};  ///< the flag --memory
 
   [[nodiscard]] Runtime& runtime() const { return Runtime::of(context); }
 };
@@ -22,9 +23,25 @@ using Measure = std::function<double(const Step&, const Prepared&)>;
 /// One run or, with `repeat`, the median of so many after a warm-up.
 double median_time(const Context& context, const Prepared& prepared, std::optional<int64_t> repeat);
 
+/// Where and how a step runs.
+struct StepSetup {
+  DryRun dry;
+  std::string why_not_split{};  ///< empty if it is split, or there is one rank
+  std::optional<OutOfCore> out_of_core{};
+  double budget = 0;
+};
+
+/// What a step in a loop keeps from one iteration to the next.
+struct KeptForRepeats {
+  const std::set<std::string>* changing = nullptr;  ///< the results that each iteration makes anew
+  std::optional<StepSetup> setup{};
+  std::map<std::string, ConstTensor> operands{};  ///< those that do not change, by key
+  std::any plan{};
+};
+
 /// Loads a step's operands, runs and times it, and adds what it made, and the datasets that it
 /// read whole, to `store`.
 void run_step(const RunContext& run_context, const Step& step, const Measure& measure,
-              TensorStore& store, StepReport& report);
+              TensorStore& store, StepReport& report, KeptForRepeats* kept = nullptr);
 
 }  // namespace strew::detail

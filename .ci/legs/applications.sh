@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# A copy of each application's folder builds on an install. An application is killed 200 times.
+source .ci/common.sh
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+scripts/setup openmp
+cmake --install build/openmp --prefix "$work/installed" >/dev/null
+for name in embed gcn fem pic; do check_copied_application $name "$work" "$work/installed"; done
+
+use_python_tools
+STREW_KILLS=200 python_tests apps -k kills

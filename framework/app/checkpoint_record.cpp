@@ -1,0 +1,120 @@
+#include "framework/app/checkpoint_record.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "framework/core/errors.hpp"
+#include "framework/core/names.hpp"
+#include "framework/io/raw_result.hpp"
+
+namespace strew::detail {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string dumped(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::uint64_t checksum_of_text(const std::string& content) {
+  return checksum_of(app::tensor_of(std::vector<std::uint8_t>(content.begin(), content.end())), 0);
+}
+
+Json json_of(const std::vector<StoredField>& fields) {
+  Json list = Json::array();
+  for (const StoredField& field : fields) {
+    list.push_back({{"name", field.name},
+                    {"dtype", name_of(field.dtype)},
+                    {"shape", std::vector<int64_t>(field.shape.begin(), field.shape.end())},
+                    {"checksum", field.checksum}});
+  }
+  return list;
+}
+
+std::vector<StoredField> fields_in(const Json& list) {
+  std::vector<StoredField> fields;
+  for (const Json& entry : list) {
+    const auto dtype = type_named(entry.at("dtype").get<std::string>());
+    if (!dtype) throw DataError("it is damaged");
+    StoredField& field =
+        fields.emplace_back(StoredField{entry.at("name"), *dtype, {}, entry.at("checksum")});
+    for (const int64_t extent : entry.at("shape")) field.shape.push_back(extent);
+  }
+  return fields;
+}
+
+CheckpointRecord record_in(const Json& json) {
+  CheckpointRecord record{{json.at("program"), json.at("parameters"), json.at("inputs")},
+                          json.at("loop"),
+                          json.at("step"),
+                          fields_in(json.at("state"))};
+  for (const Json& check : json.at("checks"))
+    record.checks.push_back({check.at("claim"), check.at("holds"), check.at("evidence")});
+  for (const Json& snapshot : json.at("snapshots"))
+    record.snapshots.push_back(
+        {snapshot.at("time").get<double>(), fields_in(snapshot.at("fields"))});
+  return record;
+}
+
+/// Calls differ(name, value now, value then) for each entry that is not in both maps alike.
+template <class Map, class Differ>
+void for_each_difference(const Map& now, const Map& then, const Differ& differ) {
+  Map both = now;
+  both.insert(then.begin(), then.end());
+  for (const auto& entry : both) {
+    const auto value_in = [&](const Map& map) {
+      return map.contains(entry.first) ? std::optional(map.at(entry.first)) : std::nullopt;
+    };
+    if (value_in(now) != value_in(then)) differ(entry.first, value_in(now), value_in(then));
+  }
+}
+
+}  // namespace
+
+std::string RunIdentity::differences_from(const RunIdentity& earlier) const {
+  if (program != earlier.program) return text("it is of the program ", earlier.program);
+  std::string list;
+  const auto add = [&](const auto&... parts) { list += text(list.empty() ? "" : "; ", parts...); };
+  for_each_difference(parameters, earlier.parameters, [&](auto& name, auto now, auto then) {
+    add("--", name, " was ", then.value_or("no parameter"), ", and is now ", now.value_or("none"));
+  });
+  for_each_difference(inputs, earlier.inputs, [&](auto& name, auto now, auto then) {
+    add("--", name, !then ? " was not given" : !now ? " was given" : " had other values");
+  });
+  return list;
+}
+
+std::string CheckpointRecord::json() const {
+  Json record{{"format", checkpoint_format_version},
+              {"program", identity.program},
+              {"parameters", identity.parameters},
+              {"inputs", identity.inputs},
+              {"loop", loop},
+              {"step", step},
+              {"state", json_of(state)},
+              {"checks", Json::array()},
+              {"snapshots", Json::array()}};
+  for (const Check& check : checks) {
+    record["checks"].push_back(
+        {{"claim", check.claim}, {"holds", check.holds}, {"evidence", check.evidence}});
+  }
+  for (const Snapshot& snapshot : snapshots)
+    record["snapshots"].push_back({{"time", *snapshot.time}, {"fields", json_of(snapshot.fields)}});
+  // The checksum is over the text itself, which another version of the library may print otherwise.
+  const std::string content = dumped(record);
+  return text(content, '\n', checksum_of_text(content));
+}
+
+CheckpointRecord CheckpointRecord::parse(const std::string& json) {
+  try {
+    const std::string content = json.substr(0, json.find('\n'));
+    const Json record = Json::parse(content);
+    if (record.at("format").get<int>() > checkpoint_format_version)
+      throw DataError(text("a later strew wrote it, in format ", record.at("format")));
+    if (json == text(content, '\n', checksum_of_text(content))) return record_in(record);
+  } catch (const Json::exception&) {
+  }
+  throw DataError("it is damaged, or is no checkpoint");
+}
+
+}  // namespace strew::detail

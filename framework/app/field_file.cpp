@@ -1,0 +1,99 @@
+#include "framework/app/field_file.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "framework/core/errors.hpp"
+#include "framework/core/window.hpp"
+#include "framework/io/raw_result.hpp"
+#include "framework/io/replace.hpp"
+#include "framework/io/staging.hpp"
+#include "framework/io/utf8.hpp"
+
+namespace strew::detail {
+
+ConstTensor as_numbers(const ConstTensor& values) {
+  if (values.dtype() != DType::opaque) return values;
+  Shape shape = values.shape();
+  Shape strides;
+  for (const int64_t stride : values.strides()) strides.push_back(stride * values.element_bytes());
+  shape.push_back(values.element_bytes());
+  strides.push_back(1);
+  return {values.data(), DType::uint8, shape, strides, values.memory(), values.owner()};
+}
+
+FieldPart::FieldPart(Ranks& ranks, const app::NamedArray& field)
+    : whole(as_numbers(field.values).shape()), rows{0, at_least_1d(whole)[0]} {
+  const bool is_share = field.rows == app::Rows::share;
+  if (is_share && field.values.rank() == 0)
+    reject(field.name, " is a scalar, and has no rows to share");
+  const Shape mine = whole;
+  int64_t total = 0;
+  for (int rank = 0; Shape other : ranks.allgather(mine)) {
+    if (is_share && other.rank() > 0) {
+      if (rank == ranks.rank()) rows = {total, total + other[0]};
+      total += std::exchange(other[0], mine[0]);
+    }
+    if (other != mine) {
+      reject(field.name, " has the shape ", mine, " on rank ", ranks.rank(),
+             ", but another on rank ", rank,
+             is_share ? "" : "; if each has some of its rows, mark it with Rows::share");
+    }
+    ++rank;
+  }
+  if (is_share) whole[0] = total;
+}
+
+int64_t FieldPart::position() const { return some_rows(Window::onto(whole), rows).offset; }
+
+FieldFile::FieldFile(Context& context, Ranks& ranks, std::filesystem::path temporary,
+                     std::filesystem::path path)
+    : context_(context), ranks_(ranks), temporary_(std::move(temporary)), path_(std::move(path)) {
+  remove_temporary();  // a killed run may have left it
+  try {
+    file_.emplace(ranks_, temporary_, path_);
+  } catch (const Error&) {
+    remove_temporary();
+    throw;
+  }
+}
+
+FieldFile::~FieldFile() {
+  file_.reset();
+  remove_temporary();
+}
+
+void FieldFile::remove_temporary() const {
+  if (std::error_code ignored; ranks_.is_first()) std::filesystem::remove(temporary_, ignored);
+}
+
+void FieldFile::write(const app::NamedArray& field) {
+  const std::string& name = field.name;
+  if (name.empty() || name.find(':') != std::string::npos || valid_utf8(name) != name)
+    reject("'", name, "' cannot name a dataset: it must be UTF-8, and have no colon");
+  for (const StoredField& other : fields_) {
+    if (other.name == name) reject("there are two datasets named '", name, "'");
+  }
+  const FieldPart part(ranks_, field);
+  const ConstTensor rows = staged_on_host(context_, as_numbers(field.values));
+  const auto sums = ranks_.allgather(checksum_of(rows, part.position()));
+  const bool is_share = field.rows == app::Rows::share;
+  if (!is_share && std::count(sums.begin(), sums.end(), sums.front()) != std::ssize(sums))
+    reject(name,
+           " differs between the ranks; if each has some of its rows, mark it with Rows::share");
+  file_->write(name, part.whole,
+               is_share || ranks_.is_first() ? rows : meta_tensor(rows.dtype(), {0}),
+               part.rows.first);
+  fields_.push_back(
+      {name, rows.dtype(), part.whole,
+       is_share ? std::accumulate(sums.begin(), sums.end(), std::uint64_t{0}) : sums.front()});
+}
+
+void FieldFile::publish(const Attributes& attributes) {
+  file_->close(attributes);
+  ranks_.collectively([&] {
+    if (ranks_.is_first()) move_into_place(temporary_, path_);
+  });
+}
+
+}  // namespace strew::detail

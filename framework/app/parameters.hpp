@@ -1,0 +1,71 @@
+#pragma once
+
+// A program's own parameters, from flags and from a TOML file.
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <variant>
+
+#include "framework/io/dataset.hpp"
+#include "strew/app/program.hpp"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace strew::detail {
+
+struct Parameter {
+  std::string name;
+  std::variant<int*, std::int64_t*, double*, bool*, std::string*, app::Input*> value;
+  std::string help;
+  app::Limits limits{};
+};
+
+/// Failures throw DeckError.
+class Parameters {
+ public:
+  struct Rule {
+    std::string name;
+    std::string other;
+    bool is_needed;  ///< else it is excluded
+  };
+
+  void add(Parameter parameter) { all_.push_back(std::move(parameter)); }
+  void add(Rule rule) { rules_.push_back(std::move(rule)); }
+
+  void declare_flags(CLI::App& flags) const;
+
+  /// After the flags are parsed: takes what they left out from the file, if there is one, and
+  /// checks the rules.
+  void complete(CLI::App& flags, const std::filesystem::path& file);
+
+  /// The value of each but the datasets, as TOML writes it.
+  [[nodiscard]] std::map<std::string, std::string> values() const;
+
+  /// The datasets that were given.
+  [[nodiscard]] std::map<std::string, DatasetSource> inputs() const;
+
+  /// A parameter file that repeats the run from any folder.
+  [[nodiscard]] std::string as_file() const;
+
+ private:
+  static void declare_input(CLI::App& flags, const Parameter& parameter, app::Input& input);
+  void read_file(CLI::App& flags, const std::filesystem::path& file) const;
+
+  std::vector<Parameter> all_;
+  std::vector<Rule> rules_;
+  std::set<std::string> excluded_;  ///< defaults that would break a rule if a file gave them
+};
+
+/// All that a Program is told before its `main`.
+struct Declarations {
+  std::string name;
+  std::string purpose;
+  Parameters parameters{};
+  std::optional<app::MeshKind> mesh{};
+  bool uses_mpi = false;
+};
+
+}  // namespace strew::detail

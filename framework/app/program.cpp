@@ -1,0 +1,173 @@
+#include "strew/app/program.hpp"
+
+#include <future>
+#include <iostream>
+
+#include "framework/app/run_state.hpp"
+#include "framework/batch/report/junit.hpp"
+#include "framework/batch/report/origin.hpp"
+#include "framework/batch/run/world.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// A rank that has failed waits for the others to learn of it. But they may be waiting for it in an
+/// MPI call of the program's own. So it ends itself after a while, and the launcher ends the rest.
+class DeadlockGuard {
+ public:
+  DeadlockGuard() = default;
+  DeadlockGuard(const DeadlockGuard&) = delete;
+  DeadlockGuard& operator=(const DeadlockGuard&) = delete;
+  ~DeadlockGuard() { is_over_.set_value(); }
+
+  void start(const std::string& line, ExitCode code) {
+    waiting_ = std::async(std::launch::async, [line, code, over = is_over_.get_future()] {
+      if (over.wait_for(std::chrono::seconds(10)) == std::future_status::ready) return;
+      std::cerr << line << std::endl;
+      std::_Exit(static_cast<int>(code));
+    });
+  }
+
+ private:
+  std::promise<void> is_over_;
+  std::future<void> waiting_;
+};
+
+/// Returns why the run stopped early, if it did.
+std::optional<std::string> do_work(RunState& state, const std::function<void(app::Run&)>& work) {
+  std::optional<std::string> stop;
+  DeadlockGuard guard;
+  state.ranks.collectively([&] {
+    try {
+      work(state.run);
+    } catch (const Stopped& stopped) {
+      stop = stopped.message;
+    } catch (const std::exception& error) {
+      if (state.ranks.size() > 1) {
+        guard.start(
+            text(state.program.name, ": rank ", state.ranks.rank(), ": ", message_for(error)),
+            exit_code_for(error));
+      }
+      throw;
+    }
+  });
+  return stop;
+}
+
+void write_reports(RunState& state, const std::vector<StepReport>& reports) {
+  if (!state.ranks.is_first()) return;
+  const Runtime& runtime = Runtime::of(state.context());
+  const RunSettings& settings = state.settings;
+  if (!settings.report.empty()) {
+    write_text(settings.report,
+               report_text({description_of(runtime.device), runtime.threads, state.ranks.size()},
+                           reports));
+  }
+  if (!settings.junit.empty()) write_text(settings.junit, junit_text(state.program.name, reports));
+}
+
+ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
+                    std::ostream& errors) {
+  StepReport whole{.name = state.program.name, .op = "run", .ranks = state.ranks.size()};
+  try {
+    if (const auto stop = do_work(state, work)) {
+      whole.status = Status::skipped;
+      whole.exit_code = ExitCode::stopped;
+      whole.error = *stop;
+    } else {
+      state.ranks.collectively([&] { state.finish(); });
+    }
+  } catch (const std::exception& error) {
+    whole.fail(error);
+  }
+  state.progress.finish();
+  if (!whole.error.empty()) errors << whole.name << ": " << whole.error << std::endl;
+  whole.seconds =
+      std::chrono::duration<double>(Progress::Clock::now() - state.settings.limit.start).count();
+  std::vector<StepReport> reports = state.reports();
+  reports.push_back(whole);
+  state.ranks.collectively([&] { write_reports(state, reports); });
+  ExitCode code = ExitCode::ok;
+  for (const StepReport& report : reports) code = std::max(code, report.exit_code);
+  return code;
+}
+
+ExitCode run_program(const Declarations& program, const RunSettings& settings,
+                     const std::function<void(app::Run&)>& work) {
+  if (!settings.output.empty()) catch_stop_signals();
+  const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world() : std::make_shared<Ranks>();
+  std::ostream silence(nullptr);
+  std::ostream& log = ranks->is_first() ? std::cout : silence;
+  std::ostream& errors = ranks->is_first() ? std::cerr : silence;
+  std::optional<RunState> state;
+  ExitCode code = ExitCode::ok;
+  try {
+    ranks->collectively([&] { state.emplace(program, settings, *ranks, log); });
+    code = run_to_end(*state, work, errors);
+  } catch (const std::exception& error) {
+    code = print_error(program.name, error, errors);
+  }
+  log.flush();
+  return code;
+}
+
+}  // namespace
+}  // namespace strew::detail
+
+namespace strew::app {
+
+using detail::Parameter;
+
+Program::Program(const std::string& name, const std::string& purpose)
+    : declarations_(new detail::Declarations{name, purpose}) {}
+
+Program::~Program() = default;
+
+void Program::parameter(const std::string& name, int& value, const std::string& help,
+                        Limits limits) {
+  declarations_->parameters.add(Parameter{name, &value, help, limits});
+}
+
+void Program::parameter(const std::string& name, std::int64_t& value, const std::string& help,
+                        Limits limits) {
+  declarations_->parameters.add(Parameter{name, &value, help, limits});
+}
+
+void Program::parameter(const std::string& name, double& value, const std::string& help,
+                        Limits limits) {
+  declarations_->parameters.add(Parameter{name, &value, help, limits});
+}
+
+void Program::parameter(const std::string& name, bool& value, const std::string& help) {
+  declarations_->parameters.add(Parameter{name, &value, help});
+}
+
+void Program::parameter(const std::string& name, std::string& value, const std::string& help) {
+  declarations_->parameters.add(Parameter{name, &value, help});
+}
+
+void Program::parameter(const std::string& name, Input& value, const std::string& help) {
+  declarations_->parameters.add(Parameter{name, &value, help});
+}
+
+void Program::needs(const std::string& name, const std::string& other) {
+  declarations_->parameters.add(detail::Parameters::Rule{name, other, true});
+}
+
+void Program::excludes(const std::string& name, const std::string& other) {
+  declarations_->parameters.add(detail::Parameters::Rule{name, other, false});
+}
+
+void Program::draws(MeshKind mesh) { declarations_->mesh = mesh; }
+void Program::uses_mpi() { declarations_->uses_mpi = true; }
+
+int Program::main(int argc, char** argv, const std::function<void(Run&)>& work) {
+  return detail::guarded_main(declarations_->name, [&] {
+    const auto parsed = parse_settings(*declarations_, argc, argv);
+    const auto* const settings = std::get_if<detail::RunSettings>(&parsed);
+    return settings != nullptr ? run_program(*declarations_, *settings, work)
+                               : std::get<detail::ExitCode>(parsed);
+  });
+}
+
+}  // namespace strew::app

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "framework/app/checkpoints.hpp"
+#include "framework/app/results.hpp"
+#include "framework/app/settings.hpp"
+#include "framework/batch/report/progress.hpp"
+#include "framework/batch/run/startup.hpp"
+
+namespace strew::detail {
+
+/// Thrown on all ranks to end a run early. It is no std::exception, which a program might catch.
+struct Stopped {
+  std::string message;
+};
+
+/// A call of `steps`, and its times in this run.
+struct LoopTimes {
+  using Clock = Progress::Clock;
+
+  std::string unit;
+  int64_t count = 0;
+  int64_t first = 0;  ///< the step at which this run started it
+  int64_t next = 0;
+  bool has_state = false;
+  bool is_running = true;
+  Clock::duration time{};
+  std::vector<std::pair<std::string, Clock::duration>> parts{};
+
+  void add(std::string_view part, Clock::duration taken);
+};
+
+/// All that is behind an app::Run.
+struct RunState {
+  /// Checks the files and any checkpoint, and then starts Kokkos.
+  RunState(const Declarations& declared, const RunSettings& given, Ranks& group, std::ostream& out);
+
+  Context& context() { return backend->context(); }
+  [[nodiscard]] bool is_in_loop() const { return !loops.empty() && loops.back().is_running; }
+
+  void say(const std::string& line);
+
+  /// What every file of the run says of its origin.
+  Attributes attributes();
+
+  /// Prints the times of the last loop, and puts the output in place.
+  void finish();
+
+  /// The loops and their parts, the checks, and the comparisons with --expect.
+  [[nodiscard]] std::vector<StepReport> reports() const;
+
+  const Declarations& program;
+  const RunSettings& settings;
+  Ranks& ranks;
+  std::ostream& log;
+
+  std::optional<Results> results;  ///< if there is an output, as are the checkpoints
+  std::optional<Checkpoints> checkpoints;
+  std::optional<CheckpointRecord>
+      pending;                          ///< the checkpoint to resume from, until its loop starts
+  bool has_foreign_checkpoint = false;  ///< one of an earlier run, which this one does not resume
+  std::optional<Backend> backend;
+  Progress progress;
+
+  std::vector<LoopTimes> loops;
+  std::vector<Check> checks;
+  std::vector<StepReport> comparisons;
+  app::Run run{*this};
+
+ private:
+  void open_files();
+  void print_times();
+};
+
+}  // namespace strew::detail

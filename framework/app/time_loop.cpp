@@ -1,0 +1,123 @@
+// The loop behind Run::steps: restoring, checkpointing and stopping.
+
+#include <algorithm>
+
+#include "framework/app/run_state.hpp"
+
+namespace strew::detail {
+namespace {
+
+using Clock = LoopTimes::Clock;
+
+/// For the time of the first checkpoint. A shared file system can be this slow.
+constexpr double assumed_bytes_per_second = 50e6;
+
+/// The next step and a checkpoint may take so many times as long as the slowest before them.
+constexpr double safety_factor = 1.5;
+
+class TimeLoop {
+ public:
+  TimeLoop(RunState& run, const std::vector<app::State>& state)
+      : run_(run),
+        times_(run.loops.back()),
+        state_(state),
+        number_(std::count_if(run.loops.begin(), run.loops.end() - 1,
+                              [](const LoopTimes& loop) { return loop.has_state; })),
+        earlier_checks_(std::ssize(run.checks)),
+        checkpoint_time_(std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(
+            static_cast<double>(Checkpoints::bytes_in(state)) / assumed_bytes_per_second))) {}
+
+  void run(const std::function<bool(int64_t)>& step) {
+    if (run_.pending && times_.has_state && run_.pending->loop == number_) restore();
+    run_.progress.start(times_.unit);
+    run_.context().fence();
+    const auto start = Clock::now();
+    last_checkpoint_ = start;
+    auto shown = start - std::chrono::hours(1);
+    for (bool goes_on = times_.next < times_.count; goes_on;) {
+      const auto before = Clock::now();
+      if (before - shown > std::chrono::milliseconds(50)) {
+        run_.progress.doing(text(times_.next + 1, " of ", times_.count));
+        shown = before;
+      }
+      goes_on = step(times_.next);
+      goes_on = ++times_.next < times_.count && goes_on;
+      // A device must not run far behind, or a stop would come too late.
+      if (run_.checkpoints || !goes_on) run_.context().fence();
+      longest_step_ = std::max(longest_step_, Clock::now() - before);
+      times_.time = Clock::now() - start;
+      if (goes_on && run_.checkpoints) pause();
+    }
+  }
+
+ private:
+  void restore() {
+    const CheckpointRecord record = *std::exchange(run_.pending, std::nullopt);
+    run_.checkpoints->restore(run_.context(), record, state_);
+    run_.results->snapshots() = record.snapshots;
+    times_.first = times_.next = record.step;
+    run_.say(text("resuming after ", times_.unit, ' ', record.step));
+    for (const Check& check : record.checks) {
+      run_.checks.push_back(check);
+      if (!check.holds) run_.say(text("FAILED  ", check.claim, ": ", check.evidence));
+    }
+  }
+
+  /// Between two steps: writes a checkpoint if one is due, and stops if that is asked for.
+  void pause() {
+    // A loop before the checkpoint's is run again, and must not replace it.
+    const bool can_save = times_.has_state && !run_.pending;
+    TimeLimit limit = run_.settings.limit;
+    limit.start -= std::chrono::duration_cast<Clock::duration>(safety_factor *
+                                                               (longest_step_ + checkpoint_time_));
+    const auto stop = reason_to_stop(run_.ranks, limit, can_save);
+    const std::chrono::duration<double> passed = Clock::now() - last_checkpoint_;
+    const int is_due = passed.count() >= run_.settings.checkpoint_seconds ? 1 : 0;
+    if (can_save && (run_.ranks.allgather(is_due).front() != 0 || stop)) write_checkpoint();
+    if (!stop) return;
+    throw Stopped{text("stopped early by ", *stop, ", after ", times_.unit, ' ', times_.next,
+                       " of ", times_.count, "; the same command with --resume goes on")};
+  }
+
+  void write_checkpoint() {
+    const auto start = Clock::now();
+    run_.progress.doing("writing a checkpoint");
+    run_.checkpoints->write(run_.context(),
+                            {.identity = {},
+                             .loop = number_,
+                             .step = times_.next,
+                             .checks = {run_.checks.begin() + earlier_checks_, run_.checks.end()},
+                             .snapshots = run_.results->snapshots()},
+                            state_, run_.attributes());
+    run_.has_foreign_checkpoint = false;
+    run_.results->describe_snapshots();
+    last_checkpoint_ = Clock::now();
+    const auto taken = last_checkpoint_ - start;
+    checkpoint_time_ =
+        std::exchange(has_written_, true) ? std::max(checkpoint_time_, taken) : taken;
+    times_.add("checkpoints", taken);
+  }
+
+  RunState& run_;
+  LoopTimes& times_;
+  const std::vector<app::State>& state_;
+  int64_t number_;
+  int64_t earlier_checks_;
+  Clock::duration checkpoint_time_;
+  Clock::duration longest_step_{};
+  Clock::time_point last_checkpoint_{};
+  bool has_written_ = false;
+};
+
+}  // namespace
+}  // namespace strew::detail
+
+void strew::app::Run::loop(const std::string& unit, std::int64_t count,
+                           const std::vector<State>& state,
+                           const std::function<bool(std::int64_t)>& step) {
+  if (state_.is_in_loop()) detail::reject("a loop of steps cannot be inside another");
+  state_.loops.push_back({.unit = unit, .count = count, .has_state = !state.empty()});
+  detail::TimeLoop(state_, state).run(step);
+  state_.loops.back().is_running = false;
+  state_.progress.start("working");
+}

@@ -1,0 +1,28 @@
+#include "framework/batch/deck/operand.hpp"
+
+#include <algorithm>
+
+namespace strew::detail {
+
+bool Operand::is_converted() const {
+  return std::any_of(adjustments.begin(), adjustments.end(),
+                     [](const Adjustment& adjustment) { return adjustment.dtype.has_value(); });
+}
+
+bool Operand::is_untyped() const {
+  if (is_converted()) return false;
+  const auto* const join = std::get_if<JoinSource>(&source);
+  if (join == nullptr) return std::holds_alternative<Literal>(source);
+  return !join->parts.empty() && std::all_of(join->parts.begin(), join->parts.end(),
+                                             [](const Operand& part) { return part.is_untyped(); });
+}
+
+DType Operand::natural_type() const {
+  const auto* const join = std::get_if<JoinSource>(&source);
+  if (join == nullptr) return std::get<Literal>(source).dtype;
+  DType widest = DType::boolean;
+  for (const Operand& part : join->parts) widest = std::max(widest, part.natural_type());
+  return widest;
+}
+
+}  // namespace strew::detail

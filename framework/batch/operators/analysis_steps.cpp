@@ -1,0 +1,59 @@
+#include "framework/batch/operators/analysis_steps.hpp"
+
+#include "framework/core/element.hpp"
+#include "framework/core/errors.hpp"
+#include "ops/api/elementwise.hpp"
+
+namespace strew::detail {
+namespace {
+
+batch::Kernel prepare_bucketize(batch::Step& step) {
+  const ConstTensor& input = step.operand("input");
+  const ConstTensor& boundaries = step.operand("boundaries");
+  const Tensor result = step.result(DType::int64, bucketize_shape(input, boundaries));
+  const BucketizeOptions options{.right = step.option<bool>("right")};
+  return [=](Context& context) { bucketize(context, result, input, boundaries, options); };
+}
+
+batch::Kernel prepare_unique(batch::Step& step) {
+  const ConstTensor& input = step.operand("input");
+  if (!is_integer(input.dtype())) {
+    reject("input is ", name_of(input.dtype()),
+           ", but must have an integer type; { from = ..., dtype = \"int64\" } converts it");
+  }
+  const Tensor values = step.result_of_at_most(input.dtype(), {input.size()});
+  const Tensor inverse = step.result(DType::int64, input.shape());
+  const Tensor counts = step.result_of_at_most(DType::int64, {input.size()});
+  return [=, &step](Context& context) {
+    step.keep_rows(unique(context, values, inverse, counts, input));
+  };
+}
+
+batch::Operator elementwise_operator(Elementwise op, std::string_view name) {
+  std::vector<std::string> operands{"input"};
+  if (op != Elementwise::sqrt) operands.emplace_back("other");
+  const auto prepare = [op, last = operands.back()](batch::Step& step) -> batch::Kernel {
+    const ConstTensor& input = step.operand("input");
+    const ConstTensor& other = step.operand(last);
+    const ConstTensor model = elementwise_result(op, input, other);
+    const Tensor result = step.result(model.dtype(), model.shape());
+    return [=](Context& context) { elementwise(context, op, result, input, other); };
+  };
+  return {.name = std::string(name),
+          .operands = operands,
+          .prepare = prepare,
+          .converts_literals = true};
+}
+
+}  // namespace
+
+std::vector<batch::Operator> analysis_operators() {
+  std::vector<batch::Operator> operators{
+      {"bucketize", {"input", "boundaries"}, {{"right", false}}, prepare_bucketize},
+      {"unique", {"input"}, {}, prepare_unique, {"values", "inverse", "counts"}}};
+  for (int op = 0; const std::string_view name : names_of(Elementwise{}))
+    operators.push_back(elementwise_operator(static_cast<Elementwise>(op++), name));
+  return operators;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,54 @@
+#include "framework/batch/run/world.hpp"
+
+#ifdef STREW_MPI
+#include <algorithm>
+#include <cstdlib>
+
+#include "framework/io/writer.hpp"
+#include "framework/mpi/mpi_ranks.hpp"
+#endif
+
+namespace strew::detail {
+
+#ifdef STREW_MPI
+namespace {
+
+/// Without a launcher, MPI_Init is slow at best, and aborts on many clusters.
+bool has_launcher(bool takes_a_shard) {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (is_set("STREW_NO_MPI")) return false;
+  const auto marks = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT",
+                      "PALS_RANKID"};
+  if (std::any_of(marks.begin(), marks.end(), is_set)) return true;
+  // With PMI-1, srun leaves no mark but its own. Tasks that each take a shard need no MPI.
+  const char* const tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  return tasks != nullptr && std::strtol(tasks, nullptr, 10) > 1 && !takes_a_shard;
+}
+
+}  // namespace
+#endif
+
+std::shared_ptr<Ranks> join_world([[maybe_unused]] bool takes_a_shard) {
+#ifdef STREW_MPI
+  if (has_launcher(takes_a_shard)) return start_world();
+#endif
+  return std::make_shared<Ranks>();
+}
+
+std::shared_ptr<Ranks> start_world() {
+#ifdef STREW_MPI
+  prepare_for_mpi();
+  int granted = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+  return {new MpiRanks(MPI_COMM_WORLD), [](const MpiRanks* world) {
+            // A launcher kills all ranks once one exits with an error, so all must be done.
+            MPI_Barrier(world->communicator());
+            delete world;
+            MPI_Finalize();
+          }};
+#else
+  return std::make_shared<Ranks>();
+#endif
+}
+
+}  // namespace strew::detail

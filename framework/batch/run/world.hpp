@@ -1,0 +1,14 @@
+#pragma once
+
+#include "framework/mpi/ranks.hpp"
+
+namespace strew::detail {
+
+/// The ranks that an MPI launcher has started, or else this process alone. MPI is finalised when
+/// the last copy of the pointer is destroyed.
+std::shared_ptr<Ranks> join_world(bool takes_a_shard);
+
+/// The same, but it starts MPI without a launcher too, for a program that calls MPI itself.
+std::shared_ptr<Ranks> start_world();
+
+}  // namespace strew::detail

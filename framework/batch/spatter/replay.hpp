@@ -1,0 +1,39 @@
+#pragma once
+
+// Replaying a trace through strew's operators, a block of iterations at a time.
+
+#include <functional>
+
+#include "framework/batch/spatter/trace.hpp"
+#include "strew/strew.hpp"
+
+namespace strew::detail {
+
+class Replay {
+ public:
+  /// Called with each block of gathered rows, and the iteration of its first row.
+  using Inspect = std::function<void(std::int64_t first, const ConstTensor& rows)>;
+
+  /// The arrays are in the kernels' memory, and `dense`, which a scatter reads, is on the host.
+  Replay(Context& context, const Trace& trace, ConstTensor source, Tensor destination,
+         const std::vector<double>& dense);
+
+  void run(const Inspect& inspect = {}) const;
+
+ private:
+  void scatter(std::int64_t first, const ConstTensor& rows) const;
+
+  Context& context_;
+  const Trace& trace_;
+  ConstTensor source_;
+  Tensor destination_;
+  std::int64_t block_;  // iterations
+  Tensor dense_;        // has a multiple of `wrap` rows
+  std::int64_t read_reach_ = 0;
+  ConstTensor read_index_;
+  ConstTensor write_index_;
+  std::optional<Plan> plan_;  // only for a scatter whose iterations overlap
+  std::int64_t write_reach_ = 0;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,158 @@
+#include "framework/batch/step/loop.hpp"
+
+#include "framework/batch/operators/timing.hpp"
+#include "framework/batch/step/arguments.hpp"
+#include "framework/batch/step/sequence.hpp"
+
+namespace strew::detail {
+namespace {
+
+/// What the body sees of the steps before the loop.
+TensorStore store_for_body(const Step& loop, const TensorStore& store) {
+  TensorStore inner;
+  for (const ResultSource& source : loop.sources<ResultSource>())
+    inner.results.put(source.name, store.results.at(source.name));
+  return inner;
+}
+
+bool is_alike(const ConstTensor& a, const ConstTensor& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape();
+}
+
+template <class Work>
+auto within(const Step& step, int64_t iteration, const Work& work) {
+  const auto placed = [&](const char* message) {
+    return text("'", step.name, "', in iteration ", iteration + 1, ": ", message);
+  };
+  return with_reworded_errors(placed, work);
+}
+
+/// A step of the body, and what it keeps between iterations.
+struct BodyStep {
+  const Step& step;
+  std::set<std::string>
+      changing;  ///< the results that it reads, and that each iteration makes anew
+  std::vector<ConstTensor> layouts{};  ///< of those, when `kept` was filled
+  KeptForRepeats kept{};
+
+  /// What was kept holds only while the operands keep their shapes and types.
+  void refresh(const TensorStore& store) {
+    std::vector<ConstTensor> now;
+    now.reserve(changing.size());
+    for (const std::string& name : changing) now.push_back(store.results.at(name).whole);
+    if (!std::equal(now.begin(), now.end(), layouts.begin(), layouts.end(), is_alike))
+      kept = {&changing};
+    layouts = std::move(now);
+  }
+};
+
+std::vector<BodyStep> body_of(const Step& loop) {
+  std::vector<BodyStep> body;
+  std::set<std::string> changing{loop.name};
+  for (const Step& step : loop.body) {
+    BodyStep& added = body.emplace_back(BodyStep{step, {}});
+    for (const ResultSource& source : step.sources<ResultSource>()) {
+      if (changing.contains(source.name)) added.changing.insert(source.name);
+    }
+    if (!added.changing.empty()) changing.insert(step.results.begin(), step.results.end());
+  }
+  return body;
+}
+
+/// Returns the loop's result, and fills in the report with the sums over its calls.
+ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Measure& measure,
+                      TensorStore store, StepReport& report) {
+  const Measure once = [&](const Step& /*step*/, const Prepared& prepared) {
+    return time_once(run_context.context, prepared);
+  };
+  std::vector<BodyStep> body = body_of(loop);
+  report.seconds = 0;
+  report.bytes_moved = 0;
+  for (int64_t iteration = 0; iteration < *loop.times; ++iteration) {
+    run_context.progress.doing(text("iteration ", iteration + 1, " of ", *loop.times));
+    for (BodyStep& part : body) {
+      if (iteration > 0 && part.changing.empty()) continue;
+      part.refresh(store);
+      StepReport call = new_report(part.step);
+      within(part.step, iteration, [&] {
+        run_step(run_context, part.step, iteration == 0 ? measure : once, store, call,
+                 part.changing.empty() || *loop.times == 1 ? nullptr : &part.kept);
+      });
+      store.datasets.clear();
+      *report.seconds += call.seconds.value_or(0);
+      report.bytes_moved += call.bytes_moved;
+      report.ranks = std::max(report.ranks, call.ranks);
+      report.warnings.merge(call.warnings);
+    }
+    store.results.put(loop.name, store.results.at(loop.body.back().results.front()));
+    for (const BodyStep& part : body) {
+      for (std::size_t i = 0; !part.changing.empty() && i < part.step.results.size(); ++i)
+        store.results.erase(part.step.results[i]);
+    }
+  }
+  report.reason = text(*loop.times, *loop.times == 1 ? " iteration" : " iterations");
+  for (const BodyStep& part : body) {
+    if (part.kept.plan.has_value()) report.reason += text("; '", part.step.name, "' planned once");
+  }
+  return store.results.at(loop.name);
+}
+
+}  // namespace
+
+DryRun dry_run_loop(const Step& loop, const TensorStore& store) {
+  constexpr int64_t most_followed = 100;  // of iterations that each change the value's shape
+  DryRun dry = dry_operands(loop, store);
+  const bool has_input = dry.arguments.values.contains("input");
+  const ConstTensor input = dry.arguments.values["input"];
+  ShardedTensor value{.whole = meta_tensor(input.dtype(), input.shape()),
+                      .is_guess = dry.follows_a_guess,
+                      .is_type_a_guess = !has_input};
+  TensorStore inner = store_for_body(loop, store);
+  const double input_bytes = dry.operands;
+  for (int64_t iteration = 0; iteration < *loop.times; ++iteration) {
+    inner.results.put(loop.name, value);
+    double bytes = std::max(input_bytes, bytes_spanned(value.whole));
+    for (const Step& step : loop.body) {
+      const DryRun part = within(step, iteration, [&] { return dry_run(step, inner); });
+      for (std::size_t i = 0; i < step.results.size(); ++i)
+        inner.results.put(step.results[i], part.results[i]);
+      bytes += part.operands + part.result_bytes;
+      dry.scratch = std::max(dry.scratch, part.scratch);
+    }
+    dry.operands = std::max(dry.operands, bytes);
+    const ShardedTensor before =
+        std::exchange(value, inner.results.at(loop.body.back().results.front()));
+    if (is_alike(before.whole, value.whole)) break;
+    if (iteration + 1 == most_followed && *loop.times > most_followed) {
+      value.is_guess = true;
+      break;
+    }
+  }
+  dry.results = {value};
+  return dry;
+}
+
+void run_loop(const RunContext& run_context, const Step& loop, const Measure& measure,
+              TensorStore& store, StepReport& report) {
+  TensorStore inner = store_for_body(loop, store);
+  ShardedTensor input = with_operand_name("input", [&] {
+    return evaluate({run_context.context, *run_context.ranks, report.warnings},
+                    loop.values.at("input"), store, Sharding::first_rank);
+  });
+  input.part = run_context.runtime().in_memory(input.part, kernel_memory);
+  inner.results.put(loop.name, input);
+
+  ShardedTensor result = iterate(run_context, loop, measure, inner, report);
+  std::vector<double> times(static_cast<std::size_t>(loop.repeat.value_or(0)));
+  for (double& time : times) {
+    iterate(run_context, loop, measure, inner, report);
+    time = report.seconds.value_or(0);
+  }
+  if (loop.repeat) report.seconds = median(times);
+  report.strategy = "loop";
+  report.policy = text(loop.body.size(), loop.body.size() == 1 ? " step" : " steps");
+  report.shapes = shapes_text(input.whole, result.whole.shape());
+  store.results.put(loop.name, result);
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,67 @@
+// The members of HDF5's compound types. A field is a member's path, such as "state.mass".
+
+#include "framework/core/names.hpp"
+#include "framework/io/hdf5.hpp"
+#include "framework/io/utf8.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class Visit>
+void for_each_member(hid_t record, const Visit& visit) {
+  for (int i = 0; i < H5Tget_nmembers(record); ++i) {
+    char* const characters = H5Tget_member_name(record, static_cast<unsigned>(i));
+    const std::string name = characters;
+    H5free_memory(characters);
+    visit(name, *Handle(H5Tget_member_type(record, static_cast<unsigned>(i))));
+  }
+}
+
+/// Adds an entry for each member that is no record itself.
+void list_members(hid_t type, const std::string& path, std::string& list) {
+  const auto numeric = element_type(type);
+  if (!numeric && H5Tget_class(type) == H5T_ARRAY)
+    return list_members(*Handle(H5Tget_super(type)), path, list);
+  if (!numeric && H5Tget_class(type) == H5T_COMPOUND) {
+    return for_each_member(type, [&](const std::string& name, hid_t member) {
+      list_members(member, path.empty() ? name : text(path, '.', name), list);
+    });
+  }
+  if (path.empty()) return;
+  list += text(list.empty() ? "" : ", ", valid_utf8(path), " (",
+               numeric ? name_of(numeric->dtype) : description_of_type(type));
+  for (const hsize_t extent : numeric ? numeric->extents : Extents{})
+    list += text('[', extent, ']');
+  list += ')';
+}
+
+}  // namespace
+
+std::string members_of(hid_t stored) {
+  std::string list;
+  list_members(stored, "", list);
+  return list;
+}
+
+std::optional<ElementType> field_type(hid_t stored, std::string_view field) {
+  if (H5Tget_class(stored) == H5T_ARRAY)
+    return array_of(field_type(*Handle(H5Tget_super(stored)), field), stored);
+  if (H5Tget_class(stored) != H5T_COMPOUND) return std::nullopt;
+  std::optional<ElementType> found;
+  for_each_member(stored, [&](const std::string& name, hid_t member) {
+    // A member's own name may hold dots, so every one that starts the field is tried.
+    const bool is_last = field == name;
+    if (!is_last && (found || !field.starts_with(name + '.'))) return;
+    const auto inner =
+        is_last ? element_type(member) : field_type(member, field.substr(name.size() + 1));
+    if (!inner || inner->may_round) return;
+    // HDF5 reads just this member into a record that has no other.
+    Handle record(H5Tcreate(H5T_COMPOUND, H5Tget_size(*inner->in_memory)));
+    H5Tinsert(*record, name.c_str(), 0, *inner->in_memory);
+    found.emplace(
+        ElementType{inner->dtype, std::move(record), inner->extents, false, inner->is_bit_field});
+  });
+  return found;
+}
+
+}  // namespace strew::detail

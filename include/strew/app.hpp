@@ -1,0 +1,9 @@
+#pragma once
+
+// What an application is built on: its parameters, a time loop with checkpoints, and its output.
+// Link strew::app; see docs/tutorial.md and docs/framework.md.
+
+#include "strew/app/program.hpp"
+#include "strew/app/random.hpp"
+#include "strew/app/views.hpp"
+#include "strew/io.hpp"

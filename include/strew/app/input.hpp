@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "strew/tensor.hpp"
+
+namespace strew {
+namespace detail {
+class Parameters;
+}
+
+namespace app {
+
+/// In a wanted shape, matches any extent.
+inline constexpr std::int64_t any_extent = -1;
+
+/// A parameter that names a dataset. It is false if none was given.
+class Input {
+ public:
+  explicit operator bool() const { return !place_.empty(); }
+  bool operator==(const Input&) const = default;
+
+  /// FILE:/DATASET, as strew::io::read takes it.
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+  /// Reads it row-major into host memory, and rejects it if it is empty, not finite, or has an
+  /// extent beyond `int`. A matrix is transposed if only that fits `wanted`, and a single row or
+  /// column is accepted as a vector.
+  [[nodiscard]] ConstTensor read(DType dtype, const Shape& wanted) const;
+
+  /// Reads int32 indices and subtracts `base`. All must then be from 0 to `extent` - 1.
+  [[nodiscard]] ConstTensor read_indices(const Shape& wanted, int base, int extent) const;
+
+  /// Throws an error that names the parameter, and ends the program with the exit code for bad
+  /// data.
+  [[noreturn]] void reject(const std::string& why) const;
+
+ private:
+  friend class detail::Parameters;
+
+  std::string flag_;
+  std::string place_;
+};
+
+}  // namespace app
+}  // namespace strew

@@ -1,0 +1,71 @@
+#pragma once
+
+// Short forms of the Views and loops that most applications need. Any other View works as well.
+
+#include <Kokkos_Core.hpp>
+
+#include "strew/app/run.hpp"
+
+namespace strew::detail {
+void upload(Context& context, const Tensor& to, const ConstTensor& values);
+}
+
+namespace strew::app {
+
+// A row is contiguous on every backend, as it is in HDF5.
+template <class T>
+using Vector = Kokkos::View<T*, Kokkos::LayoutRight, ExecutionSpace::device_type>;
+template <class T>
+using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, ExecutionSpace::device_type>;
+
+/// Filled with zeros.
+template <class T>
+Vector<T> new_vector(const std::string& label, std::int64_t size) {
+  require_room(label, size, 1, sizeof(T));
+  return Vector<T>(label, static_cast<std::size_t>(size));
+}
+
+template <class T>
+Matrix<T> new_matrix(const std::string& label, std::int64_t rows, std::int64_t columns) {
+  require_room(label, rows, columns, sizeof(T));
+  return Matrix<T>(label, static_cast<std::size_t>(rows), static_cast<std::size_t>(columns));
+}
+
+/// A copy of values in host memory, which must have this type.
+template <class T>
+Vector<T> to_vector(Run& run, const ConstTensor& values) {
+  Vector<T> view = new_vector<T>("an input", values.size());
+  detail::upload(run.context(), view, values);
+  return view;
+}
+
+template <class T>
+Matrix<T> to_matrix(Run& run, const ConstTensor& values) {
+  Matrix<T> view = new_matrix<T>("an input", values.shape()[0], values.shape()[1]);
+  detail::upload(run.context(), view, values);
+  return view;
+}
+
+template <class View>
+auto on_host(const View& view) {
+  return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
+}
+
+/// Calls body(i) for i from 0 to `count` - 1, in parallel.
+template <class Body>
+void for_each(const std::string& label, int count, const Body& body) {
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecutionSpace>(0, count), body);
+}
+
+/// Unlike a sum of floats, a maximum does not depend on the number of threads.
+template <class T>
+T largest(const Vector<T>& values) {
+  T result{};
+  Kokkos::parallel_reduce(
+      "largest", Kokkos::RangePolicy<ExecutionSpace>(0, values.extent_int(0)),
+      KOKKOS_LAMBDA(int i, T& most) { most = values(i) > most ? values(i) : most; },
+      Kokkos::Max<T>(result));
+  return result;
+}
+
+}  // namespace strew::app

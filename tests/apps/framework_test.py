@@ -1,0 +1,255 @@
+"""The application framework, through probe.cpp.
+
+STREW_KILLS sets how often a run is killed. STREW_LAUNCHER, such as "mpirun -n", adds the MPI tests.
+"""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from sandbox import STREW, Sandbox
+
+OUT = ("--output", "out.h5")
+ONE_STEP = (*OUT, "--resume", "--time-limit", "0")
+CHECKPOINT = "out.h5.resume/checkpoint.h5"
+LAUNCHER = os.environ.get("STREW_LAUNCHER", "").split()
+
+
+class Probe(Sandbox):
+    program = STREW.with_name("strew_probe")
+
+    def ends(self, code, *flags, says="^", **options):
+        done = self.strew(*flags, **options)
+        self.assertEqual(done.returncode, code, done.stdout + done.stderr)
+        self.assertRegex(done.stdout + done.stderr, says)
+        return done
+
+    def start(self, *flags):
+        process = subprocess.Popen([self.program, *flags], cwd=self.folder, text=True,
+                                   env={**os.environ, "OMP_NUM_THREADS": "1"},
+                                   stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        while (line := process.stdout.readline()) and "going" not in line:
+            pass
+        return process
+
+    def names(self):
+        return sorted(str(path.relative_to(self.folder)) for path in self.folder.rglob("*"))
+
+    def checkpoint_step(self):
+        with self.file(CHECKPOINT, "r") as file:
+            return json.loads(file.attrs["checkpoint"].splitlines()[0])["step"]
+
+    def assert_same_series(self, folder):
+        for name in sorted((self.folder / folder).iterdir()):
+            if name.suffix == ".xdmf":
+                self.assertEqual((self.folder / name.name).read_text(), name.read_text())
+            else:
+                done = subprocess.run([STREW, "diff", name, self.folder / name.name], capture_output=True)
+                self.assertEqual(done.returncode, 0, done.stdout)
+
+    def plain_run(self, *flags, **options):
+        (self.folder / "plain").mkdir()
+        self.ends(0, "--output", "plain/out.h5", *flags, **options)
+
+
+class Parameters(Probe):
+    def test_flags_override_the_file_and_all_is_recorded(self):
+        self.store("setup/in.h5", "x", np.ones((5, 3), "i2"))
+        (self.folder / "setup/run.toml").write_bytes(
+            b'\xef\xbb\xbfrows = 5\r\nsteps = 9\r\nrate = 1\r\nfault = "a \\"b\\"\\n"\r\n'
+            b"on_triangles = false\r\nstart = 'in.h5:/x'\r\n")
+        self.ends(0, "setup/run.toml", "--steps", "010", *OUT)
+        self.assertEqual(len(self.output("log/history")), 10)
+        with self.file("out.h5") as file:
+            recorded = file.attrs["parameters"]
+        self.assertIn('fault = "a \\"b\\"\\n"\non-triangles = false\nrate = 1.0\nrows = 5\n', recorded)
+        (self.folder / "setup/again.toml").write_text(recorded)
+        self.ends(0, "--parameters", "setup/again.toml", "--expect", "out.h5", says="table meets")
+
+    def test_help_shows_each_with_its_default(self):
+        self.ends(0, "--help", says=r"(?s)--resume.*--rows N ?.?11.? +Of the table")
+
+    def test_faults_name_their_place(self):
+        for content, cause in {
+            "\nrow = 5": "run.toml:2: unknown parameter 'row'; did you mean 'rows'",
+            "rows = 4": "run.toml:1: rows: it must be at least 5",
+            "rows = 5.5": "'rows' must be an integer",
+            "rows = 9999999999": "out of range",
+            "rate = nan": "must be finite",
+            "start = 'in.h5'": "FILE:/DATASET",
+            "output = 'x.h5'": "give it as a flag",
+            "on-triangles = true\non_triangles = true": "set twice",
+            "rows =": "run.toml:1",
+        }.items():
+            (self.folder / "run.toml").write_text(content)
+            self.ends(2, "run.toml", says=cause)
+        self.ends(2, "--rate", "0", says="must be above 0")
+        self.ends(2, "--steps", "9" * 20, says="out of range")
+        self.ends(2, "--resume", says="needs --output")
+        self.ends(2, *OUT, "--checkpoint-every", "often", says="--checkpoint-every is 'often'")
+        self.assertEqual(self.names(), ["run.toml"])
+
+
+class Results(Probe):
+    def test_expect_and_the_reports(self):
+        self.ends(0, *OUT)
+        other = ("--expect", "out.h5", "--rate", "0.2500000001")
+        self.ends(1, *other, "--report", "r.json", "--junit", "r.xml", says="FAILED  table differs")
+        steps = json.loads((self.folder / "r.json").read_text())["steps"]
+        statuses = {step["name"]: step["status"] for step in steps}
+        self.assertEqual((statuses["table"], statuses["log/history"]), ("mismatch", "ok"))
+        self.assertGreater(next(s for s in steps if s["name"] == "step/advance")["seconds"], 0)
+        self.assertTrue(ElementTree.parse(self.folder / "r.xml").findall(".//failure"))
+        self.ends(0, *other, "--abs", "255")  # a struct is compared as bytes
+        self.ends(3, "--expect", "gone.h5")
+        self.ends(2, *OUT, "--expect", "out.h5", says="the run reads that file")
+
+    def test_the_series_describes_its_files(self):
+        self.ends(0, *OUT, "--on-triangles", TRIANGLES="1")
+        grids = ElementTree.parse(self.folder / "out.xdmf").findall("Domain/Grid/Grid")
+        self.assertEqual([grid.find("Time").get("Value") for grid in grids], ["-1", "0.5", "1.5", "2.5"])
+        self.assertEqual(grids[3].find("Geometry/DataItem").text, "out.00000.h5:/points")
+        kinds = {field.get("Name"): field.get("AttributeType") for field in grids[3].iter("Attribute")}
+        self.assertEqual(kinds, {"a<b": "Scalar", "table": "Vector"})
+        with self.file("out.00003.h5") as file:
+            self.assert_same(file["a<b"][()], self.output("table")[:, 1])
+        self.ends(3, *OUT, TRIANGLES="1", says="needs a field 'points'")
+
+    def test_saving_in_a_step_is_refused(self):
+        self.ends(3, *OUT, "--fault", "save", says="use a snapshot")
+        self.assertEqual(self.names(), [])
+
+
+class Resuming(Probe):
+    def test_step_by_step_on_any_thread_count(self):
+        self.plain_run()
+        for threads in "123123":
+            self.ends(75, *ONE_STEP, OMP_NUM_THREADS=threads, says="with --resume goes on")
+        self.assertNotIn("out.h5", self.names())
+        self.ends(0, *ONE_STEP, says="resuming after step 5")
+        self.assert_same_series("plain")
+        self.assertNotIn("out.h5.resume", self.names())
+
+    def test_a_failed_check_is_not_forgotten(self):
+        for _ in range(4):
+            self.ends(75, *ONE_STEP, "--fault", "check")
+        self.ends(1, *OUT, "--resume", "--fault", "check", says="FAILED  all is well")
+
+    def test_signals_stop_it_and_keep_other_runs_away(self):
+        flags = (*OUT, "--resume", "--fault", "slow", "--steps", "9999")
+        steps = [0]
+        for number in (signal.SIGTERM, signal.SIGUSR1):
+            process = self.start(*flags)
+            self.ends(2, *flags, says="another run is writing it")
+            process.send_signal(number)
+            self.assertIn(f"stopped early by {number.name}", process.stdout.read())
+            self.assertEqual(process.wait(), 75)
+            steps.append(self.checkpoint_step())
+        self.assertEqual(steps, sorted(set(steps)))
+
+    def test_it_stops_before_the_time_limit(self):
+        self.ends(75, *OUT, "--fault", "slow", "--steps", "99", "--time-limit", "0.55")
+        self.assertLessEqual(self.checkpoint_step(), 5)
+
+    def test_another_run_is_refused_with_the_difference(self):
+        self.store("in.h5", "x", np.ones((11, 3)))
+        self.store("in.h5", "y", np.eye(11, 3))
+        shutil.copy(self.folder / "in.h5", self.folder / "copy.h5")
+        start = ("--start", "in.h5:/x")
+        for _ in range(2):
+            self.ends(75, *ONE_STEP, *start)
+        kept = (self.folder / CHECKPOINT).read_bytes()
+        self.ends(2, *ONE_STEP, *start, "--rate", "0.5", "--steps", "7",
+                  says="--rate was 0.25, and is now 0.5; --steps was 6, and is now 7")
+        self.ends(2, *ONE_STEP, "--start", "in.h5:/y", says="--start had other values")
+        self.ends(2, *ONE_STEP, says="--start was given")
+        self.ends(2, *ONE_STEP, *start, RENAMED="1", says="lacks the state 'heat'")
+        pic = subprocess.run([STREW.with_name("strew-pic"), *ONE_STEP], cwd=self.folder,
+                             capture_output=True, text=True)
+        self.assertEqual(pic.returncode, 2)
+        self.assertIn("it is of the program probe", pic.stderr)
+        self.assertEqual((self.folder / CHECKPOINT).read_bytes(), kept)
+        self.ends(75, *ONE_STEP, "--start", "copy.h5:/x", says="resuming after step 1")
+        self.ends(0, *OUT, says="starting afresh")
+
+    def test_damage_is_noticed(self):
+        for _ in range(2):
+            self.ends(75, *ONE_STEP)
+        path = self.folder / CHECKPOINT
+        whole = path.read_bytes()
+        with self.file(CHECKPOINT) as file:
+            file["table"][3, 1] += 1e-9
+        self.ends(3, *ONE_STEP, says="its state 'table' is damaged")
+        for content, cause in {
+            whole.replace(b'"step":1', b'"step":2'): "it is damaged",
+            whole.replace(b'"format":1', b'"format":2'): "a later strew wrote it",
+            whole[:1000]: "cannot open it",
+        }.items():
+            path.write_bytes(content)
+            self.ends(3, *ONE_STEP, says=f"cannot resume from .*{cause}")
+
+    def test_a_checkpoint_of_format_1_still_resumes(self):
+        self.plain_run()
+        (self.folder / CHECKPOINT).parent.mkdir()
+        shutil.copy(Path(__file__).parents[1] / "data/checkpoint_1.h5", self.folder / CHECKPOINT)
+        self.ends(0, *OUT, "--resume", "--expect", "plain/out.h5", says="resuming after step 3")
+
+    def test_a_full_disk_leaves_the_last_checkpoint(self):
+        flags = ("--rows", "20000")
+        self.plain_run(*flags)
+        for _ in range(3):
+            self.ends(75, *ONE_STEP, *flags)
+        size = (self.folder / CHECKPOINT).stat().st_size
+        for room in (0, 1000, size // 2, size - 5000, size - 1):
+            self.ends(4, *ONE_STEP, *flags, launcher=["prlimit", f"--fsize={room}"], says="cannot write")
+            self.assertEqual(self.checkpoint_step(), 2)
+        self.assertFalse([name for name in self.names() if name.endswith(".tmp")])
+        self.ends(0, *OUT, "--resume", *flags)
+        self.assert_same_series("plain")
+
+    def test_kills_at_random_moments(self):
+        kills = int(os.environ.get("STREW_KILLS", "10"))
+        flags = ("--rows", "20000", "--steps", str(200 * kills))
+        self.plain_run(*flags)
+        moments = random.Random(0)
+        steps = [0]
+        for _ in range(kills):
+            process = self.start(*OUT, "--resume", "--checkpoint-every", "0", *flags)
+            time.sleep(moments.uniform(0, 0.03))
+            process.kill()
+            self.assertEqual(process.wait(), -signal.SIGKILL, process.stdout.read())
+            steps.append(self.checkpoint_step())
+        self.assertEqual(steps, sorted(steps))
+        self.assertGreater(steps[-1], steps[1])
+        self.ends(0, *OUT, "--resume", *flags, says=f"resuming after step {steps[-1]}")
+        self.assert_same_series("plain")
+        self.assertNotIn("out.h5.resume", self.names())
+
+
+@unittest.skipUnless(LAUNCHER, "there is no STREW_LAUNCHER")
+class OnRanks(Probe):
+    def test_it_resumes_on_another_number_of_ranks(self):
+        self.store("in.h5", "x", np.arange(15).reshape(5, 3))
+        flags = ("--rows", "5", "--start", "in.h5:/x", "--on-triangles")
+        self.plain_run(*flags, TRIANGLES="1")
+        for ranks in "2361":
+            self.ends(75, *ONE_STEP, *flags, launcher=[*LAUNCHER, ranks], TRIANGLES="1")
+        self.ends(0, *OUT, "--resume", *flags, "--expect", "plain/out.h5", launcher=[*LAUNCHER, "2"], TRIANGLES="1")
+        self.assert_same_series("plain")
+
+    def test_a_fault_on_one_rank_ends_all(self):
+        two = [*LAUNCHER, "2"]
+        self.ends(1, "--fault", "check", launcher=two, says="FAILED  all is well")
+        self.ends(3, *OUT, "--checkpoint-every", "0", "--fault", "unshared", "--rows", "6",
+                  launcher=two, says="table differs between the ranks.*Rows::share")
+        self.ends(3, "--fault", "lone", launcher=two, says="rank 1: only this rank fails")

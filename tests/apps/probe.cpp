@@ -1,0 +1,96 @@
+// An application that uses every part of the framework, for framework_test.py. Its parameters can
+// make it misbehave.
+
+#include <unistd.h>
+#include <cstdlib>
+#include <strew/app.hpp>
+
+namespace probe {
+
+using namespace strew::app;
+using Table = Kokkos::View<double* [3], Kokkos::LayoutLeft>;
+
+struct Tracer {
+  float age;
+  std::int16_t number;
+  std::int16_t hops;
+};
+
+struct Settings {
+  int rows = 11;
+  std::int64_t steps = 6;
+  double rate = 0.25;
+  bool is_unstructured = false;
+  std::string fault = "none";
+  Input start;
+};
+
+void advance(const Table& next, const Table& table, const Vector<Tracer>& tracers, int first,
+             double rate, std::int64_t step) {
+  for_each(
+      "advance", table.extent_int(0), KOKKOS_LAMBDA(int i) {
+        for (int j = 0; j < 3; ++j)
+          next(i, j) = rate * table(i, (j + 1) % 3) + Random{7}[step][first + i].centred(j);
+        tracers(i).age += static_cast<float>(next(i, 0));
+        ++tracers(i).hops;
+      });
+}
+
+void simulate(Run& run, const Settings& s) {
+  const strew::RowRange own = run.share_of(s.rows);
+  const auto count = static_cast<int>(own.last - own.first);
+  Table table = s.start ? strew::io::read<Table>(run.context(), s.start.place(), {.rows = own})
+                        : Table("table", count);
+  Table next("next", count);
+  const auto tracers = new_vector<Tracer>("tracers", count);
+  const std::vector<std::array<int, 3>> triangles{{0, 1, 2}, {2, 3, 4}};
+  if (s.is_unstructured)
+    run.snapshot(-1, {{"points", table, Rows::share}, {"cells", tensor_of(triangles)}});
+
+  double warmth = 1;
+  run.steps("warm-up", 2, {{"warmth", warmth}}, [&](std::int64_t /*step*/) { warmth *= 3; });
+  const double after_warm_up = warmth;
+
+  std::vector<double> history;
+  std::vector<State> state{{"table", table, s.fault == "unshared" ? Rows::all : Rows::share},
+                           {"tracers", tracers, Rows::share},
+                           {"history", history},
+                           {std::getenv("RENAMED") != nullptr ? "heat" : "warmth", warmth}};
+  run.steps("step", s.steps, state, [&](std::int64_t step) {
+    run.timed("advance",
+              [&] { advance(next, table, tracers, static_cast<int>(own.first), s.rate, step); });
+    std::swap(table, next);
+    history.push_back(warmth += after_warm_up);
+    if (step == 1)
+      run.check(s.fault != "check" || run.rank() + 1 < run.ranks(), "all is well", "so");
+    if (s.fault == "save") run.save("early", table);
+    if (s.fault == "slow") usleep(100'000);
+    if (s.fault == "lone" && run.rank() == 1) throw strew::ArgumentError("only this rank fails");
+    if (s.fault == "lone") pause();
+    if (step % 2 == 1 && step < 6) {
+      run.snapshot(0.5 * static_cast<double>(step),
+                   {{"a<b", Kokkos::subview(table, Kokkos::ALL, 1), Rows::share},
+                    {"table", table, Rows::share}});
+    }
+    run.report("going");
+  });
+  run.save("table", table, Rows::share);
+  run.save("tracers", tracers, Rows::share);
+  run.save("log/history", tensor_of(history));
+}
+
+}  // namespace probe
+
+int main(int argc, char** argv) {
+  probe::Settings s;
+  strew::app::Program program("probe", "Tries the framework.");
+  program.parameter("rows", s.rows, "Of the table", {.least = 5, .most = 1e7});
+  program.parameter("steps", s.steps, "To run", {.least = 0});
+  program.parameter("rate", s.rate, "Of decay", strew::app::positive);
+  program.parameter("on-triangles", s.is_unstructured, "Write a mesh");
+  program.parameter("fault", s.fault, "What to do wrong");
+  program.parameter("start", s.start, "The first table");
+  if (std::getenv("TRIANGLES") != nullptr) program.draws(strew::app::MeshKind::triangles);
+  if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) program.uses_mpi();
+  return program.main(argc, argv, [&](strew::app::Run& run) { probe::simulate(run, s); });
+}
