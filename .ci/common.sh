@@ -50,9 +50,9 @@ run_tutorial_commands() {
     die "the tutorial's commands printed '$output'"
 }
 
-# check_copied_application NAME FOLDER PREFIX: a copy of its source, built on an install, resumes a
+# try_copied_application NAME FOLDER PREFIX: a copy of its source, built on an install, resumes a
 # run of the one in build/openmp, and gets the same bits.
-check_copied_application() {
+try_copied_application() {
   local own=build/openmp/bin/strew-$1 flags=(--steps 4) code=0
   [[ $1 != fem ]] || flags=(--divisions 4)
   cp -r "apps/$1" "$2/$1"

@@ -67,7 +67,9 @@ def analysis(folder: Path) -> None:
     particles["weight"] = rng.random_sample(800)
     sources = np.concatenate([np.arange(300), rng.randint(0, 300, 1200)]).astype(np.int32)
     targets = np.minimum(*rng.randint(0, 300, (2, len(sources)))).astype(np.int32)
-    write(folder / "analysis.h5", {"particles": particles, "links/from": sources, "links/to": targets})
+    write(
+        folder / "analysis.h5", {"particles": particles, "links/from": sources, "links/to": targets}
+    )
 
     bins = np.searchsorted([0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5], energy, "right")
     halos, member, counts = np.unique(particles["halo"], return_inverse=True, return_counts=True)

@@ -24,4 +24,4 @@ build_example docs/tutorial.md 2 "$work/heat" "$work/moved"
 run_tutorial_commands 2 "$work/heat"
 
 # The other three are left to the leg `applications`.
-check_copied_application pic "$work" "$work/moved"
+try_copied_application pic "$work" "$work/moved"

@@ -11,6 +11,7 @@ refusal=$("${isolated[@]}" true 2>&1) || skip "Slurm cannot have namespaces of i
 install_packages slurm-wlm munge iproute2 jq procps
 use_compiler_cache
 STREW_TARGET=strew_command scripts/setup mpi -DSTREW_WERROR=ON
+STREW_TARGET=strew-pic scripts/setup mpi
 
 work=$(mktemp -d)
 clean_up() {

@@ -131,6 +131,21 @@ check_most_requeues() {
   expect_in log "resuming: 2 of"
 }
 
+check_deck_alone() {
+  submit resume --cpus-per-task=2 ../deck.toml
+  expect_end COMPLETED 0
+  expect_same_bits
+}
+
+check_application() {
+  local pic=("$REAL_STREW-pic" --particles 1000 --steps 3)
+  OMP_NUM_THREADS=1 "${pic[@]}" --output plain.h5
+  submit resume --cpus-per-task=2 out.h5 "${pic[@]}" --time-limit 0
+  expect_end COMPLETED 2
+  expect_in log "resuming after step 2"
+  strew diff out.h5 plain.h5
+}
+
 check_failing_deck() {
   submit_resume "" --set "s9.index=$inputs:/missing"
   expect_end FAILED 0 3

@@ -13,7 +13,7 @@ namespace strew::detail {
 class Results {
  public:
   /// Throws DeckError if a file could not be written or is an input, or if another run has the
-  /// folder. `output` is the path as the user gave it.
+  /// folder. `output` is the path as the user gave it, and `inputs` are HDF5 files.
   Results(Ranks& ranks, const std::filesystem::path& output, OutputPaths paths,
           std::vector<std::filesystem::path> inputs, std::optional<app::MeshKind> mesh);
   Results(const Results&) = delete;

@@ -32,12 +32,14 @@ RunState::RunState(const Declarations& declared, const RunSettings& given, Ranks
 }
 
 void RunState::open_files() {
-  std::vector<std::filesystem::path> inputs{settings.parameter_file, settings.golden};
+  std::vector<std::filesystem::path> inputs{settings.golden};
   for (const auto& input : program.parameters.inputs()) {
     for (auto& file : backing_files(input.second)) inputs.push_back(std::move(file));
   }
+  auto all_read = inputs;
+  all_read.emplace_back(settings.parameter_file);
   const OutputPaths paths =
-      checked_output_paths({settings.output, settings.report, settings.junit}, inputs);
+      checked_output_paths({settings.output, settings.report, settings.junit}, all_read);
   if (!settings.golden.empty()) datasets_below({settings.golden, "/"});
   if (settings.output.empty()) return;
   results.emplace(ranks, settings.output, paths, inputs, program.mesh);

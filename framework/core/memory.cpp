@@ -1,6 +1,7 @@
 #include "framework/core/memory.hpp"
 
 #include <Kokkos_Core.hpp>
+#include <cstdlib>
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
 #endif
@@ -47,6 +48,12 @@ std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory me
   } catch (const std::exception&) {
     throw ResourceError(text("out of memory: could not allocate ", bytes, " bytes for ", label));
   }
+}
+
+void keep_freed_blocks() {
+  // It raises its thresholds to the largest block that it has freed, up to 32 MiB.
+  void* volatile block = std::malloc(std::size_t{31} << 20);
+  std::free(block);
 }
 
 Tensor allocate(const char* label, DType dtype, const Shape& shape, Memory memory) {

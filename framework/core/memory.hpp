@@ -24,6 +24,9 @@ constexpr int64_t private_stride(int64_t count) {
 /// Uninitialised and aligned to a cache line. Host memory needs no Kokkos. Throws ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory);
 
+/// Makes glibc keep freed host memory for reuse, instead of faulting it in anew each time.
+void keep_freed_blocks();
+
 /// An uninitialised row-major tensor.
 Tensor allocate(const char* label, DType dtype, const Shape& shape, Memory memory = Memory::host);
 

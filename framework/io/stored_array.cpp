@@ -117,6 +117,8 @@ StoredArray::StoredArray(DatasetSource source, int nesting)
   }
   extents_ = shape_of(source_, extents_of_space(*Handle(H5Dget_space(*dataset_))));
   require_filters(source_, *dataset_, *properties_);
+  is_all_written_ =
+      H5Pget_layout(*properties_) == H5D_CONTIGUOUS && H5Dget_storage_size(*dataset_) > 0;
   if (H5Pget_external_count(*properties_) > 0) {  // HDF5 reads zeros where such a file is short
     throw DatasetError(
         source_,
@@ -189,7 +191,9 @@ void StoredArray::read_tile(const Box& tile, hid_t in_memory, std::byte* to) con
   const Handle selection = space_with(extents_, tile);
   const Handle packed_space = space_of(tile.count);
   // HDF5 may leave the parts that were never written untouched.
-  std::memset(to, 0, static_cast<std::size_t>(element_count(tile.count)) * H5Tget_size(in_memory));
+  if (!is_all_written_)
+    std::memset(to, 0,
+                static_cast<std::size_t>(element_count(tile.count)) * H5Tget_size(in_memory));
   if (H5Dread(*dataset_, in_memory, *packed_space, *selection, H5P_DEFAULT, to) < 0)
     throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));
   if (type_.may_round && !fit_float64(*dataset_, *packed_space, *selection))

@@ -43,6 +43,7 @@ class StoredArray {
   Handle properties_;
   ElementType type_;
   Shape extents_;
+  bool is_all_written_ = false;
   std::shared_ptr<const VirtualDataset> virtual_;
 };
 

@@ -33,9 +33,14 @@ class Probe(Sandbox):
         return done
 
     def start(self, *flags):
-        process = subprocess.Popen([self.program, *flags], cwd=self.folder, text=True,
-                                   env={**os.environ, "OMP_NUM_THREADS": "1"},
-                                   stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(
+            [self.program, *flags],
+            cwd=self.folder,
+            text=True,
+            env={**os.environ, "OMP_NUM_THREADS": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)
         while (line := process.stdout.readline()) and "going" not in line:
@@ -54,7 +59,9 @@ class Probe(Sandbox):
             if name.suffix == ".xdmf":
                 self.assertEqual((self.folder / name.name).read_text(), name.read_text())
             else:
-                done = subprocess.run([STREW, "diff", name, self.folder / name.name], capture_output=True)
+                done = subprocess.run(
+                    [STREW, "diff", name, self.folder / name.name], capture_output=True
+                )
                 self.assertEqual(done.returncode, 0, done.stdout)
 
     def plain_run(self, *flags, **options):
@@ -67,12 +74,15 @@ class Parameters(Probe):
         self.store("setup/in.h5", "x", np.ones((5, 3), "i2"))
         (self.folder / "setup/run.toml").write_bytes(
             b'\xef\xbb\xbfrows = 5\r\nsteps = 9\r\nrate = 1\r\nfault = "a \\"b\\"\\n"\r\n'
-            b"on_triangles = false\r\nstart = 'in.h5:/x'\r\n")
+            b"on_triangles = false\r\nstart = 'in.h5:/x'\r\n"
+        )
         self.ends(0, "setup/run.toml", "--steps", "010", *OUT)
         self.assertEqual(len(self.output("log/history")), 10)
         with self.file("out.h5") as file:
             recorded = file.attrs["parameters"]
-        self.assertIn('fault = "a \\"b\\"\\n"\non-triangles = false\nrate = 1.0\nrows = 5\n', recorded)
+        self.assertIn(
+            'fault = "a \\"b\\"\\n"\non-triangles = false\nrate = 1.0\nrows = 5\n', recorded
+        )
         (self.folder / "setup/again.toml").write_text(recorded)
         self.ends(0, "--parameters", "setup/again.toml", "--expect", "out.h5", says="table meets")
 
@@ -117,9 +127,13 @@ class Results(Probe):
     def test_the_series_describes_its_files(self):
         self.ends(0, *OUT, "--on-triangles", TRIANGLES="1")
         grids = ElementTree.parse(self.folder / "out.xdmf").findall("Domain/Grid/Grid")
-        self.assertEqual([grid.find("Time").get("Value") for grid in grids], ["-1", "0.5", "1.5", "2.5"])
+        self.assertEqual(
+            [grid.find("Time").get("Value") for grid in grids], ["-1", "0.5", "1.5", "2.5"]
+        )
         self.assertEqual(grids[3].find("Geometry/DataItem").text, "out.00000.h5:/points")
-        kinds = {field.get("Name"): field.get("AttributeType") for field in grids[3].iter("Attribute")}
+        kinds = {
+            field.get("Name"): field.get("AttributeType") for field in grids[3].iter("Attribute")
+        }
         self.assertEqual(kinds, {"a<b": "Scalar", "table": "Vector"})
         with self.file("out.00003.h5") as file:
             self.assert_same(file["a<b"][()], self.output("table")[:, 1])
@@ -169,13 +183,25 @@ class Resuming(Probe):
         for _ in range(2):
             self.ends(75, *ONE_STEP, *start)
         kept = (self.folder / CHECKPOINT).read_bytes()
-        self.ends(2, *ONE_STEP, *start, "--rate", "0.5", "--steps", "7",
-                  says="--rate was 0.25, and is now 0.5; --steps was 6, and is now 7")
+        self.ends(
+            2,
+            *ONE_STEP,
+            *start,
+            "--rate",
+            "0.5",
+            "--steps",
+            "7",
+            says="--rate was 0.25, and is now 0.5; --steps was 6, and is now 7",
+        )
         self.ends(2, *ONE_STEP, "--start", "in.h5:/y", says="--start had other values")
         self.ends(2, *ONE_STEP, says="--start was given")
         self.ends(2, *ONE_STEP, *start, RENAMED="1", says="lacks the state 'heat'")
-        pic = subprocess.run([STREW.with_name("strew-pic"), *ONE_STEP], cwd=self.folder,
-                             capture_output=True, text=True)
+        pic = subprocess.run(
+            [STREW.with_name("strew-pic"), *ONE_STEP],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+        )
         self.assertEqual(pic.returncode, 2)
         self.assertIn("it is of the program probe", pic.stderr)
         self.assertEqual((self.folder / CHECKPOINT).read_bytes(), kept)
@@ -211,11 +237,34 @@ class Resuming(Probe):
             self.ends(75, *ONE_STEP, *flags)
         size = (self.folder / CHECKPOINT).stat().st_size
         for room in (0, 1000, size // 2, size - 5000, size - 1):
-            self.ends(4, *ONE_STEP, *flags, launcher=["prlimit", f"--fsize={room}"], says="cannot write")
+            self.ends(
+                4, *ONE_STEP, *flags, launcher=["prlimit", f"--fsize={room}"], says="cannot write"
+            )
             self.assertEqual(self.checkpoint_step(), 2)
         self.assertFalse([name for name in self.names() if name.endswith(".tmp")])
         self.ends(0, *OUT, "--resume", *flags)
         self.assert_same_series("plain")
+
+    def test_a_disk_that_really_fills_up(self):
+        (self.folder / "small").mkdir()
+        mount = ["unshare", "-rm", "sh", "-ec"]
+        script = "mount -t tmpfs -o size=3m none small\n"
+        if subprocess.run([*mount, script], cwd=self.folder, capture_output=True).returncode != 0:
+            self.skipTest("no file system can be mounted")
+        self.plain_run("--rows", "9000")
+        script += """
+            for run in 1 2 3; do "$0" "$@" --time-limit 0 || [ $? = 75 ]; done
+            cat /dev/zero >small/filler || truncate --size -100K small/filler
+            "$0" "$@" --time-limit 0 || echo "exit code $?"
+            rm small/filler
+            "$0" "$@" --expect plain/out.h5"""
+        flags = ("--rows", "9000", "--output", "small/out.h5", "--resume")
+        self.ends(
+            0,
+            *flags,
+            launcher=[*mount, script],
+            says="(?s)exit code 4.*resuming after step 2.*table meets.*No space left",
+        )
 
     def test_kills_at_random_moments(self):
         kills = int(os.environ.get("STREW_KILLS", "10"))
@@ -244,12 +293,31 @@ class OnRanks(Probe):
         self.plain_run(*flags, TRIANGLES="1")
         for ranks in "2361":
             self.ends(75, *ONE_STEP, *flags, launcher=[*LAUNCHER, ranks], TRIANGLES="1")
-        self.ends(0, *OUT, "--resume", *flags, "--expect", "plain/out.h5", launcher=[*LAUNCHER, "2"], TRIANGLES="1")
+        self.ends(
+            0,
+            *OUT,
+            "--resume",
+            *flags,
+            "--expect",
+            "plain/out.h5",
+            launcher=[*LAUNCHER, "2"],
+            TRIANGLES="1",
+        )
         self.assert_same_series("plain")
 
     def test_a_fault_on_one_rank_ends_all(self):
         two = [*LAUNCHER, "2"]
         self.ends(1, "--fault", "check", launcher=two, says="FAILED  all is well")
-        self.ends(3, *OUT, "--checkpoint-every", "0", "--fault", "unshared", "--rows", "6",
-                  launcher=two, says="table differs between the ranks.*Rows::share")
+        self.ends(
+            3,
+            *OUT,
+            "--checkpoint-every",
+            "0",
+            "--fault",
+            "unshared",
+            "--rows",
+            "6",
+            launcher=two,
+            says="table differs between the ranks.*Rows::share",
+        )
         self.ends(3, "--fault", "lone", launcher=two, says="rank 1: only this rank fails")

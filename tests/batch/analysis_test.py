@@ -39,7 +39,11 @@ class Elementwise(Sandbox):
             for op in ops:
                 operands = {"input": f"in.h5:/a{dtype}"}
                 if op != "sqrt":
-                    operands["other"] = {"from": f"in.h5:/b{dtype}", "slice": "::-1", "permute": [1, 0]}
+                    operands["other"] = {
+                        "from": f"in.h5:/b{dtype}",
+                        "slice": "::-1",
+                        "permute": [1, 0],
+                    }
                 deck += step(op + dtype, op, **operands)
                 function = product if (op, dtype[0]) == ("multiply", "c") else getattr(np, op)
                 with np.errstate(all="ignore"):
@@ -66,8 +70,13 @@ class Elementwise(Sandbox):
             step("x", "subtract", input=1, other="in.h5:/a")
             + step("y", "equal", input="in.h5:/a", other=0.1)
             + step("z", "multiply", input=[1, 2], other=0.5)
-            + step("b", "divide", input={"from": 1, "dtype": "bfloat16"}, other=3,
-                   expect={"from": 0.333984375, "dtype": "bfloat16"})
+            + step(
+                "b",
+                "divide",
+                input={"from": 1, "dtype": "bfloat16"},
+                other=3,
+                expect={"from": 0.333984375, "dtype": "bfloat16"},
+            )
         )
         self.assert_same(self.output("x"), 1 - np.float32([0.1, 4]))
         self.assert_same(self.output("y"), [True, False])
@@ -94,11 +103,23 @@ class Binning(Sandbox):
         rng = np.random.default_rng(2)
         values = np.append(rng.integers(-2, 22, 99) / 2, np.nan).astype("f4").reshape(20, 5)
         self.store("in.h5", "x", values)
-        cases = {f"{n}{side}": (np.sort(rng.integers(0, 10, n)), side)
-                 for n in range(12) for side in ("left", "right")}
-        self.assert_runs("".join(
-            step(name, "bucketize", input="in.h5:/x", boundaries=edges.tolist(), right=side == "right")
-            for name, (edges, side) in cases.items()))
+        cases = {
+            f"{n}{side}": (np.sort(rng.integers(0, 10, n)), side)
+            for n in range(12)
+            for side in ("left", "right")
+        }
+        self.assert_runs(
+            "".join(
+                step(
+                    name,
+                    "bucketize",
+                    input="in.h5:/x",
+                    boundaries=edges.tolist(),
+                    right=side == "right",
+                )
+                for name, (edges, side) in cases.items()
+            )
+        )
         for name, (edges, side) in cases.items():
             self.assert_same(self.output(name), np.searchsorted(edges, values, side), name)
 
@@ -106,9 +127,14 @@ class Binning(Sandbox):
         rng = np.random.default_rng(3)
         for dtype in INTEGERS:
             self.store("in.h5", dtype, samples(rng, dtype, (50, 7)))
-        self.assert_runs("".join(
-            step(dtype, "unique", input={"from": f"in.h5:/{dtype}", "permute": [1, 0]}, repeat=2)
-            for dtype in INTEGERS))
+        self.assert_runs(
+            "".join(
+                step(
+                    dtype, "unique", input={"from": f"in.h5:/{dtype}", "permute": [1, 0]}, repeat=2
+                )
+                for dtype in INTEGERS
+            )
+        )
         for dtype in INTEGERS:
             with self.file("in.h5") as file:
                 ids = file[dtype][()].T
@@ -134,12 +160,23 @@ class Loops(Sandbox):
         self.store("in.h5", "i", rng.integers(0, 5, 3000))
 
         def body(value, end, table):
-            return (step(f"j{end}", "subtract", table, input=4, other="in.h5:/i")
-                    + step(f"g{end}", "take", table, input=value, index=f"j{end}")
-                    + step(f"s{end}", "index_reduce", table, input=value, index="in.h5:/i",
-                           src=f"g{end}", reduce="mean"))
+            return (
+                step(f"j{end}", "subtract", table, input=4, other="in.h5:/i")
+                + step(f"g{end}", "take", table, input=value, index=f"j{end}")
+                + step(
+                    f"s{end}",
+                    "index_reduce",
+                    table,
+                    input=value,
+                    index="in.h5:/i",
+                    src=f"g{end}",
+                    reduce="mean",
+                )
+            )
 
-        looped = step("x", "loop", input="in.h5:/x", times=3, expect="s2") + body("x", "", "step.body")
+        looped = step("x", "loop", input="in.h5:/x", times=3, expect="s2") + body(
+            "x", "", "step.body"
+        )
         written = body("in.h5:/x", 0, "step") + body("s0", 1, "step") + body("s1", 2, "step")
         done = self.assert_runs(written + looped)
         self.assertIn("3 iterations; 'g' planned once; 's' planned once", done.stdout)
@@ -166,7 +203,9 @@ class Loops(Sandbox):
         deck = step("x", "loop", input=1, times=3, repeat=2)
         deck += step("y", "loop", "step.body", input=0, times=2)
         deck += step("z", "add", "step.body.body", input="y", other="x")
-        deck += step("y", "loop", input="x", times=0) + step("z", "add", "step.body", input="y", other=1)
+        deck += step("y", "loop", input="x", times=0) + step(
+            "z", "add", "step.body", input="y", other=1
+        )
         self.assert_runs(deck)
         self.assertEqual((self.output("x"), self.output("y")), (8, 8))
 
@@ -191,7 +230,10 @@ class Loops(Sandbox):
             (loop + step("y", "unique", "step.body", input="x"), 2, "one result"),
             (loop + add + step("z", "sqrt", input="y"), 2, "result of an earlier step"),
             (loop + step("x", "sqrt", "step.body", input="x"), 2, "already a step named 'x'"),
-            (loop + step("y", "take", "step.body", input=[1, 2], index="x"), 3,
-             "'y', in iteration 3: take: index has the value 2"),
+            (
+                loop + step("y", "take", "step.body", input=[1, 2], index="x"),
+                3,
+                "'y', in iteration 3: take: index has the value 2",
+            ),
         ]:
             self.assert_fails(deck, code, cause)

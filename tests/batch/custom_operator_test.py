@@ -38,7 +38,11 @@ class CustomOperators(Sandbox):
 
     def test_check_finds_what_a_run_would(self):
         for keys, code, cause in [
-            ({"table": [1.0]}, 3, r"row_sums: table is float64 \[1\], but must be float64 of rank 2"),
+            (
+                {"table": [1.0]},
+                3,
+                r"row_sums: table is float64 \[1\], but must be float64 of rank 2",
+            ),
             ({"table": TABLE, "note": "refuse"}, 3, "row_sums: it was told to refuse"),
             ({"table": TABLE, "scale": "2"}, 2, "'scale' must be a number"),
             ({"table": TABLE, "scal": 2}, 2, "did you mean 'scale'"),
@@ -48,5 +52,9 @@ class CustomOperators(Sandbox):
             self.assertRegex(self.strew("check", "deck.toml").stderr, cause)
 
     def test_a_bad_registration_is_refused(self):
-        for name, cause in {"add": "one of that name", "Add": "lower case", "new": "'repeat'"}.items():
+        for name, cause in {
+            "add": "one of that name",
+            "Add": "lower case",
+            "new": "'repeat'",
+        }.items():
             self.assert_fails(step("x", "sqrt", input=1.0), 2, cause, CLASH=name)

@@ -43,36 +43,76 @@ class Streaming(OutOfCore):
                     continue
                 src = {"from": f"in.h5:/src{dtype}", "slice": ":, 0" if n % 2 else ":"}
                 table = {**src, "from": f"in.h5:/input{dtype}"}
-                deck += step(f"i{reduce}{dtype}", "index_reduce", input=table, index="in.h5:/index",
-                             src=src, reduce=reduce, include_self=len(deck) % 2 == 0)
+                deck += step(
+                    f"i{reduce}{dtype}",
+                    "index_reduce",
+                    input=table,
+                    index="in.h5:/index",
+                    src=src,
+                    reduce=reduce,
+                    include_self=len(deck) % 2 == 0,
+                )
                 if reduce != "assign":
-                    deck += step(f"s{reduce}{dtype}", "segment_reduce", src=f"in.h5:/src{dtype}",
-                                 offsets="in.h5:/offsets", reduce=reduce)
+                    deck += step(
+                        f"s{reduce}{dtype}",
+                        "segment_reduce",
+                        src={**src, "slice": ":" if n == 2 else ":, 1"},
+                        offsets="in.h5:/offsets",
+                        reduce=reduce,
+                    )
         self.assert_same_within("100K", deck, "piecewise")
 
     def test_joined_chunked_and_adjusted_operands_on_several_threads(self):
         rng = np.random.default_rng(1)
         for n, count in enumerate([30_001, 0, 7, 50_000]):
             with self.file(f"snap.{n}.h5") as file:
-                cells = np.minimum(rng.integers(-9, 5000, (count, 2)), rng.integers(0, 2000, (count, 2)))
+                cells = np.minimum(
+                    rng.integers(-9, 5000, (count, 2)), rng.integers(0, 2000, (count, 2))
+                )
                 file.create_dataset("cells", data=cells.astype("f4"))
-                file.create_dataset("x", data=rng.standard_normal((count, 2)), maxshape=(None, 2),
-                                    chunks=(777, 1), compression="gzip")
+                file.create_dataset(
+                    "x",
+                    data=rng.standard_normal((count, 2)),
+                    maxshape=(None, 2),
+                    chunks=(777, 1),
+                    compression="gzip",
+                )
         cells, x = {"join": "snap.*.h5:/cells"}, {"join": "snap.*.h5:/x"}
         table = {"shape": [1500], "dtype": "float64", "fill": 0.1}
         deck = ""
         for bounds in ("skip", "wrap", "clamp"):
-            deck += step(bounds, "index_reduce", input=table, src=x, bounds=bounds,
-                         index={"from": cells, "index_base": 1})
-        deck += step("count", "index_reduce", input=table, index=cells, src=0.1, bounds="skip", repeat=2)
-        deck += step("turned", "index_reduce", input={**table, "dtype": "float32"}, bounds="skip",
-                     index={"from": cells, "slice": "::-1"},
-                     src={"from": x, "dtype": "float32", "slice": ":, ::-1"})
+            deck += step(
+                bounds,
+                "index_reduce",
+                input=table,
+                src=x,
+                bounds=bounds,
+                index={"from": cells, "index_base": 1},
+            )
+        deck += step(
+            "count", "index_reduce", input=table, index=cells, src=0.1, bounds="skip", repeat=2
+        )
+        deck += step(
+            "turned",
+            "index_reduce",
+            input={**table, "dtype": "float32"},
+            bounds="skip",
+            index={"from": cells, "slice": "::-1"},
+            src={"from": x, "dtype": "float32", "slice": ":, ::-1"},
+        )
         ends = [1, *sorted(rng.integers(1, 80_009, 1000).tolist()), 80_009]
-        deck += step("segments", "segment_reduce", src={"from": x, "slice": ":, 1"},
-                     offsets={"from": ends, "index_base": 1})
-        self.assert_same_within("400K", deck, "piecewise", OMP_NUM_THREADS="4", OMP_WAIT_POLICY="passive")
-        self.assertEqual(self.strew("check", "deck.toml", "--memory", "400K").stdout.count("streamed"), 6)
+        deck += step(
+            "segments",
+            "segment_reduce",
+            src={"from": x, "slice": ":, 1"},
+            offsets={"from": ends, "index_base": 1},
+        )
+        self.assert_same_within(
+            "400K", deck, "piecewise", OMP_NUM_THREADS="4", OMP_WAIT_POLICY="passive"
+        )
+        self.assertEqual(
+            self.strew("check", "deck.toml", "--memory", "400K").stdout.count("streamed"), 6
+        )
 
     def test_errors_are_those_of_a_run_in_memory(self):
         index = np.zeros((50_000, 2))
@@ -91,7 +131,9 @@ class Streaming(OutOfCore):
     def test_what_cannot_be_streamed_is_refused(self):
         self.store("in.h5", "x", np.zeros(50_000))
         deck = step("x", "sqrt", input="in.h5:/x")
-        self.assert_fails(deck, 4, "needs at least 781.2 KiB, and --memory is 512.0 KiB", "--memory", "0.5MiB")
+        self.assert_fails(
+            deck, 4, "needs at least 781.2 KiB, and --memory is 512.0 KiB", "--memory", "0.5MiB"
+        )
         for size in ("500", "-1G", "lots"):
             self.assert_fails(deck, 2, "must be a size", f"--memory={size}")
 
@@ -109,45 +151,75 @@ class Picking(OutOfCore):
         rng = np.random.default_rng(2)
         for n in range(3):
             with self.file(f"{n}.h5") as file:
-                file.create_dataset("x", data=rng.random((3000, 3, 2)), chunks=(100, 2, 2) if n else None)
+                file.create_dataset(
+                    "x", data=rng.random((3000, 3, 2)), chunks=(100, 2, 2) if n else None
+                )
         joined = {"join": "?.h5:/x"}
         turned = {"from": joined, "slice": "::-2", "permute": [1, 0, 2]}
         deck = ""
         for bounds in ("error", "skip", "wrap", "clamp"):
             reach = 4500 if bounds == "error" else 12_000
             i = rng.integers(-reach, reach, 12)
-            for n, (op, keys) in enumerate([
-                ("index_select", {"input": joined, "index": i.reshape(3, 4).tolist()}),
-                ("index_select", {"input": turned, "index": int(i[0]), "dim": -2}),
-                ("index_select", {"input": joined, "index": []}),
-                ("index_select", {"input": joined, "index": {"from": [1, 9000], "index_base": 1}}),
-                ("gather", {"input": joined, "index": i.reshape(6, 2, 1).tolist()}),
-                ("take", {"input": turned, "index": (5 * i).tolist()}),
-                ("gather_nd", {"input": joined, "index": np.c_[i, i % 3 - 1].tolist()}),
-                ("gather_nd", {"input": turned, "index": i.reshape(3, 4, 1).tolist(), "batch_dims": 1}),
-                ("index", {"input": turned, "indices": [":", i.tolist(), [1]]}),
-                ("index", {"input": joined, "indices": [(np.arange(9000) % 1001 == 5).tolist()]}),
-                ("embedding_bag", {"input": joined, "index": i.tolist(), "offsets": [0, 5, 12]}),
-                ("gather_scatter", {"input": {"shape": [2, 3, 2], "dtype": "float64"}, "src": joined,
-                                    "index": (i % 2).tolist(), "src_index": i.tolist()}),
-            ]):
+            for n, (op, keys) in enumerate(
+                [
+                    ("index_select", {"input": joined, "index": i.reshape(3, 4).tolist()}),
+                    ("index_select", {"input": turned, "index": int(i[0]), "dim": -2}),
+                    ("index_select", {"input": joined, "index": []}),
+                    (
+                        "index_select",
+                        {"input": joined, "index": {"from": [1, 9000], "index_base": 1}},
+                    ),
+                    ("gather", {"input": joined, "index": i.reshape(6, 2, 1).tolist()}),
+                    ("take", {"input": turned, "index": (5 * i).tolist()}),
+                    ("gather_nd", {"input": joined, "index": np.c_[i, i % 3 - 1].tolist()}),
+                    (
+                        "gather_nd",
+                        {"input": turned, "index": i.reshape(3, 4, 1).tolist(), "batch_dims": 1},
+                    ),
+                    ("index", {"input": turned, "indices": [":", i.tolist(), [1]]}),
+                    (
+                        "index",
+                        {"input": joined, "indices": [(np.arange(9000) % 1001 == 5).tolist()]},
+                    ),
+                    (
+                        "embedding_bag",
+                        {"input": joined, "index": i.tolist(), "offsets": [0, 5, 12]},
+                    ),
+                    (
+                        "gather_scatter",
+                        {
+                            "input": {"shape": [2, 3, 2], "dtype": "float64"},
+                            "src": joined,
+                            "index": (i % 2).tolist(),
+                            "src_index": i.tolist(),
+                        },
+                    ),
+                ]
+            ):
                 deck += step(f"{bounds}{n}", op, bounds=bounds, **keys)
         self.assert_same_within("300K", deck, " rows of ")
 
     def test_only_the_chunks_that_are_needed_are_read(self):
         with self.file("in.h5") as file:
-            table = file.create_dataset("x", data=np.arange(1 << 18), chunks=(1024,), compression="gzip")
+            table = file.create_dataset(
+                "x", data=np.arange(1 << 18), chunks=(1024,), compression="gzip"
+            )
             for chunk in set(range(256)) - {0, 2, 3, 200}:
                 table.id.write_direct_chunk((1024 * chunk,), b"not a chunk")
         rows = [1023, 2048, 4095, 200 * 1024 + 5, 0, 2048]
         done = self.assert_runs(step("x", "index_select", input="in.h5:/x", index=rows))
         self.assertIn("read 5 of the 262144 rows of input", done.stdout)
         self.assert_same(self.output("x"), rows)
-        self.assert_fails(step("x", "index_select", input="in.h5:/x", index=[1024]), 3, "cannot read it")
+        self.assert_fails(
+            step("x", "index_select", input="in.h5:/x", index=[1024]), 3, "cannot read it"
+        )
 
     def test_a_bad_index_into_a_huge_table(self):
         with self.file("in.h5") as file:
             file.create_dataset("x", (1 << 38, 4), "f4", chunks=(1024, 4))
         for op, keys in {"index_select": {}, "embedding_bag": {"offsets": [0, 2]}}.items():
-            self.assert_fails(step("x", op, input="in.h5:/x", index=[0, 1 << 38], **keys), 3,
-                              f"{op}: index has the value {1 << 38} at position 1.* extent {1 << 38}")
+            self.assert_fails(
+                step("x", op, input="in.h5:/x", index=[0, 1 << 38], **keys),
+                3,
+                f"{op}: index has the value {1 << 38} at position 1.* extent {1 << 38}",
+            )

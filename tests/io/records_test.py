@@ -5,8 +5,16 @@ import numpy as np
 from sandbox import Sandbox, copy_step, step
 
 STATE = np.dtype([("mass", ">f8"), ("x", "f4", 3), ("alive", "?")])
-PARTICLE = np.dtype([("id", "u8"), ("name", h5py.string_dtype()), ("state", STATE), ("a.b", "i1"),
-                     ("z", "c8"), ("kids", [("age", "i2")], 2)])
+PARTICLE = np.dtype(
+    [
+        ("id", "u8"),
+        ("name", h5py.string_dtype()),
+        ("state", STATE),
+        ("a.b", "i1"),
+        ("z", "c8"),
+        ("kids", [("age", "i2")], 2),
+    ]
+)
 
 
 def particles(count):
@@ -71,7 +79,9 @@ class Joins(Sandbox):
     def test_files_are_joined_in_the_order_of_their_numbers(self):
         parts = [np.arange(3.0 * (n % 4)).reshape(-1, 3) + 100 * n for n in range(12)]
         for n, part in enumerate(parts):
-            self.store(f"run [1]/out{n // 2}/snap.{9 + n % 2}.h5", "x", part if len(part) else np.int8([]))
+            self.store(
+                f"run [1]/out{n // 2}/snap.{9 + n % 2}.h5", "x", part if len(part) else np.int8([])
+            )
         whole = np.concatenate(parts)
         joined = {"join": "run [1]/out*/snap.*.h5:/x"}
         self.assert_reads(joined, whole)
@@ -82,14 +92,22 @@ class Joins(Sandbox):
     def test_more_files_than_can_be_open(self):
         for n in range(100):
             self.store(f"t{n}.h5", "time", n / 2)
-        self.assert_reads({"join": "t*.h5:/time"}, np.arange(100) / 2, launcher=["prlimit", "--nofile=30"])
+        self.assert_reads(
+            {"join": "t*.h5:/time"}, np.arange(100) / 2, launcher=["prlimit", "--nofile=30"]
+        )
 
     def test_any_operands_can_be_parts(self):
         self.store("in.h5", "x", np.float32([[1, 2], [3, 4]]))
-        parts = [[[0.1, 0]], "first", {"from": "in.h5:/x", "permute": [1, 0]},
-                 {"join": [{"shape": [1, 2], "dtype": "float32", "fill": 9}]}]
+        parts = [
+            [[0.1, 0]],
+            "first",
+            {"from": "in.h5:/x", "permute": [1, 0]},
+            {"join": [{"shape": [1, 2], "dtype": "float32", "fill": 9}]},
+        ]
         self.assert_runs(copy_step("first", "in.h5:/x") + copy_step("x", {"join": parts}))
-        self.assert_same(self.output("x"), np.float32([[0.1, 0], [1, 2], [3, 4], [1, 3], [2, 4], [9, 9]]))
+        self.assert_same(
+            self.output("x"), np.float32([[0.1, 0], [1, 2], [3, 4], [1, 3], [2, 4], [9, 9]])
+        )
         self.assert_reads({"join": [[1], [0.5]]}, [1, 0.5])
 
     def test_field_and_decode_apply_to_each_file(self):

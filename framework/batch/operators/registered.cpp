@@ -6,6 +6,7 @@
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/runtime.hpp"
+#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 
@@ -62,7 +63,7 @@ Prepared prepare_registered(const batch::Operator& op, Context& context, const A
   };
   prepared.reset = [call] {
     for (std::size_t i = 0; call->has_run && i < call->results.size(); ++i)
-      fill_bytes(call->context, call->results[i], 0);
+      fill_with_zeros(Runtime::of(call->context), call->results[i]);
   };
   prepared.finish = [call](std::vector<Tensor>& results) { shorten_results(*call, results); };
   return prepared;

@@ -1,8 +1,7 @@
-#include <array>
-
 #include "framework/batch/operators/step_helpers.hpp"
 
 #include "framework/core/runtime.hpp"
+#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 namespace {
@@ -13,15 +12,6 @@ Winners winners_among(const std::vector<Tensor>& results, const StepOptions& o) 
 }
 
 }  // namespace
-
-void fill_bytes(Context& context, const Tensor& tensor, unsigned char byte) {
-  std::array<unsigned char, max_word_bytes> bytes{};
-  bytes.fill(byte);
-  const ConstTensor element(bytes.data(), tensor.dtype(), {}, {}, Memory::host);
-  const Tensor scalar = allocate("strew::fill", tensor.dtype(), {}, kernel_memory);
-  Runtime::of(context).copy_span(scalar, element);
-  index_put(context, tensor, {}, scalar);
-}
 
 GatherOptions gather_options(const StepOptions& o) {
   return {o.bounds, o.fill, o.order, o.strategy};
@@ -46,7 +36,7 @@ FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& result
 Tensor new_result(Context& context, DType dtype, const Shape& shape) {
   if (Runtime::of(context).is_dry()) return meta_tensor(dtype, shape);
   Tensor result = allocate("strew::result", dtype, shape, kernel_memory);
-  fill_bytes(context, result, 0);
+  fill_with_zeros(Runtime::of(context), result);
   return result;
 }
 

@@ -30,9 +30,6 @@ auto plan_for(const Arguments& a, const Make& make) {
   return std::any_cast<decltype(make())>(*a.kept_plan);
 }
 
-/// Sets every byte of every element.
-void fill_bytes(Context& context, const Tensor& tensor, unsigned char byte);
-
 GatherOptions gather_options(const StepOptions& o);
 ScatterOptions scatter_options(const StepOptions& o, const std::vector<Tensor>& results);
 FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& results);

@@ -141,6 +141,7 @@ void run_loop(const RunContext& run_context, const Step& loop, const Measure& me
   });
   input.part = run_context.runtime().in_memory(input.part, kernel_memory);
   inner.results.put(loop.name, input);
+  keep_freed_blocks();
 
   ShardedTensor result = iterate(run_context, loop, measure, inner, report);
   std::vector<double> times(static_cast<std::size_t>(loop.repeat.value_or(0)));

@@ -8,7 +8,7 @@ namespace strew::detail {
 namespace {
 
 /// A block stays in the cache between its reader and its user.
-constexpr double usual_block_bytes = 4 << 20;
+constexpr double usual_block_bytes = 1 << 20;
 
 // A table that fits is read in part only if it is this large, and has this much for each index:
 // reading so many bytes takes about as long as sorting and renumbering one index.

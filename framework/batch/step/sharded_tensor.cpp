@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "framework/core/host_tensor.hpp"
-#include "strew/operators.hpp"
+#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 namespace {
@@ -58,7 +58,7 @@ ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& shard
   for (const Box& other : wanted) {
     const Tensor place = restrided(leaving, other.count, row_major_strides(other.count), at);
     const Window part = boxed({sharded.part.shape(), sharded.part.strides()}, other);
-    if (place.size() > 0) index_put(context, place, {}, apply_window(sharded.part, part));
+    copy_elements(Runtime::of(context), place, apply_window(sharded.part, part));
     at += place.size();
   }
   Tensor arrived = allocate("strew::exchange", dtype, box.count, kernel_memory);

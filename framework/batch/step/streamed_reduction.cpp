@@ -87,6 +87,7 @@ class StreamedReduction {
     const auto reduction = PiecewiseReduction::into(Runtime::of(read_.reading.context), table,
                                                     options.reduce.value_or(Reduce::sum),
                                                     index_ && options.include_self);
+    keep_freed_blocks();
     const int64_t extent = table.shape()[0];
     for (Block next = block_from(0); next.rows.first < rows_;) {
       const Block now = next;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "framework/batch/operators/step_helpers.hpp"
 #include "framework/batch/operators/timing.hpp"
 #include "framework/core/element.hpp"
 #include "framework/core/text.hpp"
 #include "framework/policy/tuning_file.hpp"
+#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 namespace {
@@ -97,7 +97,7 @@ class Search {
     ++result_.candidates;
     try {
       // Overwrite the results first, or a kernel that wrote nothing would pass for right.
-      for (const Tensor& result : prepared_.results) fill_bytes(context_, result, 0xff);
+      for (const Tensor& result : prepared_.results) fill_with_minus_one(runtime_, result);
       const double first = time_with(candidate);
       if (const auto complaint = difference_from_expected()) {
         result_.changed_bits |= step_.options.order == Order::fixed;

@@ -78,7 +78,9 @@ struct Outcome {
 
   template <class T>
   STREW_INLINE static int of(T a, T b) {
-    return a < b ? below : a > b ? above : a == b ? same : unordered;
+    const int ordered =
+        int{a < b} * below | int{a == b} * same | int{a > b} * above;  // no branches
+    return ordered | int{ordered == 0} * unordered;
   }
   template <class V>
   STREW_INLINE static int of(RealWidening<V> kind, V a, V b) {
@@ -126,6 +128,9 @@ struct ApplyElementwise {
       const bool is_packed = !on_gpu && step.dense == 1 && step.table == 1;
       if (is_packed && step.index == 1) {
         for (int64_t i = 0; i < count; ++i) to[i] = f(a[i], b[i]);
+      } else if (is_packed && step.index == 0) {
+        const Value scalar = *b;
+        for (int64_t i = 0; i < count; ++i) to[i] = f(a[i], scalar);
       } else {
         for (int64_t i = 0; i < count; ++i)
           to[i * step.dense] = f(a[i * step.table], b[i * step.index]);

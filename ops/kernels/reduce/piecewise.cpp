@@ -1,10 +1,12 @@
 #include "ops/kernels/reduce/piecewise.hpp"
 
 #include <atomic>
+#include <numeric>
 #include <thread>
 #include <unordered_map>
 
 #include "framework/core/arithmetic_mode.hpp"
+#include "ops/kernels/common/constant_width.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
@@ -14,29 +16,44 @@ namespace {
 
 /// Every owner reads all keys, and a few keep up with one thread that reads a file.
 constexpr int64_t most_owners = 8;
-constexpr int64_t keys_at_a_time = 512;
-constexpr int64_t rows_fetched_ahead = 24;
+constexpr int64_t keys_at_a_time = 1024;
+constexpr int64_t rows_fetched_ahead = 32;
+constexpr int64_t runs_at_once = 8;
 
 int64_t row_width(const ConstTensor& table) { return table.size() / max(table.shape()[0], 1); }
 
-/// Contributions to the rows of one owner. It is not a template, unlike the loops that add them.
-struct OwnedKeys {
-  void select(const KeyReader& reader, Range positions, Range owned) {
-    const int64_t* const all = reader.read(positions.first, 1, positions.size(), keys).keys;
+/// The contributions of one block to the rows of one owner.
+class OwnedKeys {
+ public:
+  OwnedKeys() { std::iota(std::begin(all_), std::end(all_), 0); }
+
+  [[gnu::noinline]] void select(const KeyReader& reader, Range positions, Range owned) {
+    const KeyBlock block = reader.read(positions.first, 1, positions.size(), kept_);
+    keys = block.keys;
+    sources = all_;
+    count = positions.size();
+    if (!block.has_skipped && owned.size() == reader.extent) return;
     int64_t kept = 0;
     for (int64_t i = 0; i < positions.size(); ++i) {
-      const int64_t key = all[i];
-      keys[kept] = key;
-      sources[kept] = positions.first + i;
+      const int64_t key = block.keys[i];
+      kept_[kept] = key;
+      places_[kept] = static_cast<int>(i);
       kept +=
           static_cast<std::uint64_t>(key - owned.first) < static_cast<std::uint64_t>(owned.size());
     }
+    keys = kept_;
+    sources = places_;
     count = kept;
   }
 
-  int64_t keys[keys_at_a_time];
-  int64_t sources[keys_at_a_time];
+  const int64_t* keys = nullptr;
+  const int* sources = nullptr;  ///< positions in the block
   int64_t count = 0;
+
+ private:
+  int64_t kept_[keys_at_a_time];
+  int places_[keys_at_a_time];
+  int all_[keys_at_a_time];
 };
 
 template <class R>
@@ -59,7 +76,7 @@ class OpenLists final : public PiecewiseReduction {
         table_(static_cast<Value*>(table.data())),
         rows_(table.shape()[0]),
         width_(row_width(table)),
-        row_words_(1 + divide_up(width_ * bytes_of<Acc>, bytes_of<int64_t>)),
+        row_words_(words_for(width_)),
         own_values_(include_self ? 1 : 0),
         state_(allocate("strew::open_runs", DType::int64, {rows_, row_words_})),
         words_(static_cast<int64_t*>(state_.data())),
@@ -89,6 +106,10 @@ class OpenLists final : public PiecewiseReduction {
   }
 
  private:
+  static constexpr int64_t words_for(int64_t width) {
+    return 1 + divide_up(width * bytes_of<Acc>, bytes_of<int64_t>);
+  }
+
   [[nodiscard]] Row row_of(int64_t key) const {
     int64_t* const words = words_ + key * row_words_;
     return {*words, reinterpret_cast<Acc*>(words + 1)};
@@ -96,37 +117,52 @@ class OpenLists final : public PiecewiseReduction {
 
   void add_for(int64_t owner, const Piece& piece) override {
     const Range owned = task_range(owner, divide_up(rows_, owners()), rows_);
-    const auto* const values = static_cast<const Value*>(piece.values);
     if (piece.offsets != nullptr) return add_segments(owner, owned, piece);
-    const int64_t step = piece.is_one_value ? 0 : 1;
+    const auto* values = static_cast<const Value*>(piece.values);
+    std::vector<Value> one_row;
+    if (piece.is_one_value) {
+      one_row.assign(static_cast<std::size_t>(width_), *values);
+      values = one_row.data();
+    }
+    const int64_t row_step = piece.is_one_value ? 0 : width_;
     OwnedKeys mine;
     for (int64_t block = 0; block * keys_at_a_time < piece.rows; ++block) {
       mine.select(piece.keys, task_range(block, keys_at_a_time, piece.rows), owned);
-      if (width_ == 1) {
-        add_rows(owner, mine, values, step, std::integral_constant<int64_t, 1>{});
-      } else {
-        add_rows(owner, mine, values, step, width_);
-      }
+      constexpr bool is_float_sum = R::has_fast_kernels && R::order_matters;
+      with_constant_width<is_float_sum ? 4 : 1>(width_, [&](auto width) {
+        add_rows<decltype(width)::value>(
+            owner, mine, values + block * keys_at_a_time * row_step, row_step,
+            piece.keys.read_ahead_from(block * keys_at_a_time, 1, keys_at_a_time));
+      });
     }
   }
 
-  template <class Width>
-  void add_rows(int64_t owner, const OwnedKeys& mine, const Value* values, int64_t step,
-                Width width) {
+  template <int Width>
+  [[gnu::noinline]] void add_rows(int64_t owner, const OwnedKeys& mine, const Value* values,
+                                  int64_t row_step, ReadAhead next_indices) {
+    const int64_t width = Width == dynamic_width ? width_ : Width;
     const R reducer = reducer_;  // no store can change these copies
     const int64_t count = mine.count;
-    const int64_t row_words = row_words_;
+    const int64_t* const keys = mine.keys;
+    const int* const sources = mine.sources;
+    const int64_t row_words = words_for(width);
     int64_t* const words = words_;
-    for (int64_t i = 0; i < count; ++i) {
-      __builtin_prefetch(words + mine.keys[min(i + rows_fetched_ahead, count - 1)] * row_words, 1);
-      int64_t* const row = words + mine.keys[i] * row_words;
+    // The piece is in the cache of the thread that read it, which may be far away.
+    const auto next_values = ReadAhead::of(values, row_step * bytes_of<Value>, keys_at_a_time / 4);
+    for_each_reading_ahead(count, next_indices, next_values, [&](int64_t i) STREW_LAMBDA {
+      if (i + rows_fetched_ahead < count) {
+        const int64_t* const ahead = words + keys[i + rows_fetched_ahead] * row_words;
+        for (int64_t word = 0; word < row_words; word += cache_line / bytes_of<int64_t>)
+          __builtin_prefetch(ahead + word, 1);
+      }
+      int64_t* const row = words + keys[i] * row_words;
       auto* const open = reinterpret_cast<Acc*>(row + 1);
-      const Value* const items = values + mine.sources[i] * width * step;
+      const Value* const items = values + sources[i] * row_step;
       const int64_t length = (*row)++;
       for (int64_t j = 0; j < width; ++j)
-        open[j] = extended(open[j], length, reducer.load(items[j * step]));
-      if (R::order_matters && fixed_order::starts_run(length + 1)) close_run(owner, mine.keys[i]);
-    }
+        open[j] = extended(open[j], length, reducer.load(items[j]));
+      if (R::order_matters && fixed_order::starts_run(length + 1)) close_run(owner, keys[i]);
+    });
   }
 
   void add_segments(int64_t owner, Range owned, const Piece& piece) {
@@ -137,13 +173,33 @@ class OpenLists final : public PiecewiseReduction {
       const Row row = row_of(key);
       const int64_t last = min(offsets[key + 1], end);
       for (int64_t next = max(offsets[key], piece.first_row); next < last;) {
+        const Value* const items =
+            static_cast<const Value*>(piece.values) + (next - piece.first_row) * width_;
+        if (R::order_matters && R::has_identity && width_ == 1 &&
+            fixed_order::starts_run(row.length) && last - next >= runs_at_once * run_length) {
+          add_whole_runs(owner, key, items);
+          next += runs_at_once * run_length;
+          continue;
+        }
         const int64_t count = min(last - next, run_length - row.length % run_length);
-        extend_run(row, static_cast<const Value*>(piece.values) + (next - piece.first_row) * width_,
-                   count);
+        extend_run(row, items, count);
         next += count;
         if (R::order_matters && fixed_order::starts_run(row.length)) close_run(owner, key);
       }
     }
+  }
+
+  /// Each addition of a run waits for the one before it, so several runs advance together.
+  void add_whole_runs(int64_t owner, int64_t key, const Value* items) {
+    const R reducer = reducer_;
+    Acc results[runs_at_once];
+    std::fill_n(results, runs_at_once, R::identity());
+    for (int64_t i = 0; i < run_length; ++i) {
+      for (int64_t run = 0; run < runs_at_once; ++run)
+        results[run] = R::combine(results[run], reducer.load(items[run * run_length + i]));
+    }
+    auto& levels = upper_levels(owner, key).front();
+    for (const Acc& result : results) levels.carry(result, row_of(key).length += run_length);
   }
 
   void extend_run(const Row& row, const Value* items, int64_t count) const {
@@ -166,10 +222,15 @@ class OpenLists final : public PiecewiseReduction {
     return R::has_identity || !fixed_order::starts_run(length) ? R::combine(open, item) : item;
   }
 
-  [[gnu::noinline]] void close_run(int64_t owner, int64_t key) {
-    const Row row = row_of(key);
+  UpperLevels& upper_levels(int64_t owner, int64_t key) {
     UpperLevels& levels = upper_[static_cast<std::size_t>(owner)][key];
     levels.resize(static_cast<std::size_t>(width_));
+    return levels;
+  }
+
+  [[gnu::noinline]] void close_run(int64_t owner, int64_t key) {
+    const Row row = row_of(key);
+    UpperLevels& levels = upper_levels(owner, key);
     for (int64_t j = 0; j < width_; ++j)
       levels[static_cast<std::size_t>(j)].carry(std::exchange(row.open[j], R::identity()),
                                                 row.length);
