@@ -53,14 +53,14 @@ run_tutorial_commands() {
 # try_copied_application NAME FOLDER PREFIX: a copy of its source, built on an install, resumes a
 # run of the one in build/openmp, and gets the same bits.
 try_copied_application() {
-  local own=build/openmp/bin/strew-$1 flags=(--steps 4) code=0
-  [[ $1 != fem ]] || flags=(--divisions 4)
+  local own=build/openmp/bin/strew-$1 short=(--steps 4) code=0
+  [[ $1 != fem ]] || short=(--divisions 4)
   cp -r "apps/$1" "$2/$1"
   build_project "$2/$1" "$3"
-  "$own" "${flags[@]}" --output "$2/$1/plain.h5"
-  "$own" "${flags[@]}" --output "$2/$1/out.h5" --time-limit 0 || code=$?
+  "$own" "${short[@]}" --output "$2/$1/plain.h5"
+  "$own" "${short[@]}" --output "$2/$1/out.h5" --time-limit 0 || code=$?
   ((code == 75)) || die "strew-$1 ended with $code, and not 75"
-  "$2/$1/build/strew-$1" "${flags[@]}" --output "$2/$1/out.h5" --resume --expect "$2/$1/plain.h5"
+  "$2/$1/build/strew-$1" "${short[@]}" --output "$2/$1/out.h5" --resume --expect "$2/$1/plain.h5"
 }
 
 # python_tests FOLDER: those of tests/FOLDER.

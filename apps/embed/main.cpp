@@ -143,8 +143,11 @@ void train(Run& run, const Settings& s) {
     return strew::total(ctx, batch.losses) / s.batch;
   };
   std::vector<double> losses;
-  const std::vector<State> state{
-      {"embeddings", table}, {"predictors", predictors}, {"loss", losses}};
+  const auto state = [&](State& variables) {
+    variables.keep("embeddings", table);
+    variables.keep("predictors", predictors);
+    variables.keep("loss", losses);
+  };
   run.steps("step", s.steps, state, [&](std::int64_t step) {
     losses.push_back(forward(step));
     run.timed("sparse backward", [&] {

@@ -47,21 +47,26 @@ std::vector<double> solve(Run& run, const Laplacian& laplacian, const Field& jac
   const double first = strew::dot(ctx, r, p);
   double rz = first;
   std::vector<double> residuals{first == 0 ? 0.0 : 1.0};
-  std::vector<State> state;
-  if (is_resumable)
-    state = {{"solution", u}, {"r", r}, {"p", p}, {"rz", rz}, {"residual", residuals}};
-  run.steps("iteration", first == 0 ? 0 : steps, state, [&](std::int64_t /*step*/) {
-    laplacian.apply(q, p);
-    run.timed("vectors", [&] {
-      const double length = rz / strew::dot(ctx, p, q);
-      KokkosBlas::axpy(length, p, u);
-      KokkosBlas::axpy(-length, q, r);
-      KokkosBlas::mult(0.0, z, 1.0, jacobi, r);
-      const double last = std::exchange(rz, strew::dot(ctx, r, z));
-      KokkosBlas::axpby(1.0, z, rz / last, p);
-    });
-    return residuals.emplace_back(std::sqrt(rz / first)) > tolerance;
-  });
+  const StateFunction state = [&](State& variables) {
+    variables.keep("solution", u);
+    variables.keep("r", r);
+    variables.keep("p", p);
+    variables.keep("rz", rz);
+    variables.keep("residual", residuals);
+  };
+  run.steps("iteration", first == 0 ? 0 : steps, is_resumable ? state : nullptr,
+            [&](std::int64_t /*step*/) {
+              laplacian.apply(q, p);
+              run.timed("vectors", [&] {
+                const double length = rz / strew::dot(ctx, p, q);
+                KokkosBlas::axpy(length, p, u);
+                KokkosBlas::axpy(-length, q, r);
+                KokkosBlas::mult(0.0, z, 1.0, jacobi, r);
+                const double last = std::exchange(rz, strew::dot(ctx, r, z));
+                KokkosBlas::axpby(1.0, z, rz / last, p);
+              });
+              return residuals.emplace_back(std::sqrt(rz / first)) > tolerance;
+            });
   return residuals;
 }
 

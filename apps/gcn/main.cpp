@@ -133,12 +133,14 @@ void train(Run& run, const Settings& s) {
   };
   const Matrix<float> first_sent_grad = per_node(s.hidden);
   const Matrix<float> second_sent_grad = per_node(classes);
-  const std::vector<State> state{{"weights1", first.weights},
-                                 {"moments1", first.moments},
-                                 {"weights2", second.weights},
-                                 {"moments2", second.moments},
-                                 {"loss", losses},
-                                 {"accuracy", accuracies}};
+  const auto state = [&](State& variables) {
+    variables.keep("weights1", first.weights);
+    variables.keep("moments1", first.moments);
+    variables.keep("weights2", second.weights);
+    variables.keep("moments2", second.moments);
+    variables.keep("loss", losses);
+    variables.keep("accuracy", accuracies);
+  };
   run.steps("epoch", s.steps, state, [&](std::int64_t step) {
     forward();
     run.timed("neighbours, backward", [&] {

@@ -160,9 +160,14 @@ void simulate(Run& run, const Settings& s) {
 
   std::vector<double> amplitudes;
   double lost_charge = 0;
-  const std::vector<State> state{{"positions", particles.x}, {"velocities", particles.v},
-                                 {"cells", stencils.cells},  {"shares", stencils.shares},
-                                 {"amplitude", amplitudes},  {"lost_charge", lost_charge}};
+  const auto state = [&](State& variables) {
+    variables.keep("positions", particles.x);
+    variables.keep("velocities", particles.v);
+    variables.keep("cells", stencils.cells);
+    variables.keep("shares", stencils.shares);
+    variables.keep("amplitude", amplitudes);
+    variables.keep("lost_charge", lost_charge);
+  };
   run.steps("step", s.steps, state, [&](std::int64_t step) {
     run.timed("deposit", [&] {
       Kokkos::deep_copy(grid.deposit, 0);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "framework/app/state_visitor.hpp"
 #include "framework/batch/step/sharded_tensor.hpp"
 #include "framework/core/names.hpp"
 #include "framework/io/listing.hpp"
@@ -18,17 +19,19 @@ std::uint64_t sum_over(Ranks& ranks, std::uint64_t mine) {
   return std::accumulate(all.begin(), all.end(), std::uint64_t{0});
 }
 
-/// It covers the shape, the type and the values, but not the path, so an input may be copied. The
-/// ranks take turns at the blocks.
+/// It covers the shape, the type, the values and their packing, but not the path, so an input may
+/// be copied. The ranks take turns at the blocks.
 std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
   std::optional<Dataset> dataset;
   try {
     dataset.emplace(source);
   } catch (const DatasetError& error) {
     if (error.kind() == DatasetError::Kind::unreadable) throw;
-    // The program may read members of records, or datasets of a group. The size must do for those.
-    std::error_code ignored;
-    return std::filesystem::file_size(source.file, ignored);
+    // The program may read any member of records, or dataset of a group, so the whole file counts.
+    const RawResult bytes{
+        source.file, 0, DType::uint8, {static_cast<int64_t>(file_size(source.file))}};
+    return sum_over(
+        ranks, checksum_in_file(bytes, rows_for(ranks, Sharding::even, bytes.shape)).value_or(0));
   }
   std::uint64_t sum = 0;
   int64_t turn = 0;
@@ -36,8 +39,10 @@ std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
     if (turn++ % ranks.size() == ranks.rank())
       sum += checksum_of(dataset->read(block), block.offset);
   });
+  const std::string& packing = dataset->packing().description();
   std::vector<int64_t> facts(dataset->shape().begin(), dataset->shape().end());
   facts.push_back(static_cast<int64_t>(dataset->dtype()));
+  facts.insert(facts.end(), packing.begin(), packing.end());
   return sum_over(ranks, sum) ^ checksum_of(app::tensor_of(facts), 0);
 }
 
@@ -80,24 +85,23 @@ CheckpointRecord Checkpoints::read_record() const {
 }
 
 void Checkpoints::restore(Context& context, const CheckpointRecord& record,
-                          const std::vector<app::State>& state) const {
+                          const app::StateFunction& state) const {
   std::map<std::string, const StoredField*> unclaimed;
   for (const StoredField& stored : record.state) unclaimed[stored.name] = &stored;
-  for (const app::State& variable : state) {
-    const auto stored = unclaimed.extract(variable.name_);
-    if (!stored) throw DeckError(refusal(text("it lacks the state '", variable.name_, "'")));
+  const auto restore_one = [&](const app::NamedArray& variable) {
+    const auto stored = unclaimed.extract(variable.name);
+    if (!stored) throw DeckError(refusal(text("it lacks the state '", variable.name, "'")));
     restore(context, *stored.mapped(), variable);
-  }
+  };
+  StateVisitor::pass(state, ranks_, restore_one, &record.state);
   if (!unclaimed.empty())
     throw DeckError(refusal(text("it also has the state '", unclaimed.begin()->first, "'")));
 }
 
 void Checkpoints::restore(Context& context, const StoredField& stored,
-                          const app::State& variable) const {
-  if (variable.resize_ && stored.shape.rank() > 0)
-    variable.resize_(static_cast<std::size_t>(stored.shape[0]));
-  const ConstTensor own = as_numbers(variable.values_());
-  const FieldPart part(ranks_, {stored.name, own, variable.rows_});
+                          const app::NamedArray& variable) const {
+  const ConstTensor own = as_numbers(variable.values);
+  const FieldPart part(ranks_, {stored.name, own, variable.rows});
   if (own.dtype() != stored.dtype || part.whole != stored.shape) {
     throw DeckError(
         refusal(text("its state '", stored.name, "' is ", name_of(stored.dtype), ' ', stored.shape,
@@ -108,20 +112,19 @@ void Checkpoints::restore(Context& context, const StoredField& stored,
   if (dataset.dtype() != stored.dtype || dataset.shape() != stored.shape) throw DataError(damage);
   const ConstTensor values = dataset.read(some_rows(Window::onto(stored.shape), part.rows));
   const std::uint64_t mine = checksum_of(values, part.position());
-  if ((variable.rows_ == app::Rows::share ? sum_over(ranks_, mine) : mine) != stored.checksum)
+  if ((variable.rows == app::Rows::share ? sum_over(ranks_, mine) : mine) != stored.checksum)
     throw DataError(damage);
-  // A State is only ever made of a variable that may be written.
+  // State::keep takes only variables that may be written.
   assign_from_host(
       context,
       {const_cast<void*>(own.data()), own.dtype(), own.shape(), own.strides(), own.memory()},
       values);
 }
 
-void Checkpoints::write(Context& context, CheckpointRecord record,
-                        const std::vector<app::State>& state, Attributes attributes) const {
+void Checkpoints::write(Context& context, CheckpointRecord record, const app::StateFunction& state,
+                        Attributes attributes) const {
   FieldFile file(context, ranks_, temporary_, path_);
-  for (const app::State& variable : state)
-    file.write({variable.name_, variable.values_(), variable.rows_});
+  StateVisitor::pass(state, ranks_, [&](const app::NamedArray& variable) { file.write(variable); });
   record.identity = identity_;
   record.state = file.fields();
   attributes[record_attribute] = record.json();
@@ -132,15 +135,6 @@ void Checkpoints::remove() const {
   for (const auto& file : {path_, temporary_}) {
     if (std::error_code ignored; ranks_.is_first()) std::filesystem::remove(file, ignored);
   }
-}
-
-int64_t Checkpoints::bytes_in(const std::vector<app::State>& state) {
-  int64_t bytes = 0;
-  for (const app::State& variable : state) {
-    const ConstTensor values = variable.values_();
-    bytes += values.size() * values.element_bytes();
-  }
-  return bytes;
 }
 
 }  // namespace strew::detail

@@ -2,6 +2,7 @@
 
 #include "framework/app/checkpoint_record.hpp"
 #include "framework/app/parameters.hpp"
+#include "strew/app/state.hpp"
 
 namespace strew::detail {
 
@@ -21,19 +22,16 @@ class Checkpoints {
   /// damaged.
   [[nodiscard]] CheckpointRecord read_record() const;
   void restore(Context& context, const CheckpointRecord& record,
-               const std::vector<app::State>& state) const;
+               const app::StateFunction& state) const;
 
   /// It fills in the record's identity and state.
-  void write(Context& context, CheckpointRecord record, const std::vector<app::State>& state,
+  void write(Context& context, CheckpointRecord record, const app::StateFunction& state,
              Attributes attributes) const;
 
   void remove() const;
 
-  /// On this rank.
-  static int64_t bytes_in(const std::vector<app::State>& state);
-
  private:
-  void restore(Context& context, const StoredField& stored, const app::State& variable) const;
+  void restore(Context& context, const StoredField& stored, const app::NamedArray& variable) const;
   [[nodiscard]] std::string refusal(const std::string& why) const;
 
   Ranks& ranks_;

@@ -22,6 +22,21 @@ ConstTensor as_numbers(const ConstTensor& values) {
   return {values.data(), DType::uint8, shape, strides, values.memory(), values.owner()};
 }
 
+void check_field_name(const std::string& name, const std::vector<StoredField>& earlier) {
+  const std::string path = text('/', name, '/');
+  if (path.find("//") != std::string::npos || path.find("/./") != std::string::npos ||
+      name.find(':') != std::string::npos || valid_utf8(name) != name) {
+    reject("'", name,
+           "' cannot name a dataset: it must be UTF-8, without a colon or an empty part");
+  }
+  for (const StoredField& other : earlier) {
+    if (other.name == name) reject("there are two datasets named '", name, "'");
+    if (other.name.starts_with(name + '/') || name.starts_with(other.name + '/'))
+      reject("'", name, "' and '", other.name,
+             "' cannot both be datasets, as one would be a group");
+  }
+}
+
 FieldPart::FieldPart(Ranks& ranks, const app::NamedArray& field)
     : whole(as_numbers(field.values).shape()), rows{0, at_least_1d(whole)[0]} {
   const bool is_share = field.rows == app::Rows::share;
@@ -69,11 +84,7 @@ void FieldFile::remove_temporary() const {
 
 void FieldFile::write(const app::NamedArray& field) {
   const std::string& name = field.name;
-  if (name.empty() || name.find(':') != std::string::npos || valid_utf8(name) != name)
-    reject("'", name, "' cannot name a dataset: it must be UTF-8, and have no colon");
-  for (const StoredField& other : fields_) {
-    if (other.name == name) reject("there are two datasets named '", name, "'");
-  }
+  check_field_name(name, fields_);
   const FieldPart part(ranks_, field);
   const ConstTensor rows = staged_on_host(context_, as_numbers(field.values));
   const auto sums = ranks_.allgather(checksum_of(rows, part.position()));

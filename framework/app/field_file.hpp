@@ -19,6 +19,9 @@ struct StoredField {
 /// A struct becomes a last dimension of bytes. Any other tensor stays as it is.
 ConstTensor as_numbers(const ConstTensor& values);
 
+/// Throws ArgumentError unless a file can have a dataset of this name beside those.
+void check_field_name(const std::string& name, const std::vector<StoredField>& earlier);
+
 /// Where this rank's part of a field lies in the whole. Finding out is collective.
 struct FieldPart {
   FieldPart(Ranks& ranks, const app::NamedArray& field);

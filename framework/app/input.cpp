@@ -41,10 +41,11 @@ std::string wanted_text(const Shape& wanted) {
 }  // namespace
 
 void Input::reject(const std::string& why) const {
-  throw DataError(detail::text(flag_, ' ', place_, ": ", why));
+  throw DataError(detail::text(flag_, place_.empty() ? "" : " ", place_, ": ", why));
 }
 
 ConstTensor Input::read(DType dtype, const Shape& wanted) const {
+  if (place_.empty()) throw DeckError(flag_ + " must be given");
   const Dataset dataset(DatasetSource::parse(place_));
   const Shape& shape = dataset.shape();
   const std::vector<Window> views = candidate_views(shape);

@@ -46,7 +46,10 @@ void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) 
     const auto [stop, error] = std::from_chars(start, end, value);
     if (error == std::errc::result_out_of_range)
       throw CLI::ValidationError(flag, text(given, " is out of range"));
-    if ((error != std::errc{} || stop != end) && !CLI::detail::lexical_cast(given, value)) {
+    const bool is_read =
+        (error == std::errc{} && stop == end) ||
+        (!std::is_same_v<Number, std::int64_t> && CLI::detail::lexical_cast(given, value));
+    if (!is_read) {
       throw CLI::ValidationError(
           flag, text("'", given, "' is no ", std::is_integral_v<Number> ? "integer" : "number"));
     }
@@ -54,7 +57,9 @@ void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) 
   };
   flags.add_option_function<std::string>(flag, set, parameter.help)
       ->type_name(std::is_integral_v<Number> ? "N" : "X")
-      ->transform([](const std::string& given) { return std::is_integral_v<Number> ? without_leading_zeros(given) : given; })
+      ->transform([](const std::string& given) {
+        return std::is_integral_v<Number> ? without_leading_zeros(given) : given;
+      })
       ->check(refuse_empty)
       ->default_str(text(value));
 }
@@ -82,10 +87,10 @@ std::string with_hyphens(std::string_view key) {
 }  // namespace
 
 void Parameters::declare_input(CLI::App& flags, const Parameter& parameter, app::Input& input) {
-  const auto set = [&input, flag = "--" + parameter.name](const std::string& place) {
+  input.flag_ = "--" + parameter.name;
+  const auto set = [&input, flag = input.flag_](const std::string& place) {
     if (DatasetSource::parse(place).dataset.empty())
       throw CLI::ValidationError(flag, text("'", place, "' is not of the form FILE:/DATASET"));
-    input.flag_ = flag;
     input.place_ = place;
   };
   flags.add_option_function<std::string>("--" + parameter.name, set, parameter.help)
@@ -133,6 +138,8 @@ void Parameters::read_file(CLI::App& flags, const std::filesystem::path& file) c
     const auto parameter = std::find_if(all_.begin(), all_.end(), [&](const Parameter& known) {
       return with_hyphens(known.name) == with_hyphens(field.key);
     });
+    if (field.node.is_table())
+      fail(field.node, "a parameter file has no sections, such as [", field.key, "]");
     if (parameter == all_.end()) {
       const bool is_flag = flags.get_option_no_throw("--" + with_hyphens(field.key)) != nullptr;
       fail_at(entry.first.source(),

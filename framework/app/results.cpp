@@ -4,16 +4,37 @@
 #include <iomanip>
 
 #include "framework/batch/report/xml.hpp"
+#include "framework/io/listing.hpp"
 #include "framework/io/replace.hpp"
 
 namespace strew::detail {
 
 namespace fs = std::filesystem;
 
-Results::Results(Ranks& ranks, const fs::path& output, OutputPaths paths,
-                 std::vector<fs::path> inputs, std::optional<app::MeshKind> mesh)
+namespace {
+
+constexpr const char* checksum_attribute = "checksum";
+
+std::string checksum_text(const std::vector<StoredField>& fields) {
+  std::uint64_t sum = 0;
+  for (const StoredField& field : fields) sum += field.checksum;
+  return text(sum);
+}
+
+bool holds_snapshot(const fs::path& path, const Snapshot& snapshot) {
+  try {
+    return root_attribute(path, checksum_attribute) == checksum_text(snapshot.fields);
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Results::Results(Ranks& ranks, fs::path output, OutputPaths paths, std::vector<fs::path> inputs,
+                 std::optional<app::MeshKind> mesh)
     : ranks_(ranks),
-      named_(output),
+      named_(std::move(output)),
       paths_(std::move(paths)),
       inputs_(std::move(inputs)),
       mesh_(mesh) {
@@ -66,9 +87,10 @@ void Results::save(Context& context, const app::NamedArray& field) { output(cont
 void Results::add_snapshot(Context& context, double time,
                            const std::vector<app::NamedArray>& fields,
                            const Attributes& attributes) {
-  if (!std::isfinite(time) || (!snapshots_.empty() && time <= snapshots_.back().time))
+  if (!std::isfinite(time) || (!snapshots_.empty() && time < snapshots_.back().time))
     reject("the time of a snapshot is ", time,
-           ", but must be finite and later than the last one's");
+           ", but must be finite and not before the last one's");
+  if (!snapshots_.empty() && time == snapshots_.back().time) snapshots_.pop_back();
   if (xdmf_.empty()) check_xdmf_path();
   const fs::path path = ranks_.run_on_root(
       [&] { return checked_replace_target(snapshot_path(snapshots_.size()), inputs_).string(); });
@@ -76,9 +98,19 @@ void Results::add_snapshot(Context& context, double time,
   for (const app::NamedArray& field : fields) file.write(field);
   Attributes timed = attributes;
   timed["time"] = text(std::setprecision(17), time);
+  timed[checksum_attribute] = checksum_text(file.fields());
   file.publish(timed);
   snapshots_.push_back({time, file.fields()});
   if (ranks_.allgather<int>(Clock::now() >= next_description_).front() != 0) describe_snapshots();
+}
+
+std::vector<fs::path> Results::take_over(std::vector<Snapshot> snapshots) {
+  snapshots_ = std::move(snapshots);
+  std::vector<fs::path> lost;
+  for (std::size_t i = 0; ranks_.is_first() && i < snapshots_.size(); ++i) {
+    if (!holds_snapshot(snapshot_path(i), snapshots_[i])) lost.push_back(snapshot_path(i));
+  }
+  return lost;
 }
 
 void Results::write_xdmf(const std::string& content) {

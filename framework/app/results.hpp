@@ -14,7 +14,7 @@ class Results {
  public:
   /// Throws DeckError if a file could not be written or is an input, or if another run has the
   /// folder. `output` is the path as the user gave it, and `inputs` are HDF5 files.
-  Results(Ranks& ranks, const std::filesystem::path& output, OutputPaths paths,
+  Results(Ranks& ranks, std::filesystem::path output, OutputPaths paths,
           std::vector<std::filesystem::path> inputs, std::optional<app::MeshKind> mesh);
   Results(const Results&) = delete;
   Results& operator=(const Results&) = delete;
@@ -26,8 +26,11 @@ class Results {
   void add_snapshot(Context& context, double time, const std::vector<app::NamedArray>& fields,
                     const Attributes& attributes);
 
-  /// A resumed run puts those of its checkpoint here.
-  std::vector<Snapshot>& snapshots() { return snapshots_; }
+  [[nodiscard]] const std::vector<Snapshot>& snapshots() const { return snapshots_; }
+
+  /// Goes on from a checkpoint's snapshots. Returns, on the first rank, the files that no longer
+  /// hold theirs.
+  std::vector<std::filesystem::path> take_over(std::vector<Snapshot> snapshots);
 
   /// Brings the XDMF file up to date with the snapshots, if there are any.
   void describe_snapshots();

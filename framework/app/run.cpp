@@ -87,9 +87,22 @@ void Run::check(bool holds, const std::string& claim, const std::string& evidenc
   const std::vector<int> verdicts = state_.ranks.allgather<int>(holds ? 1 : 0);
   const auto failed = std::find(verdicts.begin(), verdicts.end(), 0);
   const int witness = failed == verdicts.end() ? 0 : static_cast<int>(failed - verdicts.begin());
-  const detail::Check& made = state_.checks.emplace_back(
-      detail::Check{claim, failed == verdicts.end(), state_.ranks.broadcast(evidence, witness)});
-  say(text(made.holds ? "ok      " : "FAILED  ", claim, ": ", made.evidence));
+  const detail::Check made{claim, failed == verdicts.end(),
+                           state_.ranks.broadcast(evidence, witness)};
+  auto& checks = state_.checks;
+  const auto first =
+      state_.is_in_loop() ? checks.begin() + state_.loops.back().earlier_checks : checks.end();
+  const auto same =
+      std::find_if(first, checks.end(), [&](auto& other) { return other.claim == claim; });
+  if (same == checks.end()) {
+    checks.push_back(made);
+  } else if (same->holds && !made.holds) {
+    *same = made;
+  } else {
+    return;
+  }
+  say(text(made.holds ? "ok      " : "FAILED  ", claim, made.evidence.empty() ? "" : ": ",
+           made.evidence));
 }
 
 void Run::check_at_most(double error, double limit, const std::string& claim) {
@@ -106,8 +119,6 @@ void Run::save(const std::string& name, const ConstTensor& values, Rows rows) {
 void Run::snapshot(double time, const std::vector<NamedArray>& fields) {
   // The checkpoint that is about to be restored lists every snapshot before it.
   if (!state_.results || state_.pending) return;
-  // An earlier run's checkpoint would list this file as its own.
-  if (std::exchange(state_.has_foreign_checkpoint, false)) state_.checkpoints->remove();
   timed("snapshots",
         [&] { state_.results->add_snapshot(context(), time, fields, state_.attributes()); });
 }

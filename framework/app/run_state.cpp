@@ -25,7 +25,12 @@ void LoopTimes::add(std::string_view part, Clock::duration taken) {
 
 RunState::RunState(const Declarations& declared, const RunSettings& given, Ranks& group,
                    std::ostream& out)
-    : program(declared), settings(given), ranks(group), log(out), progress(ranks.is_first()) {
+    : program(declared),
+      settings(given),
+      ranks(group),
+      log(out),
+      parameters(program.parameters.as_file()),
+      progress(ranks.is_first()) {
   open_files();
   backend.emplace(settings.kokkos, ranks.size() == 1);
   progress.start("working");
@@ -49,7 +54,6 @@ void RunState::open_files() {
     pending = checkpoints->read_record();
     return;
   }
-  has_foreign_checkpoint = true;
   log << "starting afresh; --resume would go on from " << checkpoints->path().string() << std::endl;
 }
 
@@ -60,10 +64,9 @@ void RunState::say(const std::string& line) {
 }
 
 Attributes RunState::attributes() {
-  return with_provenance({{"program", program.name},
-                          {"flags", settings.flags},
-                          {"parameters", program.parameters.as_file()}},
-                         Runtime::of(context()).device);
+  return with_provenance(
+      {{"program", program.name}, {"flags", settings.flags}, {"parameters", parameters}},
+      Runtime::of(context()).device);
 }
 
 void RunState::print_times() {
@@ -87,6 +90,8 @@ void RunState::print_times() {
 }
 
 void RunState::finish() {
+  if (!settings.golden.empty() && comparisons.empty())
+    run.check(false, "--expect has something to compare", "the program saved nothing");
   progress.finish();
   print_times();
   if (!results) return;

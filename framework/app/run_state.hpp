@@ -24,6 +24,7 @@ struct LoopTimes {
   int64_t first = 0;  ///< the step at which this run started it
   int64_t next = 0;
   bool has_state = false;
+  int64_t earlier_checks = 0;
   bool is_running = true;
   Clock::duration time{};
   std::vector<std::pair<std::string, Clock::duration>> parts{};
@@ -54,12 +55,12 @@ struct RunState {
   const RunSettings& settings;
   Ranks& ranks;
   std::ostream& log;
+  std::string parameters;  ///< as they were before the work, which may change its variables
 
   std::optional<Results> results;  ///< if there is an output, as are the checkpoints
   std::optional<Checkpoints> checkpoints;
   std::optional<CheckpointRecord>
-      pending;                          ///< the checkpoint to resume from, until its loop starts
-  bool has_foreign_checkpoint = false;  ///< one of an earlier run, which this one does not resume
+      pending;  ///< the checkpoint to resume from, until its loop starts
   std::optional<Backend> backend;
   Progress progress;
 

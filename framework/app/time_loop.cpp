@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/app/run_state.hpp"
+#include "framework/app/state_visitor.hpp"
 
 namespace strew::detail {
 namespace {
@@ -17,17 +18,19 @@ constexpr double safety_factor = 1.5;
 
 class TimeLoop {
  public:
-  TimeLoop(RunState& run, const std::vector<app::State>& state)
+  TimeLoop(RunState& run, const app::StateFunction& state)
       : run_(run),
         times_(run.loops.back()),
         state_(state),
         number_(std::count_if(run.loops.begin(), run.loops.end() - 1,
                               [](const LoopTimes& loop) { return loop.has_state; })),
-        earlier_checks_(std::ssize(run.checks)),
         checkpoint_time_(std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(
-            static_cast<double>(Checkpoints::bytes_in(state)) / assumed_bytes_per_second))) {}
+            static_cast<double>(state ? check_state(run.ranks, state) : 0) /
+            assumed_bytes_per_second))) {}
 
   void run(const std::function<bool(int64_t)>& step) {
+    // A loop of one step has no pause of its own, and a row of them must not ignore a signal.
+    if (run_.checkpoints && run_.loops.size() > 1 && times_.count <= 1) pause(false);
     if (run_.pending && times_.has_state && run_.pending->loop == number_) restore();
     run_.progress.start(times_.unit);
     run_.context().fence();
@@ -40,13 +43,14 @@ class TimeLoop {
         run_.progress.doing(text(times_.next + 1, " of ", times_.count));
         shown = before;
       }
-      goes_on = step(times_.next);
-      goes_on = ++times_.next < times_.count && goes_on;
+      const std::vector<int> wishes = run_.ranks.allgather<int>(step(times_.next) ? 1 : 0);
+      goes_on = ++times_.next < times_.count && std::count(wishes.begin(), wishes.end(), 0) == 0;
       // A device must not run far behind, or a stop would come too late.
       if (run_.checkpoints || !goes_on) run_.context().fence();
       longest_step_ = std::max(longest_step_, Clock::now() - before);
       times_.time = Clock::now() - start;
-      if (goes_on && run_.checkpoints) pause();
+      // A loop before the checkpoint's is run again, and must not replace it.
+      if (goes_on && run_.checkpoints) pause(times_.has_state && !run_.pending);
     }
   }
 
@@ -54,7 +58,8 @@ class TimeLoop {
   void restore() {
     const CheckpointRecord record = *std::exchange(run_.pending, std::nullopt);
     run_.checkpoints->restore(run_.context(), record, state_);
-    run_.results->snapshots() = record.snapshots;
+    for (const auto& path : run_.results->take_over(record.snapshots))
+      run_.say(text("warning: ", path.string(), " is missing, or another run has replaced it"));
     times_.first = times_.next = record.step;
     run_.say(text("resuming after ", times_.unit, ' ', record.step));
     for (const Check& check : record.checks) {
@@ -64,9 +69,7 @@ class TimeLoop {
   }
 
   /// Between two steps: writes a checkpoint if one is due, and stops if that is asked for.
-  void pause() {
-    // A loop before the checkpoint's is run again, and must not replace it.
-    const bool can_save = times_.has_state && !run_.pending;
+  void pause(bool can_save) {
     TimeLimit limit = run_.settings.limit;
     limit.start -= std::chrono::duration_cast<Clock::duration>(safety_factor *
                                                                (longest_step_ + checkpoint_time_));
@@ -82,14 +85,14 @@ class TimeLoop {
   void write_checkpoint() {
     const auto start = Clock::now();
     run_.progress.doing("writing a checkpoint");
-    run_.checkpoints->write(run_.context(),
-                            {.identity = {},
-                             .loop = number_,
-                             .step = times_.next,
-                             .checks = {run_.checks.begin() + earlier_checks_, run_.checks.end()},
-                             .snapshots = run_.results->snapshots()},
-                            state_, run_.attributes());
-    run_.has_foreign_checkpoint = false;
+    run_.checkpoints->write(
+        run_.context(),
+        {.identity = {},
+         .loop = number_,
+         .step = times_.next,
+         .checks = {run_.checks.begin() + times_.earlier_checks, run_.checks.end()},
+         .snapshots = run_.results->snapshots()},
+        state_, run_.attributes());
     run_.results->describe_snapshots();
     last_checkpoint_ = Clock::now();
     const auto taken = last_checkpoint_ - start;
@@ -100,9 +103,8 @@ class TimeLoop {
 
   RunState& run_;
   LoopTimes& times_;
-  const std::vector<app::State>& state_;
+  const app::StateFunction& state_;
   int64_t number_;
-  int64_t earlier_checks_;
   Clock::duration checkpoint_time_;
   Clock::duration longest_step_{};
   Clock::time_point last_checkpoint_{};
@@ -112,12 +114,17 @@ class TimeLoop {
 }  // namespace
 }  // namespace strew::detail
 
-void strew::app::Run::loop(const std::string& unit, std::int64_t count,
-                           const std::vector<State>& state,
+void strew::app::Run::loop(const std::string& unit, std::int64_t count, const StateFunction& state,
                            const std::function<bool(std::int64_t)>& step) {
   if (state_.is_in_loop()) detail::reject("a loop of steps cannot be inside another");
-  state_.loops.push_back({.unit = unit, .count = count, .has_state = !state.empty()});
+  state_.loops.push_back({.unit = unit,
+                          .count = count,
+                          .has_state = state != nullptr,
+                          .earlier_checks = std::ssize(state_.checks)});
+  const auto leave = [](detail::RunState* run) {
+    run->loops.back().is_running = false;
+    run->progress.start("working");
+  };
+  const std::unique_ptr<detail::RunState, decltype(leave)> on_leaving(&state_, leave);
   detail::TimeLoop(state_, state).run(step);
-  state_.loops.back().is_running = false;
-  state_.progress.start("working");
 }

@@ -17,29 +17,32 @@ void for_each_member(hid_t record, const Visit& visit) {
   }
 }
 
-/// Adds an entry for each member that is no record itself.
-void list_members(hid_t type, const std::string& path, std::string& list) {
+/// Adds an entry for each member that is no record itself. `extents` are those of the arrays that
+/// it lies in.
+void list_members(hid_t type, const std::string& path, std::string extents, std::string& list) {
+  if (H5Tget_class(type) == H5T_ARRAY) {
+    Extents own(static_cast<std::size_t>(H5Tget_array_ndims(type)));
+    H5Tget_array_dims2(type, own.data());
+    for (const hsize_t extent : own) extents += text('[', extent, ']');
+    return list_members(*Handle(H5Tget_super(type)), path, extents, list);
+  }
   const auto numeric = element_type(type);
-  if (!numeric && H5Tget_class(type) == H5T_ARRAY)
-    return list_members(*Handle(H5Tget_super(type)), path, list);
   if (!numeric && H5Tget_class(type) == H5T_COMPOUND) {
     return for_each_member(type, [&](const std::string& name, hid_t member) {
-      list_members(member, path.empty() ? name : text(path, '.', name), list);
+      list_members(member, path.empty() ? name : text(path, '.', name), extents, list);
     });
   }
   if (path.empty()) return;
   list += text(list.empty() ? "" : ", ", valid_utf8(path), " (",
-               numeric ? name_of(numeric->dtype) : description_of_type(type));
-  for (const hsize_t extent : numeric ? numeric->extents : Extents{})
-    list += text('[', extent, ']');
-  list += ')';
+               numeric && !numeric->may_round ? name_of(numeric->dtype) : description_of_type(type),
+               extents, ')');
 }
 
 }  // namespace
 
 std::string members_of(hid_t stored) {
   std::string list;
-  list_members(stored, "", list);
+  list_members(stored, "", "", list);
   return list;
 }
 

@@ -99,6 +99,7 @@ class Parameters(Probe):
             "start = 'in.h5'": "FILE:/DATASET",
             "output = 'x.h5'": "give it as a flag",
             "on-triangles = true\non_triangles = true": "set twice",
+            "[time]": "has no sections",
             "rows =": "run.toml:1",
         }.items():
             (self.folder / "run.toml").write_text(content)
@@ -154,6 +155,21 @@ class Resuming(Probe):
         self.assert_same_series("plain")
         self.assertNotIn("out.h5.resume", self.names())
 
+    def test_a_state_that_could_not_be_written_is_refused_at_once(self):
+        done = self.ends(3, "--fault", "name", says="one would be a group")
+        self.assertNotIn("going", done.stdout)
+
+    def test_a_run_without_resume_spares_the_checkpoint_but_not_the_snapshots(self):
+        for _ in range(4):
+            self.ends(75, *ONE_STEP)
+        process = self.start(*OUT, "--rate", "1", "--fault", "slow", "--steps", "9999")
+        while not (self.folder / "out.00001.h5").exists():
+            self.assertIsNone(process.poll())
+            time.sleep(0.01)
+        process.kill()
+        process.wait()
+        self.ends(0, *OUT, "--resume", says="(?s)out.00000.h5 is missing, or another.*after step 3")
+
     def test_a_failed_check_is_not_forgotten(self):
         for _ in range(4):
             self.ends(75, *ONE_STEP, "--fault", "check")
@@ -195,6 +211,8 @@ class Resuming(Probe):
         )
         self.ends(2, *ONE_STEP, "--start", "in.h5:/y", says="--start had other values")
         self.ends(2, *ONE_STEP, says="--start was given")
+        self.store("in.h5", "z", np.ones((11, 3)), scale_factor=10.0)
+        self.ends(2, *ONE_STEP, "--start", "in.h5:/z", says="--start had other values")
         self.ends(2, *ONE_STEP, *start, RENAMED="1", says="lacks the state 'heat'")
         pic = subprocess.run(
             [STREW.with_name("strew-pic"), *ONE_STEP],
@@ -307,6 +325,7 @@ class OnRanks(Probe):
 
     def test_a_fault_on_one_rank_ends_all(self):
         two = [*LAUNCHER, "2"]
+        self.ends(0, *OUT, "--fault", "quit", launcher=two, says="for 1 steps")
         self.ends(1, "--fault", "check", launcher=two, says="FAILED  all is well")
         self.ends(
             3,

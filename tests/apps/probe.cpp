@@ -48,21 +48,29 @@ void simulate(Run& run, const Settings& s) {
     run.snapshot(-1, {{"points", table, Rows::share}, {"cells", tensor_of(triangles)}});
 
   double warmth = 1;
-  run.steps("warm-up", 2, {{"warmth", warmth}}, [&](std::int64_t /*step*/) { warmth *= 3; });
+  run.steps(
+      "warm-up", 2, [&](State& state) { state.keep("warmth", warmth); },
+      [&](std::int64_t /*step*/) { warmth *= 3; });
   const double after_warm_up = warmth;
 
   std::vector<double> history;
-  std::vector<State> state{{"table", table, s.fault == "unshared" ? Rows::all : Rows::share},
-                           {"tracers", tracers, Rows::share},
-                           {"history", history},
-                           {std::getenv("RENAMED") != nullptr ? "heat" : "warmth", warmth}};
+  Vector<double> trail("trail", 0);
+  const auto state = [&](State& variables) {
+    variables.keep("table", table, s.fault == "unshared" ? Rows::all : Rows::share);
+    variables.keep(s.fault == "name" ? "table/tracers" : "tracers", tracers, Rows::share);
+    variables.keep("history", history);
+    variables.keep(std::getenv("RENAMED") != nullptr ? "heat" : "warmth", warmth);
+    if (const auto rows = variables.stored_rows("trail")) Kokkos::realloc(trail, *rows);
+    variables.keep("trail", trail);
+  };
   run.steps("step", s.steps, state, [&](std::int64_t step) {
     run.timed("advance",
               [&] { advance(next, table, tracers, static_cast<int>(own.first), s.rate, step); });
     std::swap(table, next);
+    Kokkos::resize(trail, step + 1);
+    Kokkos::deep_copy(Kokkos::subview(trail, step), warmth);
     history.push_back(warmth += after_warm_up);
-    if (step == 1)
-      run.check(s.fault != "check" || run.rank() + 1 < run.ranks(), "all is well", "so");
+    run.check(s.fault != "check" || step != 1 || run.rank() + 1 < run.ranks(), "all is well", "so");
     if (s.fault == "save") run.save("early", table);
     if (s.fault == "slow") usleep(100'000);
     if (s.fault == "lone" && run.rank() == 1) throw strew::ArgumentError("only this rank fails");
@@ -73,7 +81,9 @@ void simulate(Run& run, const Settings& s) {
                     {"table", table, Rows::share}});
     }
     run.report("going");
+    return s.fault != "quit" || run.rank() + 1 < run.ranks();
   });
+  run.save("trail", trail);
   run.save("table", table, Rows::share);
   run.save("tracers", tracers, Rows::share);
   run.save("log/history", tensor_of(history));

@@ -12,7 +12,7 @@ batch::Kernel prepare_row_sums(batch::Step& step) {
   const auto table = step.operand<double, 2>("table");
   const auto sums = step.result<double, 1>({table.extent(0)});
   const double scale = step.option<double>("scale") * (step.option<bool>("negate") ? -1 : 1);
-  const std::int64_t first = step.option<std::int64_t>("dim");
+  const auto first = step.option<std::int64_t>("dim");
   if (step.option<std::string>("note") == "refuse") throw ArgumentError("it was told to refuse");
   return [=](Context& /*context*/) {
     for (std::int64_t i = 0; i < table.extent(0); ++i) {

@@ -128,6 +128,26 @@ class Streaming(OutOfCore):
             self.assertEqual(plain.returncode, 3)
             self.assertEqual(self.run_deck(deck, "--memory", "100K").stderr, plain.stderr)
 
+    def test_the_budget_counts_conversions_and_what_a_loop_keeps(self):
+        self.store("in.h5", "x", np.ones(50_000))
+        narrow = {"from": "in.h5:/x", "dtype": "int8"}
+        deck = step("x", "segment_reduce", src=narrow, offsets=[0, 50_000], reduce="amax")
+        self.assert_same_within("300K", deck, "piecewise")
+
+        deck = step("x", "loop", input=[0.0, 0.0], times=2)
+        for name, last in zip("abcd", "xabc", strict=True):
+            deck += step(
+                name, "index_reduce", "step.body", input=last, index=narrow, src="in.h5:/x"
+            )
+        for memory, planned in {"1G": 4, "6M": 1, "200K": 0}.items():
+            done = self.assert_runs(deck, "--memory", memory)
+            self.assertEqual(done.stdout.count("planned once"), planned, memory)
+            self.assert_same(self.output("x"), [0.0, 400_000])
+        deck = step("x", "loop", input="in.h5:/x", times=0) + step(
+            "y", "sqrt", "step.body", input="x"
+        )
+        self.assert_fails(deck, 4, "needs at least", "--memory", "200K")
+
     def test_what_cannot_be_streamed_is_refused(self):
         self.store("in.h5", "x", np.zeros(50_000))
         deck = step("x", "sqrt", input="in.h5:/x")
@@ -213,6 +233,11 @@ class Picking(OutOfCore):
         self.assert_fails(
             step("x", "index_select", input="in.h5:/x", index=[1024]), 3, "cannot read it"
         )
+
+    def test_a_broadcast_table_is_never_spelt_out(self):
+        self.store("in.h5", "x", np.arange(200_000))
+        table = {"from": "in.h5:/x", "expand": [1, 1_000_000, 200_000]}
+        self.assert_runs(step("x", "take", input=table, index=[200_007, 5], expect=[7, 5]))
 
     def test_a_bad_index_into_a_huge_table(self):
         with self.file("in.h5") as file:

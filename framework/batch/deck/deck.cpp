@@ -190,8 +190,8 @@ void parse_loop(const toml::table& table, const Registry& registry, StepScope& s
                 Step& loop) {
   const std::string owner = text("the loop '", loop.name, "'");
   if (depth == max_loop_depth) fail(table, "loops can nest at most ", max_loop_depth, " deep");
-  if (loop.options.strategy != Strategy::automatic)
-    fail(*table.get("strategy"), "a loop has no strategy; give it to a step of its body");
+  if (loop.options.strategy != Strategy::automatic || loop.options.bounds != Bounds::error)
+    fail(table, "a loop has no 'strategy' or 'bounds'; give them to the steps of its body");
   loop.times = require(table, "times", owner).integer(0, INT64_MAX);
   const toml::node& body = require(table, "body", owner).node;
   if (!body.is_array_of_tables())

@@ -35,22 +35,23 @@ struct Checker {
         step.times ? std::nullopt : choose_out_of_core(step, dry, store, limit - live, false);
     const bool is_streamed = partial && !partial->picked;
     scratch = is_streamed ? 0 : std::max(scratch, dry.scratch);
-    // The rows that a gather picks take about as much room as its result.
-    const double operands = !partial      ? dry.operands
-                            : is_streamed ? partial->bytes - dry.result_bytes
-                                          : partial->bytes;
+    const double operands = !partial ? dry.operands
+                                     : partial->bytes - dry.known_result_bytes() +
+                                           (is_streamed ? 0 : partial->picked->most_bytes);
     const double bytes =
         live + dry.result_bytes + scratch + std::max(operands, check_expected(step, report));
     if (bytes > peak || peak_step.empty()) {
       peak = bytes;
       peak_step = step.name;
     }
-    report.shapes =
-        text(dry.shapes(result.whole.shape()),
-             result.is_guess ? " or less, depending on the data" : "", " | ", size_text(bytes),
-             !partial      ? ""
-             : is_streamed ? ", streamed"
-                           : ", reading only the rows it picks");
+    report.shapes = text(dry.shapes(result.whole.shape()),
+                         !result.is_guess ? ""
+                         : step.times     ? " or another shape"
+                                          : " or less, depending on the data",
+                         " | ", size_text(bytes),
+                         !partial      ? ""
+                         : is_streamed ? ", streamed"
+                                       : ", reading only the rows it picks");
   }
 
   /// Checks the shape and type of each `expect`, and returns the bytes that the largest needs.
@@ -107,7 +108,7 @@ ExitCode check_deck(const Deck& deck, std::optional<int64_t> memory, std::ostrea
   }
   if (checker.peak_step.empty()) return code;
   log << "peak memory: about " << size_text(checker.peak) << ", in step '" << checker.peak_step
-      << '\'' << (checker.assumed_max_count ? ", if the masks select everything" : "")
+      << '\'' << (checker.assumed_max_count ? ", if the data selects all that it can" : "")
       << (checker.peak > limit
               ? text("; more than the ", size_text(limit), memory ? " of --memory" : " here")
               : "")

@@ -28,15 +28,17 @@ ExitCode explain_deck(Context& context, const Deck& deck, std::ostream& log) {
   std::vector<Launch> launches;
   runtime.launches = &launches;
   log << "device: " << description_of(runtime.device) << '\n';
+  std::string lines;  // of a step or, for a loop, of its first iteration
   const auto listen = [&](const Step& /*step*/, const Prepared& prepared) {
     launches.clear();
-    return time_once(context, prepared);
+    const double seconds = time_once(context, prepared);
+    for (const Launch& launch : launches) lines += line_for(launch);
+    return seconds;
   };
   const ExitCode code = measure_deck(context, deck, listen, [&](const StepReport& step) {
-    if (step.status != Status::ok) launches.clear();
+    if (step.status != Status::ok) lines.clear();
     log << (step.status == Status::ok ? decision_line(step) : summary_line(step)) << '\n';
-    for (const Launch& launch : launches) log << line_for(launch);
-    log.flush();
+    log << std::exchange(lines, "") << std::flush;
   });
   runtime.launches = nullptr;
   return code;

@@ -2,6 +2,7 @@
 
 #include "framework/batch/operators/timing.hpp"
 #include "framework/batch/step/arguments.hpp"
+#include "framework/batch/step/memory_guard.hpp"
 #include "framework/batch/step/sequence.hpp"
 
 namespace strew::detail {
@@ -66,20 +67,24 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
     return time_once(run_context.context, prepared);
   };
   std::vector<BodyStep> body = body_of(loop);
-  report.seconds = 0;
+  double seconds = 0;
+  double kept_bytes = 0;
   report.bytes_moved = 0;
   for (int64_t iteration = 0; iteration < *loop.times; ++iteration) {
     run_context.progress.doing(text("iteration ", iteration + 1, " of ", *loop.times));
     for (BodyStep& part : body) {
       if (iteration > 0 && part.changing.empty()) continue;
+      kept_bytes -= part.kept.bytes();
       part.refresh(store);
+      part.kept.others_bytes = kept_bytes;
       StepReport call = new_report(part.step);
       within(part.step, iteration, [&] {
         run_step(run_context, part.step, iteration == 0 ? measure : once, store, call,
                  part.changing.empty() || *loop.times == 1 ? nullptr : &part.kept);
       });
+      kept_bytes += part.kept.bytes();
       store.datasets.clear();
-      *report.seconds += call.seconds.value_or(0);
+      seconds += call.seconds.value_or(0);
       report.bytes_moved += call.bytes_moved;
       report.ranks = std::max(report.ranks, call.ranks);
       report.warnings.merge(call.warnings);
@@ -90,6 +95,7 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
         store.results.erase(part.step.results[i]);
     }
   }
+  report.seconds = seconds;
   report.reason = text(*loop.times, *loop.times == 1 ? " iteration" : " iterations");
   for (const BodyStep& part : body) {
     if (part.kept.plan.has_value()) report.reason += text("; '", part.step.name, "' planned once");
@@ -134,6 +140,9 @@ DryRun dry_run_loop(const Step& loop, const TensorStore& store) {
 
 void run_loop(const RunContext& run_context, const Step& loop, const Measure& measure,
               TensorStore& store, StepReport& report) {
+  refuse_what_cannot_fit(*run_context.ranks,
+                         run_context.ranks->is_first() ? dry_operands(loop, store).operands : 0,
+                         run_context.memory);
   TensorStore inner = store_for_body(loop, store);
   ShardedTensor input = with_operand_name("input", [&] {
     return evaluate({run_context.context, *run_context.ranks, report.warnings},

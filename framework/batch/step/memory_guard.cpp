@@ -46,7 +46,8 @@ double memory_budget(Ranks& ranks, double held, std::optional<int64_t> memory_fl
     const auto sharers = std::count_if(all.begin(), all.end(), [&](const MemoryLimits& other) {
       return other[kind].owner == mine[kind].owner;
     });
-    budget = std::min(budget, usable_share * static_cast<double>(mine[kind].bytes / sharers));
+    budget = std::min(budget, usable_share * static_cast<double>(mine[kind].bytes) /
+                                  static_cast<double>(sharers));
   }
   const std::vector<double> budgets = ranks.allgather(budget);
   return std::max(*std::min_element(budgets.begin(), budgets.end()), 0.0);

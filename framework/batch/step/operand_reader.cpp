@@ -139,9 +139,13 @@ ConstTensor OperandReader::layout() const {
 }
 
 double OperandReader::bytes_to_load() const {
-  if (std::holds_alternative<ResultSource>(operand_.source) && dtype() == source_.dtype()) return 0;
-  const double bytes = bytes_spanned(layout());
-  return bytes + (part_starts_.size() > 2 ? std::min(bytes, largest_part_bytes_) : 0);
+  const auto places = static_cast<double>(span_of(layout()).length);
+  const auto bytes_as = [&](DType type) { return places * static_cast<double>(size_of(type)); };
+  // What is read stays until its converted copy is whole.
+  double bytes =
+      std::holds_alternative<ResultSource>(operand_.source) ? 0 : bytes_as(source_.dtype());
+  if (part_starts_.size() > 2) bytes += std::min(bytes, largest_part_bytes_);
+  return bytes + (dtype() != source_.dtype() ? bytes_as(dtype()) : 0);
 }
 
 /// A meta tensor with the layout that the box will have once it is loaded.

@@ -42,19 +42,20 @@ bool is_in_files(const Operand& operand) {
 
 std::optional<OutOfCore> picking(const Step& step, const DryRun& dry, const TensorStore& store,
                                  bool is_forced) {
-  const auto axis = picked_axis(step, dry.arguments);
+  auto axis = picked_axis(step, dry.arguments);
   if (!axis) return std::nullopt;
   const Operand& operand = step.values.at(axis->table);
   const ConstTensor& table = dry.arguments.values.at(axis->table);
   const auto datasets = operand.sources<DatasetSource>();
   if (!is_in_files(operand) || datasets.empty() || store.datasets.contains(datasets.front()) ||
-      table.rank() == 0 || table.size() == 0) {
+      table.rank() == 0 || table.size() == 0 || without_broadcast(table).size() < table.size()) {
     return std::nullopt;
   }
   const double bytes = dry.operand_bytes.at(axis->table);
   const auto indices = static_cast<double>(dry.arguments.indices[axis->entry]->values().size());
   if (!is_forced && bytes < std::max(least_picked_table_bytes, table_bytes_per_index * indices))
     return std::nullopt;
+  axis->most_bytes = bytes * std::min(indices / static_cast<double>(table.shape()[axis->dim]), 1.0);
   return OutOfCore{{axis->table}, axis, 0, dry.operands - bytes + dry.known_result_bytes()};
 }
 
@@ -95,12 +96,10 @@ std::optional<OutOfCore> choose_out_of_core(const Step& step, const DryRun& dry,
   if (!plan && most > budget) plan = streaming(step, dry);
   if (!plan || plan->bytes >= most || (plan->bytes > budget && least <= budget))
     return std::nullopt;
-  // A block of two operands may be in use, being read, and being converted.
-  constexpr double blocks_at_once = 8;
-  plan->block_bytes = static_cast<int64_t>(
-      std::clamp((budget - plan->bytes) / blocks_at_once, 1.0, usual_block_bytes));
-  plan->most_block_bytes =
-      static_cast<int64_t>(std::clamp((budget - plan->bytes) / blocks_at_once, 1.0, 0x1p60));
+  // Two operands each have a block in use and one being read, which may be converted too.
+  const double spare = std::clamp(budget - plan->bytes, 8.0, 0x1p60);
+  plan->block_bytes = static_cast<int64_t>(std::min(spare / 8, usual_block_bytes));
+  plan->most_block_bytes = static_cast<int64_t>(spare / 4);
   return plan;
 }
 

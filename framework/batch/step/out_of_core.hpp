@@ -13,6 +13,7 @@ struct PickedAxis {
   std::string table;  ///< the operand's key
   int dim = 0;
   std::size_t entry = 0;  ///< among the step's indices
+  double most_bytes = 0;  ///< of the picked rows, if no index repeats
 };
 
 struct OutOfCore {
@@ -40,7 +41,8 @@ struct PartialRead {
 
 /// Replaces the meta tensor of the table by the rows that are picked, and renumbers the index to
 /// match. Returns a phrase for the report.
-std::string load_picked_rows(const PartialRead& read, Arguments& arguments, double budget);
+std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
+                             std::optional<int64_t> memory_flag);
 
 /// `index_reduce` or `segment_reduce`, of which each run reads the source anew.
 Prepared streamed_reduction(const PartialRead& read, const Arguments& arguments);

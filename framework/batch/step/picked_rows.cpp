@@ -2,9 +2,9 @@
 
 #include "framework/batch/operators/step_helpers.hpp"
 #include "framework/batch/step/arguments.hpp"
+#include "framework/batch/step/memory_guard.hpp"
 #include "framework/batch/step/out_of_core.hpp"
 #include "framework/core/host_tensor.hpp"
-#include "framework/system/memory_limit.hpp"
 #include "ops/kernels/problem/keys.hpp"
 
 namespace strew::detail {
@@ -21,8 +21,8 @@ struct HostKeys {
 
 Tensor true_positions(const ConstTensor& mask) {
   const auto* const bytes = static_cast<const unsigned char*>(mask.data());
-  const Tensor positions = allocate("strew::keys", DType::int64,
-                                    {mask.size() - std::count(bytes, bytes + mask.size(), 0)});
+  Tensor positions = allocate("strew::keys", DType::int64,
+                              {mask.size() - std::count(bytes, bytes + mask.size(), 0)});
   auto* next = static_cast<int64_t*>(positions.data());
   for (int64_t i = 0; i < mask.size(); ++i) {
     if (bytes[i] != 0) *next++ = i;
@@ -109,7 +109,8 @@ void read_rows(const PartialRead& read, const OperandReader& reader, const Tenso
 
 }  // namespace
 
-std::string load_picked_rows(const PartialRead& read, Arguments& arguments, double budget) {
+std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
+                             std::optional<int64_t> memory_flag) {
   Context& context = read.reading.context;
   const Runtime& runtime = Runtime::of(context);
   const PickedAxis& axis = read.plan.picked.value();
@@ -123,7 +124,7 @@ std::string load_picked_rows(const PartialRead& read, Arguments& arguments, doub
     return "";
   }
   std::vector<int64_t> rows = renumber(context, *keys);
-  const std::string phrase =
+  std::string phrase =
       text("read ", rows.size(), " of the ", table.shape()[axis.dim], " rows of ", axis.table);
   if (rows.empty()) rows = {0};  // no index can be clamped into an empty table
 
@@ -132,12 +133,9 @@ std::string load_picked_rows(const PartialRead& read, Arguments& arguments, doub
                     : table.shape();
   if (shape.rank() != table.rank()) shape = table.shape();  // a scalar index into a vector
   shape[axis.dim] = std::ssize(rows);
-  if (const double bytes = read.plan.bytes + bytes_spanned(meta_tensor(table.dtype(), shape));
-      bytes > budget) {
-    throw ResourceError(text("out of memory: with the ", rows.size(), " rows that it picks from ",
-                             axis.table, ", the step needs at least ", size_text(bytes),
-                             ", and there are ", size_text(budget)));
-  }
+  refuse_what_cannot_fit(read.reading.ranks,
+                         read.plan.bytes + bytes_spanned(meta_tensor(table.dtype(), shape)),
+                         memory_flag);
   read.progress.doing("reading " + axis.table);
   with_operand_name(axis.table, [&] {
     const Tensor picked = allocate("strew::picked_rows", table.dtype(), shape);

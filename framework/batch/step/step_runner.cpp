@@ -23,21 +23,22 @@ double bytes_needed(const DryRun& dry, int rank_count) {
 }
 
 StepSetup set_up(const RunContext& run_context, const Step& step, const TensorStore& store,
-                 bool is_repeated) {
+                 const KeptForRepeats* kept) {
   Ranks& ranks = *run_context.ranks;
   StepSetup setup{dry_run(step, store)};
   const DryRun& dry = setup.dry;
   if (ranks.size() > 1) setup.why_not_split = dry.why_not_split(step);
-  const double held = on_gpu ? 0 : store.results.own_bytes();
+  const double held =
+      on_gpu ? 0 : store.results.own_bytes() + (kept != nullptr ? kept->others_bytes : 0);
   const double most = dry.operands + dry.result_bytes + dry.scratch;
-  setup.budget = most > small_step_bytes || run_context.memory
-                     ? memory_budget(ranks, held, run_context.memory)
-                     : 2 * small_step_bytes;
+  const double budget = most > small_step_bytes || run_context.memory
+                            ? memory_budget(ranks, held, run_context.memory)
+                            : 2 * small_step_bytes;
+  setup.keeps_operands = kept != nullptr && most <= budget / 2;  // the rest is for the other steps
   bool is_split = ranks.size() > 1 && setup.why_not_split.empty();
-  if (!is_split || bytes_needed(dry, ranks.size()) > setup.budget)
-    setup.out_of_core = choose_out_of_core(step, dry, store, setup.budget, is_repeated);
-  if (is_split && setup.out_of_core && setup.out_of_core->bytes > setup.budget)
-    setup.out_of_core.reset();
+  if (!is_split || bytes_needed(dry, ranks.size()) > budget)
+    setup.out_of_core = choose_out_of_core(step, dry, store, budget, setup.keeps_operands);
+  if (is_split && setup.out_of_core && setup.out_of_core->bytes > budget) setup.out_of_core.reset();
   if (is_split && setup.out_of_core) {
     setup.why_not_split = "its operands do not fit in memory";
     is_split = false;
@@ -83,7 +84,7 @@ Arguments load_arguments(const RunContext& run_context, const Step& step, const 
     const std::string& key = request.key;
     if (setup.out_of_core && setup.out_of_core->left_in_files.contains(key))
       return request.is_index ? dry.indices.front()->values() : dry.values.at(key);
-    const bool is_fixed = kept != nullptr && !changes_in_loop(request.operand, *kept);
+    const bool is_fixed = setup.keeps_operands && !changes_in_loop(request.operand, *kept);
     if (request.is_index || key == "mask") ++(is_fixed ? fixed_indices : changing_indices);
     if (is_fixed && kept->operands.contains(key)) return kept->operands.at(key);
     if (kept == nullptr) run_context.progress.doing("reading " + key);
@@ -139,7 +140,7 @@ std::vector<Tensor> call_out_of_core(const RunContext& run_context, const Step& 
     };
     return call_operator(context, step, prepare, arguments, measure, report);
   }
-  const std::string phrase = load_picked_rows(read, arguments, setup.budget);
+  const std::string phrase = load_picked_rows(read, arguments, run_context.memory);
   auto results = call_operator(context, step, step.op->forward, arguments, measure, report);
   report.reason += "; " + phrase;
   return results;
@@ -170,7 +171,7 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
   Ranks& ranks = *run_context.ranks;
   std::optional<StepSetup> own_setup;
   std::optional<StepSetup>& setup = kept != nullptr ? kept->setup : own_setup;
-  if (!setup) setup = set_up(run_context, step, store, kept != nullptr);
+  if (!setup) setup = set_up(run_context, step, store, kept);
   const DryRun& dry = setup->dry;
   const std::string& obstacle = setup->why_not_split;
   const bool is_split = ranks.size() > 1 && obstacle.empty();

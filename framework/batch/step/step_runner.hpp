@@ -28,7 +28,7 @@ struct StepSetup {
   DryRun dry;
   std::string why_not_split{};  ///< empty if it is split, or there is one rank
   std::optional<OutOfCore> out_of_core{};
-  double budget = 0;
+  bool keeps_operands = false;  ///< in a loop: there is room to keep them, and a plan
 };
 
 /// What a step in a loop keeps from one iteration to the next.
@@ -37,6 +37,11 @@ struct KeptForRepeats {
   std::optional<StepSetup> setup{};
   std::map<std::string, ConstTensor> operands{};  ///< those that do not change, by key
   std::any plan{};
+  double others_bytes = 0;  ///< what the loop's other steps keep
+
+  [[nodiscard]] double bytes() const {
+    return setup && setup->keeps_operands ? setup->dry.operands + setup->dry.scratch : 0;
+  }
 };
 
 /// Loads a step's operands, runs and times it, and adds what it made, and the datasets that it

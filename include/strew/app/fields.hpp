@@ -1,9 +1,8 @@
 #pragma once
 
-// The named arrays that a program writes, and those that it checkpoints.
+// The named arrays that a program writes.
 
 #include <array>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -37,52 +36,6 @@ struct NamedArray {
   std::string name;
   ConstTensor values;
   Rows rows = Rows::all;
-};
-
-}  // namespace strew::app
-
-namespace strew::detail {
-class Checkpoints;
-}
-
-namespace strew::app {
-
-/// A variable that one step of a loop leaves for the next. It refers to the variable itself, so
-/// Views may be swapped.
-class State {
- public:
-  /// A View, whose shape must be the same when the loop starts as at any checkpoint.
-  template <class View>
-  requires detail::WritableArray<std::remove_cvref_t<View>> State(std::string name, View&& view,
-                                                                  Rows rows = Rows::all)
-      : name_(std::move(name)), rows_(rows) {
-    if constexpr (std::is_lvalue_reference_v<View>) {
-      values_ = [&view] { return ConstTensor(view); };
-    } else {
-      values_ = [view] { return ConstTensor(view); };
-    }
-  }
-
-  /// A vector on the host, which may grow and shrink.
-  template <class T>
-  State(std::string name, std::vector<T>& values)
-      : name_(std::move(name)),
-        values_([&values] { return tensor_of(values); }),
-        resize_([&values](std::size_t size) { values.resize(size); }) {}
-
-  template <class T>
-  requires(std::is_arithmetic_v<T> && !std::is_const_v<T>) State(std::string name, T& number)
-      : name_(std::move(name)), values_([&number] {
-          return ConstTensor(&number, detail::dtype_of<T>(), {}, {}, Memory::host, {}, sizeof(T));
-        }) {}
-
- private:
-  friend class detail::Checkpoints;
-
-  std::string name_;
-  std::function<ConstTensor()> values_;
-  std::function<void(std::size_t)> resize_{};
-  Rows rows_ = Rows::all;
 };
 
 /// What the fields of a snapshot live on. All but `grid` need a field "points", with two or three

@@ -18,7 +18,7 @@ inline constexpr std::int64_t any_extent = -1;
 class Input {
  public:
   explicit operator bool() const { return !place_.empty(); }
-  bool operator==(const Input&) const = default;
+  bool operator==(const Input& other) const { return place_ == other.place_; }
 
   /// FILE:/DATASET, as strew::io::read takes it.
   [[nodiscard]] const std::string& place() const { return place_; }

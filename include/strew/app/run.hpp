@@ -3,7 +3,7 @@
 #include <sstream>
 #include <string_view>
 
-#include "strew/app/fields.hpp"
+#include "strew/app/state.hpp"
 #include "strew/strew.hpp"
 
 namespace strew {
@@ -33,13 +33,12 @@ class Run {
   /// This rank's part, when so many rows are divided evenly.
   [[nodiscard]] RowRange share_of(std::int64_t rows) const;
 
-  /// The time loop: calls step(i) for i from 0 to `count` - 1, or until it returns false. Between
-  /// two steps it may write `state` to a checkpoint, and may end the program by an exception that
-  /// must not be caught. With --resume it restores `state`, and starts at the checkpoint's step.
-  /// `unit` is what a step is called, such as "step" or "epoch".
+  /// The time loop: calls step(i) for i from 0 to `count` - 1, or until it returns false on any
+  /// rank. Between two steps it may write `state` to a checkpoint, and may end the program by an
+  /// exception that must not be caught. With --resume it restores `state`, and starts at the
+  /// checkpoint's step. `unit` is what a step is called, such as "step" or "epoch".
   template <class Step>
-  void steps(const std::string& unit, std::int64_t count, const std::vector<State>& state,
-             Step&& step) {
+  void steps(const std::string& unit, std::int64_t count, const StateFunction& state, Step&& step) {
     loop(unit, count, state, [&](std::int64_t number) {
       if constexpr (std::is_void_v<decltype(step(number))>) {
         step(number);
@@ -59,8 +58,9 @@ class Run {
   /// Inside `steps`: prints the line in the first step, and then after every tenth of the loop.
   void report(const std::string& line);
 
-  /// After a check that does not hold, the program goes on, and exits with code 1.
-  void check(bool holds, const std::string& claim, const std::string& evidence);
+  /// After a check that does not hold, the program goes on, and exits with code 1. In a loop,
+  /// a claim is shown when it is first made, and when it first fails.
+  void check(bool holds, const std::string& claim, const std::string& evidence = "");
   void check_at_most(double error, double limit, const std::string& claim);
 
   /// Adds a dataset to the output, and compares it with that of --expect. Not inside `steps`.
@@ -74,7 +74,7 @@ class Run {
   friend struct detail::RunState;
   explicit Run(detail::RunState& state) : state_(state) {}
 
-  void loop(const std::string& unit, std::int64_t count, const std::vector<State>& state,
+  void loop(const std::string& unit, std::int64_t count, const StateFunction& state,
             const std::function<bool(std::int64_t)>& step);
 
   detail::RunState& state_;

@@ -3,6 +3,7 @@
 // Short forms of the Views and loops that most applications need. Any other View works as well.
 
 #include <Kokkos_Core.hpp>
+#include <limits>
 
 #include "strew/app/run.hpp"
 
@@ -51,19 +52,27 @@ auto on_host(const View& view) {
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
 }
 
-/// Calls body(i) for i from 0 to `count` - 1, in parallel.
+/// Calls body(i) for i from 0 to `count` - 1, in parallel. `i` is an `int`.
 template <class Body>
-void for_each(const std::string& label, int count, const Body& body) {
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecutionSpace>(0, count), body);
+void for_each(const std::string& label, std::int64_t count, const Body& body) {
+  if (count > std::numeric_limits<int>::max())
+    throw ArgumentError(text(label, ": for_each cannot count to ", count));
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecutionSpace>(0, static_cast<int>(count)),
+                       body);
 }
 
-/// Unlike a sum of floats, a maximum does not depend on the number of threads.
-template <class T>
-T largest(const Vector<T>& values) {
+/// Of a View of one dimension; a NaN counts as infinity. Unlike a sum of floats, a maximum does not
+/// depend on the number of threads.
+template <class View>
+typename View::non_const_value_type largest(const View& values) {
+  using T = typename View::non_const_value_type;
+  const T infinity = std::numeric_limits<T>::infinity();
   T result{};
   Kokkos::parallel_reduce(
       "largest", Kokkos::RangePolicy<ExecutionSpace>(0, values.extent_int(0)),
-      KOKKOS_LAMBDA(int i, T& most) { most = values(i) > most ? values(i) : most; },
+      KOKKOS_LAMBDA(int i, T& most) {
+        most = values(i) <= most ? most : values(i) > most ? values(i) : infinity;
+      },
       Kokkos::Max<T>(result));
   return result;
 }
