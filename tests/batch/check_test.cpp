@@ -29,14 +29,11 @@ TEST_F(BeforeARun, CheckFollowsShapesAndMemoryWithoutReading) {
   EXPECT_EQ(result.code, 0) << result.err;
   EXPECT_TRUE(mentions(result.out, "b: index_select int64 [1, 2, 1024] -> [1, 1024] | "));
   EXPECT_TRUE(mentions(result.out, "32.1 KiB, reading only the rows it picks"));
-  EXPECT_TRUE(
-      mentions(strew("check deck.toml --set a.grad=" + sample("huge") + " --set a.index=\"" +
-                     zeros("[1073741824]") + "\" --set 'b.input=[[1]]'")
-                   .out,
-               "TiB, in step 'a'; more than the "));
   EXPECT_EQ(files(), std::vector<std::string>{"deck.toml"});
   EXPECT_TRUE(mentions(strew("check deck.toml --set a.input.slice=:128 --set a.repeat=1").out,
                        "peak memory: about 1.0 MiB"));
+  EXPECT_TRUE(mentions(check(lookup("a", zeros("[1073741824, 1024]"), "[1]")).out,
+                       "peak memory: about 8.0 TiB, in step 'a'; more than the "));
 }
 
 TEST_F(BeforeARun, CheckReportsEveryFaultWithItsLine) {

@@ -139,7 +139,7 @@ class Streaming(OutOfCore):
             deck += step(
                 name, "index_reduce", "step.body", input=last, index=narrow, src="in.h5:/x"
             )
-        for memory, planned in {"1G": 4, "6M": 1, "200K": 0}.items():
+        for memory, planned in {"1G": 4, "5M": 1, "200K": 0}.items():
             done = self.assert_runs(deck, "--memory", memory)
             self.assertEqual(done.stdout.count("planned once"), planned, memory)
             self.assert_same(self.output("x"), [0.0, 400_000])

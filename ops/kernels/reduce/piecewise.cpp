@@ -128,18 +128,26 @@ class OpenLists final : public PiecewiseReduction {
     OwnedKeys mine;
     for (int64_t block = 0; block * keys_at_a_time < piece.rows; ++block) {
       mine.select(piece.keys, task_range(block, keys_at_a_time, piece.rows), owned);
-      constexpr bool is_float_sum = R::has_fast_kernels && R::order_matters;
-      with_constant_width<is_float_sum ? 4 : 1>(width_, [&](auto width) {
-        add_rows<decltype(width)::value>(
-            owner, mine, values + block * keys_at_a_time * row_step, row_step,
-            piece.keys.read_ahead_from(block * keys_at_a_time, 1, keys_at_a_time));
-      });
+      (this->*adder())(owner, mine, values + block * keys_at_a_time * row_step, row_step,
+                       piece.keys.read_ahead_from(block * keys_at_a_time, 1, keys_at_a_time));
     }
   }
 
+  using AddRows = void (OpenLists::*)(int64_t, const OwnedKeys&, const Value*, int64_t, ReadAhead);
+
+  /// nvcc would refuse a host lambda in `with_constant_width`.
+  [[nodiscard]] AddRows adder() const {
+    if constexpr (R::has_fast_kernels && R::order_matters) {
+      if (width_ == 2) return &OpenLists::add_rows<2>;
+      if (width_ == 3) return &OpenLists::add_rows<3>;
+      if (width_ == 4) return &OpenLists::add_rows<4>;
+    }
+    return width_ == 1 ? &OpenLists::add_rows<1> : &OpenLists::add_rows<dynamic_width>;
+  }
+
   template <int Width>
-  [[gnu::noinline]] void add_rows(int64_t owner, const OwnedKeys& mine, const Value* values,
-                                  int64_t row_step, ReadAhead next_indices) {
+  void add_rows(int64_t owner, const OwnedKeys& mine, const Value* values, int64_t row_step,
+                ReadAhead next_indices) {
     const int64_t width = Width == dynamic_width ? width_ : Width;
     const R reducer = reducer_;  // no store can change these copies
     const int64_t count = mine.count;
@@ -149,7 +157,11 @@ class OpenLists final : public PiecewiseReduction {
     int64_t* const words = words_;
     // The piece is in the cache of the thread that read it, which may be far away.
     const auto next_values = ReadAhead::of(values, row_step * bytes_of<Value>, keys_at_a_time / 4);
-    for_each_reading_ahead(count, next_indices, next_values, [&](int64_t i) STREW_LAMBDA {
+    for (int64_t i = 0; i < count; ++i) {
+      if (i % (cache_line / bytes_of<int64_t>) == 0) {
+        next_indices.fetch(i);
+        next_values.fetch(i);
+      }
       if (i + rows_fetched_ahead < count) {
         const int64_t* const ahead = words + keys[i + rows_fetched_ahead] * row_words;
         for (int64_t word = 0; word < row_words; word += cache_line / bytes_of<int64_t>)
@@ -162,7 +174,7 @@ class OpenLists final : public PiecewiseReduction {
       for (int64_t j = 0; j < width; ++j)
         open[j] = extended(open[j], length, reducer.load(items[j]));
       if (R::order_matters && fixed_order::starts_run(length + 1)) close_run(owner, keys[i]);
-    });
+    }
   }
 
   void add_segments(int64_t owner, Range owned, const Piece& piece) {
