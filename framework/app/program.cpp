@@ -165,7 +165,7 @@ int Program::main(int argc, char** argv, const std::function<void(Run&)>& work) 
   return detail::guarded_main(declarations_->name, [&] {
     const auto parsed = parse_settings(*declarations_, argc, argv);
     const auto* const settings = std::get_if<detail::RunSettings>(&parsed);
-    return settings != nullptr ? run_program(*declarations_, *settings, work)
+    return settings != nullptr ? detail::run_program(*declarations_, *settings, work)
                                : std::get<detail::ExitCode>(parsed);
   });
 }

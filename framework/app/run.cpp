@@ -113,7 +113,7 @@ void Run::save(const std::string& name, const ConstTensor& values, Rows rows) {
   if (state_.is_in_loop())
     detail::reject("'", name, "' is saved in a step, which a resumed run may skip; use a snapshot");
   if (state_.results) state_.results->save(context(), {name, values, rows});
-  if (!state_.settings.golden.empty()) compare_with_golden(state_, {name, values, rows});
+  if (!state_.settings.golden.empty()) detail::compare_with_golden(state_, {name, values, rows});
 }
 
 void Run::snapshot(double time, const std::vector<NamedArray>& fields) {

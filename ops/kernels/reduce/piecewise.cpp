@@ -135,7 +135,7 @@ class OpenLists final : public PiecewiseReduction {
 
   using AddRows = void (OpenLists::*)(int64_t, const OwnedKeys&, const Value*, int64_t, ReadAhead);
 
-  /// nvcc would refuse a host lambda in `with_constant_width`.
+  /// nvcc would refuse a host lambda in `with_constant_width`, as in `for_each_reading_ahead`.
   [[nodiscard]] AddRows adder() const {
     if constexpr (R::has_fast_kernels && R::order_matters) {
       if (width_ == 2) return &OpenLists::add_rows<2>;
@@ -157,11 +157,7 @@ class OpenLists final : public PiecewiseReduction {
     int64_t* const words = words_;
     // The piece is in the cache of the thread that read it, which may be far away.
     const auto next_values = ReadAhead::of(values, row_step * bytes_of<Value>, keys_at_a_time / 4);
-    for (int64_t i = 0; i < count; ++i) {
-      if (i % (cache_line / bytes_of<int64_t>) == 0) {
-        next_indices.fetch(i);
-        next_values.fetch(i);
-      }
+    const auto add = [&](int64_t i) STREW_LAMBDA {
       if (i + rows_fetched_ahead < count) {
         const int64_t* const ahead = words + keys[i + rows_fetched_ahead] * row_words;
         for (int64_t word = 0; word < row_words; word += cache_line / bytes_of<int64_t>)
@@ -174,7 +170,16 @@ class OpenLists final : public PiecewiseReduction {
       for (int64_t j = 0; j < width; ++j)
         open[j] = extended(open[j], length, reducer.load(items[j]));
       if (R::order_matters && fixed_order::starts_run(length + 1)) close_run(owner, keys[i]);
+    };
+    constexpr int64_t group = cache_line / bytes_of<int64_t>;
+    int64_t i = 0;
+    for (; i + group <= count; i += group) {
+      next_indices.fetch(i);
+      next_values.fetch(i);
+      STREW_UNROLL
+      for (int64_t j = 0; j < group; ++j) add(i + j);
     }
+    for (; i < count; ++i) add(i);
   }
 
   void add_segments(int64_t owner, Range owned, const Piece& piece) {
