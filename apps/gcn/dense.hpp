@@ -63,7 +63,7 @@ inline void find_gradient(strew::Context& ctx, const Dense& layer, const Matrix<
   const int outputs = out_grad.extent_int(1);
   const int bands = blocks_of(inputs, tile_rows);
   for_each(
-      "block_gradients", products.extent_int(0) * bands, KOKKOS_LAMBDA(int item) {
+      "block_gradients", std::int64_t{products.extent_int(0)} * bands, KOKKOS_LAMBDA(int item) {
         const int block = item / bands;
         multiply_band({&products(block, 0), inputs, outputs, outputs},
                       MatrixView::of(in).band(block * block_rows, block_rows).transposed(),

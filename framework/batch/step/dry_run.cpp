@@ -18,8 +18,10 @@ void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
   dry.arguments = collect_arguments(step, [&](const OperandRequest& request) -> ConstTensor {
     const auto [tensor, bytes] = operand_layout(request.operand, store, request.literal_type);
     const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
-    dry.operands += dry.operand_bytes[request.key] =
-        dataset == nullptr || !loaded.contains(*dataset) ? bytes : 0;
+    const bool is_view_of_loaded = dataset != nullptr && loaded.contains(*dataset) &&
+                                   !request.operand.is_converted() &&
+                                   !request.operand.decodes.value_or(false);
+    dry.operands += dry.operand_bytes[request.key] = is_view_of_loaded ? 0 : bytes;
     if (dataset != nullptr && request.operand.adjustments.empty()) loaded.insert(*dataset);
     if (request.is_index || request.key == "mask")
       dry.scratch += scratch_per_index * static_cast<double>(without_broadcast(tensor).size());
