@@ -44,8 +44,9 @@ build_example() {
 
 # run_tutorial_commands N FOLDER: the tutorial's Nth commands must stop a run, and resume it.
 run_tutorial_commands() {
-  local output
-  output=$(code_block docs/tutorial.md sh "$1" | (cd "$2" && bash -e))
+  local commands output
+  commands=$(code_block docs/tutorial.md sh "$1")
+  output=$(cd "$2" && bash -ec "$commands" </dev/null)
   [[ $output == *"exit code 75"*"resuming after step 1"*"u meets first.h5"* ]] ||
     die "the tutorial's commands printed '$output'"
 }

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "framework/app/parameters.hpp"
+#include "framework/batch/report/report.hpp"
 #include "framework/batch/resume/output_paths.hpp"
 #include "framework/batch/resume/stopping.hpp"
 
