@@ -286,18 +286,23 @@ class Resuming(Probe):
 
     def test_kills_at_random_moments(self):
         kills = int(os.environ.get("STREW_KILLS", "10"))
-        flags = ("--rows", "20000", "--steps", str(200 * kills))
+        flags = ("--rows", "20000", "--steps", str(400 * kills))
         self.plain_run(*flags)
+        durations = []  # of a run with one checkpoint, on this machine's disk
+        for _ in range(3):
+            start = time.monotonic()
+            self.ends(75, *ONE_STEP, *flags)
+            durations.append(time.monotonic() - start)
         moments = random.Random(0)
-        steps = [0]
+        steps = [self.checkpoint_step()]
         for _ in range(kills):
             process = self.start(*OUT, "--resume", "--checkpoint-every", "0", *flags)
-            time.sleep(moments.uniform(0, 0.03))
+            time.sleep(moments.uniform(0, 2 * min(durations)))
             process.kill()
             self.assertEqual(process.wait(), -signal.SIGKILL, process.stdout.read())
             steps.append(self.checkpoint_step())
         self.assertEqual(steps, sorted(steps))
-        self.assertGreater(steps[-1], steps[1])
+        self.assertGreater(steps[-1], steps[0])
         self.ends(0, *OUT, "--resume", *flags, says=f"resuming after step {steps[-1]}")
         self.assert_same_series("plain")
         self.assertNotIn("out.h5.resume", self.names())
