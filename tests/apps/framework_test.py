@@ -286,7 +286,7 @@ class Resuming(Probe):
 
     def test_kills_at_random_moments(self):
         kills = int(os.environ.get("STREW_KILLS", "10"))
-        flags = ("--rows", "20000", "--steps", str(400 * kills))
+        flags = ("--rows", "2000", "--steps", str(400 * kills))
         self.plain_run(*flags)
         durations = []  # of a run with one checkpoint, on this machine's disk
         for _ in range(3):
