@@ -22,7 +22,7 @@ add_library(strew_ops STATIC
   selection/selection_advanced.cpp
   lowering/lower_gather.cpp lowering/lower_gradients.cpp lowering/lower_grouped.cpp
   lowering/lower_scatter.cpp lowering/lowering.cpp
-  api/binning.cpp api/elementwise.cpp
+  api/accumulator.cpp api/binning.cpp api/elementwise.cpp
   api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/scatters.cpp
   api/selectors.cpp api/totals.cpp
   plan/fused_plans.cpp plan/index_plan.cpp plan/plan.cpp)

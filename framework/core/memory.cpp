@@ -29,20 +29,22 @@ std::shared_ptr<void> allocate_in(const char* label, std::size_t bytes) {
           [](void* address) { Kokkos::kokkos_free<Space>(address); }};
 }
 
-std::shared_ptr<void> allocate_without_kokkos(std::size_t bytes) {
-  static constexpr std::align_val_t alignment{cache_line};
-  return {operator new(bytes, alignment),
-          [](void* address) { operator delete(address, alignment); }};
-}
-
 }  // namespace
+
+std::shared_ptr<void> allocate_without_kokkos(int64_t bytes) {
+  static constexpr std::align_val_t alignment{cache_line};
+  const auto size = static_cast<std::size_t>(bytes);
+  void* const block = operator new(size, alignment);
+  prefer_huge_pages(block, size);
+  return {block, [](void* address) { operator delete(address, alignment); }};
+}
 
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory) {
   const auto size = static_cast<std::size_t>(max(bytes, 1));
   try {
     if (memory == Memory::device) return allocate_in<ExecutionSpace::memory_space>(label, size);
-    auto block = Kokkos::is_initialized() ? allocate_in<Kokkos::HostSpace>(label, size)
-                                          : allocate_without_kokkos(size);
+    if (!Kokkos::is_initialized()) return allocate_without_kokkos(max(bytes, 1));
+    auto block = allocate_in<Kokkos::HostSpace>(label, size);
     prefer_huge_pages(block.get(), size);
     return block;
   } catch (const std::exception&) {

@@ -24,6 +24,10 @@ constexpr int64_t private_stride(int64_t count) {
 /// Uninitialised and aligned to a cache line. Host memory needs no Kokkos. Throws ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, Memory memory);
 
+/// Host memory that Kokkos does not know of, so any thread may take it inside a kernel. Throws
+/// std::bad_alloc.
+std::shared_ptr<void> allocate_without_kokkos(int64_t bytes);
+
 /// Makes glibc keep freed host memory for reuse, instead of faulting it in anew each time.
 void keep_freed_blocks();
 

@@ -23,7 +23,7 @@ constexpr auto names_of(DType /*tag*/) {
                    "float16", "bfloat16", "float32", "float64", "complex64", "complex128");
 }
 constexpr auto names_of(Bounds /*tag*/) { return name_list("error", "clamp", "wrap", "skip"); }
-constexpr auto names_of(Order /*tag*/) { return name_list("fixed", "any"); }
+constexpr auto names_of(Order /*tag*/) { return name_list("fixed", "any", "exact"); }
 constexpr auto names_of(Reduce /*tag*/) {
   return name_list("assign", "sum", "mean", "prod", "amin", "amax");
 }

@@ -15,12 +15,6 @@
 // compiled again for every element type and reduction, and gain nothing.
 #define STREW_NO_INLINE __attribute__((noinline)) STREW_FUNCTION
 
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-#define STREW_DEVICE_PASS 1
-#else
-#define STREW_DEVICE_PASS 0
-#endif
-
 // Put these before a loop. STREW_UNROLL_FULLY is for one that indexes an array which a GPU must
 // keep in registers. STREW_NO_UNROLL is for one that rarely repeats, where unrolling would only
 // fill the instruction cache.

@@ -41,7 +41,8 @@ ProblemClass class_of(Direction direction, const Features& f) {
   problem.flag("in-place", f.works_in_place).flag("runs", f.may_need_runs);
   problem.flag("planned", f.is_grouped)
       .flag("grouped", f.has_only_groups)
-      .flag("any", f.has_atomic);
+      .flag("any", f.has_atomic)
+      .flag("exact", f.is_exact);
   return problem;
 }
 
@@ -62,6 +63,18 @@ std::string_view why_not_atomic(const Features& f) {
   return f.source_is_evenly_spaced ? "" : "it needs rows that are evenly spaced in the source";
 }
 
+std::string_view why_not_exact(Strategy strategy, const Features& f) {
+  if (strategy != Strategy::chunked)
+    return "exact sums have only chunked and the strategies that sort";
+  if (f.chunking == Chunking::none || row_bytes(f) > threshold::exact_row_bytes)
+    return "in exact order it is for sums of short rows, of 32- or 64-bit floats";
+  if (!f.source_is_evenly_spaced || !f.every_key_is_a_row || f.extent > INT32_MAX) {
+    return "the source, and the elements that the indices can reach, must each form one evenly "
+           "spaced list, of fewer than 2^31";
+  }
+  return {};
+}
+
 }  // namespace
 
 int64_t word_bytes_for(const Features& f) {
@@ -78,6 +91,7 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
     return "this call has only the strategies that sort: scalar, narrow, wide, strided and team";
   if (!is_sorting_strategy(strategy) && direction == Direction::gather)
     return "it is for scatters and gradients";
+  if (f.is_exact && !is_sorting_strategy(strategy)) return why_not_exact(strategy, f);
   if (strategy == Strategy::atomic) return why_not_atomic(f);
   if (needs_narrower_keys(strategy, f)) return "it numbers the rows in 31 bits";
   if (strategy == Strategy::chunked && f.chunking == Chunking::none) {
@@ -134,7 +148,7 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     choice.strategy = static_cast<Strategy>(
         knobs.pick(Knob::strategy, static_cast<int64_t>(choice.strategy), is_legal));
     if (knobs.are_tuned()) choice.reason = tuned_reason;
-  } else if (direction == Direction::scatter && needs_narrower_keys(forced, features)) {
+  } else if (direction == Direction::scatter && !features.is_exact && needs_narrower_keys(forced, features)) {
     choice = {Strategy::strided,
               "the forced strategy is for smaller tables, and this one gives the same bits"};
   } else if (const auto why = why_illegal(direction, forced, features); !why.empty()) {

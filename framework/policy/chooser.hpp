@@ -55,6 +55,7 @@ struct Features {
   bool has_atomic = false;  ///< any order is allowed, and the reduction has an atomic operation
   Chunking chunking = Chunking::none;
   bool keeps_last = false;  ///< the reduction is `assign`
+  bool is_exact = false;    ///< it is a floating sum or mean in exact order
 };
 
 inline int64_t row_bytes(const Features& f) { return f.width * f.element_bytes; }
@@ -74,6 +75,12 @@ inline bool can_bin_rows(const Features& f, int64_t width) {
 /// Whether `direct` can afford a counter for each row, with which it ends runs.
 inline bool can_end_runs_in_place(const Features& f) {
   return f.has_identity && f.extent <= f.count * threshold::lengths_per_index;
+}
+
+/// The most sums that the threads of an exact `chunked` may keep between them. It bounds their
+/// memory by that of the operands.
+inline int64_t exact_sum_budget(const Features& f) {
+  return f.slices * f.width * (f.count + threshold::exact_copies * f.extent);
 }
 
 inline constexpr std::string_view tuned_reason = "tuned";

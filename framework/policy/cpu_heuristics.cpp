@@ -108,7 +108,25 @@ bool should_stream_bands(const Features& f, const DeviceProfile& device) {
          why_illegal(Direction::scatter, Strategy::streamed, f).empty();
 }
 
+Choice exact_heuristic(const Features& f, const DeviceProfile& device) {
+  const int64_t busy = chunk_count(device, f.slices * f.count, row_cost(f));
+  const bool pays = why_illegal(Direction::scatter, Strategy::chunked, f).empty() &&
+                    f.extent <= f.count * threshold::destinations_per_index &&
+                    f.count > threshold::short_list &&
+                    exact_workers(f, device) * threshold::few_threads >= busy;
+  if (pays) return {Strategy::chunked, "each thread keeps exact sums for the rows that it meets"};
+  return {by_rows(Direction::scatter, f).strategy, "each list is summed exactly after a sort"};
+}
+
 }  // namespace
+
+int64_t exact_workers(const Features& f, const DeviceProfile& device) {
+  // Each worker beyond the first repeats the rows that a block of indices spans.
+  const auto spare = static_cast<double>(exact_sum_budget(f) / f.width / 2 - f.slices * f.extent);
+  const double repeated = std::max(f.spread * static_cast<double>(f.extent), 1.0);
+  const int64_t busy = chunk_count(device, f.slices * f.count, row_cost(f));
+  return static_cast<int64_t>(std::clamp(1 + spare / repeated, 1.0, static_cast<double>(busy)));
+}
 
 int64_t widest_band(const Features& f, const DeviceProfile& device) {
   const int64_t cached = device.private_cache_bytes / (f.extent * accumulator_bytes(f));
@@ -140,6 +158,7 @@ int64_t planned_owners(Features f, const DeviceProfile& device) {
 Choice cpu_gather_heuristic(const Features& f) { return by_rows(Direction::gather, f); }
 
 Choice cpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
+  if (f.is_exact) return exact_heuristic(f, device);
   const std::string_view for_direct = reason_for_direct(f, device);
   if (f.is_grouped && f.keeps_last &&
       f.count >= f.extent * (for_direct.empty() ? 2 : threshold::grouped_mean_list)) {

@@ -7,6 +7,10 @@ namespace strew::detail {
 Choice cpu_gather_heuristic(const Features& features);
 Choice cpu_scatter_heuristic(const Features& features, const DeviceProfile& device);
 
+/// How many threads `chunked` can use in exact order, if their sums are to take no more than half
+/// of `exact_sum_budget`.
+int64_t exact_workers(const Features& f, const DeviceProfile& device);
+
 /// The most interleaved slices whose accumulators fit in a thread's cache together.
 int64_t widest_band(const Features& f, const DeviceProfile& device);
 

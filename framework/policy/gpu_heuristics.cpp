@@ -40,6 +40,7 @@ Choice gpu_gather_heuristic(const Features& f) {
 }
 
 Choice gpu_scatter_heuristic(const Features& f, const DeviceProfile& device) {
+  if (f.is_exact) return {Strategy::team, "each lane sums one column of a run exactly"};
   if (const auto why = reason_for_atomics(f); !why.empty()) return {Strategy::atomic, why};
   return {Strategy::team, reason_for(fold_kernel_for(Strategy::team, f, device), f, device)};
 }

@@ -3,9 +3,9 @@
 namespace strew::detail {
 namespace {
 
-bool takes_indices_per_slice(Strategy strategy) {
+bool takes_indices_per_slice(Strategy strategy, const Features& f) {
   return strategy == Strategy::streamed || strategy == Strategy::direct ||
-         strategy == Strategy::atomic;
+         strategy == Strategy::atomic || (strategy == Strategy::chunked && f.is_exact);
 }
 
 /// Chooses a strategy, and chooses again if it turns out to need another input or to be illegal.
@@ -19,7 +19,7 @@ class ScatterChooser {
     if (is_forced()) forced_ = choice_.strategy;  // a GPU replaces a CPU-only strategy
     const std::string_view first_reason = choice_.reason;
 
-    if (features_.index_per_slice && !takes_indices_per_slice(choice_.strategy) &&
+    if (features_.index_per_slice && !takes_indices_per_slice(choice_.strategy, features_) &&
         !prefers_groups()) {
       note("each slice has its own indices, so all were merged into one list");
       choose_for(ScatterInput::one_list);

@@ -121,7 +121,10 @@ void LaunchSizing::scatter(Choice& choice) const {
       choice.workers = min(f.slices, busy);
       choice.band = widest_band(f, device);
       return;
-    case Strategy::chunked: choice.workers = chunk_count(device, f.count, row_cost(f)); return;
+    case Strategy::chunked:
+      choice.workers =
+          f.is_exact ? exact_workers(f, device) : chunk_count(device, f.count, row_cost(f));
+      return;
     case Strategy::direct: return direct(choice);
     default: sort(choice);
   }

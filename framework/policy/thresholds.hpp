@@ -110,6 +110,11 @@ STREW_THRESHOLD(int64_t, ordered_chunk_list, 640);
 STREW_THRESHOLD(int64_t, ordered_chunk_threads, 32);
 STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
 
+/// In exact order `chunked` takes rows of up to `exact_row_bytes`, and may keep `exact_copies` sums
+/// for each destination besides one for each contribution.
+STREW_THRESHOLD(int64_t, exact_row_bytes, 128);
+STREW_THRESHOLD(int64_t, exact_copies, 4);
+
 /// `direct` updates up to this many slices that share their indices in one pass.
 STREW_THRESHOLD(int64_t, joint_slices, 8);
 /// How many owners may have to read a block of indices, on average, before binning is cheaper; the

@@ -108,10 +108,10 @@ void gather_scatter(Context& context, const Tensor& input, const Index& index,
                     const ConstTensor& src, const Index& src_index,
                     const FusedOptions& options = {});
 
-/// The sum of all elements, and the dot product of two tensors of one shape. Both add in the fixed
-/// order (docs/reproducibility.md), so the bits are the same on every backend. They take the real
+/// The sum of all elements, and the dot product of two tensors of one shape. They take the real
 /// floating types, round the result to the operands' type, and block.
-double total(Context& context, const ConstTensor& src);
-double dot(Context& context, const ConstTensor& src, const ConstTensor& weights);
+double total(Context& context, const ConstTensor& src, const TotalOptions& options = {});
+double dot(Context& context, const ConstTensor& src, const ConstTensor& weights,
+           const TotalOptions& options = {});
 
 }  // namespace strew

@@ -18,8 +18,9 @@ enum class Bounds : std::uint8_t { error, clamp, wrap, skip };
 /// How a scatter combines the values that go to one element. With `assign`, the last one wins.
 enum class Reduce : std::uint8_t { assign, sum, mean, prod, amin, amax };
 /// The order in which those values are combined. `fixed` gives the same bits on every backend and
-/// thread count; `any` gives that up and may be faster. See docs/reproducibility.md.
-enum class Order : std::uint8_t { fixed, any };
+/// thread count; `any` gives that up and may be faster; `exact` rounds the true sum once, so its
+/// bits do not depend on the order of the values either. See docs/reproducibility.md.
+enum class Order : std::uint8_t { fixed, any, exact };
 
 /// The algorithm that runs a call. With Order::fixed it never changes the result. Forcing one that
 /// cannot run the call throws ArgumentError. See docs/strategies.md.
@@ -101,6 +102,10 @@ struct FusedOptions {
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
   Winners winners{};
+};
+
+struct TotalOptions {
+  Order order = Order::fixed;
 };
 
 struct BucketizeOptions {

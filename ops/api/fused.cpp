@@ -104,6 +104,7 @@ struct FusedGradients {
     const bool folds = operands.src_out != nullptr &&
                        folds_rows(indices.op, options.reduce, operands.src->dtype());
     GradientProblem problem = fused_gradient_problem(indices, operands, options.reduce, weights);
+    problem.is_exact = options.order == Order::exact;
     const Choice choice = folds ? auxiliary_choice(runtime, problem, options.strategy)
                                 : choose_for_gradients(runtime, problem, options.strategy);
     const void* const summaries = summarise_lists(runtime, problem, choice);
@@ -165,7 +166,7 @@ void fused_reduce(Context& context, const FusedOperands& operands, const Tensor&
   as_operator(names.op, [&] {
     Call call(context, destination, names.destination);
     Runtime& runtime = call.runtime();
-    check_reduction(destination.dtype(), options.reduce);
+    check_reduction(destination.dtype(), options.reduce, options.order);
     const std::optional<Tensor> winners = options.winners.tensor();
     if (winners) expect_winners(call, *winners, destination.shape(), options.reduce);
     const ConstTensor rows = call.values(source, names.source);
@@ -202,6 +203,7 @@ void fused_reduce_backward(Context& context, const FusedOperands& operands,
     Call call(context);
     const bool is_bag = operands.op == Fused::embedding_bag;
     call.differentiates(source, names.source);
+    check_reduction(source.dtype(), options.reduce, options.order);
     call.writes_gradients(gradients, is_bag ? &source : own, is_bag ? nullptr : &source,
                           address_of(options.weights));
     const ConstTensor rows = call.values(source, names.source);
@@ -237,6 +239,7 @@ int64_t bags_sparse_backward(Context& context, const FusedOperands& operands, co
     Call call(context, sums, "sums");
     Runtime& runtime = call.runtime();
     call.differentiates(sums, "sums");
+    check_reduction(sums.dtype(), options.reduce, options.order);
     require_equal_rows(sums.shape(), "sums", input.shape(), "input");
     call.writes_positions(rows, "rows", input.shape()[0] - 1);
     ConstTensor table = call.values(input, "input");

@@ -55,7 +55,7 @@ Reduction reduction_of(const ScatterSpec& op, DType dtype, const ScatterOptions&
   if (op.fit == SourceShape::first_elements && reduce != Reduce::assign) {
     reject("it only assigns, but reduce is ", name_of(reduce));
   }
-  check_reduction(dtype, reduce);
+  check_reduction(dtype, reduce, options.order);
   return {reduce,        options.include_self ? InitialValue::self : InitialValue::none,
           false,         options.bounds,
           options.order, options.strategy};
@@ -92,7 +92,7 @@ struct ScatterGradients {
     if (!repeats) return write_for_any_reduction(fitted);
     const Tensor items = scratch_tensor(runtime, accumulation_type(grad.dtype()), selection.shape);
     write_for_any_reduction(&items);
-    sum_over_broadcast(runtime, *fitted, items, reduction.strategy);
+    sum_over_broadcast(runtime, *fitted, items, reduction.order, reduction.strategy);
   }
 
   /// The gradient of a sum's source is a gather of `grad`, which needs no groups.

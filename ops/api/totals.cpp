@@ -1,8 +1,12 @@
-// `total` and `dot`: a grouped sum in which all elements form one list.
+// `total` and `dot`. In fixed order they are a grouped sum in which all elements form one list.
+
+#include "ops/api/totals.hpp"
 
 #include "framework/core/names.hpp"
+#include "ops/kernels/exact/exact.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/scratch.hpp"
+#include "strew/half.hpp"
 
 namespace strew {
 
@@ -10,19 +14,24 @@ using namespace detail;
 
 namespace {
 
-double sum_of_all(Context& context, const ConstTensor& src, const ConstTensor* weights) {
-  Call call(context);
-  Runtime& runtime = call.runtime();
+std::pair<ConstTensor, Weights> terms_of(Call& call, const ConstTensor& src,
+                                         const ConstTensor* weights) {
   if (!is_real_float(src.dtype()))
     reject("src is ", name_of(src.dtype()), ", but must have a real floating type");
   call.has_type_of(src, "src");
-  const ConstTensor terms = flattened(runtime, call.values(src, "src"));
-  Weights factors;
-  if (weights != nullptr) {
-    require_shape(*weights, "weights", src.shape());
-    factors = as_weights(runtime, call.values(*weights, "weights"));
-  }
+  const ConstTensor terms = flattened(call.runtime(), call.values(src, "src"));
+  if (weights == nullptr) return {terms, {}};
+  require_shape(*weights, "weights", src.shape());
+  return {terms, as_weights(call.runtime(), call.values(*weights, "weights"))};
+}
 
+double sum_of_all(Context& context, const ConstTensor& src, const ConstTensor* weights,
+                  Order order) {
+  if (order == Order::exact)
+    return rounded_total(unrounded_total(context, src, weights), src.dtype());
+  Call call(context);
+  Runtime& runtime = call.runtime();
+  const auto [terms, factors] = terms_of(call, src, weights);
   const int64_t count = src.size();
   const int64_t ends[] = {0, count};
   const auto begin = Positions::take(runtime.workspace, 2, true);
@@ -36,12 +45,28 @@ double sum_of_all(Context& context, const ConstTensor& src, const ConstTensor* w
 
 }  // namespace
 
-double total(Context& context, const ConstTensor& src) {
-  return as_operator("total", [&] { return sum_of_all(context, src, nullptr); });
+LongSum<double> detail::unrounded_total(Context& context, const ConstTensor& src,
+                                        const ConstTensor* weights) {
+  Call call(context);
+  const auto [terms, factors] = terms_of(call, src, weights);
+  if (terms.size() == 0) return {};
+  return exact_total(call.runtime(), terms, factors);
 }
 
-double dot(Context& context, const ConstTensor& src, const ConstTensor& weights) {
-  return as_operator("dot", [&] { return sum_of_all(context, src, &weights); });
+double detail::rounded_total(const LongSum<double>& sum, DType dtype) {
+  if (dtype == DType::float64) return sum.rounded();
+  const auto single = sum.rounded<float>();
+  if (dtype == DType::float32) return single;
+  return dtype == DType::float16 ? to_float(to_float16(single)) : to_float(to_bfloat16(single));
+}
+
+double total(Context& context, const ConstTensor& src, const TotalOptions& options) {
+  return as_operator("total", [&] { return sum_of_all(context, src, nullptr, options.order); });
+}
+
+double dot(Context& context, const ConstTensor& src, const ConstTensor& weights,
+           const TotalOptions& options) {
+  return as_operator("dot", [&] { return sum_of_all(context, src, &weights, options.order); });
 }
 
 }  // namespace strew

@@ -59,7 +59,7 @@ void DistributedEdges::reduce(Context& context, const Tensor& input, const Const
                               FusedOptions options) const {
   call_.run([&] {
     const Call call(context, input, "input");
-    check_reduction(input.dtype(), options.reduce);
+    check_reduction(input.dtype(), options.reduce, options.order);
     refuse_winners(options.winners);
     const Side& side = *at_destinations_;
     prepare(context, call, input, src, side, options, 0);

@@ -49,7 +49,7 @@ void DistributedRows::reduce(Context& context, const Tensor& input, const ConstT
     check_planned_use(call_.use, PlanUse::reduce);
     const Call call(context, input, "input");
     check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
-    check_reduction(input.dtype(), options.reduce.value_or(Reduce::sum));
+    check_reduction(input.dtype(), options.reduce.value_or(Reduce::sum), options.order);
     refuse_winners(options.winners);
     // A scalar src applies to every index and need not be sent. The exception is a scalar index
     // into a vector, where a scalar src is an ordinary contribution.

@@ -9,12 +9,13 @@ set(for_cpus
   reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_runs
   reduce/cpu/direct/planned_segments
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
-  move/cpu/packed_rows problem/short_lists
+  move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)
 set(for_all
-  gradients/fused_gradients gradients/list_summaries gradients/source_gradients
+  gradients/fused_gradients gradients/exact_lists gradients/list_summaries gradients/source_gradients
   reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic
   move/team/move_teams compact/compact group/regroup group/team/group_teams group/team/run_map
+  exact/exact_total exact/write_digit_cells
   reduce/piecewise elementwise/arithmetic elementwise/binning
   map/map resolve/resolve resolve/sample problem/word_loop)
 

@@ -91,7 +91,7 @@ void write_winners(Runtime& runtime, const GradientProblem& problem, const Tenso
 }
 
 void sum_over_broadcast(Runtime& runtime, const Tensor& total, const ConstTensor& items,
-                        Strategy forced) {
+                        Order order, Strategy forced) {
   Grouping grouping{items.shape(), {}, {}, {}, {}};
   for (int d = 0; d < items.rank(); ++d) {
     grouping.table_dims.push_back(total.strides()[d] == 0 ? Selection::no_dim : d);
@@ -102,6 +102,10 @@ void sum_over_broadcast(Runtime& runtime, const Tensor& total, const ConstTensor
   grouping.groups = {.begin = dense_offsets(runtime, ends, {}, 2), .count = 1, .members = count};
   GradientProblem problem =
       gradient_problem(grouping, {.own_out = &total, .src = &items}, Reduce::sum);
+  if (order == Order::exact) {
+    return sum_lists_exactly(runtime, problem, total.dtype(), {},
+                             auxiliary_choice(runtime, problem, forced));
+  }
   problem.dtype = total.dtype();
   sum_broadcast_gradients(runtime, problem, auxiliary_choice(runtime, problem, forced));
 }

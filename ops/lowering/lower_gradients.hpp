@@ -46,6 +46,6 @@ void write_winners(Runtime& runtime, const GradientProblem& problem, const Tenso
 /// The gradient of a broadcast: sums `items` along the dimensions in which `total` has stride 0.
 /// Both have the same shape, and `items` has the accumulation type.
 void sum_over_broadcast(Runtime& runtime, const Tensor& total, const ConstTensor& items,
-                        Strategy forced);
+                        Order order, Strategy forced);
 
 }  // namespace strew::detail

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "framework/core/layout.hpp"
+#include "ops/kernels/common/compensated_sum.hpp"
+#include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/kernels/group/runs.hpp"
 #include "ops/kernels/map/map.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
@@ -14,7 +16,8 @@ namespace strew::detail {
 namespace {
 
 /// The largest product of slices and columns whose partial results fit in the workspace budget.
-int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtype, Reduce reduce) {
+int64_t max_slab_points(const Runtime& runtime, const Groups& groups, const ScatterProblem& problem) {
+  const DType dtype = problem.dtype;
   if (!groups.may_have_group_of(run_length)) return INT64_MAX;
   const DeviceProfile& device = runtime.device;
   const int64_t left =
@@ -22,8 +25,9 @@ int64_t max_slab_points(const Runtime& runtime, const Groups& groups, DType dtyp
   const int64_t bytes =
       std::max({left, groups.members * bytes_of<std::uint32_t>,
                 device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
-  const int64_t accumulator = !is_integer(dtype)       ? max(size_of(dtype), 4)
-                              : reduce == Reduce::mean ? 16
+  const int64_t accumulator = problem.is_exact ? bytes_of<CompensatedSum> * (is_complex(dtype) ? 2 : 1)
+  : !is_integer(dtype)       ? max(size_of(dtype), 4)
+                              : problem.reduce == Reduce::mean ? 16
                                                        : 8;
   return bytes / accumulator / max(partial_slot_count(groups), 1);
 }
@@ -48,6 +52,29 @@ void in_slabs(ScatterProblem problem, int64_t points, const Fold& fold) {
   problem.dense = static_cast<const std::byte*>(problem.dense) + bytes * cut.step.dense;
   cut.extent = whole - cut.extent;
   in_slabs(problem, points, fold);
+}
+
+/// Exact sums share their kernels with the gradients.
+void sum_groups_exactly(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
+                        const Weights& weights, const Choice& choice) {
+  const auto restated = [](const Dim& dim) {
+    return BasicDim<GradientOffsets>{
+        dim.extent, {.own = dim.step.table, .own_out = dim.step.table, .src = dim.step.dense}};
+  };
+  GradientProblem lists{.groups = groups,
+                        .rows = groups.order,
+                        .weights = weights,
+                        .keys = {{restated({problem.keys.extent, {.table = problem.key_stride}})}, 1},
+                        .sources = {{restated(problem.list)}, 1},
+                        .columns = restated(problem.columns),
+                        .own = problem.own == InitialValue::self ? problem.table : nullptr,
+                        .src = problem.dense,
+                        .own_out = problem.table,
+                        .dtype = problem.dtype,
+                        .reduce = problem.reduce,
+                        .has_own = problem.own != InitialValue::none};
+  for (int d = 0; d < problem.slices.rank; ++d) lists.lines.push(restated(problem.slices.dims[d]));
+  sum_lists_exactly(runtime, lists, problem.dtype, {}, choice);
 }
 
 struct GroupedScatterFacts final : ScatterFacts {
@@ -77,11 +104,12 @@ void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& li
     groups.order = dense_offsets(runtime, list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  in_slabs(problem, max_slab_points(runtime, groups, problem.dtype, problem.reduce),
+  in_slabs(problem, max_slab_points(runtime, groups, problem),
            [&](const ScatterProblem& slab) {
              const Workspace::Scope scope(runtime.workspace);
              Choice sized = choice;
              sized.grain = divide_up(choice.grain, problem.slices.size() / slab.slices.size());
+             if (slab.is_exact) return sum_groups_exactly(runtime, slab, groups, weights, sized);
              reduce_groups(runtime, slab, groups, weights, sized);
            });
 }
@@ -110,7 +138,8 @@ GroupedScatter::GroupedScatter(const Grouping& grouping, const Tensor& table,
               source.data(),
               reduction.reduce,
               reduction.own,
-              reduction.clears_empty};
+              reduction.clears_empty,
+              sums_exactly(table.dtype(), reduction.reduce, reduction.order)};
   problem_.columns = remove_columns(shared, list_, key_stride);
   problem_.slices = shared;
 
@@ -122,7 +151,7 @@ GroupedScatter::GroupedScatter(const Grouping& grouping, const Tensor& table,
 void GroupedScatter::run(Runtime& runtime, const ScatterChoice& choice) {
   record_decision(runtime, features_, groups_.members * size_of(groups_.order.dtype()), choice,
                   choice.facts_found);
-  clear_unvisited(runtime, table_, problem_, groups_.key.data == nullptr);
+  clear_unvisited(runtime, table_, problem_, groups_.key.data == nullptr && !problem_.is_exact);
   if (keyed_.rank > 1) {
     groups_.key = dense_offsets(runtime, keyed_, groups_.key, groups_.count);
     problem_.key_stride = 1;

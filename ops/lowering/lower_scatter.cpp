@@ -2,6 +2,7 @@
 #include "framework/core/names.hpp"
 #include "framework/policy/tasks.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/exact/cpu/tiles.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/map/map.hpp"
 #include "ops/kernels/reduce/cpu/binned/reduce_binned.hpp"
@@ -87,7 +88,8 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
       source.data(),
       reduction.reduce,
       reduction.own,
-      reduction.clears_empty};
+      reduction.clears_empty,
+      sums_exactly(source.dtype(), reduction.reduce, reduction.order)};
   problem.columns = remove_columns(shared, list, keys.key_stride);
   problem.list = {list.size(), list.dims[std::max(list.rank - 1, 0)].step};
   problem.slices = shared;
@@ -108,7 +110,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
                                                        reduction.strategy == Strategy::automatic);
   // Runs that are destinations of their own must start from an identity.
   const bool has_runs = features.has_identity && order_matters(reduction.reduce, source.dtype());
-  if (segments != nullptr && (segments->runs.count == 0 || has_runs)) {
+  if (segments != nullptr && !problem.is_exact && (segments->runs.count == 0 || has_runs)) {
     features.has_segments = true;
     features.spread = segments->spread;
   } else if (wants_sample && features.count >= threshold::sampled_count &&
@@ -161,7 +163,7 @@ void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver&
   if (groups.members < problem.list.extent) resolver.check_flag();
   // If some keys fall between the table's rows, the kernel must not clear the rows of empty groups.
   clear_unvisited(runtime, table, problem,
-                  groups.key.data == nullptr && lowered.features.every_key_is_a_row);
+                  groups.key.data == nullptr && lowered.features.every_key_is_a_row && !problem.is_exact);
   fold_groups(runtime, problem, lowered.list, groups, {}, choice);
 }
 
@@ -224,6 +226,7 @@ class Scatter final : public ScatterFacts {
       return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);
     if constexpr (!on_gpu) {
       if (choice.strategy == Strategy::direct) return run_direct(lowered, choice);
+      if (lowered.problem.is_exact) return run_exact_chunks(lowered, choice);
       // Only accumulators can start from zero.
       clear_unvisited(runtime_, table_, lowered.problem,
                       lowered.features.width * choice.joint_slices == 1);
@@ -243,6 +246,28 @@ class Scatter final : public ScatterFacts {
   }
 
  private:
+  void run_exact_chunks([[maybe_unused]] const Lowered& lowered,
+                        [[maybe_unused]] const Choice& choice) {
+    if constexpr (!on_gpu) {
+      ScatterProblem problem = lowered.problem;
+      const int64_t parts = is_complex(problem.dtype) ? 2 : 1;
+      const std::vector<TiledSums> sums = add_to_tiles(runtime_, with_real_rows(problem), choice.workers,
+                                                       parts * exact_sum_budget(lowered.features));
+      resolver_.check_flag();
+      if (sums.empty()) {
+        describe(ScatterInput::groups);
+        ScatterChoice sorting{choose(Direction::scatter, from_groups_->features(), runtime_.device),
+                              ScatterInput::groups};
+        sorting.facts_found = {"sums for each thread would have taken too much memory"};
+        return run(sorting);
+      }
+      std::vector<const TiledSums*> all;
+      for (const TiledSums& of_worker : sums) all.push_back(&of_worker);
+      clear_unvisited(runtime_, table_, problem, true);
+      write_tiles(runtime_, with_real_rows(problem), all);
+    }
+  }
+
   void run_direct([[maybe_unused]] Lowered& lowered, [[maybe_unused]] const Choice& choice) {
     if constexpr (!on_gpu) {
       KnownKeys known;
@@ -273,7 +298,9 @@ class Scatter final : public ScatterFacts {
 
 }  // namespace
 
-void check_reduction(DType dtype, Reduce reduce) {
+void check_reduction(DType dtype, Reduce reduce, Order order) {
+  if (order == Order::exact && reduce == Reduce::prod && is_real_float(part_type(dtype)))
+    reject("order exact is for sums, and a prod of ", name_of(dtype), " has only fixed and any");
   if (dtype == DType::opaque && reduce != Reduce::assign)
     reject("structs can only be assigned, but reduce is ", name_of(reduce));
   const bool needs_order = reduce == Reduce::amin || reduce == Reduce::amax;

@@ -63,6 +63,11 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
   } else {
     with_reducer(problem.dtype, problem.reduce, describe);
   }
+  if (problem.is_exact) {
+    features.is_exact = true;
+    const bool has_tiles = problem.reduce == Reduce::sum && size_of(problem.dtype) > 2;
+    features.chunking = has_tiles ? Chunking::free : Chunking::none;
+  }
   features.alignment = row_alignment(problem, list, problem.table, problem.dense);
 }
 

@@ -100,7 +100,7 @@ class Search {
       for (const Tensor& result : prepared_.results) fill_with_minus_one(runtime_, result);
       const double first = time_with(candidate);
       if (const auto complaint = difference_from_expected()) {
-        result_.changed_bits |= step_.options.order == Order::fixed;
+        result_.changed_bits |= step_.options.order != Order::any;
         return reject(problem, candidate[problem], *complaint);
       }
       if (first > first_run_slowdown_limit * seconds_ ||

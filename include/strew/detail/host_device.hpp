@@ -14,6 +14,12 @@
 #define STREW_FUNCTION inline
 #endif
 
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define STREW_DEVICE_PASS 1
+#else
+#define STREW_DEVICE_PASS 0
+#endif
+
 // For functions called in an inner loop, which must be inlined however large the kernel grows.
 #define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
 

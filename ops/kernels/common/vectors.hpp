@@ -16,10 +16,10 @@ inline constexpr int vector_bytes = 32;
 inline constexpr int vector_bytes = 16;
 #endif
 
-template <class Real>
+template <class Real, int Bytes = vector_bytes>
 struct Vector {
-  static constexpr int lanes = vector_bytes / sizeof(Real);
-  using Type [[gnu::vector_size(vector_bytes)]] = Real;
+  static constexpr int lanes = Bytes / sizeof(Real);
+  using Type [[gnu::vector_size(Bytes)]] = Real;
   struct Pair {
     Type first;
     Type second;
@@ -27,7 +27,7 @@ struct Vector {
 
   STREW_INLINE static Type load(const Real* from) {
     Type vector;
-    copy_bytes(&vector, from, vector_bytes);
+    copy_bytes(&vector, from, Bytes);
     return vector;
   }
 
@@ -47,7 +47,7 @@ struct Vector {
     (std::make_integer_sequence<int, lanes>{});
   }
 
-  STREW_INLINE static void store(Real* to, Type vector) { copy_bytes(to, &vector, vector_bytes); }
+  STREW_INLINE static void store(Real* to, Type vector) { copy_bytes(to, &vector, Bytes); }
 };
 
 }  // namespace strew::detail

@@ -5,6 +5,7 @@
 //   is a reduction over the same index positions, grouped by source row instead of by destination.
 
 #include "ops/kernels/gradients/derivatives.hpp"
+#include "ops/kernels/gradients/exact_fold.hpp"
 #include "ops/kernels/group/regroup.hpp"
 
 namespace strew::detail {
@@ -39,7 +40,7 @@ class RunningSum {
 
 /// Computes one dot product for each member of a run. It is launched on a problem whose rows have a
 /// single point, so that a row is not split, and loops over the true `lines` and `columns` itself.
-template <class Widening, class Rule>
+template <class Widening, class Rule, bool IsExact>
 struct WeightGradient {
   using Value = typename Widening::Value;
   using Real = typename Widening::Wide;
@@ -52,31 +53,50 @@ struct WeightGradient {
 
   STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
                                const ColumnBlock& /*block*/) const {
-    const int64_t line_count = lines.size();
-    const auto* const src = static_cast<const Value*>(problem.src);
     const GradientOffsets row = destination_of(problem, run.group, {});
     const ColumnBlock ahead{{}, 0, min(columns.extent, ColumnBlock::max_size)};
     for (int64_t member = run.members.first; member < run.members.last; ++member) {
-      prefetch_member(problem, src, &GradientOffsets::src, ahead, member);
+      prefetch_member(problem, static_cast<const Value*>(problem.src), &GradientOffsets::src, ahead,
+                      member);
       const GradientOffsets origin = source_of(problem, member, row);
-      RunningSum<Real> sum;
-      for (int64_t line = 0; line < line_count; ++line) {
-        const GradientOffsets at = origin + lines.locate(line);
-        const MemberGradients<Widening, Rule> member_gradients{
-            static_cast<const Value*>(problem.grad) + at.grad,
-            src + at.src,
-            Rule::has_summary ? summaries + (run.group * line_count + line) * columns.extent
-                              : nullptr,
-            columns.step.grad,
-            columns.step.src,
-            weight_of(problem, Widening{}, member),
-            divisor_of<Real>(problem.reduce, run.length, member == run.all_members.last - 1)};
-        sum.add(columns.extent, [&](int64_t c) STREW_LAMBDA {
-          return member_gradients(c) *
-                 Widening::widen(member_gradients.values[c * member_gradients.value_step]);
+      Real total = 0;
+      if constexpr (IsExact) {
+        total = exact_sum_of<Real>([&](auto& sum) STREW_LAMBDA {
+          for_each_line_of(problem, run, member, origin, [&](const auto& term) STREW_LAMBDA {
+            for (int64_t c = 0; c < columns.extent; ++c) sum.add(term(c));
+          });
         });
+      } else {
+        RunningSum<Real> sum;
+        for_each_line_of(problem, run, member, origin,
+                         [&](const auto& term) STREW_LAMBDA { sum.add(columns.extent, term); });
+        total = sum.total();
       }
-      out[problem.groups.order[member] * out_step] = Widening::narrow(sum.total());
+      out[problem.groups.order[member] * out_step] = Widening::narrow(total);
+    }
+  }
+
+  /// Calls visit(term) for each line of a member's row, where term(c) is the product in column c.
+  template <class Visit>
+  STREW_INLINE void for_each_line_of(const GradientProblem& problem, const ListRun& run,
+                                     int64_t member, const GradientOffsets& origin,
+                                     const Visit& visit) const {
+    const int64_t line_count = lines.size();
+    for (int64_t line = 0; line < line_count; ++line) {
+      const GradientOffsets at = origin + lines.locate(line);
+      const MemberGradients<Widening, Rule> member_gradients{
+          static_cast<const Value*>(problem.grad) + at.grad,
+          static_cast<const Value*>(problem.src) + at.src,
+          Rule::has_summary ? summaries + (run.group * line_count + line) * columns.extent
+                            : nullptr,
+          columns.step.grad,
+          columns.step.src,
+          weight_of(problem, Widening{}, member),
+          divisor_of<Real>(problem.reduce, run.length, member == run.all_members.last - 1)};
+      visit([&](int64_t c) STREW_LAMBDA {
+        return member_gradients(c) *
+               Widening::widen(member_gradients.values[c * member_gradients.value_step]);
+      });
     }
   }
 };
@@ -121,15 +141,27 @@ struct SumBySource {
     for (int64_t c = 0; c < block.size; ++c) acc[c] = 0;
   }
 
+  struct Row {
+    MemberGradients<Widening, Rule> gradients;
+
+    STREW_INLINE Acc operator()(int64_t c) const { return gradients.weight * gradients(c); }
+  };
+
   STREW_INLINE void add(const GradientProblem& problem, const ListRun& run,
                         const ColumnBlock& block, int64_t member, Acc* acc) const {
+    const Row item = of(problem, run, block, member);
+    for (int64_t c = 0; c < block.size; ++c) acc[c] += item(c);
+  }
+
+  [[nodiscard]] STREW_INLINE Row of(const GradientProblem& problem, const ListRun& run,
+                      const ColumnBlock& block, int64_t member) const {
     prefetch_list(problem, block, member);
     const int64_t position = problem.groups.order[member];
     const int64_t group = forward_group[position];
     const Range list{forward.begin[group], forward.begin[group + 1]};
     const bool is_last =
         problem.reduce == Reduce::assign && forward.order[list.last - 1] == position;
-    const MemberGradients<Widening, Rule> member_gradients{
+    return {{
         static_cast<const Value*>(problem.grad) + block.at.grad +
             forward.key[group] * grad_row_step,
         static_cast<const Value*>(problem.src) + destination_of(problem, run.group, block.at).src,
@@ -137,9 +169,7 @@ struct SumBySource {
         problem.columns.step.grad,
         problem.columns.step.src,
         weight_of(problem, Widening{}, member),
-        divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)};
-    for (int64_t c = 0; c < block.size; ++c)
-      acc[c] += member_gradients.weight * member_gradients(c);
+        divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)}};
   }
 
 #if !STREW_GPU_COMPILER
@@ -196,6 +226,18 @@ struct SumBySource {
   }
 };
 
+/// Calls visit(widening, rule, is_exact), where the last is a constant too. A product has no exact
+/// form.
+template <class Visit>
+void with_rule_and_order(const GradientProblem& problem, const Visit& visit) {
+  with_rule(problem, [&](auto widening, auto rule) {
+    if constexpr (!std::is_same_v<decltype(rule), ProductRule>) {
+      if (problem.is_exact) return visit(widening, rule, std::true_type{});
+    }
+    visit(widening, rule, std::false_type{});
+  });
+}
+
 }  // namespace
 
 void write_weight_gradients(Runtime& runtime, const GradientProblem& problem, const void* summaries,
@@ -204,8 +246,8 @@ void write_weight_gradients(Runtime& runtime, const GradientProblem& problem, co
   GradientProblem whole_rows = problem;
   whole_rows.lines = {};
   whole_rows.columns.extent = 1;
-  with_rule(problem, [&](auto widening, auto rule) {
-    using Op = WeightGradient<decltype(widening), decltype(rule)>;
+  with_rule_and_order(problem, [&](auto widening, auto rule, auto is_exact) {
+    using Op = WeightGradient<decltype(widening), decltype(rule), decltype(is_exact)::value>;
     const Op op{problem.lines, problem.columns,
                 static_cast<const Summary<typename Op::Real>*>(summaries),
                 static_cast<typename Op::Value*>(out), step};
@@ -227,12 +269,20 @@ void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
   transposed.weights.order = by_source.order;
   transposed.keys = problem.sources;
   transposed.has_own = true;
-  with_rule(problem, [&](auto widening, auto rule) {
-    fold_lists(runtime, "strew::sum_by_source", transposed,
-               SumBySource<decltype(widening), decltype(rule)>{
-                   problem.groups, forward_group, problem.own_items(),
-                   problem.keys.dims[0].step.grad, summaries},
-               choice);
+  transposed.own = nullptr;
+  transposed.own_out = problem.src_out;
+  for (auto& dim : transposed.keys.dims) dim.step.own_out = dim.step.src_out;
+  for (auto& dim : transposed.lines.dims) dim.step.own_out = dim.step.src_out;
+  transposed.columns.step.own_out = problem.columns.step.src_out;
+  with_rule_and_order(problem, [&](auto widening, auto rule, auto is_exact) {
+    const SumBySource<decltype(widening), decltype(rule)> sum{
+        problem.groups, forward_group, problem.own_items(), problem.keys.dims[0].step.grad,
+        summaries};
+    if constexpr (decltype(is_exact)::value) {
+      fold_exactly(runtime, transposed, sum, {{}, problem.dtype, false}, choice);
+    } else {
+      fold_lists(runtime, "strew::sum_by_source", transposed, sum, choice);
+    }
   });
 }
 

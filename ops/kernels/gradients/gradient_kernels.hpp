@@ -130,7 +130,8 @@ void visit_runs(Runtime& runtime, const char* label, const GradientProblem& prob
 /// - `start`, which loads the own values, `add`, which adds one member, and `finish`, which stores
 ///   the results of a whole list. Each of these handles a block of columns;
 /// - optionally `add_by_vectors`, for a run whose columns are adjacent in the source. It adds all
-///   members for the first columns of the block, and returns how many columns that is.
+///   members for the first columns of the block, and returns how many columns that is;
+/// - or, in the place of `add`, `add_run`, which adds all members of a run.
 template <class Fold>
 struct FoldRun {
   using Partial = typename Fold::Partial;
@@ -146,7 +147,11 @@ struct FoldRun {
     } else {
       for (int64_t c = 0; c < block.size; ++c) acc[c] = Fold::identity();
     }
-    add_members(problem, run, block, acc);
+    if constexpr (requires { &Fold::add_run; }) {
+      fold.add_run(problem, run, block, acc);
+    } else {
+      add_members(problem, run, block, acc);
+    }
     if (run.is_whole_list()) return fold.finish(problem, run, block, acc);
     Partial* const slot = partials_of(problem, run, block);
     for (int64_t c = 0; c < block.size; ++c) slot[c] = static_cast<Partial>(acc[c]);

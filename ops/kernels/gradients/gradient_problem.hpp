@@ -54,6 +54,7 @@ struct GradientProblem {
   DType dtype = DType::float32;
   Reduce reduce = Reduce::sum;
   bool has_own = false;  ///< whether each list starts with an own value
+  bool is_exact = false;  ///< whether the sums in gradients are in exact order
 
   [[nodiscard]] STREW_INLINE int64_t points() const { return lines.size() * columns.extent; }
   [[nodiscard]] STREW_INLINE int64_t own_items() const { return has_own ? 1 : 0; }
@@ -88,6 +89,21 @@ void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
 /// the gradient of a broadcast source.
 void sum_broadcast_gradients(Runtime& runtime, const GradientProblem& problem,
                              const Choice& choice);
+
+/// What distributed plans need of exact sums.
+struct ExactOptions {
+  /// If set, nothing is rounded: a result is the sum of two doubles, which lie `remainder_offset`
+  /// elements apart. The flag is raised if two are not enough.
+  int* overflowed = nullptr;
+  int64_t remainder_offset = 0;
+  /// If set, a mean counts so many contributions for each group, instead of its members.
+  const int64_t* contributions = nullptr;
+};
+
+/// Writes the exact sum or mean of each list to `own_out`. That and `own` have `result_type`. With
+/// `has_own`, a null `own` stands for zeros.
+void sum_lists_exactly(Runtime& runtime, GradientProblem problem, DType result_type,
+                       ExactOptions options, const Choice& choice);
 
 /// Writes each list's winner, the first item that equals its minimum or maximum, to `own_out`,
 /// which is int64. A member is reported as its `src_out` offset if `by_offset`, else as its

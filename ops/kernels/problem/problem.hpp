@@ -34,6 +34,7 @@ struct ScatterProblem : Problem {
   Reduce reduce = Reduce::sum;
   InitialValue own = InitialValue::self;
   bool clears_empty = false;  ///< the rows of empty groups become zero
+  bool is_exact = false;      ///< a floating sum or mean in exact order
 
   [[nodiscard]] STREW_INLINE int64_t own_items() const { return own == InitialValue::none ? 0 : 1; }
 };

@@ -1,0 +1,93 @@
+#pragma once
+
+// The fast form of an exact sum: about 106 bits, and a bound on what they could not hold. It either
+// proves what the true sum rounds to, or says that a `LongSum` must decide.
+
+#include "framework/core/portable.hpp"
+#include "strew/detail/long_sum.hpp"
+
+namespace strew::detail {
+
+STREW_INLINE double magnitude_of(double value) { return __builtin_fabs(value); }
+
+/// For the exponent of a normal double.
+STREW_INLINE double power_of_two(int exponent) {
+  return bits_as<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
+/// Knuth's TwoSum: adds `item` to `sum`, and returns exactly what the rounding left out. After an
+/// overflow, that is NaN.
+STREW_INLINE double add_and_find_error(double& sum, double item) {
+  const double before = sum;
+  sum = before + item;
+  const double taken = sum - before;
+  return (before - (sum - taken)) + (item - taken);
+}
+
+/// high + low, rounded once to `Real`. A zero has the sign of `high`.
+template <class Real>
+STREW_INLINE Real rounded_pair(double high, double low) {
+  if constexpr (std::is_same_v<Real, double>) {
+    return high - (0 - low);
+  } else {
+    // An inexact double is first made odd, so that it cannot pass for a tie between two floats.
+    const double error = add_and_find_error(high, -(0 - low));
+    const auto bits = bits_as<int64_t>(high);
+    const int64_t is_inexact = error != 0 ? 1 : 0;
+    const int64_t overshoots = (bits ^ bits_as<int64_t>(error)) < 0 ? is_inexact : 0;
+    return static_cast<float>(bits_as<double>((bits - overshoots) | is_inexact));
+  }
+}
+
+/// The true sum is within about `lost` of high + low. Items that are not finite, and overflows,
+/// make `lost` NaN.
+struct CompensatedSum {
+  double high;
+  double low;
+  double lost;
+
+  STREW_INLINE static CompensatedSum of(double item) { return {item, 0, item - item}; }
+  STREW_INLINE static CompensatedSum empty() { return of(-0.0); }
+
+  STREW_INLINE void add(double item) { add_to_low(add_and_find_error(high, item)); }
+  STREW_INLINE void add(const CompensatedSum& other) {
+    add(other.high);
+    add_to_low(other.low);
+    lost += other.lost;
+  }
+
+  [[nodiscard]] STREW_INLINE bool is_exact() const { return lost == 0; }
+
+  template <class Real>
+  [[nodiscard]] STREW_INLINE Real rounded() const {
+    return rounded_pair<Real>(high, low);
+  }
+
+  /// Whether `rounded` is the true sum's: both ends of the interval that holds it round alike. The
+  /// margins cover the rounding of `lost` and of the ends themselves.
+  template <class Real>
+  [[nodiscard]] STREW_INLINE bool is_certain() const {
+    if (is_exact()) return true;
+    double middle = high;
+    const double offset = add_and_find_error(middle, low);
+    const double radius = 2 * lost + magnitude_of(offset) * 0x1p-50;
+    const Real least = rounded_pair<Real>(middle, offset - radius);
+    return least == rounded_pair<Real>(middle, offset + radius) && least != 0;
+  }
+
+ private:
+  STREW_INLINE void add_to_low(double item) { lost += magnitude_of(add_and_find_error(low, item)); }
+};
+
+/// The exact sum of a list that can be walked twice: walk(sum) calls sum.add(item) for each item.
+template <class Real, class Walk>
+STREW_INLINE Real exact_sum_of(const Walk& walk) {
+  CompensatedSum fast = CompensatedSum::empty();
+  walk(fast);
+  if (fast.is_certain<Real>()) return fast.rounded<Real>();
+  LongSum<double> sure;
+  walk(sure);
+  return sure.rounded<Real>();
+}
+
+}  // namespace strew::detail

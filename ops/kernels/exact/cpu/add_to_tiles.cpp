@@ -1,0 +1,95 @@
+#include <new>
+
+#include "ops/kernels/exact/cpu/tiles.hpp"
+#include "ops/kernels/launch/tasks.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class Real>
+void add_slice(const ScatterProblem& problem, int64_t slice, Range positions, TiledSums& sums,
+               const int* is_abandoned) {
+  const Offsets at = problem.slices.locate(slice);
+  const KeyList keys = problem.keys_of(at);
+  const int64_t width = problem.columns.extent;
+  const int64_t step = problem.list.step.dense;
+  const int64_t block = min(TiledSums::most_rows, TiledSums::most_values / width / 8 * 8);
+  NarrowKey key_buffer[TiledSums::most_rows];
+  Real value_buffer[TiledSums::most_values];
+  for (int64_t first = positions.first; first < positions.last; first += block) {
+    if (load_relaxed(is_abandoned) != 0) return;
+    int64_t count = min(block, positions.last - first);
+    auto [rows, has_skipped] = keys.read({first, first + count}, key_buffer);
+    const Real* values = static_cast<const Real*>(problem.dense) + at.dense + first * step;
+    const ReadAhead later =
+        ReadAhead::of(values, step * bytes_of<Real>, block + threshold::prefetch_rows);
+    if (has_skipped || step != width) {
+      int64_t kept = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        for (int64_t c = 0; c < width; ++c) value_buffer[kept * width + c] = values[i * step + c];
+        key_buffer[kept] = rows[i];
+        kept += rows[i] >= 0 ? 1 : 0;
+      }
+      rows = key_buffer;
+      values = value_buffer;
+      count = kept;
+    }
+    sums.add(slice * problem.keys.extent, rows, values, count, later);
+  }
+}
+
+}  // namespace
+
+ScatterProblem with_real_rows(ScatterProblem problem) {
+  if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
+    problem.slices.push(std::exchange(problem.columns, {}));
+  if (!is_complex(problem.dtype)) return problem;
+  const auto in_parts = [](Dim& dim) {
+    dim.step = {2 * dim.step.table, 2 * dim.step.dense, dim.step.index};
+  };
+  for (Dim& dim : problem.slices.dims) in_parts(dim);
+  in_parts(problem.list);
+  problem.key_stride *= 2;
+  problem.columns.extent *= 2;
+  problem.dtype = part_type(problem.dtype);
+  return problem;
+}
+
+TileLayout tile_layout(const ScatterProblem& problem) {
+  return {problem.slices.size() * problem.keys.extent, problem.columns.extent};
+}
+
+std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& problem,
+                                    int64_t workers, int64_t most_sums) {
+  const TileLayout layout = tile_layout(problem);
+  const int64_t plane_bytes = layout.tiles() * layout.tile_bytes();
+  // Besides its share, a worker has room for some planes with one tile each.
+  constexpr int64_t planes = 8;
+  const int64_t share = round_up(
+      min(most_sums * bytes_of<SumPair> / workers, threshold::exact_copies * plane_bytes) +
+          planes * (layout.tile_bytes() + layout.tiles() * bytes_of<void*> + 2 * cache_line),
+      cache_line);
+  auto* const memory = runtime.workspace.take<std::byte>(workers * share);
+  std::vector<TiledSums> sums;
+  for (int64_t worker = 0; worker < workers; ++worker)
+    sums.emplace_back(layout, Arena(memory + worker * share, share));
+
+  const int64_t items = problem.slices.size() * problem.list.extent;
+  const auto add = problem.dtype == DType::float64 ? add_slice<double> : add_slice<float>;
+  int is_abandoned = 0;
+  launch(runtime, "strew::add_to_tiles", workers, [&](int64_t worker) {
+    try {
+      for_each_line(task_range(worker, divide_up(items, workers), items), problem.list.extent,
+                    [&](int64_t slice, Range positions) {
+                      add(problem, slice, positions, sums[static_cast<std::size_t>(worker)],
+                          &is_abandoned);
+                    });
+    } catch (const std::bad_alloc&) {
+      raise_flag(&is_abandoned);
+    }
+  });
+  if (is_abandoned != 0) sums.clear();
+  return sums;
+}
+
+}  // namespace strew::detail

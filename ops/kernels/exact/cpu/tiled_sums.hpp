@@ -1,0 +1,119 @@
+#pragma once
+
+// One thread's exact sums for the cells of a table.
+//
+// A *plane* serves values up to some power of two. It cuts each into a high and a low part, which
+// lie on fixed grids and so add up without error (Demmel and Nguyen's pre-rounding). A cell is one
+// pair of such sums, updated by one vector addition. The few values with bits below the low grid
+// pass those on to a lower plane, so nothing is ever dropped.
+//
+// A plane's cells are kept in *tiles*, which are made when first touched.
+
+#include <memory>
+#include <vector>
+
+#include "framework/core/memory.hpp"
+#include "ops/kernels/problem/key_list.hpp"
+
+namespace strew::detail {
+
+/// Both start as -0. `high` stays so until the cell is touched, and `low` while all items are -0.
+struct alignas(16) SumPair {
+  double high;
+  double low;
+};
+
+struct TileLayout {
+  TileLayout(int64_t row_count, int64_t row_width);
+
+  [[nodiscard]] int64_t tile_rows() const { return int64_t{1} << row_bits; }
+  [[nodiscard]] int64_t tiles() const { return divide_up(rows, tile_rows()); }
+  [[nodiscard]] int64_t tile_bytes() const { return tile_rows() * width * bytes_of<SumPair>; }
+
+  int64_t rows;
+  int64_t width;
+  int row_bits;
+};
+
+struct Plane {
+  /// A cell stands for (high + low / 2^low_bits) * 2^exponent.
+  static constexpr int low_bits = 45;
+
+  int exponent;
+  SumPair** tiles;
+  Plane* next;
+};
+
+/// Memory that is handed out in order and taken back all at once.
+class Arena {
+ public:
+  /// One that allocates as much as is asked for, and keeps it.
+  Arena() = default;
+  /// One that has only these bytes.
+  Arena(std::byte* first, int64_t bytes) : next_(first), left_(bytes), is_bounded_(true) {}
+
+  /// Throws std::bad_alloc.
+  void* take(int64_t bytes);
+  void take_back();
+  [[nodiscard]] int64_t bytes_held() const { return held_; }
+
+ private:
+  struct Slab {
+    std::shared_ptr<void> memory;
+    int64_t bytes;
+  };
+
+  std::byte* next_ = nullptr;
+  int64_t left_ = 0;
+  bool is_bounded_ = false;
+  std::vector<Slab> slabs_;
+  std::size_t used_slabs_ = 0;
+  int64_t held_ = 0;
+};
+
+class alignas(cache_line) TiledSums {
+ public:
+  /// The most rows, and the most values, that one call adds.
+  static constexpr int64_t most_rows = 256;
+  static constexpr int64_t most_values = 2 * most_rows;
+
+  TiledSums(const TileLayout& layout, Arena arena) : layout_(layout), arena_(std::move(arena)) {}
+
+  /// Adds row i of `values`, which are packed, to row `first_row + keys[i]`. `later` is prefetched
+  /// on the way. After std::bad_alloc, the sums are useless until they are cleared.
+  template <class Key, class Real>
+  void add(int64_t first_row, const Key* keys, const Real* values, int64_t count,
+           ReadAhead later = {});
+
+  void clear();
+
+  [[nodiscard]] const TileLayout& layout() const { return layout_; }
+  [[nodiscard]] const Plane* planes() const { return planes_; }
+  [[nodiscard]] int64_t bytes_held() const { return arena_.bytes_held(); }
+
+ private:
+  template <int Width, class Key>
+  void add_pairs(Plane& plane, int64_t first_row, const Key* keys, const SumPair* pairs,
+                 int64_t count, ReadAhead later);
+  template <class Key, class Real>
+  void split_with_care(int64_t first_row, const Key* keys, const Real* values, int64_t count,
+                       SumPair* pairs);
+  void add_leftover(int64_t row, int64_t column, double value);
+  void make_room(Plane& plane, int64_t row, int64_t column);
+
+  Plane& plane_at(int exponent);
+  SumPair* new_tile(Plane& plane, int64_t tile);
+  SumPair& cell(Plane& plane, int64_t row, int64_t column);
+
+  TileLayout layout_;
+  Arena arena_;
+  Plane* planes_ = nullptr;
+  Plane* usual_ = nullptr;  ///< the one that suited the last values
+};
+
+/// For an Accumulator, whose cells are rows of one and have not been checked. Returns a `trouble`,
+/// or 0.
+template <class Real>
+int add_if_possible(TiledSums& sums, const long long* cells, const Real* items, int count);
+
+}  // namespace strew::detail
