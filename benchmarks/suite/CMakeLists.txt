@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 find_package(KokkosKernels REQUIRED HINTS ${Kokkos_DIR}/../KokkosKernels)
 set(STREW_BENCHMARK_OPTIONS "" CACHE STRING "Further compiler options, for the benchmarks alone")
 
-add_executable(strew_benchmarks rivals.cpp costs.cpp job.cpp main.cpp)
+add_executable(strew_benchmarks rivals.cpp costs.cpp deposit.cpp job.cpp main.cpp)
 target_link_libraries(strew_benchmarks PRIVATE
   strew::strew strew_source Kokkos::kokkoskernels benchmark::benchmark)
 # g++ warns of uninitialised values inside Kokkos Kernels 3.4.

@@ -56,5 +56,6 @@ void add_benchmark(const std::string& name, const std::function<void(benchmark::
 
 void add_rivals();
 void add_costs();
+void add_deposits();
 
 }  // namespace strew::bench

@@ -9,5 +9,6 @@ int main(int argc, char** argv) {
   if (Context context; !user_places_threads) detail::bind_threads(detail::Runtime::of(context));
   bench::add_rivals();
   bench::add_costs();
+  bench::add_deposits();
   benchmark::RunSpecifiedBenchmarks();
 }

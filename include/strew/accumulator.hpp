@@ -21,7 +21,7 @@ class Accumulator {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,
                 "strew: exact sums are of float or double");
 
-  using Store = std::conditional_t<detail::on_gpu, const detail::DigitCells*, detail::PendingItems*>;
+  using Store = std::conditional_t<detail::on_gpu, detail::DigitCells, detail::ItemWriter>;
   struct Steps {
     std::int64_t of[Rank > 0 ? static_cast<unsigned>(Rank) : 1U];
   };
@@ -29,34 +29,23 @@ class Accumulator {
  public:
   class Element {
    public:
-    STREW_INLINE void operator+=(T item) const {
-      if constexpr (detail::on_gpu) {
-        store_->add(cell_, detail::digits_of(item));
-      } else {
-        const int place = store_->count;
-        store_->cells[place] = cell_;
-        if constexpr (std::is_same_v<T, float>) {
-          store_->floats[place] = item;
-        } else {
-          store_->doubles[place] = item;
-        }
-        store_->count = place + 1;
-        if (place + 1 == detail::PendingItems::capacity) add_pending(*store_);
-      }
-    }
+    STREW_INLINE void operator+=(T item) const { store_.add(cell_, item); }
     STREW_INLINE void operator-=(T item) const { *this += -item; }
 
    private:
     friend Accumulator;
-    STREW_INLINE Element(Store store, std::int64_t cell) : store_(store), cell_(cell) {}
+    STREW_INLINE Element(Store& store, std::int64_t cell) : store_(store), cell_(cell) {}
 
-    Store store_;
+    Store& store_;
     std::int64_t cell_;
   };
 
-  /// Belongs to the thread that asked for it.
+  /// Belongs to the thread that asked for it, and must end before `contribute`.
   class Access {
    public:
+    Access(const Access&) = delete;
+    Access& operator=(const Access&) = delete;
+
     template <class... Indices>
     STREW_INLINE Element operator()(Indices... indices) const {
       static_assert(sizeof...(Indices) == Rank, "strew: give one index for each dimension");
@@ -68,9 +57,10 @@ class Accumulator {
 
    private:
     friend Accumulator;
-    STREW_INLINE Access(Store store, const Steps& steps) : store_(store), steps_(steps) {}
+    template <class Source>
+    STREW_INLINE Access(Source& source, const Steps& steps) : store_(source), steps_(steps) {}
 
-    Store store_;
+    mutable Store store_;
     Steps steps_;
   };
 
@@ -88,9 +78,9 @@ class Accumulator {
   /// Call this inside a kernel, and then `access(i, j, ...) += item`.
   [[nodiscard]] STREW_INLINE Access access() const {
     if constexpr (detail::on_gpu) {
-      return {&handle_.cells(), steps_};
+      return {handle_.cells(), steps_};
     } else {
-      return {&handle_.pending(), steps_};
+      return {handle_.pending(), steps_};
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <list>
 #include <map>
 #include <mutex>
 #include <numeric>
@@ -49,15 +50,24 @@ class ThreadNumber {
 /// Threads with higher numbers find their sums under a lock.
 constexpr int listed_threads = 1024;
 
+/// Stands for the list of a thread that has none. Nothing writes to it.
+PendingItems no_list{{}, {}, PendingItems::in_use, nullptr};
+
 }  // namespace
 
 struct ThreadSums {
-  ThreadSums(AccumulatorState& of, const TileLayout& layout) : tiles(layout, {}), state(of) {
-    pending.sums = this;
+  ThreadSums(AccumulatorState& of, const TileLayout& layout) : tiles(layout, {}), state(of) {}
+
+  PendingItems& free_list() {
+    for (PendingItems& list : lists) {
+      if (list.count != PendingItems::in_use) return list;
+    }
+    lists.emplace_back().sums = this;
+    return lists.back();
   }
 
   TiledSums tiles;
-  PendingItems pending{};
+  std::list<PendingItems> lists;  ///< one for each Access that has been alive at the same time
   AccumulatorState& state;
   int troubles = 0;
 };
@@ -71,7 +81,7 @@ class AccumulatorState {
     if (range_bits < 0) reject("range_bits is ", range_bits, ", but must not be negative");
     number_cells(steps);
     if (call.runtime().device.is_gpu) allocate_cells(call.runtime());
-    if (!on_gpu) by_thread.resize(listed_threads);
+    if (!on_gpu) by_thread.resize(listed_threads, &no_list);
   }
 
   PendingItems& enrol() {
@@ -81,20 +91,20 @@ class AccumulatorState {
     if constexpr (!on_gpu) {
       if (!sums) sums = std::make_unique<ThreadSums>(*this, TileLayout(view_.size(), 1));
     }
+    PendingItems& list = sums->free_list();
     if (number.value() < listed_threads) {
       accumulating_thread = number.value();
-      by_thread[static_cast<std::size_t>(accumulating_thread)] = &sums->pending;
+      by_thread[static_cast<std::size_t>(accumulating_thread)] = &sums->lists.front();
     }
-    return sums->pending;
+    return list;
   }
 
   template <class Real>
-  void add(ThreadSums& sums, const Real* items, int count) const {
-    const long long* const numbers = sums.pending.cells;
+  void add(ThreadSums& sums, const CellOffset* offsets, const Real* items, int64_t count) const {
     if (cells.words != nullptr) {  // a CPU stands in for a GPU
-      for (int i = 0; i < count; ++i) cells.add(numbers[i], digits_of(items[i]));
+      for (int64_t i = 0; i < count; ++i) cells.add(offsets[i] >> cell_offset_bits, items[i]);
     } else if constexpr (!on_gpu) {
-      sums.troubles |= add_if_possible(sums.tiles, numbers, items, count);
+      sums.troubles |= add_if_possible(sums.tiles, offsets, items, count);
     }
   }
 
@@ -107,7 +117,7 @@ class AccumulatorState {
     int troubles = 0;
     std::vector<const TiledSums*> all;
     for (const auto& [number, sums] : threads_) {
-      add_pending(sums->pending);
+      for (PendingItems& list : sums->lists) list.flush(std::exchange(list.count, 0));
       troubles |= sums->troubles;
       all.push_back(&sums->tiles);
     }
@@ -137,7 +147,7 @@ class AccumulatorState {
   [[nodiscard]] int64_t bytes() const {
     int64_t total = words_.size() * bytes_of<int64_t> + std::ssize(by_thread) * bytes_of<void*>;
     for (const auto& [number, sums] : threads_)
-      total += bytes_of<ThreadSums> + sums->tiles.bytes_held();
+      total += bytes_of<ThreadSums> + std::ssize(sums->lists) * bytes_of<PendingItems> + sums->tiles.bytes_held();
     return total;
   }
 
@@ -154,7 +164,8 @@ class AccumulatorState {
                      [&](int a, int b) { return view_.strides()[a] > view_.strides()[b]; });
     int64_t inner = view_.size();
     for (const int dim : dims) {
-      steps[dim] = inner /= max(view_.shape()[dim], 1);
+      inner /= max(view_.shape()[dim], 1);
+      steps[dim] = inner << cell_offset_bits;
       elements_.push({view_.shape()[dim], {.table = view_.strides()[dim]}});
     }
   }
@@ -174,7 +185,8 @@ class AccumulatorState {
   void clear_threads() {
     for (const auto& [number, sums] : threads_) {
       if constexpr (!on_gpu) sums->tiles.clear();
-      sums->pending.count = sums->troubles = 0;
+      for (PendingItems& list : sums->lists) list.count = 0;
+      sums->troubles = 0;
     }
   }
 
@@ -204,13 +216,11 @@ class AccumulatorState {
   std::map<int, std::unique_ptr<ThreadSums>> threads_;
 };
 
-void add_pending(PendingItems& pending) noexcept {
+void PendingItems::flush(std::ptrdiff_t listed) noexcept {
   const DefaultArithmetic arithmetic;
-  ThreadSums& sums = *pending.sums;
-  const int count = std::exchange(pending.count, 0);
-  if (count == 0 || sums.troubles != 0) return;
-  if (sums.state.dtype() == DType::float64) return sums.state.add(sums, pending.doubles, count);
-  sums.state.add(sums, pending.floats, count);
+  if (listed <= 0 || sums->troubles != 0) return;
+  if (sums->state.dtype() == DType::float64) return sums->state.add(*sums, cells, doubles, listed);
+  sums->state.add(*sums, cells, floats, listed);
 }
 
 AccumulatorHandle::AccumulatorHandle(Context& context, const Tensor& view,
@@ -236,7 +246,9 @@ void AccumulatorHandle::reset(Context& context) const {
 
 int64_t AccumulatorHandle::bytes() const { return state_ != nullptr ? state_->bytes() : 0; }
 
-PendingItems& AccumulatorHandle::enrol() const { return state_->enrol(); }
+PendingItems& AccumulatorHandle::another(const PendingItems& first) const {
+  return first.sums != nullptr ? first.sums->free_list() : state_->enrol();
+}
 
 void AccumulatorHandle::retain(AccumulatorState* state) {
   if (state != nullptr) ++state->references;

@@ -65,8 +65,10 @@ struct DigitCells {
     return words + cell * (first_limb + limbs);
   }
 
-  STREW_INLINE void add(std::int64_t cell, const Digits& item) const {
+  template <class Real>
+  STREW_INLINE void add(std::int64_t cell, Real value) const {
     if (cell < 0 || cell >= count) return set_bits_atomically(troubles, trouble::outside_view);
+    const Digits item = digits_of(value);
     std::int64_t* const own = words_of(cell);
     set_bits_atomically(own + marks, std::int64_t{item.marks});
     if (item.are_zero()) return;

@@ -37,10 +37,11 @@ STREW_INLINE KeyInterval interval_from(NarrowKey origin, const NarrowKey* keys, 
 /// Guesses from three keys whether rows that lie `step_bytes` apart are close together, as in a
 /// mesh. Such rows are probably in cache, and need no prefetch.
 template <class Key>
-STREW_INLINE bool rows_look_close(const Key* keys, int64_t count, int64_t step_bytes) {
+STREW_INLINE bool rows_look_close(const Key* keys, int64_t count, int64_t step_bytes,
+ int64_t close_bytes = threshold::close_bytes) {
   const int64_t middle = keys[count / 2];
   const int64_t rows = std::abs(keys[0] - middle) + std::abs(keys[count - 1] - middle);
-  return rows * std::abs(step_bytes) <= threshold::close_bytes;
+  return rows * std::abs(step_bytes) <= close_bytes;
 }
 
 /// Two intervals that hold all keys of a block. One would be the whole table where a periodic mesh

@@ -6,8 +6,8 @@
 
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/common/constant_width.hpp"
-#include "ops/kernels/common/vectors.hpp"
-#include "strew/detail/digit_cells.hpp"
+#include "ops/kernels/common/lane_pairs.hpp"
+#include "ops/kernels/problem/key_span.hpp"
 
 namespace strew::detail {
 namespace {
@@ -29,7 +29,17 @@ constexpr int special_exponent = 1;
 /// Beyond this, a plane's scale and limits are not all normal doubles.
 constexpr int ordinary_exponent = 900;
 
-STREW_INLINE double on_high_grid(double value) { return (value + 3) - 3; }
+/// Cells that lie farther apart are probably in no cache.
+constexpr int64_t far_bytes = 16 * threshold::close_bytes;
+
+STREW_INLINE int64_t row_of(int64_t first_row, NarrowKey key) { return first_row + key; }
+STREW_INLINE int64_t row_of(int64_t /*first_row*/, CellOffset cell) {
+  static_assert(1 << cell_offset_bits == sizeof(SumPair));
+  return cell >> cell_offset_bits;
+}
+
+template <class Number>
+STREW_INLINE Number on_grid(Number value) { return (value + 3) - 3; }
 
 /// The lowest plane of those `step` apart that takes this finite value with `spare` bits to spare.
 int exponent_for(double value, int step, int spare) {
@@ -41,43 +51,76 @@ int exponent_for(double value, int step, int spare) {
 STREW_INLINE bool is_full(std::uint64_t bits) { return (bits >> 62 & 1) != 0; }
 STREW_INLINE bool is_full(double sum) { return is_full(bits_as<std::uint64_t>(sum)); }
 
-/// Splits values for a plane, and returns whether all were zero or had every bit in its range.
+/// Whether every value is zero, or has all its bits in the plane's range.
 template <class Real>
-bool split_quickly(int exponent, const Real* values, int64_t count, SumPair* pairs) {
-  const double scale = power_of_two(-exponent);
-  const auto most = bits_as<int64_t>(power_of_two(exponent + top_bit_of_part));
-  const auto least = bits_as<int64_t>(
-      power_of_two(exponent + last_bit_of_low + FloatFormat<Real>::fraction_bits));
-  int64_t signs = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const double value = values[i];
-    const int64_t size = bits_as<int64_t>(value) & INT64_MAX;
-    signs |= (most - size) | ((size - least) & -size);
-    const double scaled = value * scale;
-    const double high = on_high_grid(scaled);
-    pairs[i].high = high;
-    pairs[i].low = (scaled - high) * low_scale;
-  }
-  return signs >= 0;
+bool lie_on_grid(int exponent, const Real* values, int64_t count) {
+  // Without their signs, floats are ordered as their bits are, and the upper 32 are enough. Less
+  // one, a zero is the largest number instead of the smallest.
+  using Bits = typename FloatFormat<Real>::Bits;
+  using Lanes = Vector<Bits>;
+  using Words = Vector<std::uint32_t>::Type;
+  Words most{};
+  Words least = ~most;
+  const auto note = [&](typename Lanes::Type bits) STREW_LAMBDA {
+    const auto size = bits_as<Words>(bits + bits);
+    const auto below = bits_as<Words>(bits + bits - 1);
+    most = size > most ? size : most;
+    least = below < least ? below : least;
+  };
+  int64_t i = 0;
+  STREW_UNROLL
+  for (; i + Lanes::lanes <= count; i += Lanes::lanes)
+    note(bits_as<typename Lanes::Type>(Vector<Real>::load(values + i)));
+  for (; i < count; ++i) note(typename Lanes::Type{} + bits_as<Bits>(values[i]));
+
+  // The bits of a power of two without the sign, or of the nearest that `Real` has.
+  const auto size_of_power = [](int power) {
+    constexpr int bias = std::numeric_limits<Real>::max_exponent - 1;
+    return static_cast<Bits>(std::clamp(power + bias, 0, 2 * bias + 1))
+           << (FloatFormat<Real>::fraction_bits + 1);
+  };
+  const Bits too_large = size_of_power(exponent + top_bit_of_part);
+  const Bits too_small = size_of_power(exponent + last_bit_of_low + FloatFormat<Real>::fraction_bits);
+  const auto fails = (bits_as<typename Lanes::Type>(most) >= too_large) |
+                     (bits_as<typename Lanes::Type>(least) < too_small);
+  bool any_fails = false;
+  for (int lane = 0; lane < Lanes::lanes; ++lane) any_fails |= fails[lane] != 0;
+  return !any_fails;
 }
 
-struct Split {
-  SumPair pair;
+/// Not inlined, since its rarely run caller is compiled for size.
+__attribute__((noinline, hot)) void clear_pairs(SumPair* pairs, int64_t count) {
+  std::fill_n(&pairs->high, 2 * count, -0.0);
+}
+
+template <class Number>
+struct Parts {
+  Number high;
+  Number low;
+};
+
+/// For one value in a plane's units, or a vector of them.
+template <class Number>
+STREW_INLINE Parts<Number> parts_of(Number scaled) {
+  const Number high = on_grid(scaled);
+  return {high, (scaled - high) * low_scale};
+}
+
+struct Fitted {
+  double scaled;  ///< in the plane's units, and rounded to its low grid
   double leftover;
 };
 
-/// Splits any finite value that is not too large for the plane. It scales in two steps, because the
+/// For any finite value that is not too large for the plane. It scales in two steps, because the
 /// factor may not be a double.
-STREW_INLINE Split split(int exponent, double value) {
+STREW_INLINE Fitted fitted_to(int exponent, double value) {
   const int half = exponent / 2;
   const double scaled = value * power_of_two(-half) * power_of_two(half - exponent);
-  const double high = on_high_grid(scaled);
-  const double rest = (scaled - high) * low_scale;
-  const double low = on_high_grid(rest);
-  const double leftover =
-      (rest - low) / low_scale * power_of_two(half) * power_of_two(exponent - half);
-  // If nothing was taken, the scaling may have underflowed.
-  return {{high, value == 0 ? value : low}, high == 0 && low == 0 ? value : leftover};
+  const auto [high, low] = parts_of(scaled);
+  const double kept = high + on_grid(low) / low_scale;
+  // If nothing is kept, the scaling may have underflowed.
+  return {value == 0 ? value : kept,
+          kept == 0 ? value : (scaled - kept) * power_of_two(half) * power_of_two(exponent - half)};
 }
 
 }  // namespace
@@ -119,21 +162,26 @@ Plane& TiledSums::plane_at(int exponent) {
   for (Plane* plane = planes_; plane != nullptr; plane = plane->next) {
     if (plane->exponent == exponent) return *plane;
   }
-  auto* const tiles = static_cast<SumPair**>(arena_.take(layout_.tiles() * bytes_of<void*>));
-  std::fill_n(tiles, layout_.tiles(), nullptr);
+  auto* const tiles = static_cast<Plane::Origin*>(arena_.take(layout_.tiles() * bytes_of<void*>));
+  std::fill_n(tiles, layout_.tiles(), 0);
   return *(planes_ = new (arena_.take(sizeof(Plane))) Plane{exponent, tiles, planes_});
 }
 
-STREW_NO_INLINE SumPair* TiledSums::new_tile(Plane& plane, int64_t tile) {
-  auto* const pairs = static_cast<SumPair*>(arena_.take(layout_.tile_bytes()));
-  std::fill_n(pairs, layout_.tile_rows() * layout_.width, SumPair{-0.0, -0.0});
-  return plane.tiles[tile] = pairs;
+STREW_NO_INLINE Plane::Origin TiledSums::new_tile(Plane& plane, int64_t tile) {
+  Plane::Origin origin = 0;
+  while (origin == 0) {  // it may be 0 by chance, but not twice
+    auto* const pairs = static_cast<SumPair*>(arena_.take(layout_.tile_bytes()));
+    clear_pairs(pairs, layout_.tile_cells());
+    origin = reinterpret_cast<Plane::Origin>(pairs) -
+             static_cast<Plane::Origin>(tile * layout_.tile_bytes());
+  }
+  return plane.tiles[tile] = origin;
 }
 
 SumPair& TiledSums::cell(Plane& plane, int64_t row, int64_t column) {
   const int64_t tile = row >> layout_.row_bits;
-  SumPair* const pairs = plane.tiles[tile] != nullptr ? plane.tiles[tile] : new_tile(plane, tile);
-  return pairs[(row & (layout_.tile_rows() - 1)) * layout_.width + column];
+  return *Plane::cell_at(plane.tiles[tile] != 0 ? plane.tiles[tile] : new_tile(plane, tile),
+                           (row * layout_.width + column) * bytes_of<SumPair>);
 }
 
 /// Brings a cell back below 2: the whole part of `low` moves to `high`, and that of `high` to a
@@ -164,22 +212,102 @@ void TiledSums::add_leftover(int64_t row, int64_t column, double value) {
   }
   while (value != 0) {
     Plane& plane = plane_at(exponent_for(value, leftover_step, 0));
-    const Split parts = split(plane.exponent, value);
+    const Fitted fitted = fitted_to(plane.exponent, value);
+    const auto [high, low] = parts_of(fitted.scaled);
     SumPair& sum = cell(plane, row, column);
-    sum = {sum.high + parts.pair.high, sum.low + parts.pair.low};
+    sum = {sum.high + high, sum.low + low};
     if (is_full(sum.high) || is_full(sum.low)) make_room(plane, row, column);
-    value = parts.leftover;
+    value = fitted.leftover;
   }
 }
 
-/// Moves `usual_` to a plane that suits these values, splits them for it, and adds the leftovers.
+/// Adds values that lie on the grids of `usual_` once they are multiplied by `scale`.
+template <int Width, class Key, class Real>
+void TiledSums::add_on_grid(int64_t first_row, const Key* keys, const Real* values, double scale,
+                            int64_t count, ReadAhead later) {
+  using Lanes = Vector<double>;
+  using Pair = TwoDoubles;
+  using PairBits = Vector<std::uint64_t, sizeof(SumPair)>::Type;
+  constexpr bool has_slices = std::is_same_v<Key, NarrowKey>;
+  Plane& plane = *usual_;
+  const Plane::Origin* const tiles = plane.tiles;
+  const int64_t width = Width != dynamic_width ? Width : layout_.width;
+  const int tile_shift = layout_.row_bits + (has_slices ? 0 : cell_offset_bits);
+  const auto sums_of = [&](int64_t i) STREW_LAMBDA {
+    const int64_t place = has_slices ? first_row + keys[i] : keys[i];
+    const int64_t tile = place >> tile_shift;
+    return Plane::cell_at(tiles[tile] == 0 ? new_tile(plane, tile) : tiles[tile],
+                          has_slices ? place * width * bytes_of<SumPair> : place);
+  };
+  const int64_t key_bytes = has_slices ? width * bytes_of<SumPair> : 1;
+  if (count > 0 && !rows_look_close(keys, count, key_bytes, far_bytes)) {
+    for (int64_t i = 0; i < count; ++i) prefetch(sums_of(i));
+  }
+
+  PairBits seen[2]{};
+  const auto add_pair = [&](SumPair& sum, Pair::Type parts, int64_t turn) STREW_LAMBDA {
+    const Pair::Type result = Pair::load(&sum.high) + parts;
+    Pair::store(&sum.high, result);
+    seen[turn % 2] |= bits_as<PairBits>(result);
+  };
+  // Calls visit(lane, parts) for a vector's worth of values.
+  const auto split = [&](const Real* from, const auto& visit) STREW_LAMBDA {
+    const auto [high, low] = parts_of(load_doubles(from) * scale);
+    for_each_lane_pair(high, low, visit);
+  };
+  int64_t i = 0;
+  if constexpr (Width != dynamic_width) {
+    constexpr int64_t group = Width == 1 ? 8 : 4;
+    const ReadAhead more_keys = ReadAhead::of(keys, sizeof(Key), threshold::read_ahead);
+    for (; i + group <= count; i += group) {
+      if constexpr (has_slices) {
+        more_keys.fetch(i);
+        for (int64_t j = 0; j < group; j += max(cache_line / (Width * bytes_of<Real>), 1))
+          later.fetch(i + j);
+      }
+      SumPair* sums = nullptr;
+      STREW_UNROLL_SHORT
+      for (int64_t first = 0; first < group * Width; first += Lanes::lanes) {
+        split(values + i * Width + first, [&](int lane, Pair::Type parts) STREW_LAMBDA {
+          const int64_t column = (first + lane) % Width;
+          if (column == 0) sums = sums_of(i + (first + lane) / Width);
+          add_pair(sums[column], parts, lane);
+        });
+      }
+    }
+  }
+  for (; i < count; ++i) {
+    later.fetch(i);
+    SumPair* const sums = sums_of(i);
+    int64_t c = 0;
+    for (; c + Lanes::lanes <= width; c += Lanes::lanes) {
+      split(values + i * width + c,
+            [&](int lane, Pair::Type parts) STREW_LAMBDA { add_pair(sums[c + lane], parts, lane); });
+    }
+    for (; c < width; ++c) {
+      const auto [high, low] = parts_of(values[i * width + c] * scale);
+      add_pair(sums[c], Pair::Type{high, low}, 0);
+    }
+  }
+
+  const PairBits all = seen[0] | seen[1];
+  for (i = 0; unlikely(is_full(std::uint64_t{all[0] | all[1]})) && i < count; ++i) {
+    const SumPair* const sums = sums_of(i);
+    for (int64_t c = 0; c < width; ++c) {
+      if (is_full(sums[c].high) || is_full(sums[c].low)) make_room(plane, row_of(first_row, keys[i]), c);
+    }
+  }
+}
+
+/// Moves `usual_` to a plane that suits these values, and adds what it cannot take to others.
 template <class Key, class Real>
-void TiledSums::split_with_care(int64_t first_row, const Key* keys, const Real* values,
-                                int64_t count, SumPair* pairs) {
+void TiledSums::add_with_care(int64_t first_row, const Key* keys, const Real* values, int64_t count,
+                              ReadAhead later) {
+  const int64_t size = count * layout_.width;
   int64_t largest = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t size = bits_as<int64_t>(double{values[i]}) & INT64_MAX;
-    largest = max(largest, size < int64_t{FloatFormat<double>::infinity} ? size : 0);
+  for (int64_t i = 0; i < size; ++i) {
+    const int64_t bits = bits_as<int64_t>(double{values[i]}) & INT64_MAX;
+    largest = max(largest, bits < int64_t{FloatFormat<double>::infinity} ? bits : 0);
   }
   const double top = largest != 0 ? bits_as<double>(largest) : 1;
   const int best = exponent_for(top, plane_step, spare_bits);
@@ -189,64 +317,33 @@ void TiledSums::split_with_care(int64_t first_row, const Key* keys, const Real* 
   if (!stays) usual_ = &plane_at(best);
 
   const int exponent = usual_->exponent;
+  double scaled[most_values];
   double leftovers[most_values];
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < size; ++i) {
     const double value = values[i];
-    const bool is_finite = value - value == 0;
-    const Split parts = split(exponent, is_finite ? value : 0);
-    pairs[i].high = parts.pair.high;
-    pairs[i].low = parts.pair.low;
-    leftovers[i] = is_finite ? parts.leftover : value;
+    const bool is_finite = magnitude_of(value) <= std::numeric_limits<double>::max();
+    const Fitted fitted = fitted_to(exponent, is_finite ? value : 0);
+    scaled[i] = fitted.scaled;
+    leftovers[i] = is_finite ? fitted.leftover : value;
   }
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < size; ++i) {
     if (unlikely(leftovers[i] != 0))
-      add_leftover(first_row + keys[i / layout_.width], i % layout_.width, leftovers[i]);
+      add_leftover(row_of(first_row, keys[i / layout_.width]), i % layout_.width, leftovers[i]);
   }
-}
-
-template <int Width, class Key>
-void TiledSums::add_pairs(Plane& plane, int64_t first_row, const Key* keys, const SumPair* pairs,
-                          int64_t count, ReadAhead later) {
-  using Pair = Vector<double, sizeof(SumPair)>;
-  using Bits = Vector<std::uint64_t, sizeof(SumPair)>::Type;
-  const int64_t width = Width != dynamic_width ? Width : layout_.width;
-  const int row_bits = layout_.row_bits;
-  const int64_t in_tile = layout_.tile_rows() - 1;
-  SumPair* const* const tiles = plane.tiles;
-  Bits seen{};
-  const ReadAhead more_keys = ReadAhead::of(keys, sizeof(Key), threshold::read_ahead);
-  for_each_reading_ahead(count, later, more_keys, [&](int64_t i) STREW_LAMBDA {
-    const int64_t row = first_row + keys[i];
-    SumPair* tile = tiles[row >> row_bits];
-    if (unlikely(tile == nullptr)) tile = new_tile(plane, row >> row_bits);
-    SumPair* const sums = tile + (row & in_tile) * width;
-    for (int64_t c = 0; c < width; ++c) {
-      const auto sum = Pair::load(&sums[c].high) + Pair::load(&pairs[i * width + c].high);
-      Pair::store(&sums[c].high, sum);
-      seen |= bits_as<Bits>(sum);
-    }
-  });
-  if (!unlikely(is_full(std::uint64_t{seen[0] | seen[1]}))) return;
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t row = first_row + keys[i];
-    const SumPair* const sums = &cell(plane, row, 0);
-    for (int64_t c = 0; c < width; ++c) {
-      if (is_full(sums[c].high) || is_full(sums[c].low)) make_room(plane, row, c);
-    }
-  }
+  if (layout_.width == 1) return add_on_grid<1>(first_row, keys, &scaled[0], 1, count, later);
+  add_on_grid<dynamic_width>(first_row, keys, &scaled[0], 1, count, later);
 }
 
 template <class Key, class Real>
 void TiledSums::add(int64_t first_row, const Key* keys, const Real* values, int64_t count,
                     ReadAhead later) {
-  alignas(cache_line) SumPair pairs[most_values];
-  const int64_t size = count * layout_.width;
   if (unlikely(usual_ == nullptr || std::abs(usual_->exponent) > ordinary_exponent ||
-               !split_quickly(usual_->exponent, values, size, pairs))) {
-    split_with_care(first_row, keys, values, size, pairs);
+               !lie_on_grid(usual_->exponent, values, count * layout_.width))) {
+    return add_with_care(first_row, keys, values, count, later);
   }
   with_constant_width<std::is_same_v<Key, NarrowKey> ? 6 : 1>(layout_.width, [&](auto width) {
-    add_pairs<decltype(width)::value>(*usual_, first_row, keys, pairs, count, later);
+    add_on_grid<decltype(width)::value>(first_row, keys, values, power_of_two(-usual_->exponent),
+                                        count, later);
   });
 }
 
@@ -254,10 +351,11 @@ template void TiledSums::add(int64_t, const NarrowKey*, const float*, int64_t, R
 template void TiledSums::add(int64_t, const NarrowKey*, const double*, int64_t, ReadAhead);
 
 template <class Real>
-int add_if_possible(TiledSums& sums, const long long* cells, const Real* items, int count) {
-  const int64_t last = sums.layout().rows - 1;
+int add_if_possible(TiledSums& sums, const CellOffset* cells, const Real* items, int64_t count) {
+  const int64_t last = (sums.layout().rows - 1) * bytes_of<SumPair>;
   std::uint64_t signs = 0;
-  for (int i = 0; i < count; ++i) {
+  STREW_UNROLL
+  for (int64_t i = 0; i < count; ++i) {
     const auto cell = static_cast<std::uint64_t>(cells[i]);
     signs |= cell | (static_cast<std::uint64_t>(last) - cell);
   }
@@ -270,7 +368,7 @@ int add_if_possible(TiledSums& sums, const long long* cells, const Real* items, 
   return 0;
 }
 
-template int add_if_possible(TiledSums&, const long long*, const float*, int);
-template int add_if_possible(TiledSums&, const long long*, const double*, int);
+template int add_if_possible(TiledSums&, const CellOffset*, const float*, int64_t);
+template int add_if_possible(TiledSums&, const CellOffset*, const double*, int64_t);
 
 }  // namespace strew::detail

@@ -14,6 +14,7 @@
 
 #include "framework/core/memory.hpp"
 #include "ops/kernels/problem/key_list.hpp"
+#include "strew/detail/accumulator_handle.hpp"
 
 namespace strew::detail {
 
@@ -28,7 +29,8 @@ struct TileLayout {
 
   [[nodiscard]] int64_t tile_rows() const { return int64_t{1} << row_bits; }
   [[nodiscard]] int64_t tiles() const { return divide_up(rows, tile_rows()); }
-  [[nodiscard]] int64_t tile_bytes() const { return tile_rows() * width * bytes_of<SumPair>; }
+  [[nodiscard]] int64_t tile_cells() const { return tile_rows() * width; }
+  [[nodiscard]] int64_t tile_bytes() const { return tile_cells() * bytes_of<SumPair>; }
 
   int64_t rows;
   int64_t width;
@@ -39,8 +41,17 @@ struct Plane {
   /// A cell stands for (high + low / 2^low_bits) * 2^exponent.
   static constexpr int low_bits = 45;
 
+  /// The address that cell 0 would have if the tile began there, so that finding a cell takes one
+  /// addition. 0 stands for no tile.
+  using Origin = std::uintptr_t;
+
+  STREW_INLINE static SumPair* cell_at(Origin origin, int64_t byte) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<SumPair*>(origin + static_cast<Origin>(byte));
+  }
+
   int exponent;
-  SumPair** tiles;
+  Origin* tiles;
   Plane* next;
 };
 
@@ -80,7 +91,7 @@ class alignas(cache_line) TiledSums {
   TiledSums(const TileLayout& layout, Arena arena) : layout_(layout), arena_(std::move(arena)) {}
 
   /// Adds row i of `values`, which are packed, to row `first_row + keys[i]`. `later` is prefetched
-  /// on the way. After std::bad_alloc, the sums are useless until they are cleared.
+  /// on the way. A key may also be a CellOffset, for rows of one. After std::bad_alloc, the sums are useless until they are cleared.
   template <class Key, class Real>
   void add(int64_t first_row, const Key* keys, const Real* values, int64_t count,
            ReadAhead later = {});
@@ -92,17 +103,17 @@ class alignas(cache_line) TiledSums {
   [[nodiscard]] int64_t bytes_held() const { return arena_.bytes_held(); }
 
  private:
-  template <int Width, class Key>
-  void add_pairs(Plane& plane, int64_t first_row, const Key* keys, const SumPair* pairs,
-                 int64_t count, ReadAhead later);
   template <class Key, class Real>
-  void split_with_care(int64_t first_row, const Key* keys, const Real* values, int64_t count,
-                       SumPair* pairs);
+  void add_with_care(int64_t first_row, const Key* keys, const Real* values, int64_t count,
+                     ReadAhead later);
+  template <int Width, class Key, class Real>
+  void add_on_grid(int64_t first_row, const Key* keys, const Real* values, double scale,
+                   int64_t count, ReadAhead later);
   void add_leftover(int64_t row, int64_t column, double value);
   void make_room(Plane& plane, int64_t row, int64_t column);
 
   Plane& plane_at(int exponent);
-  SumPair* new_tile(Plane& plane, int64_t tile);
+  __attribute__((cold)) Plane::Origin new_tile(Plane& plane, int64_t tile);
   SumPair& cell(Plane& plane, int64_t row, int64_t column);
 
   TileLayout layout_;
@@ -114,6 +125,6 @@ class alignas(cache_line) TiledSums {
 /// For an Accumulator, whose cells are rows of one and have not been checked. Returns a `trouble`,
 /// or 0.
 template <class Real>
-int add_if_possible(TiledSums& sums, const long long* cells, const Real* items, int count);
+int add_if_possible(TiledSums& sums, const CellOffset* cells, const Real* items, int64_t count);
 
 }  // namespace strew::detail
