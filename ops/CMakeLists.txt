@@ -33,7 +33,8 @@ strew_compile_in_batches(strew_ops)
 if(STREW_MPI)
   add_library(strew_mpi_plans STATIC
     distributed/distributed_edges.cpp distributed/distributed_rows.cpp distributed/mpi_plans.cpp
-    distributed/partition.cpp distributed/row_exchange.cpp)
+    distributed/mpi_totals.cpp distributed/partial_sums.cpp distributed/partition.cpp
+    distributed/row_exchange.cpp distributed/shared_ids.cpp)
   set_target_properties(strew_mpi_plans PROPERTIES EXPORT_NAME mpi)
   target_link_libraries(strew_mpi_plans PUBLIC strew strew_mpi PRIVATE strew_source)
   target_compile_options(strew_mpi_plans PRIVATE -fopenmp-simd)

@@ -20,7 +20,8 @@ target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contrac
 
 add_executable(strew_operator_tests
   core/element_test.cpp core/layout_test.cpp
-  ops/binning_test.cpp ops/errors_test.cpp ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
+  ops/binning_test.cpp ops/errors_test.cpp ops/exact_test.cpp
+  ops/finite_difference_test.cpp ops/fixed_order_test.cpp ops/fused_test.cpp
   ops/host_settings_test.cpp ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/owners_test.cpp
   ops/pitfalls_test.cpp ops/plan_test.cpp
   ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
@@ -43,7 +44,13 @@ if(STREW_BACKEND STREQUAL hip AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(STATUS "strew: this hipcc crashes on GoogleTest, so the tests on Views are left out")
 else()
   # Those that include Kokkos' headers.
-  add_library(strew_view_tests OBJECT kokkos/misuse.cpp kokkos/tools_test.cpp kokkos/view_test.cpp)
+  add_library(strew_view_tests OBJECT
+    kokkos/accumulator_test.cpp kokkos/misuse.cpp kokkos/tools_test.cpp kokkos/view_test.cpp)
+  if(NOT STREW_ON_GPU)
+    # As a user might compile it; g++ fuses multiply-adds only with that optimisation.
+    set_source_files_properties(kokkos/accumulator_test.cpp PROPERTIES COMPILE_OPTIONS
+      "-ffp-contract=fast;$<$<CXX_COMPILER_ID:GNU>:-fexpensive-optimizations>;${STREW_PROCESSOR_FLAGS}")
+  endif()
   target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
   target_sources(strew_operator_tests PRIVATE $<TARGET_OBJECTS:strew_view_tests>)
   if(KokkosKernels_FOUND)
@@ -89,6 +96,8 @@ function(expect_compile_error macro message)
 endfunction()
 expect_compile_error(CONST_DESTINATION "error.*strew: a View of const elements cannot be a destination")
 expect_compile_error(FOREIGN_MEMORY "error.*strew: this View is in a memory space that")
+expect_compile_error(FAST_MATH "error.*strew: exact sums need IEEE arithmetic")
+target_compile_options(strew_fast_math PRIVATE -ffast-math)
 
 if(STREW_BUILD_COMMAND)
   find_package(nlohmann_json 3 REQUIRED)

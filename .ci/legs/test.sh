@@ -46,6 +46,7 @@ for_each_line bash -c <<EOF
 python $conformance build/openmp/bin/strew --seed 0
 python $conformance build/openmp/bin/strew --cases 10 --seed 1 --plan
 python $conformance build/openmp/bin/strew --cases 10 --seed 2 --order any
+python $conformance build/openmp/bin/strew --cases 10 --seed 6 --threads 3 --order exact
 STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 3 --threads 2
 STREW_EMULATE=mi300 python $conformance build/openmp/bin/strew --cases 10 --seed 4 --threads 3 --plan
 STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 5 --threads 2 --order any

@@ -10,13 +10,18 @@
 
 namespace fem {
 
-inline void apply_assembled(Run& run, const Mesh& mesh, const Field& out, const Field& in) {
-  std::vector<std::map<int, double>> rows(mesh.points.size());
+/// `in` is for the whole mesh, and `out` for this rank's points.
+inline void apply_assembled(const Domain& domain, const Mesh& mesh, const Field& out,
+                            const Field& in) {
+  Run& run = domain.run;
+  std::vector<std::map<int, double>> rows(out.size());
   for (const Cell& cell : mesh.cells) {
     const Element element(mesh, cell);
     for (std::size_t a = 0; a < 4; ++a) {
+      if (cell[a] < domain.points.first || cell[a] >= domain.points.last) continue;
       for (std::size_t b = 0; b < 4; ++b)
-        rows[static_cast<std::size_t>(cell[a])][cell[b]] += element.stiffness(a, b);
+        rows[static_cast<std::size_t>(cell[a] - domain.points.first)][cell[b]] +=
+            element.stiffness(a, b);
     }
   }
   std::vector<std::size_t> offsets{0};
@@ -30,7 +35,7 @@ inline void apply_assembled(Run& run, const Mesh& mesh, const Field& out, const 
     offsets.push_back(values.size());
   }
   using Crs = KokkosSparse::CrsMatrix<double, int, Field::device_type, void, std::size_t>;
-  const Crs matrix("stiffness", in.extent_int(0), in.extent_int(0), values.size(),
+  const Crs matrix("stiffness", out.extent_int(0), in.extent_int(0), values.size(),
                    to_vector<double>(run, tensor_of(values)),
                    to_vector<std::size_t>(run, tensor_of(offsets)),
                    to_vector<int>(run, tensor_of(columns)));

@@ -2,13 +2,9 @@
 
 // The stiffness matrix of linear elements, applied without ever being formed.
 
-#include <strew/app.hpp>
-#include "mesh.hpp"
+#include "domain.hpp"
 
 namespace fem {
-
-using namespace strew::app;
-using Field = Vector<double>;
 
 /// An element's matrix is symmetric and its rows sum to 0, so six numbers hold it: each pair of
 /// corners exchanges a flow in proportion to their difference.
@@ -28,14 +24,13 @@ inline void multiply_in_place(const Matrix<double>& corners, const Matrix<double
 
 class Laplacian {
  public:
-  Laplacian(Run& run, const Mesh& mesh)
-      : run_(run),
-        plan_(run.context(), to_matrix<int>(run, tensor_of(mesh.cells)), std::ssize(mesh.points)),
-        corners_(new_matrix<double>("the corners", std::ssize(mesh.cells), 4)) {
+  Laplacian(const Domain& on, const Mesh& mesh)
+      : domain(on), corners_(new_matrix<double>("the corners", std::ssize(domain.cells), 4)) {
+    Run& run = domain.run;
     std::vector<std::array<double, 6>> couplings;
     std::vector<std::array<double, 4>> diagonals;
     std::vector<std::array<double, 4>> masses;
-    for (const Cell& cell : mesh.cells) {
+    for (const Cell& cell : domain.cells) {
       const Element e(mesh, cell);
       couplings.push_back({e.stiffness(0, 1), e.stiffness(0, 2), e.stiffness(0, 3),
                            e.stiffness(1, 2), e.stiffness(1, 3), e.stiffness(2, 3)});
@@ -44,28 +39,24 @@ class Laplacian {
       masses.push_back({e.volume / 4, e.volume / 4, e.volume / 4, e.volume / 4});
     }
     couplings_ = to_matrix<double>(run, tensor_of(couplings));
-    diagonal = new_field();
-    lumped_mass = new_field();
-    plan_.reduce(run.context(), diagonal, to_matrix<double>(run, tensor_of(diagonals)));
-    plan_.reduce(run.context(), lumped_mass, to_matrix<double>(run, tensor_of(masses)));
+    diagonal = domain.new_field();
+    lumped_mass = domain.new_field();
+    domain.assemble(diagonal, to_matrix<double>(run, tensor_of(diagonals)), true);
+    domain.assemble(lumped_mass, to_matrix<double>(run, tensor_of(masses)), true);
   }
-
-  [[nodiscard]] Field new_field() const { return new_vector<double>("a field", plan_.extent()); }
 
   /// out = K in. At points that belong to no cell, `out` is left unchanged.
   void apply(const Field& out, const Field& in) const {
-    strew::Context& ctx = run_.context();
-    run_.timed("gather", [&] { plan_.gather(ctx, corners_, in); });
-    run_.timed("elements", [&] { multiply_in_place(corners_, couplings_); });
-    run_.timed("assemble", [&] { plan_.reduce(ctx, out, corners_, {.include_self = false}); });
+    domain.run.timed("gather", [&] { domain.gather(corners_, in); });
+    domain.run.timed("elements", [&] { multiply_in_place(corners_, couplings_); });
+    domain.run.timed("assemble", [&] { domain.assemble(out, corners_, false); });
   }
 
+  const Domain& domain;
   Field diagonal;
   Field lumped_mass;
 
  private:
-  Run& run_;
-  strew::Plan plan_;
   Matrix<double> corners_;
   Matrix<double> couplings_;
 };

@@ -3,7 +3,9 @@
 // Time is in units of the inverse plasma frequency.
 
 #include <numbers>
+#include <numeric>
 
+#include <strew/accumulator.hpp>
 #include <strew/app.hpp>
 
 using namespace strew::app;
@@ -21,6 +23,8 @@ struct Settings {
   double length = 10;
   double speed = 1;
   double dt = 0.1;
+  strew::Order order = strew::Order::fixed;
+  int shuffle = 0;
 };
 
 struct Particles {
@@ -43,6 +47,16 @@ Particles two_beams(const Settings& s) {
         beams.v(i) = i % 2 == 0 ? speed : -speed;
       });
   return beams;
+}
+
+/// For each particle, a new place at random.
+Vector<int> shuffled_places(Run& run, int count, int seed) {
+  std::vector<int> places(static_cast<std::size_t>(count));
+  std::iota(places.begin(), places.end(), 0);
+  const Random random{static_cast<std::uint64_t>(seed)};
+  for (int i = 1; i < count; ++i)
+    std::iter_swap(places.begin() + i, places.begin() + random.below(i, i + 1));
+  return to_vector<int>(run, tensor_of(places));
 }
 
 /// Linear weighting: a particle is split between the two nodes of its cell, with weights (`shares`)
@@ -83,6 +97,16 @@ struct Grid {
   Vector<double> field;
   Matrix<double> ends;  // the field at the two nodes of each cell
 };
+
+/// Adds from inside a kernel, as one would with a ScatterView, but exactly.
+void deposit_exactly(const strew::Accumulator<double, 2>& sums, const Stencils& at) {
+  for_each(
+      "deposit", at.cells.extent_int(0), KOKKOS_LAMBDA(int i) {
+        auto deposit = sums.access();
+        deposit(0, at.cells(i)) += at.shares(0, i);
+        deposit(1, at.cells(i)) += at.shares(1, i);
+      });
+}
 
 /// Gauss's law is a running sum here. One thread forms it, as a parallel scan has no fixed order.
 void solve_field(const Grid& grid, int particles, double length) {
@@ -148,12 +172,18 @@ void simulate(Run& run, const Settings& s) {
   }
   const int count = particles.x.extent_int(0);
   run.say(text(count, " particles, ", s.cells, " cells"));
+  Vector<int> places;
+  if (s.shuffle != 0) {
+    places = shuffled_places(run, count, s.shuffle);
+    for (const auto& values : {particles.x, particles.v}) strew::put(ctx, values, places, values);
+  }
   const Stencils stencils{new_vector<int>("the particles", count),
                           new_matrix<double>("the particles", 2, count),
                           new_matrix<double>("the particles", 2, count)};
   const Grid grid{new_matrix<double>("the grid", 2, s.cells),
                   new_vector<double>("the grid", s.cells), new_vector<double>("the grid", s.cells),
                   new_matrix<double>("the grid", 2, s.cells)};
+  const strew::Accumulator sums(ctx, grid.deposit);
   const Vector<double> cosine = wave(s.cells, 0);
   const Vector<double> sine = wave(s.cells, two_pi / 4);
   push(particles, stencils, 0, 0, s.length, s.cells);
@@ -171,7 +201,13 @@ void simulate(Run& run, const Settings& s) {
   run.steps("step", s.steps, state, [&](std::int64_t step) {
     run.timed("deposit", [&] {
       Kokkos::deep_copy(grid.deposit, 0);
-      strew::index_reduce(ctx, grid.deposit, 1, stencils.cells, stencils.shares);
+      if (s.order == strew::Order::exact) {
+        deposit_exactly(sums, stencils);
+        sums.contribute(ctx);
+      } else {
+        strew::index_reduce(ctx, grid.deposit, 1, stencils.cells, stencils.shares,
+                            {.order = s.order});
+      }
     });
     run.timed("field", [&] {
       solve_field(grid, count, s.length);
@@ -192,6 +228,9 @@ void simulate(Run& run, const Settings& s) {
 
   run.check_at_most(lost_charge, 1e-12, "charge is conserved in every step");
   if (!s.positions) check_growth(run, s, amplitudes);
+  if (s.shuffle != 0) {
+    for (const auto& values : {particles.x, particles.v}) strew::take(ctx, values, values, places);
+  }
   run.save("positions", particles.x);
   run.save("velocities", particles.v);
   run.save("charge", grid.charge);
@@ -213,6 +252,10 @@ int main(int argc, char** argv) {
   program.parameter("cells", s.cells, "Of the grid", {2, most});
   program.parameter("steps", s.steps, "Time steps", {1, most});
   program.parameter("dt", s.dt, "The time step", positive);
+  program.parameter("order", s.order,
+                    "Of the deposit; exact does not depend on that of the particles");
+  program.parameter("shuffle", s.shuffle, "A seed to shuffle the particles with; 0 leaves them",
+                    {0, most});
   program.needs("positions", "velocities");
   program.needs("velocities", "positions");
   program.excludes("positions", "particles");

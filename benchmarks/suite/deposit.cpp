@@ -112,8 +112,9 @@ void race_deposits(benchmark::State& state, int side, int count, bool are_sorted
 void add_deposits() {
   for (const int side : {16, 32, 64, 128}) {
     for (const bool are_sorted : {true, false}) {
-      add_benchmark("deposit/" + std::to_string(side) + (are_sorted ? "_sorted" : "_unsorted"),
-                    [=](benchmark::State& state) { race_deposits(state, side, 4'000'000, are_sorted); });
+      add_benchmark(
+          "deposit/" + std::to_string(side) + (are_sorted ? "_sorted" : "_unsorted"),
+          [=](benchmark::State& state) { race_deposits(state, side, 4'000'000, are_sorted); });
     }
   }
 }

@@ -76,6 +76,7 @@ std::string RunIdentity::differences_from(const RunIdentity& earlier) const {
   std::string list;
   const auto add = [&](const auto&... parts) { list += text(list.empty() ? "" : "; ", parts...); };
   for_each_difference(parameters, earlier.parameters, [&](auto& name, auto now, auto then) {
+    if (!then && defaults.contains(name) && now == defaults.at(name)) return;
     add("--", name, " was ", then.value_or("no parameter"), ", and is now ", now.value_or("none"));
   });
   for_each_difference(inputs, earlier.inputs, [&](auto& name, auto now, auto then) {

@@ -13,6 +13,8 @@ struct RunIdentity {
   std::string program;
   std::map<std::string, std::string> parameters;
   std::map<std::string, std::uint64_t> inputs;  ///< the checksum of each dataset
+  /// Not stored. A parameter that the program has gained since a checkpoint must have its default.
+  std::map<std::string, std::string> defaults{};
 
   /// How an earlier run's differs; empty if it does not.
   [[nodiscard]] std::string differences_from(const RunIdentity& earlier) const;

@@ -49,7 +49,8 @@ std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
 }  // namespace
 
 RunIdentity identity_of(Ranks& ranks, const Declarations& program) {
-  RunIdentity identity{program.name, program.parameters.values(), {}};
+  RunIdentity identity{
+      program.name, program.parameters.values(), {}, program.parameters.defaults()};
   for (const auto& [name, source] : program.parameters.inputs())
     identity.inputs[name] = checksum_of_input(ranks, source);
   return identity;

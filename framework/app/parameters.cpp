@@ -7,6 +7,7 @@
 
 #include "framework/batch/deck/deck_text.hpp"
 #include "framework/batch/run/flags.hpp"
+#include "framework/core/names.hpp"
 #include "framework/io/utf8.hpp"
 
 namespace strew::detail {
@@ -64,13 +65,26 @@ void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) 
       ->default_str(text(value));
 }
 
+void declare_order(CLI::App& flags, const Parameter& parameter, Order& value) {
+  std::map<std::string, Order> orders;
+  for (const std::string_view name : names_of(value))
+    orders.emplace(name, static_cast<Order>(orders.size()));
+  flags
+      .add_option_function<std::string>(
+          "--" + parameter.name,
+          [&value, orders](const std::string& name) { value = orders.at(name); }, parameter.help)
+      ->transform(CLI::IsMember(orders, CLI::ignore_case))
+      ->default_str(std::string(name_of(value)));
+}
+
 /// The value of a key, as it would follow its flag.
 std::string as_flag_value(const Field& field, const Parameter& parameter,
                           const std::filesystem::path& folder) {
   const auto& value = parameter.value;
   if (std::holds_alternative<bool*>(value)) return field.boolean() ? "true" : "false";
   if (std::holds_alternative<double*>(value)) return shortest(field.real());
-  if (std::holds_alternative<std::string*>(value)) return field.string();
+  if (std::holds_alternative<std::string*>(value) || std::holds_alternative<Order*>(value))
+    return field.string();
   if (!std::holds_alternative<app::Input*>(value)) return text(field.integer(INT64_MIN, INT64_MAX));
   DatasetSource source = DatasetSource::parse(field.string());
   if (source.dataset.empty()) return field.string();
@@ -97,7 +111,8 @@ void Parameters::declare_input(CLI::App& flags, const Parameter& parameter, app:
       ->type_name("FILE:/DATASET");
 }
 
-void Parameters::declare_flags(CLI::App& flags) const {
+void Parameters::declare_flags(CLI::App& flags) {
+  defaults_ = values();
   for (const Parameter& parameter : all_) {
     const std::string flag = "--" + parameter.name;
     if (!std::regex_match(parameter.name, std::regex(R"([A-Za-z][\w-]*)")) ||
@@ -110,6 +125,8 @@ void Parameters::declare_flags(CLI::App& flags) const {
         flags.add_flag(flag, *value, parameter.help + (*value ? "; on, unless =false" : ""));
       } else if constexpr (std::is_same_v<T, std::string>) {
         flags.add_option(flag, *value, parameter.help)->default_str(*value);
+      } else if constexpr (std::is_same_v<T, Order>) {
+        declare_order(flags, parameter, *value);
       } else if constexpr (std::is_same_v<T, app::Input>) {
         declare_input(flags, parameter, *value);
       } else {
@@ -181,6 +198,8 @@ std::map<std::string, std::string> Parameters::values() const {
     const auto add = [&]<class T>(const T* value) {
       if constexpr (std::is_same_v<T, std::string>) {
         values[parameter.name] = toml_string(*value);
+      } else if constexpr (std::is_same_v<T, Order>) {
+        values[parameter.name] = toml_string(std::string(name_of(*value)));
       } else if constexpr (std::is_same_v<T, double>) {
         std::string& digits = values[parameter.name] = shortest(*value);
         if (digits.find_first_of(".en") == std::string::npos) digits += ".0";

@@ -18,7 +18,7 @@ namespace strew::detail {
 
 struct Parameter {
   std::string name;
-  std::variant<int*, std::int64_t*, double*, bool*, std::string*, app::Input*> value;
+  std::variant<int*, std::int64_t*, double*, bool*, std::string*, Order*, app::Input*> value;
   std::string help;
   app::Limits limits{};
 };
@@ -35,7 +35,7 @@ class Parameters {
   void add(Parameter parameter) { all_.push_back(std::move(parameter)); }
   void add(Rule rule) { rules_.push_back(std::move(rule)); }
 
-  void declare_flags(CLI::App& flags) const;
+  void declare_flags(CLI::App& flags);
 
   /// After the flags are parsed: takes what they left out from the file, if there is one, and
   /// checks the rules.
@@ -43,6 +43,9 @@ class Parameters {
 
   /// The value of each but the datasets, as TOML writes it.
   [[nodiscard]] std::map<std::string, std::string> values() const;
+
+  /// The same, before any flag was read.
+  [[nodiscard]] const std::map<std::string, std::string>& defaults() const { return defaults_; }
 
   /// The datasets that were given.
   [[nodiscard]] std::map<std::string, DatasetSource> inputs() const;
@@ -56,6 +59,7 @@ class Parameters {
 
   std::vector<Parameter> all_;
   std::vector<Rule> rules_;
+  std::map<std::string, std::string> defaults_;
   std::set<std::string> excluded_;  ///< defaults that would break a rule if a file gave them
 };
 
@@ -66,6 +70,7 @@ struct Declarations {
   Parameters parameters{};
   std::optional<app::MeshKind> mesh{};
   bool uses_mpi = false;
+  std::function<bool()> may_use_mpi{};
 };
 
 }  // namespace strew::detail

@@ -95,7 +95,10 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
 ExitCode run_program(const Declarations& program, const RunSettings& settings,
                      const std::function<void(app::Run&)>& work) {
   if (!settings.output.empty()) catch_stop_signals();
-  const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world() : std::make_shared<Ranks>();
+  const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world()
+                                       : program.may_use_mpi && program.may_use_mpi()
+                                           ? join_world(false)
+                                           : std::make_shared<Ranks>();
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
   std::ostream& errors = ranks->is_first() ? std::cerr : silence;
@@ -146,6 +149,10 @@ void Program::parameter(const std::string& name, std::string& value, const std::
   declarations_->parameters.add(Parameter{name, &value, help});
 }
 
+void Program::parameter(const std::string& name, Order& value, const std::string& help) {
+  declarations_->parameters.add(Parameter{name, &value, help});
+}
+
 void Program::parameter(const std::string& name, Input& value, const std::string& help) {
   declarations_->parameters.add(Parameter{name, &value, help});
 }
@@ -160,6 +167,10 @@ void Program::excludes(const std::string& name, const std::string& other) {
 
 void Program::draws(MeshKind mesh) { declarations_->mesh = mesh; }
 void Program::uses_mpi() { declarations_->uses_mpi = true; }
+
+void Program::uses_mpi_if(std::function<bool()> condition) {
+  declarations_->may_use_mpi = std::move(condition);
+}
 
 int Program::main(int argc, char** argv, const std::function<void(Run&)>& work) {
   return detail::guarded_main(declarations_->name, [&] {

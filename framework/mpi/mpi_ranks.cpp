@@ -6,9 +6,8 @@ namespace strew::detail {
 namespace {
 
 int ask(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
+  require_mpi("a distributed plan");
   int answer = 0;
-  MPI_Initialized(&answer);
-  if (answer == 0) throw Error("a distributed plan needs MPI_Init first");
   question(communicator, &answer);
   return answer;
 }
@@ -23,6 +22,12 @@ void in_pieces(Byte* data, int64_t bytes, const Transfer& transfer) {
 
 }  // namespace
 
+void require_mpi(const char* user) {
+  int is_initialized = 0;
+  MPI_Initialized(&is_initialized);
+  if (is_initialized == 0) throw Error(std::string(user) + " needs MPI_Init first");
+}
+
 MpiRanks::MpiRanks(MPI_Comm communicator)
     : Ranks(ask(MPI_Comm_rank, communicator), ask(MPI_Comm_size, communicator)) {
   MPI_Comm_dup(communicator, &communicator_);
@@ -33,6 +38,40 @@ MpiRanks::~MpiRanks() {
   int is_finalized = 0;
   MPI_Finalized(&is_finalized);
   if (is_finalized == 0) MPI_Comm_free(&communicator_);
+}
+
+int64_t MpiRanks::least_of(int64_t mine) {
+  MPI_Allreduce(MPI_IN_PLACE, &mine, 1, MPI_INT64_T, MPI_MIN, communicator_);
+  return mine;
+}
+
+/// The non-blocking consensus of Hoefler, Siebert and Lumsdaine. A rank tells only those that it
+/// has something for, and enters a barrier once they have all heard it. When that barrier is
+/// complete, no message is left.
+PerRank MpiRanks::exchange_counts(const PerRank& sent) {
+  constexpr int tag = 1;
+  requests_.clear();
+  for (std::size_t r = 0; r < sent.size(); ++r) {
+    if (sent[r] == 0) continue;
+    MPI_Issend(&sent[r], 1, MPI_INT64_T, static_cast<int>(r), tag, communicator_,
+               &requests_.emplace_back());
+  }
+  PerRank received(sent.size());
+  for (const bool is_barrier : {false, true}) {
+    if (is_barrier) MPI_Ibarrier(communicator_, &requests_.emplace_back());
+    for (int is_done = 0; is_done == 0;) {
+      int has_message = 0;
+      MPI_Status status;
+      MPI_Iprobe(MPI_ANY_SOURCE, tag, communicator_, &has_message, &status);
+      if (has_message != 0) {
+        MPI_Recv(&received[static_cast<std::size_t>(status.MPI_SOURCE)], 1, MPI_INT64_T,
+                 status.MPI_SOURCE, tag, communicator_, MPI_STATUS_IGNORE);
+      }
+      MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &is_done,
+                  MPI_STATUSES_IGNORE);
+    }
+  }
+  return received;
 }
 
 void MpiRanks::gather_bytes(const void* mine, void* all, int64_t bytes) {
@@ -48,19 +87,19 @@ void MpiRanks::broadcast_bytes(void* data, int64_t bytes, int root) {
 
 void MpiRanks::exchange_bytes(const std::byte* from, const PerRank& sent, std::byte* to,
                               const PerRank& received, int64_t item_bytes) {
-  std::vector<MPI_Request> requests;
+  requests_.clear();
   for (std::size_t r = 0; r < sent.size(); ++r) {
     const auto peer = static_cast<int>(r);
     in_pieces(to, received[r] * item_bytes, [&](std::byte* piece, int count) {
-      MPI_Irecv(piece, count, MPI_BYTE, peer, 0, communicator_, &requests.emplace_back());
+      MPI_Irecv(piece, count, MPI_BYTE, peer, 0, communicator_, &requests_.emplace_back());
     });
     in_pieces(from, sent[r] * item_bytes, [&](const std::byte* piece, int count) {
-      MPI_Isend(piece, count, MPI_BYTE, peer, 0, communicator_, &requests.emplace_back());
+      MPI_Isend(piece, count, MPI_BYTE, peer, 0, communicator_, &requests_.emplace_back());
     });
     to += received[r] * item_bytes;
     from += sent[r] * item_bytes;
   }
-  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
 }
 
 }  // namespace strew::detail

@@ -11,7 +11,7 @@ namespace {
 /// The error types that keep their type when sent to other ranks. Any other becomes the last one.
 template <class... Kinds>
 struct ErrorKinds {
-  /// The position of the error's type in `Kinds`, from 1, so that 0 can mean no error.
+  /// The position of the error's type in `Kinds`, from 1.
   static char number_of(const std::exception& error) {
     char number = 0;
     (void)((++number, dynamic_cast<const Kinds*>(&error) != nullptr) || ...);
@@ -48,13 +48,13 @@ std::string Ranks::run_on_root(const std::function<std::string()>& work) {
 }
 
 void Ranks::throw_if_any_failed(const std::exception* mine) {
-  const char kind = mine != nullptr ? SharedErrors::number_of(*mine) : '\0';
-  std::string kinds(static_cast<std::size_t>(size_), '\0');
-  gather_bytes(&kind, kinds.data(), 1);
-  const std::size_t failed = kinds.find_first_not_of('\0');
-  if (failed == std::string::npos) return;
+  constexpr int64_t kinds = 256;
+  const int64_t first =
+      least_of(mine != nullptr ? rank_ * kinds + SharedErrors::number_of(*mine) : INT64_MAX);
+  if (first == INT64_MAX) return;
   const std::string message = mine != nullptr ? message_for(*mine) : "";
-  shared_error_ = SharedErrors::make(kinds[failed], broadcast(message, static_cast<int>(failed)));
+  shared_error_ = SharedErrors::make(static_cast<char>(first % kinds),
+                                     broadcast(message, static_cast<int>(first / kinds)));
   std::rethrow_exception(shared_error_);
 }
 
@@ -75,18 +75,17 @@ void Ranks::exchange(const void* from, const PerRank& sent, void* to, const PerR
 
 void Ranks::exchange(const Runtime& runtime, const ConstTensor& from, const PerRank& sent,
                      const Tensor& to, const PerRank& received, int64_t item_elements) {
-  const bool is_staged = to.memory() != Memory::host;
-  const Tensor host_buffer = is_staged ? allocate("strew::exchange", to.dtype(), to.shape()) : to;
-  exchange(runtime.in_memory(from, Memory::host).data(), sent, host_buffer.data(), received,
-           item_elements * size_of(to.dtype()));
-  if (is_staged) runtime.copy_span(to, host_buffer);
-}
-
-PerRank Ranks::receive_counts(const PerRank& sent) {
-  const PerRank ones(sent.size(), 1);
-  PerRank received(sent.size());
-  exchange(sent.data(), ones, received.data(), ones, bytes_of<int64_t>);
-  return received;
+  const int64_t item_bytes = item_elements * size_of(to.dtype());
+  if (from.memory() == Memory::host && to.memory() == Memory::host)
+    return exchange(from.data(), sent, to.data(), received, item_bytes);
+  const int64_t leaving = sum_of(sent) * item_bytes;
+  const int64_t arriving = sum_of(received) * item_bytes;
+  if (staging_.size() < leaving + arriving)
+    staging_ = allocate("strew::exchange", DType::uint8, {leaving + arriving});
+  auto* const buffer = static_cast<std::byte*>(staging_.data());
+  runtime.copy(buffer, Memory::host, from.data(), from.memory(), leaving);
+  exchange(buffer, sent, buffer + leaving, received, item_bytes);
+  runtime.copy(to.data(), to.memory(), buffer + leaving, Memory::host, arriving);
 }
 
 void Ranks::gather_bytes(const void* mine, void* all, int64_t bytes) {

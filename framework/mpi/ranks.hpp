@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <numeric>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -13,10 +14,14 @@ namespace strew::detail {
 /// One number for each rank.
 using PerRank = std::vector<int64_t>;
 
+inline int64_t sum_of(const PerRank& counts) {
+  return std::accumulate(counts.begin(), counts.end(), int64_t{0});
+}
+
 /// A group of cooperating processes. This base class is a single process; MpiRanks uses MPI.
 ///
-/// All ranks make the same calls in the same order, inside `collectively`. Each call begins with an
-/// allgather of error states, which a rank that has thrown joins from its handler. So no rank waits
+/// All ranks make the same calls in the same order, inside `collectively`. Each call begins with a
+/// reduction of error states, which a rank that has thrown joins from its handler. So no rank waits
 /// for ever for one that has failed.
 class Ranks {
  public:
@@ -48,11 +53,24 @@ class Ranks {
     return all;
   }
 
+  template <class T>
+  T of_first_rank(T mine) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    check_for_failures();
+    broadcast_bytes(&mine, bytes_of<T>, 0);
+    return mine;
+  }
+
+  bool holds_on_any(bool holds) {
+    check_for_failures();
+    return least_of(holds ? 0 : 1) == 0;
+  }
+
   /// Every rank gets the root's text. It does not check for failures, so call `allgather` first.
   std::string broadcast(std::string content, int root);
 
-  /// An all-to-all in host memory: sends `sent[r]` consecutive items to rank r, and receives
-  /// `received[r]` from it.
+  /// Sends `sent[r]` consecutive items in host memory to rank r, and receives `received[r]` from
+  /// it. Ranks that have nothing for each other exchange no message.
   void exchange(const void* from, const PerRank& sent, void* to, const PerRank& received,
                 int64_t item_bytes);
 
@@ -61,11 +79,16 @@ class Ranks {
                 const Tensor& to, const PerRank& received, int64_t item_elements);
 
   /// How many items each rank will send to this one.
-  PerRank receive_counts(const PerRank& sent);
+  PerRank receive_counts(const PerRank& sent) {
+    check_for_failures();
+    return exchange_counts(sent);
+  }
 
  protected:
   Ranks(int rank, int size) : rank_(rank), size_(size) {}
 
+  virtual int64_t least_of(int64_t mine) { return mine; }
+  virtual PerRank exchange_counts(const PerRank& sent) { return sent; }
   virtual void gather_bytes(const void* mine, void* all, int64_t bytes);
   virtual void broadcast_bytes(void* /*data*/, int64_t /*bytes*/, int /*root*/) {}
   virtual void exchange_bytes(const std::byte* from, const PerRank& sent, std::byte* to,
@@ -78,6 +101,7 @@ class Ranks {
   int rank_ = 0;
   int size_ = 1;
   std::exception_ptr shared_error_;  ///< the error that all ranks are already throwing
+  Tensor staging_;                   ///< host memory through which a device's rows pass
 };
 
 }  // namespace strew::detail

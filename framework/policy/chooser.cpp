@@ -148,7 +148,8 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
     choice.strategy = static_cast<Strategy>(
         knobs.pick(Knob::strategy, static_cast<int64_t>(choice.strategy), is_legal));
     if (knobs.are_tuned()) choice.reason = tuned_reason;
-  } else if (direction == Direction::scatter && !features.is_exact && needs_narrower_keys(forced, features)) {
+  } else if (direction == Direction::scatter && !features.is_exact &&
+             needs_narrower_keys(forced, features)) {
     choice = {Strategy::strided,
               "the forced strategy is for smaller tables, and this one gives the same bits"};
   } else if (const auto why = why_illegal(direction, forced, features); !why.empty()) {

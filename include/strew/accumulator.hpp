@@ -71,8 +71,9 @@ class Accumulator {
   template <detail::WritableArray View>
   Accumulator(Context& context, const View& view, const AccumulatorOptions& options = {})
       : handle_(context, view, std::make_shared<View>(view), options.range_bits, steps_.of) {
-    static_assert(std::is_same_v<detail::ElementOf<View>, T> && detail::ArrayTraits<View>::rank == Rank,
-                  "strew: the View must have the Accumulator's element type and rank");
+    static_assert(
+        std::is_same_v<detail::ElementOf<View>, T> && detail::ArrayTraits<View>::rank == Rank,
+        "strew: the View must have the Accumulator's element type and rank");
   }
 
   /// Call this inside a kernel, and then `access(i, j, ...) += item`.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Plans for tables whose rows are spread over MPI ranks. Not part of strew.hpp: it needs a strew
+// Plans and sums for data that is spread over MPI ranks. Not part of strew.hpp: it needs a strew
 // built with STREW_MPI, and the target strew::mpi. See docs/distributed.md.
 
 #include <mpi.h>
@@ -11,7 +11,7 @@
 #include "strew/error.hpp"
 #include "strew/gradients.hpp"
 
-// Every constructor, member function and destructor is collective, and an error on one rank is
+// Every function, constructor and destructor is collective, and an error on one rank is
 // thrown on all ranks. Indices are global row numbers, but a table operand holds only the rows that
 // this rank owns.
 
@@ -20,6 +20,7 @@ namespace strew {
 namespace detail {
 class DistributedEdges;
 class DistributedRows;
+class SharedIds;
 }  // namespace detail
 
 struct DistributedOptions {
@@ -27,6 +28,7 @@ struct DistributedOptions {
   /// An optional global number for each contribution: integers, in the shape of the index. The
   /// contributions to a row are then combined by ascending number instead of by rank, so the result
   /// does not depend on how they are partitioned. Two for one row must not have the same number.
+  /// Sums in exact order need none.
   std::optional<ConstTensor> numbers{};
   PlanUse use = PlanUse::all;  ///< must be the same on all ranks
 };
@@ -73,5 +75,30 @@ class DistributedEdgePlan {
  private:
   std::shared_ptr<const detail::DistributedEdges> edges_;
 };
+
+struct SharedIdOptions {
+  Reduce reduce = Reduce::sum;
+  Order order = Order::exact;
+};
+
+/// For entries that have names instead of owners, such as the nodes of a mesh's elements. Any
+/// integer is an ID, and may appear any number of times, on any ranks.
+class SharedIdPlan {
+ public:
+  SharedIdPlan(Context& context, MPI_Comm communicator, const ConstTensor& ids);
+
+  /// Replaces each entry with the sum of all entries that have its ID, on all ranks. The shape of
+  /// `values` is that of `ids`, and then that of an entry.
+  void reduce(Context& context, const Tensor& values, const SharedIdOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<const detail::SharedIds> ids_;
+};
+
+/// `total` and `dot` of the operands of all ranks together, in one collective. They are always in
+/// exact order, so it does not matter how the elements are split.
+double total(Context& context, MPI_Comm communicator, const ConstTensor& src);
+double dot(Context& context, MPI_Comm communicator, const ConstTensor& src,
+           const ConstTensor& weights);
 
 }  // namespace strew

@@ -147,7 +147,8 @@ class AccumulatorState {
   [[nodiscard]] int64_t bytes() const {
     int64_t total = words_.size() * bytes_of<int64_t> + std::ssize(by_thread) * bytes_of<void*>;
     for (const auto& [number, sums] : threads_)
-      total += bytes_of<ThreadSums> + std::ssize(sums->lists) * bytes_of<PendingItems> + sums->tiles.bytes_held();
+      total += bytes_of<ThreadSums> + std::ssize(sums->lists) * bytes_of<PendingItems> +
+               sums->tiles.bytes_held();
     return total;
   }
 
@@ -172,8 +173,8 @@ class AccumulatorState {
 
   void allocate_cells(Runtime& runtime) {
     const int whole_range = dtype() == DType::float64 ? 2045 : 253;
-    const int64_t limbs =
-        min(divide_up(range_bits_, limb_bits), whole_range / limb_bits) + std::ssize(Digits{}.digits);
+    const int64_t limbs = min(divide_up(range_bits_, limb_bits), whole_range / limb_bits) +
+                          std::ssize(Digits{}.digits);
     const int64_t count = view_.size() * (DigitCells::first_limb + limbs);
     words_ = allocate("strew::accumulator", DType::int64, {count + 1}, kernel_memory);
     fill_with_zeros(runtime, words_);
@@ -196,15 +197,15 @@ class AccumulatorState {
     if ((troubles & trouble::outside_view) != 0)
       throw IndexError(text("a kernel added outside the View, of shape ", view_.shape(), outcome));
     if ((troubles & trouble::range_too_wide) != 0) {
-      throw ResourceError(text("an element was given values that differ by more than a factor of 2^",
-                               range_bits_,
-                               "; raise AccumulatorOptions::range_bits, of which 2100 covers all",
-                               outcome));
+      throw ResourceError(
+          text("an element was given values that differ by more than a factor of 2^", range_bits_,
+               "; raise AccumulatorOptions::range_bits, of which 2100 covers all", outcome));
     }
-    throw ResourceError(text((troubles & trouble::out_of_memory) != 0
-                                 ? "out of memory for the sums of a thread"
-                                 : "an element was given more than 2^41 values; contribute more often",
-                             outcome));
+    throw ResourceError(
+        text((troubles & trouble::out_of_memory) != 0
+                 ? "out of memory for the sums of a thread"
+                 : "an element was given more than 2^41 values; contribute more often",
+             outcome));
   }
 
   Tensor view_;

@@ -49,14 +49,6 @@ void require_segments(const FusedOperands& operands, const ConstTensor& tensor, 
   }
 }
 
-/// Wraps groups of edges as a Grouping of the rows of a source of this shape.
-Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
-  Grouping grouping{source, {Selection::no_dim}, filled_shape(source.rank(), 1), {}, groups};
-  for (int d = 1; d < source.rank(); ++d) grouping.table_dims.push_back(d);
-  grouping.key_extents[0] = extent;
-  return grouping;
-}
-
 /// Leaves `order` unset, because it depends on which end the edges are grouped by.
 Weights weights_of(const Call& call, const FusedIndices& indices, const FusedOptions& options) {
   if (!options.weights) return {};

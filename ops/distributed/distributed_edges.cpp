@@ -11,8 +11,7 @@ namespace strew::detail {
 DistributedEdges::Side::Side(Context& context, Ranks& ranks, const End& near, const End& far,
                              const std::optional<HostKeys>& numbers)
     : edges(context, ranks, near.partition, near.keys, numbers),
-      far_rows(context, ranks, far.partition,
-               downloaded(context, edges.send(context, uploaded(context, far.keys), 1))) {}
+      far_rows(context, ranks, far.partition, edges.send(context, far.keys)) {}
 
 DistributedEdges::DistributedEdges(Context& context, DistributedCall call, const Index& index,
                                    const RowRange& owned, const Index& src_index,

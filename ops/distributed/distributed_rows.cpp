@@ -11,7 +11,7 @@ DistributedRows::DistributedRows(Context& context, DistributedCall call, const I
   call_.run([&] {
     Ranks& ranks = *call_.ranks;
     call_.require_same_use();
-    const RowPartition partition(ranks, owned);
+    const RowPartition& partition = partition_.emplace(ranks, owned);
     const HostKeys keys = call_.keys_of(context, index, "index", partition.extent());
     if (call_.use != PlanUse::reduce) halo_.emplace(context, ranks, partition, keys);
     if (call_.use == PlanUse::gather) return;
@@ -29,6 +29,19 @@ void DistributedRows::fetch(Context& context, const Tensor& result, const ConstT
   options.bounds = Bounds::skip;
   index_select(context, result, halo_.value().fetch(context, own_rows), 0,
                restrided(halo_->slots(), shape_, row_major_strides(shape_)), options);
+}
+
+bool DistributedRows::reduce_by_partial_sums(Context& context, const Tensor& table,
+                                             const ConstTensor& src,
+                                             const Reduction& reduction) const {
+  Ranks& ranks = *call_.ranks;
+  if (!sums_exactly(table.dtype(), reduction.reduce, reduction.order)) return false;
+  // Making them may have failed on some ranks only.
+  if (ranks.holds_on_any(!partial_sums_)) {
+    partial_sums_.emplace(context, ranks, partition_.value(),
+                          exchange_->keys(context, element_count(shape_), owned_.first));
+  }
+  return partial_sums_->reduce(context, table, as_list(context, src, shape_.rank()), reduction);
 }
 
 void DistributedRows::gather(Context& context, const Tensor& result, const ConstTensor& input,
@@ -49,14 +62,20 @@ void DistributedRows::reduce(Context& context, const Tensor& input, const ConstT
     check_planned_use(call_.use, PlanUse::reduce);
     const Call call(context, input, "input");
     check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
-    check_reduction(input.dtype(), options.reduce.value_or(Reduce::sum), options.order);
+    const Reduce reduce = options.reduce.value_or(Reduce::sum);
+    check_reduction(input.dtype(), reduce, options.order);
     refuse_winners(options.winners);
     // A scalar src applies to every index and need not be sent. The exception is a scalar index
     // into a vector, where a scalar src is an ordinary contribution.
     const bool is_broadcast = src.rank() == 0 && shape_.rank() + input.rank() > 1;
-    call_.require_table(input, "input", owned_, is_broadcast ? 1 : 0);
+    call_.require_table(input, "input", owned_, variant_of(reduce, options.order, is_broadcast));
     const ConstTensor values = call.values(src, "src");
     if (!is_broadcast) require_shape(src, "src", selected_from(input));
+    const Reduction reduction{.reduce = reduce,
+                              .own = options.include_self ? InitialValue::self : InitialValue::none,
+                              .order = options.order,
+                              .strategy = options.strategy};
+    if (!is_broadcast && reduce_by_partial_sums(context, input, values, reduction)) return;
     local_plan_.value().reduce(
         context, input, is_broadcast ? values : exchange_->send(context, values, shape_.rank()),
         options);
@@ -70,8 +89,10 @@ void DistributedRows::gather_backward(Context& context, const Tensor& input_grad
     Call call(context, input_grad, "the gradient of input");
     call.differentiates(input_grad, "input");
     check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
-    call_.require_table(input_grad, "the gradient of input", owned_);
+    call_.require_table(input_grad, "the gradient of input", owned_,
+                        variant_of(Reduce::sum, options.order));
     const ConstTensor upstream = call.grad(grad, selected_from(input_grad));
+    if (reduce_by_partial_sums(context, input_grad, upstream, sum_into_zeros(options))) return;
     local_plan_.value().gather_backward(context, input_grad,
                                         exchange_->send(context, upstream, shape_.rank()), options);
   });

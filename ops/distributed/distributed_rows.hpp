@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/distributed/row_exchange.hpp"
+#include "ops/distributed/partial_sums.hpp"
 #include "strew/plan.hpp"
 
 namespace strew::detail {
@@ -24,6 +24,9 @@ class DistributedRows {
  private:
   void fetch(Context& context, const Tensor& result, const ConstTensor& own_rows,
              GatherOptions options) const;
+  /// Returns false if the contributions themselves have to be sent.
+  bool reduce_by_partial_sums(Context& context, const Tensor& table, const ConstTensor& src,
+                              const Reduction& reduction) const;
   [[nodiscard]] Shape selected_from(const ConstTensor& table) const;
 
   DistributedCall call_;
@@ -32,6 +35,8 @@ class DistributedRows {
   std::optional<Halo> halo_;             ///< for `gather` and `reduce_backward`
   std::optional<RowExchange> exchange_;  ///< for all but `gather`
   std::optional<Plan> local_plan_;       ///< the local plan for what `exchange_` receives
+  std::optional<RowPartition> partition_;
+  mutable std::optional<PartialSums> partial_sums_;  ///< made by the first call in exact order
 };
 
 }  // namespace strew::detail

@@ -1,6 +1,7 @@
 #include "framework/mpi/mpi_ranks.hpp"
 #include "ops/distributed/distributed_edges.hpp"
 #include "ops/distributed/distributed_rows.hpp"
+#include "ops/distributed/shared_ids.hpp"
 #include "strew/distributed.hpp"
 
 namespace strew {
@@ -61,6 +62,15 @@ void DistributedEdgePlan::reduce_backward(Context& context, const Gradients& gra
                                           const ConstTensor& grad,
                                           const FusedOptions& options) const {
   edges_->reduce_backward(context, gradients, input, src, grad, options);
+}
+
+SharedIdPlan::SharedIdPlan(Context& context, MPI_Comm communicator, const ConstTensor& ids)
+    : ids_(std::make_shared<SharedIds>(context, distributed_call("SharedIdPlan", communicator, {}),
+                                       ids)) {}
+
+void SharedIdPlan::reduce(Context& context, const Tensor& values,
+                          const SharedIdOptions& options) const {
+  ids_->reduce(context, values, options.reduce, options.order);
 }
 
 }  // namespace strew

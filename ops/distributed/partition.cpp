@@ -23,6 +23,14 @@ HostKeys downloaded(Context& context, const ConstTensor& keys) {
   return {first, first + values.size()};
 }
 
+std::vector<std::pair<int64_t, int64_t>> sorted_with_positions(const HostKeys& keys) {
+  std::vector<std::pair<int64_t, int64_t>> pairs;
+  pairs.reserve(keys.size());
+  for (const int64_t key : keys) pairs.emplace_back(key, std::ssize(pairs));
+  std::sort(pairs.begin(), pairs.end());
+  return pairs;
+}
+
 RowPartition::RowPartition(Ranks& ranks, const RowRange& mine) {
   const std::vector<RowRange> all = ranks.allgather(mine);
   for (std::size_t rank = 0; rank < all.size(); ++rank) {
@@ -51,7 +59,7 @@ void DistributedCall::run(const std::function<void()>& body) const {
 }
 
 void DistributedCall::require_same_use() const {
-  if (ranks->allgather(use).front() != use)
+  if (ranks->of_first_rank(use) != use)
     reject("rank ", ranks->rank(), " has another PlanUse than rank 0");
 }
 
@@ -94,20 +102,26 @@ void DistributedCall::require_table(const ConstTensor& table, const char* operan
     reject(operand, " has shape ", table.shape(), " on rank ", ranks->rank(), ", which owns ",
            rows.last - rows.first, " rows");
   }
+  require_same_rows(operand, table.dtype(), with_row_count(table.shape(), 1), variant);
+}
+
+void DistributedCall::require_same_rows(const char* operand, DType dtype, const Shape& row,
+                                        int variant) const {
   struct Form {
     Shape row;
     DType dtype;
     int variant;
   };
-  const Form mine{with_row_count(table.shape(), 1), table.dtype(), variant};
-  const Form first = ranks->allgather(mine).front();
+  const Form mine{row, dtype, variant};
+  const Form first = ranks->of_first_rank(mine);
   if (first.row != mine.row || first.dtype != mine.dtype) {
     reject("a row of ", operand, " is ", name_of(mine.dtype), ' ', mine.row, " on rank ",
            ranks->rank(), ", but ", name_of(first.dtype), ' ', first.row, " on rank 0");
   }
   if (first.variant != variant) {
     reject("rank ", ranks->rank(),
-           " differs from rank 0 in whether src is a scalar, in its weights or in its gradients");
+           " differs from rank 0 in its reduce, order, weights or gradients, or in whether src is "
+           "a scalar");
   }
 }
 

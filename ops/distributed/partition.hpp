@@ -14,6 +14,9 @@ inline constexpr int64_t no_key = -1;
 ConstTensor uploaded(Context& context, const HostKeys& keys);
 HostKeys downloaded(Context& context, const ConstTensor& keys);
 
+/// Each key with its position, in rising order.
+std::vector<std::pair<int64_t, int64_t>> sorted_with_positions(const HostKeys& keys);
+
 /// Which rank has which rows of a table.
 class RowPartition {
  public:
@@ -54,7 +57,14 @@ struct DistributedCall {
   /// `variant` encodes whatever else about the call decides what is sent, and must match too.
   void require_table(const ConstTensor& table, const char* operand, const RowRange& rows,
                      int variant = 0) const;
+  /// The part of that check that compares the ranks. `row` has an extent of 1 in dimension 0.
+  void require_same_rows(const char* operand, DType dtype, const Shape& row, int variant) const;
 };
+
+/// A `variant` for these options, and for one more fact.
+constexpr int variant_of(Reduce reduce, Order order, bool fact = false) {
+  return static_cast<int>(reduce) << 3 | static_cast<int>(order) << 1 | (fact ? 1 : 0);
+}
 
 /// Gradients are for sums only.
 void require_sum(Reduce reduce);

@@ -4,23 +4,29 @@
 #include <numeric>
 
 #include "framework/core/layout.hpp"
-#include "ops/kernels/map/map.hpp"
+#include "ops/selection/scratch.hpp"
 
 namespace strew::detail {
 namespace {
 
-Tensor allocate_rows_like(const ConstTensor& model, int64_t count) {
-  return allocate("strew::exchange", model.dtype(), with_row_count(model.shape(), count),
-                  kernel_memory);
+Tensor scratch_rows_like(Context& context, const ConstTensor& model, int64_t count) {
+  return scratch_tensor(Runtime::of(context), model.dtype(), with_row_count(model.shape(), count));
 }
 
+HostKeys distinct_keys(HostKeys keys) {
+  std::erase(keys, no_key);
+  std::sort(keys.begin(), keys.end());
+  return {keys.begin(), std::unique(keys.begin(), keys.end())};
+}
+
+}  // namespace
+
 ConstTensor picked(Context& context, const ConstTensor& table, const ConstTensor& rows) {
-  Tensor result = allocate_rows_like(table, rows.size());
+  Tensor result = scratch_rows_like(context, table, rows.size());
   index_select(context, result, table, 0, rows);
   return result;
 }
 
-/// `items` with its first `count` dimensions flattened into one.
 ConstTensor as_list(Context& context, const ConstTensor& items, int count) {
   if (count == 1) return items;
   Shape shape{1};
@@ -32,27 +38,18 @@ ConstTensor as_list(Context& context, const ConstTensor& items, int count) {
     }
   }
   if (is_row_major(items)) return restrided(items, shape, row_major_strides(shape));
-  const Tensor copy = allocate("strew::exchange", items.dtype(), items.shape(), kernel_memory);
+  const Tensor copy = scratch_tensor(Runtime::of(context), items.dtype(), items.shape());
   copy_elements(Runtime::of(context), copy, items);
   return restrided(copy, shape, row_major_strides(shape));
 }
 
-ConstTensor exchanged(Context& context, Ranks& ranks, const ConstTensor& items, const PerRank& sent,
-                      const PerRank& received) {
-  Tensor arrived =
-      allocate_rows_like(items, std::accumulate(received.begin(), received.end(), int64_t{0}));
+Tensor exchanged(Context& context, Ranks& ranks, const ConstTensor& items, const PerRank& sent,
+                 const PerRank& received) {
+  Tensor arrived = scratch_rows_like(context, items, sum_of(received));
   ranks.exchange(Runtime::of(context), items, sent, arrived, received,
                  element_count(with_row_count(items.shape(), 1)));
   return arrived;
 }
-
-HostKeys distinct_keys(HostKeys keys) {
-  std::erase(keys, no_key);
-  std::sort(keys.begin(), keys.end());
-  return {keys.begin(), std::unique(keys.begin(), keys.end())};
-}
-
-}  // namespace
 
 RowExchange::RowExchange(Context& context, Ranks& ranks, const RowPartition& partition,
                          const HostKeys& keys, const std::optional<HostKeys>& numbers)
@@ -73,14 +70,14 @@ RowExchange::RowExchange(Context& context, Ranks& ranks, const RowPartition& par
     rows[place] = keys[position] - owner.rows.first;
   }
   positions_ = uploaded(context, std::exchange(positions, {}));
-  const ConstTensor leaving = uploaded(context, std::exchange(rows, {}));
-  rows_ = exchanged(context, ranks, leaving, sent_, received_);
-  if (numbers) order_by(context, *numbers);
+  HostKeys arrived(static_cast<std::size_t>(sum_of(received_)));
+  ranks.exchange(rows.data(), sent_, arrived.data(), received_, bytes_of<int64_t>);
+  if (numbers) order_by(context, *numbers, arrived);
+  rows_ = uploaded(context, arrived);
 }
 
-void RowExchange::order_by(Context& context, const HostKeys& numbers) {
-  const HostKeys arrived = downloaded(context, send(context, uploaded(context, numbers), 1));
-  const HostKeys rows = downloaded(context, rows_);
+void RowExchange::order_by(Context& context, const HostKeys& numbers, HostKeys& rows) {
+  const HostKeys arrived = send(context, numbers);
   const auto place_of = [&](int64_t item) {
     return std::pair(arrived[static_cast<std::size_t>(item)], rows[static_cast<std::size_t>(item)]);
   };
@@ -95,7 +92,24 @@ void RowExchange::order_by(Context& context, const HostKeys& numbers) {
            ", so their order is open");
   }
   order_ = uploaded(context, order);
-  rows_ = picked(context, rows_, *order_);
+  for (int64_t& item : order) item = rows[static_cast<std::size_t>(item)];
+  rows = std::move(order);
+}
+
+HostKeys RowExchange::send(Context& context, const HostKeys& items) const {
+  const Call scope(context);
+  return downloaded(context, send(context, uploaded(context, items), 1));
+}
+
+HostKeys RowExchange::keys(Context& context, int64_t count, int64_t first_row) const {
+  const Call scope(context);
+  HostKeys rows = downloaded(context, rows_);
+  for (int64_t& row : rows) row += first_row;
+  rows = downloaded(context, send_back(context, uploaded(context, rows)));
+  HostKeys keys(static_cast<std::size_t>(count), no_key);
+  for (std::size_t i = 0; const int64_t position : downloaded(context, positions_))
+    keys[static_cast<std::size_t>(position)] = rows[i++];
+  return keys;
 }
 
 ConstTensor RowExchange::send(Context& context, const ConstTensor& items, int index_rank) const {
@@ -107,7 +121,7 @@ ConstTensor RowExchange::send(Context& context, const ConstTensor& items, int in
 
 ConstTensor RowExchange::send_back(Context& context, const ConstTensor& arrived) const {
   if (!order_) return exchanged(context, ranks_, arrived, received_, sent_);
-  const Tensor by_rank = allocate_rows_like(arrived, order_->size());
+  const Tensor by_rank = scratch_rows_like(context, arrived, order_->size());
   index_reduce(context, by_rank, 0, *order_, arrived, {.reduce = Reduce::assign});
   return exchanged(context, ranks_, by_rank, received_, sent_);
 }

@@ -16,7 +16,7 @@ set(for_all
   reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic
   move/team/move_teams compact/compact group/regroup group/team/group_teams group/team/run_map
   exact/exact_total exact/write_digit_cells
-  reduce/piecewise elementwise/arithmetic elementwise/binning
+  reduce/piecewise reduce/piecewise_exact elementwise/arithmetic elementwise/binning
   map/map resolve/resolve resolve/sample problem/word_loop)
 
 set(STREW_SORT portable)

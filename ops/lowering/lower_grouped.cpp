@@ -16,7 +16,8 @@ namespace strew::detail {
 namespace {
 
 /// The largest product of slices and columns whose partial results fit in the workspace budget.
-int64_t max_slab_points(const Runtime& runtime, const Groups& groups, const ScatterProblem& problem) {
+int64_t max_slab_points(const Runtime& runtime, const Groups& groups,
+                        const ScatterProblem& problem) {
   const DType dtype = problem.dtype;
   if (!groups.may_have_group_of(run_length)) return INT64_MAX;
   const DeviceProfile& device = runtime.device;
@@ -25,10 +26,11 @@ int64_t max_slab_points(const Runtime& runtime, const Groups& groups, const Scat
   const int64_t bytes =
       std::max({left, groups.members * bytes_of<std::uint32_t>,
                 device.is_gpu ? device.shared_cache_bytes : device.private_cache_bytes});
-  const int64_t accumulator = problem.is_exact ? bytes_of<CompensatedSum> * (is_complex(dtype) ? 2 : 1)
-  : !is_integer(dtype)       ? max(size_of(dtype), 4)
+  const int64_t accumulator = problem.is_exact
+                                  ? bytes_of<CompensatedSum> * (is_complex(dtype) ? 2 : 1)
+                              : !is_integer(dtype)             ? max(size_of(dtype), 4)
                               : problem.reduce == Reduce::mean ? 16
-                                                       : 8;
+                                                               : 8;
   return bytes / accumulator / max(partial_slot_count(groups), 1);
 }
 
@@ -61,18 +63,19 @@ void sum_groups_exactly(Runtime& runtime, const ScatterProblem& problem, const G
     return BasicDim<GradientOffsets>{
         dim.extent, {.own = dim.step.table, .own_out = dim.step.table, .src = dim.step.dense}};
   };
-  GradientProblem lists{.groups = groups,
-                        .rows = groups.order,
-                        .weights = weights,
-                        .keys = {{restated({problem.keys.extent, {.table = problem.key_stride}})}, 1},
-                        .sources = {{restated(problem.list)}, 1},
-                        .columns = restated(problem.columns),
-                        .own = problem.own == InitialValue::self ? problem.table : nullptr,
-                        .src = problem.dense,
-                        .own_out = problem.table,
-                        .dtype = problem.dtype,
-                        .reduce = problem.reduce,
-                        .has_own = problem.own != InitialValue::none};
+  GradientProblem lists{
+      .groups = groups,
+      .rows = groups.order,
+      .weights = weights,
+      .keys = {{restated({problem.keys.extent, {.table = problem.key_stride}})}, 1},
+      .sources = {{restated(problem.list)}, 1},
+      .columns = restated(problem.columns),
+      .own = problem.own == InitialValue::self ? problem.table : nullptr,
+      .src = problem.dense,
+      .own_out = problem.table,
+      .dtype = problem.dtype,
+      .reduce = problem.reduce,
+      .has_own = problem.own != InitialValue::none};
   for (int d = 0; d < problem.slices.rank; ++d) lists.lines.push(restated(problem.slices.dims[d]));
   sum_lists_exactly(runtime, lists, problem.dtype, {}, choice);
 }
@@ -104,14 +107,13 @@ void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& li
     groups.order = dense_offsets(runtime, list, groups.order, groups.members);
     problem.list.step.dense = 1;
   }
-  in_slabs(problem, max_slab_points(runtime, groups, problem),
-           [&](const ScatterProblem& slab) {
-             const Workspace::Scope scope(runtime.workspace);
-             Choice sized = choice;
-             sized.grain = divide_up(choice.grain, problem.slices.size() / slab.slices.size());
-             if (slab.is_exact) return sum_groups_exactly(runtime, slab, groups, weights, sized);
-             reduce_groups(runtime, slab, groups, weights, sized);
-           });
+  in_slabs(problem, max_slab_points(runtime, groups, problem), [&](const ScatterProblem& slab) {
+    const Workspace::Scope scope(runtime.workspace);
+    Choice sized = choice;
+    sized.grain = divide_up(choice.grain, problem.slices.size() / slab.slices.size());
+    if (slab.is_exact) return sum_groups_exactly(runtime, slab, groups, weights, sized);
+    reduce_groups(runtime, slab, groups, weights, sized);
+  });
 }
 
 GroupedScatter::GroupedScatter(const Grouping& grouping, const Tensor& table,

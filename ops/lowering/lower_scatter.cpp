@@ -162,8 +162,9 @@ void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver&
   const Groups groups = group_keys(runtime, problem.keys_of({}), choice);
   if (groups.members < problem.list.extent) resolver.check_flag();
   // If some keys fall between the table's rows, the kernel must not clear the rows of empty groups.
-  clear_unvisited(runtime, table, problem,
-                  groups.key.data == nullptr && lowered.features.every_key_is_a_row && !problem.is_exact);
+  clear_unvisited(
+      runtime, table, problem,
+      groups.key.data == nullptr && lowered.features.every_key_is_a_row && !problem.is_exact);
   fold_groups(runtime, problem, lowered.list, groups, {}, choice);
 }
 
@@ -251,8 +252,9 @@ class Scatter final : public ScatterFacts {
     if constexpr (!on_gpu) {
       ScatterProblem problem = lowered.problem;
       const int64_t parts = is_complex(problem.dtype) ? 2 : 1;
-      const std::vector<TiledSums> sums = add_to_tiles(runtime_, with_real_rows(problem), choice.workers,
-                                                       parts * exact_sum_budget(lowered.features));
+      const std::vector<TiledSums> sums =
+          add_to_tiles(runtime_, with_real_rows(problem), choice.workers,
+                       parts * exact_sum_budget(lowered.features));
       resolver_.check_flag();
       if (sums.empty()) {
         describe(ScatterInput::groups);

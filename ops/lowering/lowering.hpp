@@ -30,12 +30,6 @@ Reduction sum_into_zeros(const Options& options) {
 
 void check_reduction(DType dtype, Reduce reduce, Order order);
 
-/// Whether the order makes this reduction an exact sum. It changes no other.
-constexpr bool sums_exactly(DType dtype, Reduce reduce, Order order) {
-  return order == Order::exact && is_real_float(part_type(dtype)) &&
-         (reduce == Reduce::sum || reduce == Reduce::mean);
-}
-
 /// Reduces `source`, which has the selection's shape, into the table. A caller that has grouped the
 /// selection to find its winners passes that `grouping`.
 void run_scatter(Runtime& runtime, const Selection& selection, const Tensor& table,

@@ -66,6 +66,13 @@ Groups group_positions(Runtime& runtime, const Positions& keys, int64_t count, i
       runtime, {{keys.data, extent, nullptr, 0, keys.dtype(), Bounds::skip}, 0, 1, count}, choice);
 }
 
+Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
+  Grouping grouping{source, {Selection::no_dim}, filled_shape(source.rank(), 1), {}, groups};
+  for (int d = 1; d < source.rank(); ++d) grouping.table_dims.push_back(d);
+  grouping.key_extents[0] = extent;
+  return grouping;
+}
+
 Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool for_every_row) {
   Grouping grouping = grouping_layout(selection);
   if (selection.plan) {

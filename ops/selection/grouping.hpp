@@ -24,6 +24,9 @@ struct Grouping {
   [[nodiscard]] int64_t positions() const;
 };
 
+/// Wraps groups as a Grouping of the rows of a source of this shape, for a table of `extent` rows.
+Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source);
+
 /// Checks the indices and sorts them into groups, or returns a plan's groups. With `for_every_row`,
 /// a plan's empty groups are included if it has stored them.
 Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds,

@@ -275,6 +275,19 @@ TEST_F(App, picKeepsTheUsersParticlesInTheBox) {
   refuses("pic", "--dt nan", 2, "--dt");
 }
 
+TEST_F(App, picInExactOrderHasTheSameBitsAfterAShuffle) {
+  const std::string small = "--particles 20000 --steps 20 ";
+  passes("pic", small + "--order exact --output a.h5");
+  passes("pic", small + "--order Exact --shuffle 7 --output b.h5");
+  expect_same("a.h5", "b.h5");
+  passes("pic", small + "--output c.h5");
+  passes("pic", small + "--shuffle 7 --output d.h5");
+  EXPECT_EQ(strew("diff c.h5 d.h5").code, 1);
+  EXPECT_EQ(difference(output("field", "a.h5"), output("field", "c.h5"), Distance{1e-11}),
+            std::nullopt);
+  refuses("pic", "--order best", 2, "exact");
+}
+
 TEST_F(App, picFollowsTheoryAtOtherSpeedsButNotOnACoarseGrid) {
   const std::string small = "--particles 8192 --steps 600 ";
   EXPECT_TRUE(mentions(passes("pic", small + "--speed 0.6"), "ok      the growth"));

@@ -74,14 +74,14 @@ class Parameters(Probe):
         self.store("setup/in.h5", "x", np.ones((5, 3), "i2"))
         (self.folder / "setup/run.toml").write_bytes(
             b'\xef\xbb\xbfrows = 5\r\nsteps = 9\r\nrate = 1\r\nfault = "a \\"b\\"\\n"\r\n'
-            b"on_triangles = false\r\nstart = 'in.h5:/x'\r\n"
+            b"on_triangles = false\r\nstart = 'in.h5:/x'\r\norder = 'Exact'\r\n"
         )
         self.ends(0, "setup/run.toml", "--steps", "010", *OUT)
         self.assertEqual(len(self.output("log/history")), 10)
         with self.file("out.h5") as file:
             recorded = file.attrs["parameters"]
         self.assertIn(
-            'fault = "a \\"b\\"\\n"\non-triangles = false\nrate = 1.0\nrows = 5\n', recorded
+            'fault = "a \\"b\\"\\n"\non-triangles = false\norder = "exact"\nrate = 1.0\n', recorded
         )
         (self.folder / "setup/again.toml").write_text(recorded)
         self.ends(0, "--parameters", "setup/again.toml", "--expect", "out.h5", says="table meets")
@@ -95,6 +95,7 @@ class Parameters(Probe):
             "rows = 4": "run.toml:1: rows: it must be at least 5",
             "rows = 5.5": "'rows' must be an integer",
             "rows = 9999999999": "out of range",
+            "order = 'best'": "best not in.*exact",
             "rate = nan": "must be finite",
             "start = 'in.h5'": "FILE:/DATASET",
             "output = 'x.h5'": "give it as a flag",
@@ -246,6 +247,7 @@ class Resuming(Probe):
         self.plain_run()
         (self.folder / CHECKPOINT).parent.mkdir()
         shutil.copy(Path(__file__).parents[1] / "data/checkpoint_1.h5", self.folder / CHECKPOINT)
+        self.ends(2, *OUT, "--resume", "--order", "any", says="--order was no parameter")
         self.ends(0, *OUT, "--resume", "--expect", "plain/out.h5", says="resuming after step 3")
 
     def test_a_full_disk_leaves_the_last_checkpoint(self):

@@ -22,6 +22,7 @@ struct Settings {
   double rate = 0.25;
   bool is_unstructured = false;
   std::string fault = "none";
+  strew::Order order = strew::Order::fixed;  // newer than the stored checkpoint
   Input start;
 };
 
@@ -99,6 +100,7 @@ int main(int argc, char** argv) {
   program.parameter("rate", s.rate, "Of decay", strew::app::positive);
   program.parameter("on-triangles", s.is_unstructured, "Write a mesh");
   program.parameter("fault", s.fault, "What to do wrong");
+  program.parameter("order", s.order, "Changes nothing");
   program.parameter("start", s.start, "The first table");
   if (std::getenv("TRIANGLES") != nullptr) program.draws(strew::app::MeshKind::triangles);
   if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) program.uses_mpi();

@@ -62,6 +62,24 @@ class Streaming(OutOfCore):
                     )
         self.assert_same_within("100K", deck, "piecewise")
 
+    def test_exact_sums(self):
+        rng = np.random.default_rng(2)
+        count = 30_000
+        self.store("in.h5", "index", rng.integers(-1, 9, count))
+        self.store("in.h5", "offsets", [0, 0, 1, 20_000, count])
+        deck = ""
+        for dtype, spread in [("f2", 8), ("f4", 100), ("f8", 3), ("c16", 1020)]:
+            values = self.values(rng, dtype, (count + 10, 2)) * rng.choice([-1, 1], (count + 10, 2))
+            values = (values * 2.0 ** rng.integers(-spread, spread, values.shape)).astype(dtype)
+            self.store("in.h5", f"src{dtype}", values[10:])
+            self.store("in.h5", f"input{dtype}", values[:10])
+            for reduce in ("sum", "mean"):
+                keys = {"src": f"in.h5:/src{dtype}", "reduce": reduce, "order": "exact"}
+                deck += step(f"s{reduce}{dtype}", "segment_reduce", offsets="in.h5:/offsets", **keys)
+                keys |= {"input": f"in.h5:/input{dtype}", "index": "in.h5:/index", "bounds": "skip"}
+                deck += step(f"i{reduce}{dtype}", "index_reduce", include_self=dtype != "f8", **keys)
+        self.assert_same_within("50K", deck, "piecewise")
+
     def test_joined_chunked_and_adjusted_operands_on_several_threads(self):
         rng = np.random.default_rng(1)
         for n, count in enumerate([30_001, 0, 7, 50_000]):

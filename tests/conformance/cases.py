@@ -44,12 +44,14 @@ class Case:
 class CaseMaker:
     """Draws one case: of an operator's result or, with `backward`, of its gradients."""
 
-    def __init__(self, rng: np.random.Generator, backward: bool) -> None:
-        self.rng, self.backward = rng, backward
+    def __init__(self, rng: np.random.Generator, backward: bool, exact: bool = False) -> None:
+        self.rng, self.backward, self.exact = rng, backward, exact
         self.dtype: str = self.pick(["float32", "float64"] if backward else TYPES)
         banned = {"bool": ["mean"], "complex64": ["amin", "amax"], "complex128": ["amin", "amax"]}
         choices = ["sum", "sum", "sum", "mean", "prod", "amin", "amax", "assign"]
         self.reduce: str = self.pick([r for r in choices if r not in banned.get(self.dtype, [])])
+        if exact and self.reduce == "prod" and ("float" in self.dtype or "complex" in self.dtype):
+            self.reduce = "sum"
 
     def pick(self, choices: list[Any]) -> Any:
         return choices[self.rng.integers(len(choices))]
@@ -85,6 +87,10 @@ class CaseMaker:
             drawn = (1 + drawn / 512) * (self.rng.random(shape) > self.pick([0, 0, 0.1]))
         if self.reduce in ("amin", "amax"):
             drawn = np.round(drawn * self.pick([0.2, 4]))  # ties, and zeros of both signs
+        if self.exact and not self.backward and self.rng.random() < 0.5:
+            widest = 1000 if self.dtype in ("float64", "complex128") else 120
+            spread = 12 if self.dtype == "float16" else self.pick([30, widest])
+            drawn = drawn * 2.0 ** self.rng.integers(-spread, spread, shape)
         if self.dtype in REALS and not self.backward and self.rng.random() < 0.15:
             is_special = self.rng.random(shape) < 0.05
             drawn = np.where(is_special, self.rng.choice(SPECIAL_VALUES, shape), drawn)
@@ -183,7 +189,7 @@ class CaseMaker:
         self.dtype = self.pick(REALS)
         table, grad = self.values(shape), self.values(positions.shape)
         step.update(input=self.random_view(table), grad=self.random_view(grad))
-        for_table = reference.scatter(np.zeros_like(table), positions, grad)
+        for_table = reference.scatter(np.zeros_like(table), positions, grad, exact=self.exact)
         return Case(step, {"/input": for_table}, bit_for_bit=True)
 
     def scatter(self, op: str) -> Case:
@@ -201,7 +207,7 @@ class CaseMaker:
             row = self.values(positions.shape[-1:])
             step["src"], src = self.random_view(row), np.broadcast_to(row, positions.shape)
         if not self.backward:
-            result = reference.scatter(target, positions, src, self.reduce, include_self)
+            result = reference.scatter(target, positions, src, self.reduce, include_self, self.exact)
             return self.forward(step, result)
         step["grad"] = self.random_view(grad := self.values(shape))
         for_target, for_src = reference.scatter_gradients(
@@ -239,7 +245,7 @@ class CaseMaker:
             step["weights"] = self.random_view(weights := self.values([n]))
             src = reference.to_accumulator(weights)[:, None] * taken
         if not self.backward:
-            result = reference.scatter(target, positions, src, self.reduce, include_self)
+            result = reference.scatter(target, positions, src, self.reduce, include_self, self.exact)
             return self.forward(step, result)
         step["grad"] = self.random_view(grad := self.values(target.shape))
         for_target, for_src = reference.scatter_gradients(

@@ -2,7 +2,7 @@
 """Run seeded random decks through strew and compare each result with NumPy's, bit for bit.
 
 Gradients of scatters and of fused operators, and complex means and products, are compared within
-a tolerance; in fixed order they must still have the same bits at every thread count. With
+a tolerance; in fixed and exact order they must still have the same bits at every thread count. With
 `--order any`, all floating-point results are compared within a tolerance.
 
 A family is an operator, or its gradients as OPERATOR-backward. If a family fails, its deck is kept
@@ -93,7 +93,8 @@ def draw_cases(args: argparse.Namespace, family_number: int, op: str, backward: 
     """A family's cases. Each has its own generator, so --only and --cases do not change it."""
     cases = []
     for k in range(args.cases):
-        case = CaseMaker(np.random.default_rng([args.seed, family_number, k]), backward).case(op)
+        rng = np.random.default_rng([args.seed, family_number, k])
+        case = CaseMaker(rng, backward, args.order == "exact").case(op)
         case.step = {"name": f"case{k}", **case.step}
         if args.plan:
             case.step["plan"] = True
@@ -114,7 +115,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--cases", type=int, default=40, help="cases per family (default 40)")
     add("--seed", type=int, default=0, help="another seed gives other cases (default 0)")
     add("--threads", type=int, nargs="+", default=[1, 2, 5], help="thread counts (default 1 2 5)")
-    add("--order", choices=["fixed", "any"], default="fixed", help="the order (default fixed)")
+    add("--order", choices=["fixed", "any", "exact"], default="fixed", help="the order (default fixed)")
     add("--plan", action="store_true", help="set plan = true on every step")
     return parser.parse_args()
 
@@ -131,7 +132,7 @@ def main() -> int:
             continue
         cases = draw_cases(args, number, op, backward)
         folder = Path(tempfile.mkdtemp(prefix=f"strew-{family}-"))
-        faults = find_faults(args.strew, folder, cases, args.threads, args.order == "fixed")
+        faults = find_faults(args.strew, folder, cases, args.threads, args.order != "any")
         ran, failed = ran + len(cases), failed + len(faults)
         kept_deck = folder / "deck.toml" if faults else ""
         print(f"{family:26} {len(cases) - len(faults)}/{len(cases)}", kept_deck, flush=True)

@@ -2,10 +2,13 @@
 
 Every operator is described by `positions`: for each source element, its flat position in the
 target. The items that meet at one position form a list (docs/operators.md), which is combined in
-the fixed order of docs/reproducibility.md.
+the fixed order of docs/reproducibility.md, or summed exactly.
 """
 
 from __future__ import annotations
+
+import math
+from fractions import Fraction
 
 import numpy as np
 
@@ -49,6 +52,39 @@ def fold(keys: np.ndarray, items: np.ndarray, combine: np.ufunc) -> tuple[np.nda
     return keys, items
 
 
+def nearest(whole: int, power: int, dtype: np.dtype) -> float:
+    """whole * 2**power, rounded once to `dtype`, with ties to even."""
+    info = np.finfo(dtype)
+    cut = max(whole.bit_length() - info.nmant - 1, info.minexp - info.nmant - power, 0)
+    rounded = round(Fraction(whole, 1 << cut))
+    if rounded.bit_length() + cut + power > info.maxexp:
+        return math.inf if whole > 0 else -math.inf
+    return math.ldexp(rounded, cut + power)
+
+
+def sum_exactly(keys: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys, and the true sum of each one's items, formed in Python's integers."""
+    if items.dtype.kind == "c":
+        distinct, sums = sum_exactly(keys, items.real)
+        sums = sums.astype(items.dtype)
+        sums.imag = sum_exactly(keys, items.imag)[1]
+        return distinct, sums
+    distinct, lists, lengths = np.unique(keys, return_inverse=True, return_counts=True)
+    # Up to two items, infinities, NaN and the sign of zero are all as in a plain sum.
+    plain = np.full(len(distinct), -0.0, items.dtype)
+    is_plain = (lengths[lists] <= 2) | (items == 0) | ~np.isfinite(items)
+    np.add.at(plain, lists[is_plain], items[is_plain])
+    fractions, powers = np.frexp(items[~is_plain].astype(np.float64))
+    least = int(powers.min(initial=0))
+    significands = (fractions * 2.0**53).astype(np.int64).astype(object)
+    wholes = np.zeros(len(distinct), object)
+    np.add.at(wholes, lists[~is_plain], significands << (powers - least).astype(object))
+    for i in np.unique(lists[~is_plain]):
+        if np.isfinite(plain[i]):
+            plain[i] = nearest(wholes[i], least - 53, items.dtype)
+    return distinct, plain
+
+
 def list_items(
     target: np.ndarray, positions: np.ndarray, src: np.ndarray, include_self: bool
 ) -> tuple[np.ndarray, np.ndarray, int]:
@@ -64,6 +100,7 @@ def scatter(
     src: np.ndarray,
     reduce: str = "sum",
     include_self: bool = True,
+    exact: bool = False,
 ) -> np.ndarray:
     """A copy of `target` with `src` reduced into it."""
     result = target.flatten()
@@ -72,7 +109,10 @@ def scatter(
         result[touched] = src.ravel()[::-1][last]
         return result.reshape(target.shape)
     keys, items, _ = list_items(target, positions, src, include_self)
-    touched, folded = fold(keys, items, COMBINE[reduce])
+    if exact and reduce in ("sum", "mean") and items.dtype.kind in "fc":
+        touched, folded = sum_exactly(keys, items)
+    else:
+        touched, folded = fold(keys, items, COMBINE[reduce])
     if reduce in ("amin", "amax") and items.dtype.kind == "f":  # NumPy does not order the zeros
         best = items.dtype.type(-0.0 if reduce == "amin" else 0.0)
         has_best = np.isin(touched, keys[(items == 0) & (np.signbit(items) == np.signbit(best))])

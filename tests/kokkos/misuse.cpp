@@ -1,7 +1,9 @@
-// With either macro defined this must not compile, and the compiler must say why.
+// With any of the macros defined, or with -ffast-math, this must not compile, and the compiler must
+// say why.
 
 #include <Kokkos_Core.hpp>
 
+#include "strew/accumulator.hpp"
 #include "strew/strew.hpp"
 
 #ifdef CONST_DESTINATION

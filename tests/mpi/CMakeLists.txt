@@ -1,4 +1,4 @@
-add_executable(strew_distributed_tests distributed_test.cpp main.cpp)
+add_executable(strew_distributed_tests distributed_test.cpp exact_ranks_test.cpp main.cpp)
 target_link_libraries(strew_distributed_tests PRIVATE strew_test_support strew::mpi)
 
 add_executable(strew_mpi_command_tests mpi_command_test.cpp)
@@ -7,6 +7,10 @@ target_compile_definitions(strew_mpi_command_tests PRIVATE
   STREW_LAUNCHER="${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
 
 add_custom_target(strew_mpi_tests DEPENDS strew_distributed_tests strew_mpi_command_tests)
+if(TARGET strew-fem)
+  add_dependencies(strew_mpi_tests strew-fem)
+  target_compile_definitions(strew_mpi_command_tests PRIVATE STREW_HAS_FEM)
+endif()
 if(TARGET strew_probe)
   add_dependencies(strew_mpi_tests strew_probe)
 endif()

@@ -31,6 +31,11 @@ class Distributed : public testing::Test {
 
   int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
 
+  Reduce draw_reduce(Order order) {
+    const Reduce reduce = every<Reduce>()[below(6)];
+    return order == Order::exact && reduce >= Reduce::prod ? Reduce::mean : reduce;
+  }
+
   /// With a hot row, so that lists are longer than a run.
   Tensor draw_index(int64_t count, int64_t extent, Bounds bounds) {
     Values values;
@@ -112,8 +117,9 @@ TEST_F(Distributed, RowsHaveTheBitsOfOneProcess) {
 
     const Tensor sums = like(table);
     const Tensor my_sums = part(sums, owned);
-    alone.gather_backward(context_, sums, src);
-    plan.gather_backward(context_, my_sums, part(src));
+    const Order order = k % 2 == 0 ? Order::fixed : Order::exact;
+    alone.gather_backward(context_, sums, src, {.order = order});
+    plan.gather_backward(context_, my_sums, part(src), {.order = order});
     EXPECT_TRUE(holds(my_sums, values_of(part(sums, owned))));
 
     const ScatterOptions sum{.include_self = below(2) == 0};
@@ -123,7 +129,7 @@ TEST_F(Distributed, RowsHaveTheBitsOfOneProcess) {
     EXPECT_TRUE(holds(my_sums, values_of(part(sums, owned))));
     EXPECT_TRUE(holds(my_rows, values_of(part(rows))));
 
-    const ScatterOptions any{every<Reduce>()[below(6)], sum.include_self};
+    const ScatterOptions any{draw_reduce(order), sum.include_self, Bounds::error, order};
     const Tensor my_table = part(table, owned);
     const Tensor scalar = filled(dtype_, {}, 0.3);
     alone.reduce(context_, table, src, any);
@@ -151,7 +157,8 @@ TEST_F(Distributed, EdgesHaveTheBitsOfOneProcess) {
     const DistributedEdgePlan plan(context_, MPI_COMM_WORLD, part(index), owned, part(src_index),
                                    src_owned, options_);
 
-    FusedOptions whole{.include_self = below(2) == 0};
+    FusedOptions whole{.include_self = below(2) == 0,
+                       .order = k % 2 == 0 ? Order::fixed : Order::exact};
     FusedOptions mine = whole;
     Gradients gradients{like(table), like(src)};
     Gradients my_gradients{part(like(table), owned), part(like(src), src_owned)};
@@ -170,7 +177,7 @@ TEST_F(Distributed, EdgesHaveTheBitsOfOneProcess) {
       EXPECT_TRUE(holds(*my_gradients.weights, values_of(part(*gradients.weights))));
     }
 
-    whole.reduce = mine.reduce = every<Reduce>()[below(6)];
+    whole.reduce = mine.reduce = draw_reduce(whole.order);
     alone.reduce(context_, table, src, whole);
     plan.reduce(context_, my_table, part(src, src_owned), mine);
     EXPECT_TRUE(holds(my_table, values_of(part(table, owned))));

@@ -29,6 +29,18 @@ TEST_F(OnRanks, AnalysisDecksMeetTheirExpectations) {
   }
 }
 
+#ifdef STREW_HAS_FEM
+TEST_F(OnRanks, FemInExactOrderHasTheSameBitsAndResumesOnOthers) {
+  const std::string flags = "--order exact --divisions 5 --output ";
+  ASSERT_EQ(program("strew-fem", flags + "one.h5").code, 0);
+  ASSERT_EQ(program("strew-fem", flags + "out.h5 --time-limit 0", on(2)).code, 75);
+  const Run run = program("strew-fem", flags + "out.h5 --resume --expect one.h5", on(3));
+  EXPECT_EQ(run.code, 0) << run.out << run.err;
+  EXPECT_TRUE(mentions(run.out, "resuming after"));
+  EXPECT_TRUE(mentions(run.out, "solution meets"));
+}
+#endif
+
 TEST_F(OnRanks, JoinsAreSplitOrElseStreamedOnOneRank) {
   Values values;
   for (int i = 0; i < 30'000; ++i) values.emplace_back(1.0 / (i + 1));

@@ -84,9 +84,12 @@ class StreamedReduction {
 
   void reduce_into(const Tensor& table) {
     const StepOptions& options = arguments_.options;
-    const auto reduction = PiecewiseReduction::into(Runtime::of(read_.reading.context), table,
-                                                    options.reduce.value_or(Reduce::sum),
-                                                    index_ && options.include_self);
+    const Reduce reduce = options.reduce.value_or(Reduce::sum);
+    const auto into = sums_exactly(table.dtype(), reduce, options.order)
+                          ? PiecewiseReduction::exactly_into
+                          : PiecewiseReduction::into;
+    const auto reduction =
+        into(Runtime::of(read_.reading.context), table, reduce, index_ && options.include_self);
     keep_freed_blocks();
     const int64_t extent = table.shape()[0];
     for (Block next = block_from(0); next.rows.first < rows_;) {

@@ -38,6 +38,7 @@ class Program {
                  Limits limits = {});
   void parameter(const std::string& name, bool& value, const std::string& help);
   void parameter(const std::string& name, std::string& value, const std::string& help);
+  void parameter(const std::string& name, Order& value, const std::string& help);
   void parameter(const std::string& name, Input& value, const std::string& help);
 
   /// If the first parameter is given, the second must be, or must not be.
@@ -49,6 +50,8 @@ class Program {
 
   /// Starts MPI too, if strew was built with it.
   void uses_mpi();
+  /// The same, but only under a launcher such as mpirun, and if the parameters meet the condition.
+  void uses_mpi_if(std::function<bool()> condition);
 
   /// Reads the flags, starts Kokkos, does the work, and returns the exit code.
   int main(int argc, char** argv, const std::function<void(Run&)>& work);

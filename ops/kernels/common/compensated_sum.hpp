@@ -79,6 +79,19 @@ struct CompensatedSum {
   STREW_INLINE void add_to_low(double item) { lost += magnitude_of(add_and_find_error(low, item)); }
 };
 
+/// For a list that can be walked only once: the same 106 bits, but what they cannot hold is handed
+/// back, to be kept elsewhere.
+struct SpillingSum {
+  double high = -0.0;
+  double low = 0;
+
+  [[nodiscard]] STREW_INLINE double add(double item) {
+    constexpr double cannot_overflow = 0x1p960;
+    if (!(magnitude_of(item) < cannot_overflow)) return item;
+    return add_and_find_error(low, add_and_find_error(high, item));
+  }
+};
+
 /// The exact sum of a list that can be walked twice: walk(sum) calls sum.add(item) for each item.
 template <class Real, class Walk>
 STREW_INLINE Real exact_sum_of(const Walk& walk) {

@@ -34,17 +34,12 @@ struct AddShares {
   LongSum<double>* total;
 
   STREW_INLINE void operator()(int64_t lane) const {
-    constexpr double cannot_overflow = 0x1p960;
-    double high = -0.0;
-    double low = 0;
+    SpillingSum sum;
     for (int64_t i = items.first + lane; i < items.last; i += lanes) {
-      double rest = terms(i);
-      if (magnitude_of(rest) < cannot_overflow)
-        rest = add_and_find_error(low, add_and_find_error(high, rest));
-      if (rest != 0) give(rest);
+      if (const double rest = sum.add(terms(i)); rest != 0) give(rest);
     }
-    give(high);
-    if (low != 0) give(low);
+    give(sum.high);
+    if (sum.low != 0) give(sum.low);
   }
 
   STREW_FUNCTION void give(double value) const {
@@ -118,7 +113,8 @@ void add_block(LongSum<double>& total, const double* items, int64_t count) {
 template <class V>
 LongSum<double> total_by_tasks(const Runtime& runtime, const Terms<V>& given, int64_t count) {
   const char* const label = "strew::exact_total";
-  const int64_t grain = round_up(task_grain(runtime.device, count, bytes_of<V>, label), total_block);
+  const int64_t grain =
+      round_up(task_grain(runtime.device, count, bytes_of<V>, label), total_block);
   std::vector<LongSum<double>> sums(static_cast<std::size_t>(divide_up(count, grain)));
   launch(runtime, label, std::ssize(sums), [&](int64_t task) {
     const Terms<V> terms = given;

@@ -53,9 +53,9 @@ struct ExactResults : ExactOptions {
   template <class Sum>
   STREW_INLINE void store_rounded(void* base, int64_t at, const ListRun& list,
                                   const Sum& sum) const {
-    const int64_t length =
-        contributions == nullptr ? list.length
-                                 : list.length - list.all_members.size() + contributions[list.group];
+    const int64_t length = contributions == nullptr
+                               ? list.length
+                               : list.length - list.all_members.size() + contributions[list.group];
     const auto put = [&](auto value, auto rounded) STREW_LAMBDA {
       using Value = decltype(value);
       static_cast<Value*>(base)[at] = RealSum<Value>{{}, is_mean}.finish(rounded, length);
@@ -112,7 +112,9 @@ struct ExactFold {
     const int64_t at = destination_of(problem, run.group, block.at).own_out;
     std::uint8_t* const doubts = is_in_doubt + run.group * problem.points() + block.point;
     for (int64_t c = 0; c < block.size; ++c)
-      doubts[c] = results.store(problem.own_out, at + c * problem.columns.step.own_out, run, acc[c]) ? 0 : 1;
+      doubts[c] = results.store(problem.own_out, at + c * problem.columns.step.own_out, run, acc[c])
+                      ? 0
+                      : 1;
   }
 
  private:
@@ -148,7 +150,8 @@ struct SettleDoubts {
   ExactFold<Items> fold;
 
   STREW_INLINE void operator()(int64_t item) const {
-    if (unlikely(fold.is_in_doubt[item] != 0)) settle(item / problem.points(), item % problem.points());
+    if (unlikely(fold.is_in_doubt[item] != 0))
+      settle(item / problem.points(), item % problem.points());
   }
 
   STREW_FUNCTION void settle(int64_t group, int64_t point) const {

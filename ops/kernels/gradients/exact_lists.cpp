@@ -78,9 +78,8 @@ void sum_lists_exactly(Runtime& runtime, GradientProblem problem, DType result_t
     if (problem.dtype == DType::complex64) return fold(ComplexItems<float>{});
     if (problem.dtype == DType::complex128) return fold(ComplexItems<double>{});
   }
-  with_real_widening(part_type(problem.dtype), [&](auto widening) {
-    fold(RealItems<typename decltype(widening)::Value>{});
-  });
+  with_real_widening(part_type(problem.dtype),
+                     [&](auto widening) { fold(RealItems<typename decltype(widening)::Value>{}); });
 }
 
 }  // namespace strew::detail

@@ -154,22 +154,20 @@ struct SumBySource {
   }
 
   [[nodiscard]] STREW_INLINE Row of(const GradientProblem& problem, const ListRun& run,
-                      const ColumnBlock& block, int64_t member) const {
+                                    const ColumnBlock& block, int64_t member) const {
     prefetch_list(problem, block, member);
     const int64_t position = problem.groups.order[member];
     const int64_t group = forward_group[position];
     const Range list{forward.begin[group], forward.begin[group + 1]};
     const bool is_last =
         problem.reduce == Reduce::assign && forward.order[list.last - 1] == position;
-    return {{
-        static_cast<const Value*>(problem.grad) + block.at.grad +
-            forward.key[group] * grad_row_step,
-        static_cast<const Value*>(problem.src) + destination_of(problem, run.group, block.at).src,
-        summaries_of<Rule, Acc>(summaries, problem, group, block.point),
-        problem.columns.step.grad,
-        problem.columns.step.src,
-        weight_of(problem, Widening{}, member),
-        divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)}};
+    return {
+        {static_cast<const Value*>(problem.grad) + block.at.grad +
+             forward.key[group] * grad_row_step,
+         static_cast<const Value*>(problem.src) + destination_of(problem, run.group, block.at).src,
+         summaries_of<Rule, Acc>(summaries, problem, group, block.point), problem.columns.step.grad,
+         problem.columns.step.src, weight_of(problem, Widening{}, member),
+         divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)}};
   }
 
 #if !STREW_GPU_COMPILER

@@ -53,7 +53,7 @@ struct GradientProblem {
   void* src_out = nullptr;              ///< output: the gradient of `src`
   DType dtype = DType::float32;
   Reduce reduce = Reduce::sum;
-  bool has_own = false;  ///< whether each list starts with an own value
+  bool has_own = false;   ///< whether each list starts with an own value
   bool is_exact = false;  ///< whether the sums in gradients are in exact order
 
   [[nodiscard]] STREW_INLINE int64_t points() const { return lines.size() * columns.extent; }

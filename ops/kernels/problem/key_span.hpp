@@ -38,7 +38,7 @@ STREW_INLINE KeyInterval interval_from(NarrowKey origin, const NarrowKey* keys, 
 /// mesh. Such rows are probably in cache, and need no prefetch.
 template <class Key>
 STREW_INLINE bool rows_look_close(const Key* keys, int64_t count, int64_t step_bytes,
- int64_t close_bytes = threshold::close_bytes) {
+                                  int64_t close_bytes = threshold::close_bytes) {
   const int64_t middle = keys[count / 2];
   const int64_t rows = std::abs(keys[0] - middle) + std::abs(keys[count - 1] - middle);
   return rows * std::abs(step_bytes) <= close_bytes;

@@ -28,6 +28,12 @@ struct GatherProblem : Problem {
 /// What a destination's list starts with.
 enum class InitialValue : std::uint8_t { none, self, zero };
 
+/// Whether the order makes this reduction an exact sum. It changes no other.
+constexpr bool sums_exactly(DType dtype, Reduce reduce, Order order) {
+  return order == Order::exact && is_real_float(part_type(dtype)) &&
+         (reduce == Reduce::sum || reduce == Reduce::mean);
+}
+
 struct ScatterProblem : Problem {
   void* table = nullptr;
   const void* dense = nullptr;

@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "framework/core/runtime.hpp"
-#include "ops/kernels/problem/keys.hpp"
+#include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {
 
@@ -33,6 +33,13 @@ class PiecewiseReduction {
 
   /// The most memory that one needs, besides its table.
   static double state_bytes(const ConstTensor& table, Reduce reduce, int64_t contributions);
+
+  /// The same two for a floating sum or mean in exact order. An element takes 600 bytes more if its
+  /// items span over 100 bits.
+  static std::unique_ptr<PiecewiseReduction> exactly_into(const Runtime& runtime,
+                                                          const Tensor& table, Reduce reduce,
+                                                          bool include_self);
+  static double exact_state_bytes(const ConstTensor& table);
 
   PiecewiseReduction(const PiecewiseReduction&) = delete;
   PiecewiseReduction& operator=(const PiecewiseReduction&) = delete;

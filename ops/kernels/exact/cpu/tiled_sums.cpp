@@ -39,7 +39,9 @@ STREW_INLINE int64_t row_of(int64_t /*first_row*/, CellOffset cell) {
 }
 
 template <class Number>
-STREW_INLINE Number on_grid(Number value) { return (value + 3) - 3; }
+STREW_INLINE Number on_grid(Number value) {
+  return (value + 3) - 3;
+}
 
 /// The lowest plane of those `step` apart that takes this finite value with `spare` bits to spare.
 int exponent_for(double value, int step, int spare) {
@@ -80,7 +82,8 @@ bool lie_on_grid(int exponent, const Real* values, int64_t count) {
            << (FloatFormat<Real>::fraction_bits + 1);
   };
   const Bits too_large = size_of_power(exponent + top_bit_of_part);
-  const Bits too_small = size_of_power(exponent + last_bit_of_low + FloatFormat<Real>::fraction_bits);
+  const Bits too_small =
+      size_of_power(exponent + last_bit_of_low + FloatFormat<Real>::fraction_bits);
   const auto fails = (bits_as<typename Lanes::Type>(most) >= too_large) |
                      (bits_as<typename Lanes::Type>(least) < too_small);
   bool any_fails = false;
@@ -181,7 +184,7 @@ STREW_NO_INLINE Plane::Origin TiledSums::new_tile(Plane& plane, int64_t tile) {
 SumPair& TiledSums::cell(Plane& plane, int64_t row, int64_t column) {
   const int64_t tile = row >> layout_.row_bits;
   return *Plane::cell_at(plane.tiles[tile] != 0 ? plane.tiles[tile] : new_tile(plane, tile),
-                           (row * layout_.width + column) * bytes_of<SumPair>);
+                         (row * layout_.width + column) * bytes_of<SumPair>);
 }
 
 /// Brings a cell back below 2: the whole part of `low` moves to `high`, and that of `high` to a
@@ -281,8 +284,8 @@ void TiledSums::add_on_grid(int64_t first_row, const Key* keys, const Real* valu
     SumPair* const sums = sums_of(i);
     int64_t c = 0;
     for (; c + Lanes::lanes <= width; c += Lanes::lanes) {
-      split(values + i * width + c,
-            [&](int lane, Pair::Type parts) STREW_LAMBDA { add_pair(sums[c + lane], parts, lane); });
+      split(values + i * width + c, [&](int lane, Pair::Type parts)
+                                        STREW_LAMBDA { add_pair(sums[c + lane], parts, lane); });
     }
     for (; c < width; ++c) {
       const auto [high, low] = parts_of(values[i * width + c] * scale);
@@ -294,7 +297,8 @@ void TiledSums::add_on_grid(int64_t first_row, const Key* keys, const Real* valu
   for (i = 0; unlikely(is_full(std::uint64_t{all[0] | all[1]})) && i < count; ++i) {
     const SumPair* const sums = sums_of(i);
     for (int64_t c = 0; c < width; ++c) {
-      if (is_full(sums[c].high) || is_full(sums[c].low)) make_room(plane, row_of(first_row, keys[i]), c);
+      if (is_full(sums[c].high) || is_full(sums[c].low))
+        make_room(plane, row_of(first_row, keys[i]), c);
     }
   }
 }
@@ -311,9 +315,9 @@ void TiledSums::add_with_care(int64_t first_row, const Key* keys, const Real* va
   }
   const double top = largest != 0 ? bits_as<double>(largest) : 1;
   const int best = exponent_for(top, plane_step, spare_bits);
-  const bool stays = usual_ != nullptr &&
-                     (largest == 0 || (usual_->exponent >= exponent_for(top, plane_step, 0) &&
-                                       usual_->exponent <= best + plane_step));
+  const bool stays =
+      usual_ != nullptr && (largest == 0 || (usual_->exponent >= exponent_for(top, plane_step, 0) &&
+                                             usual_->exponent <= best + plane_step));
   if (!stays) usual_ = &plane_at(best);
 
   const int exponent = usual_->exponent;

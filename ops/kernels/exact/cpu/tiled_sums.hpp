@@ -91,7 +91,8 @@ class alignas(cache_line) TiledSums {
   TiledSums(const TileLayout& layout, Arena arena) : layout_(layout), arena_(std::move(arena)) {}
 
   /// Adds row i of `values`, which are packed, to row `first_row + keys[i]`. `later` is prefetched
-  /// on the way. A key may also be a CellOffset, for rows of one. After std::bad_alloc, the sums are useless until they are cleared.
+  /// on the way. A key may also be a CellOffset, for rows of one. After std::bad_alloc, the sums
+  /// are useless until they are cleared.
   template <class Key, class Real>
   void add(int64_t first_row, const Key* keys, const Real* values, int64_t count,
            ReadAhead later = {});

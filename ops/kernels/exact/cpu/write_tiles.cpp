@@ -168,7 +168,8 @@ void write_tiles(const Runtime& runtime, const ScatterProblem& problem,
       parts.clear();
       for (const auto& [plane, part] : planes) {
         if (plane->tiles[tile] != 0)
- parts.emplace_back(part).pairs = Plane::cell_at(plane->tiles[tile], tile * layout.tile_bytes());
+          parts.emplace_back(part).pairs =
+              Plane::cell_at(plane->tiles[tile], tile * layout.tile_bytes());
       }
       if (parts.empty() && !problem.clears_empty) continue;
       const Range rows = task_range(tile, layout.tile_rows(), layout.rows);

@@ -1,0 +1,88 @@
+#include "ops/distributed/partial_sums.hpp"
+
+#include <algorithm>
+
+#include "framework/core/layout.hpp"
+#include "ops/kernels/map/map.hpp"
+#include "ops/lowering/lower_gradients.hpp"
+#include "ops/selection/scratch.hpp"
+
+namespace strew::detail {
+
+PartialSums::Lists::Lists(Context& context, const HostKeys& of_positions, int64_t copies) {
+  HostKeys starts;
+  HostKeys members;
+  for (const auto& [key, position] : sorted_with_positions(of_positions)) {
+    if (key == no_key) continue;
+    if (keys.empty() || keys.back() != key) {
+      keys.push_back(key);
+      sizes.push_back(0);
+      starts.push_back(std::ssize(members));
+    }
+    ++sizes.back();
+    for (int64_t copy = 0; copy < copies; ++copy) members.push_back(position * copies + copy);
+  }
+  starts.push_back(std::ssize(members));
+  begin = uploaded(context, starts);
+  order = uploaded(context, members);
+  groups = {.begin = Positions::of(begin),
+            .order = Positions::of(order),
+            .count = std::ssize(keys),
+            .members = std::ssize(members),
+            .longest = sizes.empty() ? 0 : copies * *std::max_element(sizes.begin(), sizes.end())};
+}
+
+PartialSums::PartialSums(Context& context, Ranks& ranks, const RowPartition& partition,
+                         const HostKeys& keys)
+    : ranks_(ranks),
+      mine_(context, keys, 1),
+      exchange_(context, ranks, partition, mine_.keys),
+      arrived_(context, downloaded(context, exchange_.rows()), 2),
+      rows_(uploaded(context, arrived_.keys)) {
+  arrived_.groups.key = Positions::of(rows_);
+  const HostKeys sizes = exchange_.send(context, mine_.sizes);
+  const HostKeys rows = downloaded(context, exchange_.rows());
+  HostKeys totals(arrived_.keys.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto row = std::lower_bound(arrived_.keys.begin(), arrived_.keys.end(), rows[i]);
+    totals[static_cast<std::size_t>(row - arrived_.keys.begin())] += sizes[i];
+  }
+  contributions_ = uploaded(context, totals);
+}
+
+bool PartialSums::reduce(Context& context, const Tensor& table, const ConstTensor& src,
+                         const Reduction& reduction) const {
+  Runtime& runtime = Runtime::of(context);
+  const auto sum = [&](const Lists& lists, const Tensor& to, const ConstTensor& from,
+                       const Reduction& how, const ExactOptions& options) {
+    const GradientOperands operands{
+        .own = how.own == InitialValue::self ? &to : nullptr, .own_out = &to, .src = &from};
+    GradientProblem problem =
+        gradient_problem(by_rows(lists.groups, to.shape()[0], from.shape()), operands, how.reduce);
+    problem.has_own = how.own != InitialValue::none;
+    sum_lists_exactly(runtime, problem, to.dtype(), options,
+                      auxiliary_choice(runtime, problem, reduction.strategy));
+  };
+
+  const Shape shape = with_row_count(table.shape(), mine_.groups.count);
+  const int64_t width = element_count(with_row_count(shape, 1));
+  const Tensor pairs =
+      scratch_tensor(runtime, is_complex(table.dtype()) ? DType::complex128 : DType::float64,
+                     {shape[0], 2 * width});
+  int* const overflowed = runtime.scratch_zero<int>();
+  sum(mine_, restrided(pairs, shape, with_row_count(row_major_strides(shape), 2 * width)), src,
+      {Reduce::sum, InitialValue::none}, {overflowed, width});
+  if (ranks_.holds_on_any(runtime.fetch(overflowed) != 0)) return false;
+
+  const ConstTensor parts = exchange_.send(context, pairs, 1);
+  const Shape arrived = with_row_count(shape, arrived_.groups.members);
+  if (reduction.clears_empty) fill_with_zeros(runtime, table);
+  sum(arrived_, table, restrided(parts, arrived, row_major_strides(arrived)), reduction,
+      {.contributions = static_cast<const int64_t*>(contributions_.data())});
+  runtime.decision = {"partial sums", runtime.device.is_gpu ? "TeamPolicy" : "RangePolicy",
+                      "each rank sends one exact sum for each row",
+                      2 * src.size() * src.element_bytes()};
+  return true;
+}
+
+}  // namespace strew::detail
