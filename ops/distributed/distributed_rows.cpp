@@ -38,7 +38,7 @@ bool DistributedRows::reduce_by_partial_sums(Context& context, const Tensor& tab
   if (!sums_exactly(table.dtype(), reduction.reduce, reduction.order)) return false;
   // Making them may have failed on some ranks only.
   if (ranks.holds_on_any(!partial_sums_)) {
-    partial_sums_.emplace(context, ranks, partition_.value(),
+    partial_sums_.emplace(context, ranks, partition_.value(), owned_,
                           exchange_->keys(context, element_count(shape_), owned_.first));
   }
   return partial_sums_->reduce(context, table, as_list(context, src, shape_.rank()), reduction);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "framework/core/layout.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/lowering/lower_gradients.hpp"
 #include "ops/selection/scratch.hpp"
 
@@ -32,10 +31,35 @@ PartialSums::Lists::Lists(Context& context, const HostKeys& of_positions, int64_
             .longest = sizes.empty() ? 0 : copies * *std::max_element(sizes.begin(), sizes.end())};
 }
 
+PartialSums::SplitKeys PartialSums::split(Context& context, Ranks& ranks,
+                                          const RowPartition& partition, const RowRange& owned,
+                                          const HostKeys& keys) {
+  const auto is_own = [&](int64_t key) { return key >= owned.first && key < owned.last; };
+  HostKeys foreign = keys;
+  std::erase_if(foreign, is_own);
+  const HostKeys reached = distinct_keys(downloaded(
+      context, RowExchange(context, ranks, partition, distinct_keys(std::move(foreign))).rows()));
+  SplitKeys parts{HostKeys(keys.size(), no_key), keys};
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const int64_t row = keys[i] - owned.first;
+    if (!is_own(keys[i]) || std::binary_search(reached.begin(), reached.end(), row)) continue;
+    parts.interior[i] = row;
+    parts.shared[i] = no_key;
+  }
+  return parts;
+}
+
 PartialSums::PartialSums(Context& context, Ranks& ranks, const RowPartition& partition,
-                         const HostKeys& keys)
+                         const RowRange& owned, const HostKeys& keys)
+    : PartialSums(context, ranks, partition, owned, split(context, ranks, partition, owned, keys)) {
+}
+
+PartialSums::PartialSums(Context& context, Ranks& ranks, const RowPartition& partition,
+                         const RowRange& owned, const SplitKeys& keys)
     : ranks_(ranks),
-      mine_(context, keys, 1),
+      interior_(context, uploaded(context, keys.interior), owned.last - owned.first,
+                {.bounds = Bounds::skip, .use = PlanUse::reduce}),
+      mine_(context, keys.shared, 1),
       exchange_(context, ranks, partition, mine_.keys),
       arrived_(context, downloaded(context, exchange_.rows()), 2),
       rows_(uploaded(context, arrived_.keys)) {
@@ -76,12 +100,16 @@ bool PartialSums::reduce(Context& context, const Tensor& table, const ConstTenso
 
   const ConstTensor parts = exchange_.send(context, pairs, 1);
   const Shape arrived = with_row_count(shape, arrived_.groups.members);
-  if (reduction.clears_empty) fill_with_zeros(runtime, table);
+  if (reduction.clears_empty) {
+    interior_.gather_backward(context, table, src,
+                              {.order = Order::exact, .strategy = reduction.strategy});
+  } else {
+    interior_.reduce(context, table, src,
+                     {reduction.reduce, reduction.own == InitialValue::self, Bounds::error,
+                      Order::exact, reduction.strategy});
+  }
   sum(arrived_, table, restrided(parts, arrived, row_major_strides(arrived)), reduction,
       {.contributions = static_cast<const int64_t*>(contributions_.data())});
-  runtime.decision = {"partial sums", runtime.device.is_gpu ? "TeamPolicy" : "RangePolicy",
-                      "each rank sends one exact sum for each row",
-                      2 * src.size() * src.element_bytes()};
   return true;
 }
 

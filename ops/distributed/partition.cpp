@@ -23,6 +23,12 @@ HostKeys downloaded(Context& context, const ConstTensor& keys) {
   return {first, first + values.size()};
 }
 
+HostKeys distinct_keys(HostKeys keys) {
+  std::erase(keys, no_key);
+  std::sort(keys.begin(), keys.end());
+  return {keys.begin(), std::unique(keys.begin(), keys.end())};
+}
+
 std::vector<std::pair<int64_t, int64_t>> sorted_with_positions(const HostKeys& keys) {
   std::vector<std::pair<int64_t, int64_t>> pairs;
   pairs.reserve(keys.size());

@@ -14,6 +14,9 @@ inline constexpr int64_t no_key = -1;
 ConstTensor uploaded(Context& context, const HostKeys& keys);
 HostKeys downloaded(Context& context, const ConstTensor& keys);
 
+/// In rising order, without `no_key`.
+HostKeys distinct_keys(HostKeys keys);
+
 /// Each key with its position, in rising order.
 std::vector<std::pair<int64_t, int64_t>> sorted_with_positions(const HostKeys& keys);
 

@@ -13,12 +13,6 @@ Tensor scratch_rows_like(Context& context, const ConstTensor& model, int64_t cou
   return scratch_tensor(Runtime::of(context), model.dtype(), with_row_count(model.shape(), count));
 }
 
-HostKeys distinct_keys(HostKeys keys) {
-  std::erase(keys, no_key);
-  std::sort(keys.begin(), keys.end());
-  return {keys.begin(), std::unique(keys.begin(), keys.end())};
-}
-
 }  // namespace
 
 ConstTensor picked(Context& context, const ConstTensor& table, const ConstTensor& rows) {

@@ -173,7 +173,7 @@ TEST_F(ExactOnRanks, APlanTalksOnlyToNeighboursAndSendsPartialSums) {
   EXPECT_GT(traffic_of(all_kinds).allocations, 0);
   EXPECT_EQ(traffic_of(all_kinds).allocations, 0);
   EXPECT_EQ(traffic_of([&] { sum_in(Order::fixed); }).bytes, 8 * count);
-  EXPECT_EQ(traffic_of([&] { sum_in(Order::exact); }).bytes, 16);
+  EXPECT_EQ(traffic_of([&] { sum_in(Order::exact); }).bytes, size_ > 1 ? 16 : 0);
   EXPECT_TRUE(holds(table, {true_sum<double>(std::vector(count, 0.1))}));
   if (size_ > 1) {
     EXPECT_TRUE(

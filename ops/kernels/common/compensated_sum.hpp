@@ -50,6 +50,8 @@ struct CompensatedSum {
   STREW_INLINE static CompensatedSum empty() { return of(-0.0); }
 
   STREW_INLINE void add(double item) { add_to_low(add_and_find_error(high, item)); }
+  /// Floats leave `high` 29 bits to spare, so its errors are too rare to be worth keeping.
+  STREW_INLINE void add(float item) { lost += magnitude_of(add_and_find_error(high, item)); }
   STREW_INLINE void add(const CompensatedSum& other) {
     add(other.high);
     add_to_low(other.low);

@@ -14,7 +14,7 @@ struct RealItems {
     int64_t step;
     typename Widening::Wide weight;
 
-    STREW_INLINE double operator()(int64_t c) const {
+    STREW_INLINE auto operator()(int64_t c) const {
       return weight * Widening::widen(values[c * step]);
     }
   };
@@ -36,7 +36,7 @@ struct ComplexItems {
     int64_t point;
     Complex<Real> weight;
 
-    STREW_INLINE double operator()(int64_t c) const {
+    STREW_INLINE Real operator()(int64_t c) const {
       const int64_t part = (point + c) & 1;
       const Complex<Real> product =
           ComplexProduct<Real>::combine(weight, {values[c - part], values[c - part + 1]});

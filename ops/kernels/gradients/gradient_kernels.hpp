@@ -135,19 +135,30 @@ void visit_runs(Runtime& runtime, const char* label, const GradientProblem& prob
 template <class Fold>
 struct FoldRun {
   using Partial = typename Fold::Partial;
+  static constexpr bool has_add_run = requires { &Fold::add_run; };
 
   Fold fold;
   Partial* partials;  // [slot][point]
 
   STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
                                const ColumnBlock& block) const {
-    typename Fold::Acc acc[ColumnBlock::max_size];
+    if constexpr (has_add_run && ColumnBlock::max_size > 1) {
+      // A single result then stays in registers.
+      if (block.size == 1) return fold_block<1>(problem, run, {block.at, block.point, 1});
+    }
+    fold_block<ColumnBlock::max_size>(problem, run, block);
+  }
+
+  template <std::size_t Columns>
+  STREW_INLINE void fold_block(const GradientProblem& problem, const ListRun& run,
+                               const ColumnBlock& block) const {
+    typename Fold::Acc acc[Columns];
     if (problem.has_own && run.first_item == 0) {
       fold.start(problem, run, block, acc);
     } else {
       for (int64_t c = 0; c < block.size; ++c) acc[c] = Fold::identity();
     }
-    if constexpr (requires { &Fold::add_run; }) {
+    if constexpr (has_add_run) {
       fold.add_run(problem, run, block, acc);
     } else {
       add_members(problem, run, block, acc);

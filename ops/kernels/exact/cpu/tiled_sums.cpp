@@ -22,6 +22,8 @@ static_assert(TiledSums::most_rows <= 2 << -top_bit_of_part);
 /// Planes lie this many bits apart. Leftovers use only some, so that they need few tiles.
 constexpr int plane_step = 8;
 constexpr int leftover_step = (top_bit_of_part - last_bit_of_low) / plane_step * plane_step;
+/// If one value in so many has leftovers, they are added as a block.
+constexpr int64_t dense_leftovers = 32;
 /// How far below a new plane's limit the largest value is, so that later ones fit too.
 constexpr int spare_bits = 3;
 /// The plane of infinities and NaNs, whose `high` is their plain sum.
@@ -126,6 +128,23 @@ STREW_INLINE Fitted fitted_to(int exponent, double value) {
           kept == 0 ? value : (scaled - kept) * power_of_two(half) * power_of_two(exponent - half)};
 }
 
+/// Moves the bits that the plane can take from `values` to `scaled`. Returns how many values are
+/// not used up; the others become -0, which changes no sum.
+int64_t take_fitting_bits(int exponent, double* __restrict values, double* __restrict scaled,
+                          int64_t count) {
+  int64_t left = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double value = values[i];
+    const bool is_finite = magnitude_of(value) <= std::numeric_limits<double>::max();
+    const Fitted fitted = fitted_to(exponent, is_finite ? value : 0);
+    const double leftover = is_finite ? fitted.leftover : value;
+    scaled[i] = fitted.scaled;
+    values[i] = -(0 - leftover);
+    left += leftover != 0 ? 1 : 0;
+  }
+  return left;
+}
+
 }  // namespace
 
 TileLayout::TileLayout(int64_t row_count, int64_t row_width) : rows(row_count), width(row_width) {
@@ -224,15 +243,14 @@ void TiledSums::add_leftover(int64_t row, int64_t column, double value) {
   }
 }
 
-/// Adds values that lie on the grids of `usual_` once they are multiplied by `scale`.
+/// Adds values that lie on the grids of the plane once they are multiplied by `scale`.
 template <int Width, class Key, class Real>
-void TiledSums::add_on_grid(int64_t first_row, const Key* keys, const Real* values, double scale,
-                            int64_t count, ReadAhead later) {
+void TiledSums::add_on_grid(Plane& plane, int64_t first_row, const Key* keys, const Real* values,
+                            double scale, int64_t count, ReadAhead later) {
   using Lanes = Vector<double>;
   using Pair = TwoDoubles;
   using PairBits = Vector<std::uint64_t, sizeof(SumPair)>::Type;
   constexpr bool has_slices = std::is_same_v<Key, NarrowKey>;
-  Plane& plane = *usual_;
   const Plane::Origin* const tiles = plane.tiles;
   const int64_t width = Width != dynamic_width ? Width : layout_.width;
   const int tile_shift = layout_.row_bits + (has_slices ? 0 : cell_offset_bits);
@@ -244,7 +262,11 @@ void TiledSums::add_on_grid(int64_t first_row, const Key* keys, const Real* valu
   };
   const int64_t key_bytes = has_slices ? width * bytes_of<SumPair> : 1;
   if (count > 0 && !rows_look_close(keys, count, key_bytes, far_bytes)) {
-    for (int64_t i = 0; i < count; ++i) prefetch(sums_of(i));
+    for (int64_t i = 0; i < count; ++i) {
+      const SumPair* const sums = sums_of(i);
+      for (int64_t c = width - 1; c >= 0; c -= cache_line / bytes_of<SumPair>) prefetch(sums + c);
+      if (width > 1) prefetch(sums);
+    }
   }
 
   PairBits seen[2]{};
@@ -320,22 +342,24 @@ void TiledSums::add_with_care(int64_t first_row, const Key* keys, const Real* va
                                              usual_->exponent <= best + plane_step));
   if (!stays) usual_ = &plane_at(best);
 
-  const int exponent = usual_->exponent;
-  double scaled[most_values];
-  double leftovers[most_values];
-  for (int64_t i = 0; i < size; ++i) {
-    const double value = values[i];
-    const bool is_finite = magnitude_of(value) <= std::numeric_limits<double>::max();
-    const Fitted fitted = fitted_to(exponent, is_finite ? value : 0);
-    scaled[i] = fitted.scaled;
-    leftovers[i] = is_finite ? fitted.leftover : value;
+  double rest[most_values];
+  std::copy_n(values, size, rest);
+  // While many values have bits left, whole planes take them faster than one at a time.
+  for (Plane* plane = usual_;; plane = &plane_at(plane->exponent - leftover_step)) {
+    double scaled[most_values];
+    const int64_t left = take_fitting_bits(plane->exponent, rest, scaled, size);
+    if (layout_.width == 1) {
+      add_on_grid<1>(*plane, first_row, keys, &scaled[0], 1, count, later);
+    } else {
+      add_on_grid<dynamic_width>(*plane, first_row, keys, &scaled[0], 1, count, later);
+    }
+    if (left == 0) return;
+    if (left * dense_leftovers < size || plane != usual_) break;
   }
   for (int64_t i = 0; i < size; ++i) {
-    if (unlikely(leftovers[i] != 0))
-      add_leftover(row_of(first_row, keys[i / layout_.width]), i % layout_.width, leftovers[i]);
+    if (unlikely(rest[i] != 0))
+      add_leftover(row_of(first_row, keys[i / layout_.width]), i % layout_.width, rest[i]);
   }
-  if (layout_.width == 1) return add_on_grid<1>(first_row, keys, &scaled[0], 1, count, later);
-  add_on_grid<dynamic_width>(first_row, keys, &scaled[0], 1, count, later);
 }
 
 template <class Key, class Real>
@@ -346,8 +370,8 @@ void TiledSums::add(int64_t first_row, const Key* keys, const Real* values, int6
     return add_with_care(first_row, keys, values, count, later);
   }
   with_constant_width<std::is_same_v<Key, NarrowKey> ? 6 : 1>(layout_.width, [&](auto width) {
-    add_on_grid<decltype(width)::value>(first_row, keys, values, power_of_two(-usual_->exponent),
-                                        count, later);
+    add_on_grid<decltype(width)::value>(*usual_, first_row, keys, values,
+                                        power_of_two(-usual_->exponent), count, later);
   });
 }
 

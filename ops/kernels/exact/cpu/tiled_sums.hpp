@@ -108,8 +108,8 @@ class alignas(cache_line) TiledSums {
   void add_with_care(int64_t first_row, const Key* keys, const Real* values, int64_t count,
                      ReadAhead later);
   template <int Width, class Key, class Real>
-  void add_on_grid(int64_t first_row, const Key* keys, const Real* values, double scale,
-                   int64_t count, ReadAhead later);
+  void add_on_grid(Plane& plane, int64_t first_row, const Key* keys, const Real* values,
+                   double scale, int64_t count, ReadAhead later);
   void add_leftover(int64_t row, int64_t column, double value);
   void make_room(Plane& plane, int64_t row, int64_t column);
 

@@ -44,7 +44,7 @@ class CellBlock {
     const bool has_own = problem_.own == InitialValue::self;
     const double instead = problem_.own == InitialValue::zero ? 0.0 : -0.0;
     const bool clears = problem_.clears_empty;
-    int64_t any_doubt = 0;
+    int64_t doubts = 0;
     for (int64_t i = 0; i < count_; ++i) {
       const Real old = elements[i];
       CompensatedSum sum = at(i);
@@ -53,9 +53,9 @@ class CellBlock {
       const Real otherwise = clears ? 0 : old;
       const int64_t is_exact = sum.is_exact() ? touched_[i] : 0;
       elements[i] = is_exact != 0 ? result : otherwise;
-      any_doubt |= touched_[i] -= is_exact;
+      doubts += touched_[i] -= is_exact;
     }
-    for (int64_t i = 0; any_doubt != 0 && i < count_; ++i) {
+    for (int64_t i = 0; doubts != 0 && i < count_; ++i) {
       if (touched_[i] != 0) elements[i] = settled(i, has_own ? elements[i] : instead);
     }
   }
