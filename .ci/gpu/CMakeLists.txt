@@ -43,7 +43,7 @@ configure_file(${root}/include/strew/config.hpp.in ${generated}/strew/config.hpp
 
 set(CMAKE_SYSTEM_PREFIX_PATH /usr) # to find rocPRIM with no language enabled
 include(${root}/ops/kernels/Sources.cmake)
-set(sources ${STREW_KERNEL_SOURCES})
+set(sources ${STREW_KERNEL_SOURCES} ${PROJECT_SOURCE_DIR}/user_sums.cu)
 foreach(name device runtime)
   list(APPEND sources ${root}/framework/core/${name}.cpp)
 endforeach()

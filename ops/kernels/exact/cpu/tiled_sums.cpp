@@ -31,7 +31,7 @@ constexpr int special_exponent = 1;
 /// Beyond this, a plane's scale and limits are not all normal doubles.
 constexpr int ordinary_exponent = 900;
 
-/// Cells that lie farther apart are probably in no cache.
+/// Cells that lie farther apart are worth prefetching, and wider rows sooner.
 constexpr int64_t far_bytes = 16 * threshold::close_bytes;
 
 STREW_INLINE int64_t row_of(int64_t first_row, NarrowKey key) { return first_row + key; }
@@ -261,7 +261,7 @@ void TiledSums::add_on_grid(Plane& plane, int64_t first_row, const Key* keys, co
                           has_slices ? place * width * bytes_of<SumPair> : place);
   };
   const int64_t key_bytes = has_slices ? width * bytes_of<SumPair> : 1;
-  if (count > 0 && !rows_look_close(keys, count, key_bytes, far_bytes)) {
+  if (count > 0 && !rows_look_close(keys, count, key_bytes, far_bytes / width)) {
     for (int64_t i = 0; i < count; ++i) {
       const SumPair* const sums = sums_of(i);
       for (int64_t c = width - 1; c >= 0; c -= cache_line / bytes_of<SumPair>) prefetch(sums + c);
