@@ -170,6 +170,31 @@ class Report:
             f"({min(once):.2f} to {max(once):.1f}).",
         )
 
+    def exact(self) -> None:
+        modes = ["fixed", "exact"]
+
+        def sums() -> Iterator[list[Any]]:
+            for name, make in simulation.JOBS.items():
+                if (job := make()).op == "sum":
+                    race = undisturbed(simulation.race, self.strew, job, modes, self.threads)
+                    yield [name, race[1] * 1e3, *(race[2][mode] for mode in modes)]
+
+        def deposit(name: str, us: Any) -> list[Any]:
+            rivals = (us[rival] / us["Accumulator"] for rival in ("ScatterView", "atomic_add"))
+            return [name, us["Accumulator"] / 1e3, *rivals]
+
+        def with_summary(header: str, rows: list[list[Any]]) -> str:
+            columns = list(zip(*rows))[2:]
+            for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
+                rows.append([f"**{label}**", "", *(f"**{summary(c):.2f}**" for c in columns)])
+            return table(header, rows)
+
+        publish("exact", with_summary("job | the loop's ms | fixed | exact", list(sums())))
+        header = "grid and particles | its ms | over `ScatterView` | over `atomic_add`"
+        runs = self.suite_runs("^deposit/")
+        rows = [deposit(run["name"].split("/")[1].replace("_", "^3 "), run) for run in runs]
+        publish("deposit", with_summary(header, rows))
+
     def sweep(self) -> None:
         jobs = sweep.jobs()
         found = {
@@ -199,11 +224,16 @@ class Report:
         header = "job | PyTorch's ms | fixed order | planned"
         publish("operators", table(header, map(row, other_operators.JOBS)))
 
-    def suite(self) -> None:
-        output = self.output_of(self.programs / "strew_benchmarks", "--benchmark_format=json")
-        runs = json.loads(output)["benchmarks"]
+    def suite_runs(self, pattern: str) -> list[Any]:
+        flags = ("--benchmark_format=json", f"--benchmark_filter={pattern}")
+        output = self.output_of(self.programs / "strew_benchmarks", *flags)
+        runs: list[Any] = json.loads(output)["benchmarks"]
         if failed := [run["name"] for run in runs if run.get("error_occurred")]:
             sys.exit(f"wrong results in {', '.join(failed)}")
+        return runs
+
+    def suite(self) -> None:
+        runs = self.suite_runs("-^deposit/")
 
         def named(*kinds: str) -> list[tuple[str, Any]]:
             parts = [(run["name"].split("/"), run) for run in runs]
@@ -283,6 +313,7 @@ class Report:
 SECTIONS = (
     "machine",
     "simulation",
+    "exact",
     "large",
     "shapes",
     "sweep",

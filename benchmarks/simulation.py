@@ -30,7 +30,7 @@ from decks import Step, run_deck, write_deck
 from verdict import add_need_flag, judge
 
 HERE = Path(__file__).resolve().parent
-KEYS: dict[str, Step] = {"fixed": {}, "planned": {"plan": True}}
+KEYS: dict[str, Step] = {"fixed": {}, "planned": {"plan": True}, "exact": {"order": "exact"}}
 rng = np.random.default_rng(0)
 
 
@@ -193,6 +193,7 @@ def race(
     repeat = 7 if values.size > 1 << 21 else 101
     step: Step = {"input": table, "index": index, "dim": dim, "repeat": repeat}
     step |= {"op": "index_select"} if job.op == "gather" else {"op": "index_reduce", "src": values}
+    modes = [mode for mode in modes if mode != "exact" or job.op == "sum"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         calls = loops(job, table, index, values, folder, threads)
@@ -220,9 +221,10 @@ def race(
         times = {name: (before[name] + median_seconds(calls[name], repeat)) / 2 for name in before}
         own, added = last_component(table), last_component(values)
         for mode in run.steps:
-            want = own[index] if job.op == "gather" else reference.scatter(own, index, added)
+            exact = mode == "exact"
+            want = own[index] if job.op == "gather" else reference.scatter(own, index, added, exact=exact)
             if not np.array_equal(last_component(run.read(mode)), want):
-                raise RuntimeError(f"not the bits of the fixed order ({mode})")
+                raise RuntimeError(f"not the promised bits ({mode})")
         best = min((name for name in times if name != "transposed"), key=times.__getitem__)
         speedups = {
             mode: (min(times.values()) if mode == "planned" else times[best])
@@ -246,7 +248,7 @@ def main(jobs: dict[str, Callable[[], Job]]) -> int:
     parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
     parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
     parser.add_argument(
-        "--modes", default="fixed,planned,crowded", help="of fixed, planned and crowded"
+        "--modes", default="fixed,planned,crowded", help="of fixed, planned, exact and crowded"
     )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add_need_flag(parser)

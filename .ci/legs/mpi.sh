@@ -32,3 +32,4 @@ python $conformance "$launch 3 build/mpi/bin/strew" --threads 1 --cases 10
 split='(index_select|index_reduce|gather_scatter).*'
 python $conformance "$launch 2 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 1 --plan
 python $conformance "$launch 4 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 2
+python $conformance "$launch 3 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 3 --order exact
