@@ -58,9 +58,13 @@ void race(const std::string& job, const Contenders& contenders,
   }
 }
 
-void race_totals(Context& context) {
+/// The magnitudes are spread evenly over so many powers of two.
+void race_totals(Context& context, int spread) {
   constexpr std::size_t count = 1'000'000;
   const Values a = normal_values(count);
+  for (std::size_t i = 0; i < count; ++i)
+    a(i) = std::ldexp(a(i), -static_cast<int>(i * 37 % 1000) * spread / 1000);
+  const std::string data = ", spread 2^" + std::to_string(spread);
   const Values b("b", count);
   std::reverse_copy(a.data(), a.data() + count, b.data());
   const auto plain = [](const auto& term) {
@@ -80,12 +84,12 @@ void race_totals(Context& context) {
   };
   const auto element = [&](std::size_t i) { return a(i); };
   const auto product = [&](std::size_t i) { return a(i) * b(i); };
-  race("total",
+  race("total" + data,
        {{"strew", [&] { total(context, MPI_COMM_WORLD, a); }},
         {"plain loop", plain(element)},
         {"vector loop", vectors(element)}},
        [] {});
-  race("dot",
+  race("dot" + data,
        {{"strew", [&] { dot(context, MPI_COMM_WORLD, a, b); }},
         {"plain loop", plain(product)},
         {"vector loop", vectors(product)}},
@@ -174,7 +178,7 @@ int main(int argc, char** argv) try {
   {
     const Kokkos::ScopeGuard kokkos(argc, argv);
     strew::Context context;
-    race_totals(context);
+    for (const int spread : {0, 40}) race_totals(context, spread);
     race_assembly(context, 60, 1);
     race_assembly(context, 16, 7);
   }

@@ -47,11 +47,13 @@ std::string Ranks::run_on_root(const std::function<std::string()>& work) {
   return broadcast(std::move(content), 0);
 }
 
-void Ranks::throw_if_any_failed(const std::exception* mine) {
+bool Ranks::throw_if_any_failed(const std::exception* mine, bool flag) {
   constexpr int64_t kinds = 256;
-  const int64_t first =
-      least_of(mine != nullptr ? rank_ * kinds + SharedErrors::number_of(*mine) : INT64_MAX);
-  if (first == INT64_MAX) return;
+  constexpr int64_t flagged = INT64_MAX - 1;
+  const int64_t first = least_of(mine != nullptr ? rank_ * kinds + SharedErrors::number_of(*mine)
+                                 : flag          ? flagged
+                                                 : flagged + 1);
+  if (first >= flagged) return first == flagged;
   const std::string message = mine != nullptr ? message_for(*mine) : "";
   shared_error_ = SharedErrors::make(static_cast<char>(first % kinds),
                                      broadcast(message, static_cast<int>(first / kinds)));

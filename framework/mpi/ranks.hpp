@@ -61,10 +61,7 @@ class Ranks {
     return mine;
   }
 
-  bool holds_on_any(bool holds) {
-    check_for_failures();
-    return least_of(holds ? 0 : 1) == 0;
-  }
+  bool holds_on_any(bool holds) { return throw_if_any_failed(nullptr, holds); }
 
   /// Every rank gets the root's text. It does not check for failures, so call `allgather` first.
   std::string broadcast(std::string content, int root);
@@ -95,8 +92,9 @@ class Ranks {
                               const PerRank& received, int64_t item_bytes);
 
  private:
-  /// Exchanges error states, and throws the lowest failed rank's error if there is one.
-  void throw_if_any_failed(const std::exception* mine);
+  /// Exchanges error states, and throws the lowest failed rank's error if there is one. Otherwise
+  /// returns whether any rank has set `flag`.
+  bool throw_if_any_failed(const std::exception* mine, bool flag = false);
 
   int rank_ = 0;
   int size_ = 1;

@@ -74,6 +74,8 @@ class Accumulator {
     static_assert(
         std::is_same_v<detail::ElementOf<View>, T> && detail::ArrayTraits<View>::rank == Rank,
         "strew: the View must have the Accumulator's element type and rank");
+    static_assert(!detail::has_index_origin<View>,
+                  "strew: an Accumulator counts indices from 0, so give it an OffsetView's view()");
   }
 
   /// Call this inside a kernel, and then `access(i, j, ...) += item`.

@@ -114,6 +114,7 @@ class AccumulatorState {
     const Call call(context);
     Runtime& runtime = call.runtime();
     if (!on_gpu) runtime.fence();
+    require_no_access();
     int troubles = 0;
     std::vector<const TiledSums*> all;
     for (const auto& [number, sums] : threads_) {
@@ -139,6 +140,7 @@ class AccumulatorState {
   void reset(Context& context) {
     const Call call(context);
     call.runtime().fence();
+    require_no_access();
     clear_threads();
     if (cells.words != nullptr) fill_with_zeros(call.runtime(), words_);
     call.runtime().fence();
@@ -183,6 +185,16 @@ class AccumulatorState {
     cells = {words, view_.size(), static_cast<int>(limbs), reinterpret_cast<int*>(words + count)};
   }
 
+  /// What an Access has added is partly in its own variables.
+  void require_no_access() const {
+    for (const auto& [number, sums] : threads_) {
+      for (const PendingItems& list : sums->lists) {
+        if (list.count == PendingItems::in_use)
+          reject("the result of an access() is still alive; end its scope first");
+      }
+    }
+  }
+
   void clear_threads() {
     for (const auto& [number, sums] : threads_) {
       if constexpr (!on_gpu) sums->tiles.clear();
@@ -219,7 +231,7 @@ class AccumulatorState {
 
 void PendingItems::flush(std::ptrdiff_t listed) noexcept {
   const DefaultArithmetic arithmetic;
-  if (listed <= 0 || sums->troubles != 0) return;
+  if (listed == 0 || sums->troubles != 0) return;
   if (sums->state.dtype() == DType::float64) return sums->state.add(*sums, cells, doubles, listed);
   sums->state.add(*sums, cells, floats, listed);
 }
@@ -242,7 +254,7 @@ void AccumulatorHandle::contribute(Context& context) const {
 }
 
 void AccumulatorHandle::reset(Context& context) const {
-  if (state_ != nullptr) state_->reset(context);
+  if (state_ != nullptr) as_operator("reset", [&] { state_->reset(context); });
 }
 
 int64_t AccumulatorHandle::bytes() const { return state_ != nullptr ? state_->bytes() : 0; }

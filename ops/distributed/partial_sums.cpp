@@ -61,7 +61,7 @@ PartialSums::PartialSums(Context& context, Ranks& ranks, const RowPartition& par
                 {.bounds = Bounds::skip, .use = PlanUse::reduce}),
       mine_(context, keys.shared, 1),
       exchange_(context, ranks, partition, mine_.keys),
-      arrived_(context, downloaded(context, exchange_.rows()), 2),
+      arrived_(context, downloaded(context, exchange_.rows()), ExactOptions::parts),
       rows_(uploaded(context, arrived_.keys)) {
   arrived_.groups.key = Positions::of(rows_);
   const HostKeys sizes = exchange_.send(context, mine_.sizes);
@@ -90,15 +90,17 @@ bool PartialSums::reduce(Context& context, const Tensor& table, const ConstTenso
 
   const Shape shape = with_row_count(table.shape(), mine_.groups.count);
   const int64_t width = element_count(with_row_count(shape, 1));
-  const Tensor pairs =
+  const Tensor partial =
       scratch_tensor(runtime, is_complex(table.dtype()) ? DType::complex128 : DType::float64,
-                     {shape[0], 2 * width});
+                     {shape[0], ExactOptions::parts * width});
   int* const overflowed = runtime.scratch_zero<int>();
-  sum(mine_, restrided(pairs, shape, with_row_count(row_major_strides(shape), 2 * width)), src,
-      {Reduce::sum, InitialValue::none}, {overflowed, width});
+  sum(mine_,
+      restrided(partial, shape,
+                with_row_count(row_major_strides(shape), ExactOptions::parts * width)),
+      src, {Reduce::sum, InitialValue::none}, {overflowed, width});
   if (ranks_.holds_on_any(runtime.fetch(overflowed) != 0)) return false;
 
-  const ConstTensor parts = exchange_.send(context, pairs, 1);
+  const ConstTensor parts = exchange_.send(context, partial, 1);
   const Shape arrived = with_row_count(shape, arrived_.groups.members);
   if (reduction.clears_empty) {
     interior_.gather_backward(context, table, src,
@@ -108,6 +110,8 @@ bool PartialSums::reduce(Context& context, const Tensor& table, const ConstTenso
                      {reduction.reduce, reduction.own == InitialValue::self, Bounds::error,
                       Order::exact, reduction.strategy});
   }
+  // The ranks that have no such rows have not seen whether the strategy is legal.
+  if (reduction.strategy != Strategy::automatic) ranks_.check_for_failures();
   sum(arrived_, table, restrided(parts, arrived, row_major_strides(arrived)), reduction,
       {.contributions = static_cast<const int64_t*>(contributions_.data())});
   return true;

@@ -6,7 +6,7 @@
 
 namespace strew::detail {
 
-/// Exact sums over ranks that send one partial sum for each row, as two doubles for each element,
+/// Exact sums over ranks that send one partial sum for each row, as three doubles for each element,
 /// instead of every contribution. A row that only its owner adds to is summed in place.
 /// Constructing and reducing are collective.
 class PartialSums {
@@ -15,7 +15,7 @@ class PartialSums {
               const HostKeys& keys);
 
   /// `src` has a row for each key. Returns false on all ranks, and leaves the table alone, if some
-  /// partial sum needs more than two doubles.
+  /// partial sum needs more than three doubles.
   [[nodiscard]] bool reduce(Context& context, const Tensor& table, const ConstTensor& src,
                             const Reduction& reduction) const;
 

@@ -195,6 +195,20 @@ TEST(Accumulator, AReductionFormsOneSum) {
 }
 
 #if !STREW_GPU_COMPILER
+TEST(Accumulator, RefusesToLoseWhatALiveAccessHasAdded) {
+  Context context;
+  const Line<double> view("view", 1);
+  const Accumulator sums(context, view);
+  {
+    auto cell = sums.access();
+    for (int i = 0; i < 1000; ++i) cell(0) += 1;
+    EXPECT_TRUE(mentions(message_of([&] { sums.contribute(context); }), "still alive"));
+    EXPECT_THROW(sums.reset(context), ArgumentError);
+  }
+  sums.contribute(context);
+  EXPECT_EQ(view(0), 1000);
+}
+
 TEST(Accumulator, AFullLimbPassesOnItsCarry) {
   // As after 2^29 items whose lowest digit is number 33.
   int64_t words[DigitCells::first_limb + 3] = {0, 0, int64_t{1} << 61, 0, 0};

@@ -173,12 +173,34 @@ TEST_F(ExactOnRanks, APlanTalksOnlyToNeighboursAndSendsPartialSums) {
   EXPECT_GT(traffic_of(all_kinds).allocations, 0);
   EXPECT_EQ(traffic_of(all_kinds).allocations, 0);
   EXPECT_EQ(traffic_of([&] { sum_in(Order::fixed); }).bytes, 8 * count);
-  EXPECT_EQ(traffic_of([&] { sum_in(Order::exact); }).bytes, size_ > 1 ? 16 : 0);
+  EXPECT_EQ(traffic_of([&] { sum_in(Order::exact); }).bytes, size_ > 1 ? 24 : 0);
   EXPECT_TRUE(holds(table, {true_sum<double>(std::vector(count, 0.1))}));
   if (size_ > 1) {
     EXPECT_TRUE(
         mentions(message_of([&] { sum_in(rank_ == 0 ? Order::exact : Order::fixed); }), "order"));
   }
+}
+
+TEST_F(ExactOnRanks, ATinyValueIsSentInThePartialSum) {
+  std::vector<double> items(999, 0.1);
+  items.back() = 1e-30;
+  const DistributedPlan plan(context_, MPI_COMM_WORLD,
+                             rows_of(std::vector(999, (rank_ + 1) % size_)), {rank_, rank_ + 1});
+  const auto sum = [&] {
+    plan.reduce(context_, rows_of(std::vector{0.0}), rows_of(items), {.order = Order::exact});
+  };
+  sum();
+  EXPECT_LE(traffic_of(sum).bytes, 24);
+}
+
+TEST_F(ExactOnRanks, AnIllegalStrategyChangesNoRanksTable) {
+  const DistributedPlan plan(context_, MPI_COMM_WORLD,
+                             rank_ == 0 ? longs({0, size_ - 1}) : longs({}), {rank_, rank_ + 1});
+  const Tensor table = filled(DType::float64, {1, 3}, 5);
+  EXPECT_THROW(plan.reduce(context_, table, filled(DType::float64, {rank_ == 0 ? 2 : 0, 3}, 1),
+                           {.order = Order::exact, .strategy = Strategy::scalar}),
+               ArgumentError);
+  EXPECT_TRUE(holds(table, {5, 5, 5}));
 }
 
 TEST_F(ExactOnRanks, EntriesThatShareAnIdEndWithTheirSum) {

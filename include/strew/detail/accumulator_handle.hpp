@@ -11,6 +11,11 @@
 
 namespace strew::detail {
 
+template <class View>
+inline constexpr bool has_index_origin = requires(const View& view) {
+  view.begin(0);
+};
+
 class AccumulatorState;
 struct ThreadSums;
 

@@ -14,9 +14,19 @@
 
 namespace strew::detail {
 
+/// Kokkos maps this type to one instruction on every GPU, but `long` to a loop on some.
+template <class Word>
+using AtomicWord = std::conditional_t<sizeof(Word) == 8, unsigned long long, unsigned>;
+
+template <class Word>
+STREW_INLINE AtomicWord<Word>* as_atomic(Word* word) {
+  return reinterpret_cast<AtomicWord<Word>*>(word);
+}
+
 STREW_INLINE std::int64_t add_atomically(std::int64_t* word, std::int64_t value) {
 #if STREW_GPU_COMPILER
-  return Kokkos::atomic_fetch_add(word, value);
+  return static_cast<std::int64_t>(
+      Kokkos::atomic_fetch_add(as_atomic(word), static_cast<unsigned long long>(value)));
 #else
   return __atomic_fetch_add(word, value, __ATOMIC_RELAXED);
 #endif
@@ -26,7 +36,8 @@ STREW_INLINE std::int64_t add_atomically(std::int64_t* word, std::int64_t value)
 template <class Word>
 STREW_INLINE void set_bits_atomically(Word* word, Word bits) {
 #if STREW_GPU_COMPILER
-  if ((*word & bits) != bits) Kokkos::atomic_fetch_or(word, bits);
+  if ((*word & bits) != bits)
+    Kokkos::atomic_fetch_or(as_atomic(word), static_cast<AtomicWord<Word>>(bits));
 #else
   if ((__atomic_load_n(word, __ATOMIC_RELAXED) & bits) != bits)
     __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
@@ -36,7 +47,7 @@ STREW_INLINE void set_bits_atomically(Word* word, Word bits) {
 /// Returns the word, and leaves zero.
 STREW_INLINE std::int64_t take_atomically(std::int64_t* word) {
 #if STREW_GPU_COMPILER
-  return Kokkos::atomic_exchange(word, std::int64_t{0});
+  return static_cast<std::int64_t>(Kokkos::atomic_exchange(as_atomic(word), 0ULL));
 #else
   return __atomic_exchange_n(word, 0, __ATOMIC_RELAXED);
 #endif

@@ -73,10 +73,35 @@ LongSum<double> total_by_lanes(Runtime& runtime, const Terms<V>& terms, int64_t 
 #if !STREW_GPU_COMPILER
 constexpr int total_block_bits = 10;
 constexpr int64_t total_block = int64_t{1} << total_block_bits;
+/// The most by which one grid may be finer than the last, if a block of parts is to fit in 53 bits.
+constexpr double grid_ratio = 0x1p-54 * total_block;
 
-/// Rounds the items to two grids that suit the largest. The parts on one grid add up without error
-/// in any order, so vectors can add them.
-void add_block(LongSum<double>& total, const double* items, int64_t count) {
+/// Rounds the items to the grids of `coarse` and of a finer number, adds those parts, and leaves
+/// the rest in `leftovers`. The parts on one grid add up without error in any order, so vectors can
+/// add them. Returns whether anything is left.
+bool add_parts(LongSum<double>& total, double coarse, const double* items, double* leftovers,
+               int64_t count) {
+  const double fine = coarse * grid_ratio;
+  double high = 0;
+  double low = 0;
+  int64_t leftover_bits = 0;
+#pragma omp simd reduction(+ : high, low) reduction(| : leftover_bits)
+  for (int64_t i = 0; i < count; ++i) {
+    const double upper = (items[i] + coarse) - coarse;
+    const double rest = items[i] - upper;
+    const double lower = (rest + fine) - fine;
+    high += upper;
+    low += lower;
+    leftovers[i] = rest - lower;
+    leftover_bits |= bits_as<int64_t>(rest - lower);
+  }
+  total.add(high);
+  total.add(low);
+  return (leftover_bits & INT64_MAX) != 0;
+}
+
+/// `items` may be `buffer`, which is overwritten.
+void add_block(LongSum<double>& total, const double* items, double* buffer, int64_t count) {
   int64_t largest = 0;
   int64_t common_bits = -1;
   for (int64_t i = 0; i < count; ++i) {
@@ -84,30 +109,16 @@ void add_block(LongSum<double>& total, const double* items, int64_t count) {
     common_bits &= bits_as<int64_t>(items[i]);
   }
   if (largest == 0) return total.add(bits_as<double>(common_bits));
-  const auto top = bits_as<double>(largest);
-  if (!(top > 0x1p-900 && top < 0x1p900)) {
-    for (int64_t i = 0; i < count; ++i) total.add(items[i]);
-    return;
+  if (const auto top = bits_as<double>(largest); top < 0x1p900) {
+    // Each pass takes 88 bits. More of them would cost more than adding the items one by one.
+    constexpr int most_passes = 12;
+    double coarse = std::ldexp(3.0, std::ilogb(top) + total_block_bits - 1);
+    for (int pass = 0; pass < most_passes && coarse > 0x1p-900; ++pass) {
+      if (!add_parts(total, coarse, std::exchange(items, buffer), buffer, count)) return;
+      coarse *= grid_ratio * grid_ratio;
+    }
   }
-  const double coarse = std::ldexp(3.0, std::ilogb(top) + total_block_bits - 1);
-  const double fine = coarse * (0x1p-54 * total_block);
-  const auto split = [=](double item, double& high, double& low) STREW_LAMBDA {
-    const double upper = (item + coarse) - coarse;
-    const double lower = ((item - upper) + fine) - fine;
-    high += upper;
-    low += lower;
-    return (item - upper) - lower;
-  };
-  double high = 0;
-  double low = 0;
-  int64_t leftover_bits = 0;
-#pragma omp simd reduction(+ : high, low) reduction(| : leftover_bits)
-  for (int64_t i = 0; i < count; ++i) leftover_bits |= bits_as<int64_t>(split(items[i], high, low));
-  total.add(high);
-  total.add(low);
-  for (int64_t i = 0; (leftover_bits & INT64_MAX) != 0 && i < count; ++i) {
-    if (const double leftover = split(items[i], high, low); leftover != 0) total.add(leftover);
-  }
+  for (int64_t i = 0; i < count; ++i) total.add(items[i]);
 }
 
 template <class V>
@@ -130,7 +141,7 @@ LongSum<double> total_by_tasks(const Runtime& runtime, const Terms<V>& given, in
       if (items == buffer) {
         for (int64_t i = 0; i < size; ++i) buffer[i] = terms(first + i);
       }
-      add_block(sum, items, size);
+      add_block(sum, items, buffer, size);
     }
     sums[static_cast<std::size_t>(task)] = sum;
   });

@@ -29,7 +29,8 @@ struct ExactResults : ExactOptions {
                           const CompensatedSum& sum) const {
     if (overflowed != nullptr) {
       static_cast<double*>(base)[at] = sum.high;
-      static_cast<double*>(base)[at + remainder_offset] = -(0 - sum.low);
+      static_cast<double*>(base)[at + part_step] = -(0 - sum.low);
+      for (int i = 2; i < parts; ++i) static_cast<double*>(base)[at + i * part_step] = -0.0;
       return sum.is_exact();
     }
     if (!(dtype == DType::float64 ? sum.is_certain<double>() : sum.is_certain<float>()))
@@ -42,8 +43,8 @@ struct ExactResults : ExactOptions {
                             LongSum<double>& sum) const {
     if (overflowed == nullptr) return store_rounded(base, at, list, sum);
     const bool is_finite = (sum.marks & mark::not_a_number) == 0;
-    for (const int64_t offset : {int64_t{0}, remainder_offset}) {
-      const double part = static_cast<double*>(base)[at + offset] = sum.rounded();
+    for (int i = 0; i < parts; ++i) {
+      const double part = static_cast<double*>(base)[at + i * part_step] = sum.rounded();
       if (is_finite) sum.add(-part);
     }
     if (is_finite && sum.rounded() != 0) raise_flag(overflowed);

@@ -70,7 +70,7 @@ void sum_lists_exactly(Runtime& runtime, GradientProblem problem, DType result_t
                        ExactOptions options, const Choice& choice) {
   if (is_complex(problem.dtype)) {
     split_into_parts(problem);
-    options.remainder_offset *= 2;
+    options.part_step *= 2;
   }
   const ExactResults results{options, part_type(result_type), problem.reduce == Reduce::mean};
   const auto fold = [&](auto items) { fold_exactly(runtime, problem, items, results, choice); };

@@ -92,10 +92,12 @@ void sum_broadcast_gradients(Runtime& runtime, const GradientProblem& problem,
 
 /// What distributed plans need of exact sums.
 struct ExactOptions {
-  /// If set, nothing is rounded: a result is the sum of two doubles, which lie `remainder_offset`
-  /// elements apart. The flag is raised if two are not enough.
+  static constexpr int parts = 3;
+
+  /// If set, nothing is rounded: a result is the sum of `parts` doubles, which lie `part_step`
+  /// elements apart. The flag is raised if they are not enough.
   int* overflowed = nullptr;
-  int64_t remainder_offset = 0;
+  int64_t part_step = 0;
   /// If set, a mean counts so many contributions for each group, instead of its members.
   const int64_t* contributions = nullptr;
 };
