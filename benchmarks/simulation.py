@@ -222,7 +222,11 @@ def race(
         own, added = last_component(table), last_component(values)
         for mode in run.steps:
             exact = mode == "exact"
-            want = own[index] if job.op == "gather" else reference.scatter(own, index, added, exact=exact)
+            want = (
+                own[index]
+                if job.op == "gather"
+                else reference.scatter(own, index, added, exact=exact)
+            )
             if not np.array_equal(last_component(run.read(mode)), want):
                 raise RuntimeError(f"not the promised bits ({mode})")
         best = min((name for name in times if name != "transposed"), key=times.__getitem__)

@@ -75,9 +75,13 @@ class Streaming(OutOfCore):
             self.store("in.h5", f"input{dtype}", values[:10])
             for reduce in ("sum", "mean"):
                 keys = {"src": f"in.h5:/src{dtype}", "reduce": reduce, "order": "exact"}
-                deck += step(f"s{reduce}{dtype}", "segment_reduce", offsets="in.h5:/offsets", **keys)
+                deck += step(
+                    f"s{reduce}{dtype}", "segment_reduce", offsets="in.h5:/offsets", **keys
+                )
                 keys |= {"input": f"in.h5:/input{dtype}", "index": "in.h5:/index", "bounds": "skip"}
-                deck += step(f"i{reduce}{dtype}", "index_reduce", include_self=dtype != "f8", **keys)
+                deck += step(
+                    f"i{reduce}{dtype}", "index_reduce", include_self=dtype != "f8", **keys
+                )
         self.assert_same_within("50K", deck, "piecewise")
 
     def test_joined_chunked_and_adjusted_operands_on_several_threads(self):

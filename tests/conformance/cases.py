@@ -207,7 +207,9 @@ class CaseMaker:
             row = self.values(positions.shape[-1:])
             step["src"], src = self.random_view(row), np.broadcast_to(row, positions.shape)
         if not self.backward:
-            result = reference.scatter(target, positions, src, self.reduce, include_self, self.exact)
+            result = reference.scatter(
+                target, positions, src, self.reduce, include_self, self.exact
+            )
             return self.forward(step, result)
         step["grad"] = self.random_view(grad := self.values(shape))
         for_target, for_src = reference.scatter_gradients(
@@ -245,7 +247,9 @@ class CaseMaker:
             step["weights"] = self.random_view(weights := self.values([n]))
             src = reference.to_accumulator(weights)[:, None] * taken
         if not self.backward:
-            result = reference.scatter(target, positions, src, self.reduce, include_self, self.exact)
+            result = reference.scatter(
+                target, positions, src, self.reduce, include_self, self.exact
+            )
             return self.forward(step, result)
         step["grad"] = self.random_view(grad := self.values(target.shape))
         for_target, for_src = reference.scatter_gradients(

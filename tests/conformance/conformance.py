@@ -115,7 +115,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--cases", type=int, default=40, help="cases per family (default 40)")
     add("--seed", type=int, default=0, help="another seed gives other cases (default 0)")
     add("--threads", type=int, nargs="+", default=[1, 2, 5], help="thread counts (default 1 2 5)")
-    add("--order", choices=["fixed", "any", "exact"], default="fixed", help="the order (default fixed)")
+    add(
+        "--order",
+        choices=["fixed", "any", "exact"],
+        default="fixed",
+        help="the order (default fixed)",
+    )
     add("--plan", action="store_true", help="set plan = true on every step")
     return parser.parse_args()
 

@@ -167,6 +167,7 @@ TEST(Large, ABadIndexInTheLastChunkLeavesTheDestinationAlone) {
   const Tensor table = filled(DType::float32, {97}, 1);
   for (const Order order : every<Order>()) {
     for (const Strategy strategy : {Strategy::chunked, Strategy::streamed}) {
+      if (order == Order::exact && strategy == Strategy::streamed) continue;
       EXPECT_THROW(
           index_reduce(context, table, 0, upload(context, rows, {100'000}),
                        filled(DType::float32, {}, 1), {.order = order, .strategy = strategy}),

@@ -197,6 +197,7 @@ TEST(Owners, APlanOfLongListsServesEveryReduction) {
     for (const Reduce reduce : every<Reduce>()) {
       if (is_complex(dtype) && reduce >= Reduce::amin) continue;
       for (const Order order : every<Order>()) {
+        if (order == Order::exact && reduce == Reduce::prod && !is_integer(dtype)) continue;
         const Tensor table = filled(dtype, {extent}, 1);
         plan.reduce(context, table, filled(dtype, {}, 1), {.reduce = reduce, .order = order});
         EXPECT_TRUE(

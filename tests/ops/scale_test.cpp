@@ -64,16 +64,19 @@ TEST(Scale, TheWorkspaceIs24BytesPerIndexAndACopyOfWhatIsTouched) {
 
 TEST(Scale, With128ThreadsEveryPassOverTheIndicesIsParallel) {
   if (on_gpu) GTEST_SKIP() << "it is about the strategies of CPUs";
-  for_each_scatter(many_cores, 1'100'000,
-                   [](Context& context, const auto& call, int64_t /*touched*/) {
-                     // These kernels read little: a sample, or a value for each task or run.
-                     const std::set<std::string> small{"strew::sample", "strew::join_runs",
-                                                       "strew::join_copies", "strew::scan"};
-                     for (const Launch& launch : Launches(context, call)) {
-                       if (small.contains(launch.label)) continue;
-                       EXPECT_GE(std::stoi(launch.work), 40) << launch.label;
-                     }
-                   });
+  for_each_scatter(many_cores, 1'100'000, [](Context& context, const auto& call, int64_t touched) {
+    // These kernels read little: a sample, or a value for each task or run.
+    const std::set<std::string> small{"strew::sample", "strew::join_runs", "strew::join_copies",
+                                      "strew::scan"};
+    for (const Launch& launch : Launches(context, call)) {
+      if (small.contains(launch.label)) continue;
+      // These divide the destinations, of which there may be only a few.
+      if (touched <= 3000 &&
+          (launch.label == "strew::write_tiles" || launch.label == "strew::settle_doubts"))
+        continue;
+      EXPECT_GE(std::stoi(launch.work), 40) << launch.label;
+    }
+  });
 }
 
 TEST(Scale, With128ThreadsFewReadEachBlockOfIndices) {

@@ -37,8 +37,6 @@ STREW_INLINE void add_scaled(CompensatedSum& sum, double value, int exponent) {
 
 template <class Real>
 struct WriteCells {
-  static constexpr int registers = threshold::most_lane_registers;
-
   DigitCells cells;
   StridedLoop elements;
   Real* table;

@@ -145,8 +145,6 @@ struct ExactFold {
 
 template <class Items>
 struct SettleDoubts {
-  static constexpr int registers = threshold::most_lane_registers;
-
   GradientProblem problem;
   ExactFold<Items> fold;
 
@@ -175,7 +173,8 @@ void fold_exactly(Runtime& runtime, const GradientProblem& problem, const Items&
   const int64_t lists = problem.groups.count * problem.points();
   const ExactFold<Items> fold{items, results, runtime.workspace.take<std::uint8_t>(lists)};
   fold_lists(runtime, "strew::sum_exactly", problem, fold, choice);
-  launch_items(runtime, "strew::settle_doubts", lists, SettleDoubts<Items>{problem, fold});
+  launch_items(runtime, "strew::settle_doubts", lists, SettleDoubts<Items>{problem, fold},
+               divide_up(problem.groups.members, problem.groups.count));
 }
 
 }  // namespace strew::detail

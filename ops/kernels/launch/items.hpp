@@ -35,13 +35,14 @@ struct OneItem {
   STREW_INLINE void operator()(int64_t item) const { visit_items(kernel, {item, item + 1}); }
 };
 
-/// Calls kernel(item), or kernel(range of items), for `count` items. Tasks are sized for cheap
-/// items, each about as much work as reading one index.
+/// Calls kernel(item), or kernel(range of items), for `count` items. An item is about as much work
+/// as reading `cost` indices.
 template <class Kernel>
-void launch_items(const Runtime& runtime, const char* label, int64_t count, const Kernel& kernel) {
+void launch_items(const Runtime& runtime, const char* label, int64_t count, const Kernel& kernel,
+                  [[maybe_unused]] int64_t cost = 1) {
   if constexpr (!on_gpu) {
     if (!runtime.device.is_gpu) {
-      const int64_t grain = task_grain(runtime.device, count, bytes_of<int64_t>, label);
+      const int64_t grain = task_grain(runtime.device, count, cost * bytes_of<int64_t>, label);
       return launch(runtime, label, divide_up(count, grain),
                     RangeLoop<Kernel>{kernel, count, grain});
     }
