@@ -81,7 +81,7 @@ def sum_exactly(keys: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.nda
     np.add.at(wholes, lists[~is_plain], significands << (powers - least).astype(object))
     for i in np.unique(lists[~is_plain]):
         if np.isfinite(plain[i]):
-            plain[i] = nearest(wholes[i], least - 53, items.dtype)
+            plain[i] = nearest(int(wholes[i]), least - 53, items.dtype)
     return distinct, plain
 
 
@@ -120,9 +120,9 @@ def scatter(
     if reduce == "mean":
         length = np.bincount(keys)[touched].astype(folded.dtype)
         if folded.dtype.kind in "iu":
-            exact = np.zeros(target.size, object)  # Python's integers do not overflow
-            np.add.at(exact, keys, items.astype(object))
-            folded = (exact[touched] // length.astype(object)).astype(folded.dtype)
+            sums = np.zeros(target.size, object)  # Python's integers do not overflow
+            np.add.at(sums, keys, items.astype(object))
+            folded = (sums[touched] // length.astype(object)).astype(folded.dtype)
         else:
             folded = folded / length
     result[touched] = folded.astype(result.dtype)
