@@ -60,7 +60,7 @@ void race(const std::string& job, const Contenders& contenders,
 
 /// The magnitudes are spread evenly over so many powers of two.
 void race_totals(Context& context, int spread) {
-  constexpr std::size_t count = 1'000'000;
+  static constexpr std::size_t count = 1'000'000;
   const Values a = normal_values(count);
   for (std::size_t i = 0; i < count; ++i)
     a(i) = std::ldexp(a(i), -static_cast<int>(i * 37 % 1000) * spread / 1000);

@@ -122,7 +122,8 @@ Choice exact_heuristic(const Features& f, const DeviceProfile& device) {
 
 int64_t exact_workers(const Features& f, const DeviceProfile& device) {
   // Each worker beyond the first repeats the rows that a block of indices spans.
-  const auto spare = static_cast<double>(exact_sum_budget(f) / f.width / 2 - f.slices * f.extent);
+  const int64_t spare_rows = exact_sum_budget(f) / f.width / 2 - f.slices * f.extent;
+  const auto spare = static_cast<double>(spare_rows);
   const double repeated = std::max(f.spread * static_cast<double>(f.extent), 1.0);
   const int64_t busy = chunk_count(device, f.slices * f.count, row_cost(f));
   return static_cast<int64_t>(std::clamp(1 + spare / repeated, 1.0, static_cast<double>(busy)));

@@ -264,6 +264,7 @@ class Scatter final : public ScatterFacts {
         return run(sorting);
       }
       std::vector<const TiledSums*> all;
+      all.reserve(sums.size());
       for (const TiledSums& of_worker : sums) all.push_back(&of_worker);
       clear_unvisited(runtime_, table_, problem, true);
       write_tiles(runtime_, with_real_rows(problem), all);

@@ -109,11 +109,11 @@ void deposit(const Accumulator<double, 3>& sums, const View& view, int particles
 TEST(Accumulator, ServesAnyLayoutAndLeavesTheRestAlone) {
   Context context;
   constexpr int particles = 2000;
-  std::vector<std::vector<double>> lists(5 * 3 * 7, {2.0});
+  std::vector<std::vector<double>> lists(std::size_t{5} * 3 * 7, {2.0});
   for (int p = 0; p < particles; ++p) {
     lists[(p % 5 * 3 + p % 3) * 7 + p % 7].push_back(0.1 * p);
     for (int k = 0; k < p % 40; ++k) lists[(p % 5 * 3 + 1) * 7 + k % 7].push_back(-(0.3 * k));
-    lists[p % 3 * 7].push_back(1e10);
+    lists[p % 3 * 7L].push_back(1e10);
   }
   Values expected;
   for (const auto& list : lists) expected.emplace_back(true_sum<double>(list));
@@ -185,6 +185,7 @@ TEST(Accumulator, AReductionFormsOneSum) {
   HardValues<double> draw(2);
   std::vector<double> values(20'000);
   std::vector<double> products;
+  products.reserve(values.size());
   for (double& value : values) products.push_back((value = draw()) * 0.1);
   ExactSum<double> plain = 5;
   ExactSum<double> by_reducer = 5;
@@ -231,6 +232,7 @@ TEST(Accumulator, SortedParticlesOnManyThreadsTakeLessMemoryThanCopies) {
     const int cells = side * side * side;
     std::atomic<int> done = 0;
     std::vector<std::thread> all;
+    all.reserve(threads);
     for (int thread = 0; thread < threads; ++thread) {
       all.emplace_back([&, thread] {
         for (int p = thread * cells / threads; p < (thread + 1) * cells / threads; ++p) {
@@ -247,7 +249,7 @@ TEST(Accumulator, SortedParticlesOnManyThreadsTakeLessMemoryThanCopies) {
     for (std::thread& thread : all) thread.join();
     sums.contribute(context);
     EXPECT_EQ(download<double>(context, grid), std::vector<double>(cells, 1));
-    EXPECT_LT(sums.bytes(), threads * cells * bytes_of<double> / (side == 16 ? 1 : 8));
+    EXPECT_LT(sums.bytes(), bytes_of<double> * threads * cells / (side == 16 ? 1 : 8));
   }
 }
 #endif

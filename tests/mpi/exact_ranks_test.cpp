@@ -74,9 +74,9 @@ class ExactOnRanks : public testing::Test {
     constexpr int width = 2;
     const int each = 4;
     const bool is_mean = draw.between(0, 2) == 0;
-    std::vector<Real> own;
-    std::vector<std::vector<double>> lists;
-    for (int i = 0; i < each * size_ * width; ++i) lists.push_back({own.emplace_back(draw())});
+    std::vector<Real> own(std::size_t{each} * size_ * width);
+    std::vector<std::vector<double>> lists(own.size());
+    for (std::size_t i = 0; i < own.size(); ++i) lists[i] = {own[i] = draw()};
     std::vector<int> index;
     std::vector<Real> src;
     for (int i = draw.between(0, 1) * 1500 + 3; i > 0; --i) {
