@@ -10,6 +10,7 @@ set(for_cpus
   reduce/cpu/direct/planned_segments
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
+  exact/cpu/arena
   group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks launch/host_dispatch)
 set(for_all
   gradients/fused_gradients gradients/exact_lists gradients/list_summaries gradients/source_gradients

@@ -1,7 +1,6 @@
 #include "framework/batch/step/sharded_tensor.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "framework/core/host_tensor.hpp"
 #include "ops/kernels/map/map.hpp"
@@ -51,9 +50,7 @@ ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& shard
     received.push_back(element_count(
         part_in(box, rows_of_rank(peer, ranks.size(), sharded.sharding, shape)).count));
   }
-  const Tensor leaving =
-      allocate("strew::exchange", dtype, {std::accumulate(sent.begin(), sent.end(), int64_t{0})},
-               kernel_memory);
+  const Tensor leaving = allocate("strew::exchange", dtype, {sum_of(sent)}, kernel_memory);
   int64_t at = 0;
   for (const Box& other : wanted) {
     const Tensor place = restrided(leaving, other.count, row_major_strides(other.count), at);

@@ -2,7 +2,6 @@
 #include <vector>
 
 #include "ops/kernels/common/compensated_sum.hpp"
-#include "ops/kernels/common/read_ahead.hpp"
 #include "ops/kernels/exact/exact.hpp"
 #include "ops/kernels/launch/items.hpp"
 #include "ops/kernels/reducers/widening.hpp"

@@ -9,10 +9,7 @@
 //
 // A plane's cells are kept in *tiles*, which are made when first touched.
 
-#include <memory>
-#include <vector>
-
-#include "framework/core/memory.hpp"
+#include "ops/kernels/exact/cpu/arena.hpp"
 #include "ops/kernels/problem/key_list.hpp"
 #include "strew/detail/accumulator_handle.hpp"
 
@@ -53,33 +50,6 @@ struct Plane {
   int exponent;
   Origin* tiles;
   Plane* next;
-};
-
-/// Memory that is handed out in order and taken back all at once.
-class Arena {
- public:
-  /// One that allocates as much as is asked for, and keeps it.
-  Arena() = default;
-  /// One that has only these bytes.
-  Arena(std::byte* first, int64_t bytes) : next_(first), left_(bytes), is_bounded_(true) {}
-
-  /// Throws std::bad_alloc.
-  void* take(int64_t bytes);
-  void take_back();
-  [[nodiscard]] int64_t bytes_held() const { return held_; }
-
- private:
-  struct Slab {
-    std::shared_ptr<void> memory;
-    int64_t bytes;
-  };
-
-  std::byte* next_ = nullptr;
-  int64_t left_ = 0;
-  bool is_bounded_ = false;
-  std::vector<Slab> slabs_;
-  std::size_t used_slabs_ = 0;
-  int64_t held_ = 0;
 };
 
 class alignas(cache_line) TiledSums {
