@@ -39,6 +39,13 @@ def tensor(operand):
     return torch.from_numpy(values).bfloat16() if is_bfloat16 else torch.from_numpy(values)
 
 
+def on_gpu(operand):
+    if isinstance(operand, list):
+        return [on_gpu(entry) for entry in operand]
+    values = tensor(operand)
+    return values.cuda() if isinstance(values, torch.Tensor) else values
+
+
 def unplanned(op, step):
     return getattr(strew, op)(**step)
 
@@ -70,7 +77,7 @@ def results(case, convert, call):
     op, grad = step.pop("op"), step.pop("grad", None)
     if grad is None:
         result = call(op, step)
-        assert isinstance(result, torch.Tensor if convert is tensor else np.ndarray)
+        assert isinstance(result, np.ndarray if convert is array else torch.Tensor)
         return {"": result}
     operands = [step[path[1:]].requires_grad_() for path in case.expected]
     return dict(zip(case.expected, torch.autograd.grad(call(op, step), operands, grad)))
@@ -88,6 +95,7 @@ class Conformance(unittest.TestCase):
                     case = maker.case(op)
                     case.step["order"] = order
                     for path, got in results(case, convert, call).items():
+                        got = got.cpu() if convert is on_gpu else got
                         got = got.float() if got.dtype is torch.bfloat16 else got
                         want = case.expected[path]
                         tolerance = tolerance_for(case, want, fixed_order=True)
@@ -112,3 +120,12 @@ class Conformance(unittest.TestCase):
 
     def test_gradients_with_plans(self):
         self.check(5, tensor, planned, backward=True)
+
+    @unittest.skipUnless(strew.backend == "cuda", "the package was not built for CUDA")
+    def test_cuda_tensors_on_either_kind_of_stream(self):
+        for seed, stream in ((6, torch.cuda.default_stream()), (7, torch.cuda.Stream())):
+            with torch.cuda.stream(stream):
+                self.check(seed, on_gpu, unplanned)
+                self.check(seed, on_gpu, planned, order="exact")
+                self.check(seed, on_gpu, unplanned, backward=True)
+                self.check(seed, on_gpu, planned, backward=True)
