@@ -133,21 +133,9 @@ def loops(
     element = {"float32": "float", "float64": "double"}[job.dtype]
     built = folder / "loops.so"
     defines = [f"-DT={element}", f"-DW={job.width}", f"-DCOLUMNS={int(job.columns)}"]
-    subprocess.run(
-        [
-            "gcc",
-            "-O3",
-            "-march=native",
-            "-fopenmp",
-            "-shared",
-            "-fPIC",
-            *defines,
-            HERE / "loops.c",
-            "-o",
-            built,
-        ],
-        check=True,
-    )
+    if not built.exists():
+        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
+        subprocess.run(["gcc", *flags, *defines, HERE / "loops.c", "-o", built], check=True)
     library = ctypes.CDLL(str(built))
     library.omp_set_num_threads(threads)
     rows, table, values = table.size // job.width, table.copy(), values.copy()
@@ -174,11 +162,16 @@ def loops(
     }
 
 
-def race(
-    strew: str, job: Job, modes: list[str], threads: int
-) -> tuple[str, float, dict[str, float]]:
+def time_best_loops(calls: dict[str, Callable[[], object]], repeat: int) -> dict[str, float]:
+    """Leaves out those that a first trial shows to be far behind."""
+    trial = {name: median_seconds(call, 1) for name, call in calls.items()}
+    close = 1.5 * min(seconds for name, seconds in trial.items() if name != "transposed")
+    return {name: median_seconds(calls[name], repeat) for name in calls if trial[name] <= close}
+
+
+def operands(job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table, the index and the values."""
     index = np.ascontiguousarray(job.index.ravel(), np.int32)
-    dim = int(job.columns)
 
     def operand(rows: int) -> np.ndarray:
         shape = (
@@ -186,24 +179,30 @@ def race(
         )
         return rng.normal(size=shape).astype(job.dtype)
 
-    def last_component(array: np.ndarray) -> np.ndarray:
-        return array if job.width == 1 else np.take(array, -1, 1 - dim)
+    return operand(int(index.max()) + 1), index, operand(len(index))
 
-    table, values = operand(int(index.max()) + 1), operand(len(index))
+
+def step_for(job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray) -> Step:
     repeat = 7 if values.size > 1 << 21 else 101
-    step: Step = {"input": table, "index": index, "dim": dim, "repeat": repeat}
+    step: Step = {"input": table, "index": index, "dim": int(job.columns), "repeat": repeat}
     step |= {"op": "index_select"} if job.op == "gather" else {"op": "index_reduce", "src": values}
+    return step
+
+
+def race(
+    strew: str, job: Job, modes: list[str], threads: int
+) -> tuple[str, float, dict[str, float]]:
+    def last_component(array: np.ndarray) -> np.ndarray:
+        return array if job.width == 1 else np.take(array, -1, 0 if job.columns else 1)
+
+    table, index, values = operands(job)
+    step = step_for(job, table, index, values)
+    repeat = step["repeat"]
     modes = [mode for mode in modes if mode != "exact" or job.op == "sum"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         calls = loops(job, table, index, values, folder, threads)
-        trial = {name: median_seconds(call, 1) for name, call in calls.items()}
-        close = 1.5 * min(seconds for name, seconds in trial.items() if name != "transposed")
-        before = {
-            name: median_seconds(call, repeat)
-            for name, call in calls.items()
-            if trial[name] <= close
-        }
+        before = time_best_loops(calls, repeat)
         run = run_deck(
             strew,
             write_deck(
