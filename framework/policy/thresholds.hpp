@@ -35,9 +35,9 @@ STREW_THRESHOLD(int64_t, row_overhead_bytes, 16);
 STREW_THRESHOLD(int64_t, key_block, 256);
 /// How many items, or bytes, ahead a kernel prefetches an array that it reads in order.
 STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
-STREW_THRESHOLD(int64_t, read_ahead_bytes, 2048);
+STREW_THRESHOLD(int64_t, read_ahead_bytes, 4096);
 /// How many parts of the indices a pass that only checks them reads side by side.
-STREW_THRESHOLD(int64_t, read_streams, 4);
+STREW_THRESHOLD(int64_t, read_streams, 2);
 /// The most rows, and the bytes, that a kernel prefetches ahead.
 STREW_THRESHOLD(int64_t, prefetch_rows, 64);
 STREW_THRESHOLD(int64_t, prefetch_bytes, 4096);

@@ -63,18 +63,22 @@ struct KeyList {
       return true;
     });
   }
-};
 
-/// Calls visit(positions) for each block of a range, out of order. It is for a pass that does
-/// little but read: a processor fetches several streams together twice as fast as one.
-template <class Visit>
-STREW_INLINE void for_each_block_in_streams(Range range, const Visit& visit) {
-  constexpr int64_t block = threshold::key_block;
-  const int64_t stream = round_up(divide_up(range.size(), threshold::read_streams), block);
-  for (int64_t start = range.first; start < range.first + stream; start += block) {
-    for (int64_t first = start; first < range.last; first += stream)
-      visit(Range{first, min(first + block, range.last)});
+  /// Calls visit(positions) for each block of a range, out of order. It is for a pass that does
+  /// little but read: some processors fetch several streams together twice as fast as one.
+  template <class Visit>
+  STREW_INLINE void for_each_block_in_streams(Range range, const Visit& visit) const {
+    constexpr int64_t block = threshold::key_block;
+    const int64_t stream = round_up(divide_up(range.size(), threshold::read_streams), block);
+    const int64_t per_line = step == 1 ? cache_line / size_of(reader.dtype) : block;
+    for (int64_t start = range.first; start < range.first + stream; start += block) {
+      for (int64_t first = start; first < range.last; first += stream) {
+        const ReadAhead more = read_ahead_from(first + block);
+        for (int64_t i = 0; i < block; i += per_line) more.fetch(i);
+        visit(Range{first, min(first + block, range.last)});
+      }
+    }
   }
-}
+};
 
 }  // namespace strew::detail

@@ -86,7 +86,7 @@ struct FindBadIndex {
   STREW_FUNCTION void operator()(Range positions) const {
     for_each_line(positions, line.extent, [&](int64_t number, Range range) {
       const KeyList keys{reader, lines.locate(number).index, line.step.index, line.extent};
-      for_each_block_in_streams(range, [&](Range part) {
+      keys.for_each_block_in_streams(range, [&](Range part) {
         Key buffer[threshold::key_block];
         const KeyBlockOf<Key> block = keys.read(part, buffer);
         for (int64_t i = 0; block.has_skipped && i < part.size(); ++i) {

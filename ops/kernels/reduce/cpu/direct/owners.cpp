@@ -30,7 +30,7 @@ struct SurveyStretches {
 
   STREW_FUNCTION void operator()(int64_t task) const {
     const Range positions = task_range(task, grain * segment_reach, keys.count);
-    for_each_block_in_streams(positions, [&](Range part) STREW_LAMBDA {
+    keys.for_each_block_in_streams(positions, [&](Range part) STREW_LAMBDA {
       blocks[part.first / threshold::key_block] = span_of(part);
     });
     for (int64_t start = positions.first; start < positions.last; start += segment_reach) {

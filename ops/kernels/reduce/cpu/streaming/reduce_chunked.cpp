@@ -99,18 +99,29 @@ struct LogRuns {
     OpenRun<R>* const runs = open_runs + chunk * pieces.row_length;
     std::uint8_t* const pending = all_pending + chunk * pieces.row_length;
     open(chunk, runs, pending);
-    LogEntry<R>* next = logs + chunk * log_capacity;
+    Log log{runs, pending, logs + chunk * log_capacity};
     stream_list<Value>(chunks.problem, chunks.slice, chunks[chunk],
                        [&](int64_t key, Value value) STREW_LAMBDA {
                          OpenRun<R>& run = runs[key];
                          run.value = R::combine(run.value, op.load(value));
-                         if (!unlikely(--run.remaining == 0)) return;
-                         *next++ = {run.value, static_cast<std::uint32_t>(key)};
-                         if (pending[key] > 0) --pending[key];
-                         run = next_run(pending[key]);
+                         if (unlikely(--run.remaining == 0)) log.end(run);
                        });
-    log_sizes[chunk] = next - (logs + chunk * log_capacity);
+    log_sizes[chunk] = log.next - (logs + chunk * log_capacity);
   }
+
+  struct Log {
+    const OpenRun<R>* runs;
+    std::uint8_t* pending;
+    LogEntry<R>* next;
+
+    /// Inline, this would leave the loop too few registers.
+    STREW_NO_INLINE void end(OpenRun<R>& run) {
+      const int64_t key = &run - runs;
+      *next++ = {run.value, static_cast<std::uint32_t>(key)};
+      if (pending[key] > 0) --pending[key];
+      run = next_run(pending[key]);
+    }
+  };
 
   /// While items are pending, the next run has length 1, so that each of them is logged separately.
   STREW_INLINE static OpenRun<R> next_run(std::uint8_t pending) {
