@@ -34,14 +34,17 @@ STREW_INLINE KeyInterval interval_from(NarrowKey origin, const NarrowKey* keys, 
   return {static_cast<NarrowKey>(least + shift), static_cast<NarrowKey>(greatest + shift)};
 }
 
-/// Guesses from three keys whether rows that lie `step_bytes` apart are close together, as in a
-/// mesh. Such rows are probably in cache, and need no prefetch.
+/// Guesses whether rows that lie `step_bytes` apart are close together, and so probably in cache.
+/// It asks how near the last few keys come to the first. That is a small part of the band if they
+/// are spread over one, and also if they follow a few distant fronts, as in the planes of a mesh.
 template <class Key>
 STREW_INLINE bool rows_look_close(const Key* keys, int64_t count, int64_t step_bytes,
                                   int64_t close_bytes = threshold::close_bytes) {
-  const int64_t middle = keys[count / 2];
-  const int64_t rows = std::abs(keys[0] - middle) + std::abs(keys[count - 1] - middle);
-  return rows * std::abs(step_bytes) <= close_bytes;
+  constexpr int64_t probes = 16;
+  int64_t nearest = INT32_MAX;
+  for (int64_t i = max(count - probes, count / 2); i < count; ++i)
+    nearest = min(nearest, std::abs(int64_t{keys[i]} - keys[0]));
+  return nearest * std::abs(step_bytes) <= close_bytes / (2 * probes);
 }
 
 /// Two intervals that hold all keys of a block. One would be the whole table where a periodic mesh

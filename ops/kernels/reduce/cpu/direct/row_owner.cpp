@@ -35,20 +35,17 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
 }
 
 template <class Number>
-STREW_INLINE bool RowOwner::suits_streaming(const RowShape& rows,
-                                            const SegmentOf<Number>& segment) const {
-  if (rows.table_step != rows.width || rows.source_step != rows.width) return false;
-  if (setup_.source_rows.are_evenly_spaced() && segment.is_sparser_than(threshold::sparse_picks))
-    return false;
-  return setup_.is_cached ||
-         rows_look_close(segment.keys, segment.count, rows.width * setup_.element_bytes);
+STREW_INLINE bool RowOwner::has_far_rows(const SegmentOf<Number>& segment) const {
+  return !setup_.is_cached && !rows_look_close(segment.keys, segment.count,
+                                               setup_.update.rows.width * setup_.element_bytes);
 }
 
-bool RowOwner::try_to_add(const PackedSegment& segment, NarrowKey least_key) {
+bool RowOwner::try_to_add(PackedSegment segment, NarrowKey least_key) {
   const RowUpdate& update = setup_.update;
   if (update.packed == nullptr || counters_.exist() || !setup_.source_rows.are_evenly_spaced() ||
-      !suits_streaming(update.rows, segment))
+      !update.rows.are_adjacent())
     return false;
+  segment.has_far_rows = has_far_rows(segment);
   const int64_t row_bytes = update.rows.width * setup_.element_bytes;
   for (int64_t slice = 0; slice < slices_.count; ++slice) {
     update.packed(update, slices_.table[slice] + least_key * row_bytes,
@@ -58,7 +55,8 @@ bool RowOwner::try_to_add(const PackedSegment& segment, NarrowKey least_key) {
 }
 
 void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, Segment segment) {
-  const bool streams = update.streaming != nullptr && suits_streaming(update.rows, segment);
+  const bool streams = update.streaming != nullptr && update.rows.are_adjacent();
+  segment.has_far_rows = streams && has_far_rows(segment);
   const RowUpdate::Loop loop = streams ? update.streaming : update.prefetching;
   if (!streams && segment.picks == nullptr) segment.picks = every_position.data();
   while (segment.count > 0) {

@@ -47,7 +47,7 @@ class RowOwner {
   void add(const Segment& segment);
 
   /// Adds a segment whose keys count from `least_key`, if there is a loop that takes it as it is.
-  [[nodiscard]] bool try_to_add(const PackedSegment& segment, NarrowKey least_key);
+  [[nodiscard]] bool try_to_add(PackedSegment segment, NarrowKey least_key);
 
   /// Folds the log, after the last segment.
   void finish();
@@ -56,7 +56,7 @@ class RowOwner {
   void apply(const RowUpdate& update, const std::byte* const* sources, Segment segment);
   void end_run(NarrowKey key);
   template <class Number>
-  [[nodiscard]] bool suits_streaming(const RowShape& rows, const SegmentOf<Number>& segment) const;
+  [[nodiscard]] bool has_far_rows(const SegmentOf<Number>& segment) const;
 
   const OwnerSetup& setup_;
   const JointSlices& slices_;

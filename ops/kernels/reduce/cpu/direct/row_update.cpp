@@ -46,7 +46,7 @@ struct RowLoops {
 
   template <bool Picks, class Number, class Counters>
   STREW_INLINE static int64_t stream_rows(const R op, Value* table, const Value* source,
-                                          const SegmentOf<Number> segment,
+                                          const SegmentOf<Number> segment, int64_t rows_ahead,
                                           [[maybe_unused]] Counters counters) {
     const auto row_of = [&](int64_t i) STREW_LAMBDA {
       return source + (Picks ? segment.picks[i] : i) * int64_t{Width};
@@ -63,9 +63,26 @@ struct RowLoops {
     constexpr int64_t picks_ahead = threshold::prefetch_rows;
     const int64_t exact_until =
         Picks && segment.is_sparser_than(3) ? segment.count - group - picks_ahead : 0;
+    const auto prefetch_row = [&](int64_t i) STREW_LAMBDA {
+      const int64_t key = segment.keys[i];
+      prefetch(table + key * Width);
+      if constexpr (Width > 1) {
+        prefetch(table + key * Width + Width - 1);
+      } else if constexpr (std::is_pointer_v<Counters>) {
+        prefetch(counters + key);
+      }
+    };
+    const int64_t rows_until = rows_ahead > 0 ? segment.count - group - rows_ahead + 1 : 0;
+    const int64_t first_rows = min(rows_ahead, segment.count);
+    STREW_NO_UNROLL
+    for (int64_t i = 0; i < first_rows; ++i) prefetch_row(i);
     int64_t i = 0;
     for (; i + group <= segment.count; i += group) {
       segment.more_keys.fetch(i);
+      if (i < rows_until) {
+        STREW_UNROLL
+        for (int64_t j = 0; j < group; ++j) prefetch_row(i + j + rows_ahead);
+      }
       const bool is_exact = Picks && unlikely(i < exact_until);
       if (is_exact) {
         for (int64_t j = 0; j < group; j += max(per_line / 2, 1))
@@ -90,9 +107,11 @@ struct RowLoops {
                                      const SegmentOf<Number>& segment, Counters counters) {
     auto* const to = static_cast<Value*>(table);
     const auto* const from = static_cast<const Value*>(source);
+    // This loop takes rows about twice as fast as `prefetching`, so it must look twice as far.
+    const int64_t ahead = segment.has_far_rows ? 2 * update.lookahead : 0;
     return segment.picks != nullptr
-               ? stream_rows<true>(reducer_of(update), to, from, segment, counters)
-               : stream_rows<false>(reducer_of(update), to, from, segment, counters);
+               ? stream_rows<true>(reducer_of(update), to, from, segment, ahead, counters)
+               : stream_rows<false>(reducer_of(update), to, from, segment, ahead, counters);
   }
 
   static int64_t streaming(const RowUpdate& update, void* table, const void* source,

@@ -15,6 +15,8 @@ struct RowShape {
   int64_t width = 1;
   int64_t table_step = 1;   ///< from one key's row to the next
   int64_t source_step = 1;  ///< from one position's row to the next
+
+  [[nodiscard]] bool are_adjacent() const { return table_step == width && source_step == width; }
 };
 
 /// table[key] = combine(table[key], row of the source), for each contribution of a segment.
@@ -25,10 +27,9 @@ struct RowUpdate {
                            const Segment& segment, RunCounters counters);
 
   RowShape rows;
-  int64_t lookahead;  ///< how many rows ahead `prefetching` looks
+  int64_t lookahead;  ///< how many rows ahead to prefetch
   Loop prefetching;   ///< for any segment that has picks
-  /// For rows that are in cache and a source that is read nearly in order. Both operands' rows must
-  /// be adjacent. It is null where it is not compiled.
+  /// For short rows that are adjacent in both operands. It is null where it is not compiled.
   Loop streaming;
   /// The same for a plan's segment, without counting. `table` is the row that its keys count from.
   void (*packed)(const RowUpdate& update, void* table, const void* source,

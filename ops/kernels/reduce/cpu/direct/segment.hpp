@@ -21,6 +21,7 @@ struct SegmentOf {
   ReadAhead more_keys{};  ///< what later segments will be made from
   /// How many bytes after a row of the source lies one that will be needed soon.
   int64_t bytes_ahead = threshold::read_ahead_bytes;
+  bool has_far_rows = false;  ///< the rows of the table are probably not in cache
 
   /// The contributions from number `skipped` on.
   [[nodiscard]] STREW_INLINE SegmentOf after(int64_t skipped) const {
@@ -29,7 +30,8 @@ struct SegmentOf {
             picks != nullptr ? picks + skipped : nullptr,
             count - skipped,
             more_keys.from(skipped),
-            bytes_ahead};
+            bytes_ahead,
+            has_far_rows};
   }
 
   /// Whether it picks fewer than one in `positions` of those that it spans.
