@@ -3,7 +3,7 @@ cmake_policy(VERSION 3.21)
 
 file(READ ${CMAKE_CURRENT_LIST_DIR}/../framework/policy/thresholds.hpp thresholds)
 # Nothing reads these any more, but a build that sets them must keep working.
-set(retired direct_mean_list min_tile prefetch_tiles tile_items_per_bin)
+set(retired direct_mean_list min_tile prefetch_tiles sparse_picks tile_items_per_bin)
 set(STREW_THRESHOLD_LIST "")
 foreach(setting IN LISTS STREW_THRESHOLDS)
   if(NOT setting MATCHES "^([a-z_0-9]+)=([1-9][0-9]*)$")

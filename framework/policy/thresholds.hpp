@@ -120,7 +120,7 @@ STREW_THRESHOLD(int64_t, joint_slices, 8);
 /// How many owners may have to read a block of indices, on average, before binning is cheaper; the
 /// bytes of a row that allow one more; and the most, which a plan or the cost of a sort allows.
 STREW_THRESHOLD(int64_t, owners_per_block, 2);
-STREW_THRESHOLD(int64_t, row_bytes_per_owner, 4);
+STREW_THRESHOLD(int64_t, row_bytes_per_owner, 8);
 STREW_THRESHOLD(int64_t, most_owners_per_block, 12);
 /// The keys that are drawn for each owner, to give all of them equal work.
 STREW_THRESHOLD(int64_t, draws_per_owner, 64);
@@ -132,13 +132,11 @@ STREW_THRESHOLD(int64_t, numbered_mean_list, 32);
 STREW_THRESHOLD(int64_t, lengths_per_index, 16);
 /// Up to this mean list length, sorted indices are faster to apply in place than to group.
 STREW_THRESHOLD(int64_t, sorted_mean_list, 16);
-/// An owner that picks fewer than one contribution in this many prefetches each.
-STREW_THRESHOLD(int64_t, sparse_picks, 8);
 /// To prove that no list exceeds one run, `direct` counts the keys. It uses one counter for every
 /// `keys_per_counter` indices, and at least `min_counters`.
 STREW_THRESHOLD(int64_t, keys_per_counter, 64);
 STREW_THRESHOLD(int64_t, min_counters, 4096);
-/// No row is prefetched for a block of keys whose first, middle and last rows lie this close.
+/// No row is prefetched for a block of keys whose rows seem to lie in a band this wide.
 STREW_THRESHOLD(int64_t, close_bytes, 256 << 10);
 /// Up to this size, a row costs less to update at random than to sort.
 STREW_THRESHOLD(int64_t, direct_row_bytes, 128);

@@ -36,11 +36,12 @@ struct PageWriter {
         (bin * bins.open_stride() << Bins::cursor_bits) + Bins::cursor_mask + 1 - bins.capacity);
   }
 
-  /// Calls copy(i, place) to store the row of each contribution i. `Bytes` is the size of a row in
-  /// a packed source, whose rows `more_rows` prefetches, and else 0.
-  template <int Bytes, class Copy>
+  /// Calls copy(i, place) to store the row of each contribution i. `Bytes` is the size of a row, or
+  /// 0 if that is not a constant. `more_rows` prefetches the first of the source's `Columns`, which
+  /// lie `column_bytes` apart.
+  template <int Bytes, int Columns = 1, class Copy>
   STREW_INLINE void append(const Tag* tags, int64_t count, ReadAhead more_keys, ReadAhead more_rows,
-                           const Copy& copy) {
+                           const Copy& copy, int64_t column_bytes = 0) {
     const WorkerPages own = pages;
     const int bits = bins.bits;
     const int64_t row_bytes = Bytes > 0 ? Bytes : bins.row_bytes;
@@ -61,7 +62,10 @@ struct PageWriter {
       more_keys.fetch(i);
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (j % max(cache_line / max(Bytes, 1), 1) == 0) more_rows.fetch(i + j);
+        if (j % max(cache_line * Columns / max(Bytes, 1), 1) == 0) {
+          const ReadAhead across{more_rows.from(i + j).address, column_bytes};
+          for (int c = 0; c < Columns; ++c) across.fetch(c);
+        }
         place(i + j);
       }
     }
@@ -130,6 +134,19 @@ void append_packed(PageWriter& writer, const Tag* tags, int64_t count, SourceBlo
                            STREW_LAMBDA { copy_bytes(place, source.first + i * Bytes, Bytes); });
 }
 
+/// For a source whose columns are contiguous, as in LayoutLeft.
+template <class W, int Columns>
+void append_columns(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
+  const auto* const first = reinterpret_cast<const W*>(source.first);
+  const int64_t step = source.columns.step.dense;
+  writer.append<Columns * sizeof(W), Columns>(
+      tags, count, source.more_keys, ReadAhead::of(first, sizeof(W), threshold::read_ahead),
+      [=](int64_t i, std::byte* place) STREW_LAMBDA {
+        for (int c = 0; c < Columns; ++c) reinterpret_cast<W*>(place)[c] = first[i + c * step];
+      },
+      step * bytes_of<W>);
+}
+
 template <class W>
 void append_strided(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
   writer.append<0>(tags, count, source.more_keys, source.more_keys,
@@ -170,12 +187,19 @@ AppendBlock append_block_for(const ScatterProblem& problem, const StridedLoop& l
   const int64_t bytes = width * size_of(problem.dtype);
   const bool is_packed = list.rank <= 1 && problem.list.step.dense == width &&
                          (width == 1 || problem.columns.step.dense == 1);
+  const bool has_columns = list.rank <= 1 && problem.list.step.dense == 1;
   AppendBlock append = nullptr;
   with_word(size_of(problem.dtype), [&](auto word) {
     using W = decltype(word);
     append = !is_packed || width > 1 ? append_strided<W>
              : has_dominant_key      ? append_split<W>
                                      : append_packed<sizeof word>;
+    if constexpr (sizeof word == 4 || sizeof word == 8) {
+      with_constant_width<threshold::narrow_sum_width>(has_columns ? width : 0, [&](auto columns) {
+        if constexpr (decltype(columns)::value > 1)
+          append = append_columns<W, decltype(columns)::value>;
+      });
+    }
   });
   with_constant_width<threshold::binned_row_bytes / 4>(
       is_packed && width > 1 && bytes % 4 == 0 ? bytes / 4 : 0, [&](auto words) {
