@@ -23,6 +23,7 @@ struct Features {
   int64_t width = 1;
   bool contiguous_rows = true;  ///< the column stride is 1 in both operands
   bool packed_list = true;      ///< the dense operand's rows are adjacent in memory
+  bool packed_corners = false;  ///< they are so along a list's first dimension, as in LayoutLeft
 
   int64_t alignment = 4;  ///< a power of two that divides the address and the size of every row
 

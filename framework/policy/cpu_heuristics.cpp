@@ -49,7 +49,8 @@ std::string_view reason_for_direct(const Features& f, const DeviceProfile& devic
   if (is_too_skewed(f, shares.owners)) return {};
   if (shares.owners == 1 && f.slices > shares.joint_slices &&
       (f.width == 1 || !f.index_per_slice)) {
-    const bool is_sequential = f.packed_list || f.count <= threshold::short_list;
+    const bool is_sequential =
+        f.packed_list || f.packed_corners || f.count <= threshold::short_list;
     return is_sequential ? "each thread updates whole slices in place" : "";
   }
   if (f.index_per_slice || (!f.contiguous_rows && f.width > threshold::joint_slices)) return {};

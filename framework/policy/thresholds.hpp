@@ -36,6 +36,8 @@ STREW_THRESHOLD(int64_t, key_block, 256);
 /// How many items, or bytes, ahead a kernel prefetches an array that it reads in order.
 STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
 STREW_THRESHOLD(int64_t, read_ahead_bytes, 4096);
+/// The same for each of many arrays that it reads side by side, such as the columns in LayoutLeft.
+STREW_THRESHOLD(int64_t, stream_ahead_bytes, 512);
 /// How many parts of the indices a pass that only checks them reads side by side.
 STREW_THRESHOLD(int64_t, read_streams, 2);
 /// The most rows, and the bytes, that a kernel prefetches ahead.

@@ -101,6 +101,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.interleaved = interleaved_slices(problem);
   features.source_is_evenly_spaced = list.rank <= 1;
   features.source_is_periodic = PeriodicRows::can_describe(list);
+  features.packed_corners = list.rank > 1 && list.dims[0].step.dense == 1;
   features.every_key_is_a_row = keys.every_key_is_a_row;
   describe_reduction(reduction, source.dtype(), features);
   describe_reducer(problem, list, false, reduction.order, features);

@@ -1,5 +1,7 @@
 // Checking and combining indices on a CPU, a block of keys at a time with vector instructions.
 
+#include <algorithm>
+
 #include "ops/kernels/launch/items.hpp"
 #include "ops/kernels/problem/key_list.hpp"
 #include "ops/kernels/resolve/resolve.hpp"
@@ -18,6 +20,11 @@ struct SumKeys {
                   ? sum.rank - 2
                   : sum.rank - 1;
   int64_t across = inner < sum.rank - 1 ? sum.extents[sum.rank - 1] : 1;  ///< the short extent
+  /// Whether each key is that of one index, as for a LayoutLeft array of cells by corners.
+  bool only_reorders = sum.terms == 1 && sum.term[0].digits.size() == 1 &&
+                       sum.digit[0].weight == 1 && sum.origin == 0 &&
+                       sum.term[0].reader.extent <= INT32_MAX && !keys.is_64_bit &&
+                       std::ranges::all_of(sum.weights, [](int64_t weight) { return weight == 0; });
 
   STREW_FUNCTION void operator()(Range points) const {
     for_each_line({divide_up(points.first, across), divide_up(points.last, across)},
@@ -37,6 +44,13 @@ struct SumKeys {
     for (int64_t first = part.first; first < part.last; first += threshold::key_block) {
       const int64_t count = min(threshold::key_block, part.last - first);
       for (int64_t column = 0; column < across; ++column) {
+        const int64_t start = (line * sum.extents[inner] + first) * across + column;
+        if (only_reorders) {
+          const int64_t* const strides = sum.term[0].strides;
+          const int64_t offset = offsets[0] + column * strides[sum.rank - 1];
+          copy_keys({sum.term[0].reader, offset, strides[inner]}, {first, first + count}, start);
+          continue;
+        }
         int64_t sums[threshold::key_block];
         const int64_t weight = sum.weights[inner];
         const int64_t base = origin + column * sum.weights[sum.rank - 1];
@@ -50,10 +64,20 @@ struct SumKeys {
         }
         const Positions out = keys;
         const int64_t step = across;
-        const int64_t start = (line * sum.extents[inner] + first) * step + column;
         for (int64_t i = 0; i < count; ++i) out.set(start + i * step, sums[i]);
       }
     }
+  }
+
+  STREW_INLINE void copy_keys(const KeyList& column, Range part, int64_t start) const {
+    NarrowKey buffer[threshold::key_block];
+    const NarrowKey* const from = column.read(part, buffer).keys;
+    NarrowKey* const to = static_cast<NarrowKey*>(keys.data) + start;
+    const int64_t step = across;
+    const ReadAhead more = column.read_ahead_from(part.first);
+    for_each_reading_ahead(part.size(), more, more, [=](int64_t i) STREW_LAMBDA {
+      to[i * step] = std::max<NarrowKey>(from[i], skipped_key);
+    });
   }
 
   /// A negative sum marks a skipped index. A valid partial sum is never negative, because `origin`

@@ -36,12 +36,11 @@ struct PageWriter {
         (bin * bins.open_stride() << Bins::cursor_bits) + Bins::cursor_mask + 1 - bins.capacity);
   }
 
-  /// Calls copy(i, place) to store the row of each contribution i. `Bytes` is the size of a row, or
-  /// 0 if that is not a constant. `more_rows` prefetches the first of the source's `Columns`, which
-  /// lie `column_bytes` apart.
-  template <int Bytes, int Columns = 1, class Copy>
-  STREW_INLINE void append(const Tag* tags, int64_t count, ReadAhead more_keys, ReadAhead more_rows,
-                           const Copy& copy, int64_t column_bytes = 0) {
+  /// Calls copy(i, place) to store the row of each contribution i, which has `Bytes` bytes unless
+  /// that is 0. Before that, fetch(i, j) may prefetch the source; j is i modulo 8, as a constant.
+  template <int Bytes, class Fetch, class Copy>
+  STREW_INLINE void append(const Tag* tags, int64_t count, ReadAhead more_keys, const Fetch& fetch,
+                           const Copy& copy) {
     const WorkerPages own = pages;
     const int bits = bins.bits;
     const int64_t row_bytes = Bytes > 0 ? Bytes : bins.row_bytes;
@@ -62,10 +61,7 @@ struct PageWriter {
       more_keys.fetch(i);
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (j % max(cache_line * Columns / max(Bytes, 1), 1) == 0) {
-          const ReadAhead across{more_rows.from(i + j).address, column_bytes};
-          for (int c = 0; c < Columns; ++c) across.fetch(c);
-        }
+        fetch(i + j, j);
         place(i + j);
       }
     }
@@ -126,39 +122,50 @@ struct SourceBlock {
 using AppendBlock = void (*)(PageWriter& writer, const Tag* tags, int64_t count,
                              SourceBlock source);
 
+constexpr auto fetch_nothing = [](int64_t /*i*/, int64_t /*j*/) {};
+
 template <int Bytes>
 void append_packed(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
-  writer.append<Bytes>(tags, count, source.more_keys,
-                       ReadAhead::of(source.first, Bytes, threshold::read_ahead),
-                       [=](int64_t i, std::byte* place)
-                           STREW_LAMBDA { copy_bytes(place, source.first + i * Bytes, Bytes); });
+  const ReadAhead more_rows = ReadAhead::of(source.first, Bytes, threshold::read_ahead);
+  writer.append<Bytes>(
+      tags, count, source.more_keys,
+      [=](int64_t i, int64_t j) STREW_LAMBDA {
+        if (j % max(cache_line / Bytes, 1) == 0) more_rows.fetch(i);
+      },
+      [=](int64_t i, std::byte* place)
+          STREW_LAMBDA { copy_bytes(place, source.first + i * Bytes, Bytes); });
 }
 
-/// For a source whose columns are contiguous, as in LayoutLeft.
-template <class W, int Columns>
+/// For a source that is contiguous along its first dimension, as in LayoutLeft.
+template <class W, int Columns, bool HasOffsets>
 void append_columns(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
-  const auto* const first = reinterpret_cast<const W*>(source.first);
   const int64_t step = source.columns.step.dense;
-  writer.append<Columns * sizeof(W), Columns>(
-      tags, count, source.more_keys, ReadAhead::of(first, sizeof(W), threshold::read_ahead),
-      [=](int64_t i, std::byte* place) STREW_LAMBDA {
-        for (int c = 0; c < Columns; ++c) reinterpret_cast<W*>(place)[c] = first[i + c * step];
+  const auto element = [=](int64_t i, int c) STREW_LAMBDA {
+    return reinterpret_cast<const W*>(source.first) + (HasOffsets ? source.offsets[i] : i) +
+           c * step;
+  };
+  writer.append<Columns * sizeof(W)>(
+      tags, count, source.more_keys,
+      [=](int64_t i, int64_t j) STREW_LAMBDA {
+        for (int c = 0; c < Columns && (HasOffsets || j == 0); ++c)
+          ReadAhead::of(element(i, c), 1, threshold::stream_ahead_bytes).fetch(0);
       },
-      step * bytes_of<W>);
+      [=](int64_t i, std::byte* place) STREW_LAMBDA {
+        for (int c = 0; c < Columns; ++c) reinterpret_cast<W*>(place)[c] = *element(i, c);
+      });
 }
 
 template <class W>
 void append_strided(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
-  writer.append<0>(tags, count, source.more_keys, source.more_keys,
-                   [=](int64_t i, std::byte* place) STREW_LAMBDA {
-                     const W* const row =
-                         reinterpret_cast<const W*>(source.first) +
-                         (source.offsets != nullptr ? source.offsets[i] : i * source.step);
-                     int64_t c = 0;
-                     do {
-                       reinterpret_cast<W*>(place)[c] = row[c * source.columns.step.dense];
-                     } while (++c < source.columns.extent);
-                   });
+  writer.append<0>(
+      tags, count, source.more_keys, fetch_nothing, [=](int64_t i, std::byte* place) STREW_LAMBDA {
+        const W* const row = reinterpret_cast<const W*>(source.first) +
+                             (source.offsets != nullptr ? source.offsets[i] : i * source.step);
+        int64_t c = 0;
+        do {
+          reinterpret_cast<W*>(place)[c] = row[c * source.columns.step.dense];
+        } while (++c < source.columns.extent);
+      });
 }
 
 /// For adjacent scalars, many of which have the dominant key. Each of those would wait for the
@@ -176,7 +183,7 @@ void append_split(PageWriter& writer, const Tag* tags, int64_t count, SourceBloc
   const Range others{tag + 1, tag + 1 + UINT32_MAX};
   filter_in_range(tags, count, others, 0, ReadAhead::of(values, sizeof(W), threshold::read_ahead),
                   kept, picks);
-  writer.append<sizeof(W)>(kept, count - dominant, source.more_keys, source.more_keys,
+  writer.append<sizeof(W)>(kept, count - dominant, source.more_keys, fetch_nothing,
                            [&](int64_t i, std::byte* place)
                                STREW_LAMBDA { copy_bytes(place, values + picks[i], sizeof(W)); });
 }
@@ -187,7 +194,7 @@ AppendBlock append_block_for(const ScatterProblem& problem, const StridedLoop& l
   const int64_t bytes = width * size_of(problem.dtype);
   const bool is_packed = list.rank <= 1 && problem.list.step.dense == width &&
                          (width == 1 || problem.columns.step.dense == 1);
-  const bool has_columns = list.rank <= 1 && problem.list.step.dense == 1;
+  const bool has_columns = !is_packed && list.dims[0].step.dense == 1;
   AppendBlock append = nullptr;
   with_word(size_of(problem.dtype), [&](auto word) {
     using W = decltype(word);
@@ -196,8 +203,10 @@ AppendBlock append_block_for(const ScatterProblem& problem, const StridedLoop& l
                                      : append_packed<sizeof word>;
     if constexpr (sizeof word == 4 || sizeof word == 8) {
       with_constant_width<threshold::narrow_sum_width>(has_columns ? width : 0, [&](auto columns) {
-        if constexpr (decltype(columns)::value > 1)
-          append = append_columns<W, decltype(columns)::value>;
+        constexpr int constant = decltype(columns)::value;
+        if constexpr (constant != dynamic_width)
+          append = list.rank > 1 ? append_columns<W, constant, true>
+                                 : append_columns<W, constant, false>;
       });
     }
   });

@@ -35,9 +35,11 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
 }
 
 template <class Number>
-STREW_INLINE bool RowOwner::has_far_rows(const SegmentOf<Number>& segment) const {
-  return !setup_.is_cached && !rows_look_close(segment.keys, segment.count,
-                                               setup_.update.rows.width * setup_.element_bytes);
+STREW_INLINE void RowOwner::choose_prefetches(SegmentOf<Number>& segment) const {
+  const int64_t row_bytes = setup_.update.rows.width * setup_.element_bytes;
+  segment.has_far_rows =
+      !setup_.is_cached && !rows_look_close(segment.keys, segment.count, row_bytes);
+  segment.has_sparse_picks = segment.is_sparser_than(3);
 }
 
 bool RowOwner::try_to_add(PackedSegment segment, NarrowKey least_key) {
@@ -45,7 +47,7 @@ bool RowOwner::try_to_add(PackedSegment segment, NarrowKey least_key) {
   if (update.packed == nullptr || counters_.exist() || !setup_.source_rows.are_evenly_spaced() ||
       !update.rows.are_adjacent())
     return false;
-  segment.has_far_rows = has_far_rows(segment);
+  choose_prefetches(segment);
   const int64_t row_bytes = update.rows.width * setup_.element_bytes;
   for (int64_t slice = 0; slice < slices_.count; ++slice) {
     update.packed(update, slices_.table[slice] + least_key * row_bytes,
@@ -56,7 +58,6 @@ bool RowOwner::try_to_add(PackedSegment segment, NarrowKey least_key) {
 
 void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, Segment segment) {
   const bool streams = update.streaming != nullptr && update.rows.are_adjacent();
-  segment.has_far_rows = streams && has_far_rows(segment);
   const RowUpdate::Loop loop = streams ? update.streaming : update.prefetching;
   if (!streams && segment.picks == nullptr) segment.picks = every_position.data();
   while (segment.count > 0) {
@@ -73,7 +74,8 @@ void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, S
   }
 }
 
-void RowOwner::add(const Segment& segment) {
+void RowOwner::add(Segment segment) {
+  choose_prefetches(segment);
   if (setup_.source_rows.are_evenly_spaced()) return apply(setup_.update, slices_.source, segment);
   const std::int32_t* const offsets = setup_.source_rows.offsets_from(segment.first);
   std::int32_t picked[segment_capacity];
@@ -82,6 +84,7 @@ void RowOwner::add(const Segment& segment) {
   Segment located = segment;
   located.first = setup_.source_rows.origin_of(segment.first);
   located.picks = segment.picks != nullptr ? picked : offsets;
+  located.bytes_ahead = threshold::stream_ahead_bytes;
   apply(setup_.update, slices_.source, located);
 }
 

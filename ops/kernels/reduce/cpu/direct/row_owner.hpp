@@ -44,7 +44,7 @@ class RowOwner {
   RowOwner(const OwnerSetup& setup, const JointSlices& slices, RunCounters counters)
       : setup_(setup), slices_(slices), counters_(counters) {}
 
-  void add(const Segment& segment);
+  void add(Segment segment);
 
   /// Adds a segment whose keys count from `least_key`, if there is a loop that takes it as it is.
   [[nodiscard]] bool try_to_add(PackedSegment segment, NarrowKey least_key);
@@ -56,7 +56,7 @@ class RowOwner {
   void apply(const RowUpdate& update, const std::byte* const* sources, Segment segment);
   void end_run(NarrowKey key);
   template <class Number>
-  [[nodiscard]] bool has_far_rows(const SegmentOf<Number>& segment) const;
+  void choose_prefetches(SegmentOf<Number>& segment) const;
 
   const OwnerSetup& setup_;
   const JointSlices& slices_;

@@ -62,7 +62,7 @@ struct RowLoops {
     // Where most cache lines of the source are needed, prefetching need not look at later picks.
     constexpr int64_t picks_ahead = threshold::prefetch_rows;
     const int64_t exact_until =
-        Picks && segment.is_sparser_than(3) ? segment.count - group - picks_ahead : 0;
+        Picks && segment.has_sparse_picks ? segment.count - group - picks_ahead : 0;
     const auto prefetch_row = [&](int64_t i) STREW_LAMBDA {
       const int64_t key = segment.keys[i];
       prefetch(table + key * Width);
@@ -85,12 +85,12 @@ struct RowLoops {
       }
       const bool is_exact = Picks && unlikely(i < exact_until);
       if (is_exact) {
-        for (int64_t j = 0; j < group; j += max(per_line / 2, 1))
-          prefetch_near(row_of(i + j + picks_ahead));
+        STREW_UNROLL
+        for (int64_t j = 0; j < group; ++j) prefetch_near(row_of(i + j + picks_ahead));
       }
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 && !is_exact)
+        if (Picks ? !is_exact : j % per_line == 0)
           ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
         if (fills_run(i + j)) return i + j + 1;
       }

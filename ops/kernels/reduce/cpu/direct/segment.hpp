@@ -21,7 +21,8 @@ struct SegmentOf {
   ReadAhead more_keys{};  ///< what later segments will be made from
   /// How many bytes after a row of the source lies one that will be needed soon.
   int64_t bytes_ahead = threshold::read_ahead_bytes;
-  bool has_far_rows = false;  ///< the rows of the table are probably not in cache
+  bool has_far_rows = false;      ///< the rows of the table are probably not in cache
+  bool has_sparse_picks = false;  ///< most cache lines of the source are left out
 
   /// The contributions from number `skipped` on.
   [[nodiscard]] STREW_INLINE SegmentOf after(int64_t skipped) const {
@@ -31,7 +32,8 @@ struct SegmentOf {
             count - skipped,
             more_keys.from(skipped),
             bytes_ahead,
-            has_far_rows};
+            has_far_rows,
+            has_sparse_picks};
   }
 
   /// Whether it picks fewer than one in `positions` of those that it spans.
