@@ -69,7 +69,7 @@ std::string_view why_not_exact(Strategy strategy, const Features& f) {
     return "exact sums have only chunked and the strategies that sort";
   if (f.chunking == Chunking::none || row_bytes(f) > threshold::exact_row_bytes)
     return "in exact order it is for sums of short rows, of 32- or 64-bit floats";
-  if (!f.source_is_evenly_spaced || !f.every_key_is_a_row || f.extent > INT32_MAX) {
+  if (!f.source_is_periodic || !f.every_key_is_a_row || f.extent > INT32_MAX) {
     return "the source, and the elements that the indices can reach, must each form one evenly "
            "spaced list, of fewer than 2^31";
   }

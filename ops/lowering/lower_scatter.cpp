@@ -246,10 +246,8 @@ class Scatter final : public ScatterFacts {
  private:
   void run_exact_chunks(const Lowered& lowered, const Choice& choice) {
     ScatterProblem problem = lowered.problem;
-    const int64_t parts = is_complex(problem.dtype) ? 2 : 1;
-    const std::vector<TiledSums> sums =
-        add_to_tiles(runtime_, with_real_rows(problem), choice.workers,
-                     parts * exact_sum_budget(lowered.features));
+    const std::vector<TiledSums> sums = add_to_tiles(
+        runtime_, problem, lowered.list, choice.workers, exact_sum_budget(lowered.features));
     resolver_.check_flag();
     if (sums.empty()) {
       describe(ScatterInput::groups);

@@ -1,6 +1,10 @@
 // Sharing a scatter among threads without a sort: `direct`, `binned` and a plan's segments, on the
 // indices and layouts that simulations have.
 
+#include <cmath>
+#include <complex>
+#include <numeric>
+
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {
@@ -65,12 +69,18 @@ struct MeshCase {
   std::vector<T> values(int64_t count) {
     std::vector<T> drawn(count);
     for (T& value : drawn)
-      value = static_cast<T>(random.below(2001) - 1000) / (std::is_integral_v<T> ? 1 : 7);
+      value =
+          static_cast<T>(random.below(2001) - 1000) / static_cast<T>(std::is_integral_v<T> ? 1 : 7);
+    if constexpr (requires { drawn[0].imag(); }) {
+      for (T& value : drawn) value *= T(1, 3);
+    }
     return drawn;
   }
 
   template <class T>
   void check_scatters();
+  template <class T>
+  void check_exact_sums();
   void check_gather(int seed);
 
   RandomCase random;
@@ -206,6 +216,80 @@ TEST(Owners, APlanOfLongListsServesEveryReduction) {
             << name_of(dtype) << ' ' << name_of(reduce) << ' ' << name_of(order);
       }
     }
+  }
+}
+
+template <class Real>
+void check_extremes_of_all_pairs(Reduce reduce, int64_t width) {
+  using Limits = std::numeric_limits<Real>;
+  const std::vector<Real> rising{-Limits::infinity(),  -1, -Limits::denorm_min(), -Real{0}, 0,
+                                 Limits::denorm_min(), 1,  Limits::infinity()};
+  std::vector<Real> all = rising;
+  all.insert(all.end(), {Limits::quiet_NaN(), -Limits::quiet_NaN()});
+  const int64_t pairs = std::ssize(all) * std::ssize(all);
+  // Each column has every pair, in rows of its own.
+  const auto places_at = [&](int64_t element) {
+    return std::div((element / width + element % width) % pairs, std::ssize(all));
+  };
+  std::vector<Real> own, added;
+  for (int64_t i = 0; i < pairs * width; ++i) {
+    own.push_back(all[places_at(i).quot]);
+    added.push_back(all[places_at(i).rem]);
+  }
+  std::vector<int> rows(pairs);
+  std::iota(rows.begin(), rows.end(), 0);
+  Context context = context_for({.threads = 1});
+  const Tensor table = upload(context, own, {pairs, width});
+  index_reduce(context, table, 0, upload(context, rows, {pairs}),
+               upload(context, added, {pairs, width}),
+               {.reduce = reduce, .strategy = Strategy::direct});
+  const std::vector<Real> results = download<Real>(context, table);
+  for (int64_t i = 0; i < pairs * width; ++i) {
+    const auto places = places_at(i);
+    const auto [low, high] = std::minmax(places.quot, places.rem);
+    const Real expected = all[reduce == Reduce::amax || std::isnan(all[high]) ? high : low];
+    EXPECT_TRUE(std::isnan(expected)
+                    ? std::isnan(results[i])
+                    : results[i] == expected && std::signbit(results[i]) == std::signbit(expected))
+        << name_of(reduce) << " of " << own[i] << " and " << added[i] << " is " << results[i];
+  }
+}
+
+TEST(Owners, ExtremesInPlaceKeepANanAndOrderTheZeros) {
+  for (const Reduce reduce : {Reduce::amin, Reduce::amax}) {
+    for (int64_t width = 1; width <= 5; ++width) {
+      check_extremes_of_all_pairs<float>(reduce, width);
+      check_extremes_of_all_pairs<double>(reduce, width);
+    }
+  }
+}
+
+template <class T>
+void MeshCase::check_exact_sums() {
+  const int64_t room = cells * corners * (width + 1);
+  const Tensor src = laid_out(upload(context, values<T>(room), {room}), {cells, corners, width},
+                              1 + random.below(2));
+  const std::vector<T> own = values<T>(extent * (width + 1));
+  const int64_t layout = random.below(3);
+  const Plan plan(context, *index, extent, {.bounds = bounds});
+  const auto result_of = [&](Strategy strategy, bool is_planned) {
+    const Tensor table = upload(context, own, {std::ssize(own)});
+    const Tensor rows = laid_out(table, {extent, width}, layout);
+    const ScatterOptions options{.bounds = bounds, .order = Order::exact, .strategy = strategy};
+    is_planned ? plan.reduce(context, rows, src, options)
+               : index_reduce(context, rows, 0, *index, src, options);
+    return download<T>(context, table);
+  };
+  const std::vector<T> sorted = result_of(Strategy::strided, false);
+  EXPECT_TRUE(result_of(Strategy::chunked, false) == sorted);
+  EXPECT_TRUE(result_of(Strategy::chunked, true) == sorted);
+}
+
+TEST(Owners, ExactSumsOfCellsInAnyLayoutNeedNoSort) {
+  for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    MeshCase mesh(seed);
+    seed % 5 < 3 ? mesh.check_exact_sums<double>() : mesh.check_exact_sums<std::complex<float>>();
   }
 }
 

@@ -2,13 +2,21 @@
 
 #include "ops/kernels/exact/cpu/tiles.hpp"
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/problem/periodic_rows.hpp"
 
 namespace strew::detail {
 namespace {
 
+struct RealSource {
+  ScatterProblem problem;  ///< with real rows
+  PeriodicRows rows;       ///< counts in the original elements, which have `parts` reals each
+  int64_t parts;
+};
+
 template <class Real>
-void add_slice(const ScatterProblem& problem, int64_t slice, Range positions, TiledSums& sums,
+void add_slice(const RealSource& source, int64_t slice, Range positions, TiledSums& sums,
                const int* is_abandoned) {
+  const ScatterProblem& problem = source.problem;
   const Offsets at = problem.slices.locate(slice);
   const KeyList keys = problem.keys_of(at);
   const int64_t width = problem.columns.extent;
@@ -20,19 +28,33 @@ void add_slice(const ScatterProblem& problem, int64_t slice, Range positions, Ti
     if (load_relaxed(is_abandoned) != 0) return;
     int64_t count = min(block, positions.last - first);
     auto [rows, has_skipped] = keys.read({first, first + count}, key_buffer);
-    const Real* values = static_cast<const Real*>(problem.dense) + at.dense + first * step;
-    const ReadAhead later =
-        ReadAhead::of(values, step * bytes_of<Real>, block + threshold::prefetch_rows);
-    if (has_skipped || step != width) {
+    const Real* values = static_cast<const Real*>(problem.dense) + at.dense;
+    const auto pack = [&, keys_read = rows](const auto& row_at) {
       int64_t kept = 0;
       for (int64_t i = 0; i < count; ++i) {
-        for (int64_t c = 0; c < width; ++c) value_buffer[kept * width + c] = values[i * step + c];
-        key_buffer[kept] = rows[i];
-        kept += rows[i] >= 0 ? 1 : 0;
+        const Real* const row = row_at(i);
+        value_buffer[kept * width] = row[0];
+        for (int64_t c = 1; c < width; ++c) value_buffer[kept * width + c] = row[c];
+        key_buffer[kept] = keys_read[i];
+        kept += keys_read[i] >= 0 ? 1 : 0;
       }
-      rows = key_buffer;
       values = value_buffer;
       count = kept;
+      return key_buffer;
+    };
+    ReadAhead later = keys.read_ahead_from(first);
+    if (source.rows.are_evenly_spaced()) {
+      values += first * step;
+      later = ReadAhead::of(values, step * bytes_of<Real>, block + threshold::prefetch_rows);
+      if (has_skipped || step != width) rows = pack([=](int64_t i) { return values + i * step; });
+    } else {
+      const int64_t parts = source.parts;
+      values += source.rows.origin_of(first) * parts;
+      rows = pack([=, offsets = source.rows.offsets_from(first)](int64_t i) {
+        const Real* const row = values + offsets[i] * parts;
+        ReadAhead::of(row, 1, threshold::stream_ahead_bytes).fetch(0);
+        return row;
+      });
     }
     sums.add(slice * problem.keys.extent, rows, values, count, later);
   }
@@ -59,14 +81,18 @@ TileLayout tile_layout(const ScatterProblem& problem) {
   return {problem.slices.size() * problem.keys.extent, problem.columns.extent};
 }
 
-std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& problem,
-                                    int64_t workers, int64_t most_sums) {
+std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& given,
+                                    const StridedLoop& list, int64_t workers, int64_t most_sums) {
+  const RealSource source{
+      with_real_rows(given), {runtime.workspace, list}, is_complex(given.dtype) ? 2 : 1};
+  const ScatterProblem& problem = source.problem;
   const TileLayout layout = tile_layout(problem);
   const int64_t plane_bytes = layout.tiles() * layout.tile_bytes();
   // Besides its share, a worker has room for some planes with one tile each.
   constexpr int64_t planes = 8;
   const int64_t share = round_up(
-      min(most_sums * bytes_of<SumPair> / workers, threshold::exact_copies * plane_bytes) +
+      min(source.parts * most_sums * bytes_of<SumPair> / workers,
+          threshold::exact_copies * plane_bytes) +
           planes * (layout.tile_bytes() + layout.tiles() * bytes_of<void*> + 2 * cache_line),
       cache_line);
   auto* const memory = runtime.workspace.take<std::byte>(workers * share);
@@ -81,7 +107,7 @@ std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& prob
     try {
       for_each_line(task_range(worker, divide_up(items, workers), items), problem.list.extent,
                     [&](int64_t slice, Range positions) {
-                      add(problem, slice, positions, sums[static_cast<std::size_t>(worker)],
+                      add(source, slice, positions, sums[static_cast<std::size_t>(worker)],
                           &is_abandoned);
                     });
     } catch (const std::bad_alloc&) {

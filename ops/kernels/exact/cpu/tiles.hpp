@@ -10,15 +10,16 @@
 
 namespace strew::detail {
 
-/// The same problem with real elements and contiguous rows, as the functions below need it. Row k
+/// The same problem with real elements and contiguous rows, as the tiles hold it. Row k
 /// of slice s is row `s * extent + k` of the tiles.
 ScatterProblem with_real_rows(ScatterProblem problem);
 TileLayout tile_layout(const ScatterProblem& problem);
 
 /// The strategy `chunked` in exact order: each worker adds a chunk of the source to tiles of its
-/// own, in the workspace. Returns nothing if they would need more than `most_sums` in all.
-std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& problem,
-                                    int64_t workers, int64_t most_sums);
+/// own, in the workspace. Returns nothing if they would need more than `most_sums` of the problem's
+/// elements in all. `list` maps a position to its row of the source.
+std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& given,
+                                    const StridedLoop& list, int64_t workers, int64_t most_sums);
 
 /// Sets each element of the table that the sums have touched to the exact sum of its list.
 void write_tiles(const Runtime& runtime, const ScatterProblem& problem,
