@@ -26,7 +26,7 @@ from pathlib import Path
 
 import numpy as np
 import reference
-from decks import Step, run_deck, write_deck
+from decks import Step, View, run_deck, write_deck
 from verdict import add_need_flag, judge
 
 HERE = Path(__file__).resolve().parent
@@ -41,13 +41,18 @@ class Job:
     width: int = 1
     columns: bool = False  # each component is contiguous, as in LayoutLeft
     dtype: str = "float64"
+    all_left: bool = False  # so is each corner of the cells, in the index and in the values
+
+    @property
+    def corners(self) -> int:
+        return int(self.index.shape[-1]) if self.all_left else 1
 
 
-def bricks(cells: int, order: int = 1) -> np.ndarray:
-    """The nodes of each element of a cube, with (order + 1)^3 to an element."""
+def bricks(cells: int, order: int = 1, layers: int = 0) -> np.ndarray:
+    """The nodes of each element of a cube or of its first layers, (order + 1)^3 to an element."""
     side = cells * order + 1
     place = np.array([side * side, side, 1])
-    corners = np.indices((cells,) * 3).reshape(3, -1).T @ place * order
+    corners = np.indices((layers or cells, cells, cells)).reshape(3, -1).T @ place * order
     return corners[:, None] + np.indices((order + 1,) * 3).reshape(3, -1).T @ place
 
 
@@ -100,11 +105,15 @@ JOBS: dict[str, Callable[[], Job]] = {
     "tets-sum-3": lambda: Job("sum", tetrahedra(26, 10_000), 3),
     "banded-tets-sum-2": lambda: Job("sum", tetrahedra(70, 3_000), 2),
     "banded-tets-sum-4-columns": lambda: Job("sum", tetrahedra(60, 3_000), 4, columns=True),
+    "banded-tets-sum-1-left": lambda: Job("sum", tetrahedra(70, 3_000), all_left=True),
     "bricks-gather-1": lambda: Job("gather", bricks(110)),
     "bricks-gather-3-columns": lambda: Job("gather", bricks(90), 3, columns=True),
     "bricks-sum-1": lambda: Job("sum", bricks(110)),
     "bricks-sum-3": lambda: Job("sum", bricks(90), 3),
     "bricks-sum-3-columns": lambda: Job("sum", bricks(90), 3, columns=True),
+    "slab-sum-1": lambda: Job("sum", bricks(300, layers=12)),
+    "slab-sum-3-columns": lambda: Job("sum", bricks(300, layers=9), 3, columns=True),
+    "slab-sum-3-left": lambda: Job("sum", bricks(300, layers=9), 3, columns=True, all_left=True),
     "spectral-sum-1": lambda: Job("sum", bricks(26, order=7)),
     "faces-sum-5": lambda: Job("sum", faces(90), 5),
     "faces-sum-5-columns": lambda: Job("sum", faces(90), 5, columns=True),
@@ -133,6 +142,7 @@ def loops(
     element = {"float32": "float", "float64": "double"}[job.dtype]
     built = folder / "loops.so"
     defines = [f"-DT={element}", f"-DW={job.width}", f"-DCOLUMNS={int(job.columns)}"]
+    defines.append(f"-DCORNERS={job.corners}")
     if not built.exists():
         flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
         subprocess.run(["gcc", *flags, *defines, HERE / "loops.c", "-o", built], check=True)
@@ -170,8 +180,8 @@ def time_best_loops(calls: dict[str, Callable[[], object]], repeat: int) -> dict
 
 
 def operands(job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The table, the index and the values."""
-    index = np.ascontiguousarray(job.index.ravel(), np.int32)
+    """The table, the index and the values, in the order of their memory."""
+    index = job.index.ravel("F" if job.all_left else "C").astype(np.int32)
 
     def operand(rows: int) -> np.ndarray:
         shape = (
@@ -186,6 +196,10 @@ def step_for(job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray)
     repeat = 7 if values.size > 1 << 21 else 101
     step: Step = {"input": table, "index": index, "dim": int(job.columns), "repeat": repeat}
     step |= {"op": "index_select"} if job.op == "gather" else {"op": "index_reduce", "src": values}
+    if job.all_left:
+        for key in ("index", "src"):
+            stored = step[key].reshape(*step[key].shape[:-1], job.corners, -1)
+            step[key] = View(stored, {"permute": [0, 2, 1] if stored.ndim == 3 else [1, 0]})
     return step
 
 
@@ -218,7 +232,10 @@ def race(
         if run.code != 0:
             raise RuntimeError(f"exit {run.code}: {run.stderr.strip()[-200:]}")
         times = {name: (before[name] + median_seconds(calls[name], repeat)) / 2 for name in before}
-        own, added = last_component(table), last_component(values)
+        own = last_component(table)
+        index, added = (
+            x.reshape(job.corners, -1).T.ravel() for x in (index, last_component(values))
+        )
         for mode in run.steps:
             exact = mode == "exact"
             want = (
