@@ -39,7 +39,11 @@ STREW_INLINE void RowOwner::choose_prefetches(SegmentOf<Number>& segment) const 
   const int64_t row_bytes = setup_.update.rows.width * setup_.element_bytes;
   segment.has_far_rows =
       !setup_.is_cached && !rows_look_close(segment.keys, segment.count, row_bytes);
-  segment.has_sparse_picks = segment.is_sparser_than(3);
+  if (segment.is_sparser_than(3)) {
+    segment.reading = SourceReading::sparse;
+  } else if (!setup_.source_rows.are_evenly_spaced()) {
+    segment.reading = SourceReading::interleaved;
+  }
 }
 
 bool RowOwner::try_to_add(PackedSegment segment, NarrowKey least_key) {
@@ -84,7 +88,6 @@ void RowOwner::add(Segment segment) {
   Segment located = segment;
   located.first = setup_.source_rows.origin_of(segment.first);
   located.picks = segment.picks != nullptr ? picked : offsets;
-  located.bytes_ahead = threshold::stream_ahead_bytes;
   apply(setup_.update, slices_.source, located);
 }
 

@@ -86,10 +86,13 @@ struct RowLoops {
     };
     constexpr int64_t group = 8;
     constexpr int64_t per_line = max(cache_line / (Width * bytes_of<Value>), 1);
-    // Where most cache lines of the source are needed, prefetching need not look at later picks.
-    constexpr int64_t picks_ahead = threshold::prefetch_rows;
-    const int64_t exact_until =
-        Picks && segment.has_sparse_picks ? segment.count - group - picks_ahead : 0;
+    // Where most cache lines of the source are needed in order, a few prefetches reach them all.
+    // Otherwise each pick has its own: of a later pick, or farther along its own stream.
+    const bool is_sparse = segment.reading == SourceReading::sparse;
+    const int64_t picks_ahead = is_sparse ? threshold::prefetch_rows : 0;
+    const int64_t bytes_beyond = is_sparse ? 0 : threshold::stream_ahead_bytes;
+    const int64_t each_until =
+        segment.reading != SourceReading::in_order ? segment.count - group - picks_ahead + 1 : 0;
     const auto prefetch_row = [&](int64_t i) STREW_LAMBDA {
       const int64_t key = segment.keys[i];
       prefetch(table + key * Width);
@@ -110,14 +113,15 @@ struct RowLoops {
         STREW_UNROLL
         for (int64_t j = 0; j < group; ++j) prefetch_row(i + j + rows_ahead);
       }
-      const bool is_exact = Picks && unlikely(i < exact_until);
-      if (is_exact) {
+      const bool prefetches_each = Picks && unlikely(i < each_until);
+      if (prefetches_each) {
         STREW_UNROLL
-        for (int64_t j = 0; j < group; ++j) prefetch_near(row_of(i + j + picks_ahead));
+        for (int64_t j = 0; j < group; ++j)
+          ReadAhead::of(row_of(i + j + picks_ahead), 1, bytes_beyond).fetch(0);
       }
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (Picks ? !is_exact : j % per_line == 0)
+        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 && !prefetches_each)
           ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
         if (fills_run(i + j)) return i + j + 1;
       }

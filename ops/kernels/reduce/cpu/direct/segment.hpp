@@ -10,6 +10,10 @@ inline constexpr int64_t segment_reach = PeriodicRows::reach;
 /// The most contributions in a segment.
 inline constexpr int64_t segment_capacity = 4 * threshold::key_block;
 
+/// How picks go through the source: using most cache lines, leaving most out, or following several
+/// streams in turn, as for the corners of LayoutLeft cells.
+enum class SourceReading : std::uint8_t { in_order, sparse, interleaved };
+
 /// Contributions to one thread's rows, in source order. Number i has the key `keys[i]`, and is at
 /// position `first + picks[i]` of the list or, without `picks`, at `first + i`.
 template <class Number>
@@ -21,8 +25,8 @@ struct SegmentOf {
   ReadAhead more_keys{};  ///< what later segments will be made from
   /// How many bytes after a row of the source lies one that will be needed soon.
   int64_t bytes_ahead = threshold::read_ahead_bytes;
-  bool has_far_rows = false;      ///< the rows of the table are probably not in cache
-  bool has_sparse_picks = false;  ///< most cache lines of the source are left out
+  bool has_far_rows = false;  ///< the rows of the table are probably not in cache
+  SourceReading reading = SourceReading::in_order;
 
   /// The contributions from number `skipped` on.
   [[nodiscard]] STREW_INLINE SegmentOf after(int64_t skipped) const {
@@ -33,7 +37,7 @@ struct SegmentOf {
             more_keys.from(skipped),
             bytes_ahead,
             has_far_rows,
-            has_sparse_picks};
+            reading};
   }
 
   /// Whether it picks fewer than one in `positions` of those that it spans.
