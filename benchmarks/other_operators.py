@@ -38,9 +38,9 @@ def rows_backward(reduce: str) -> Step:
 
 def bags_backward(**rest: Any) -> Step:
     index, cuts = zipf(200 * K, M), offsets(M, 40 * K)
-    return job(
-        "embedding_bag", data(200 * K, 48), index, offsets=cuts, grad=data(40 * K, 48), **rest
-    )
+    # No two rows tie in a column: strew would share their gradient, and PyTorch would pick one.
+    table = rng.permuted(np.indices((200 * K, 48), np.float32)[0] / (200 * K), axis=0)
+    return job("embedding_bag", table, index, offsets=cuts, grad=data(40 * K, 48), **rest)
 
 
 JOBS: Jobs = {
