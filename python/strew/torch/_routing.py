@@ -141,10 +141,7 @@ def _scatter_reduce(
         return None
     moved = index.numel()
     if reduce in ("amin", "amax") and moved > 0:
-        # Ordering NaNs and zeros costs more than PyTorch's loop over single floats.
-        moved, is_scalar = _distinct(index, dim), _distinct(index, dim) == moved
-        if is_scalar and include_self and input.is_floating_point():
-            return None
+        moved = _distinct(index, dim)
     if not _gains(input, moved, reduce):
         return None
     return _scatter(in_place, _options("gather", dim, reduce, include_self), [index], input, src)
