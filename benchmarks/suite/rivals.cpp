@@ -53,8 +53,9 @@ void race(benchmark::State& state, const Sizes& sizes) {
   Flat table(job.table.data(), job.table.size());
   const Flat source(job.source.data(), job.source.size());
   const Positions positions(0, sizes.count);
-  // The copies and the matrix are made ahead of time, as the plan is.
-  Copies copies("copies", table.size());
+  // The copies and the matrix are made ahead of time, as the plan is. On a GPU a ScatterView has
+  // no copies, and can only contribute to the View that it was made from.
+  Copies copies(table);
   const Plan plan(job.context, job.index, sizes.extent);
   const auto matrix = to_crs_matrix<Matrix>(job.context, plan);
   const std::vector<Contender> contenders{
@@ -67,7 +68,7 @@ void race(benchmark::State& state, const Sizes& sizes) {
        }},
       {"ScatterView",
        [&] {
-         copies.reset();
+         copies.reset_except(table);
          Kokkos::parallel_for(positions, AddToCopies{copies, source, job.index, sizes.width});
          Kokkos::Experimental::contribute(table, copies);
        }},
