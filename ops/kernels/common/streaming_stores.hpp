@@ -2,6 +2,8 @@
 
 // Stores that bypass the cache, for results that are larger than it.
 
+#include <cstring>
+
 #include "ops/kernels/common/intrinsics.hpp"
 #include "ops/kernels/common/x86_vectors.hpp"
 
@@ -78,5 +80,35 @@ STREW_INLINE void stream_bytes(void* to, const void* from, int64_t bytes) {
   for (; at + cache_line <= bytes; at += cache_line) stream_line(out + at, in + at);
   if (at < bytes) copy_bytes(out + at, in + at, bytes - at);
 }
+
+/// Streams a stretch of memory that is written in pieces of up to `Bytes`. A line that two pieces
+/// share is held back until it is whole: an ordinary store to it would wait for memory.
+template <int64_t Bytes>
+class StagedLines {
+ public:
+  explicit StagedLines(void* to) : to_(static_cast<char*>(to)) {}
+
+  /// Where to write the next piece.
+  [[nodiscard]] STREW_INLINE void* next() { return staged_ + held_; }
+
+  STREW_INLINE void add(int64_t bytes) {
+    held_ += bytes;
+    const int64_t whole = held_ - (cache_line - bytes_to_next_line(to_ + held_)) % cache_line;
+    if (whole <= 0) return;
+    stream_bytes(to_, staged_, whole);
+    std::memmove(staged_, staged_ + whole, cache_line);
+    to_ += whole;
+    held_ -= whole;
+  }
+
+  STREW_INLINE void finish() const {
+    if (held_ > 0) copy_bytes(to_, staged_, held_);
+  }
+
+ private:
+  alignas(cache_line) char staged_[Bytes + 2 * cache_line];
+  char* to_;
+  int64_t held_ = 0;
+};
 
 }  // namespace strew::detail

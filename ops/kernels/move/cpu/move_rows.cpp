@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "ops/kernels/common/streaming_stores.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/move/cpu/packed_rows.hpp"
@@ -102,7 +100,6 @@ struct MoveRows {
   STREW_INLINE void move(int64_t number, Range part) const {
     constexpr int64_t block = threshold::key_block;
     Key buffer[block + threshold::prefetch_rows];
-    alignas(cache_line) W staging[threshold::staging_bytes / sizeof(W)];
     const Offsets first_slice = problem.slices.locate(number);
     const Offsets step = problem.list.step;
     const KeyList list = problem.keys_of(first_slice);
@@ -118,11 +115,13 @@ struct MoveRows {
                             !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
       const int64_t rows = staged_rows > 0 ? staged_rows : block;
       for (int64_t slice = 0; slice < joint.extent; ++slice) {
+        const Offsets start = first_slice + joint.step * slice + step * first;
+        StagedLines<threshold::staging_bytes> staged(static_cast<W*>(problem.dense) + start.dense);
         for (int64_t i = 0; i < count; i += rows) {
           const int64_t at = first + i;
-          const Offsets place = first_slice + joint.step * slice + step * at;
+          const Offsets place = start + step * i;
           W* const to = static_cast<W*>(problem.dense) + place.dense;
-          const Batch batch{staged_rows > 0 ? staging : to,
+          const Batch batch{staged_rows > 0 ? static_cast<W*>(staged.next()) : to,
                             static_cast<const W*>(problem.table) + place.table, keys.keys + i,
                             min(rows, count - i), prefetches ? known - i - lookahead : 0};
           if (unlikely(keys.has_skipped)) {
@@ -130,8 +129,9 @@ struct MoveRows {
           } else {
             copy(batch, list.read_ahead_from(at + block), next_table.from(at));
           }
-          if (staged_rows > 0) stream_bytes(to, staging, batch.rows * step.dense * bytes_of<W>);
+          if (staged_rows > 0) staged.add(batch.rows * step.dense * bytes_of<W>);
         }
+        staged.finish();
       }
     }
   }
@@ -255,10 +255,8 @@ struct MoveDispatcher {
     const bool is_packed = !Row::has_loop && std::is_same_v<Key, NarrowKey> && step.table == 0 &&
                            step.dense == problem.columns.extent;
     const PackedCopy packed = is_packed ? packed_copy(row_bytes, choice.bypass_cache) : nullptr;
-    // A power-of-two row count keeps batches aligned to cache lines as far as the row size allows.
-    const auto rows_that_fit = static_cast<std::uint64_t>(threshold::staging_bytes / row_bytes);
-    const auto staged = static_cast<int64_t>(
-        choice.bypass_cache && may_stage && packed == nullptr ? std::bit_floor(rows_that_fit) : 0);
+    const bool stages = choice.bypass_cache && may_stage && packed == nullptr;
+    const int64_t staged = stages ? threshold::staging_bytes / row_bytes : 0;
     GatherProblem rest = problem;
     const Dim joint = remove_joint_slices(rest.slices);
     const int64_t grain = divide_up(choice.grain, joint.extent);
