@@ -48,8 +48,16 @@ ProblemClass class_of(Direction direction, const Features& f) {
 }
 
 std::string_view why_not_direct(const Features& f) {
-  if (!f.works_in_place)
-    return "a mean, a 16-bit sum or product, or include_self = false cannot be formed in place";
+  if (!f.works_in_place && !f.works_with_lengths) {
+    return "a 16-bit sum or product, an integer mean, or a complex product with include_self = "
+           "false "
+           "cannot be formed in place";
+  }
+  if (f.works_with_lengths &&
+      (f.extent > f.count * threshold::destinations_per_index || f.count >= UINT32_MAX)) {
+    return "for a mean, or with include_self = false, it counts every row's list in 32 bits, "
+           "so the update must not be sparse";
+  }
   if (!f.source_is_periodic) return "it needs rows whose spacing in the source soon repeats";
   if (f.may_need_runs && !can_end_runs_in_place(f) && (f.has_long_list || f.index_per_slice))
     return "a list may be longer than one run of 256, in a complex product or a sparse update";

@@ -33,20 +33,29 @@ bool suits_bins(const Features& f) {
 }
 
 /// Whether one of these owners would be left with much more than its share of the contributions.
-bool is_too_skewed(const Features& f, int64_t owners) {
-  // Each addition to a dominant key also waits for the one before. Only sorting is slower than
-  // that.
-  if (f.has_dominant_key && (suits_bins(f) || f.looks_sorted || f.width > 1)) return true;
+bool is_too_skewed(const Features& f, const DeviceProfile& device, int64_t owners) {
+  // Each addition to a dominant key also waits for the one before. But sorting is slower than that,
+  // and so are several slices that do not fit in cache.
+  const bool has_faster =
+      f.looks_sorted || f.is_grouped || (suits_bins(f) && (f.slices == 1 || is_cached(f, device)));
+  if (f.has_dominant_key && has_faster) return true;
   if (f.has_hot_keys) return owners > threshold::sample_size / threshold::dominant_samples;
   return f.has_frequent_keys && owners > threshold::sample_size / threshold::hot_samples;
+}
+
+/// `direct` needs a pass of its own for the lengths of the lists, which the others find as they go.
+bool counting_first_pays(const Features& f, const DeviceProfile& device) {
+  const bool is_scalar = direct_shares(f, device).row_bytes == f.element_bytes;
+  return is_scalar ? is_banded(f) && !f.looks_sorted : row_bytes(f) <= threshold::direct_row_bytes;
 }
 
 /// The reason to choose `direct`, or empty if it should not be chosen.
 std::string_view reason_for_direct(const Features& f, const DeviceProfile& device) {
   if (!why_illegal(Direction::scatter, Strategy::direct, f).empty()) return {};
+  if (f.works_with_lengths && !counting_first_pays(f, device)) return {};
   if (is_small(f, device)) return "a small call is not worth sorting";
   const DirectShares shares = direct_shares(f, device);
-  if (is_too_skewed(f, shares.owners)) return {};
+  if (is_too_skewed(f, device, shares.owners)) return {};
   if (shares.owners == 1 && f.slices > shares.joint_slices &&
       (f.width == 1 || !f.index_per_slice)) {
     const bool is_sequential =
@@ -87,7 +96,7 @@ std::string_view reason_for_chunks(const Features& f, const DeviceProfile& devic
   }
   const int64_t per_destination = f.count / f.extent / threads;
   if (f.chunking == Chunking::free) {
-    const bool pays = per_destination >= threshold::free_chunk_list && !f.has_dominant_key &&
+    const bool pays = per_destination >= threshold::free_chunk_list &&
                       f.extent * accumulator_bytes(f) <= 2 * device.private_cache_bytes;
     return pays ? "the order cannot show, so each thread has its own copy of the destination" : "";
   }
@@ -153,7 +162,7 @@ int64_t planned_owners(Features f, const DeviceProfile& device) {
   // A plan serves any rows, so this asks about those that are most common.
   f.element_bytes = bytes_of<double>;
   f.width = 3;
-  f.works_in_place = f.has_segments = true;
+  f.works_in_place = f.is_grouped = f.has_segments = true;
   return reason_for_direct(f, device).empty() ? 0 : direct_shares(f, device).owners;
 }
 

@@ -92,6 +92,7 @@ void LaunchSizing::direct(Choice& choice) const {
   choice.joint_slices = shares.joint_slices;
   choice.surveys = shares.owners > 1 && is_banded(f) && !f.index_per_slice;
   choice.has_runs = f.may_need_runs && can_end_runs_in_place(f);
+  choice.counts_lists = f.works_with_lengths;
   choice.copies_rows = shares.owners > 1 && f.every_key_is_a_row &&
                        f.count >= f.extent * threshold::copied_mean_list;
   choice.rows_are_cached =

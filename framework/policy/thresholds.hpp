@@ -51,7 +51,7 @@ STREW_THRESHOLD(int64_t, prefetch_row_bytes, 1024);
 /// The longest rows that `narrow` takes.
 STREW_THRESHOLD(int64_t, narrow_gather_bytes, 64);
 STREW_THRESHOLD(int, narrow_scatter_width, 4);
-/// Up to this width, `direct` has a loop for each width of a floating sum.
+/// Up to this width, `direct` has a loop for each width of the common reductions.
 STREW_THRESHOLD(int, narrow_sum_width, 8);
 /// The bytes of accumulators that `wide` and `strided` hold in registers, and the factor by which
 /// these blocks of columns shrink for the remainder of a row.

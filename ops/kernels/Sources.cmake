@@ -8,7 +8,7 @@ set(STREW_CPU_SOURCES
   reduce/cpu/direct/row_update reduce/cpu/streaming/reduce_streamed
   reduce/cpu/binned/reduce_binned reduce/cpu/streaming/reduce_chunked reduce/cpu/binned/bins
   reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_runs
-  reduce/cpu/direct/planned_segments
+  reduce/cpu/direct/planned_segments reduce/cpu/direct/list_lengths
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   exact/cpu/arena reduce/piecewise reduce/piecewise_exact

@@ -47,13 +47,15 @@ bool order_matters(Reduce reduce, DType dtype) {
          (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
 }
 
-/// Needs `features.count` to be set.
+/// Needs `features.count` and `features.has_identity` to be set.
 void describe_reduction(const Reduction& reduction, DType dtype, Features& features) {
   const Reduce reduce = reduction.reduce;
-  const bool accumulates_wider = order_matters(reduce, dtype) && size_of(dtype) == 2;
-  features.works_in_place =
-      reduce == Reduce::assign ||
-      (reduce != Reduce::mean && reduction.own != InitialValue::none && !accumulates_wider);
+  const bool accumulates_wider =
+      order_matters(reduce, dtype) ? size_of(dtype) == 2 : reduce == Reduce::mean;
+  const bool needs_lengths =
+      reduce == Reduce::mean || (reduction.own == InitialValue::none && reduce != Reduce::assign);
+  features.works_in_place = !accumulates_wider && !needs_lengths;
+  features.works_with_lengths = !accumulates_wider && needs_lengths && features.has_identity;
   features.may_need_runs = order_matters(reduce, dtype) && reduction.order == Order::fixed &&
                            features.count >= run_length;
 }
@@ -103,14 +105,15 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.source_is_periodic = PeriodicRows::can_describe(list);
   features.packed_corners = list.rank > 1 && list.dims[0].step.dense == 1;
   features.every_key_is_a_row = keys.every_key_is_a_row;
-  describe_reduction(reduction, source.dtype(), features);
   describe_reducer(problem, list, false, reduction.order, features);
+  describe_reduction(reduction, source.dtype(), features);
   // On a GPU, sampling costs a copy to the host and only decides whether to use atomics, so it is
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
                                                        reduction.strategy == Strategy::automatic);
-  // Runs that are destinations of their own must start from an identity.
-  const bool has_runs = features.has_identity && order_matters(reduction.reduce, source.dtype());
+  // Runs that are destinations of their own must start from an identity, and are joined in place.
+  const bool has_runs = features.has_identity && features.works_in_place &&
+                        order_matters(reduction.reduce, source.dtype());
   if (segments != nullptr && !problem.is_exact && (segments->runs.count == 0 || has_runs)) {
     features.has_segments = true;
     features.spread = segments->spread;
@@ -267,6 +270,7 @@ class Scatter final : public ScatterFacts {
     KnownKeys known;
     if (lowered.features.has_segments && (choice.workers == 1 || choice.owners > 1)) {
       known.planned = selection_.plan->segments.get();
+      known.groups = &selection_.plan->filled;
     } else if (choice.surveys) {
       known.survey = survey_keys(runtime_, lowered.problem.keys_of({}), choice.owners);
       resolver_.check_flag();

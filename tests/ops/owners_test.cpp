@@ -101,7 +101,9 @@ void MeshCase::check_scatters() {
   const std::vector<T> own = values<T>(extent * (width + 1));
   const int64_t layout = random.below(3);
   const auto reduce =
-      random.pick<Reduce>({Reduce::sum, Reduce::sum, Reduce::sum, Reduce::amax, Reduce::assign});
+      random.pick<Reduce>({Reduce::sum, Reduce::sum, Reduce::sum, Reduce::amax, Reduce::assign,
+                           std::is_integral_v<T> ? Reduce::amin : Reduce::mean});
+  const bool include_self = !random.one_in(3);
   // A plan may be used with another number of threads than it was made with.
   Context planner =
       context_for({.threads = random.one_in(4) ? 5 : Runtime::of(context).device.threads});
@@ -110,7 +112,8 @@ void MeshCase::check_scatters() {
   const auto results_of = [&](Strategy strategy, bool is_planned) {
     const Tensor table = upload(context, own, {std::ssize(own)});
     const Tensor rows = laid_out(table, {extent, width}, layout);
-    const ScatterOptions options{.reduce = reduce, .bounds = bounds, .strategy = strategy};
+    const ScatterOptions options{
+        .reduce = reduce, .include_self = include_self, .bounds = bounds, .strategy = strategy};
     is_planned ? plan.reduce(context, rows, src, options)
                : index_reduce(context, rows, 0, *index, src, options);
     std::vector<T> results = download<T>(context, table);
@@ -125,7 +128,9 @@ void MeshCase::check_scatters() {
   const std::vector<T> sorted = results_of(Strategy::strided, false);
   std::vector<Strategy> strategies{Strategy::automatic};
   if (extent <= cells * corners) strategies.push_back(Strategy::direct);
-  if (width * bytes_of<T> <= threshold::binned_row_bytes) strategies.push_back(Strategy::binned);
+  const bool needs_lengths = reduce == Reduce::mean || !include_self;
+  if (width == 1 || (!needs_lengths && width * bytes_of<T> <= threshold::binned_row_bytes))
+    strategies.push_back(Strategy::binned);
   for (const Strategy strategy : strategies) {
     for (const bool is_planned : {false, true})
       EXPECT_TRUE(results_of(strategy, is_planned) == sorted)
@@ -134,7 +139,7 @@ void MeshCase::check_scatters() {
 }
 
 TEST(Owners, ScattersGiveTheBitsOfASort) {
-  for (int seed = 0; seed < 90 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 130 && !HasFailure(); ++seed) {
     SCOPED_TRACE(text("seed ", seed));
     MeshCase mesh(seed);
     if (seed % 5 < 2) mesh.check_scatters<double>();
@@ -169,6 +174,27 @@ TEST(Owners, GathersGiveWhatTeamsDo) {
   }
 }
 
+TEST(Owners, RowsThatBypassTheCacheMayEndAnywhereInALine) {
+  RandomCase random(5);
+  Context context = context_for({.threads = 3});
+  Runtime::of(context).device.shared_cache_bytes = 1;
+  constexpr int64_t count = 1500;
+  constexpr int64_t extent = 9;
+  for (const int64_t width : {1, 3, 31, 65, 92, 280, 1023, 1024, 1025}) {
+    std::vector<std::uint8_t> table(extent * width);
+    for (std::uint8_t& byte : table) byte = static_cast<std::uint8_t>(random.below(256));
+    const std::vector<int64_t> rows = rows_of(random, Numbering::scattered, count, extent);
+    const int64_t start = random.below(64);
+    std::vector<std::uint8_t> expected(count * width + 128, 7);
+    const Tensor all = upload(context, expected, {std::ssize(expected)});
+    for (int64_t i = 0; i < count; ++i)
+      std::copy_n(&table[rows[i] * width], width, &expected[start + i * width]);
+    index_select(context, restrided(all, {count, width}, {width, 1}, start),
+                 upload(context, table, {extent, width}), 0, upload(context, rows, {count}));
+    EXPECT_TRUE(download<std::uint8_t>(context, all) == expected) << width;
+  }
+}
+
 // The lengths lie on both sides of a full run and of a full run of runs, with the own value.
 TEST(Owners, ListsEndAtEveryKindOfBoundary) {
   RandomCase random(1);
@@ -192,6 +218,33 @@ TEST(Owners, ListsEndAtEveryKindOfBoundary) {
       EXPECT_TRUE(download<float>(context, table) == expected) << name_of(strategy);
       plan.gather_backward(context, table, src, {.strategy = strategy});
       EXPECT_TRUE(download<float>(context, table) == expected) << name_of(strategy) << ", planned";
+    }
+  }
+}
+
+// An owner counts runs only if its longest list needs that. The other two rows must not change.
+TEST(Owners, MeansAndListsWithoutTheOwnValueEndTheirRunsAlike) {
+  RandomCase random(4);
+  Context context = context_for({.threads = 3});
+  for (const int64_t length : {255, 256, 257, 512, 65'535, 65'536, 65'537}) {
+    const Tensor index = upload(context, std::vector<int>(length, 1), {length});
+    const Tensor src = upload(context, noise(random, length * 2), {length, 2});
+    const std::vector<float> own = noise(random, 6);
+    const Plan plan(context, index, 3);
+    for (const ScatterOptions& given : {ScatterOptions{.reduce = Reduce::mean},
+                                        {.reduce = Reduce::mean, .include_self = false},
+                                        {.reduce = Reduce::sum, .include_self = false}}) {
+      const auto result_of = [&](Strategy strategy, bool is_planned) {
+        ScatterOptions options = given;
+        options.strategy = strategy;
+        const Tensor table = upload(context, own, {3, 2});
+        is_planned ? plan.reduce(context, table, src, options)
+                   : index_reduce(context, table, 0, index, src, options);
+        return download<float>(context, table);
+      };
+      const std::vector<float> sorted = result_of(Strategy::strided, false);
+      EXPECT_EQ(result_of(Strategy::direct, false), sorted) << length;
+      EXPECT_EQ(result_of(Strategy::direct, true), sorted) << length << ", planned";
     }
   }
 }
@@ -220,7 +273,7 @@ TEST(Owners, APlanOfLongListsServesEveryReduction) {
 }
 
 template <class Real>
-void check_extremes_of_all_pairs(Reduce reduce, int64_t width) {
+void check_extremes_of_all_pairs(Reduce reduce, int64_t width, bool include_self) {
   using Limits = std::numeric_limits<Real>;
   const std::vector<Real> rising{-Limits::infinity(),  -1, -Limits::denorm_min(), -Real{0}, 0,
                                  Limits::denorm_min(), 1,  Limits::infinity()};
@@ -242,11 +295,11 @@ void check_extremes_of_all_pairs(Reduce reduce, int64_t width) {
   const Tensor table = upload(context, own, {pairs, width});
   index_reduce(context, table, 0, upload(context, rows, {pairs}),
                upload(context, added, {pairs, width}),
-               {.reduce = reduce, .strategy = Strategy::direct});
+               {.reduce = reduce, .include_self = include_self, .strategy = Strategy::direct});
   const std::vector<Real> results = download<Real>(context, table);
   for (int64_t i = 0; i < pairs * width; ++i) {
     const auto places = places_at(i);
-    const auto [low, high] = std::minmax(places.quot, places.rem);
+    const auto [low, high] = std::minmax(include_self ? places.quot : places.rem, places.rem);
     const Real expected = all[reduce == Reduce::amax || std::isnan(all[high]) ? high : low];
     EXPECT_TRUE(std::isnan(expected)
                     ? std::isnan(results[i])
@@ -257,9 +310,11 @@ void check_extremes_of_all_pairs(Reduce reduce, int64_t width) {
 
 TEST(Owners, ExtremesInPlaceKeepANanAndOrderTheZeros) {
   for (const Reduce reduce : {Reduce::amin, Reduce::amax}) {
-    for (int64_t width = 1; width <= 5; ++width) {
-      check_extremes_of_all_pairs<float>(reduce, width);
-      check_extremes_of_all_pairs<double>(reduce, width);
+    for (int64_t width = 1; width <= 9; ++width) {
+      for (const bool include_self : {true, false}) {
+        check_extremes_of_all_pairs<float>(reduce, width, include_self);
+        check_extremes_of_all_pairs<double>(reduce, width, include_self);
+      }
     }
   }
 }
@@ -307,11 +362,13 @@ TEST(Owners, ABadIndexLeavesTheDestinationAlone) {
       const Tensor table = upload(context, own, {extent, 2});
       for (const Tensor& index :
            {upload(context, narrow, {count}), upload(context, wide, {count})}) {
-        for (const Strategy strategy : {Strategy::direct, Strategy::binned}) {
+        for (const ScatterOptions& options :
+             {ScatterOptions{.strategy = Strategy::direct},
+              {.strategy = Strategy::binned},
+              {.reduce = Reduce::mean, .include_self = false, .strategy = Strategy::direct}}) {
           EXPECT_TRUE(mentions(message_of<IndexError>([&] {
                                  index_reduce(context, table, 0, index,
-                                              filled(context, DType::float32, {}, 1),
-                                              {.strategy = strategy});
+                                              filled(context, DType::float32, {}, 1), options);
                                }),
                                "99923"));
           EXPECT_TRUE(download<float>(context, table) == own);
@@ -343,6 +400,9 @@ TEST(Owners, AWholeNodeUpdatesAMeshInPlaceAndAPlanReadsNoIndex) {
             "strew::sample strew::survey strew::sample strew::update_in_place ");
   const Plan plan(context, index, extent);
   EXPECT_EQ(labels_of([&] { plan.reduce(context, table, src); }), "strew::update_in_place ");
+  const ScatterOptions average{.reduce = Reduce::mean, .include_self = false};
+  EXPECT_EQ(labels_of([&] { plan.reduce(context, table, src, average); }),
+            "strew::update_in_place ");
 }
 
 }  // namespace

@@ -71,6 +71,41 @@ TEST(Chooser, OwnersTakeScatteredIndicesOnAFewThreadsAndBandedOnesOnAny) {
   }
 }
 
+TEST(Chooser, OwnersCountTheListsOfAMeshForAMean) {
+  Features f{.element_bytes = 8,
+             .count = 4 * million,
+             .extent = million,
+             .spread = 0.01,
+             .works_with_lengths = true};
+  for (const int64_t width : {1, 3}) {
+    f.width = width;
+    EXPECT_EQ(scatters(f, node), "direct");
+    EXPECT_TRUE(choose(Direction::scatter, f, node).counts_lists);
+  }
+  f.width = 100;
+  EXPECT_EQ(scatters(f), "wide");
+  f.width = 1;
+  f.spread = 1;
+  EXPECT_EQ(scatters(f), "binned");
+  f.extent = 100 * million;
+  EXPECT_THROW(choose(Direction::scatter, f, laptop, Strategy::direct), ArgumentError);
+}
+
+TEST(Chooser, ADominantKeyIsNoReasonToSortOnAFewThreads) {
+  Features f{.count = 4 * million,
+             .extent = 1000,
+             .width = 3,
+             .has_hot_keys = true,
+             .has_dominant_key = true,
+             .works_in_place = true};
+  EXPECT_EQ(scatters(f), "direct");
+  EXPECT_EQ(scatters(f, node), "narrow");
+  f.width = 1;
+  EXPECT_EQ(scatters(f), "binned");
+  f.chunking = Chunking::free;
+  EXPECT_EQ(scatters(f), "chunked");
+}
+
 TEST(Chooser, TheColumnsOfALayoutLeftArrayShareOnePassOverTheIndices) {
   Features f{.element_bytes = 8,
              .slices = 5,

@@ -93,7 +93,7 @@ void fold_rows(Runtime& runtime, const ScatterProblem& problem, const Bins& bins
         problem.key_stride, problem.columns.step.table};
     copy_rows(own, table, rows.size(), width, element_bytes);
     const RunCounters counters = has_runs ? RunCounters::at(copy + copy_size, true) : RunCounters{};
-    counters.start({0, rows.size()});
+    counters.start({0, rows.size()}, 1);
 
     const auto first_key = static_cast<NarrowKey>(bins.first_page_key(bin));
     JointSlices slices{1, {copy}, {}};

@@ -4,6 +4,7 @@
 
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/problem/short_lists.hpp"
+#include "ops/kernels/reduce/cpu/direct/list_lengths.hpp"
 
 namespace strew::detail {
 namespace {
@@ -21,6 +22,7 @@ struct UpdateInPlace {
   // These have a part for each worker, in which the owners' rows lie a page apart.
   std::byte* counters = nullptr;
   std::byte* copies = nullptr;
+  std::uint32_t* all_lengths = nullptr;
 
   static constexpr int64_t gap = private_stride<std::byte>(0);
 
@@ -32,6 +34,9 @@ struct UpdateInPlace {
   }
   [[nodiscard]] int64_t copies_per_worker() const {
     return joint * problem.keys.extent * copied_row_bytes() + owners * gap;
+  }
+  [[nodiscard]] int64_t lengths_per_worker() const {
+    return problem.keys.extent + owners * private_stride<std::uint32_t>(0);
   }
 
   void operator()(int64_t task) const {
@@ -77,13 +82,24 @@ struct UpdateInPlace {
     };
     for_each_copy(copy);
 
+    std::uint32_t* lengths = nullptr;
+    bool has_runs = counters != nullptr;
+    if (all_lengths != nullptr) {
+      lengths =
+          all_lengths + worker * lengths_per_worker() + number * private_stride<std::uint32_t>(0);
+      const int64_t longest = planned != nullptr
+                                  ? count_lists(*known.groups, rows, lengths)
+                                  : count_lists({keys, known.survey, rows}, rows, lengths);
+      has_runs = has_runs && longest + problem.own_items() > run_length;
+    }
     const RunCounters own =
-        counters != nullptr
-            ? RunCounters::at(counters + worker * counters_per_worker() + number * gap,
-                              choice.counts_in_words)
-            : RunCounters{};
-    own.start(rows);
+        has_runs ? RunCounters::at(counters + worker * counters_per_worker() + number * gap,
+                                   choice.counts_in_words)
+                 : RunCounters{};
+    own.start(rows, problem.own_items());
     RowOwner owner(setup, slices, own);
+    if (lengths != nullptr && problem.own == InitialValue::none)
+      owner.drop_own_values(rows, lengths);
     if (planned != nullptr) {
       planned->replay(owner);
     } else {
@@ -91,6 +107,7 @@ struct UpdateInPlace {
       for (Segment segment; (segment = reader.next()).count > 0;) owner.add(segment);
     }
     owner.finish();
+    if (problem.reduce == Reduce::mean) owner.divide(rows, lengths, problem.own_items());
     for_each_copy([&](StridedRows own, StridedRows table) { copy(table, own); });
   }
 };
@@ -144,6 +161,8 @@ void update_in_place(Runtime& runtime, const ScatterProblem& problem, const Stri
                        divide_up(slices_per_worker, passes)};
   if (choice.copies_rows)
     kernel.copies = workspace.take<std::byte>(workers * kernel.copies_per_worker());
+  if (choice.counts_lists)
+    kernel.all_lengths = workspace.take<std::uint32_t>(workers * kernel.lengths_per_worker());
   if (known.planned == nullptr)
     kernel.first_rows = balanced_row_ranges(runtime, problem.keys_of({}), kernel.owners);
   if (choice.has_runs) {
@@ -161,7 +180,7 @@ void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& 
   // The columns of a row that is not contiguous are slices that share their indices.
   if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
     problem.slices.push(std::exchange(problem.columns, {}));
-  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 &&
+  if (problem.columns.extent == 1 && list.rank <= 1 && choice.owners == 1 && !choice.counts_lists &&
       has_short_lists(problem))
     return update_short_lists(runtime, problem, divide_up(choice.grain, problem.list.extent));
 

@@ -13,6 +13,7 @@ namespace strew::detail {
 struct KnownKeys {
   Survey survey{};
   const PlannedSegments* planned = nullptr;  ///< if set, the indices are not read at all
+  const Groups* groups = nullptr;            ///< the same plan's
 };
 
 /// `list` maps a position to its row of the source. It skips bad indices.

@@ -34,6 +34,30 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
   });
 }
 
+void RowOwner::drop_own_values(Range keys, const std::uint32_t* lengths) const {
+  const RowShape rows = setup_.update.rows;
+  with_word(setup_.element_bytes, [&](auto word) {
+    using W = decltype(word);
+    const W identity = setup_.update.identity.as<W>();
+    for (int64_t first = keys.first, last = first; first < keys.last; first = ++last) {
+      while (last < keys.last && lengths[last] > 0) ++last;
+      // Most rows of a mesh have contributions, and adjacent ones are filled as one.
+      const int64_t joined = rows.table_step == rows.width ? last - first : 1;
+      for (int64_t slice = 0; slice < slices_.count; ++slice) {
+        for (int64_t key = first; key < last; key += joined) {
+          std::fill_n(reinterpret_cast<W*>(slices_.table[slice]) + key * rows.table_step,
+                      joined * rows.width, identity);
+        }
+      }
+    }
+  });
+}
+
+void RowOwner::divide(Range keys, const std::uint32_t* lengths, int64_t own_items) const {
+  for (int64_t slice = 0; slice < slices_.count; ++slice)
+    setup_.update.divide(setup_.update, slices_.table[slice], keys, lengths, own_items);
+}
+
 template <class Number>
 STREW_INLINE void RowOwner::choose_prefetches(SegmentOf<Number>& segment) const {
   const int64_t row_bytes = setup_.update.rows.width * setup_.element_bytes;

@@ -44,6 +44,9 @@ class RowOwner {
   RowOwner(const OwnerSetup& setup, const JointSlices& slices, RunCounters counters)
       : setup_(setup), slices_(slices), counters_(counters) {}
 
+  /// Sets each of these rows that has contributions to the identity, before the first segment.
+  void drop_own_values(Range keys, const std::uint32_t* lengths) const;
+
   void add(Segment segment);
 
   /// Adds a segment whose keys count from `least_key`, if there is a loop that takes it as it is.
@@ -51,6 +54,9 @@ class RowOwner {
 
   /// Folds the log, after the last segment.
   void finish();
+
+  /// Turns the finished sums into means.
+  void divide(Range keys, const std::uint32_t* lengths, int64_t own_items) const;
 
  private:
   void apply(const RowUpdate& update, const std::byte* const* sources, Segment segment);

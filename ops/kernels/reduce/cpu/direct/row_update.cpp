@@ -42,6 +42,18 @@ STREW_INLINE void update_short_row(FloatExtreme<U> op, U* row,
   for (int c = whole; c < Width; ++c) row[c] = extreme(Bits{row[c]}, Bits{values[c]})[0];
 }
 
+/// The element that changes no result.
+template <class R>
+typename R::Value identity_element(R op) {
+  return op.finish(R::identity(), 1);
+}
+
+/// The lowest rank belongs to no number.
+template <class U>
+U identity_element(FloatExtreme<U> op) {
+  return static_cast<U>((op.infinity | top_bit<U>)^op.flip);
+}
+
 /// Calls visit(reducer), unless the destination cannot hold the reducer's running result.
 template <class Visit>
 void with_in_place_reducer(DType dtype, Reduce reduce, const Visit& visit) {
@@ -198,27 +210,40 @@ struct RowLoops {
     }
     return segment.count;
   }
+
+  static void divide(const RowUpdate& update, void* table, Range keys, const std::uint32_t* lengths,
+                     int64_t own_items) {
+    const R op = reducer_of(update);
+    const int64_t width = Width != dynamic_width ? Width : update.rows.width;
+    const int64_t step = update.rows.table_step;
+    for (int64_t key = keys.first; key < keys.last; ++key) {
+      if (lengths[key] == 0) continue;
+      Value* const row = static_cast<Value*>(table) + key * step;
+      for (int64_t c = 0; c < width; ++c) row[c] = op.finish(row[c], lengths[key] + own_items);
+    }
+  }
 };
 
 /// Only the common reducers get a loop for each small width, which keeps the build short.
 template <class R>
-constexpr int max_constant_width = !R::has_fast_kernels || sizeof(typename R::Value) < 4 ? 1
-                                   : R::order_matters ? threshold::narrow_sum_width
-                                                      : threshold::narrow_scatter_width;
+constexpr int max_constant_width = R::has_fast_kernels && sizeof(typename R::Value) >= 4
+                                       ? threshold::narrow_sum_width
+                                       : 1;
 
 }  // namespace
 
 RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead) {
-  RowUpdate update{rows, lookahead, nullptr, nullptr, nullptr, {}, {}};
+  RowUpdate update{rows, lookahead, nullptr, nullptr, nullptr, nullptr, {}, {}};
   with_in_place_reducer(dtype, reduce, [&](auto reducer) {
     using R = decltype(reducer);
     static_assert(sizeof reducer <= sizeof update.reducer);
     copy_bytes(update.reducer, &reducer, sizeof reducer);
-    const auto identity = R::identity();
+    const auto identity = identity_element(reducer);
     copy_bytes(update.identity.bytes, &identity, sizeof identity);
     with_constant_width<max_constant_width<R>>(rows.width, [&](auto width) {
       constexpr int constant = decltype(width)::value;
       update.prefetching = RowLoops<R, constant>::prefetching;
+      if constexpr (requires { reducer.is_mean; }) update.divide = RowLoops<R, constant>::divide;
       if constexpr (constant != dynamic_width && sizeof(typename R::Value) >= 4)
         update.streaming = RowLoops<R, constant>::streaming;
       if constexpr (constant != dynamic_width && R::has_fast_kernels && R::order_matters)

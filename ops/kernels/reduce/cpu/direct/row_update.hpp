@@ -34,7 +34,10 @@ struct RowUpdate {
   /// The same for a plan's segment, without counting. `table` is the row that its keys count from.
   void (*packed)(const RowUpdate& update, void* table, const void* source,
                  const PackedSegment& segment);
-  FillPattern identity;  ///< the element that starts a new run
+  /// Divides each of these rows that has contributions by the length of its list.
+  void (*divide)(const RowUpdate& update, void* table, Range keys, const std::uint32_t* lengths,
+                 int64_t own_items);
+  FillPattern identity;  ///< the element that starts a new run, or a list with no own value
   alignas(8) unsigned char reducer[24];
 };
 

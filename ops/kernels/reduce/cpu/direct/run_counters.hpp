@@ -22,10 +22,12 @@ struct RunCounters {
 
   [[nodiscard]] STREW_INLINE bool exist() const { return bytes != nullptr || words != nullptr; }
 
-  /// Begins the first run of each row, which has the own value.
-  void start(Range rows) const {
-    if (bytes != nullptr) std::fill(bytes + rows.first, bytes + rows.last, run_length - 1);
-    if (words != nullptr) std::fill(words + rows.first, words + rows.last, run_length - 1);
+  /// Begins the first run of each row, which has that many items already.
+  void start(Range rows, int64_t own_items) const {
+    const auto room = static_cast<std::uint32_t>(run_length - own_items);
+    if (bytes != nullptr)
+      std::fill(bytes + rows.first, bytes + rows.last, static_cast<std::uint8_t>(room));
+    if (words != nullptr) std::fill(words + rows.first, words + rows.last, room);
   }
 
   STREW_INLINE void start_next_run(int64_t key) const {
