@@ -34,11 +34,11 @@ bool suits_bins(const Features& f) {
 
 /// Whether one of these owners would be left with much more than its share of the contributions.
 bool is_too_skewed(const Features& f, const DeviceProfile& device, int64_t owners) {
-  // Each addition to a dominant key also waits for the one before. But sorting is slower than that,
-  // and so are several slices that do not fit in cache.
-  const bool has_faster =
-      f.looks_sorted || f.is_grouped || (suits_bins(f) && (f.slices == 1 || is_cached(f, device)));
-  if (f.has_dominant_key && has_faster) return true;
+  // Each addition to a dominant key also waits for the one before. Even so, that is faster than a
+  // sort, or than binning several large slices one by one.
+  const bool has_groups = f.looks_sorted || (f.is_grouped && f.width > 1 && f.contiguous_rows);
+  const bool bins_well = suits_bins(f) && (f.slices == 1 || is_cached(f, device));
+  if (f.has_dominant_key && (has_groups || bins_well)) return true;
   if (f.has_hot_keys) return owners > threshold::sample_size / threshold::dominant_samples;
   return f.has_frequent_keys && owners > threshold::sample_size / threshold::hot_samples;
 }
