@@ -53,6 +53,8 @@ STREW_THRESHOLD(int64_t, narrow_gather_bytes, 64);
 STREW_THRESHOLD(int, narrow_scatter_width, 4);
 /// Up to this width, `direct` has a loop for each width of the common reductions.
 STREW_THRESHOLD(int, narrow_sum_width, 8);
+/// It takes rows with up to this many more columns than it has a loop for in several passes.
+STREW_THRESHOLD(int, extra_pass_columns, 2);
 /// The bytes of accumulators that `wide` and `strided` hold in registers, and the factor by which
 /// these blocks of columns shrink for the remainder of a row.
 STREW_THRESHOLD(int, wide_fold_bytes, 256);

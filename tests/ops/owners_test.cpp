@@ -88,7 +88,7 @@ struct MeshCase {
   int64_t corners = random.pick<int64_t>({1, 4, 6});
   int64_t cells = (34'000 + random.below(40'000)) / corners;
   int64_t extent = random.pick<int64_t>({3, 100, 900, 9000, 140'000});
-  int64_t width = random.pick<int64_t>({1, 1, 2, 3, 5, 8, 11});
+  int64_t width = random.pick<int64_t>({1, 1, 2, 3, 5, 8, 9, 11});
   Bounds bounds = random.pick<Bounds>({Bounds::error, Bounds::skip});
   std::optional<Index> index;
 };

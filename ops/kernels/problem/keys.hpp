@@ -110,12 +110,21 @@ struct KeyReader {
         for (int64_t i = 0; i < count; ++i)
           buffer[i] = static_cast<Key>(resolve_index(offset + i * step));
     }
+    if (all_in_range(buffer, count)) return {buffer, false};
+    using Bits = std::make_unsigned_t<Key>;
+    const auto is_key = [end = static_cast<Bits>(extent)](Key value)
+                            STREW_LAMBDA { return static_cast<Bits>(value) < end; };
+    if (bounds == Bounds::skip) {
+      STREW_SIMD
+      for (int64_t i = 0; i < count; ++i)
+        buffer[i] = is_key(buffer[i]) ? buffer[i] : Key{skipped_key};
+      return {buffer, true};
+    }
     bool has_skipped = false;
-    if (!all_in_range(buffer, count)) {
-      for (int64_t i = 0; i < count; ++i) {
-        buffer[i] = static_cast<Key>(key(offset + i * step));
-        has_skipped |= buffer[i] < 0;
-      }
+    for (int64_t i = 0; i < count; ++i) {
+      if (is_key(buffer[i])) continue;
+      buffer[i] = static_cast<Key>(key(offset + i * step));
+      has_skipped |= buffer[i] < 0;
     }
     return {buffer, has_skipped};
   }

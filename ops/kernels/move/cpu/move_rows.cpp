@@ -88,7 +88,8 @@ struct MoveRows {
   int64_t grain;
   int64_t lookahead;
   int64_t staged_rows;  // rows to buffer before each non-temporal write; 0 to write directly
-  PackedCopy packed;    // takes the place of `row`, unless it is null or an index is skipped
+  PackedCopy packed;  // takes the place of `row` and of that buffer, unless it is null or an index
+                      // is skipped
 
   STREW_FUNCTION void operator()(int64_t task) const {
     const int64_t count = problem.list.extent;
@@ -113,7 +114,8 @@ struct MoveRows {
       const bool prefetches =
           lookahead > 0 && (Row::has_loop || step.table != 0 ||
                             !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
-      const int64_t rows = staged_rows > 0 ? staged_rows : block;
+      const bool stages = staged_rows > 0 && (packed == nullptr || keys.has_skipped);
+      const int64_t rows = stages ? staged_rows : block;
       for (int64_t slice = 0; slice < joint.extent; ++slice) {
         const Offsets start = first_slice + joint.step * slice + step * first;
         StagedLines<threshold::staging_bytes> staged(static_cast<W*>(problem.dense) + start.dense);
@@ -121,7 +123,7 @@ struct MoveRows {
           const int64_t at = first + i;
           const Offsets place = start + step * i;
           W* const to = static_cast<W*>(problem.dense) + place.dense;
-          const Batch batch{staged_rows > 0 ? static_cast<W*>(staged.next()) : to,
+          const Batch batch{stages ? static_cast<W*>(staged.next()) : to,
                             static_cast<const W*>(problem.table) + place.table, keys.keys + i,
                             min(rows, count - i), prefetches ? known - i - lookahead : 0};
           if (unlikely(keys.has_skipped)) {
@@ -129,7 +131,7 @@ struct MoveRows {
           } else {
             copy(batch, list.read_ahead_from(at + block), next_table.from(at));
           }
-          if (staged_rows > 0) staged.add(batch.rows * step.dense * bytes_of<W>);
+          if (stages) staged.add(batch.rows * step.dense * bytes_of<W>);
         }
         staged.finish();
       }
@@ -255,8 +257,8 @@ struct MoveDispatcher {
     const bool is_packed = !Row::has_loop && std::is_same_v<Key, NarrowKey> && step.table == 0 &&
                            step.dense == problem.columns.extent;
     const PackedCopy packed = is_packed ? packed_copy(row_bytes, choice.bypass_cache) : nullptr;
-    const bool stages = choice.bypass_cache && may_stage && packed == nullptr;
-    const int64_t staged = stages ? threshold::staging_bytes / row_bytes : 0;
+    const int64_t staged =
+        choice.bypass_cache && may_stage ? threshold::staging_bytes / row_bytes : 0;
     GatherProblem rest = problem;
     const Dim joint = remove_joint_slices(rest.slices);
     const int64_t grain = divide_up(choice.grain, joint.extent);

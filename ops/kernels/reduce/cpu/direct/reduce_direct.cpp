@@ -129,13 +129,10 @@ void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, i
                  segment.count += batch.table[i] != ShortListBatch::skipped ? 1 : 0;
                }
              }
-             const bool streams =
-                 update.streaming != nullptr && batch.is_packed && !batch.has_skipped;
-             if (streams) segment.picks = nullptr;
-             (streams ? update.streaming : update.prefetching)(
-                 update, static_cast<std::byte*>(problem.table) + batch.origin.table * bytes,
-                 static_cast<const std::byte*>(problem.dense) + batch.origin.dense * bytes, segment,
-                 {});
+             if (batch.is_packed && !batch.has_skipped) segment.picks = nullptr;
+             update.add(update, static_cast<std::byte*>(problem.table) + batch.origin.table * bytes,
+                        static_cast<const std::byte*>(problem.dense) + batch.origin.dense * bytes,
+                        segment, {});
            }
          });
 }

@@ -1,21 +1,10 @@
 #include "ops/kernels/reduce/cpu/direct/row_owner.hpp"
 
-#include <array>
-#include <numeric>
 #include <utility>
 
 #include "ops/kernels/problem/key_span.hpp"
 
 namespace strew::detail {
-namespace {
-
-constexpr auto every_position = [] {
-  std::array<std::int32_t, segment_capacity> positions{};
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}();
-
-}  // namespace
 
 void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
                int64_t element_bytes) {
@@ -60,9 +49,9 @@ void RowOwner::divide(Range keys, const std::uint32_t* lengths, int64_t own_item
 
 template <class Number>
 STREW_INLINE void RowOwner::choose_prefetches(SegmentOf<Number>& segment) const {
-  const int64_t row_bytes = setup_.update.rows.width * setup_.element_bytes;
+  const int64_t step_bytes = setup_.update.rows.table_step * setup_.element_bytes;
   segment.has_far_rows =
-      !setup_.is_cached && !rows_look_close(segment.keys, segment.count, row_bytes);
+      !setup_.is_cached && !rows_look_close(segment.keys, segment.count, step_bytes);
   if (segment.is_sparser_than(3)) {
     segment.reading = SourceReading::sparse;
   } else if (!setup_.source_rows.are_evenly_spaced()) {
@@ -72,29 +61,26 @@ STREW_INLINE void RowOwner::choose_prefetches(SegmentOf<Number>& segment) const 
 
 bool RowOwner::try_to_add(PackedSegment segment, NarrowKey least_key) {
   const RowUpdate& update = setup_.update;
-  if (update.packed == nullptr || counters_.exist() || !setup_.source_rows.are_evenly_spaced() ||
-      !update.rows.are_adjacent())
+  if (update.add_packed == nullptr || counters_.exist() ||
+      !setup_.source_rows.are_evenly_spaced() || !update.rows.are_adjacent())
     return false;
   choose_prefetches(segment);
   const int64_t row_bytes = update.rows.width * setup_.element_bytes;
   for (int64_t slice = 0; slice < slices_.count; ++slice) {
-    update.packed(update, slices_.table[slice] + least_key * row_bytes,
-                  slices_.source[slice] + segment.first * row_bytes, segment);
+    update.add_packed(update, slices_.table[slice] + least_key * row_bytes,
+                      slices_.source[slice] + segment.first * row_bytes, segment);
   }
   return true;
 }
 
 void RowOwner::apply(const RowUpdate& update, const std::byte* const* sources, Segment segment) {
-  const bool streams = update.streaming != nullptr && update.rows.are_adjacent();
-  const RowUpdate::Loop loop = streams ? update.streaming : update.prefetching;
-  if (!streams && segment.picks == nullptr) segment.picks = every_position.data();
   while (segment.count > 0) {
     const int64_t offset = segment.first * update.rows.source_step * setup_.element_bytes;
     // The first slice finds where a run ends, and the others follow it that far.
     Segment taken = segment;
     for (int64_t slice = 0; slice < slices_.count; ++slice) {
-      taken.count = loop(update, slices_.table[slice], sources[slice] + offset, taken,
-                         slice == 0 ? counters_ : RunCounters{});
+      taken.count = update.add(update, slices_.table[slice], sources[slice] + offset, taken,
+                               slice == 0 ? counters_ : RunCounters{});
     }
     const NarrowKey last = segment.keys[taken.count - 1];
     if (counters_.is_full(last)) end_run(last);

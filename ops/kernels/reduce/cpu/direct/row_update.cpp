@@ -1,58 +1,20 @@
 #include "ops/kernels/reduce/cpu/direct/row_update.hpp"
 
+#include <array>
+#include <numeric>
+
 #include "ops/kernels/common/constant_width.hpp"
-#include "ops/kernels/common/vectors.hpp"
+#include "ops/kernels/reduce/cpu/direct/row_arithmetic.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
 
 namespace strew::detail {
 namespace {
 
-template <class R>
-STREW_INLINE typename R::Value combined(R op, typename R::Value own, typename R::Value value) {
-  if constexpr (requires { op.is_mean; }) op.is_mean = false;  // spares the loops a test
-  return op.finish(R::combine(op.load(own), op.load(value)), 1);
-}
-
-template <int Width, class R>
-STREW_INLINE void update_short_row(R op, typename R::Value* row, const typename R::Value* values) {
-  // All loads come before the stores, so that the compiler may use vectors.
-  typename R::Value results[static_cast<unsigned>(Width)];
-  for (int c = 0; c < Width; ++c) results[c] = combined(op, row[c], values[c]);
-  for (int c = 0; c < Width; ++c) row[c] = results[c];
-}
-
-/// Comparing floats takes a third of the instructions of ranking their bits. Equal values are
-/// ANDed, so +0 beats -0. If either is a NaN all bits are set, and that is a NaN too.
-template <int Width, class U>
-STREW_INLINE void update_short_row(FloatExtreme<U> op, U* row,
-                                   const U* values) requires(sizeof(U) >= 4) {
-  using Words = Vector<U, 16>;
-  using Bits = typename Words::Type;
-  using Reals = typename Vector<std::conditional_t<sizeof(U) == 4, float, double>, 16>::Type;
-  const auto extreme = [flip = op.flip](Bits a, Bits b) STREW_LAMBDA {
-    a ^= flip;
-    b ^= flip;
-    const auto a_holds = bits_as<Bits>(bits_as<Reals>(a) >= bits_as<Reals>(b));
-    const auto b_holds = bits_as<Bits>(bits_as<Reals>(b) >= bits_as<Reals>(a));
-    return ((a | ~a_holds) & (b | ~b_holds)) ^ flip;
-  };
-  constexpr int whole = Width / Words::lanes * Words::lanes;
-  for (int c = 0; c < whole; c += Words::lanes)
-    Words::store(row + c, extreme(Words::load(row + c), Words::load(values + c)));
-  for (int c = whole; c < Width; ++c) row[c] = extreme(Bits{row[c]}, Bits{values[c]})[0];
-}
-
-/// The element that changes no result.
-template <class R>
-typename R::Value identity_element(R op) {
-  return op.finish(R::identity(), 1);
-}
-
-/// The lowest rank belongs to no number.
-template <class U>
-U identity_element(FloatExtreme<U> op) {
-  return static_cast<U>((op.infinity | top_bit<U>)^op.flip);
-}
+constexpr auto every_position = [] {
+  std::array<std::int32_t, segment_capacity> positions{};
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
+}();
 
 /// Calls visit(reducer), unless the destination cannot hold the reducer's running result.
 template <class Visit>
@@ -62,6 +24,17 @@ void with_in_place_reducer(DType dtype, Reduce reduce, const Visit& visit) {
     if constexpr (std::is_same_v<typename R::Value, typename R::Acc>) visit(reducer);
   });
 }
+
+/// Only the common reducers get a loop for each small width, which keeps the build short.
+template <class R>
+constexpr int max_constant_width = R::has_fast_kernels && sizeof(typename R::Value) >= 4
+                                       ? threshold::narrow_sum_width
+                                       : 1;
+
+/// For rows up to this width a vector loop would mostly set itself up, and a few passes of those
+/// loops are faster.
+template <class R>
+constexpr int most_in_passes = max_constant_width<R> + threshold::extra_pass_columns;
 
 template <class R, int Width>
 struct RowLoops {
@@ -75,49 +48,70 @@ struct RowLoops {
 
   STREW_INLINE static void update_row(const R& op, Value* row, const Value* values,
                                       [[maybe_unused]] int64_t width) {
-    if constexpr (Width == dynamic_width) {
+    if constexpr (Width != dynamic_width) {
+      update_short_row<Width>(op, row, values);
+    } else {
       STREW_SIMD
       for (int64_t c = 0; c < width; ++c) row[c] = combined(op, row[c], values[c]);
-    } else {
-      update_short_row<Width>(op, row, values);
     }
   }
 
-  template <bool Picks, class Number, class Counters>
-  STREW_INLINE static int64_t stream_rows(const R op, Value* table, const Value* source,
-                                          const SegmentOf<Number> segment, int64_t rows_ahead,
-                                          [[maybe_unused]] Counters counters) {
+  /// With `Adjacent`, both operands are arrays of rows, and all steps are constants.
+  template <bool Adjacent, bool Picks, class Number, class Counters>
+  STREW_INLINE static int64_t add_rows(const RowUpdate& update, void* table, const void* source,
+                                       const SegmentOf<Number> segment, Counters counters) {
+    const R op = reducer_of(update);
+    const RowShape rows = Adjacent ? RowShape{Width, Width, Width} : update.rows;
+    const int64_t width = Width != dynamic_width ? Width : rows.width;
+    const int64_t bytes = min(width * bytes_of<Value>, threshold::prefetch_row_bytes);
     const auto row_of = [&](int64_t i) STREW_LAMBDA {
-      return source + (Picks ? segment.picks[i] : i) * int64_t{Width};
+      return static_cast<Value*>(table) + segment.keys[i] * rows.table_step;
+    };
+    const auto values_of = [&](int64_t i) STREW_LAMBDA {
+      return static_cast<const Value*>(source) + (Picks ? segment.picks[i] : i) * rows.source_step;
     };
     const auto fills_run = [&](int64_t i) STREW_LAMBDA {
       const int64_t key = segment.keys[i];
-      update_row(op, table + key * Width, row_of(i), Width);
-      if constexpr (std::is_pointer_v<Counters>) return unlikely(--counters[key] == 0);
-      return false;
+      update_row(op, row_of(i), values_of(i), width);
+      return unlikely(count_item(counters, key));
     };
-    constexpr int64_t group = 8;
-    constexpr int64_t per_line = max(cache_line / (Width * bytes_of<Value>), 1);
-    // Where most cache lines of the source are needed in order, a few prefetches reach them all.
-    // Otherwise each pick has its own: of a later pick, or farther along its own stream.
-    const bool is_sparse = segment.reading == SourceReading::sparse;
-    const int64_t picks_ahead = is_sparse ? threshold::prefetch_rows : 0;
-    const int64_t bytes_beyond = is_sparse ? 0 : threshold::stream_ahead_bytes;
-    const int64_t each_until =
-        segment.reading != SourceReading::in_order ? segment.count - group - picks_ahead + 1 : 0;
     const auto prefetch_row = [&](int64_t i) STREW_LAMBDA {
-      const int64_t key = segment.keys[i];
-      prefetch(table + key * Width);
-      if constexpr (Width > 1) {
-        prefetch(table + key * Width + Width - 1);
-      } else if constexpr (std::is_pointer_v<Counters>) {
-        prefetch(counters + key);
+      if constexpr (Width == 1) {
+        prefetch(row_of(i));
+        prefetch_counter(counters, segment.keys[i]);
+      } else {
+        prefetch_bytes(row_of(i), bytes);
       }
     };
+
+    // Where most cache lines of the source are needed in order, a few prefetches reach them all.
+    // Otherwise each pick has its own: of a later pick, or farther along its own stream.
+    const bool is_sparse = segment.reading == SourceReading::sparse || rows.source_step < 0 ||
+                           max(rows.source_step * bytes_of<Value>, bytes) > cache_line;
+    const int64_t picks_ahead =
+        is_sparse ? (Adjacent ? threshold::prefetch_rows : update.lookahead) : 0;
+    const int64_t bytes_beyond = is_sparse ? 0 : threshold::stream_ahead_bytes;
+    const auto prefetch_values = [&](int64_t i) STREW_LAMBDA {
+      if constexpr (!Adjacent && Width != 1) {
+        if (is_sparse) return prefetch_bytes(values_of(i), bytes);
+      }
+      ReadAhead::of(values_of(i), 1, bytes_beyond).fetch(0);
+    };
+    constexpr int64_t group = Width != dynamic_width ? 8 : 1;
+    constexpr int64_t per_line = Adjacent ? max(cache_line / (Width * bytes_of<Value>), 1) : 1;
+    const bool is_in_order = !is_sparse && segment.reading == SourceReading::in_order;
+    const int64_t each_until = is_in_order ? 0 : segment.count - group - picks_ahead + 1;
+    // Short rows are taken so fast that prefetches must look twice as far. Long ones need them even
+    // within a band.
+    const int64_t rows_ahead = update.lookahead * (group == 1 ? 1 : segment.has_far_rows ? 2 : 0);
     const int64_t rows_until = rows_ahead > 0 ? segment.count - group - rows_ahead + 1 : 0;
     const int64_t first_rows = min(rows_ahead, segment.count);
+    const int64_t first_picks = Adjacent ? 0 : min(picks_ahead, segment.count);
     STREW_NO_UNROLL
     for (int64_t i = 0; i < first_rows; ++i) prefetch_row(i);
+    STREW_NO_UNROLL
+    for (int64_t i = 0; i < first_picks; ++i) prefetch_values(i);
+
     int64_t i = 0;
     for (; i + group <= segment.count; i += group) {
       segment.more_keys.fetch(i);
@@ -128,13 +122,13 @@ struct RowLoops {
       const bool prefetches_each = Picks && unlikely(i < each_until);
       if (prefetches_each) {
         STREW_UNROLL
-        for (int64_t j = 0; j < group; ++j)
-          ReadAhead::of(row_of(i + j + picks_ahead), 1, bytes_beyond).fetch(0);
+        for (int64_t j = 0; j < group; ++j) prefetch_values(i + j + picks_ahead);
       }
       STREW_UNROLL
       for (int64_t j = 0; j < group; ++j) {
-        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 && !prefetches_each)
-          ReadAhead::of(row_of(i + j), 1, segment.bytes_ahead).fetch(0);
+        if (j % max(per_line / (Picks ? 2 : 1), 1) == 0 &&
+            (Adjacent ? !prefetches_each : is_in_order))
+          ReadAhead::of(values_of(i + j), 1, segment.bytes_ahead).fetch(0);
         if (fills_run(i + j)) return i + j + 1;
       }
     }
@@ -146,69 +140,62 @@ struct RowLoops {
   }
 
   template <class Number, class Counters>
-  STREW_INLINE static int64_t stream(const RowUpdate& update, void* table, const void* source,
-                                     const SegmentOf<Number>& segment, Counters counters) {
-    auto* const to = static_cast<Value*>(table);
-    const auto* const from = static_cast<const Value*>(source);
-    // This loop takes rows about twice as fast as `prefetching`, so it must look twice as far.
-    const int64_t ahead = segment.has_far_rows ? 2 * update.lookahead : 0;
+  STREW_INLINE static int64_t add_adjacent(const RowUpdate& update, void* table, const void* source,
+                                           const SegmentOf<Number>& segment, Counters counters) {
     return segment.picks != nullptr
-               ? stream_rows<true>(reducer_of(update), to, from, segment, ahead, counters)
-               : stream_rows<false>(reducer_of(update), to, from, segment, ahead, counters);
+               ? add_rows<true, true>(update, table, source, segment, counters)
+               : add_rows<true, false>(update, table, source, segment, counters);
   }
 
-  static int64_t streaming(const RowUpdate& update, void* table, const void* source,
-                           const Segment& segment, RunCounters counters) {
-    if constexpr (R::order_matters) {
-      if (counters.words != nullptr) return stream(update, table, source, segment, counters.words);
-      if (counters.bytes != nullptr) return stream(update, table, source, segment, counters.bytes);
-    }
-    return stream(update, table, source, segment, nullptr);
-  }
-
-  static void packed(const RowUpdate& update, void* table, const void* source,
-                     const PackedSegment& segment) {
-    stream(update, table, source, segment, nullptr);
-  }
-
-  static int64_t prefetching(const RowUpdate& update, void* table, const void* source,
-                             const Segment& given, RunCounters counters) {
-    const R op = reducer_of(update);
-    const Segment segment = given;
-    const RowShape rows = update.rows;
-    const int64_t ahead = update.lookahead;
-    const int64_t width = Width != dynamic_width ? Width : rows.width;
-    const int64_t bytes = min(width * bytes_of<Value>, threshold::prefetch_row_bytes);
-    const auto row_of = [&](int64_t i) STREW_LAMBDA {
-      return static_cast<Value*>(table) + segment.keys[i] * rows.table_step;
-    };
-    const auto values_of = [&](int64_t i) STREW_LAMBDA {
-      return static_cast<const Value*>(source) + segment.picks[i] * rows.source_step;
-    };
-    const auto prefetch_rows = [&](int64_t i) STREW_LAMBDA {
-      if constexpr (Width == 1) {
-        prefetch(row_of(i));
-        prefetch(values_of(i));
-        if (R::order_matters && counters.bytes != nullptr)
-          prefetch(counters.bytes + segment.keys[i]);
-      } else {
-        prefetch_bytes(row_of(i), bytes);
-        prefetch_bytes(values_of(i), bytes);
+  static int64_t add(const RowUpdate& update, void* table, const void* source,
+                     const Segment& segment, RunCounters counters) {
+    if constexpr (Width != dynamic_width && sizeof(Value) >= 4) {
+      if (update.rows.are_adjacent()) {
+        if constexpr (R::order_matters) {
+          if (counters.words != nullptr)
+            return add_adjacent(update, table, source, segment, counters.words);
+          if (counters.bytes != nullptr)
+            return add_adjacent(update, table, source, segment, counters.bytes);
+        }
+        return add_adjacent(update, table, source, segment, nullptr);
       }
-    };
-    const int64_t prefetched = ahead > 0 ? segment.count - ahead : 0;
-    for (int64_t i = 0; i < min(ahead, segment.count); ++i) prefetch_rows(i);
-    for (int64_t i = 0; i < segment.count; ++i) {
-      if (i < prefetched) prefetch_rows(i + ahead);
-      segment.more_keys.fetch(i);
-      const int64_t key = segment.keys[i];
-      update_row(op, row_of(i), values_of(i), width);
-      if (!R::order_matters || !counters.exist()) continue;
-      if (unlikely(counters.bytes != nullptr ? --counters.bytes[key] == 0
-                                             : --counters.words[key] == 0))
-        return i + 1;
+    }
+    if constexpr (Width == dynamic_width) {
+      if (update.rows.width <= most_in_passes<R> &&
+          update.rows.width * bytes_of<Value> < cache_line)
+        return add_in_passes(update, static_cast<Value*>(table), static_cast<const Value*>(source),
+                             segment, counters);
+    }
+    return add_spaced(update, table, source, segment, counters);
+  }
+
+  /// Takes a few columns at a time, while the segment is in cache. The first pass finds where a run
+  /// ends.
+  static int64_t add_in_passes(const RowUpdate& update, Value* table, const Value* source,
+                               Segment segment, RunCounters counters) {
+    constexpr int most = max_constant_width<R>;
+    for (int64_t c = 0; c < update.rows.width; c += most, counters = {}) {
+      with_constant_width<most>(min(update.rows.width - c, most), [&](auto width) {
+        segment.count = RowLoops<R, decltype(width)::value>::add_spaced(
+            update, table + c, source + c, segment, counters);
+      });
     }
     return segment.count;
+  }
+
+  STREW_NO_INLINE static int64_t add_spaced(const RowUpdate& update, void* table,
+                                            const void* source, Segment segment,
+                                            RunCounters counters) {
+    if (segment.picks == nullptr) segment.picks = every_position.data();
+    if constexpr (R::order_matters) {
+      if (counters.exist()) return add_rows<false, true>(update, table, source, segment, counters);
+    }
+    return add_rows<false, true>(update, table, source, segment, nullptr);
+  }
+
+  static void add_packed(const RowUpdate& update, void* table, const void* source,
+                         const PackedSegment& segment) {
+    add_adjacent(update, table, source, segment, nullptr);
   }
 
   static void divide(const RowUpdate& update, void* table, Range keys, const std::uint32_t* lengths,
@@ -224,16 +211,10 @@ struct RowLoops {
   }
 };
 
-/// Only the common reducers get a loop for each small width, which keeps the build short.
-template <class R>
-constexpr int max_constant_width = R::has_fast_kernels && sizeof(typename R::Value) >= 4
-                                       ? threshold::narrow_sum_width
-                                       : 1;
-
 }  // namespace
 
 RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead) {
-  RowUpdate update{rows, lookahead, nullptr, nullptr, nullptr, nullptr, {}, {}};
+  RowUpdate update{rows, lookahead, nullptr, nullptr, nullptr, {}, {}};
   with_in_place_reducer(dtype, reduce, [&](auto reducer) {
     using R = decltype(reducer);
     static_assert(sizeof reducer <= sizeof update.reducer);
@@ -242,12 +223,11 @@ RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahea
     copy_bytes(update.identity.bytes, &identity, sizeof identity);
     with_constant_width<max_constant_width<R>>(rows.width, [&](auto width) {
       constexpr int constant = decltype(width)::value;
-      update.prefetching = RowLoops<R, constant>::prefetching;
-      if constexpr (requires { reducer.is_mean; }) update.divide = RowLoops<R, constant>::divide;
-      if constexpr (constant != dynamic_width && sizeof(typename R::Value) >= 4)
-        update.streaming = RowLoops<R, constant>::streaming;
+      using Loops = RowLoops<R, constant>;
+      update.add = Loops::add;
+      if constexpr (requires { reducer.is_mean; }) update.divide = Loops::divide;
       if constexpr (constant != dynamic_width && R::has_fast_kernels && R::order_matters)
-        update.packed = RowLoops<R, constant>::packed;
+        update.add_packed = Loops::add_packed;
     });
   });
   return update;

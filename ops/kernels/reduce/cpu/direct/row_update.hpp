@@ -21,19 +21,16 @@ struct RowShape {
 
 /// table[key] = combine(table[key], row of the source), for each contribution of a segment.
 struct RowUpdate {
-  /// `source` is the row of the segment's first position. If there are counters, the loop stops
-  /// after a contribution that fills a run. Returns the number of contributions that it took.
-  using Loop = int64_t (*)(const RowUpdate& update, void* table, const void* source,
-                           const Segment& segment, RunCounters counters);
-
   RowShape rows;
   int64_t lookahead;  ///< how many rows ahead to prefetch
-  Loop prefetching;   ///< for any segment that has picks
-  /// For short rows that are adjacent in both operands. It is null where it is not compiled.
-  Loop streaming;
-  /// The same for a plan's segment, without counting. `table` is the row that its keys count from.
-  void (*packed)(const RowUpdate& update, void* table, const void* source,
-                 const PackedSegment& segment);
+  /// `source` is the row of the segment's first position. If there are counters, the loop stops
+  /// after a contribution that fills a run. Returns the number of contributions that it took.
+  int64_t (*add)(const RowUpdate& update, void* table, const void* source, const Segment& segment,
+                 RunCounters counters);
+  /// The same for a plan's segment of adjacent rows, without counting. `table` is the row that its
+  /// keys count from. It is null where it is not compiled.
+  void (*add_packed)(const RowUpdate& update, void* table, const void* source,
+                     const PackedSegment& segment);
   /// Divides each of these rows that has contributions by the length of its list.
   void (*divide)(const RowUpdate& update, void* table, Range keys, const std::uint32_t* lengths,
                  int64_t own_items);

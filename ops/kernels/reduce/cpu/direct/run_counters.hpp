@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/common/intrinsics.hpp"
 
 namespace strew::detail {
 
@@ -40,5 +41,27 @@ struct RunCounters {
     return bytes != nullptr ? bytes[key] == 0 : words != nullptr && words[key] == 0;
   }
 };
+
+// A loop takes its counters as a null pointer, as an array of either kind, or as they are.
+
+/// Counts an item, and returns whether it fills its run.
+STREW_INLINE bool count_item(std::nullptr_t, int64_t /*key*/) { return false; }
+template <class Counter>
+STREW_INLINE bool count_item(Counter* counters, int64_t key) {
+  return --counters[key] == 0;
+}
+STREW_INLINE bool count_item(RunCounters counters, int64_t key) {
+  return counters.bytes != nullptr ? count_item(counters.bytes, key)
+                                   : count_item(counters.words, key);
+}
+
+STREW_INLINE void prefetch_counter(std::nullptr_t, int64_t /*key*/) {}
+template <class Counter>
+STREW_INLINE void prefetch_counter(Counter* counters, int64_t key) {
+  prefetch(counters + key);
+}
+STREW_INLINE void prefetch_counter(RunCounters counters, int64_t key) {
+  if (counters.bytes != nullptr) prefetch_counter(counters.bytes, key);
+}
 
 }  // namespace strew::detail
