@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Search for cliffs on one mesh: its sum and its gather, with other options, layouts and types.
+
+Prints the milliseconds of one call and of a planned call. Both must give the bits of the strategy
+`strided`. The mesh has 512,000 bricks, and a row has three doubles unless the name says otherwise.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from decks import Step, View, run_deck, write_deck
+from simulation import bricks
+
+SIDE = 80
+CORNERS = bricks(SIDE).astype(np.int32)
+CELLS, NODES = len(CORNERS), (SIDE + 1) ** 3
+MODES: dict[str, Step] = {
+    "once": {"repeat": 15},
+    "planned": {"repeat": 15, "plan": True},
+    "reference": {"strategy": "strided"},
+}
+rng = np.random.default_rng(0)
+
+
+def right(*shape: int, dtype: str = "f8") -> np.ndarray:
+    return rng.uniform(1, 9, shape).astype(dtype)
+
+
+def left(*shape: int) -> View:
+    return View(right(*shape[::-1]), {"permute": list(range(len(shape)))[::-1]})
+
+
+def sum_of(*row: int, dtype: str = "f8") -> Step:
+    table, source = right(NODES, *row, dtype=dtype), right(CELLS, 8, *row, dtype=dtype)
+    return {"op": "index_reduce", "input": table, "index": CORNERS, "src": source}
+
+
+def gather() -> Step:
+    return {"op": "index_select", "input": right(NODES, 3), "index": CORNERS}
+
+
+def without_one_face() -> Step:
+    """As a finite element code leaves out the nodes that a boundary condition fixes."""
+    return {"index": np.where(CORNERS % (SIDE + 1) == 0, -1, CORNERS), "bounds": "skip"}
+
+
+JOBS: dict[str, Callable[[], Step]] = {
+    "sum": lambda: sum_of(3),
+    "mean": lambda: sum_of(3) | {"reduce": "mean", "include_self": False},
+    "amax": lambda: sum_of(3) | {"reduce": "amax"},
+    "sum-skipping": lambda: sum_of(3) | without_one_face(),
+    "sum-of-cell-values": lambda: (
+        sum_of(3) | {"src": View(right(CELLS, 1, 3), {"expand": [CELLS, 8, 3]})}
+    ),
+    "sum-into-padded": lambda: sum_of(3) | {"input": View(right(NODES, 4), {"slice": ":, 0:3"})},
+    "sum-into-left": lambda: sum_of(3) | {"input": left(NODES, 3)},
+    "sum-all-left": lambda: (
+        sum_of(3)
+        | {"input": left(NODES, 3), "src": left(CELLS, 8, 3)}
+        | {"index": View(CORNERS.T.copy(), {"permute": [1, 0]})}
+    ),
+    "sum-3x3-float32": lambda: sum_of(3, 3, dtype="f4"),
+    "sum-int32": lambda: sum_of(3, dtype="i4"),
+    "gather": gather,
+    "gather-skipping": lambda: gather() | without_one_face(),
+    "gather-from-left": lambda: gather() | {"input": left(NODES, 3)},
+}
+
+
+def measure(strew: str, step: Step, threads: int) -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        steps = [{"name": name, **step, **keys} for name, keys in MODES.items()]
+        run = run_deck(strew, write_deck(Path(folder), steps), threads)
+        if run.code != 0:
+            sys.exit(f"strew ended with {run.code}: {run.stderr}")
+        *timed, reference = run.steps
+        if any(not np.array_equal(run.read(name), run.read(reference)) for name in timed):
+            sys.exit("the bits changed with the strategy, or with the plan")
+        return [run.steps[name]["seconds"] for name in timed]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
+    parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    args = parser.parse_args()
+    names = [name for name in JOBS if re.fullmatch(args.only, name)]
+    if not names:
+        parser.error(f"no job matches {args.only}")
+
+    print(f"{'job':22}{'one call':>9}{'planned':>9}")
+    for name in names:
+        times = measure(args.strew, JOBS[name](), args.threads)
+        print(f"{name:22}" + "".join(f"{seconds * 1e3:9.2f}" for seconds in times), flush=True)
+
+
+if __name__ == "__main__":
+    main()
