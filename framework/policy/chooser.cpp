@@ -49,9 +49,8 @@ ProblemClass class_of(Direction direction, const Features& f) {
 
 std::string_view why_not_direct(const Features& f) {
   if (!f.works_in_place && !f.works_with_lengths) {
-    return "a 16-bit sum or product, an integer mean, or a complex product with include_self = "
-           "false "
-           "cannot be formed in place";
+    return "a 16-bit sum or product, an integer mean, or a complex product with "
+           "include_self = false cannot be formed in place";
   }
   if (f.works_with_lengths &&
       (f.extent > f.count * threshold::destinations_per_index || f.count >= UINT32_MAX)) {

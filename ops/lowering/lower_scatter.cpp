@@ -48,16 +48,16 @@ bool order_matters(Reduce reduce, DType dtype) {
 }
 
 /// Needs `features.count` and `features.has_identity` to be set.
-void describe_reduction(const Reduction& reduction, DType dtype, Features& features) {
-  const Reduce reduce = reduction.reduce;
+void describe_reduction(const ScatterProblem& problem, Order order, Features& features) {
+  const Reduce reduce = problem.reduce;
+  const DType dtype = problem.dtype;
   const bool accumulates_wider =
       order_matters(reduce, dtype) ? size_of(dtype) == 2 : reduce == Reduce::mean;
-  const bool needs_lengths =
-      reduce == Reduce::mean || (reduction.own == InitialValue::none && reduce != Reduce::assign);
-  features.works_in_place = !accumulates_wider && !needs_lengths;
-  features.works_with_lengths = !accumulates_wider && needs_lengths && features.has_identity;
-  features.may_need_runs = order_matters(reduce, dtype) && reduction.order == Order::fixed &&
-                           features.count >= run_length;
+  features.works_in_place = !accumulates_wider && !problem.needs_lengths();
+  features.works_with_lengths =
+      !accumulates_wider && problem.needs_lengths() && features.has_identity;
+  features.may_need_runs =
+      order_matters(reduce, dtype) && order == Order::fixed && features.count >= run_length;
 }
 
 /// Replaces the estimates from a sample with the exact facts that a plan has.
@@ -106,7 +106,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   features.packed_corners = list.rank > 1 && list.dims[0].step.dense == 1;
   features.every_key_is_a_row = keys.every_key_is_a_row;
   describe_reducer(problem, list, false, reduction.order, features);
-  describe_reduction(reduction, source.dtype(), features);
+  describe_reduction(problem, reduction.order, features);
   // On a GPU, sampling costs a copy to the host and only decides whether to use atomics, so it is
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&

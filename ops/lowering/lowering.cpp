@@ -53,11 +53,10 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
     features.is_any_order = order == Order::any;
     const bool commutes = !R::order_matters && !R::keeps_last;
     features.has_atomic = R::atomic != Atomic::none && (features.is_any_order || commutes) &&
-                          problem.reduce != Reduce::mean &&
-                          (R::keeps_last || problem.own != InitialValue::none);
-    const bool needs_lengths = problem.reduce == Reduce::mean || problem.own == InitialValue::none;
+                          !problem.needs_lengths();
     if (has_chunked_kernel<R> && R::order_matters) features.chunking = Chunking::ordered;
-    if (has_chunked_kernel<R> && !needs_lengths && (!R::order_matters || order == Order::any))
+    if (has_chunked_kernel<R> && !problem.needs_lengths() &&
+        (!R::order_matters || order == Order::any))
       features.chunking = Chunking::free;
   };
   if (is_weighted) {

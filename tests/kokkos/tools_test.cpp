@@ -34,7 +34,7 @@ Events events_of(const std::function<void()>& body) {
   tools::set_allocate_data_callback(
       [](Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
         // With CUDA, Kokkos reports an empty block of scratch memory for each launch of teams.
-        if (bytes == 0) return;
+        if (bytes == 0 && std::string_view(label).ends_with("TeamScratchMemory")) return;
         seen.allocations.emplace_back(label);
         seen.bytes += static_cast<int64_t>(bytes);
       });

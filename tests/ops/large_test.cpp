@@ -8,6 +8,28 @@
 namespace strew::test {
 namespace {
 
+TEST(Large, RowsThatBypassTheCacheMayEndAnywhereInALine) {
+  RandomCase random(5);
+  Context context = context_for({.threads = 3});
+  Runtime::of(context).device.shared_cache_bytes = 1;
+  constexpr int64_t count = 1500;
+  constexpr int64_t extent = 9;
+  for (const int64_t width : {1, 3, 31, 65, 92, 280, 1023, 1024, 1025}) {
+    std::vector<std::uint8_t> table(extent * width);
+    for (std::uint8_t& byte : table) byte = static_cast<std::uint8_t>(random.below(256));
+    std::vector<int64_t> rows(count);
+    for (int64_t& row : rows) row = random.below(extent);
+    const int64_t start = random.below(64);
+    std::vector<std::uint8_t> expected(count * width + 128, 7);
+    const Tensor all = upload(context, expected, {std::ssize(expected)});
+    for (int64_t i = 0; i < count; ++i)
+      std::copy_n(&table[rows[i] * width], width, &expected[start + i * width]);
+    index_select(context, restrided(all, {count, width}, {width, 1}, start),
+                 upload(context, table, {extent, width}), 0, upload(context, rows, {count}));
+    EXPECT_TRUE(download<std::uint8_t>(context, all) == expected) << width;
+  }
+}
+
 TEST(Large, ResultsThatBypassTheCache) {
   Context context;
   RandomCase random(1);

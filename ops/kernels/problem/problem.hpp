@@ -43,6 +43,10 @@ struct ScatterProblem : Problem {
   bool is_exact = false;      ///< a floating sum or mean in exact order
 
   [[nodiscard]] STREW_INLINE int64_t own_items() const { return own == InitialValue::none ? 0 : 1; }
+  /// Whether a result depends on its list's length, or on whether the list is empty.
+  [[nodiscard]] bool needs_lengths() const {
+    return reduce == Reduce::mean || (own == InitialValue::none && reduce != Reduce::assign);
+  }
 };
 
 }  // namespace strew::detail
