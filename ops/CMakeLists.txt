@@ -39,12 +39,15 @@ add_library(strew_ops STATIC
   selection/selection_advanced.cpp
   lowering/lower_gather.cpp lowering/lower_gradients.cpp lowering/lower_grouped.cpp
   lowering/lower_scatter.cpp lowering/lowering.cpp
-  api/accumulator.cpp api/binning.cpp api/elementwise.cpp
+  accumulator/accumulator_handle.cpp accumulator/accumulator_state.cpp accumulator/cell_store.cpp
+  accumulator/thread_sums.cpp accumulator/thread_table.cpp
+  api/binning.cpp api/elementwise.cpp
   api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/scatters.cpp
   api/selectors.cpp api/totals.cpp
   plan/fused_plans.cpp plan/index_plan.cpp plan/plan.cpp)
 target_link_libraries(strew_ops PUBLIC strew_core PRIVATE strew_source strew_host_only strew_kernels)
-target_compile_options(strew_ops PRIVATE -fopenmp-simd) # it includes headers of the kernels
+# It includes headers of the kernels.
+target_compile_options(strew_ops PRIVATE -fopenmp-simd -fno-fast-math)
 strew_compile_in_batches(strew_ops)
 
 if(STREW_MPI)

@@ -47,13 +47,16 @@ if(STREW_BACKEND STREQUAL hip AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
 else()
   # Those that include Kokkos' headers.
   add_library(strew_view_tests OBJECT
-    kokkos/accumulator_test.cpp kokkos/misuse.cpp kokkos/tools_test.cpp kokkos/view_test.cpp)
+    kokkos/accumulator_test.cpp kokkos/accumulator_memory_test.cpp kokkos/lost_sums_test.cpp
+    kokkos/scatter_view_test.cpp kokkos/tools_test.cpp kokkos/view_test.cpp kokkos/misuse.cpp)
   if(STREW_ON_GPU)
     target_sources(strew_view_tests PRIVATE kokkos/contexts_test.cpp)
   else()
     # As a user might compile it; g++ fuses multiply-adds only with that optimisation.
     set_source_files_properties(kokkos/accumulator_test.cpp PROPERTIES COMPILE_OPTIONS
       "-ffp-contract=fast;$<$<CXX_COMPILER_ID:GNU>:-fexpensive-optimizations>;${STREW_PROCESSOR_FLAGS}")
+    target_sources(strew_view_tests PRIVATE kokkos/checked_bounds_test.cpp)
+    set_source_files_properties(kokkos/checked_bounds_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
   target_link_libraries(strew_view_tests PRIVATE strew_test_support strew::strew)
   target_sources(strew_operator_tests PRIVATE $<TARGET_OBJECTS:strew_view_tests>)
@@ -100,6 +103,9 @@ function(expect_compile_error macro message)
 endfunction()
 expect_compile_error(CONST_DESTINATION "error.*strew: a View of const elements cannot be a destination")
 expect_compile_error(FOREIGN_MEMORY "error.*strew: this View is in a memory space that no")
+expect_compile_error(OFFSET_VIEW "error.*strew: indices count from 0")
+expect_compile_error(BEYOND_SUMS
+  "only ScatterSum.*of float or double.*has no subview.*has no resize.*only adds")
 expect_compile_error(FAST_MATH "error.*strew: exact sums need IEEE arithmetic")
 target_compile_options(strew_fast_math PRIVATE -ffast-math)
 

@@ -15,6 +15,9 @@ class DefaultArithmetic {
   DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
   ~DefaultArithmetic();
 
+  /// False only if the thread is known to have had the default mode already.
+  [[nodiscard]] bool has_changed_mode() const { return callers_.has_value(); }
+
  private:
   std::optional<std::fenv_t> callers_;
 };

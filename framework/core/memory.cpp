@@ -2,10 +2,13 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
+#include <list>
+#include <mutex>
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
 #endif
 
+#include "framework/core/device.hpp"
 #include "framework/core/layout.hpp"
 #include "framework/core/text.hpp"
 #include "strew/error.hpp"
@@ -42,6 +45,55 @@ struct DeviceBlock {
   Kokkos::View<char*, ExecutionSpace> bytes;
 };
 
+class SpareBlocks {
+ public:
+  struct Block {
+    std::shared_ptr<void> memory;
+    int64_t bytes;
+  };
+
+  static SpareBlocks& get() {
+    static SpareBlocks spares;
+    return spares;
+  }
+
+  /// One that is at most a quarter too large, or none.
+  Block take(int64_t bytes, const ExecutionSpace& space) {
+    const std::lock_guard lock(mutex_);
+    for (auto spare = blocks_.begin(); spare != blocks_.end(); ++spare) {
+      if (spare->bytes < bytes || spare->bytes > bytes + bytes / 4 ||
+          !can_reach(space, spare->memory.get()))
+        continue;
+      Block found = *spare;
+      blocks_.erase(spare);
+      return found;
+    }
+    return {};
+  }
+
+  void keep(Block block) {
+    constexpr std::size_t most_blocks = 4;
+    Kokkos::fence();
+    const std::lock_guard lock(mutex_);
+    blocks_.push_front(std::move(block));
+    if (blocks_.size() > most_blocks) blocks_.pop_back();
+  }
+
+  /// Returns whether there were any.
+  bool free_all() {
+    const std::lock_guard lock(mutex_);
+    return !std::exchange(blocks_, {}).empty();
+  }
+
+ private:
+  SpareBlocks() {
+    Kokkos::push_finalize_hook([this] { free_all(); });
+  }
+
+  std::mutex mutex_;
+  std::list<Block> blocks_;
+};
+
 }  // namespace
 
 std::shared_ptr<void> allocate_without_kokkos(int64_t bytes) {
@@ -63,8 +115,18 @@ std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, const Sit
     if (!Kokkos::is_initialized()) return allocate_without_kokkos(max(bytes, 1));
     return allocate_on_host(label, size);
   } catch (const std::exception&) {
+    if (site.memory == Memory::device && SpareBlocks::get().free_all())
+      return allocate_bytes(label, bytes, site);
     throw ResourceError(text("out of memory: could not allocate ", bytes, " bytes for ", label));
   }
+}
+
+std::shared_ptr<void> allocate_reusable(const char* label, int64_t bytes, const Site& site) {
+  if (site.memory != Memory::device) return allocate_bytes(label, bytes, site);
+  SpareBlocks::Block block =
+      SpareBlocks::get().take(bytes, site.space ? *site.space : ExecutionSpace());
+  if (!block.memory) block = {allocate_bytes(label, bytes, site), bytes};
+  return {block.memory.get(), [block](void* /*address*/) { SpareBlocks::get().keep(block); }};
 }
 
 bool device_memory_is_pooled() {

@@ -35,6 +35,10 @@ constexpr int64_t private_stride(int64_t count) {
 /// only after all launches are done. Throws ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, const Site& site);
 
+/// The same for what is made anew in each step of a simulation. Allocating on a device is slow, so
+/// the last few blocks that were released there are kept for such requests, until Kokkos ends.
+std::shared_ptr<void> allocate_reusable(const char* label, int64_t bytes, const Site& site);
+
 /// Host memory that Kokkos does not know of, so any thread may take it inside a kernel. Throws
 /// std::bad_alloc.
 std::shared_ptr<void> allocate_without_kokkos(int64_t bytes);

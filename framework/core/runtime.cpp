@@ -99,6 +99,8 @@ Region::~Region() {
 
 Context Runtime::dry_context() { return Context(std::make_unique<Runtime>()); }
 
+Context Runtime::host_context() { return Context(HostExecutionSpace()); }
+
 std::string_view Runtime::why_unreachable(const void* data, Memory in) const {
   if (in == Memory::shared) return {};
   if (in == Memory::host)
@@ -153,6 +155,10 @@ ConstTensor Runtime::in_memory(const ConstTensor& tensor, Memory memory) const {
   copy_span(mirror, tensor);
   return mirror;
 }
+
+bool is_kokkos_running() { return Kokkos::is_initialized(); }
+
+void fence_all_instances() { Kokkos::fence(); }
 
 KokkosScope::KokkosScope(std::vector<std::string> arguments) {
   // This is OpenMP's default, but if it is unset Kokkos prints a page of advice on standard output.

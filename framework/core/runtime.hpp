@@ -51,6 +51,9 @@ struct Runtime {
   static Context dry_context();
   [[nodiscard]] bool is_dry() const { return space == nullptr; }
 
+  /// A context on the default instance of the host, in any build.
+  static Context host_context();
+
   /// Where this context's kernels run, and so where its operands must be.
   [[nodiscard]] Memory memory() const { return on_gpu && !host ? Memory::device : Memory::host; }
   [[nodiscard]] bool is_on_host() const { return memory() == Memory::host; }
@@ -105,6 +108,10 @@ struct Runtime {
   /// A dry run needed a count that depends on the data, and assumed the largest possible.
   bool assumed_max_count = false;
 };
+
+/// Whether Kokkos has been initialised and not yet finalised.
+bool is_kokkos_running();
+void fence_all_instances();
 
 /// Initialises Kokkos, and finalises it on destruction. The arguments are a program name and
 /// --kokkos-* flags. A bad flag is an ArgumentError.

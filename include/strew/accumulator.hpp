@@ -1,6 +1,12 @@
 #pragma once
 
-// Exact sums into a View from inside your own kernel. See docs/exact.md.
+// Exact sums into a View from inside your own kernel. See docs/accumulator.md.
+
+#include <algorithm>
+#include <bit>
+#if __has_include(<Kokkos_Macros.hpp>)
+#include <Kokkos_Macros.hpp>  // says whether Kokkos checks bounds
+#endif
 
 #include "strew/detail/accumulator_handle.hpp"
 #include "strew/error.hpp"
@@ -8,11 +14,14 @@
 
 namespace strew {
 
-struct AccumulatorOptions {
-  /// On a GPU, the magnitudes that one element is given may span a factor of 2^range_bits. Each 32
-  /// more take 8 bytes for each element, and 2100 covers every double. A CPU has no such limit.
-  int range_bits = 96;
-};
+namespace detail {
+template <class View, bool IsDuplicated>
+class ExactScatterView;
+
+/// False, but only once the template that asserts it is used.
+template <class...>
+inline constexpr bool is_offered = false;
+}  // namespace detail
 
 /// Collects what kernels add to the elements of a View, as Kokkos' ScatterView does, but exactly:
 /// the result does not depend on who added what, or when. Copies share their sums.
@@ -21,22 +30,40 @@ class Accumulator {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,
                 "strew: exact sums are of float or double");
 
-  using Store = std::conditional_t<detail::on_gpu, detail::DigitCells, detail::ItemWriter>;
-  struct Steps {
-    std::int64_t of[Rank > 0 ? static_cast<unsigned>(Rank) : 1U];
+  // With three indices and a window too, the usual loops over corners would not be unrolled.
+  using Writer =
+      std::conditional_t<detail::on_gpu, detail::CellWriter, detail::ItemWriter<(Rank < 3)>>;
+  struct Dimensions {
+    std::uint64_t extents[Rank > 0 ? static_cast<unsigned>(Rank) : 1U];
+    std::int64_t steps[Rank > 0 ? static_cast<unsigned>(Rank) : 1U];
+    std::uint64_t impossible_bits;  ///< those that no valid index has
   };
 
  public:
   class Element {
    public:
-    STREW_INLINE void operator+=(T item) const { store_.add(cell_, item); }
+    STREW_INLINE void operator+=(T item) const { writer_.add(cell_, item); }
     STREW_INLINE void operator-=(T item) const { *this += -item; }
+    STREW_INLINE void update(T item) const { *this += item; }
+    STREW_INLINE void operator++() const { *this += 1; }
+    STREW_INLINE void operator++(int) const { *this += 1; }
+    STREW_INLINE void operator--() const { *this -= 1; }
+    STREW_INLINE void operator--(int) const { *this -= 1; }
+
+    template <class Factor>
+    STREW_INLINE void operator*=(Factor /*factor*/) const {
+      static_assert(detail::is_offered<Factor>, "strew: an access only adds, with += or -=");
+    }
+    template <class Divisor>
+    STREW_INLINE void operator/=(Divisor divisor) const {
+      *this *= divisor;
+    }
 
    private:
     friend Accumulator;
-    STREW_INLINE Element(Store& store, std::int64_t cell) : store_(store), cell_(cell) {}
+    STREW_INLINE Element(Writer& writer, std::int64_t cell) : writer_(writer), cell_(cell) {}
 
-    Store& store_;
+    Writer& writer_;
     std::int64_t cell_;
   };
 
@@ -45,51 +72,69 @@ class Accumulator {
    public:
     Access(const Access&) = delete;
     Access& operator=(const Access&) = delete;
+    STREW_INLINE ~Access() {
+      if (Rank > 1 && (index_bits_ & dimensions_.impossible_bits) != 0) writer_.add(-1, T{0});
+    }
 
     template <class... Indices>
     STREW_INLINE Element operator()(Indices... indices) const {
       static_assert(sizeof...(Indices) == Rank, "strew: give one index for each dimension");
-      std::int64_t cell = 0;
+      std::uint64_t cell = 0;
       [[maybe_unused]] int dim = 0;
-      ((cell += static_cast<std::int64_t>(indices) * steps_.of[dim++]), ...);
-      return {store_, cell};
+      ((cell += offset_along(dim++, indices)), ...);
+      return {writer_, static_cast<std::int64_t>(cell)};
     }
 
    private:
     friend Accumulator;
     template <class Source>
-    STREW_INLINE Access(Source& source, const Steps& steps) : store_(source), steps_(steps) {}
+    STREW_INLINE Access(Source& source, const Dimensions& dimensions)
+        : writer_(source), dimensions_(dimensions) {}
 
-    mutable Store store_;
-    Steps steps_;
+    /// The writer checks each cell's number, which in one dimension is the index. With more, one OR
+    /// finds a wide index that would make the number wrap.
+    template <class Index>
+    STREW_INLINE std::uint64_t offset_along(int dim, Index index) const {
+      const auto place = static_cast<std::uint64_t>(static_cast<std::int64_t>(index));
+      if constexpr (Rank == 1) return place;
+      if constexpr (!std::is_integral_v<Index> || sizeof(Index) > sizeof(int)) index_bits_ |= place;
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+      if (place >= dimensions_.extents[dim]) index_bits_ = ~std::uint64_t{0};
+#endif
+      return place * static_cast<std::uint64_t>(dimensions_.steps[dim]);
+    }
+
+    mutable Writer writer_;
+    Dimensions dimensions_;
+    mutable std::uint64_t index_bits_ = 0;
   };
 
-  /// One that must be assigned to before it is used.
+  /// One that must be assigned to before it is added to.
   Accumulator() = default;
 
   /// `view` is a View or an mdspan, in any layout. The accumulator keeps a copy of that handle.
   template <detail::WritableArray View>
   Accumulator(Context& context, const View& view, const AccumulatorOptions& options = {})
-      : handle_(context, view, std::make_shared<View>(view), options.range_bits, steps_.of) {
-    static_assert(
-        std::is_same_v<detail::ElementOf<View>, T> && detail::ArrayTraits<View>::rank == Rank,
-        "strew: the View must have the Accumulator's element type and rank");
-    static_assert(!detail::has_index_origin<View>,
-                  "strew: an Accumulator counts indices from 0, so give it an OffsetView's view()");
-  }
+      : Accumulator(context, tensor_of(view), detail::HeldView::of(view), options) {}
 
   /// Call this inside a kernel, and then `access(i, j, ...) += item`.
   [[nodiscard]] STREW_INLINE Access access() const {
     if constexpr (detail::on_gpu) {
-      return {handle_.cells(), steps_};
+      return {handle_.cells(), dimensions_};
     } else {
-      return {handle_.pending(), steps_};
+      return {handle_.pending(), dimensions_};
     }
   }
 
-  /// Each element that was added to becomes the exact sum of itself and all that it was given. This
-  /// blocks, and leaves the accumulator empty. If it throws, the View is unchanged.
+  /// Each element becomes the exact sum of itself and all that it was given. This blocks, and
+  /// leaves the accumulator empty. If it throws, the View is unchanged.
   void contribute(Context& context) const { handle_.contribute(context); }
+
+  /// The same into another View, which has the same extents.
+  template <detail::WritableArray View>
+  void contribute(Context& context, const View& view) const {
+    handle_.contribute(context, tensor_of(view), false);
+  }
 
   /// Forgets what was added.
   void reset(Context& context) const { handle_.reset(context); }
@@ -98,7 +143,29 @@ class Accumulator {
   [[nodiscard]] std::int64_t bytes() const { return handle_.bytes(); }
 
  private:
-  Steps steps_{};
+  template <class View, bool IsDuplicated>
+  friend class detail::ExactScatterView;
+
+  Accumulator(Context& context, const Tensor& view, detail::HeldView held,
+              const AccumulatorOptions& options)
+      : handle_(context, view, std::move(held), options, dimensions_.steps) {
+    std::uint64_t longest = 1;
+    for (int dim = 0; dim < Rank; ++dim) {
+      dimensions_.extents[dim] = static_cast<std::uint64_t>(view.shape()[dim]);
+      longest = std::max(longest, dimensions_.extents[dim]);
+    }
+    dimensions_.impossible_bits = ~(std::bit_ceil(longest) - 1);
+  }
+
+  template <class View>
+  static Tensor tensor_of(const View& view) {
+    static_assert(
+        std::is_same_v<detail::ElementOf<View>, T> && detail::ArrayTraits<View>::rank == Rank,
+        "strew: the View must have the Accumulator's element type and rank");
+    return view;
+  }
+
+  Dimensions dimensions_{};
   detail::AccumulatorHandle handle_;
 };
 

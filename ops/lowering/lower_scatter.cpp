@@ -259,9 +259,8 @@ class Scatter final : public ScatterFacts {
       sorting.facts_found = {"sums for each thread would have taken too much memory"};
       return run(sorting);
     }
-    std::vector<const TiledSums*> all;
-    all.reserve(sums.size());
-    for (const TiledSums& of_worker : sums) all.push_back(&of_worker);
+    PartialSums all;
+    for (const TiledSums& of_worker : sums) all.tiled.push_back(&of_worker);
     clear_unvisited(runtime_, table_, problem, true);
     write_tiles(runtime_, with_real_rows(problem), all);
   }

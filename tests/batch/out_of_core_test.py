@@ -1,5 +1,6 @@
 """Steps on data that exceeds their memory must give what they give with enough of it."""
 
+import math
 import os
 import unittest
 
@@ -83,6 +84,38 @@ class Streaming(OutOfCore):
                     f"i{reduce}{dtype}", "index_reduce", include_self=dtype != "f8", **keys
                 )
         self.assert_same_within("50K", deck, "piecewise")
+
+    def test_exact_sums_that_need_further_passes(self):
+        rng = np.random.default_rng(3)
+        large = rng.random((9000, 2)) * 2.0 ** rng.integers(0, 600, (9000, 2))
+        bins = rng.integers(0, 300, 9000)
+        large[bins % 3 == 0, 1] = 0
+        small = rng.random((9000, 2))
+        small[:40, 0] = [np.inf, -np.inf, np.nan, 1e308] * 10
+        self.store("in.h5", "src", np.concatenate([large, small, -large]))
+        self.store("in.h5", "index", np.tile(bins, 3))
+        self.store("in.h5", "input", rng.random((300, 2)))
+        keys = {name: f"in.h5:/{name}" for name in ("input", "index", "src")}
+        deck = "".join(
+            step(reduce, "index_reduce", reduce=reduce, order="exact", **keys)
+            for reduce in ("sum", "mean")
+        )
+        self.assert_same_within("100K", deck, "piecewise", OMP_NUM_THREADS="3")
+
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the sanitizer needs a large address space")
+    def test_exact_sums_of_wide_weights_keep_the_budget(self):
+        rng = np.random.default_rng(4)
+        bins, count = 1 << 20, 1 << 22
+        index, weights = rng.integers(0, bins, count), np.exp(-0.5 * (30 * rng.random(count)) ** 2)
+        self.store("in.h5", "index", index)
+        self.store("in.h5", "src", weights)
+        table = {"shape": [bins], "dtype": "float64"}
+        deck = step(
+            "x", "index_reduce", input=table, index="in.h5:/index", src="in.h5:/src", order="exact"
+        )
+        self.assert_runs(deck, "--memory", "60M", launcher=["prlimit", f"--as={300 << 20}"])
+        for where, got in enumerate(self.output("x")[:20]):
+            self.assertEqual(got, math.fsum(weights[index == where]))
 
     def test_joined_chunked_and_adjusted_operands_on_several_threads(self):
         rng = np.random.default_rng(1)

@@ -1,94 +1,186 @@
 // Exact sums inside a user's kernel. This file is compiled with contraction on.
 
-#include "strew/accumulator.hpp"
+#include <cfenv>
 
-#include <Kokkos_Core.hpp>
-#include <thread>
-
-#include "framework/policy/profiles.hpp"
-#include "tests/support/arrays.hpp"
-#include "tests/support/true_sum.hpp"
+#include "tests/kokkos/accumulating.hpp"
 
 namespace strew::test::accumulating {
 
 template <class T>
-using Line = Kokkos::View<T*, ExecutionSpace>;
-using Policy = Kokkos::RangePolicy<ExecutionSpace>;
-constexpr AccumulatorOptions any_range{.range_bits = 2100};
-
-template <class T>
-Line<T> line_of(const std::vector<T>& values) {
-  Line<T> line("line", values.size());
-  Kokkos::deep_copy(line, Kokkos::View<const T*, Kokkos::HostSpace>(values.data(), values.size()));
-  return line;
-}
-
-template <class T>
-void add_all(const Accumulator<T, 1>& sums, const std::vector<int>& cells,
-             const std::vector<T>& items) {
-  const Line<int> where = line_of(cells);
-  const Line<T> what = line_of(items);
-  Kokkos::parallel_for(
-      Policy(0, cells.size()), KOKKOS_LAMBDA(int i) { sums.access()(where(i)) += what(i); });
-  Kokkos::fence();
-}
-
-template <class T>
-void expect_sums(Context& context, const Line<T>& view,
-                 const std::vector<std::vector<double>>& lists) {
-  const std::vector<T> sums = download<T>(context, view);
-  for (std::size_t i = 0; i < sums.size(); ++i)
-    ASSERT_TRUE(same_bits(sums[i], true_sum<T>(lists[i]))) << "element " << i << " is " << sums[i];
-}
-
-template <class T>
-void accumulate_hard_values(Context& context) {
+void accumulate_hard_values(Context& context, double resolution, int range_bits = 96) {
   const auto hard = hard_lists<T>();
   for (int seed = 0; seed < HardValues<T>::kinds; ++seed) {
-    SCOPED_TRACE(seed);
+    SCOPED_TRACE(text("seed ", seed, ", resolution ", std::hexfloat, resolution));
     HardValues<T> draw(seed);
     std::vector<T> own(seed % 2 == 1 ? hard.size() + 2 : 300, -T{0});
     const Line<T> view = line_of(own);
-    const Accumulator sums(context, view, any_range);
+    const Accumulator sums(context, view, {range_bits, resolution * 1.9});
     for (int round = 0; round < 2; ++round) {
-      std::vector<std::vector<double>> lists;
-      for (const T value : download<T>(context, view)) lists.push_back({value});
-      std::vector<int> cells;
-      std::vector<T> items;
-      const auto give = [&](int cell, T item) {
-        cells.push_back(cell);
-        items.push_back(item);
-        lists[cell].push_back(item);
-      };
+      Items<T> items;
       for (std::size_t cell = 0; cell < hard.size(); ++cell) {
-        for (const double item : hard[cell]) give(cell, item);
+        for (const double item : hard[cell]) items.give(cell, item);
       }
-      for (int i = 0; i < 10'000; ++i) give(draw.between(hard.size(), own.size() - 2), draw());
-      add_all(sums, cells, items);
-      sums.contribute(context);
-      expect_sums(context, view, lists);
+      for (int i = 0; i < (resolution == 0 ? 10'000 : 3000); ++i)
+        items.give(draw.between(hard.size(), own.size() - 2), draw());
+      items.check(context, sums, view, resolution);
     }
   }
 }
 
 TEST(Accumulator, SumsHardValues) {
   Context context;
-  accumulate_hard_values<double>(context);
-  accumulate_hard_values<float>(context);
+  for (const int range_bits : {96, 2100}) {
+    accumulate_hard_values<double>(context, 0, range_bits);
+    accumulate_hard_values<float>(context, 0, range_bits);
+  }
 }
 
-TEST(Accumulator, TakesAnyValuesWithinSixtyBitsByDefault) {
+TEST(Accumulator, RoundsHardValuesToAnyResolution) {
   Context context;
-  for (const int least : {-1074, -500, -31, 0, 5, 963}) {
-    const std::vector<double> items{
-        std::scalbn(0x1.fffffffffffffp59, least), 0, -std::scalbn(0x1.0000000000001p0, least),
-        std::scalbn(0x1.fffffffffffffp59, least), -std::scalbn(0x1.fffffffffffffp59, least)};
-    const Line<double> view("view", 1);
-    const Accumulator sums(context, view);
-    add_all(sums, std::vector<int>(items.size()), items);
-    sums.contribute(context);
-    expect_sums(context, view, {items});
+  for (const double resolution : {0x1p-1060, 0x1p-61, 0x1p-50, 0x1p-26, 2.0, 0x1p1023})
+    accumulate_hard_values<double>(context, resolution);
+  for (const double resolution : {0x1p-200, 0x1p-140, 0x1p-50, 0x1p-12, 0x1p127})
+    accumulate_hard_values<float>(context, resolution);
+}
+
+TEST(Accumulator, CountsThatOverflowLoseNothing) {
+  Context context;
+  HardValues<double> draw(1);
+  const Line<double> view("view", 3);
+  const Accumulator sums(context, view, {.resolution = 0x1p-49});
+  Items<double> items;
+  for (int i = 0; i < 120'000; ++i) items.give(i % 3, draw() * (i % 3 == 0 || i % 6 == 1 ? 1 : -1));
+  items.check(context, sums, view, 0x1p-49);
+}
+
+TEST(Accumulator, RefusesAResolutionThatIsNoSize) {
+  Context context;
+  const Line<double> view("view", 1);
+  for (const double resolution : {-1.0, double{NAN}, double{INFINITY}}) {
+    EXPECT_TRUE(
+        mentions(message_of([&] { Accumulator(context, view, {.resolution = resolution}); }),
+                 "the resolution is"));
   }
+}
+
+/// Sparse, sorted and scattered items take different paths, and each round inherits memory.
+TEST(Accumulator, SumsAnyPatternAfterAnyOther) {
+  Context context;
+  constexpr int count = 30'000;
+  HardValues<double> draw(2);
+  for (const double resolution : {0.0, 0x1p-40}) {
+    const Line<double> view("view", count);
+    const Accumulator sums(context, view, {.resolution = resolution});
+    for (int round = 0; round < 8; ++round) {
+      SCOPED_TRACE(round);
+      const int size = std::array{40, 2000, 40'000}[round % 3];
+      const int reach = std::array{count, 50, count, 3000}[round % 4];
+      Items<double> items;
+      for (int i = 0; i < size; ++i) {
+        const int front = (round % 2 == 0 ? i : size - i) * (count / 10) / size * 9;
+        items.give((front + draw.between(0, reach - 1)) % count, draw());
+      }
+      items.check(context, sums, view, resolution);
+    }
+  }
+}
+
+/// More cells than a GPU's pool has long sums, and most of them with more bits than their levels.
+template <class T>
+void accumulate_wide_weights(Context& context, double decades) {
+  constexpr int count = 6000;
+  HardValues<double> draw(0);
+  Items<T> items;
+  for (int i = 0; i < 12 * count; ++i) {
+    const double shape = std::pow(draw() * draw() * draw(), 5);
+    const double from_centre = 12.0 * (i % count) / count;
+    items.give(i % count, shape * std::pow(10, -decades * std::abs(draw())) *
+                              std::exp(-from_centre * from_centre / (sizeof(T) == 4 ? 20 : 1)));
+  }
+  const Line<T> view("view", count);
+  items.check(context, Accumulator(context, view), view);
+}
+
+TEST(Accumulator, NoOrdinaryDataIsRefusedForItsRange) {
+  Context context;
+  accumulate_wide_weights<double>(context, 20);
+  accumulate_wide_weights<double>(context, 150);
+  accumulate_wide_weights<float>(context, 20);
+}
+
+TEST(Accumulator, WhatCellsHaveDroppedIsNeverGuessed) {
+  Context context;
+  constexpr int count = 3000;
+  Items<double> items;
+  for (const int sign : {1, -1}) {
+    for (int i = 0; i < 9 * count; ++i) {
+      if (sign > 0 || i < 8 * count)
+        items.give(i % count, std::scalbn(sign * 0.1, -80 * (i / count)));
+    }
+  }
+  const Line<double> view("view", count);
+  const Accumulator sums(context, view);
+  if (has_shared_cells(context)) {
+    // One sign after the other, or the items might cancel before any is dropped.
+    for (const int sign : {1, -1}) {
+      std::vector<double> values = items.values;
+      for (double& value : values) value = value * sign > 0 ? value : 0;
+      add_all(sums, items.cells, values);
+    }
+    EXPECT_TRUE(
+        mentions(message_of<ResourceError>([&] { sums.contribute(context); }), "range_bits"));
+    EXPECT_EQ(download<double>(context, view), std::vector<double>(count));
+    Items<double>{{0, 1}, {1e-60, 1e60}}.check(context, sums, view);
+  } else {
+    items.check(context, sums, view);
+  }
+  for (const int range_bits : {700, 2100})
+    items.check(context, Accumulator(context, view, {.range_bits = range_bits}), view);
+}
+
+template <class T>
+void add_products(const Accumulator<T, 1>& sums, const Line<T>& factors) {
+  Kokkos::parallel_for(
+      Policy(0, factors.size()),
+      KOKKOS_LAMBDA(int i) { sums.access()(i % 50) += factors(i) * T(0.3); });
+}
+
+template <class T>
+void accumulate_products(Context& context, double resolution) {
+  HardValues<T> draw(0);
+  std::vector<T> factors(20'000);
+  std::vector<std::vector<double>> lists(50);
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    const volatile T product = (factors[i] = draw()) * T(0.3);
+    append_rounded(lists[i % 50], product, resolution);
+  }
+  const Line<T> view("view", 50);
+  const Accumulator sums(context, view, {.resolution = resolution});
+  const Line<T> placed = line_of(factors);
+  add_products(sums, placed);
+  sums.contribute(context);
+  for (std::size_t i = 0; const T sum : download<T>(context, view))
+    EXPECT_EQ(sum, true_sum<T>(lists[i++]));
+}
+
+TEST(Accumulator, FusedMultiplyAddsDoNoHarm) {
+  Context context;
+  for (const double resolution : {0.0, 0x1p-51}) accumulate_products<double>(context, resolution);
+  for (const double resolution : {0.0, 0x1p-24}) accumulate_products<float>(context, resolution);
+}
+
+TEST(Accumulator, ContributesToAnotherViewOfAnyLayout) {
+  Context context;
+  const Line<double> first = line_of<double>({1, 2, 3});
+  const Kokkos::View<double**, Kokkos::LayoutRight, ExecutionSpace> table("table", 3, 2);
+  const Accumulator sums(context, first);
+  add_all<double>(sums, {0, 2, 2, 2}, {5, 1e30, 1, -1e30});
+  EXPECT_TRUE(mentions(message_of([&] { sums.contribute(context, Line<double>("short", 2)); }),
+                       "has shape"));
+  sums.contribute(context, Kokkos::subview(table, Kokkos::ALL, 1));
+  sums.contribute(context);
+  EXPECT_TRUE(holds(table, {0, 5, 0, 0, 0, 1}));
+  EXPECT_TRUE(holds(first, {1, 2, 3}));
 }
 
 /// Each of the particles adds to a few elements, through two accesses that are alive together.
@@ -127,6 +219,11 @@ TEST(Accumulator, ServesAnyLayoutAndLeavesTheRestAlone) {
     sums.contribute(context);
     sums.contribute(context);
     EXPECT_TRUE(holds(view, expected));
+    const Kokkos::View<double***, Kokkos::LayoutRight, ExecutionSpace> other("other", 5, 3, 7);
+    Kokkos::deep_copy(other, 2.0);
+    deposit(sums, view, particles);
+    sums.contribute(context, other);
+    EXPECT_TRUE(holds(other, expected));
   };
   check(Kokkos::View<double***, Kokkos::LayoutLeft, ExecutionSpace>("left", 5, 3, 7));
   check(Kokkos::View<double***, Kokkos::LayoutRight, ExecutionSpace>("right", 5, 3, 7));
@@ -157,24 +254,6 @@ TEST(Accumulator, ServesAScalarAndAnEmptyView) {
   EXPECT_THROW((Accumulator<double, 1>().contribute(context)), ArgumentError);
 }
 
-TEST(Accumulator, AFailureLeavesTheViewAlone) {
-  Context context;
-  const Line<double> view = line_of<double>({1, 2});
-  const Accumulator sums(context, view);
-  add_all<double>(sums, {0, 2}, {5, 5});
-  EXPECT_TRUE(
-      mentions(message_of<IndexError>([&] { sums.contribute(context); }), "outside the View"));
-  if (Runtime::of(context).device.is_gpu) {
-    add_all<double>(sums, {0, 1, 1}, {5, 1, 1e-60});
-    EXPECT_TRUE(
-        mentions(message_of<ResourceError>([&] { sums.contribute(context); }), "range_bits"));
-  }
-  EXPECT_TRUE(holds(view, {1, 2}));
-  add_all<double>(sums, {0, 1}, {1e-60, 1e60});
-  sums.contribute(context);
-  EXPECT_TRUE(holds(view, {1, 1e60}));
-}
-
 template <class Reducer>
 void reduce_products(const Line<double>& a, Reducer&& reducer) {
   Kokkos::parallel_reduce(
@@ -197,62 +276,24 @@ TEST(Accumulator, AReductionFormsOneSum) {
 }
 
 #if !STREW_GPU_COMPILER
-TEST(Accumulator, RefusesToLoseWhatALiveAccessHasAdded) {
-  if (on_gpu) GTEST_SKIP() << "a GPU's cells take each item at once";
+TEST(Accumulator, ItemsRoundToNearestInAnyRoundingMode) {
+  if (on_gpu) GTEST_SKIP() << "a GPU has one mode";
   Context context;
-  const Line<double> view("view", 1);
-  const Accumulator sums(context, view);
-  {
-    auto cell = sums.access();
-    for (int i = 0; i < 1000; ++i) cell(0) += 1;
-    EXPECT_TRUE(mentions(message_of([&] { sums.contribute(context); }), "still alive"));
-    EXPECT_THROW(sums.reset(context), ArgumentError);
-  }
+  const Line<double> view("view", 2);
+  const Accumulator sums(context, view, {.resolution = 1});
+  std::fesetround(FE_UPWARD);
+  for (int i = 0; i < 2000; ++i) sums.access()(i % 2) += i % 2 == 0 ? 2.5 : 0.25;
+  std::fesetround(FE_TONEAREST);
   sums.contribute(context);
-  EXPECT_EQ(view(0), 1000);
+  EXPECT_TRUE(holds(view, {2000, 0}));
 }
 
-TEST(Accumulator, AFullLimbPassesOnItsCarry) {
-  // As after 2^29 items whose lowest digit is number 33.
-  int64_t words[DigitCells::first_limb + 3] = {0, 0, int64_t{1} << 61, 0, 0};
-  int troubles = 0;
-  const DigitCells cell{words, 1, 3, &troubles};
-  cell.add(0, 0x1.0000000000001p34);
-  EXPECT_EQ(words[2], 1);
-  EXPECT_EQ(words[3], (1 << 29) + (1 << 20));
-  EXPECT_EQ(troubles, 0);
-}
-
-TEST(Accumulator, SortedParticlesOnManyThreadsTakeLessMemoryThanCopies) {
-  constexpr int threads = 64;
-  Context context;
-  if (Runtime::of(context).device.is_gpu) return;
-  for (const int side : {16, 64}) {
-    const Kokkos::View<double***, Kokkos::LayoutLeft, ExecutionSpace> grid("grid", side, side,
-                                                                           side);
-    const Accumulator sums(context, grid);
-    const int cells = side * side * side;
-    std::atomic<int> done = 0;
-    std::vector<std::thread> all;
-    all.reserve(threads);
-    for (int thread = 0; thread < threads; ++thread) {
-      all.emplace_back([&, thread] {
-        for (int p = thread * cells / threads; p < (thread + 1) * cells / threads; ++p) {
-          auto cell = sums.access();
-          for (int corner = 0; corner < 8; ++corner) {
-            cell((p + corner % 2) % side, (p / side + corner / 2 % 2) % side,
-                 (p / side / side + corner / 4) % side) += 0.125;
-          }
-        }
-        // A thread that ended would leave its sums to the next.
-        for (++done; done < threads;) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      });
-    }
-    for (std::thread& thread : all) thread.join();
-    sums.contribute(context);
-    EXPECT_EQ(download<double>(context, grid), std::vector<double>(cells, 1));
-    EXPECT_LT(sums.bytes(), bytes_of<double> * threads * cells / (side == 16 ? 1 : 8));
-  }
+TEST(Accumulator, AWordThatWrapsPassesOnItsCarry) {
+  int64_t word = INT64_MAX - 1;
+  EXPECT_EQ(add_and_find_carry(&word, 1), 0);
+  EXPECT_EQ(add_and_find_carry(&word, 3), 1);
+  EXPECT_EQ(word, INT64_MIN + 2);
+  EXPECT_EQ(add_and_find_carry(&word, -3), -1);
 }
 #endif
 

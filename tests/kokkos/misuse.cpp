@@ -6,6 +6,29 @@
 #include "strew/accumulator.hpp"
 #include "strew/strew.hpp"
 
+#ifdef OFFSET_VIEW
+#include <Kokkos_OffsetView.hpp>
+
+void take_from(strew::Context& context, const strew::Tensor& result, const strew::Index& index,
+               const Kokkos::Experimental::OffsetView<float*, strew::ExecutionSpace>& input) {
+  strew::take(context, result, input, index);
+}
+#endif
+
+#ifdef BEYOND_SUMS
+#include "strew/scatter_view.hpp"
+
+strew::ScatterView<float*, Kokkos::LayoutRight, Kokkos::DefaultExecutionSpace, strew::ScatterMax>
+    most;
+strew::ScatterView<Kokkos::complex<float>*> waves;
+
+void ask_too_much(strew::ScatterView<float*>& sums) {
+  static_cast<void>(sums.subview());
+  sums.resize(5);
+  sums.access()(0) *= 2;
+}
+#endif
+
 #ifdef CONST_DESTINATION
 using Destination = Kokkos::View<const float*, strew::ExecutionSpace>;
 #else

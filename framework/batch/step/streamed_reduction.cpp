@@ -11,8 +11,8 @@
 namespace strew::detail {
 namespace {
 
-/// The rows of one operand, in rising order. Its blocks end where its own chunks do, so that none
-/// is unpacked twice.
+/// The rows of one operand, in rising order in each pass. Its blocks end where its own chunks do,
+/// so that none is unpacked twice.
 class RowStream {
  public:
   RowStream(const PartialRead& read, std::string key, const Operand& operand,
@@ -29,7 +29,7 @@ class RowStream {
   /// Where the block with this row ends. It reads that block, unless it has it already.
   int64_t load(int64_t row) {
     if (model_.rank() == 0) return INT64_MAX;
-    if (row < rows_.last) return rows_.last;
+    if (row >= rows_.first && row < rows_.last) return rows_.last;
     const Shape& shape = model_.shape();
     const int64_t row_bytes = max(model_.size() / shape[0] * size_of(model_.dtype()), 1);
     const auto end_after = [&](int64_t bytes) {
@@ -91,21 +91,9 @@ class StreamedReduction {
     const auto reduction =
         into(Runtime::of(read_.reading.context), table, reduce, index_ && options.include_self);
     keep_freed_blocks();
-    const int64_t extent = table.shape()[0];
-    for (Block next = block_from(0); next.rows.first < rows_;) {
-      const Block now = next;
-      const Piece piece{now.src.data(),
-                        now.src.rank() == 0,
-                        index_ ? now.index.size() : now.rows.last - now.rows.first,
-                        {now.index.data(), extent, nullptr, given_index_.base(), now.index.dtype(),
-                         options.bounds},
-                        index_ ? nullptr : offsets_.data(),
-                        now.rows.first};
-      if (const auto bad = reduction->add(piece, [&] { next = block_from(now.rows.last); }))
-        refuse_index(now, *bad, extent);
-      read_.progress.done_fraction(static_cast<double>(now.rows.last) / static_cast<double>(rows_));
-    }
-    reduction->finish();
+    do {
+      add_all_blocks(*reduction, table.shape()[0]);
+    } while (!reduction->finish());
   }
 
  private:
@@ -114,6 +102,22 @@ class StreamedReduction {
     ConstTensor src{};
     ConstTensor index{};
   };
+
+  void add_all_blocks(PiecewiseReduction& reduction, int64_t extent) {
+    for (Block next = block_from(0); next.rows.first < rows_;) {
+      const Block now = next;
+      const Piece piece{now.src.data(),
+                        now.src.rank() == 0,
+                        index_ ? now.index.size() : now.rows.last - now.rows.first,
+                        {now.index.data(), extent, nullptr, given_index_.base(), now.index.dtype(),
+                         arguments_.options.bounds},
+                        index_ ? nullptr : offsets_.data(),
+                        now.rows.first};
+      if (const auto bad = reduction.add(piece, [&] { next = block_from(now.rows.last); }))
+        refuse_index(now, *bad, extent);
+      read_.progress.done_fraction(static_cast<double>(now.rows.last) / static_cast<double>(rows_));
+    }
+  }
 
   Block block_from(int64_t first) {
     if (first == rows_) return {{first, first}};

@@ -2,93 +2,64 @@
 
 // The part of an Accumulator that does not depend on its View's type.
 
+#include <array>
 #include <memory>
-#include <utility>
 
 #include "strew/context.hpp"
-#include "strew/detail/digit_cells.hpp"
+#include "strew/detail/item_writer.hpp"
+#include "strew/detail/shared_cells.hpp"
 #include "strew/tensor.hpp"
 
-namespace strew::detail {
+namespace strew {
 
-template <class View>
-inline constexpr bool has_index_origin = requires(const View& view) {
-  view.begin(0);
+struct AccumulatorOptions {
+  /// On a GPU, sums are exact without a side path while one element's items span about a factor of
+  /// 2^range_bits. Each 32 more take 8 bytes an element, and 2100 covers all values.
+  int range_bits = 96;
+  /// If this is not zero, it is rounded down to a power of two, and each item to the nearest
+  /// multiple of that. The sums repeat their bits just the same, and are faster.
+  double resolution = 0;
 };
+
+namespace detail {
 
 class AccumulatorState;
-struct ThreadSums;
 
-/// A cell's number times the 16 bytes of its sums. Not int64_t, which the compiler would have to
-/// suspect of being some View's stride.
-using CellOffset = long long;
-inline constexpr int cell_offset_bits = 4;
+/// A copy of the caller's View, which keeps its allocation alive.
+struct HeldView {
+  std::shared_ptr<void> copy{};
+  /// These two are null unless the View counts its references.
+  const void* allocation = nullptr;
+  int (*use_count)(const void* copy) = nullptr;
 
-/// On a CPU, a kernel only lists its items. The library adds them a block at a time, with its own
-/// compiler flags and vector instructions.
-struct PendingItems {
-  static constexpr int capacity = 256;
-  /// There is always room for so many more.
-  static constexpr int room = 16;
-  static constexpr std::ptrdiff_t in_use = -1;
-
-  CellOffset cells[capacity];
-  union {
-    float floats[capacity];
-    double doubles[capacity];
-  };
-  std::ptrdiff_t count;  ///< `in_use` while a writer has the list
-  ThreadSums* sums;
-
-  /// Cold, so that the caller's loop keeps its values in registers.
-  __attribute__((cold)) void flush(std::ptrdiff_t listed) noexcept;
-};
-
-/// Has a list to itself. If a kernel adds a fixed number of items, the compiler knows their places.
-class ItemWriter {
- public:
-  explicit ItemWriter(PendingItems& list) : list_(list), first_(list.count) {
-    list.count = PendingItems::in_use;
-  }
-  ItemWriter(const ItemWriter&) = delete;
-  ItemWriter& operator=(const ItemWriter&) = delete;
-  __attribute__((always_inline)) ~ItemWriter() {
-    make_room();
-    list_.count = first_;
-  }
-
-  template <class Real>
-  __attribute__((always_inline)) void add(CellOffset cell, Real item) {
-    list_.cells[first_ + added_] = cell;
-    if constexpr (std::is_same_v<Real, float>) {
-      list_.floats[first_ + added_] = item;
-    } else {
-      list_.doubles[first_ + added_] = item;
+  template <class View>
+  static HeldView of(const View& view) {
+    HeldView held{std::make_shared<View>(view)};
+    if constexpr (requires { view.impl_track().template get_record<void>(); }) {
+      if (static_cast<const View*>(held.copy.get())->use_count() == 0) return held;
+      held.allocation = view.impl_track().template get_record<void>();
+      held.use_count = [](const void* copy) { return static_cast<const View*>(copy)->use_count(); };
     }
-    if (++added_ == PendingItems::room) make_room();
+    return held;
   }
-
- private:
-  __attribute__((always_inline)) void make_room() {
-    first_ += std::exchange(added_, 0);
-    if (first_ > PendingItems::capacity - PendingItems::room) list_.flush(std::exchange(first_, 0));
-  }
-
-  PendingItems& list_;
-  std::ptrdiff_t first_;
-  std::ptrdiff_t added_ = 0;
 };
 
 /// The same for all accumulators; 0 until the thread has used one.
 extern __thread int accumulating_thread;
 
+/// Threads with higher numbers find their lists under a lock.
+inline constexpr int listed_threads = 1024;
+/// For each thread, a list that is always in use, which stands for none.
+extern const std::array<PendingItems*, listed_threads> no_lists;
+
 /// Counts references on the host only, as a View does, so that a kernel can capture it.
 class AccumulatorHandle {
  public:
   AccumulatorHandle() = default;
-  /// Sets the steps from a View's indices to the number of its cell.
-  AccumulatorHandle(Context& context, const Tensor& view, std::shared_ptr<void> keeper,
-                    int range_bits, std::int64_t* steps);
+  /// Without a held copy, `view` only gives the shape and the order of the dimensions. Sets the
+  /// steps from its indices to the number of a cell.
+  AccumulatorHandle(Context& context, const Tensor& view, HeldView held,
+                    const AccumulatorOptions& options, std::int64_t* steps);
 
   STREW_FUNCTION AccumulatorHandle(const AccumulatorHandle& other) { *this = other; }
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it retains before it releases
@@ -108,25 +79,40 @@ class AccumulatorHandle {
 #endif
   }
 
-  [[nodiscard]] STREW_INLINE const DigitCells& cells() const { return cells_; }
+  [[nodiscard]] STREW_INLINE bool has_state() const { return state_ != nullptr; }
+  [[nodiscard]] STREW_INLINE const SharedCells& cells() const { return cells_; }
   [[nodiscard]] PendingItems& pending() const {
     PendingItems& first = *by_thread_[accumulating_thread];
-    return first.count != PendingItems::in_use ? first : another(first);
+    return first.count != PendingItems::in_use ? first : another();
   }
 
+  /// Into the held View.
   void contribute(Context& context) const;
+  void contribute(Context& context, const Tensor& view, bool keeps_sums) const;
   void reset(Context& context) const;
   [[nodiscard]] std::int64_t bytes() const;
+
+  // For a ScatterView whose users may think that its items go straight to the View.
+
+  /// Throws if replacing this handle by `other` would leave items that were never contributed.
+  void check_replacement(const AccumulatorHandle& other) const;
+  /// Throws if this and the last reset both met items, with no `contribute` between them.
+  void check_reset(Context& context) const;
 
  private:
   static void retain(AccumulatorState* state);
   static void release(AccumulatorState* state);
   /// For a thread that is new, or whose first list has a writer already.
-  [[nodiscard]] __attribute__((cold)) PendingItems& another(const PendingItems& first) const;
+  [[nodiscard]] __attribute__((cold)) PendingItems& another() const;
 
   AccumulatorState* state_ = nullptr;
+#if STREW_DEVICE_PASS
   PendingItems* const* by_thread_ = nullptr;
-  DigitCells cells_{};
+#else
+  PendingItems* const* by_thread_ = no_lists.data();
+#endif
+  SharedCells cells_{};
 };
 
-}  // namespace strew::detail
+}  // namespace detail
+}  // namespace strew

@@ -26,6 +26,11 @@ concept KokkosView = requires(const View& view) {
   view.stride(0);
 };
 
+template <class View>
+inline constexpr bool has_index_origin = requires(const View& view) {
+  view.begin(0);
+};
+
 /// An mdspan over ordinary memory (no proxy references), with one stride for each dimension. Its
 /// data handle need not be a pointer: that of View::to_mdspan() counts references.
 template <class Span>
@@ -50,6 +55,10 @@ struct ArrayTraits {};
 
 template <KokkosView View>
 struct ArrayTraits<View> {
+  static_assert(!has_index_origin<View>,
+                "strew: indices count from 0, so pass an OffsetView's view(), and subtract its "
+                "begin() from your indices");
+
   using Element = typename View::value_type;
   static constexpr int rank = static_cast<int>(View::rank);
 

@@ -4,24 +4,13 @@
 // proves what the true sum rounds to, or says that a `LongSum` must decide.
 
 #include "framework/core/portable.hpp"
-#include "strew/detail/long_sum.hpp"
+#include "strew/detail/cascade.hpp"
 
 namespace strew::detail {
-
-STREW_INLINE double magnitude_of(double value) { return __builtin_fabs(value); }
 
 /// For the exponent of a normal double.
 STREW_INLINE double power_of_two(int exponent) {
   return bits_as<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
-}
-
-/// Knuth's TwoSum: adds `item` to `sum`, and returns exactly what the rounding left out. After an
-/// overflow, that is NaN.
-STREW_INLINE double add_and_find_error(double& sum, double item) {
-  const double before = sum;
-  sum = before + item;
-  const double taken = sum - before;
-  return (before - (sum - taken)) + (item - taken);
 }
 
 /// high + low, rounded once to `Real`. A zero has the sign of `high`.
@@ -52,6 +41,11 @@ struct CompensatedSum {
   STREW_INLINE void add(double item) { add_to_low(add_and_find_error(high, item)); }
   /// Floats leave `high` 29 bits to spare, so its errors are too rare to be worth keeping.
   STREW_INLINE void add(float item) { lost += magnitude_of(add_and_find_error(high, item)); }
+  /// Adds an integer times 2^scale, as `LongSum::add` does.
+  STREW_INLINE void add(double integer, int scale) {
+    const bool is_normal = scale > -1023 && scale < 1024;
+    add(integer == 0 ? -0.0 : integer * (is_normal ? power_of_two(scale) : __builtin_nan("")));
+  }
   STREW_INLINE void add(const CompensatedSum& other) {
     add(other.high);
     add_to_low(other.low);
@@ -65,16 +59,22 @@ struct CompensatedSum {
     return rounded_pair<Real>(high, low);
   }
 
-  /// Whether `rounded` is the true sum's: both ends of the interval that holds it round alike. The
-  /// margins cover the rounding of `lost` and of the ends themselves.
+  /// Whether `rounded` is the true sum's.
   template <class Real>
   [[nodiscard]] STREW_INLINE bool is_certain() const {
-    if (is_exact()) return true;
+    return is_exact() || is_within_one_rounding<Real>();
+  }
+
+  /// Whether both ends of the interval that holds the true sum round alike. The margins cover the
+  /// rounding of `lost` and of the ends themselves.
+  template <class Real>
+  [[nodiscard]] STREW_INLINE bool is_within_one_rounding() const {
     double middle = high;
     const double offset = add_and_find_error(middle, low);
     const double radius = 2 * lost + magnitude_of(offset) * 0x1p-50;
     const Real least = rounded_pair<Real>(middle, offset - radius);
-    return least == rounded_pair<Real>(middle, offset + radius) && least != 0;
+    const Real most = rounded_pair<Real>(middle, offset + radius);
+    return least == most && least != 0;
   }
 
  private:
@@ -88,11 +88,16 @@ struct SpillingSum {
   double low = 0;
 
   [[nodiscard]] STREW_INLINE double add(double item) {
-    constexpr double cannot_overflow = 0x1p960;
-    if (!(magnitude_of(item) < cannot_overflow)) return item;
+    if (!suits_cascade(item)) return item;
     return add_and_find_error(low, add_and_find_error(high, item));
   }
 };
+
+/// An Accumulator's element keeps its bits if its items sum to zero, even if it is -0 or a NaN.
+template <class Real>
+STREW_INLINE Real own_if_unchanged(Real own, Real sum) {
+  return sum == own || own != own ? own : sum;
+}
 
 /// The exact sum of a list that can be walked twice: walk(sum) calls sum.add(item) for each item.
 template <class Real, class Walk>

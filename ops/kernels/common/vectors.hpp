@@ -31,20 +31,36 @@ struct Vector {
     return vector;
   }
 
-  /// The first and the second members of consecutive pairs.
-  STREW_INLINE static Pair load_pairs(const Real* from) {
-    const Type low = load(from);
-    const Type high = load(from + lanes);
+  /// Lane i of the result is lane `Choose(i)` of both vectors end to end.
+  template <int (*Choose)(int)>
+  STREW_INLINE static Type shuffle(Type low, Type high) {
     return [&]<int... Lane>(std::integer_sequence<int, Lane...>) STREW_LAMBDA {
 #ifdef __clang__
-      return Pair{__builtin_shufflevector(low, high, 2 * Lane...),
-                  __builtin_shufflevector(low, high, (2 * Lane + 1)...)};
+      return __builtin_shufflevector(low, high, Choose(Lane)...);
 #else
-      const decltype(low == high) evens{2 * Lane...};
-      return Pair{__builtin_shuffle(low, high, evens), __builtin_shuffle(low, high, evens + 1)};
+      return __builtin_shuffle(low, high, decltype(low == high){Choose(Lane)...});
 #endif
     }
     (std::make_integer_sequence<int, lanes>{});
+  }
+  template <int Member>
+  static constexpr int of_each_pair(int lane) {
+    return 2 * lane + Member;
+  }
+  template <int Half>
+  static constexpr int in_turns(int lane) {
+    return (Half * lanes + lane) / 2 + lane % 2 * lanes;
+  }
+
+  /// The first and the second members of consecutive pairs.
+  STREW_INLINE static Pair unzip(Type low, Type high) {
+    return {shuffle<of_each_pair<0>>(low, high), shuffle<of_each_pair<1>>(low, high)};
+  }
+  STREW_INLINE static Pair load_pairs(const Real* from) {
+    return unzip(load(from), load(from + lanes));
+  }
+  STREW_INLINE static Pair zip(Type first, Type second) {
+    return {shuffle<in_turns<0>>(first, second), shuffle<in_turns<1>>(first, second)};
   }
 
   STREW_INLINE static void store(Real* to, Type vector) { copy_bytes(to, &vector, Bytes); }

@@ -5,7 +5,7 @@
 #include "framework/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
-#include "strew/detail/digit_cells.hpp"
+#include "strew/detail/shared_cells.hpp"
 
 namespace strew::detail {
 
@@ -13,8 +13,9 @@ namespace strew::detail {
 LongSum<double> exact_total(Runtime& runtime, const ConstTensor& values, const Weights& weights);
 
 /// Adds the cells to their elements of a table of float32 or float64, which `elements` locates, and
-/// empties them. It blocks, and returns the troubles; if there are any, the table is unchanged.
-int write_digit_cells(const Runtime& runtime, const DigitCells& cells, const StridedLoop& elements,
-                      void* table, DType dtype);
+/// empties them unless it `keeps_sums`. It blocks, and returns the error flags. If there are any,
+/// the table is unchanged, and the cells must be cleared.
+int write_cells(const Runtime& runtime, const SharedCells& cells, const StridedLoop& elements,
+                const Tensor& table, bool keeps_sums);
 
 }  // namespace strew::detail

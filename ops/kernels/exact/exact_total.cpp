@@ -1,6 +1,7 @@
 #include <cmath>
 #include <vector>
 
+#include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/exact/exact.hpp"
 #include "ops/kernels/launch/items.hpp"
@@ -46,7 +47,7 @@ struct AddShares {
     set_bits_atomically(&total->marks, item.marks);
     STREW_UNROLL_FULLY
     for (int i = 0; i < 3; ++i) {
-      if (item.digits[i] != 0) add_atomically(total->limbs + item.first + i, item.digits[i]);
+      if (item.digits[i] != 0) add_relaxed(total->limbs + item.first + i, item.digits[i]);
     }
   }
 };

@@ -89,7 +89,7 @@ class OpenLists final : public PiecewiseReduction {
     }
   }
 
-  void finish() override {
+  bool finish() override {
     const DefaultArithmetic arithmetic;
     for (int64_t owner = 0; owner < owners(); ++owner) {
       for (const auto& [key, levels] : upper_[static_cast<std::size_t>(owner)]) {
@@ -103,6 +103,7 @@ class OpenLists final : public PiecewiseReduction {
       for (int64_t j = 0; j < width_ && row.length > own_values_; ++j)
         table_[key * width_ + j] = reducer_.finish(row.open[j], row.length);
     }
+    return true;
   }
 
  private:

@@ -34,8 +34,7 @@ class PiecewiseReduction {
   /// The most memory that one needs, besides its table.
   static double state_bytes(const ConstTensor& table, Reduce reduce, int64_t contributions);
 
-  /// The same two for a floating sum or mean in exact order. An element takes 600 bytes more if its
-  /// items span over 100 bits.
+  /// The same two for a floating sum or mean in exact order.
   static std::unique_ptr<PiecewiseReduction> exactly_into(const Runtime& runtime,
                                                           const Tensor& table, Reduce reduce,
                                                           bool include_self);
@@ -49,8 +48,9 @@ class PiecewiseReduction {
   /// position of the first bad index, if there is one; the reduction is then useless.
   std::optional<int64_t> add(const Piece& piece, const std::function<void()>& meanwhile);
 
-  /// Writes the results to the table.
-  virtual void finish() = 0;
+  /// Writes the results to the table. Returns false if some are still unknown: then add all the
+  /// pieces again, and call this again.
+  [[nodiscard]] virtual bool finish() = 0;
 
  protected:
   PiecewiseReduction(const Runtime& runtime, int64_t rows);

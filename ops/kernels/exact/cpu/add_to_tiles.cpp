@@ -56,7 +56,7 @@ void add_slice(const RealSource& source, int64_t slice, Range positions, TiledSu
         return row;
       });
     }
-    sums.add(slice * problem.keys.extent, rows, values, count, later);
+    sums.add_rows(slice * problem.keys.extent, rows, values, count, later);
   }
 }
 
@@ -87,29 +87,28 @@ std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& give
       with_real_rows(given), {runtime.workspace, list}, is_complex(given.dtype) ? 2 : 1};
   const ScatterProblem& problem = source.problem;
   const TileLayout layout = tile_layout(problem);
-  const int64_t plane_bytes = layout.tiles() * layout.tile_bytes();
-  // Besides its share, a worker has room for some planes with one tile each.
-  constexpr int64_t planes = 8;
-  const int64_t share = round_up(
-      min(source.parts * most_sums * bytes_of<SumPair> / workers,
-          threshold::exact_copies * plane_bytes) +
-          planes * (layout.tile_bytes() + layout.tiles() * bytes_of<void*> + 2 * cache_line),
-      cache_line);
+  const int64_t tile_bytes = TiledSums::cell_bytes << layout.cell_bits;
+  // Besides its share, a worker has room for the tiles that it only partly needs, at both ends.
+  const int64_t share =
+      round_up(min(source.parts * most_sums * TiledSums::pair_bytes / workers + 2 * tile_bytes,
+                   layout.tiles() * tile_bytes),
+               cache_line);
   auto* const memory = runtime.workspace.take<std::byte>(workers * share);
   std::vector<TiledSums> sums;
   for (int64_t worker = 0; worker < workers; ++worker)
-    sums.emplace_back(layout, Arena(memory + worker * share, share));
+    sums.emplace_back(layout, memory + worker * share, share);
 
   const int64_t items = problem.slices.size() * problem.list.extent;
   const auto add = problem.dtype == DType::float64 ? add_slice<double> : add_slice<float>;
   int is_abandoned = 0;
   launch(runtime, "strew::add_to_tiles", workers, [&](int64_t worker) {
+    TiledSums& own = sums[static_cast<std::size_t>(worker)];
     try {
       for_each_line(task_range(worker, divide_up(items, workers), items), problem.list.extent,
                     [&](int64_t slice, Range positions) {
-                      add(source, slice, positions, sums[static_cast<std::size_t>(worker)],
-                          &is_abandoned);
+                      add(source, slice, positions, own, &is_abandoned);
                     });
+      own.flush();
     } catch (const std::bad_alloc&) {
       raise_flag(&is_abandoned);
     }

@@ -1,18 +1,16 @@
 #include "ops/kernels/exact/cpu/arena.hpp"
 
-#include <new>
 #include <utility>
 
 namespace strew::detail {
 
-void* Arena::take(int64_t bytes) {
+void* Arena::take(int64_t bytes, int64_t foreseen) {
   bytes = round_up(bytes, cache_line);
   while (left_ < bytes) {
-    if (is_bounded_) throw std::bad_alloc();
+    if (is_bounded_) return nullptr;
     if (used_slabs_ == slabs_.size()) {
-      const int64_t size = max(bytes, held_ / 2);
+      const int64_t size = round_up(max(min(bytes_held() / 2, foreseen), 1), bytes);
       slabs_.push_back({allocate_without_kokkos(size), size});
-      held_ += size;
     }
     const Slab& slab = slabs_[used_slabs_++];
     next_ = static_cast<std::byte*>(slab.memory.get());
@@ -23,8 +21,14 @@ void* Arena::take(int64_t bytes) {
 }
 
 void Arena::take_back() {
+  slabs_.resize(std::exchange(used_slabs_, 0));
   left_ = 0;
-  used_slabs_ = 0;
+}
+
+int64_t Arena::bytes_held() const {
+  int64_t bytes = 0;
+  for (const Slab& slab : slabs_) bytes += slab.bytes;
+  return bytes;
 }
 
 }  // namespace strew::detail

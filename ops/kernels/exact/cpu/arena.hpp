@@ -10,15 +10,17 @@ namespace strew::detail {
 /// Memory that is handed out in order and taken back all at once.
 class Arena {
  public:
-  /// One that allocates as much as is asked for, and keeps it.
+  /// One that allocates as much as is asked for.
   Arena() = default;
   /// One that has only these bytes.
   Arena(std::byte* first, int64_t bytes) : next_(first), left_(bytes), is_bounded_(true) {}
 
-  /// Throws std::bad_alloc.
-  void* take(int64_t bytes);
+  /// The caller may come to need `foreseen` bytes, these included. Returns null if a bounded arena
+  /// is used up; the other kind throws std::bad_alloc.
+  void* take(int64_t bytes, int64_t foreseen);
+  /// Keeps what was in use for the next time, and frees the rest.
   void take_back();
-  [[nodiscard]] int64_t bytes_held() const { return held_; }
+  [[nodiscard]] int64_t bytes_held() const;
 
  private:
   struct Slab {
@@ -31,7 +33,6 @@ class Arena {
   bool is_bounded_ = false;
   std::vector<Slab> slabs_;
   std::size_t used_slabs_ = 0;
-  int64_t held_ = 0;
 };
 
 }  // namespace strew::detail

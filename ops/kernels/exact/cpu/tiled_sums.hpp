@@ -1,101 +1,115 @@
 #pragma once
 
-// One thread's exact sums for the cells of a table.
+// One thread's exact sums for the cells of a table, as cascades (strew/detail/cascade.hpp).
 //
-// A *plane* serves values up to some power of two. It cuts each into a high and a low part, which
-// lie on fixed grids and so add up without error (Demmel and Nguyen's pre-rounding). A cell is one
-// pair of such sums, updated by one vector addition. The few values with bits below the low grid
-// pass those on to a lower plane, so nothing is ever dropped.
-//
-// A plane's cells are kept in *tiles*, which are made when first touched.
+// The first *layer* has a cell's first two levels, which one vector addition updates. Each further
+// layer has one more level, and takes the rounding errors of the layer before. A layer's tiles are
+// made when first touched, as far as its number of terms pays for them. What no tile holds goes to
+// a log.
 
 #include "ops/kernels/exact/cpu/arena.hpp"
+#include "ops/kernels/exact/cpu/long_tiles.hpp"
 #include "ops/kernels/problem/key_list.hpp"
-#include "strew/detail/accumulator_handle.hpp"
+#include "strew/detail/cascade.hpp"
+#include "strew/detail/item_writer.hpp"
 
 namespace strew::detail {
-
-/// Both start as -0. `high` stays so until the cell is touched, and `low` while all items are -0.
-struct alignas(16) SumPair {
-  double high;
-  double low;
-};
-
-struct TileLayout {
-  TileLayout(int64_t row_count, int64_t row_width);
-
-  [[nodiscard]] int64_t tile_rows() const { return int64_t{1} << row_bits; }
-  [[nodiscard]] int64_t tiles() const { return divide_up(rows, tile_rows()); }
-  [[nodiscard]] int64_t tile_cells() const { return tile_rows() * width; }
-  [[nodiscard]] int64_t tile_bytes() const { return tile_cells() * bytes_of<SumPair>; }
-
-  int64_t rows;
-  int64_t width;
-  int row_bits;
-};
-
-struct Plane {
-  /// A cell stands for (high + low / 2^low_bits) * 2^exponent.
-  static constexpr int low_bits = 45;
-
-  /// The address that cell 0 would have if the tile began there, so that finding a cell takes one
-  /// addition. 0 stands for no tile.
-  using Origin = std::uintptr_t;
-
-  STREW_INLINE static SumPair* cell_at(Origin origin, int64_t byte) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return reinterpret_cast<SumPair*>(origin + static_cast<Origin>(byte));
-  }
-
-  int exponent;
-  Origin* tiles;
-  Plane* next;
-};
 
 class alignas(cache_line) TiledSums {
  public:
   /// The most rows, and the most values, that one call adds.
   static constexpr int64_t most_rows = 256;
   static constexpr int64_t most_values = 2 * most_rows;
+  static_assert(PendingItems::capacity <= most_values);
+  static constexpr int layer_count = 5;
+  /// The bytes of a cell in the first layer, and in all of them.
+  static constexpr int64_t pair_bytes = 2 * bytes_of<double>;
+  static constexpr int64_t cell_bytes = (layer_count + 1) * bytes_of<double>;
 
-  TiledSums(const TileLayout& layout, Arena arena) : layout_(layout), arena_(std::move(arena)) {}
+  /// For an Accumulator. A full log moves to `overflow`.
+  TiledSums(const TileLayout& layout, LongTiles& overflow);
+  /// For an operator, in these bytes. A full log throws std::bad_alloc.
+  TiledSums(const TileLayout& layout, std::byte* memory, int64_t bytes);
+
+  // After std::bad_alloc from any of these, the sums are useless.
 
   /// Adds row i of `values`, which are packed, to row `first_row + keys[i]`. `later` is prefetched
-  /// on the way. A key may also be a CellOffset, for rows of one. After std::bad_alloc, the sums
-  /// are useless until they are cleared.
-  template <class Key, class Real>
-  void add(int64_t first_row, const Key* keys, const Real* values, int64_t count,
-           ReadAhead later = {});
+  /// on the way.
+  template <class Real>
+  void add_rows(int64_t first_row, const NarrowKey* keys, const Real* values, int64_t count,
+                ReadAhead later);
+  /// Both arrays have room for `most_values`, of which what follows the items is overwritten.
+  /// Returns false if a cell is outside the table.
+  template <class Real>
+  bool add_items(CellNumber* cells, Real* items, int64_t count);
+  void add_term(int64_t cell, double term);
+  /// Must come between adding and reading.
+  void flush();
 
+  /// Keeps as much memory as was in use.
   void clear();
 
-  [[nodiscard]] const TileLayout& layout() const { return layout_; }
-  [[nodiscard]] const Plane* planes() const { return planes_; }
-  [[nodiscard]] int64_t bytes_held() const { return arena_.bytes_held(); }
+  /// Null if there is no such tile. Every double starts as -0. In the first layer, the second of a
+  /// cell's two stays so only until the cell is touched, and the first while all items are -0.
+  [[nodiscard]] const double* find_tile(int layer, int64_t tile) const;
+  [[nodiscard]] const TermLog& log() const { return log_; }
+  [[nodiscard]] int64_t bytes_held() const;
 
  private:
-  template <class Key, class Real>
-  void add_with_care(int64_t first_row, const Key* keys, const Real* values, int64_t count,
-                     ReadAhead later);
-  template <int Width, class Key, class Real>
-  void add_on_grid(Plane& plane, int64_t first_row, const Key* keys, const Real* values,
-                   double scale, int64_t count, ReadAhead later);
-  void add_leftover(int64_t row, int64_t column, double value);
-  void make_room(Plane& plane, int64_t row, int64_t column);
+  /// The address that cell 0 would have if the tile began there, so that finding a cell takes one
+  /// addition; plus one, so that it cannot be 0, which stands for no tile.
+  using Origin = std::uintptr_t;
 
-  Plane& plane_at(int exponent);
-  __attribute__((cold)) Plane::Origin new_tile(Plane& plane, int64_t tile);
-  SumPair& cell(Plane& plane, int64_t row, int64_t column);
+  STREW_INLINE static Origin origin_for(const void* address, int64_t offset_bytes) {
+    return reinterpret_cast<Origin>(address) - static_cast<Origin>(offset_bytes) + 1;
+  }
+  STREW_INLINE static double* cell_in(Origin origin, int64_t offset_bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<double*>(origin - 1 + static_cast<Origin>(offset_bytes));
+  }
+
+  /// Rows are added so many at a time.
+  static constexpr int64_t group_rows = 8;
+
+  /// Terms that wait until they fill a block.
+  struct Queue {
+    alignas(cache_line) CellNumber cells[most_rows];
+    double terms[most_rows];
+  };
+
+  struct Layer {
+    std::vector<Origin> origins;
+    std::unique_ptr<Queue> queue;
+    int64_t queued = 0;
+    int64_t tiles_made = 0;
+    int64_t terms_added = 0;
+    int64_t terms_expected = 0;
+  };
+
+  template <int Levels, int Width, class Key, class Real>
+  class Block;
+
+  /// The queue, with room for two more groups.
+  STREW_INLINE Queue& queue_with_room(int layer) {
+    Layer& own = layers_[layer];
+    if (unlikely(!own.queue)) own.queue = std::make_unique<Queue>();
+    if (unlikely(own.queued > most_rows - 2 * group_rows)) add_queue(layer);
+    return *own.queue;
+  }
+  void add_queue(int layer);
+  void add_to_log(int64_t cell, double term);
+
+  const Origin* count_terms(int layer, int64_t terms);
+  [[nodiscard]] int64_t tile_bytes(int layer) const;
+  /// Returns 0 if the tile would cost more than the layer's terms are worth.
+  Origin make_tile(int layer, int64_t tile);
 
   TileLayout layout_;
   Arena arena_;
-  Plane* planes_ = nullptr;
-  Plane* usual_ = nullptr;  ///< the one that suited the last values
+  Layer layers_[layer_count + 1];  ///< the last is only a queue for the log
+  TermLog log_;
+  int64_t log_capacity_;
+  LongTiles* overflow_ = nullptr;
 };
-
-/// For an Accumulator, whose cells are rows of one and have not been checked. Returns a `trouble`,
-/// or 0.
-template <class Real>
-int add_if_possible(TiledSums& sums, const CellOffset* cells, const Real* items, int64_t count);
 
 }  // namespace strew::detail

@@ -2,10 +2,10 @@
 
 // Exact sums of float32 and float64 on a CPU, with tiles for each thread (tiled_sums.hpp).
 
-#include <span>
+#include <vector>
 
 #include "framework/core/runtime.hpp"
-#include "ops/kernels/exact/cpu/tiled_sums.hpp"
+#include "ops/kernels/exact/cpu/counted_sums.hpp"
 #include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {
@@ -21,8 +21,18 @@ TileLayout tile_layout(const ScatterProblem& problem);
 std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& given,
                                     const StridedLoop& list, int64_t workers, int64_t most_sums);
 
+/// All that the threads hold for one table, flushed.
+struct PartialSums {
+  std::vector<const TiledSums*> tiled{};
+
+  // Only an Accumulator has the rest, and its own rule for items that sum to zero.
+  bool is_accumulator = false;
+  const LongTiles* overflow = nullptr;
+  std::vector<CountWindow> windows{};
+  double resolution = 0;
+};
+
 /// Sets each element of the table that the sums have touched to the exact sum of its list.
-void write_tiles(const Runtime& runtime, const ScatterProblem& problem,
-                 std::span<const TiledSums* const> sums);
+void write_tiles(const Runtime& runtime, const ScatterProblem& problem, const PartialSums& partial);
 
 }  // namespace strew::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+// The arithmetic of a *cascade*: a few doubles, its *levels*, whose true sum is a cell's sum. Each
+// addition to a level passes its rounding error on to the next, so nothing is lost, and each cell
+// finds its own scale. An item is first cut in half, which leaves the first two levels 26 bits to
+// spare: they seldom round at all. See docs/exact.md.
+
+#include "strew/detail/long_sum.hpp"
+
+namespace strew::detail {
+
+/// No level overflows while its items are at most this. Others must bypass the cascade.
+inline constexpr double cascade_limit = 0x1p959;
+
+/// Why an Accumulator cannot give its sums. These combine by OR.
+namespace error_flag {
+inline constexpr int outside_view = 1;
+inline constexpr int rounding_unknown = 2;
+inline constexpr int out_of_memory = 4;
+}  // namespace error_flag
+
+STREW_INLINE double magnitude_of(double value) { return __builtin_fabs(value); }
+
+STREW_INLINE bool suits_cascade(double item) { return magnitude_of(item) <= cascade_limit; }
+
+/// Knuth's TwoSum: adds `item` to `sum`, and returns exactly what the rounding left out. After an
+/// overflow, that is NaN. A `Number` is a double, or a vector of them.
+template <class Number>
+STREW_INLINE Number add_and_find_error(Number& sum, std::type_identity_t<Number> item) {
+#if defined(__clang__) && !defined(__NVCC__)
+#pragma clang fp reassociate( \
+    off)  // Clang has no macro by which -fassociative-math could be refused
+#endif
+  const Number before = sum;
+  sum = before + item;
+  const Number taken = sum - before;
+  return (before - (sum - taken)) + (item - taken);
+}
+
+/// The bits of a double that belong to the lower half of a `Real`'s significand.
+template <class Real>
+inline constexpr std::uint64_t lower_half_mask = (std::uint64_t{1}
+                                                  << (53 - std::numeric_limits<Real>::digits / 2)) -
+                                                 1;
+
+template <class Real>
+STREW_INLINE double upper_half(double item) {
+  return bits_as<double>(bits_as<std::uint64_t>(item) & ~lower_half_mask<Real>);
+}
+
+/// Rounds an item to the nearest multiple of a power of two, ties to even, and calls add(term) for
+/// terms whose true sum is that multiple.
+template <class Add>
+STREW_INLINE void add_nearest_multiple(double item, double resolution, const Add& add) {
+  const double steps = magnitude_of(item) / resolution;
+  if (!(steps < 0x1p52)) return add(item);
+  const auto count =
+      static_cast<double>(bits_as<std::int64_t>(steps + 0x1p52) - bits_as<std::int64_t>(0x1p52));
+  const int terms = resolution < cascade_limit ? 1 : 2;  // the multiple itself might overflow
+  for (int i = 0; i < terms; ++i) add((item < 0 ? -count : count) * (resolution / terms));
+}
+
+/// Whether items can be counted in multiples of this resolution without under- or overflow.
+STREW_INLINE bool is_countable(double resolution) {
+  return resolution > 0x1p-890 && resolution < 0x1p890;
+}
+
+/// Adding this to a double below 2^51 rounds it to an integer, which is then in the last bits.
+inline constexpr double integer_bias = 0x1.8p52;
+
+STREW_INLINE std::int64_t nearest_integer(double small) {
+  return bits_as<std::int64_t>(small + integer_bias) - bits_as<std::int64_t>(0x1.8p52);
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,68 @@
+#include "ops/accumulator/accumulator_state.hpp"
+#include "ops/selection/call.hpp"
+
+namespace strew::detail {
+namespace {
+
+AccumulatorState& required(AccumulatorState* state) {
+  if (state == nullptr) reject("this Accumulator has no View");
+  return *state;
+}
+
+[[noreturn]] void reject_skipped_contribute(const char* event) {
+  reject("a ScatterView ", event,
+         " with items that never reached its View. Unlike Kokkos', strew's ScatterView needs "
+         "contribute even if it is not duplicated");
+}
+
+}  // namespace
+
+AccumulatorHandle::AccumulatorHandle(Context& context, const Tensor& view, HeldView held,
+                                     const AccumulatorOptions& options, int64_t* steps)
+    : state_(as_operator(
+          "Accumulator",
+          [&] { return new AccumulatorState(context, view, std::move(held), options, steps); })),
+      by_thread_(state_->threads ? state_->threads->first_lists() : no_lists.data()),
+      cells_(state_->cells ? state_->cells->cells() : SharedCells{}) {}
+
+void AccumulatorHandle::contribute(Context& context) const {
+  as_operator("contribute", [&] { required(state_).contribute(context); });
+}
+
+void AccumulatorHandle::contribute(Context& context, const Tensor& view, bool keeps_sums) const {
+  as_operator("contribute", [&] { required(state_).contribute(context, view, keeps_sums); });
+}
+
+void AccumulatorHandle::reset(Context& context) const {
+  if (state_ != nullptr) as_operator("reset", [&] { state_->reset(context); });
+}
+
+int64_t AccumulatorHandle::bytes() const { return state_ != nullptr ? state_->bytes() : 0; }
+
+void AccumulatorHandle::check_replacement(const AccumulatorHandle& other) const {
+  if (state_ != other.state_ && state_->references == 1 && state_->has_items())
+    reject_skipped_contribute("was replaced");
+}
+
+/// One such reset may be meant to drop the items. Two are a loop that never contributes.
+void AccumulatorHandle::check_reset(Context& context) const {
+  if (state_->has_items(context) && std::exchange(state_->was_reset_with_items, true))
+    reject_skipped_contribute("was reset twice");
+}
+
+PendingItems& AccumulatorHandle::another() const {
+  // Kernels often take an access that they do not use, from an accumulator that was never set.
+  // That has no cells, so any item falls outside them.
+  static auto& without_view = *new ThreadTable(0, DType::float64, 0, nullptr);
+  return (state_ != nullptr ? *state_->threads : without_view).free_list();
+}
+
+void AccumulatorHandle::retain(AccumulatorState* state) {
+  if (state != nullptr) ++state->references;
+}
+
+void AccumulatorHandle::release(AccumulatorState* state) {
+  if (state != nullptr && --state->references == 0) delete state;
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+// What the copies of an Accumulator share: sums for each thread on a CPU, or cells on a GPU. A CPU
+// that stands in for a GPU has both, and its threads only pass their items on to the cells.
+
+#include <atomic>
+
+#include "ops/accumulator/cell_store.hpp"
+#include "ops/accumulator/thread_table.hpp"
+
+namespace strew::detail {
+
+class AccumulatorState {
+ public:
+  AccumulatorState(Context& context, const Tensor& view, HeldView held, AccumulatorOptions options,
+                   int64_t* steps);
+  AccumulatorState(const AccumulatorState&) = delete;
+  AccumulatorState& operator=(const AccumulatorState&) = delete;
+  ~AccumulatorState();
+
+  /// Into the held View.
+  void contribute(Context& context);
+  void contribute(Context& context, const Tensor& view, bool keeps_sums);
+  void reset(Context& context);
+
+  /// Whether anything was added since the last `contribute` or `reset`. These block.
+  [[nodiscard]] bool has_items(Context& context) const;
+  [[nodiscard]] bool has_items() const;
+
+  [[nodiscard]] int64_t bytes() const;
+
+  std::atomic<int> references = 1;
+  std::optional<CellStore> cells;
+  std::optional<ThreadTable> threads;
+  /// Set by a ScatterView, and cleared by `contribute`.
+  bool was_reset_with_items = false;
+
+ private:
+  /// Waits for the context's kernels where the host is to read their sums.
+  void prepare(const Runtime& runtime) const;
+  [[nodiscard]] bool is_last_owner_of_view() const;
+  [[nodiscard]] Context own_context() const;
+  void rescue_items();
+  [[noreturn]] void report(int errors) const;
+
+  Tensor view_;
+  HeldView held_;
+  Site site_;
+  std::vector<int> dims_;  ///< from the outermost to the innermost
+  int exceptions_in_flight_;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,56 @@
+#include "ops/accumulator/cell_store.hpp"
+
+#include "ops/kernels/map/map.hpp"
+
+namespace strew::detail {
+namespace {
+
+constexpr int bits_per_level = 32;
+
+/// The pool has so many slots, and about this many bytes more for each cell.
+constexpr int64_t least_slots = 1024;
+constexpr int64_t pool_bytes_per_cell = 2;
+
+/// The flags are written often, so they have a cache line of the GPU to themselves.
+constexpr int64_t flag_words = 16;
+
+}  // namespace
+
+CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
+                     const AccumulatorOptions& options) {
+  const bool is_double = dtype == DType::float64;
+  const int64_t slot_bytes =
+      is_double ? bytes_of<SharedCells::Slot<double>> : bytes_of<SharedCells::Slot<float>>;
+  const int64_t least_levels = is_double ? 4 : options.resolution != 0 ? 3 : 2;
+  const int64_t more_levels =
+      divide_up(max(options.range_bits - AccumulatorOptions{}.range_bits, 0), bits_per_level);
+  // Where more levels would take most of what a long sum takes, each cell gets that instead.
+  const bool has_own_slots = 2 * more_levels * bytes_of<double> > slot_bytes;
+  const int64_t levels = least_levels + (has_own_slots ? 0 : more_levels);
+  const int64_t slots =
+      has_own_slots ? count : min(count, least_slots + count * pool_bytes_per_cell / slot_bytes);
+
+  const int64_t size = flag_words + (levels + 1) * count + slots * slot_bytes / bytes_of<int64_t>;
+  const auto block =
+      allocate_reusable("strew::accumulator", size * bytes_of<int64_t>, runtime.site());
+  words_ = {block.get(), DType::int64, {size}, {1}, runtime.memory(), block};
+  cells_ = {.flags = static_cast<SharedCells::Flags*>(block.get()),
+            .words = static_cast<double*>(block.get()) + flag_words,
+            .count = count,
+            .slots = slots,
+            .resolution = options.resolution,
+            .per_resolution = is_countable(options.resolution) ? 1 / options.resolution : 0,
+            .levels = static_cast<int>(levels)};
+  clear(runtime);
+}
+
+void CellStore::clear(const Runtime& runtime) const {
+  fill_with_zeros(runtime, words_);
+  runtime.fence();
+}
+
+bool CellStore::has_items(const Runtime& runtime) const {
+  return runtime.fetch(&cells_.flags->has_items) != 0;
+}
+
+}  // namespace strew::detail

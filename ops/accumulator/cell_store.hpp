@@ -1,0 +1,32 @@
+#pragma once
+
+// The memory of an Accumulator's shared cells, which serve a GPU.
+
+#include "framework/core/runtime.hpp"
+#include "strew/detail/accumulator_handle.hpp"
+
+namespace strew::detail {
+
+class CellStore {
+ public:
+  /// The options have been checked, and the resolution is a power of two.
+  CellStore(const Runtime& runtime, int64_t count, DType dtype, const AccumulatorOptions& options);
+
+  [[nodiscard]] const SharedCells& cells() const { return cells_; }
+  [[nodiscard]] int64_t bytes() const { return words_.size() * bytes_of<int64_t>; }
+
+  /// Why the context's kernels cannot use the cells; empty if they can.
+  [[nodiscard]] std::string_view why_unreachable(const Runtime& runtime) const {
+    return runtime.why_unreachable(words_.data(), words_.memory());
+  }
+
+  // These block, since the next kernel may be on another instance.
+  void clear(const Runtime& runtime) const;
+  [[nodiscard]] bool has_items(const Runtime& runtime) const;
+
+ private:
+  Tensor words_;
+  SharedCells cells_;
+};
+
+}  // namespace strew::detail

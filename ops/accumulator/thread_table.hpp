@@ -1,0 +1,42 @@
+#pragma once
+
+// The sums of all threads that have used one Accumulator on a CPU.
+
+#include <map>
+#include <mutex>
+
+#include "ops/accumulator/thread_sums.hpp"
+
+namespace strew::detail {
+
+class ThreadTable {
+ public:
+  ThreadTable(int64_t cells, DType dtype, double resolution, const SharedCells* emulated);
+
+  /// Each thread's first list, by `accumulating_thread`; one that is in use stands for none.
+  [[nodiscard]] PendingItems* const* first_lists() const { return first_lists_.data(); }
+  /// A list for the calling thread, in any case.
+  PendingItems& free_list();
+
+  /// What an Access has added is partly in its own variables, so this throws if one is alive.
+  void require_no_access() const;
+  [[nodiscard]] bool has_items() const;
+
+  /// Returns the error flags.
+  int flush(const Runtime& runtime);
+  /// After `flush`, adds the sums to the table's elements, which `elements` locates.
+  void write(const Runtime& runtime, StridedLoop elements, const Tensor& table) const;
+  /// Keeps the memory that the sums have used, unless it `frees_memory`.
+  void clear(bool frees_memory);
+
+  [[nodiscard]] int64_t bytes() const;
+
+ private:
+  CommonSums common_;
+  std::vector<PendingItems*> first_lists_;
+  std::mutex mutex_;
+  std::map<int, ThreadSums> threads_;
+  bool has_flushed_items_ = false;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,226 @@
+#include "ops/kernels/exact/cpu/tile_sum.hpp"
+
+#include <algorithm>
+
+namespace strew::detail {
+namespace {
+
+STREW_INLINE bool is_minus_zero(double value) {
+  return bits_as<std::uint64_t>(value) == FloatFormat<double>::sign;
+}
+
+/// For an integer below 2^51. Unlike a cast, this has vector instructions everywhere.
+STREW_INLINE double as_double(int64_t integer) {
+  return bits_as<double>(integer + bits_as<int64_t>(integer_bias)) - integer_bias;
+}
+
+/// A biased count in two parts, each of which leaves room to add those of all threads.
+struct CountParts {
+  int64_t upper;  ///< in units of 2^32
+  int64_t lower;
+
+  STREW_INLINE static CountParts of(int64_t count) {
+    return {static_cast<int64_t>(static_cast<std::uint64_t>(count) >> limb_bits) -
+                (CountWindow::bias >> limb_bits),
+            count & digit_mask};
+  }
+  [[nodiscard]] STREW_INLINE double upper_term(double resolution) const {
+    return as_double(upper) * (0x1p32 * resolution);
+  }
+  [[nodiscard]] STREW_INLINE double lower_term(double resolution) const {
+    return as_double(lower) * resolution;
+  }
+};
+
+/// The cells that lie in both.
+Range overlap(const CountWindow& window, Range cells) {
+  return {max(cells.first, window.cells.first), min(cells.last, window.cells.last)};
+}
+
+/// Two terms of a cell, and whether they show that it was touched.
+struct TwoTerms {
+  double first;
+  double second;
+  bool is_touched;
+};
+
+bool by_cell(const Term& a, const Term& b) { return a.cell < b.cell; }
+
+}  // namespace
+
+TileSum::TileSum(const ScatterProblem& problem, const PartialSums& partial)
+    : problem_(problem), partial_(partial), layout_(tile_layout(problem)) {}
+
+void TileSum::collect(int64_t tile) {
+  first_cell_ = tile << layout_.cell_bits;
+  pairs_.clear();
+  singles_.clear();
+  windows_.clear();
+  terms_.clear();
+  are_terms_sorted_ = false;
+  for (const TiledSums* const sums : partial_.tiled) {
+    for (int layer = 0; layer < TiledSums::layer_count; ++layer) {
+      if (const double* const found = sums->find_tile(layer, tile))
+        (layer == 0 ? pairs_ : singles_).push_back(found);
+    }
+    for (const Term& term : sums->log().in_tile(tile))
+      terms_.push_back({term.cell - first_cell_, term.value});
+  }
+  for (const CountWindow& window : partial_.windows) {
+    if (overlap(window, {first_cell_, first_cell_ + layout_.tile_cells()}).size() > 0)
+      windows_.push_back(window);
+  }
+  long_tile_ = partial_.overflow != nullptr ? partial_.overflow->find(tile) : nullptr;
+}
+
+bool TileSum::is_dense() const {
+  return !pairs_.empty() || !singles_.empty() || !windows_.empty() || long_tile_ != nullptr;
+}
+
+void TileSum::sort_terms() {
+  if (!std::exchange(are_terms_sorted_, true)) std::sort(terms_.begin(), terms_.end(), by_cell);
+}
+
+template <class Real>
+Real TileSum::finish_cell(int64_t place, Real own) {
+  sort_terms();
+  const auto [first, last] =
+      std::equal_range(terms_.begin(), terms_.end(), Term{place, 0}, by_cell);
+  const std::span<const Term> terms(first, last);
+  const Real result = exact_sum_of<Real>([&](auto& sum) {
+    if (problem_.own != InitialValue::none) sum.add(problem_.own == InitialValue::self ? own : 0.0);
+    for (const double* const pairs : pairs_) {
+      sum.add(pairs[2 * place]);
+      sum.add(-(0 - pairs[2 * place + 1]));
+    }
+    for (const double* const singles : singles_) sum.add(singles[place]);
+    for (const Term& term : terms) sum.add(term.value);
+    for (const CountWindow& window : windows_) {
+      const int64_t at = first_cell_ + place;
+      if (overlap(window, {at, at + 1}).size() <= 0) continue;
+      sum.add(CountParts::of(window.counts[at]).upper_term(partial_.resolution));
+      sum.add(CountParts::of(window.counts[at]).lower_term(partial_.resolution));
+    }
+    if (long_tile_ != nullptr) long_tile_->add_cell_to(sum, place);
+  });
+  return partial_.is_accumulator ? own_if_unchanged(own, result) : result;
+}
+
+template <class TermsAt>
+STREW_INLINE void TileSum::update(Range places, bool is_first, const TermsAt& terms_at) {
+  if (is_first) {
+    STREW_SIMD
+    for (int64_t i = places.first; i < places.last; ++i) {
+      auto [high, second, is_touched] = terms_at(i);
+      low_[i] = add_and_find_error(high, second);
+      high_[i] = high;
+      lost_[i] = 0;
+      touched_[i] = is_touched ? 1 : 0;
+    }
+    return;
+  }
+  STREW_SIMD
+  for (int64_t i = places.first; i < places.last; ++i) {
+    const auto [first, second, is_touched] = terms_at(i);
+    CompensatedSum sum{high_[i], low_[i], lost_[i]};
+    sum.add(first);
+    sum.add(second);
+    high_[i] = sum.high;
+    low_[i] = sum.low;
+    lost_[i] = sum.lost;
+    touched_[i] |= is_touched ? 1 : 0;
+  }
+}
+
+void TileSum::add_windows(Range places, bool is_first) {
+  const int64_t first = first_cell_ + places.first;
+  int64_t uppers[block_cells]{};
+  int64_t lowers[block_cells]{};
+  for (const CountWindow& window : windows_) {
+    const Range cells = overlap(window, {first, first + places.size()});
+    const int64_t* const counts = window.counts;
+    for (int64_t cell = cells.first; cell < cells.last; ++cell) {
+      const CountParts parts = CountParts::of(counts[cell]);
+      uppers[cell - first] += parts.upper;
+      lowers[cell - first] += parts.lower;
+    }
+  }
+  const double resolution = partial_.resolution;
+  update(places, is_first, [&](int64_t i) STREW_LAMBDA {
+    const CountParts sum{uppers[i - places.first], lowers[i - places.first]};
+    return TwoTerms{sum.upper_term(resolution), sum.lower_term(resolution),
+                    (sum.upper | sum.lower) != 0};
+  });
+}
+
+void TileSum::add_parts() {
+  const int64_t cells = layout_.tile_cells();
+  for (int64_t block = 0; block * block_cells < cells; ++block) {
+    const Range places = task_range(block, block_cells, cells);
+    bool is_first = true;
+    for (const double* const pairs : pairs_) {
+      // A lower half is never +0 here, so that the upper alone decides the sign of a zero.
+      update(places, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
+        return TwoTerms{pairs[2 * i], -(0 - pairs[2 * i + 1]), !is_minus_zero(pairs[2 * i + 1])};
+      });
+    }
+    for (const double* const singles : singles_) {
+      update(places, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
+        return TwoTerms{singles[i], -0.0, !is_minus_zero(singles[i])};
+      });
+    }
+    if (!windows_.empty()) add_windows(places, std::exchange(is_first, false));
+    if (is_first) update(places, true, [](int64_t) { return TwoTerms{-0.0, -0.0, false}; });
+  }
+  const auto change = [&](int64_t place, const auto& add) {
+    CompensatedSum sum{high_[place], low_[place], lost_[place]};
+    add(sum);
+    high_[place] = sum.high;
+    low_[place] = sum.low;
+    lost_[place] = sum.lost;
+    touched_[place] = 1;
+  };
+  for (const Term& term : terms_) change(term.cell, [&](auto& sum) { sum.add(term.value); });
+  for (int64_t place = 0; long_tile_ != nullptr && place < cells; ++place)
+    change(place, [&](auto& sum) { long_tile_->add_cell_to(sum, place); });
+}
+
+template <class Real>
+void TileSum::finish_cells(Range places, Real* __restrict elements) {
+  const bool has_own = problem_.own == InitialValue::self;
+  const double instead = problem_.own == InitialValue::zero ? 0.0 : -0.0;
+  const bool clears = problem_.clears_empty;
+  const Real zero_that_stays = partial_.is_accumulator ? 0 : std::numeric_limits<Real>::quiet_NaN();
+  // Writes the cells whose rounding `is_known`, and returns how many touched ones are left.
+  const auto write = [&](bool may_clear, const auto& is_known) STREW_LAMBDA {
+    int64_t left = 0;
+    for (int64_t i = places.first; i < places.last; ++i) {
+      const Real old = elements[i - places.first];
+      CompensatedSum sum{high_[i], low_[i], lost_[i]};
+      sum.add(has_own ? old : instead);
+      const Real rounded = sum.rounded<Real>();
+      const Real result = rounded == zero_that_stays && old == 0 ? old : rounded;
+      const Real otherwise = may_clear ? 0 : old;
+      const int64_t is_touched = touched_[i];
+      const int64_t is_done = is_known(sum) ? is_touched : 0;
+      elements[i - places.first] = is_done != 0 ? result : otherwise;
+      left += touched_[i] = is_touched - is_done;
+    }
+    return left;
+  };
+  if (write(clears, [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_exact(); }) == 0 ||
+      write(false, [](const CompensatedSum& sum)
+                       STREW_LAMBDA { return sum.is_within_one_rounding<Real>(); }) == 0) {
+    return;
+  }
+  for (int64_t i = places.first; i < places.last; ++i) {
+    if (touched_[i] != 0) elements[i - places.first] = finish_cell(i, elements[i - places.first]);
+  }
+}
+
+template float TileSum::finish_cell(int64_t, float);
+template double TileSum::finish_cell(int64_t, double);
+template void TileSum::finish_cells(Range, float* __restrict);
+template void TileSum::finish_cells(Range, double* __restrict);
+
+}  // namespace strew::detail
