@@ -180,8 +180,8 @@ class Report:
                     yield [name, race[1] * 1e3, *(race[2][mode] for mode in modes)]
 
         def deposit(name: str, us: Any) -> list[Any]:
-            rivals = (us[rival] / us["Accumulator"] for rival in ("ScatterView", "atomic_add"))
-            return [name, us["Accumulator"] / 1e3, *rivals]
+            ours = (us["ScatterView"] / us[mode] for mode in ("Accumulator", "resolution"))
+            return [name, us["ScatterView"] / 1e3, *ours, us["atomic_add"] / us["Accumulator"]]
 
         def with_summary(header: str, rows: list[list[Any]]) -> str:
             columns = list(zip(*rows))[2:]
@@ -190,9 +190,10 @@ class Report:
             return table(header, rows)
 
         publish("exact", with_summary("job | the loop's ms | fixed | exact", list(sums())))
-        header = "grid and particles | its ms | over `ScatterView` | over `atomic_add`"
+        header = "job | `ScatterView`, ms | exact | with a resolution | exact, over `atomic_add`"
         runs = self.suite_runs("^deposit/")
-        rows = [deposit(run["name"].split("/")[1].replace("_", "^3 "), run) for run in runs]
+        names = (re.sub(r"^(\d+)_", r"\1^3_", run["name"].split("/")[1]) for run in runs)
+        rows = [deposit(name.replace("_", " "), run) for name, run in zip(names, runs, strict=True)]
         publish("deposit", with_summary(header, rows))
 
     def sweep(self) -> None:

@@ -2,7 +2,8 @@
 """Assemble the kernels' PTX, and check what only the generated code can show.
 
 No hot kernel spills registers or has a stack; an aligned gather or fold moves 16 bytes at a time;
-no kernel has a fused multiply-add; only the kernel for `order = "any"` has floating-point atomics.
+no kernel has a fused multiply-add; only the kernel for `order = "any"` and an accumulator's exact
+additions have floating-point atomics.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ HOT = (
     r"|VisitMemberPoints<WriteSource|FoldRunPoints<|MarkNonzeros<|PlaceMarked"
 )
 ALIGNED = r"MoveWords<(with_gpu::)?Word<16>|FoldRows<.*\(FoldKernel\)4"
-ANY_ORDER = r"ScatterAtomically<"
+IN_NO_ORDER = r"ScatterAtomically<|SharedCells::|add_in_kernels<"
 SIXTEEN_BYTES = r"(v4\.[bsuf]32|v2\.[bsuf]64)"
 # ptxas may fuse a sum and a product unless they name their rounding.
 FUSED = r"\b((fma|mad)\.[\w.]*|(add|sub|mul)\.(ftz\.)?)f(32|64)\b"
@@ -80,7 +81,7 @@ def fuses(function: Function) -> bool:
 
 
 def adds_in_no_order(function: Function) -> bool:
-    return bool(re.search(FLOAT_ATOMIC, function.code)) and not re.search(ANY_ORDER, function.name)
+    return bool(re.search(FLOAT_ATOMIC, function.code)) and not re.search(IN_NO_ORDER, function.name)
 
 
 CHECKS: dict[str, Callable[[Function], bool]] = {

@@ -2,7 +2,7 @@
 
 #include <Kokkos_Core.hpp>
 
-#include "strew/accumulator.hpp"
+#include "strew/scatter_view.hpp"
 
 template <class T>
 T add_in_kernels(strew::Context& context, const Kokkos::View<T**>& grid,
@@ -14,6 +14,13 @@ T add_in_kernels(strew::Context& context, const Kokkos::View<T**>& grid,
         cell(i % 7, i % 5) += items(i);
       });
   sums.contribute(context);
+
+  auto scatter = strew::create_scatter_view(grid, {.resolution = 0x1p-30});
+  scatter.reset_except(grid);
+  Kokkos::parallel_for(
+      items.size(), KOKKOS_LAMBDA(int i) { scatter.access()(i % 7, i % 5) += items(i) * items(0); });
+  strew::contribute(grid, scatter);
+  scatter = {};
 
   strew::ExactSum<T> total;
   Kokkos::parallel_reduce(

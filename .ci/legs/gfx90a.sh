@@ -10,7 +10,7 @@ kokkos=$(unpacked_packages trilinos unstable libtrilinos-kokkos-dev) ||
   skip "the Kokkos of Debian unstable could not be downloaded"
 compile_for_gpu hip build/gfx90a "$kokkos/usr/include/kokkos"
 grep -q 'amdhsa_kernel .*FoldRows' build/gfx90a/kernels_fold_teams.s || die "no kernel was compiled for gfx90a"
-if grep -E -m 5 'atomic_(pk_)?add_f' --exclude=kernels_reduce_atomic.s build/gfx90a/kernels_*.s; then
+if grep -E -m 5 'atomic_(pk_)?add_f' --exclude=kernels_{reduce_atomic,of_users}.s build/gfx90a/kernels_*.s; then
   die "a kernel for the fixed order has a floating-point atomic"
 fi
 echo "gfx90a: compiled, not linked or run"

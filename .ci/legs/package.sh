@@ -13,10 +13,12 @@ mv "$work/installed" "$work/moved"
 build_example README.md 1 "$work/example" "$work/moved" "${without_extras[@]}"
 expect_example_output "$work/example/build/assemble"
 
-code_block docs/exact.md cpp >"$work/example/main.cpp"
-cmake --build "$work/example/build"
-[[ $(OMP_PROC_BIND=false "$work/example/build/assemble") == "$(code_block docs/exact.md text)" ]] ||
-  die "the example of docs/exact.md does not print what that page shows"
+for page in docs/exact.md docs/accumulator.md; do
+  code_block $page cpp >"$work/example/main.cpp"
+  cmake --build "$work/example/build"
+  [[ $(OMP_PROC_BIND=false "$work/example/build/assemble") == "$(code_block $page text)" ]] ||
+    die "the example of $page does not print what that page shows"
+done
 
 build_example docs/extending.md 1 "$work/operator" "$work/moved"
 code_block docs/extending.md toml >"$work/operator/deck.toml"

@@ -1,9 +1,12 @@
 #include "benchmarks/suite/job.hpp"
+#include "framework/policy/profiles.hpp"
 #include "framework/system/affinity.hpp"
 
 int main(int argc, char** argv) {
   using namespace strew;
   benchmark::Initialize(&argc, argv);
+  if (const char* const name = std::getenv("STREW_EMULATE"))
+    detail::emulated_device = detail::gpu_named(name).value();
   const bool user_places_threads = detail::user_places_threads();
   const detail::KokkosScope kokkos({argv, argv + argc});
   if (Context context; !user_places_threads) detail::bind_threads(detail::Runtime::of(context));

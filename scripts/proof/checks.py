@@ -60,8 +60,8 @@ def judge_tests(output: str, folder: Path) -> Outcome:
     return Outcome(FAILED, "no test ran")
 
 
-def judge_benchmarks(ours: list[str], rivals: list[str]) -> Judge:
-    """Tabulates each contender's time, and the speed-up of ours over `atomic_add`."""
+def judge_benchmarks(candidates: list[str], rivals: list[str]) -> Judge:
+    """Tabulates the times of those that ran, and the candidates' speed-ups over `atomic_add`."""
 
     def judge(output: str, folder: Path) -> Outcome:
         file = folder / BENCHMARK_FILE
@@ -70,12 +70,13 @@ def judge_benchmarks(ours: list[str], rivals: list[str]) -> Judge:
         runs = json.loads(file.read_text())["benchmarks"]
         if wrong := [run for run in runs if run.get("error_occurred")]:
             return Outcome(FAILED, "; ".join(f"{r['name']}: {r['error_message']}" for r in wrong))
-        header = "".join(f"{name:>16}" for name in [*ours, *rivals])
+        ours = [name for name in candidates if name in runs[0]]
+        header = "".join(f"{name:>18}" for name in [*ours, *rivals])
         lines = [f"{'ms (speed-up over atomic_add)':34}{header}"]
         for run in runs:
             cells = [f"{run[n] / 1e3:.3f} ({run['atomic_add'] / run[n]:.2f})" for n in ours]
             cells += [f"{run[name] / 1e3:.3f}" for name in rivals]
-            lines.append(f"{run['name'].split('/')[1]:34}" + "".join(f"{c:>16}" for c in cells))
+            lines.append(f"{run['name'].split('/')[1]:34}" + "".join(f"{c:>18}" for c in cells))
         return Outcome(PASSED, "all agree; no time is judged", "\n".join(lines))
 
     return judge

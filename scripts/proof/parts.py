@@ -24,7 +24,8 @@ from .checks import (
 )
 
 # Others ask for more memory than there is, which the sanitizer would count as an error.
-SANITIZED_TESTS = ("Teams.*", "Accumulator.*", "CheckedAssumptions.*", "Errors.ABadIndex*")
+SANITIZED_TESTS = ("Teams.*", "Accumulator.*", "ScatterView.*", "CheckedAssumptions.*", "Errors.ABadIndex*")
+CELL_DESIGNS = ("chained", "fixed_scale", "warp_combined", "resolution", "unchecked_counts")
 LONGEST_SUITE = "Families/Property"
 
 
@@ -61,9 +62,9 @@ class Proof:
         listing = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
         return re.findall(r"^([\w/]+)\.(?:$| +#)", listing.stdout, re.MULTILINE)
 
-    def benchmark(self, name: str, pattern: str, judge: Judge) -> Check:
+    def benchmark(self, name: str, pattern: str, judge: Judge, *launcher: str) -> Check:
         flags = [f"--benchmark_filter={pattern}", f"--benchmark_out={BENCHMARK_FILE}"]
-        command = [*self.build.command("strew_benchmarks"), *flags]
+        command = [*self.build.command("strew_benchmarks", *launcher), *flags]
         return Check(name, [command], judge, 100, self.build.lacks("strew_benchmarks"))
 
     def golden(self) -> Iterator[Check]:
@@ -103,7 +104,8 @@ class Proof:
         yield self.benchmark(
             "a deposit",
             "^deposit/16_" if self.rehearses else "^deposit/",
-            judge_benchmarks(["Accumulator"], ["atomic_add", "ScatterView"]),
+            judge_benchmarks(["Accumulator", *CELL_DESIGNS], ["atomic_add", "ScatterView"]),
+            *self.on_gpu,
         )
 
     def pic_against_cpu(self, order: str) -> Check:

@@ -57,7 +57,6 @@ void TileSum::collect(int64_t tile) {
   singles_.clear();
   windows_.clear();
   terms_.clear();
-  are_terms_sorted_ = false;
   for (const TiledSums* const sums : partial_.tiled) {
     for (int layer = 0; layer < TiledSums::layer_count; ++layer) {
       if (const double* const found = sums->find_tile(layer, tile))
@@ -66,6 +65,7 @@ void TileSum::collect(int64_t tile) {
     for (const Term& term : sums->log().in_tile(tile))
       terms_.push_back({term.cell - first_cell_, term.value});
   }
+  std::sort(terms_.begin(), terms_.end(), by_cell);
   for (const CountWindow& window : partial_.windows) {
     if (overlap(window, {first_cell_, first_cell_ + layout_.tile_cells()}).size() > 0)
       windows_.push_back(window);
@@ -77,16 +77,14 @@ bool TileSum::is_dense() const {
   return !pairs_.empty() || !singles_.empty() || !windows_.empty() || long_tile_ != nullptr;
 }
 
-void TileSum::sort_terms() {
-  if (!std::exchange(are_terms_sorted_, true)) std::sort(terms_.begin(), terms_.end(), by_cell);
+std::span<const Term> TileSum::terms_in(Range places) const {
+  const auto first = std::lower_bound(terms_.begin(), terms_.end(), Term{places.first, 0}, by_cell);
+  return {first, std::lower_bound(first, terms_.end(), Term{places.last, 0}, by_cell)};
 }
 
 template <class Real>
-Real TileSum::finish_cell(int64_t place, Real own) {
-  sort_terms();
-  const auto [first, last] =
-      std::equal_range(terms_.begin(), terms_.end(), Term{place, 0}, by_cell);
-  const std::span<const Term> terms(first, last);
+Real TileSum::finish_cell(int64_t place, Real own) const {
+  const std::span<const Term> terms = terms_in({place, place + 1});
   const Real result = exact_sum_of<Real>([&](auto& sum) {
     if (problem_.own != InitialValue::none) sum.add(problem_.own == InitialValue::self ? own : 0.0);
     for (const double* const pairs : pairs_) {
@@ -107,10 +105,10 @@ Real TileSum::finish_cell(int64_t place, Real own) {
 }
 
 template <class TermsAt>
-STREW_INLINE void TileSum::update(Range places, bool is_first, const TermsAt& terms_at) {
+STREW_INLINE void TileSum::update(int64_t count, bool is_first, const TermsAt& terms_at) {
   if (is_first) {
     STREW_SIMD
-    for (int64_t i = places.first; i < places.last; ++i) {
+    for (int64_t i = 0; i < count; ++i) {
       auto [high, second, is_touched] = terms_at(i);
       low_[i] = add_and_find_error(high, second);
       high_[i] = high;
@@ -120,7 +118,7 @@ STREW_INLINE void TileSum::update(Range places, bool is_first, const TermsAt& te
     return;
   }
   STREW_SIMD
-  for (int64_t i = places.first; i < places.last; ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     const auto [first, second, is_touched] = terms_at(i);
     CompensatedSum sum{high_[i], low_[i], lost_[i]};
     sum.add(first);
@@ -146,81 +144,88 @@ void TileSum::add_windows(Range places, bool is_first) {
     }
   }
   const double resolution = partial_.resolution;
-  update(places, is_first, [&](int64_t i) STREW_LAMBDA {
-    const CountParts sum{uppers[i - places.first], lowers[i - places.first]};
+  update(places.size(), is_first, [&](int64_t i) STREW_LAMBDA {
+    const CountParts sum{uppers[i], lowers[i]};
     return TwoTerms{sum.upper_term(resolution), sum.lower_term(resolution),
                     (sum.upper | sum.lower) != 0};
   });
 }
 
-void TileSum::add_parts() {
-  const int64_t cells = layout_.tile_cells();
-  for (int64_t block = 0; block * block_cells < cells; ++block) {
-    const Range places = task_range(block, block_cells, cells);
-    bool is_first = true;
-    for (const double* const pairs : pairs_) {
-      // A lower half is never +0 here, so that the upper alone decides the sign of a zero.
-      update(places, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
-        return TwoTerms{pairs[2 * i], -(0 - pairs[2 * i + 1]), !is_minus_zero(pairs[2 * i + 1])};
-      });
-    }
-    for (const double* const singles : singles_) {
-      update(places, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
-        return TwoTerms{singles[i], -0.0, !is_minus_zero(singles[i])};
-      });
-    }
-    if (!windows_.empty()) add_windows(places, std::exchange(is_first, false));
-    if (is_first) update(places, true, [](int64_t) { return TwoTerms{-0.0, -0.0, false}; });
+void TileSum::add_parts(Range places) {
+  const int64_t count = places.size();
+  bool is_first = true;
+  for (const double* const tile : pairs_) {
+    const double* const pairs = tile + 2 * places.first;
+    // A lower half is never +0 here, so that the upper alone decides the sign of a zero.
+    update(count, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
+      return TwoTerms{pairs[2 * i], -(0 - pairs[2 * i + 1]), !is_minus_zero(pairs[2 * i + 1])};
+    });
   }
+  for (const double* const tile : singles_) {
+    const double* const singles = tile + places.first;
+    update(count, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
+      return TwoTerms{singles[i], -0.0, !is_minus_zero(singles[i])};
+    });
+  }
+  if (!windows_.empty()) add_windows(places, std::exchange(is_first, false));
+  if (is_first) update(count, true, [](int64_t) { return TwoTerms{-0.0, -0.0, false}; });
+
   const auto change = [&](int64_t place, const auto& add) {
-    CompensatedSum sum{high_[place], low_[place], lost_[place]};
+    const int64_t i = place - places.first;
+    CompensatedSum sum{high_[i], low_[i], lost_[i]};
     add(sum);
-    high_[place] = sum.high;
-    low_[place] = sum.low;
-    lost_[place] = sum.lost;
-    touched_[place] = 1;
+    high_[i] = sum.high;
+    low_[i] = sum.low;
+    lost_[i] = sum.lost;
+    touched_[i] = 1;
   };
-  for (const Term& term : terms_) change(term.cell, [&](auto& sum) { sum.add(term.value); });
-  for (int64_t place = 0; long_tile_ != nullptr && place < cells; ++place)
+  for (const Term& term : terms_in(places)) change(term.cell, [&](auto& sum) { sum.add(term.value); });
+  for (int64_t place = places.first; long_tile_ != nullptr && place < places.last; ++place)
     change(place, [&](auto& sum) { long_tile_->add_cell_to(sum, place); });
 }
 
 template <class Real>
-void TileSum::finish_cells(Range places, Real* __restrict elements) {
+void TileSum::finish_block(Range places, Real* __restrict elements) {
+  add_parts(places);
+  const int64_t count = places.size();
   const bool has_own = problem_.own == InitialValue::self;
   const double instead = problem_.own == InitialValue::zero ? 0.0 : -0.0;
-  const bool clears = problem_.clears_empty;
-  const Real zero_that_stays = partial_.is_accumulator ? 0 : std::numeric_limits<Real>::quiet_NaN();
+  // For an Accumulator, a cell whose items sum to zero is as good as untouched.
+  const double untouched_size = partial_.is_accumulator ? 0 : -1;
   // Writes the cells whose rounding `is_known`, and returns how many touched ones are left.
-  const auto write = [&](bool may_clear, const auto& is_known) STREW_LAMBDA {
+  const auto write = [&](bool clears, const auto& is_known) STREW_LAMBDA {
     int64_t left = 0;
-    for (int64_t i = places.first; i < places.last; ++i) {
-      const Real old = elements[i - places.first];
+    for (int64_t i = 0; i < count; ++i) {
+      const Real old = elements[i];
       CompensatedSum sum{high_[i], low_[i], lost_[i]};
+      const int64_t was_touched = touched_[i];
+      const int64_t is_touched = magnitude_of(sum.high + sum.low) + sum.lost == untouched_size ? 0 : was_touched;
       sum.add(has_own ? old : instead);
-      const Real rounded = sum.rounded<Real>();
-      const Real result = rounded == zero_that_stays && old == 0 ? old : rounded;
-      const Real otherwise = may_clear ? 0 : old;
-      const int64_t is_touched = touched_[i];
+      const Real result = sum.rounded<Real>();
+      const Real otherwise = clears ? 0 : old;
       const int64_t is_done = is_known(sum) ? is_touched : 0;
-      elements[i - places.first] = is_done != 0 ? result : otherwise;
+      elements[i] = is_done != 0 ? result : otherwise;
       left += touched_[i] = is_touched - is_done;
     }
     return left;
   };
-  if (write(clears, [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_exact(); }) == 0 ||
-      write(false, [](const CompensatedSum& sum)
-                       STREW_LAMBDA { return sum.is_within_one_rounding<Real>(); }) == 0) {
-    return;
-  }
-  for (int64_t i = places.first; i < places.last; ++i) {
-    if (touched_[i] != 0) elements[i - places.first] = finish_cell(i, elements[i - places.first]);
+  const auto is_exact = [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_exact(); };
+  const auto is_certain = [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_within_one_rounding<Real>(); };
+  if (write(problem_.clears_empty, is_exact) == 0 || write(false, is_certain) == 0) return;
+  for (int64_t i = 0; i < count; ++i) {
+    if (touched_[i] != 0) elements[i] = finish_cell(places.first + i, elements[i]);
   }
 }
 
-template float TileSum::finish_cell(int64_t, float);
-template double TileSum::finish_cell(int64_t, double);
-template void TileSum::finish_cells(Range, float* __restrict);
-template void TileSum::finish_cells(Range, double* __restrict);
+template <class Real>
+void TileSum::finish_cells(Range places, Real* elements) {
+  for (int64_t first = places.first; first < places.last; first += block_cells)
+    finish_block({first, min(first + block_cells, places.last)}, elements + (first - places.first));
+}
+
+template float TileSum::finish_cell(int64_t, float) const;
+template double TileSum::finish_cell(int64_t, double) const;
+template void TileSum::finish_cells(Range, float*);
+template void TileSum::finish_cells(Range, double*);
 
 }  // namespace strew::detail

@@ -19,31 +19,30 @@ class TileSum {
 
   /// Calls visit(place) for each cell that a log has terms for.
   template <class Visit>
-  void for_each_logged_cell(const Visit& visit) {
-    sort_terms();
+  void for_each_logged_cell(const Visit& visit) const {
     for (std::size_t i = 0; i < terms_.size(); ++i) {
       if (i == 0 || terms_[i].cell != terms_[i - 1].cell) visit(terms_[i].cell);
     }
   }
   /// The result for one cell that has been touched.
   template <class Real>
-  [[nodiscard]] Real finish_cell(int64_t place, Real own);
+  [[nodiscard]] Real finish_cell(int64_t place, Real own) const;
 
-  /// Forms a compensated sum for every cell.
-  void add_parts();
-  /// After `add_parts`. `elements` are the own values of these cells, and become their results.
+  /// `elements` are the own values of these cells, and become their results.
   template <class Real>
-  void finish_cells(Range places, Real* __restrict elements);
+  void finish_cells(Range places, Real* elements);
 
  private:
-  static constexpr int64_t most_cells = int64_t{1} << TileLayout::most_cell_bits;
   /// The sums of so many cells stay in the L1 cache while all parts are added.
   static constexpr int64_t block_cells = 256;
 
+  [[nodiscard]] std::span<const Term> terms_in(Range places) const;
   template <class TermsAt>
-  void update(Range places, bool is_first, const TermsAt& terms_at);
+  void update(int64_t count, bool is_first, const TermsAt& terms_at);
   void add_windows(Range places, bool is_first);
-  void sort_terms();
+  void add_parts(Range places);
+  template <class Real>
+  void finish_block(Range places, Real* __restrict elements);
 
   const ScatterProblem& problem_;
   const PartialSums& partial_;
@@ -53,15 +52,14 @@ class TileSum {
   std::vector<const double*> pairs_;
   std::vector<const double*> singles_;
   std::vector<CountWindow> windows_;
-  std::vector<Term> terms_;  ///< with places in the tile for cells
-  bool are_terms_sorted_ = false;
+  std::vector<Term> terms_;  ///< sorted, and with places in the tile for cells
   const LongTile* long_tile_ = nullptr;
 
-  // The members of each cell's CompensatedSum, and whether it was touched.
-  alignas(cache_line) double high_[most_cells];
-  double low_[most_cells];
-  double lost_[most_cells];
-  int64_t touched_[most_cells];
+  // The members of the CompensatedSum of each cell of a block, and whether it was touched.
+  alignas(cache_line) double high_[block_cells];
+  double low_[block_cells];
+  double lost_[block_cells];
+  int64_t touched_[block_cells];
 };
 
 }  // namespace strew::detail

@@ -30,7 +30,6 @@ template <class Real>
 void write_tile(const ScatterProblem& problem, TileSum& sum, Range rows) {
   const int64_t extent = problem.keys.extent;
   if (sum.is_dense() || problem.clears_empty) {
-    sum.add_parts();
     return for_each_line(rows, extent, [&](int64_t slice, Range keys) {
       write_rows<Real>(problem, sum, slice, keys, slice * extent + keys.first - rows.first);
     });

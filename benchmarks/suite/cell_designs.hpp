@@ -1,0 +1,117 @@
+#pragma once
+
+// Other ways for a GPU's lanes to add to an Accumulator's cells. Only a card can tell whether one
+// beats SharedCells::add, so the deposits race them all. Each gives the same bits for those jobs,
+// but none checks its cell or takes every value.
+
+#include "ops/kernels/common/atomics.hpp"
+#include "strew/detail/shared_cells.hpp"
+
+namespace strew::bench {
+
+using detail::SharedCells;
+
+template <class Real>
+STREW_INLINE void pass_on(const SharedCells& cells, std::int64_t cell, int level, double error) {
+  if (error != 0) SharedCells::pass_down<Real>(cells, cell, level, error);
+}
+
+template <class Real>
+STREW_INLINE double add_to_level(const SharedCells& cells, std::int64_t cell, int level, double term) {
+  return detail::add_atomically_and_find_error(cells.level(level) + cell, term);
+}
+
+/// The whole item, and then its error: the second atomic waits for the first, but an error is
+/// passed on less often than with halves.
+struct Chained {
+  template <class Real>
+  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
+    const double error = add_to_level<Real>(cells, cell, 0, item);
+    if (error != 0) pass_on<Real>(cells, cell, 2, add_to_level<Real>(cells, cell, 1, error));
+  }
+};
+
+/// Parts on two fixed grids, whose sums cannot round, so the atomics need return nothing. It must
+/// know a bound on the cells' sums, and is slow for items far below that.
+struct FixedScale {
+  /// Adding these rounds to the grids.
+  double upper_bias;
+  double lower_bias;
+
+  /// For up to 2^16 items in a cell.
+  static FixedScale for_sums_below(double bound) { return {3 * bound, 3 * bound * 0x1p-36}; }
+
+  template <class Real>
+  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
+    const double upper = (item + upper_bias) - upper_bias;
+    const double lower = ((item - upper) + lower_bias) - lower_bias;
+    detail::add_relaxed(cells.level(0) + cell, upper);
+    if (lower != 0) detail::add_relaxed(cells.level(1) + cell, lower);
+    pass_on<Real>(cells, cell, 2, (item - upper) - lower);
+  }
+};
+
+/// Lanes of a warp that share a cell first sum their halves in a tree, and one adds for them all.
+/// Without CUDA each lane is alone.
+struct WarpCombined {
+  template <class Real>
+  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
+    double upper = detail::upper_half<double>(item);
+    double lower = item - upper;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    const unsigned active = __activemask();
+    unsigned lane = 0;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    const unsigned peers = __match_any_sync(active, static_cast<unsigned long long>(cell));
+    int rank = __popc(peers & ((1U << lane) - 1));
+    bool has_sum = true;
+    for (unsigned later = peers & (~1U << lane); __any_sync(active, later != 0); rank /= 2) {
+      const int next = later != 0 ? __ffs(static_cast<int>(later)) - 1 : static_cast<int>(lane);
+      const double more_upper = __shfl_sync(active, upper, next);
+      const double more_lower = sizeof(Real) == 8 ? __shfl_sync(active, lower, next) : 0;
+      has_sum = has_sum && rank % 2 == 0;
+      if (has_sum && later != 0) {
+        pass_on<Real>(cells, cell, 1, detail::add_and_find_error(upper, more_upper));
+        pass_on<Real>(cells, cell, 2, detail::add_and_find_error(lower, more_lower));
+      }
+      later &= __ballot_sync(active, has_sum);
+    }
+    if (!has_sum) return;
+#endif
+    const double upper_error = add_to_level<Real>(cells, cell, 0, upper);
+    const double lower_error = sizeof(Real) == 8 ? add_to_level<Real>(cells, cell, 1, lower) : 0;
+    pass_on<Real>(cells, cell, 1, upper_error);
+    pass_on<Real>(cells, cell, 2, lower_error);
+  }
+};
+
+/// With a resolution: an integer atomic that returns nothing, and so cannot see an overflow.
+struct UncheckedCounts {
+  template <class Real>
+  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
+    detail::add_relaxed(cells.counts() + cell, detail::nearest_integer(item * cells.per_resolution));
+  }
+};
+
+/// Gives a design the interface of an Accumulator, for a View without gaps.
+template <class Real, class Design>
+struct DesignedSums {
+  struct Element {
+    const DesignedSums& sums;
+    std::int64_t cell;
+
+    STREW_INLINE void operator+=(Real item) const { sums.design.add(sums.cells, cell, item); }
+  };
+
+  SharedCells cells;
+  Design design;
+  std::int64_t strides[3];
+
+  [[nodiscard]] STREW_INLINE const DesignedSums& access() const { return *this; }
+  STREW_INLINE Element operator()(int i) const { return {*this, i}; }
+  STREW_INLINE Element operator()(int i, int j, int k) const {
+    return {*this, i * strides[0] + j * strides[1] + k * strides[2]};
+  }
+};
+
+}  // namespace strew::bench
