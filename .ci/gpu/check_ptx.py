@@ -24,11 +24,12 @@ HOT = (
     r"|VisitMemberPoints<WriteSource|FoldRunPoints<|MarkNonzeros<|PlaceMarked"
 )
 ALIGNED = r"MoveWords<(with_gpu::)?Word<16>|FoldRows<.*\(FoldKernel\)4"
-IN_NO_ORDER = r"ScatterAtomically<|SharedCells::|add_in_kernels<"
+IN_NO_ORDER = r"ScatterAtomically<|CellsHandle::|add_in_kernels<"
 SIXTEEN_BYTES = r"(v4\.[bsuf]32|v2\.[bsuf]64)"
 # ptxas may fuse a sum and a product unless they name their rounding.
 FUSED = r"\b((fma|mad)\.[\w.]*|(add|sub|mul)\.(ftz\.)?)f(32|64)\b"
 FLOAT_ATOMIC = r"\b(atom|red)\.[\w.]*\bb?f(16|32|64)"
+INTEGER_ATOMIC = r"\batom\.[\w.]*add\.[\w.]*u64"
 
 
 @dataclass
@@ -84,11 +85,18 @@ def adds_in_no_order(function: Function) -> bool:
     return bool(re.search(FLOAT_ATOMIC, function.code)) and not re.search(IN_NO_ORDER, function.name)
 
 
+def counts_in_a_loop(function: Function) -> bool:
+    """An accumulator's kernel adds both doubles and, with a resolution, integers."""
+    accumulates = "add_in_kernels<" in function.name and re.search(FLOAT_ATOMIC, function.code)
+    return bool(accumulates) and not re.search(INTEGER_ATOMIC, function.code)
+
+
 CHECKS: dict[str, Callable[[Function], bool]] = {
     "spills registers, or has a stack": spills,
     "does not move 16 bytes at a time": moves_narrow_words,
     "has a fused multiply-add": fuses,
     "has a floating-point atomic": adds_in_no_order,
+    "has no atomic addition of integers": counts_in_a_loop,
 }
 
 

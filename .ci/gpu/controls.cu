@@ -24,3 +24,9 @@ template __global__ void FoldRows<64>(float*, const float*, int);
 __global__ void fused(float* x) { x[0] = x[1] * x[2] + x[3]; }
 
 __global__ void unordered(float* x) { atomicAdd(x, x[threadIdx.x]); }
+
+template <class T>
+__global__ void add_in_kernels(T* x) {
+  x[1] = atomicAdd(x, x[threadIdx.x]);
+}
+template __global__ void add_in_kernels<double>(double*);

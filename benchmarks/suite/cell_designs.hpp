@@ -1,7 +1,7 @@
 #pragma once
 
 // Other ways for a GPU's lanes to add to an Accumulator's cells. Only a card can tell whether one
-// beats SharedCells::add, so the deposits race them all. Each gives the same bits for those jobs,
+// beats CellsHandle::add, so the deposits race them all. Each gives the same bits for those jobs,
 // but none checks its cell or takes every value.
 
 #include "ops/kernels/common/atomics.hpp"
@@ -9,25 +9,32 @@
 
 namespace strew::bench {
 
-using detail::SharedCells;
+using detail::CellsHandle;
 
 template <class Real>
-STREW_INLINE void pass_on(const SharedCells& cells, std::int64_t cell, int level, double error) {
-  if (error != 0) SharedCells::pass_down<Real>(cells, cell, level, error);
+__attribute__((noinline)) STREW_FUNCTION void pass_down(detail::SharedCells* cells,
+                                                        std::int64_t cell, int level,
+                                                        double error) {
+  cells->pass_down<Real>(cell, level, error);
 }
 
 template <class Real>
-STREW_INLINE double add_to_level(const SharedCells& cells, std::int64_t cell, int level, double term) {
-  return detail::add_atomically_and_find_error(cells.level(level) + cell, term);
+STREW_INLINE void pass_on(const CellsHandle& cells, std::int64_t cell, int level, double error) {
+  if (error != 0) pass_down<Real>(cells.cells, cell, level, error);
+}
+
+STREW_INLINE double add_to_level(const CellsHandle& cells, std::int64_t cell, int level,
+                                 double term) {
+  return detail::add_atomically_and_find_error(cells.words + level * cells.count + cell, term);
 }
 
 /// The whole item, and then its error: the second atomic waits for the first, but an error is
 /// passed on less often than with halves.
 struct Chained {
   template <class Real>
-  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
-    const double error = add_to_level<Real>(cells, cell, 0, item);
-    if (error != 0) pass_on<Real>(cells, cell, 2, add_to_level<Real>(cells, cell, 1, error));
+  STREW_INLINE void add(const CellsHandle& cells, std::int64_t cell, Real item) const {
+    const double error = add_to_level(cells, cell, 0, item);
+    if (error != 0) pass_on<Real>(cells, cell, 2, add_to_level(cells, cell, 1, error));
   }
 };
 
@@ -42,11 +49,11 @@ struct FixedScale {
   static FixedScale for_sums_below(double bound) { return {3 * bound, 3 * bound * 0x1p-36}; }
 
   template <class Real>
-  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
+  STREW_INLINE void add(const CellsHandle& cells, std::int64_t cell, Real item) const {
     const double upper = (item + upper_bias) - upper_bias;
     const double lower = ((item - upper) + lower_bias) - lower_bias;
-    detail::add_relaxed(cells.level(0) + cell, upper);
-    if (lower != 0) detail::add_relaxed(cells.level(1) + cell, lower);
+    detail::add_relaxed(cells.words + cell, upper);
+    if (lower != 0) detail::add_relaxed(cells.words + cells.count + cell, lower);
     pass_on<Real>(cells, cell, 2, (item - upper) - lower);
   }
 };
@@ -55,7 +62,7 @@ struct FixedScale {
 /// Without CUDA each lane is alone.
 struct WarpCombined {
   template <class Real>
-  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
+  STREW_INLINE void add(const CellsHandle& cells, std::int64_t cell, Real item) const {
     double upper = detail::upper_half<double>(item);
     double lower = item - upper;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
@@ -78,8 +85,8 @@ struct WarpCombined {
     }
     if (!has_sum) return;
 #endif
-    const double upper_error = add_to_level<Real>(cells, cell, 0, upper);
-    const double lower_error = sizeof(Real) == 8 ? add_to_level<Real>(cells, cell, 1, lower) : 0;
+    const double upper_error = add_to_level(cells, cell, 0, upper);
+    const double lower_error = sizeof(Real) == 8 ? add_to_level(cells, cell, 1, lower) : 0;
     pass_on<Real>(cells, cell, 1, upper_error);
     pass_on<Real>(cells, cell, 2, lower_error);
   }
@@ -88,8 +95,9 @@ struct WarpCombined {
 /// With a resolution: an integer atomic that returns nothing, and so cannot see an overflow.
 struct UncheckedCounts {
   template <class Real>
-  STREW_INLINE void add(const SharedCells& cells, std::int64_t cell, Real item) const {
-    detail::add_relaxed(cells.counts() + cell, detail::nearest_integer(item * cells.per_resolution));
+  STREW_INLINE void add(const CellsHandle& cells, std::int64_t cell, Real item) const {
+    detail::add_relaxed(reinterpret_cast<std::int64_t*>(cells.words) + cell,
+                        detail::nearest_integer(item * cells.per_resolution));
   }
 };
 
@@ -103,7 +111,7 @@ struct DesignedSums {
     STREW_INLINE void operator+=(Real item) const { sums.design.add(sums.cells, cell, item); }
   };
 
-  SharedCells cells;
+  CellsHandle cells;
   Design design;
   std::int64_t strides[3];
 

@@ -9,7 +9,6 @@
 #include "benchmarks/suite/cell_designs.hpp"
 #include "benchmarks/suite/job.hpp"
 #include "ops/accumulator/cell_store.hpp"
-#include "ops/kernels/exact/exact.hpp"
 #include "strew/accumulator.hpp"
 
 namespace strew::bench {
@@ -96,14 +95,16 @@ class DepositRace {
   template <class Design>
   Contender designed(const char* name, Design design, double resolution = 0) {
     const Tensor table = grid_;
-    const detail::CellStore store(runtime(), table.size(), table.dtype(), {.resolution = resolution});
-    DesignedSums<Real, Design> sums{store.cells(), design, {}};
+    const detail::CellStore store(runtime(), table.size(), table.dtype(),
+                                  {.resolution = resolution});
+    DesignedSums<Real, Design> sums{store.handle(), design, {}};
     for (int dim = 0; dim < table.rank(); ++dim) sums.strides[dim] = table.strides()[dim];
     detail::StridedLoop elements;
     elements.push({table.size(), {.table = 1}});
     return {name, [=, this] {
               launch(sums);
-              detail::write_cells(runtime(), store.cells(), elements, table, false);
+              if (store.write(runtime(), elements, table, false) != 0)
+                throw Error("a design has lost bits");
             }};
   }
 

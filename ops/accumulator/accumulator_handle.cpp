@@ -23,7 +23,7 @@ AccumulatorHandle::AccumulatorHandle(Context& context, const Tensor& view, HeldV
           "Accumulator",
           [&] { return new AccumulatorState(context, view, std::move(held), options, steps); })),
       by_thread_(state_->threads ? state_->threads->first_lists() : no_lists.data()),
-      cells_(state_->cells ? state_->cells->cells() : SharedCells{}) {}
+      cells_(state_->cells ? state_->cells->handle() : CellsHandle{}) {}
 
 void AccumulatorHandle::contribute(Context& context) const {
   as_operator("contribute", [&] { required(state_).contribute(context); });

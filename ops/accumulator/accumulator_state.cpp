@@ -60,7 +60,7 @@ AccumulatorState::AccumulatorState(Context& context, const Tensor& view, HeldVie
     cells.emplace(call.runtime(), view.size(), view.dtype(), options);
   if (!on_gpu)
     threads.emplace(view.size(), view.dtype(), options.resolution,
-                    cells ? &cells->cells() : nullptr);
+                    cells ? &cells->handle() : nullptr);
 
   const std::lock_guard lock(HeldAllocations::get().mutex);
   HeldAllocations::get().all.insert(held_.allocation);
@@ -148,8 +148,7 @@ void AccumulatorState::contribute(Context& context, const Tensor& view, bool kee
 
   was_reset_with_items = false;
   int errors = threads ? threads->flush(runtime) : 0;
-  if (errors == 0 && cells)
-    errors = write_cells(runtime, cells->cells(), elements, view, keeps_sums);
+  if (errors == 0 && cells) errors = cells->write(runtime, elements, view, keeps_sums);
   if (errors == 0 && !cells) threads->write(runtime, elements, view);
   if (threads && (errors != 0 || !keeps_sums)) threads->clear(errors != 0);
   if (errors == 0) return;

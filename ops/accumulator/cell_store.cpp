@@ -1,5 +1,6 @@
 #include "ops/accumulator/cell_store.hpp"
 
+#include "ops/kernels/exact/exact.hpp"
 #include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
@@ -11,8 +12,9 @@ constexpr int bits_per_level = 32;
 constexpr int64_t least_slots = 1024;
 constexpr int64_t pool_bytes_per_cell = 2;
 
-/// The flags are written often, so they have a cache line of the GPU to themselves.
-constexpr int64_t flag_words = 16;
+/// The description comes first, in a GPU's cache line of its own.
+constexpr int64_t header_words = 16;
+static_assert(sizeof(SharedCells) <= header_words * sizeof(double));
 
 }  // namespace
 
@@ -30,27 +32,36 @@ CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
   const int64_t slots =
       has_own_slots ? count : min(count, least_slots + count * pool_bytes_per_cell / slot_bytes);
 
-  const int64_t size = flag_words + (levels + 1) * count + slots * slot_bytes / bytes_of<int64_t>;
+  const int64_t size = header_words + (levels + 1) * count + slots * slot_bytes / bytes_of<int64_t>;
   const auto block =
       allocate_reusable("strew::accumulator", size * bytes_of<int64_t>, runtime.site());
   words_ = {block.get(), DType::int64, {size}, {1}, runtime.memory(), block};
-  cells_ = {.flags = static_cast<SharedCells::Flags*>(block.get()),
-            .words = static_cast<double*>(block.get()) + flag_words,
+  cells_ = {.words = static_cast<double*>(block.get()) + header_words,
             .count = count,
             .slots = slots,
             .resolution = options.resolution,
             .per_resolution = is_countable(options.resolution) ? 1 / options.resolution : 0,
             .levels = static_cast<int>(levels)};
+  const double limit = options.resolution == 0      ? cascade_limit
+                       : cells_.per_resolution != 0 ? 0x1p50
+                                                    : -1;
+  handle_ = {static_cast<SharedCells*>(block.get()), cells_.words, count, cells_.per_resolution,
+             limit};
   clear(runtime);
+}
+
+int CellStore::write(const Runtime& runtime, const StridedLoop& elements, const Tensor& table,
+                     bool keeps_sums) const {
+  return write_cells(runtime, cells_, handle_.cells, elements, table, keeps_sums);
 }
 
 void CellStore::clear(const Runtime& runtime) const {
   fill_with_zeros(runtime, words_);
-  runtime.fence();
+  runtime.copy(handle_.cells, runtime.memory(), &cells_, Memory::host, sizeof cells_);
 }
 
 bool CellStore::has_items(const Runtime& runtime) const {
-  return runtime.fetch(&cells_.flags->has_items) != 0;
+  return runtime.fetch(&handle_.cells->has_items) != 0;
 }
 
 }  // namespace strew::detail

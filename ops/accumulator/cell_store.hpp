@@ -3,6 +3,7 @@
 // The memory of an Accumulator's shared cells, which serve a GPU.
 
 #include "framework/core/runtime.hpp"
+#include "ops/kernels/common/strided_loop.hpp"
 #include "strew/detail/accumulator_handle.hpp"
 
 namespace strew::detail {
@@ -12,7 +13,7 @@ class CellStore {
   /// The options have been checked, and the resolution is a power of two.
   CellStore(const Runtime& runtime, int64_t count, DType dtype, const AccumulatorOptions& options);
 
-  [[nodiscard]] const SharedCells& cells() const { return cells_; }
+  [[nodiscard]] const CellsHandle& handle() const { return handle_; }
   [[nodiscard]] int64_t bytes() const { return words_.size() * bytes_of<int64_t>; }
 
   /// Why the context's kernels cannot use the cells; empty if they can.
@@ -21,12 +22,16 @@ class CellStore {
   }
 
   // These block, since the next kernel may be on another instance.
+  /// As `write_cells`.
+  [[nodiscard]] int write(const Runtime& runtime, const StridedLoop& elements, const Tensor& table,
+                          bool keeps_sums) const;
   void clear(const Runtime& runtime) const;
   [[nodiscard]] bool has_items(const Runtime& runtime) const;
 
  private:
   Tensor words_;
-  SharedCells cells_;
+  SharedCells cells_;  ///< the host's copy, without errors or items
+  CellsHandle handle_;
 };
 
 }  // namespace strew::detail

@@ -16,7 +16,7 @@ struct CommonSums {
   DType dtype = DType::float64;
   double resolution = 0;
   /// If a CPU stands in for a GPU, all items go to these.
-  const SharedCells* emulated = nullptr;
+  const CellsHandle* emulated = nullptr;
   LongTiles overflow{};
 };
 

@@ -50,7 +50,7 @@ constinit const std::array<PendingItems*, listed_threads> no_lists = [] {
   return lists;
 }();
 
-ThreadTable::ThreadTable(int64_t cells, DType dtype, double resolution, const SharedCells* emulated)
+ThreadTable::ThreadTable(int64_t cells, DType dtype, double resolution, const CellsHandle* emulated)
     : common_{cells, dtype, resolution, emulated}, first_lists_(no_lists.begin(), no_lists.end()) {}
 
 PendingItems& ThreadTable::free_list() {

@@ -11,7 +11,7 @@ namespace strew::detail {
 
 class ThreadTable {
  public:
-  ThreadTable(int64_t cells, DType dtype, double resolution, const SharedCells* emulated);
+  ThreadTable(int64_t cells, DType dtype, double resolution, const CellsHandle* emulated);
 
   /// Each thread's first list, by `accumulating_thread`; one that is in use stands for none.
   [[nodiscard]] PendingItems* const* first_lists() const { return first_lists_.data(); }

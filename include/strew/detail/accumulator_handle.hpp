@@ -80,7 +80,7 @@ class AccumulatorHandle {
   }
 
   [[nodiscard]] STREW_INLINE bool has_state() const { return state_ != nullptr; }
-  [[nodiscard]] STREW_INLINE const SharedCells& cells() const { return cells_; }
+  [[nodiscard]] STREW_INLINE const CellsHandle& cells() const { return cells_; }
   [[nodiscard]] PendingItems& pending() const {
     PendingItems& first = *by_thread_[accumulating_thread];
     return first.count != PendingItems::in_use ? first : another();
@@ -111,7 +111,7 @@ class AccumulatorHandle {
 #else
   PendingItems* const* by_thread_ = no_lists.data();
 #endif
-  SharedCells cells_{};
+  CellsHandle cells_{};
 };
 
 }  // namespace detail

@@ -12,7 +12,8 @@
 
 namespace strew::detail {
 
-/// Kokkos maps this type to one instruction on every GPU, but `long` to a loop on some.
+/// The type for which CUDA's and HIP's own functions are one instruction. Kokkos' are a loop for
+/// this type on recent NVIDIA cards, and for `long` on others.
 template <class Word>
 using AtomicWord = std::conditional_t<sizeof(Word) == 8, unsigned long long, unsigned>;
 
@@ -48,13 +49,15 @@ STREW_INLINE void raise_flag(int* flag) {
   if (load_relaxed(flag) == 0) store_relaxed(flag, 1);
 }
 
-/// Returns the value before the addition. Integers wrap.
+/// Returns the value before the addition. Integers wrap. On a GPU it must be in global memory.
 template <class T>
 STREW_INLINE T fetch_and_add(T* address, T value) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
   if constexpr (std::is_integral_v<T>) {
 #if STREW_DEVICE_PASS
-    return static_cast<T>(
-        Kokkos::atomic_fetch_add(as_atomic(address), static_cast<AtomicWord<T>>(value)));
+    return static_cast<T>(atomicAdd(as_atomic(address), static_cast<AtomicWord<T>>(value)));
 #else
     return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
 #endif
@@ -76,7 +79,7 @@ template <class Word>
 STREW_INLINE void set_bits_atomically(Word* word, Word bits) {
   if ((load_relaxed(word) & bits) == bits) return;
 #if STREW_DEVICE_PASS
-  Kokkos::atomic_fetch_or(as_atomic(word), static_cast<AtomicWord<Word>>(bits));
+  atomicOr(as_atomic(word), static_cast<AtomicWord<Word>>(bits));
 #else
   __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
 #endif
@@ -87,7 +90,7 @@ template <class Unsigned>
 STREW_INLINE Unsigned compare_and_swap(Unsigned* address, Unsigned expected, Unsigned wanted) {
 #if STREW_DEVICE_PASS
   using Word = AtomicWord<Unsigned>;
-  return Kokkos::atomic_compare_exchange(as_atomic(address), Word{expected}, Word{wanted});
+  return atomicCAS(as_atomic(address), Word{expected}, Word{wanted});
 #else
   __atomic_compare_exchange_n(address, &expected, wanted, false, __ATOMIC_RELAXED,
                               __ATOMIC_RELAXED);

@@ -48,16 +48,21 @@ STREW_INLINE double upper_half(double item) {
   return bits_as<double>(bits_as<std::uint64_t>(item) & ~lower_half_mask<Real>);
 }
 
-/// Rounds an item to the nearest multiple of a power of two, ties to even, and calls add(term) for
-/// terms whose true sum is that multiple.
-template <class Add>
-STREW_INLINE void add_nearest_multiple(double item, double resolution, const Add& add) {
+/// Two terms, because the multiple itself may be 2^1024.
+struct Multiple {
+  double term;
+  double more;
+};
+
+/// Of a power of two, with ties to even.
+STREW_INLINE Multiple nearest_multiple(double item, double resolution) {
   const double steps = magnitude_of(item) / resolution;
-  if (!(steps < 0x1p52)) return add(item);
+  if (!(steps < 0x1p52)) return {item, 0};
   const auto count =
       static_cast<double>(bits_as<std::int64_t>(steps + 0x1p52) - bits_as<std::int64_t>(0x1p52));
-  const int terms = resolution < cascade_limit ? 1 : 2;  // the multiple itself might overflow
-  for (int i = 0; i < terms; ++i) add((item < 0 ? -count : count) * (resolution / terms));
+  const double term =
+      (item < 0 ? -count : count) * (suits_cascade(resolution) ? resolution : resolution / 2);
+  return {term, suits_cascade(resolution) ? 0 : term};
 }
 
 /// Whether items can be counted in multiples of this resolution without under- or overflow.

@@ -27,6 +27,8 @@ STREW_INLINE double add_atomically_and_find_error(double* level, double term) {
   return add_and_find_error(sum, term);
 }
 
+STREW_INLINE double widened(double item) { return item; }
+
 /// Keeps a subnormal float even under nvcc's --use_fast_math.
 STREW_INLINE double widened(float item) {
 #ifdef __CUDA_ARCH__
@@ -38,14 +40,10 @@ STREW_INLINE double widened(float item) {
 #endif
 }
 
-/// Each array has an entry for every cell, so that neighbouring lanes reach neighbouring words.
+/// This description lies in the same memory as the cells, so that a kernel can pass it to a rare
+/// path in one register. Each array has an entry for every cell, so that neighbouring lanes reach
+/// neighbouring words.
 struct SharedCells {
-  struct Flags {
-    int errors;     ///< of `error_flag`
-    int has_items;  ///< whether anything was added since the last `contribute`
-    int has_side;   ///< whether any entry of `side()` is not zero
-  };
-
   /// A long sum of the pool: the number of its cell plus one, and then its limbs. These are
   /// numbered as `Digits` are, and cover the sums that a `Real`'s items can have.
   template <class Real>
@@ -57,7 +55,6 @@ struct SharedCells {
     std::int64_t limbs[static_cast<unsigned>(limb_count)];
   };
 
-  Flags* flags = nullptr;
   double* words = nullptr;
   std::int64_t count = 0;
   std::int64_t slots = 0;
@@ -65,6 +62,10 @@ struct SharedCells {
   /// If this is not zero, level 0 is an integer that counts multiples of the resolution.
   double per_resolution = 0;
   int levels = 0;
+
+  int errors = 0;     ///< of `error_flag`
+  int has_items = 0;  ///< whether anything was added since the last `contribute`
+  int has_side = 0;   ///< whether any entry of `side()` is not zero
 
   [[nodiscard]] STREW_INLINE double* level(int number) const { return words + number * count; }
   [[nodiscard]] STREW_INLINE std::int64_t* counts() const {
@@ -78,86 +79,24 @@ struct SharedCells {
     return reinterpret_cast<Slot<Real>*>(level(levels + 1));
   }
 
-  /// Every sum's operands pass through integer operations, or are products with a power of two. So
-  /// a compiler that fuses multiplications into additions changes nothing.
-  template <class Real>
-  STREW_INLINE void add(std::int64_t cell, Real given) const {
-    if (static_cast<std::uint64_t>(cell) >= static_cast<std::uint64_t>(count)) {
-      if (flags != nullptr) set_bits_atomically(&flags->errors, error_flag::outside_view);
-      return;
-    }
-    double item = 0;
-    if constexpr (sizeof(Real) == 4) {
-      item = upper_half<double>(widened(given));
-    } else {
-      item = given;
-    }
-    if (resolution != 0) {
-      const double steps = item * per_resolution;
-      if (per_resolution == 0 || !(magnitude_of(steps) < 0x1p51))
-        return add_uncounted<Real>(*this, cell, item);
-      const int carry = add_and_find_carry(counts() + cell, nearest_integer(steps));
-      if (carry != 0) pass_down<Real>(*this, cell, 1, carry * 0x1p64 * resolution);
-    } else if (!suits_cascade(item)) {
-      pass_down<Real>(*this, cell, 0, item);
-    } else if constexpr (sizeof(Real) == 4) {
-      const double error = add_atomically_and_find_error(words + cell, item);
-      if (error != 0) pass_error_down<Real>(*this, cell, 1, error);
-    } else {
-      add_halves(cell, item);
-    }
-  }
-
   /// Adds any term to the levels from `first` on.
   template <class Real>
-  __attribute__((noinline)) STREW_FUNCTION static void pass_down(SharedCells cells,
-                                                                 std::int64_t cell, int first,
-                                                                 double term) {
-    if (suits_cascade(term)) return pass_error_down<Real>(cells, cell, first, term);
-    if (term - term == 0) return cells.add_aside<Real>(cell, term);
-    fetch_and_add(cells.level(first) + cell, term);  // infinities and NaNs sum as they should
+  STREW_INLINE void pass_down(std::int64_t cell, int first, double term) {
+    if (term - term != 0) {  // infinities and NaNs sum as they should
+      fetch_and_add(level(first) + cell, term);
+      return;
+    }
+    // A level that is not finite gives NaN for an error, and makes the rest of the cell irrelevant.
+    for (int number = suits_cascade(term) ? first : levels; magnitude_of(term) > 0; ++number) {
+      if (number == levels) return add_aside<Real>(cell, term);
+      term = add_atomically_and_find_error(level(number) + cell, term);
+    }
   }
 
  private:
-  /// The two atomic additions do not depend on each other, so they are in flight together.
-  STREW_INLINE void add_halves(std::int64_t cell, double item) const {
-    constexpr std::uint64_t fraction = (std::uint64_t{1} << 52) - 1;
-    const auto bits = bits_as<std::uint64_t>(item);
-    const double upper = upper_half<double>(item);
-    const double lower = bits_as<double>(bits & (~fraction | lower_half_mask<double>)) -
-                         bits_as<double>(bits & ~fraction);
-    double upper_sum = fetch_and_add(level(0) + cell, upper);
-    double lower_sum = fetch_and_add(level(1) + cell, lower);
-    const double upper_error = add_and_find_error(upper_sum, upper);
-    const double lower_error = add_and_find_error(lower_sum, lower);
-    if (upper_error != 0) pass_error_down<double>(*this, cell, 1, upper_error);
-    if (lower_error != 0) pass_error_down<double>(*this, cell, 2, lower_error);
-  }
-
-  // The rare paths take the cells by value, so that a kernel need not keep them on a stack.
-
-  /// A level that is not finite gives NaN for an error, and makes the rest of the cell irrelevant.
   template <class Real>
-  __attribute__((noinline)) STREW_FUNCTION static void pass_error_down(SharedCells cells,
-                                                                       std::int64_t cell, int first,
-                                                                       double error) {
-    for (int number = first; magnitude_of(error) > 0; ++number) {
-      if (number == cells.levels) return cells.add_aside<Real>(cell, error);
-      error = add_atomically_and_find_error(cells.level(number) + cell, error);
-    }
-  }
-
-  template <class Real>
-  __attribute__((noinline)) STREW_FUNCTION static void add_uncounted(SharedCells cells,
-                                                                     std::int64_t cell,
-                                                                     double item) {
-    add_nearest_multiple(item, cells.resolution,
-                         [&](double term) { pass_down<Real>(cells, cell, 1, term); });
-  }
-
-  template <class Real>
-  STREW_INLINE void add_aside(std::int64_t cell, double term) const {
-    raise_flag(&flags->has_side);
+  STREW_INLINE void add_aside(std::int64_t cell, double term) {
+    raise_flag(&has_side);
     const std::int64_t slot = claim_slot<Real>(cell);
     if (slot < 0) {
       fetch_and_add(side() + cell, magnitude_of(term));
@@ -179,8 +118,8 @@ struct SharedCells {
     if (known != 0) return known < 0 ? static_cast<std::int64_t>(-1 - known) : -1;
     constexpr int probes = 16;
     const auto owner = static_cast<std::uint64_t>(cell) + 1;
-    const std::uint64_t hash = owner * 0x9e3779b97f4a7c15 >> 24;  // Fibonacci hashing
-    auto slot = slots == count ? cell : static_cast<std::int64_t>(hash) % slots;
+    const auto hash = static_cast<std::int64_t>(owner * 0x9e3779b97f4a7c15 >> 34);  // Fibonacci's
+    std::int64_t slot = slots == count ? cell : hash * slots >> 30;
     for (int probe = 0; probe < probes; ++probe, slot = slot + 1 < slots ? slot + 1 : 0) {
       const auto found = compare_and_swap(&pool<Real>()[slot].owner, std::uint64_t{0}, owner);
       if (found != 0 && found != owner) continue;
@@ -191,24 +130,102 @@ struct SharedCells {
   }
 };
 
+/// What a kernel needs for the usual items. Each instruction here is repeated for every item of the
+/// caller's unrolled loops, so all else is behind one call.
+struct CellsHandle {
+  SharedCells* cells = nullptr;
+  double* words = nullptr;
+  std::int64_t count = 0;
+  double per_resolution = 0;
+  /// Larger items take the rare path. In multiples of the resolution, if they are counted.
+  double limit = -1;
+
+  /// Every sum's operands pass through integer operations, or are products with a power of two. So
+  /// a compiler that fuses multiplications into additions changes nothing.
+  template <class Real>
+  STREW_INLINE void add(std::int64_t cell, Real given) const {
+    const double item = widened(given);
+    const double steps = item * per_resolution;
+    Rest rest{item, 0, false};
+    if (static_cast<std::uint64_t>(cell) < static_cast<std::uint64_t>(count) &&
+        magnitude_of(per_resolution != 0 ? steps : item) <= limit) {
+      rest = per_resolution != 0 ? add_steps(cell, steps) : add_halves<Real>(cell, item);
+      if (rest.first == 0 && rest.second == 0) return;
+    }
+    add_rest<Real>(cells, cell, rest);
+  }
+
+ private:
+  /// Either an item, or what its addition has left for levels 1 and 2.
+  struct Rest {
+    double first;
+    double second;
+    bool is_left_over;
+  };
+
+  /// Leaves a carry, in units of 2^64 times the resolution.
+  [[nodiscard]] STREW_INLINE Rest add_steps(std::int64_t cell, double steps) const {
+    auto* const counts = reinterpret_cast<std::int64_t*>(words);
+    const int carry = add_and_find_carry(counts + cell, nearest_integer(steps));
+    return {carry == 0 ? 0.0 : carry < 0 ? -1.0 : 1.0, 0, true};
+  }
+
+  /// The two atomic additions do not depend on each other, so they are in flight together. A float
+  /// has no lower half.
+  template <class Real>
+  [[nodiscard]] STREW_INLINE Rest add_halves(std::int64_t cell, double item) const {
+    const double upper = upper_half<double>(item);
+    double upper_sum = fetch_and_add(words + cell, upper);
+    if constexpr (sizeof(Real) == 4) return {add_and_find_error(upper_sum, upper), 0, true};
+    constexpr std::uint64_t fraction = (std::uint64_t{1} << 52) - 1;
+    const auto bits = bits_as<std::uint64_t>(item);
+    const double lower = bits_as<double>(bits & (~fraction | lower_half_mask<double>)) -
+                         bits_as<double>(bits & ~fraction);
+    double lower_sum = fetch_and_add(words + count + cell, lower);
+    return {add_and_find_error(upper_sum, upper), add_and_find_error(lower_sum, lower), true};
+  }
+
+  template <class Real>
+  __attribute__((noinline)) STREW_FUNCTION static void add_rest(SharedCells* cells,
+                                                                std::int64_t cell, Rest rest) {
+    if (cells == nullptr) return;
+    if (cell < 0 || cell >= cells->count)
+      return set_bits_atomically(&cells->errors, error_flag::outside_view);
+    const bool has_resolution = cells->resolution != 0;
+    int level = rest.is_left_over || has_resolution ? 1 : 0;
+    if (rest.is_left_over) {
+      if (has_resolution) rest.first *= 0x1p64 * cells->resolution;
+      if (rest.first != rest.first) return;  // the cell is not finite
+    } else if (has_resolution) {
+      const Multiple multiple = nearest_multiple(rest.first, cells->resolution);
+      rest = {multiple.term, multiple.more, false};
+    }
+#if STREW_DEVICE_PASS
+#pragma unroll 1
+#endif
+    for (int turn = 0; turn < 2; ++turn, ++level)
+      cells->pass_down<Real>(cell, level, turn == 0 ? rest.first : rest.second);
+  }
+};
+
 /// What an Access adds through in a GPU build.
 class CellWriter {
  public:
-  STREW_INLINE explicit CellWriter(const SharedCells& cells) : cells_(cells) {}
+  STREW_INLINE explicit CellWriter(const CellsHandle& handle) : handle_(handle) {}
   CellWriter(const CellWriter&) = delete;
   CellWriter& operator=(const CellWriter&) = delete;
   STREW_INLINE ~CellWriter() {
-    if (has_added_ && cells_.flags != nullptr) raise_flag(&cells_.flags->has_items);
+    if (has_added_ && handle_.cells != nullptr) raise_flag(&handle_.cells->has_items);
   }
 
   template <class Real>
   STREW_INLINE void add(std::int64_t cell, Real item) {
-    cells_.add(cell, item);
+    handle_.add(cell, item);
     has_added_ = true;
   }
 
  private:
-  SharedCells cells_;
+  CellsHandle handle_;
   bool has_added_ = false;
 };
 

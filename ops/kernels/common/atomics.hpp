@@ -17,7 +17,7 @@ template <class T>
 STREW_INLINE void add_relaxed(T* address, T value) {
 #if STREW_DEVICE_PASS
   if constexpr (std::is_integral_v<T>) {
-    Kokkos::atomic_add(as_atomic(address), static_cast<AtomicWord<T>>(value));
+    atomicAdd(as_atomic(address), static_cast<AtomicWord<T>>(value));
   } else {
     Kokkos::atomic_add(address, value);
   }

@@ -14,8 +14,9 @@ LongSum<double> exact_total(Runtime& runtime, const ConstTensor& values, const W
 
 /// Adds the cells to their elements of a table of float32 or float64, which `elements` locates, and
 /// empties them unless it `keeps_sums`. It blocks, and returns the error flags. If there are any,
-/// the table is unchanged, and the cells must be cleared.
-int write_cells(const Runtime& runtime, const SharedCells& cells, const StridedLoop& elements,
-                const Tensor& table, bool keeps_sums);
+/// the table is unchanged, and the cells must be cleared. `with_flags` is the kernels' copy of
+/// `cells`.
+int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
+                const StridedLoop& elements, const Tensor& table, bool keeps_sums);
 
 }  // namespace strew::detail

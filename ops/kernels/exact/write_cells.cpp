@@ -10,11 +10,12 @@ struct CellsAndTable {
   using Slot = SharedCells::Slot<Real>;
 
   SharedCells cells;
+  SharedCells* with_flags;
   StridedLoop elements;
   Real* table;
 
   [[nodiscard]] STREW_INLINE double side_of(int64_t cell) const {
-    return cells.flags->has_side != 0 ? cells.side()[cell] : 0;
+    return with_flags->has_side != 0 ? cells.side()[cell] : 0;
   }
   [[nodiscard]] STREW_INLINE Slot& slot_at(double side) const {
     return cells.pool<Real>()[static_cast<int64_t>(-1 - side)];
@@ -60,7 +61,7 @@ struct CheckDropped : CellsAndTable<Real> {
       ends[end] = this->total(cell, 0, own, (4 * end - 2) * dropped);
     const bool is_nan = ends[0] != ends[0] && ends[1] != ends[1];
     if (ends[0] != ends[1] && !is_nan)
-      set_bits_atomically(&this->cells.flags->errors, error_flag::rounding_unknown);
+      set_bits_atomically(&this->with_flags->errors, error_flag::rounding_unknown);
   }
 };
 
@@ -74,7 +75,7 @@ struct WriteCells : CellsAndTable<Real> {
     auto bits = bits_as<std::uint64_t>(side);
     for (int number = 0; number < all.levels; ++number)
       bits |= bits_as<std::uint64_t>(all.level(number)[cell]);
-    if (bits == 0 || all.flags->errors != 0) return;
+    if (bits == 0 || this->with_flags->errors != 0) return;
     Real& element = this->table[this->elements.locate(cell).table];
     element = own_if_unchanged(element, this->total(cell, side, element, 0));
     if (keeps_sums) return;
@@ -92,16 +93,18 @@ void write_as(const Runtime& runtime, const CellsAndTable<Real>& both, bool keep
 
 }  // namespace
 
-int write_cells(const Runtime& runtime, const SharedCells& cells, const StridedLoop& elements,
-                const Tensor& table, bool keeps_sums) {
+int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
+                const StridedLoop& elements, const Tensor& table, bool keeps_sums) {
   if (table.dtype() == DType::float64) {
-    write_as<double>(runtime, {cells, elements, static_cast<double*>(table.data())}, keeps_sums);
+    write_as<double>(runtime, {cells, with_flags, elements, static_cast<double*>(table.data())},
+                     keeps_sums);
   } else {
-    write_as<float>(runtime, {cells, elements, static_cast<float*>(table.data())}, keeps_sums);
+    write_as<float>(runtime, {cells, with_flags, elements, static_cast<float*>(table.data())},
+                    keeps_sums);
   }
-  runtime.clear(&cells.flags->has_items, sizeof(int));
-  if (!keeps_sums) runtime.clear(&cells.flags->has_side, sizeof(int));
-  return runtime.fetch(&cells.flags->errors);
+  runtime.clear(&with_flags->has_items, sizeof(int));
+  if (!keeps_sums) runtime.clear(&with_flags->has_side, sizeof(int));
+  return runtime.fetch(&with_flags->errors);
 }
 
 }  // namespace strew::detail

@@ -103,7 +103,9 @@ STREW_INLINE void CountedSums::add_one(int64_t cell, double item, TiledSums& exa
 }
 
 void CountedSums::add_exactly(int64_t cell, double item, TiledSums& exact) const {
-  add_nearest_multiple(item, resolution_, [&](double term) { exact.add_term(cell, term); });
+  const Multiple multiple = nearest_multiple(item, resolution_);
+  if (multiple.term != 0) exact.add_term(cell, multiple.term);
+  if (multiple.more != 0) exact.add_term(cell, multiple.more);
 }
 
 void CountedSums::widen_window(TiledSums& exact) {
