@@ -52,8 +52,9 @@ class SpareBlocks {
     int64_t bytes;
   };
 
+  /// Never destroyed, since Kokkos may end after `main`.
   static SpareBlocks& get() {
-    static SpareBlocks spares;
+    static auto& spares = *new SpareBlocks;
     return spares;
   }
 

@@ -24,21 +24,6 @@
 // compiled again for every element type and reduction, and gain nothing.
 #define STREW_NO_INLINE __attribute__((noinline)) STREW_FUNCTION
 
-// Put these before a loop. STREW_UNROLL_FULLY is for one that indexes an array which a GPU must
-// keep in registers. STREW_NO_UNROLL is for one that rarely repeats, where unrolling would only
-// fill the instruction cache.
-#if STREW_DEVICE_PASS
-#define STREW_UNROLL_FULLY _Pragma("unroll")
-#define STREW_NO_UNROLL _Pragma("unroll 1")
-#else
-#define STREW_UNROLL_FULLY
-#if STREW_GPU_COMPILER
-#define STREW_NO_UNROLL
-#else
-#define STREW_NO_UNROLL _Pragma("GCC unroll 1")
-#endif
-#endif
-
 namespace strew::detail {
 
 using std::int64_t;

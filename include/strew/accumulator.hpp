@@ -40,9 +40,11 @@ class Accumulator {
   };
 
  public:
+  /// `Held` is an Access, or a reference to one.
+  template <class Held>
   class Element {
    public:
-    STREW_INLINE void operator+=(T item) const { writer_.add(cell_, item); }
+    STREW_INLINE void operator+=(T item) const { access_.writer_.add(cell_, item); }
     STREW_INLINE void operator-=(T item) const { *this += -item; }
     STREW_INLINE void update(T item) const { *this += item; }
     STREW_INLINE void operator++() const { *this += 1; }
@@ -61,28 +63,47 @@ class Accumulator {
 
    private:
     friend Accumulator;
-    STREW_INLINE Element(Writer& writer, std::int64_t cell) : writer_(writer), cell_(cell) {}
+    STREW_INLINE Element(Held&& access, std::int64_t cell)
+        : access_(static_cast<Held&&>(access)), cell_(cell) {}
 
-    Writer& writer_;
+    Held access_;
     std::int64_t cell_;
   };
 
   /// Belongs to the thread that asked for it, and must end before `contribute`.
   class Access {
    public:
+    using value_type = Element<const Access&>;
+
     Access(const Access&) = delete;
+    STREW_INLINE Access(Access&& other) noexcept
+        : writer_(static_cast<Writer&&>(other.writer_)),
+          dimensions_(other.dimensions_),
+          index_bits_(other.index_bits_) {
+      other.index_bits_ = 0;
+    }
     Access& operator=(const Access&) = delete;
     STREW_INLINE ~Access() {
       if (Rank > 1 && (index_bits_ & dimensions_.impossible_bits) != 0) writer_.add(-1, T{0});
     }
 
     template <class... Indices>
-    STREW_INLINE Element operator()(Indices... indices) const {
-      static_assert(sizeof...(Indices) == Rank, "strew: give one index for each dimension");
-      std::uint64_t cell = 0;
-      [[maybe_unused]] int dim = 0;
-      ((cell += offset_along(dim++, indices)), ...);
-      return {writer_, static_cast<std::int64_t>(cell)};
+    STREW_INLINE value_type operator()(Indices... indices) const& {
+      return {*this, cell_at(indices...)};
+    }
+    /// The element of a temporary access may outlive it, so it takes the access over.
+    template <class... Indices>
+    STREW_INLINE Element<Access> operator()(Indices... indices) && {
+      const std::int64_t cell = cell_at(indices...);
+      return {static_cast<Access&&>(*this), cell};
+    }
+    template <class Index>
+    STREW_INLINE value_type operator[](Index index) const& {
+      return (*this)(index);
+    }
+    template <class Index>
+    STREW_INLINE Element<Access> operator[](Index index) && {
+      return static_cast<Access&&>(*this)(index);
     }
 
    private:
@@ -90,6 +111,15 @@ class Accumulator {
     template <class Source>
     STREW_INLINE Access(Source& source, const Dimensions& dimensions)
         : writer_(source), dimensions_(dimensions) {}
+
+    template <class... Indices>
+    [[nodiscard]] STREW_INLINE std::int64_t cell_at(Indices... indices) const {
+      static_assert(sizeof...(Indices) == Rank, "strew: give one index for each dimension");
+      std::uint64_t cell = 0;
+      [[maybe_unused]] int dim = 0;
+      ((cell += offset_along(dim++, indices)), ...);
+      return static_cast<std::int64_t>(cell);
+    }
 
     /// The writer checks each cell's number, which in one dimension is the index. With more, one OR
     /// finds a wide index that would make the number wrap.

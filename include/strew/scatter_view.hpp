@@ -128,16 +128,15 @@ auto create_scatter_view(Op /*tag*/, Duplication /*tag*/, Contribution /*tag*/,
   return strew::create_scatter_view<Op, Duplication, Contribution>(view);
 }
 
-template <class Data, class... Properties, class... Parameters>
-void contribute(const Kokkos::View<Data, Properties...>& destination,
-                const ScatterView<Parameters...>& sums) {
+// The View is forwarded, so that for integers these are a better match than Kokkos' own.
+template <class View, class... Parameters>
+void contribute(View&& destination, const ScatterView<Parameters...>& sums) {
   sums.contribute_into(destination);
 }
 
-template <class Data, class... Properties, class... Parameters>
+template <class View, class... Parameters>
 void contribute(const typename ScatterView<Parameters...>::execution_space& space,
-                const Kokkos::View<Data, Properties...>& destination,
-                const ScatterView<Parameters...>& sums) {
+                View&& destination, const ScatterView<Parameters...>& sums) {
   sums.contribute_into(space, destination);
 }
 
@@ -150,9 +149,21 @@ void resize(strew::ScatterView<Parameters...>& sums, Extents... extents) {
   sums.resize(extents...);
 }
 
+template <class Properties, class... Parameters, class... Extents>
+void resize(const Properties& properties, strew::ScatterView<Parameters...>& sums,
+            Extents... extents) {
+  sums.resize(properties, extents...);
+}
+
 template <class... Parameters, class... Extents>
 void realloc(strew::ScatterView<Parameters...>& sums, Extents... extents) {
   sums.realloc(extents...);
+}
+
+template <class Properties, class... Parameters, class... Extents>
+void realloc(const Properties& properties, strew::ScatterView<Parameters...>& sums,
+             Extents... extents) {
+  sums.realloc(properties, extents...);
 }
 
 }  // namespace Kokkos

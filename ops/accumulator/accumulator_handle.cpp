@@ -46,8 +46,9 @@ void AccumulatorHandle::check_replacement(const AccumulatorHandle& other) const 
 
 /// One such reset may be meant to drop the items. Two are a loop that never contributes.
 void AccumulatorHandle::check_reset(Context& context) const {
-  if (state_->has_items(context) && std::exchange(state_->was_reset_with_items, true))
-    reject_skipped_contribute("was reset twice");
+  if (!state_->has_items(context)) return;
+  state_->was_reset_with_items = !state_->was_reset_with_items;
+  if (!state_->was_reset_with_items) reject_skipped_contribute("was reset twice");
 }
 
 PendingItems& AccumulatorHandle::another() const {

@@ -82,13 +82,14 @@ AccumulatorState::~AccumulatorState() {
 
 /// A destructor cannot throw. It adds to the View only if it knows that memory to be still there.
 void AccumulatorState::rescue_items() {
-  if (!has_items()) return;
-  const bool can_add = held_.allocation != nullptr && !is_last_owner_of_view();
+  const bool has_any = has_items();
+  if (!has_any && !was_reset_with_items) return;
+  const bool can_add = has_any && held_.allocation != nullptr && !is_last_owner_of_view();
   std::cerr << text("strew: error: an Accumulator or ScatterView of shape ", view_.shape(),
-                    " was destroyed with items that were never contributed. They ",
+                    " was destroyed, and had items that were never contributed. They ",
                     can_add ? "reach the View only now" : "are lost",
                     ". Call contribute before the View is read, whether or not the ScatterView is "
-                    "duplicated, or call reset to drop the items\n");
+                    "duplicated\n");
   if (!can_add) return;
   Context context = own_context();
   as_operator("contribute", [&] { contribute(context); });

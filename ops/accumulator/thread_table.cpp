@@ -107,7 +107,7 @@ void ThreadTable::write(const Runtime& runtime, StridedLoop elements, const Tens
 }
 
 void ThreadTable::clear(bool frees_memory) {
-  // Clearing twice would take the second time for a sign that no memory is needed.
+  // Without items there is nothing to clear, and no sign of how much memory the next step needs.
   if (!std::exchange(has_flushed_items_, false) && !has_items()) return;
   for (auto& [number, sums] : threads_) sums.clear(frees_memory);
   common_.overflow.clear();

@@ -20,6 +20,8 @@ struct AddInEveryWay {
     cell(0, 0)++;
     --cell(2, 1);
     cell(1, i % 2).update(3);
+    auto&& element = sums.access()(0, 1);
+    element += 4;
   }
 };
 
@@ -140,9 +142,11 @@ TEST(ScatterView, SkippingContributeIsAnError) {
   sums.reset();
   add_all<double>(sums, {0}, {2});
   EXPECT_TRUE(mentions(message_of([&] { sums.reset_except(view); }), "needs contribute"));
-  strew::contribute(ExecutionSpace(), view, sums);
+  const Line<double> other("other", 1);
+  strew::contribute(ExecutionSpace(), other, sums);
   sums = make();
   EXPECT_TRUE(holds(view, {2}));
+  EXPECT_TRUE(holds(other, {2}));
 
   testing::internal::CaptureStderr();
   add_all<double>(make(), {0}, {4});
@@ -151,6 +155,26 @@ TEST(ScatterView, SkippingContributeIsAnError) {
   EXPECT_TRUE(mentions(complaints, "reach the View only now"));
   EXPECT_TRUE(mentions(complaints, "are lost"));
   EXPECT_TRUE(holds(view, {6}));
+}
+
+template <class Sums>
+void add_through_brackets(const Sums& sums) {
+  Kokkos::parallel_for(
+      Policy(0, 1000), KOKKOS_LAMBDA(int) {
+        auto first = sums.access();
+        first[0] += 1;
+        const auto moved = static_cast<decltype(first)&&>(first);
+        moved[0] += 2;
+        sums.access()[1] += 4;
+      });
+}
+
+TEST(ScatterView, AnAccessTakesBracketsAndCanMove) {
+  const Line<float> view("view", 2);
+  const auto sums = strew::create_scatter_view(view);
+  add_through_brackets(sums);
+  strew::contribute(view, sums);
+  EXPECT_TRUE(holds(view, {3000, 4000}));
 }
 
 TEST(ScatterView, AnEmptyOneIsHarmless) {

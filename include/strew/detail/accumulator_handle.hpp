@@ -13,8 +13,8 @@
 namespace strew {
 
 struct AccumulatorOptions {
-  /// On a GPU, sums are exact without a side path while one element's items span about a factor of
-  /// 2^range_bits. Each 32 more take 8 bytes an element, and 2100 covers all values.
+  /// On a GPU, each 32 above the default make an element 8 bytes wider, and 2100 covers all values.
+  /// Raise it only if `contribute` asks for that.
   int range_bits = 96;
   /// If this is not zero, it is rounded down to a power of two, and each item to the nearest
   /// multiple of that. The sums repeat their bits just the same, and are faster.

@@ -108,6 +108,8 @@ class ExactScatterView {
     Context context = context_after(space);
     const bool is_original = stands_for_view() && destination.data() == original_.data();
     sums_.handle_.contribute(context, Sums::tensor_of(destination), !is_original);
+    // In Kokkos the items would be in the original View by now, whatever the destination.
+    if (stands_for_view() && !is_original) sums_.handle_.contribute(context, original_, false);
   }
 
   void reset(const execution_space& space = execution_space()) {

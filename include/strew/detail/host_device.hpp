@@ -23,6 +23,21 @@
 // For functions called in an inner loop, which must be inlined however large the kernel grows.
 #define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
 
+// Put these before a loop. STREW_UNROLL_FULLY is for one that indexes an array which a GPU must
+// keep in registers. STREW_NO_UNROLL is for one that rarely repeats, where unrolling would only
+// fill the instruction cache.
+#if STREW_DEVICE_PASS
+#define STREW_UNROLL_FULLY _Pragma("unroll")
+#define STREW_NO_UNROLL _Pragma("unroll 1")
+#else
+#define STREW_UNROLL_FULLY
+#if STREW_GPU_COMPILER
+#define STREW_NO_UNROLL
+#else
+#define STREW_NO_UNROLL _Pragma("GCC unroll 1")
+#endif
+#endif
+
 namespace strew::detail {
 
 STREW_INLINE void copy_bytes(void* to, const void* from, std::int64_t bytes) {

@@ -96,8 +96,16 @@ class ItemWriter {
     list.count = PendingItems::in_use;
   }
   ItemWriter(const ItemWriter&) = delete;
+  __attribute__((always_inline)) ItemWriter(ItemWriter&& other) noexcept
+      : list_(other.list_),
+        first_(other.first_),
+        added_(other.added_),
+        window_size_(other.window_size_) {
+    other.has_list_ = false;
+  }
   ItemWriter& operator=(const ItemWriter&) = delete;
   __attribute__((always_inline)) ~ItemWriter() {
+    if (!has_list_) return;
     make_room();
     list_.count = first_;
   }
@@ -137,6 +145,7 @@ class ItemWriter {
   std::ptrdiff_t first_;
   std::ptrdiff_t added_ = 0;
   long long window_size_;
+  bool has_list_ = true;
 };
 
 }  // namespace strew::detail

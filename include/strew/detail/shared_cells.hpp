@@ -120,6 +120,7 @@ struct SharedCells {
     const auto owner = static_cast<std::uint64_t>(cell) + 1;
     const auto hash = static_cast<std::int64_t>(owner * 0x9e3779b97f4a7c15 >> 34);  // Fibonacci's
     std::int64_t slot = slots == count ? cell : hash * slots >> 30;
+    STREW_NO_UNROLL
     for (int probe = 0; probe < probes; ++probe, slot = slot + 1 < slots ? slot + 1 : 0) {
       const auto found = compare_and_swap(&pool<Real>()[slot].owner, std::uint64_t{0}, owner);
       if (found != 0 && found != owner) continue;
@@ -200,9 +201,7 @@ struct CellsHandle {
       const Multiple multiple = nearest_multiple(rest.first, cells->resolution);
       rest = {multiple.term, multiple.more, false};
     }
-#if STREW_DEVICE_PASS
-#pragma unroll 1
-#endif
+    STREW_NO_UNROLL
     for (int turn = 0; turn < 2; ++turn, ++level)
       cells->pass_down<Real>(cell, level, turn == 0 ? rest.first : rest.second);
   }
@@ -213,6 +212,7 @@ class CellWriter {
  public:
   STREW_INLINE explicit CellWriter(const CellsHandle& handle) : handle_(handle) {}
   CellWriter(const CellWriter&) = delete;
+  CellWriter(CellWriter&&) = default;
   CellWriter& operator=(const CellWriter&) = delete;
   STREW_INLINE ~CellWriter() {
     if (has_added_ && handle_.cells != nullptr) raise_flag(&handle_.cells->has_items);

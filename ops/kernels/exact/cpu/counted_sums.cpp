@@ -51,15 +51,14 @@ bool CountedSums::add_items(const CellNumber* cells, const Real* items, int64_t 
     sizes |= biased ^ bits_as<std::uint64_t>(integer_bias);  // the exponent must stay
     steps[i] = static_cast<int64_t>(biased - bits_as<std::uint64_t>(integer_bias));
   }
+  const auto is_in_table = [&](CellNumber cell) { return cell >= 0 && cell < cells_; };
+  if (signs >> 63 != 0 && !std::all_of(cells, cells + count, is_in_table)) return false;
   are_cells_close_ = rows_look_close(cells, count, bytes_of<int64_t>, far_bytes);
   if ((signs >> 63 | sizes >> (step_bits + 1)) == 0) {
     add_inside(cells, steps, count, exact);
     return true;
   }
-  for (int64_t i = 0; i < count; ++i) {
-    if (cells[i] < 0 || cells[i] >= cells_) return false;
-    add_one(cells[i], items[i], exact);
-  }
+  for (int64_t i = 0; i < count; ++i) add_one(cells[i], items[i], exact);
   if ((std::ssize(outside_) - least_items) * cells_per_item >= wanted_.size() - window_.size())
     widen_window(exact);
   return true;
@@ -144,9 +143,8 @@ void CountedSums::clear() {
 
 /// A kernel cannot prefetch, so scattered items in a window beyond the caches are better listed.
 InlineWindow CountedSums::inline_window() const {
-  if (window_.size() == 0 ||
-      (!are_cells_close_ && window_.size() * bytes_of < int64_t >> 2 * far_bytes))
-    return {};
+  constexpr int64_t cached_cells = 2 * far_bytes / bytes_of<int64_t>;
+  if (window_.size() == 0 || (!are_cells_close_ && window_.size() > cached_cells)) return {};
   return {reinterpret_cast<long long*>(counts() + window_.first), -window_.first, window_.size(),
           1 / resolution_};
 }

@@ -1,5 +1,6 @@
 #include "ops/kernels/exact/cpu/term_log.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace strew::detail {
@@ -16,6 +17,15 @@ void TermLog::sort_by_tile(const TileLayout& layout) {
   for (const Term& term : terms_) sorted[next_for(term)++] = term;
   terms_ = std::move(sorted);
   tile_ends_ = std::move(next);
+}
+
+void TermLog::sort_by_cell(const TileLayout& layout) {
+  sort_by_tile(layout);
+  for (Term* first = terms_.data(); const std::size_t end : tile_ends_) {
+    std::sort(first, terms_.data() + end,
+              [](const Term& a, const Term& b) { return a.cell < b.cell; });
+    first = terms_.data() + end;
+  }
 }
 
 std::span<const Term> TermLog::in_tile(int64_t tile) const {

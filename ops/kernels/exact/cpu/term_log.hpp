@@ -19,8 +19,9 @@ class TermLog {
   void push(int64_t cell, double value) { terms_.push_back({cell, value}); }
   [[nodiscard]] int64_t size() const { return std::ssize(terms_); }
 
-  /// A counting sort. It must come between the last `push` and `in_tile`.
+  // One of these must come between the last `push` and `in_tile`.
   void sort_by_tile(const TileLayout& layout);
+  void sort_by_cell(const TileLayout& layout);
   [[nodiscard]] std::span<const Term> in_tile(int64_t tile) const;
 
   [[nodiscard]] int64_t bytes_held() const;

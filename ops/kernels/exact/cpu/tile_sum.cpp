@@ -44,8 +44,6 @@ struct TwoTerms {
   bool is_touched;
 };
 
-bool by_cell(const Term& a, const Term& b) { return a.cell < b.cell; }
-
 }  // namespace
 
 TileSum::TileSum(const ScatterProblem& problem, const PartialSums& partial)
@@ -56,16 +54,14 @@ void TileSum::collect(int64_t tile) {
   pairs_.clear();
   singles_.clear();
   windows_.clear();
-  terms_.clear();
+  logs_.clear();
   for (const TiledSums* const sums : partial_.tiled) {
     for (int layer = 0; layer < TiledSums::layer_count; ++layer) {
       if (const double* const found = sums->find_tile(layer, tile))
         (layer == 0 ? pairs_ : singles_).push_back(found);
     }
-    for (const Term& term : sums->log().in_tile(tile))
-      terms_.push_back({term.cell - first_cell_, term.value});
+    if (const auto terms = sums->log().in_tile(tile); !terms.empty()) logs_.push_back(terms);
   }
-  std::sort(terms_.begin(), terms_.end(), by_cell);
   for (const CountWindow& window : partial_.windows) {
     if (overlap(window, {first_cell_, first_cell_ + layout_.tile_cells()}).size() > 0)
       windows_.push_back(window);
@@ -77,14 +73,19 @@ bool TileSum::is_dense() const {
   return !pairs_.empty() || !singles_.empty() || !windows_.empty() || long_tile_ != nullptr;
 }
 
-std::span<const Term> TileSum::terms_in(Range places) const {
-  const auto first = std::lower_bound(terms_.begin(), terms_.end(), Term{places.first, 0}, by_cell);
-  return {first, std::lower_bound(first, terms_.end(), Term{places.last, 0}, by_cell)};
+template <class Visit>
+void TileSum::for_each_term_in(Range places, const Visit& visit) const {
+  for (const std::span<const Term> log : logs_) {
+    auto term = std::partition_point(log.begin(), log.end(), [&](const Term& other) {
+      return other.cell - first_cell_ < places.first;
+    });
+    for (; term != log.end() && term->cell - first_cell_ < places.last; ++term)
+      visit(term->cell - first_cell_, term->value);
+  }
 }
 
 template <class Real>
 Real TileSum::finish_cell(int64_t place, Real own) const {
-  const std::span<const Term> terms = terms_in({place, place + 1});
   const Real result = exact_sum_of<Real>([&](auto& sum) {
     if (problem_.own != InitialValue::none) sum.add(problem_.own == InitialValue::self ? own : 0.0);
     for (const double* const pairs : pairs_) {
@@ -92,7 +93,7 @@ Real TileSum::finish_cell(int64_t place, Real own) const {
       sum.add(-(0 - pairs[2 * place + 1]));
     }
     for (const double* const singles : singles_) sum.add(singles[place]);
-    for (const Term& term : terms) sum.add(term.value);
+    for_each_term_in({place, place + 1}, [&](int64_t /*place*/, double term) { sum.add(term); });
     for (const CountWindow& window : windows_) {
       const int64_t at = first_cell_ + place;
       if (overlap(window, {at, at + 1}).size() <= 0) continue;
@@ -179,7 +180,9 @@ void TileSum::add_parts(Range places) {
     lost_[i] = sum.lost;
     touched_[i] = 1;
   };
-  for (const Term& term : terms_in(places)) change(term.cell, [&](auto& sum) { sum.add(term.value); });
+  for_each_term_in(places, [&](int64_t place, double term) {
+    change(place, [&](auto& sum) { sum.add(term); });
+  });
   for (int64_t place = places.first; long_tile_ != nullptr && place < places.last; ++place)
     change(place, [&](auto& sum) { long_tile_->add_cell_to(sum, place); });
 }
@@ -199,7 +202,8 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
       const Real old = elements[i];
       CompensatedSum sum{high_[i], low_[i], lost_[i]};
       const int64_t was_touched = touched_[i];
-      const int64_t is_touched = magnitude_of(sum.high + sum.low) + sum.lost == untouched_size ? 0 : was_touched;
+      const int64_t is_touched =
+          magnitude_of(sum.high + sum.low) + sum.lost == untouched_size ? 0 : was_touched;
       sum.add(has_own ? old : instead);
       const Real result = sum.rounded<Real>();
       const Real otherwise = clears ? 0 : old;
@@ -210,7 +214,8 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
     return left;
   };
   const auto is_exact = [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_exact(); };
-  const auto is_certain = [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_within_one_rounding<Real>(); };
+  const auto is_certain = [](const CompensatedSum& sum)
+                              STREW_LAMBDA { return sum.is_within_one_rounding<Real>(); };
   if (write(problem_.clears_empty, is_exact) == 0 || write(false, is_certain) == 0) return;
   for (int64_t i = 0; i < count; ++i) {
     if (touched_[i] != 0) elements[i] = finish_cell(places.first + i, elements[i]);

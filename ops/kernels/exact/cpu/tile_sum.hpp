@@ -2,6 +2,8 @@
 
 // Gathers what all threads hold for one tile, and rounds it.
 
+#include <bitset>
+
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/exact/cpu/tiles.hpp"
 
@@ -20,8 +22,13 @@ class TileSum {
   /// Calls visit(place) for each cell that a log has terms for.
   template <class Visit>
   void for_each_logged_cell(const Visit& visit) const {
-    for (std::size_t i = 0; i < terms_.size(); ++i) {
-      if (i == 0 || terms_[i].cell != terms_[i - 1].cell) visit(terms_[i].cell);
+    std::bitset<1 << TileLayout::most_cell_bits> was_visited;
+    for (const std::span<const Term> log : logs_) {
+      for (const Term& term : log) {
+        const auto place = static_cast<std::size_t>(term.cell - first_cell_);
+        if (!was_visited[place]) visit(term.cell - first_cell_);
+        was_visited[place] = true;
+      }
     }
   }
   /// The result for one cell that has been touched.
@@ -36,7 +43,8 @@ class TileSum {
   /// The sums of so many cells stay in the L1 cache while all parts are added.
   static constexpr int64_t block_cells = 256;
 
-  [[nodiscard]] std::span<const Term> terms_in(Range places) const;
+  template <class Visit>
+  void for_each_term_in(Range places, const Visit& visit) const;
   template <class TermsAt>
   void update(int64_t count, bool is_first, const TermsAt& terms_at);
   void add_windows(Range places, bool is_first);
@@ -52,7 +60,7 @@ class TileSum {
   std::vector<const double*> pairs_;
   std::vector<const double*> singles_;
   std::vector<CountWindow> windows_;
-  std::vector<Term> terms_;  ///< sorted, and with places in the tile for cells
+  std::vector<std::span<const Term>> logs_;
   const LongTile* long_tile_ = nullptr;
 
   // The members of the CompensatedSum of each cell of a block, and whether it was touched.

@@ -129,7 +129,7 @@ void TiledSums::add_term(int64_t cell, double term) {
 
 void TiledSums::flush() {
   for (int layer = 1; layer <= layer_count; ++layer) add_queue(layer);
-  log_.sort_by_tile(layout_);
+  log_.sort_by_cell(layout_);
 }
 
 void TiledSums::clear() {
