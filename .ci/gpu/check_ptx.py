@@ -82,7 +82,9 @@ def fuses(function: Function) -> bool:
 
 
 def adds_in_no_order(function: Function) -> bool:
-    return bool(re.search(FLOAT_ATOMIC, function.code)) and not re.search(IN_NO_ORDER, function.name)
+    return bool(re.search(FLOAT_ATOMIC, function.code)) and not re.search(
+        IN_NO_ORDER, function.name
+    )
 
 
 def counts_in_a_loop(function: Function) -> bool:

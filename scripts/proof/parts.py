@@ -24,7 +24,13 @@ from .checks import (
 )
 
 # Others ask for more memory than there is, which the sanitizer would count as an error.
-SANITIZED_TESTS = ("Teams.*", "Accumulator.*", "ScatterView.*", "CheckedAssumptions.*", "Errors.ABadIndex*")
+SANITIZED_TESTS = (
+    "Teams.*",
+    "Accumulator.*",
+    "ScatterView.*",
+    "CheckedAssumptions.*",
+    "Errors.ABadIndex*",
+)
 CELL_DESIGNS = ("chained", "fixed_scale", "warp_combined", "resolution", "unchecked_counts")
 LONGEST_SUITE = "Families/Property"
 

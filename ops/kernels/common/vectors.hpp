@@ -47,10 +47,11 @@ struct Vector {
   static constexpr int of_each_pair(int lane) {
     return 2 * lane + Member;
   }
-  template <int Half>
-  static constexpr int in_turns(int lane) {
-    return (Half * lanes + lane) / 2 + lane % 2 * lanes;
+  template <int Member>
+  static constexpr int of_both_pairs(int lane) {
+    return lane / 2 * 2 + Member + lane % 2 * lanes;
   }
+  static constexpr int of_each_half(int lane) { return lane / 2 + lane % 2 * (lanes / 2); }
 
   /// The first and the second members of consecutive pairs.
   STREW_INLINE static Pair unzip(Type low, Type high) {
@@ -59,8 +60,12 @@ struct Vector {
   STREW_INLINE static Pair load_pairs(const Real* from) {
     return unzip(load(from), load(from + lanes));
   }
-  STREW_INLINE static Pair zip(Type first, Type second) {
-    return {shuffle<in_turns<0>>(first, second), shuffle<in_turns<1>>(first, second)};
+  /// The two parts that `split` makes of each lane, as consecutive pairs. Only one shuffle has to
+  /// cross the vector's 16-byte parts.
+  template <class Split>
+  STREW_INLINE static Pair split_into_pairs(Type values, const Split& split) {
+    const auto [first, second] = split(shuffle<of_each_half>(values, values));
+    return {shuffle<of_both_pairs<0>>(first, second), shuffle<of_both_pairs<1>>(first, second)};
   }
 
   STREW_INLINE static void store(Real* to, Type vector) { copy_bytes(to, &vector, Bytes); }

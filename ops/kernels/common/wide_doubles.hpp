@@ -2,6 +2,7 @@
 
 // The widest vectors of doubles, and what g++'s and clang's own vectors cannot say well.
 
+#include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/common/vectors.hpp"
 #include "ops/kernels/common/x86_vectors.hpp"
 
@@ -34,6 +35,8 @@ STREW_INLINE TwoDoubles pair_of(Wide values, int pair) {
 #if STREW_X86_VECTORS && defined(__AVX512DQ__)
   if (pair == 2) return _mm512_maskz_extractf64x2_pd(0xff, values, 2);
   if (pair == 3) return _mm512_maskz_extractf64x2_pd(0xff, values, 3);
+#elif STREW_X86_VECTORS && defined(__AVX__) && !defined(__AVX512F__)
+  if (pair == 1) return _mm256_extractf128_pd(values, 1);
 #endif
   return TwoDoubles{values[2 * pair], values[2 * pair + 1]};
 }
@@ -83,12 +86,16 @@ STREW_INLINE bool any_sum_rounds(const Wide* a, const Wide* b) {
   return exact != 0xff;
 #else
   // Subtracting the larger operand from a sum is exact, so it gives the other only if the sum is.
-  WideBits differences{};
+  decltype(Wide() != Wide()) differs{};
   for (int i = 0; i < Count; ++i) {
     const Wide sum = a[i] + b[i];
-    differences |= bits_as<WideBits>(sum - a[i] - b[i]) | bits_as<WideBits>(sum - b[i] - a[i]);
+    differs |= (sum - a[i] != b[i]) | (sum - b[i] != a[i]);
   }
-  return lanes_above(bits_as<Wide>(differences), 0) != 0;
+#if STREW_X86_VECTORS && defined(__AVX__)
+  return _mm256_movemask_pd(bits_as<Wide>(differs)) != 0;
+#else
+  return (differs[0] | differs[1]) != 0;
+#endif
 #endif
 }
 
@@ -102,6 +109,12 @@ STREW_INLINE int keep_nonzeros(Wide values, const long long* keys, double* kept_
   const __m512i all_keys = _mm512_loadu_si512(keys);
   _mm512_storeu_si512(kept_keys, _mm512_mask_compress_epi64(all_keys, mask, all_keys));
   return __builtin_popcount(mask);
+#elif STREW_X86_VECTORS && defined(__AVX2__)
+  const unsigned halves = mask_of(bits_as<__m256i>(values != 0));  // two bits for each value
+  const __m256i order = selected_lanes(halves);
+  store_eight(kept_values, _mm256_permutevar8x32_epi32(bits_as<__m256i>(values), order));
+  store_eight(kept_keys, _mm256_permutevar8x32_epi32(load_eight(keys), order));
+  return __builtin_popcount(halves) / 2;
 #else
   int kept = 0;
   for (int lane = 0; lane < WideDoubles::lanes; ++lane) {

@@ -117,8 +117,11 @@ class TiledSums::Block {
     for (int i = 0; i < vectors; i += Levels) {
       terms[i] = load_wide(values + i / Levels * lanes);
       if constexpr (Levels == 2) {
-        const auto upper = bits_as<Wide>(bits_as<WideBits>(terms[i]) & ~lower_half_mask<Real>);
-        const auto [first, second] = WideDoubles::zip(upper, terms[i] - upper);
+        const auto [first, second] =
+            WideDoubles::split_into_pairs(terms[i], [](Wide items) STREW_LAMBDA {
+              const auto upper = bits_as<Wide>(bits_as<WideBits>(items) & ~lower_half_mask<Real>);
+              return WideDoubles::Pair{upper, items - upper};
+            });
         terms[i] = first;
         terms[i + 1] = second;
       }

@@ -198,18 +198,24 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
   // Writes the cells whose rounding `is_known`, and returns how many touched ones are left.
   const auto write = [&](bool clears, const auto& is_known) STREW_LAMBDA {
     int64_t left = 0;
+    int64_t is_done[block_cells];
+    Real results[block_cells];
     for (int64_t i = 0; i < count; ++i) {
-      const Real old = elements[i];
       CompensatedSum sum{high_[i], low_[i], lost_[i]};
       const int64_t was_touched = touched_[i];
       const int64_t is_touched =
           magnitude_of(sum.high + sum.low) + sum.lost == untouched_size ? 0 : was_touched;
-      sum.add(has_own ? old : instead);
-      const Real result = sum.rounded<Real>();
-      const Real otherwise = clears ? 0 : old;
-      const int64_t is_done = is_known(sum) ? is_touched : 0;
-      elements[i] = is_done != 0 ? result : otherwise;
-      left += touched_[i] = is_touched - is_done;
+      const double own = elements[i];
+      sum.add(has_own ? own : instead);
+      results[i] = sum.rounded<Real>();
+      is_done[i] = is_known(sum) ? is_touched : 0;
+      left += touched_[i] = is_touched - is_done[i];
+    }
+    // In one loop with the above, g++ would not use vectors for floats.
+    for (int64_t i = 0; i < count; ++i) {
+      const Real otherwise = clears ? 0 : elements[i];
+      const Real result = results[i];
+      elements[i] = is_done[i] != 0 ? result : otherwise;
     }
     return left;
   };
