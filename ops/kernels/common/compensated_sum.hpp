@@ -93,10 +93,12 @@ struct SpillingSum {
   }
 };
 
+STREW_INLINE bool is_nan(double value) { return !(magnitude_of(value) >= 0); }
+
 /// An Accumulator's element keeps its bits if its items sum to zero, even if it is -0 or a NaN.
 template <class Real>
 STREW_INLINE Real own_if_unchanged(Real own, Real sum) {
-  return sum == own || own != own ? own : sum;
+  return sum == own || is_nan(own) ? own : sum;
 }
 
 /// The exact sum of a list that can be walked twice: walk(sum) calls sum.add(item) for each item.

@@ -59,8 +59,7 @@ struct CheckDropped : CellsAndTable<Real> {
     STREW_NO_UNROLL
     for (int end = 0; end < 2; ++end)
       ends[end] = this->total(cell, 0, own, (4 * end - 2) * dropped);
-    const bool is_nan = ends[0] != ends[0] && ends[1] != ends[1];
-    if (ends[0] != ends[1] && !is_nan)
+    if (ends[0] != ends[1] && !(is_nan(ends[0]) && is_nan(ends[1])))
       set_bits_atomically(&this->with_flags->errors, error_flag::rounding_unknown);
   }
 };

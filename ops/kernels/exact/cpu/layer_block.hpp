@@ -41,7 +41,7 @@ class TiledSums::Block {
   using Cell = std::conditional_t<Levels == 2, TwoDoubles, double>;
   static constexpr int64_t cell_size = sizeof(Cell);
   static constexpr bool has_slices = std::is_same_v<Key, NarrowKey>;
-  static constexpr int lanes = WideDoubles::lanes;
+  static constexpr int64_t lanes = WideDoubles::lanes;
   /// Values are taken in batches of `group_rows`, which have so many vectors of terms.
   static constexpr int vectors = Levels * group_rows / lanes;
   static_assert(most_values / group_rows <= 64 && group_rows % lanes == 0);
