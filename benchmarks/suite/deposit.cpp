@@ -57,14 +57,16 @@ Particles<Real> particles_in(const Cloud& cloud, int cells, std::size_t slowest 
     double square = 0;
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const double x = uniform(random);
-      one[axis] = std::min(static_cast<Real>(x * cells), std::nextafter(static_cast<Real>(cells), Real{0}));
+      one[axis] =
+          std::min(static_cast<Real>(x * cells), std::nextafter(static_cast<Real>(cells), Real{0}));
       one[velocity + axis] = static_cast<Real>(normal(random));
       square += (2 * x - 1) * (2 * x - 1);
     }
     one[weight] = static_cast<Real>(cloud.weights(std::sqrt(square), uniform(random)));
   }
   const auto cell_of = [=](const auto& one) {
-    return std::array{static_cast<int>(one[slowest]), static_cast<int>(one[1]), static_cast<int>(one[2 - slowest])};
+    return std::array{static_cast<int>(one[slowest]), static_cast<int>(one[1]),
+                      static_cast<int>(one[2 - slowest])};
   };
   if (cloud.is_sorted) {
     std::sort(all.begin(), all.end(),
@@ -136,7 +138,8 @@ void add_deposits() {
   }
   add_benchmark("deposit/lennard-jones", [](benchmark::State& state) {
     const LennardJones atoms = lattice(40);
-    DepositRace(FlatGrid<double>("forces", atoms.positions.size()), atoms.positions.extent_int(0), atoms)
+    DepositRace(FlatGrid<double>("forces", atoms.positions.size()), atoms.positions.extent_int(0),
+                atoms)
         .run(state, 0x1p-36);
   });
 }

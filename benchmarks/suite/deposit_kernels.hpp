@@ -126,7 +126,8 @@ struct LennardJones {
     const double own[] = {positions(i, 0), positions(i, 1), positions(i, 2)};
     for (int k = offsets(i); k < offsets(i + 1); ++k) {
       const int j = neighbours(k);
-      const double d[] = {own[0] - positions(j, 0), own[1] - positions(j, 1), own[2] - positions(j, 2)};
+      const double d[] = {own[0] - positions(j, 0), own[1] - positions(j, 1),
+                          own[2] - positions(j, 2)};
       const double square = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
       if (square >= 2.5 * 2.5) continue;
       const double r2 = 1 / square;
