@@ -56,10 +56,12 @@ struct RowLoops {
     }
   }
 
-  /// With `Adjacent`, both operands are arrays of rows, and all steps are constants.
-  template <bool Adjacent, bool Picks, class Number, class Counters>
+  /// With `Adjacent`, both operands are arrays of rows, and all steps are constants. The segment's
+  /// type is deduced whole: g++ 12.2 may crash if it deduces a member's third parameter from
+  /// within.
+  template <bool Adjacent, bool Picks, class AnySegment, class Counters>
   STREW_INLINE static int64_t add_rows(const RowUpdate& update, void* table, const void* source,
-                                       const SegmentOf<Number> segment, Counters counters) {
+                                       const AnySegment segment, Counters counters) {
     const R op = reducer_of(update);
     const RowShape rows = Adjacent ? RowShape{Width, Width, Width} : update.rows;
     const int64_t width = Width != dynamic_width ? Width : rows.width;
