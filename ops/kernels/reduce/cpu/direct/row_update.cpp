@@ -56,9 +56,8 @@ struct RowLoops {
     }
   }
 
-  /// With `Adjacent`, both operands are arrays of rows, and all steps are constants. The segment's
-  /// type is deduced whole: g++ 12.2 may crash if it deduces a member's third parameter from
-  /// within.
+  /// With `Adjacent`, both operands are arrays of rows, and all steps are constants.
+  /// Deducing `Number` from a `SegmentOf<Number>` here can crash g++ 12.2.
   template <bool Adjacent, bool Picks, class AnySegment, class Counters>
   STREW_INLINE static int64_t add_rows(const RowUpdate& update, void* table, const void* source,
                                        const AnySegment segment, Counters counters) {
