@@ -12,9 +12,6 @@ namespace {
 constexpr int64_t cells_per_item = 16;
 constexpr int64_t least_items = 32;
 
-/// Cells that lie farther apart are worth prefetching.
-constexpr int64_t far_bytes = 16 * threshold::close_bytes;
-
 /// `nearest_integer` is right below this, and a whole block of such items cannot wrap a count.
 constexpr int step_bits = 51;
 constexpr double most_steps = int64_t{1} << step_bits;

@@ -46,9 +46,6 @@ class TiledSums::Block {
   static constexpr int vectors = Levels * group_rows / lanes;
   static_assert(most_values / group_rows <= 64 && group_rows % lanes == 0);
 
-  /// Cells that lie farther apart are worth prefetching, and wider rows sooner.
-  static constexpr int64_t far_bytes = 16 * threshold::close_bytes;
-
   [[nodiscard]] STREW_INLINE int64_t width() const {
     return Width != dynamic_width ? Width : sums_.layout_.width;
   }

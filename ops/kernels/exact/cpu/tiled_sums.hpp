@@ -7,6 +7,7 @@
 // made when first touched, as far as its number of terms pays for them. What no tile holds goes to
 // a log.
 
+#include "framework/policy/thresholds.hpp"
 #include "ops/kernels/exact/cpu/arena.hpp"
 #include "ops/kernels/exact/cpu/long_tiles.hpp"
 #include "ops/kernels/problem/key_list.hpp"
@@ -14,6 +15,9 @@
 #include "strew/detail/item_writer.hpp"
 
 namespace strew::detail {
+
+/// Cells that lie farther apart are worth prefetching, and wider rows sooner.
+inline constexpr int64_t far_bytes = 16 * threshold::close_bytes;
 
 class alignas(cache_line) TiledSums {
  public:
@@ -38,7 +42,7 @@ class alignas(cache_line) TiledSums {
   template <class Real>
   void add_rows(int64_t first_row, const NarrowKey* keys, const Real* values, int64_t count,
                 ReadAhead later);
-  /// Both arrays have room for `most_values`, of which what follows the items is overwritten.
+  /// Pads both arrays to a multiple of `group_rows`, so they need room for that.
   /// Returns false if a cell is outside the table.
   template <class Real>
   bool add_items(CellNumber* cells, Real* items, int64_t count);
