@@ -5,10 +5,10 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/strew)
 
 # strew_source and strew_host_only come along because the static libraries name them; they add
 # nothing to an application.
-install(TARGETS strew strew_ops strew_kernels strew_core strew_headers strew_source strew_host_only
+install(TARGETS strew strew_distributed strew_ops strew_kernels strew_core strew_headers strew_source strew_host_only
   EXPORT strew INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(STREW_MPI)
-  install(TARGETS strew_mpi strew_mpi_plans EXPORT strew)
+  install(TARGETS strew_mpi strew_mpi_component EXPORT strew)
 endif()
 install(EXPORT strew NAMESPACE strew:: FILE strewTargets.cmake DESTINATION ${package_dir})
 install(DIRECTORY include/strew ${PROJECT_BINARY_DIR}/include/strew TYPE INCLUDE

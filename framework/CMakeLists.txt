@@ -10,7 +10,7 @@ add_library(strew_core STATIC
   policy/chooser.cpp policy/cpu_heuristics.cpp policy/geometry.cpp policy/gpu_heuristics.cpp
   policy/scatter_chooser.cpp policy/sizing.cpp policy/tasks.cpp policy/tuning.cpp
   policy/tuning_file.cpp
-  mpi/ranks.cpp system/memory_limit.cpp $<TARGET_OBJECTS:strew_runtime>)
+  mpi/ranks.cpp mpi/transfer.cpp system/memory_limit.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 target_compile_options(strew_core PRIVATE -fno-fast-math)

@@ -50,14 +50,19 @@ target_link_libraries(strew_ops PUBLIC strew_core PRIVATE strew_source strew_hos
 target_compile_options(strew_ops PRIVATE -fopenmp-simd -fno-fast-math)
 strew_compile_in_batches(strew_ops)
 
+# Without MPI, these serve one process.
+add_library(strew_distributed STATIC
+  distributed/distributed_call.cpp distributed/distributed_edges.cpp distributed/distributed_rows.cpp
+  distributed/interface.cpp distributed/partial_sums.cpp distributed/partition.cpp
+  distributed/row_exchange.cpp distributed/shared_ids.cpp distributed/sum_transfer.cpp
+  distributed/totals.cpp)
+set_target_properties(strew_distributed PROPERTIES EXPORT_NAME distributed)
+target_link_libraries(strew_distributed PRIVATE strew_source strew_host_only strew_ops INTERFACE strew)
 if(STREW_MPI)
-  add_library(strew_mpi_plans STATIC
-    distributed/distributed_edges.cpp distributed/distributed_rows.cpp distributed/mpi_plans.cpp
-    distributed/mpi_totals.cpp distributed/partial_sums.cpp distributed/partition.cpp
-    distributed/row_exchange.cpp distributed/shared_ids.cpp)
-  set_target_properties(strew_mpi_plans PROPERTIES EXPORT_NAME mpi)
-  target_link_libraries(strew_mpi_plans PUBLIC strew_mpi PRIVATE strew_source strew_host_only strew_ops
-    INTERFACE strew)
-  target_compile_options(strew_mpi_plans PRIVATE -fopenmp-simd)
-  strew_compile_in_batches(strew_mpi_plans)
+  target_link_libraries(strew_distributed PUBLIC strew_mpi)
+else()
+  target_compile_definitions(strew_distributed PUBLIC STREW_WITHOUT_MPI)
 endif()
+target_compile_options(strew_distributed PRIVATE -fopenmp-simd -fno-fast-math)
+strew_compile_in_batches(strew_distributed)
+set_property(TARGET strew_distributed PROPERTY UNITY_BUILD_BATCH_SIZE 16)

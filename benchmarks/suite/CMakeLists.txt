@@ -11,7 +11,7 @@ set_source_files_properties(rivals.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPIL
 target_compile_options(strew_benchmarks PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})
 
 if(STREW_MPI AND NOT STREW_ON_GPU)
-  add_executable(strew_rank_benchmarks ranks.cpp)
+  add_executable(strew_rank_benchmarks ranks.cpp halos.cpp)
   target_link_libraries(strew_rank_benchmarks PRIVATE strew::mpi strew_source)
   target_compile_options(strew_rank_benchmarks PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})
   find_package(PkgConfig QUIET)

@@ -1,62 +1,13 @@
 // Sums over MPI ranks beside the plain ways to form them. Run it under mpirun.
 
-#include <Kokkos_Core.hpp>
-#include <algorithm>
-#include <cstdio>
-#include <functional>
-#include <random>
-#include <string>
-#include <vector>
 #ifdef STREW_HAS_PETSC
 #include <petscsf.h>
 #endif
 
-#include "strew/distributed.hpp"
-#include "strew/strew.hpp"
+#include "rank_race.hpp"
 
 namespace strew::bench_ranks {
 namespace {
-
-using std::int64_t;
-using Values = Kokkos::View<double*, Kokkos::HostSpace>;
-using Ids = Kokkos::View<int64_t*, Kokkos::HostSpace>;
-using Contenders = std::vector<std::pair<std::string, std::function<void()>>>;
-
-int world(int (*question)(MPI_Comm, int*)) {
-  int answer = 0;
-  question(MPI_COMM_WORLD, &answer);
-  return answer;
-}
-
-Values normal_values(std::size_t count) {
-  std::mt19937_64 random(static_cast<unsigned>(world(MPI_Comm_rank)));
-  std::normal_distribution<double> normal;
-  Values values("values", count);
-  std::generate_n(values.data(), count, [&] { return normal(random); });
-  return values;
-}
-
-/// The contenders take turns. Each one's time is the median over the turns of the slowest rank's.
-void race(const std::string& job, const Contenders& contenders,
-          const std::function<void()>& reset) {
-  constexpr std::size_t turns = 31;
-  std::vector<std::vector<double>> times(contenders.size(), std::vector<double>(turns));
-  for (std::size_t turn = 0; turn < turns; ++turn) {
-    for (std::size_t i = 0; i < contenders.size(); ++i) {
-      reset();
-      MPI_Barrier(MPI_COMM_WORLD);
-      const double start = MPI_Wtime();
-      contenders[i].second();
-      const double seconds = MPI_Wtime() - start;
-      MPI_Allreduce(&seconds, &times[i][turn], 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    }
-  }
-  for (std::size_t i = 0; world(MPI_Comm_rank) == 0 && i < contenders.size(); ++i) {
-    std::sort(times[i].begin(), times[i].end());
-    std::printf("%-28s%-16s%9.3f ms\n", job.c_str(), contenders[i].first.c_str(),
-                1e3 * times[i][turns / 2]);
-  }
-}
 
 /// The magnitudes are spread evenly over so many powers of two.
 void race_totals(Context& context, int spread) {
@@ -87,13 +38,11 @@ void race_totals(Context& context, int spread) {
   race("total" + data,
        {{"strew", [&] { total(context, MPI_COMM_WORLD, a); }},
         {"plain loop", plain(element)},
-        {"vector loop", vectors(element)}},
-       [] {});
+        {"vector loop", vectors(element)}});
   race("dot" + data,
        {{"strew", [&] { dot(context, MPI_COMM_WORLD, a, b); }},
         {"plain loop", plain(product)},
-        {"vector loop", vectors(product)}},
-       [] {});
+        {"vector loop", vectors(product)}});
 }
 
 /// The nodes of this rank's cube of elements. The ranks' cubes lie in a row.
@@ -179,6 +128,8 @@ int main(int argc, char** argv) try {
     const Kokkos::ScopeGuard kokkos(argc, argv);
     strew::Context context;
     for (const int spread : {0, 40}) race_totals(context, spread);
+    for (const int ghosts : {50, 5000, 500'000}) race_halo(context, ghosts, 1);
+    race_halo(context, 5000, 4);
     race_assembly(context, 60, 1);
     race_assembly(context, 16, 7);
   }

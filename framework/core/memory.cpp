@@ -1,6 +1,7 @@
 #include "framework/core/memory.hpp"
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 #include <cstdlib>
 #include <list>
 #include <mutex>
@@ -185,6 +186,29 @@ int64_t Workspace::bytes_in_use() const {
 int64_t Workspace::bytes_held() const {
   int64_t bytes = 0;
   for (const Buffer& buffer : buffers_) bytes += max(buffer.bytes, 0);
+  return bytes;
+}
+
+std::shared_ptr<void> BufferPool::take(int64_t bytes, const Site& site) {
+  auto too_small = buffers_.end();
+  for (auto buffer = buffers_.begin(); buffer != buffers_.end(); ++buffer) {
+    if (buffer->in != site.memory || buffer->memory.use_count() > 1) continue;
+    if (buffer->bytes >= bytes) return buffer->memory;
+    too_small = buffer;
+  }
+  if (too_small != buffers_.end()) {
+    buffers_.erase(too_small);
+    bytes += bytes / 8;  // a halo that has grown will grow again
+  }
+  const auto place = std::partition_point(buffers_.begin(), buffers_.end(),
+                                          [&](const Buffer& other) { return other.bytes < bytes; });
+  return buffers_.insert(place, {allocate_bytes("strew::messages", bytes, site), bytes, site.memory})
+      ->memory;
+}
+
+int64_t BufferPool::bytes_held() const {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : buffers_) bytes += buffer.bytes;
   return bytes;
 }
 

@@ -102,4 +102,23 @@ class Workspace {
   std::size_t taken_ = 0;
 };
 
+/// Scratch memory that outlives a call, such as that of a message on its way. A buffer is free
+/// again once the pool holds its only reference.
+class BufferPool {
+ public:
+  /// Uninitialised.
+  std::shared_ptr<void> take(int64_t bytes, const Site& site);
+
+  [[nodiscard]] int64_t bytes_held() const;
+
+ private:
+  struct Buffer {
+    std::shared_ptr<void> memory;
+    int64_t bytes;
+    Memory in;
+  };
+
+  std::vector<Buffer> buffers_;  ///< from the smallest to the largest
+};
+
 }  // namespace strew::detail

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "strew/dtype.hpp"
@@ -49,6 +50,12 @@ inline std::optional<DType> type_named(std::string_view name) {
   const auto* const found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) return std::nullopt;
   return static_cast<DType>(found - names.begin());
+}
+
+/// For messages about a tensor that may hold structs.
+inline std::string type_text(DType dtype, std::int64_t element_bytes) {
+  return dtype == DType::opaque ? "a struct of " + std::to_string(element_bytes) + " bytes"
+                                : std::string(name_of(dtype));
 }
 
 }  // namespace strew::detail

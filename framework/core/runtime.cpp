@@ -72,11 +72,14 @@ const ExecutionSpace& Context::execution_space() const {
   return *runtime_->space;
 }
 
-std::int64_t Context::workspace_bytes() const { return runtime_->workspace.bytes_held(); }
+std::int64_t Context::workspace_bytes() const {
+  return runtime_->workspace.bytes_held() + runtime_->buffers.bytes_held();
+}
 
 void Context::release_workspace() {
   fence();  // kernels may still be using it
   runtime_->workspace = detail::Workspace(runtime_->site());
+  runtime_->buffers = {};
 }
 
 namespace detail {

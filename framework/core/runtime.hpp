@@ -102,6 +102,7 @@ struct Runtime {
   DeviceProfile device{};
   std::shared_ptr<Tuning> tuning{};  ///< owns `device.tuning`
   Workspace workspace{site()};
+  BufferPool buffers{};
   Decision decision{};
   mutable int64_t blocking_copies = 0;      ///< the number of blocking copies so far
   std::vector<Launch>* launches = nullptr;  ///< if set, every launch is added to it

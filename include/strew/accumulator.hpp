@@ -175,6 +175,7 @@ class Accumulator {
  private:
   template <class View, bool IsDuplicated>
   friend class detail::ExactScatterView;
+  friend struct detail::UnroundedAccess;
 
   Accumulator(Context& context, const Tensor& view, detail::HeldView held,
               const AccumulatorOptions& options)

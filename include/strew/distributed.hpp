@@ -1,27 +1,95 @@
 #pragma once
 
-// Plans and sums for data that is spread over MPI ranks. Not part of strew.hpp: it needs a strew
-// built with STREW_MPI, and the target strew::mpi. See docs/distributed.md.
+// Plans and sums for data that is spread over MPI ranks. Not part of strew.hpp: link
+// strew::distributed. In a strew built without MPI, they serve one process. See
+// docs/distributed.md.
 
+#ifndef STREW_WITHOUT_MPI
 #include <mpi.h>
+#endif
 
+#include <concepts>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "strew/error.hpp"
 #include "strew/gradients.hpp"
 
-// Every function, constructor and destructor is collective, and an error on one rank is
-// thrown on all ranks. Indices are global row numbers, but a table operand holds only the rows that
-// this rank owns.
+// All ranks make the same calls in the same order. An error on one rank is thrown on all, unless a
+// call says that it talks only to neighbours. Indices are global row numbers, but a table operand
+// holds only the rows that this rank owns.
 
 namespace strew {
 
+template <class T, int Rank>
+class Accumulator;
+template <class T>
+class ExactSum;
+
 namespace detail {
+class AccumulatorHandle;
 class DistributedEdges;
 class DistributedRows;
+struct Exchange;
+template <class Real>
+struct LongSum;
+class Ranks;
 class SharedIds;
+
+/// Reaches the sums that the public classes give out only rounded.
+struct UnroundedAccess {
+  template <class T, int Rank>
+  static const AccumulatorHandle& of(const Accumulator<T, Rank>& sums) {
+    return sums.handle_;
+  }
+  template <class T>
+  static LongSum<T>& of(ExactSum<T>& sum) {
+    return sum.sum_;
+  }
+};
 }  // namespace detail
+
+/// The ranks of a call. Pass an MPI_Comm wherever one is asked for.
+class Communicator {
+ public:
+  /// This process alone, which needs no MPI.
+  Communicator();
+#ifndef STREW_WITHOUT_MPI
+  template <std::convertible_to<MPI_Comm> Handle>
+  Communicator(const Handle& handle) : ranks_(ranks_of(handle)) {}
+#endif
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+
+  /// For strew's own use.
+  [[nodiscard]] detail::Ranks& ranks() const { return *ranks_; }
+
+ private:
+#ifndef STREW_WITHOUT_MPI
+  static std::shared_ptr<detail::Ranks> ranks_of(MPI_Comm handle);
+#endif
+
+  std::shared_ptr<detail::Ranks> ranks_;
+};
+
+/// A gather or a reduction whose messages are on their way. Its destination must stay alive.
+class [[nodiscard]] PendingExchange {
+ public:
+  PendingExchange();
+  explicit PendingExchange(std::unique_ptr<detail::Exchange> exchange);
+  PendingExchange(PendingExchange&&) noexcept;
+  PendingExchange& operator=(PendingExchange&&) noexcept;
+  /// Without `finish`, it waits for the messages, drops them, and says so on standard error.
+  ~PendingExchange();
+
+  /// Waits for the neighbours, and writes the destination. A second call does nothing.
+  void finish(Context& context);
+
+ private:
+  std::unique_ptr<detail::Exchange> exchange_;
+};
 
 struct DistributedOptions {
   Bounds bounds = Bounds::error;
@@ -39,13 +107,40 @@ class DistributedPlan {
  public:
   /// `owned` is the range of rows that this rank holds. The ranges must cover the table exactly
   /// once.
-  DistributedPlan(Context& context, MPI_Comm communicator, const Index& index, RowRange owned,
-                  const DistributedOptions& options = {});
+  DistributedPlan(Context& context, const Communicator& communicator, const Index& index,
+                  RowRange owned, const DistributedOptions& options = {});
+
+  /// A plan that the senders define: row rows(k) of this rank's `count` goes to rank ranks(k). On
+  /// each rank, the plan's indices are then the rows that arrive, by sending rank and then by k.
+  static DistributedPlan for_exports(Context& context, const Communicator& communicator,
+                                     const Index& rows, const Index& ranks, std::int64_t count);
+
+  /// The number of this rank's indices, and so of its ghost rows.
+  [[nodiscard]] std::int64_t index_count() const;
 
   void gather(Context& context, const Tensor& result, const ConstTensor& input,
               const GatherOptions& options = {}) const;
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const ScatterOptions& options = {}) const;
+
+  // The next three talk only to neighbours. An error is thrown on its own rank, and on those that
+  // wait for that rank's rows.
+
+  /// `input` is read at once. Leave `result` alone until `finish`.
+  PendingExchange begin_gather(Context& context, const Tensor& result, const ConstTensor& input,
+                               const GatherOptions& options = {}) const;
+  /// `src` is read at once, and `input` only by `finish`.
+  PendingExchange begin_reduce(Context& context, const Tensor& input, const ConstTensor& src,
+                               const ScatterOptions& options = {}) const;
+
+  /// The View and the accumulator have this rank's own rows, and then a ghost row for each index.
+  /// Each own element becomes the exact sum of itself and of all that it and its ghosts were given,
+  /// on all ranks. The View's ghost rows are left alone. The accumulator is empty afterwards. If it
+  /// throws, the View is unchanged.
+  template <class T, int Rank>
+  void contribute(Context& context, const Tensor& view, const Accumulator<T, Rank>& sums) const {
+    contribute(context, view, detail::UnroundedAccess::of(sums));
+  }
 
   void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
                        const GatherOptions& options = {}) const;
@@ -54,6 +149,10 @@ class DistributedPlan {
                        const ScatterOptions& options = {}) const;
 
  private:
+  explicit DistributedPlan(std::shared_ptr<const detail::DistributedRows> rows);
+  void contribute(Context& context, const Tensor& view,
+                  const detail::AccumulatorHandle& sums) const;
+
   std::shared_ptr<const detail::DistributedRows> rows_;
 };
 
@@ -62,8 +161,8 @@ class DistributedPlan {
 class DistributedEdgePlan {
  public:
   /// `owned` and `src_owned` are the rows of `input` and of `src` that this rank holds.
-  DistributedEdgePlan(Context& context, MPI_Comm communicator, const Index& index, RowRange owned,
-                      const Index& src_index, RowRange src_owned,
+  DistributedEdgePlan(Context& context, const Communicator& communicator, const Index& index,
+                      RowRange owned, const Index& src_index, RowRange src_owned,
                       const DistributedOptions& options = {});
 
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
@@ -82,23 +181,42 @@ struct SharedIdOptions {
 };
 
 /// For entries that have names instead of owners, such as the nodes of a mesh's elements. Any
-/// integer is an ID, and may appear any number of times, on any ranks.
+/// integer is an ID, and may appear any number of times, on any ranks. The shape of an operand is
+/// that of `ids`, and then that of an entry.
 class SharedIdPlan {
  public:
-  SharedIdPlan(Context& context, MPI_Comm communicator, const ConstTensor& ids);
+  SharedIdPlan(Context& context, const Communicator& communicator, const ConstTensor& ids);
 
-  /// Replaces each entry with the sum of all entries that have its ID, on all ranks. The shape of
-  /// `values` is that of `ids`, and then that of an entry.
+  /// Replaces each entry with the sum of all entries that have its ID, on all ranks.
   void reduce(Context& context, const Tensor& values, const SharedIdOptions& options = {}) const;
 
+  /// Each element becomes the exact sum of itself and of all that was given to any entry with its
+  /// ID, on all ranks. The rest is as for DistributedPlan::contribute.
+  template <class T, int Rank>
+  void contribute(Context& context, const Tensor& view, const Accumulator<T, Rank>& sums) const {
+    contribute(context, view, detail::UnroundedAccess::of(sums));
+  }
+
  private:
+  void contribute(Context& context, const Tensor& view,
+                  const detail::AccumulatorHandle& sums) const;
+
   std::shared_ptr<const detail::SharedIds> ids_;
 };
 
 /// `total` and `dot` of the operands of all ranks together, in one collective. They are always in
 /// exact order, so it does not matter how the elements are split.
-double total(Context& context, MPI_Comm communicator, const ConstTensor& src);
-double dot(Context& context, MPI_Comm communicator, const ConstTensor& src,
+double total(Context& context, const Communicator& communicator, const ConstTensor& src);
+double dot(Context& context, const Communicator& communicator, const ConstTensor& src,
            const ConstTensor& weights);
+
+/// Each sum, which is in host memory, becomes that of all ranks, unrounded. It takes one
+/// collective, and all ranks must pass equally many.
+void all_reduce(const Communicator& communicator, std::span<ExactSum<float>> sums);
+void all_reduce(const Communicator& communicator, std::span<ExactSum<double>> sums);
+template <class T>
+void all_reduce(const Communicator& communicator, ExactSum<T>& sum) {
+  all_reduce(communicator, std::span(&sum, 1));
+}
 
 }  // namespace strew

@@ -11,6 +11,10 @@
 
 namespace strew {
 
+namespace detail {
+struct UnroundedAccess;
+}
+
 /// The true sum of all that was added, in any order. `Kokkos::parallel_reduce` can form one, as its
 /// result or through `Kokkos::Sum<ExactSum<T>>`.
 template <class T>
@@ -52,6 +56,8 @@ class ExactSum {
   }
 
  private:
+  friend struct detail::UnroundedAccess;
+
   STREW_FUNCTION static void copy(volatile ExactSum& to, const volatile ExactSum& from) {
     for (int i = 0; i < detail::LongSum<T>::limb_count; ++i) to.sum_.limbs[i] = from.sum_.limbs[i];
     to.sum_.load = from.sum_.load;

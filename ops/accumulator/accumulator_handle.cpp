@@ -4,11 +4,6 @@
 namespace strew::detail {
 namespace {
 
-AccumulatorState& required(AccumulatorState* state) {
-  if (state == nullptr) reject("this Accumulator has no View");
-  return *state;
-}
-
 [[noreturn]] void reject_skipped_contribute(const char* event) {
   reject("a ScatterView ", event,
          " with items that never reached its View. Unlike Kokkos', strew's ScatterView needs "
@@ -25,12 +20,17 @@ AccumulatorHandle::AccumulatorHandle(Context& context, const Tensor& view, HeldV
       by_thread_(state_->threads ? state_->threads->first_lists() : no_lists.data()),
       cells_(state_->cells ? state_->cells->handle() : CellsHandle{}) {}
 
+AccumulatorState& AccumulatorHandle::state() const {
+  if (state_ == nullptr) reject("this Accumulator has no View");
+  return *state_;
+}
+
 void AccumulatorHandle::contribute(Context& context) const {
-  as_operator("contribute", [&] { required(state_).contribute(context); });
+  as_operator("contribute", [&] { state().contribute(context); });
 }
 
 void AccumulatorHandle::contribute(Context& context, const Tensor& view, bool keeps_sums) const {
-  as_operator("contribute", [&] { required(state_).contribute(context, view, keeps_sums); });
+  as_operator("contribute", [&] { state().contribute(context, view, keeps_sums); });
 }
 
 void AccumulatorHandle::reset(Context& context) const {

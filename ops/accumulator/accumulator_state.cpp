@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "framework/core/names.hpp"
 #include "ops/kernels/exact/exact.hpp"
 #include "ops/selection/call.hpp"
 
@@ -46,7 +47,7 @@ AccumulatorState::AccumulatorState(Context& context, const Tensor& view, HeldVie
   const Call call = held_.copy ? Call(context, view, "the View") : Call(context);
   if (options.range_bits < 0)
     reject("range_bits is ", options.range_bits, ", but must not be negative");
-  options.resolution = checked_resolution(options.resolution, view.dtype());
+  resolution_ = options.resolution = checked_resolution(options.resolution, view.dtype());
 
   // Cells are numbered without gaps, in the order of the View's memory.
   std::iota(dims_.begin(), dims_.end(), 0);
@@ -54,6 +55,7 @@ AccumulatorState::AccumulatorState(Context& context, const Tensor& view, HeldVie
                    [&](int a, int b) { return view.strides()[a] > view.strides()[b]; });
   int64_t inner = view.size();
   for (const int dim : dims_) steps[dim] = inner /= max(view.shape()[dim], 1);
+  for (int dim = 0; dim < view.rank(); ++dim) steps_.push_back(steps[dim]);
 
   // In a GPU build, kernels on the host use the cells too.
   if (on_gpu || call.runtime().device.is_gpu)
@@ -139,22 +141,73 @@ void AccumulatorState::contribute(Context& context) {
   contribute(context, view_, false);
 }
 
-void AccumulatorState::contribute(Context& context, const Tensor& view, bool keeps_sums) {
+void AccumulatorState::contribute(Context& context, const Tensor& view, bool keeps_sums, int64_t ghost_rows) {
   Runtime& runtime = Runtime::of(context);
   prepare(runtime);
-  require_shape(view, "the View", view_.shape());
+  require_suits(view);
   const Call call(context, view, "the View");
   StridedLoop elements;
   for (const int dim : dims_) elements.push({view.shape()[dim], {.table = view.strides()[dim]}});
 
+  WrittenCells written;
+  if (ghost_rows > 0 && view.size() > 0)
+    written = {steps_[0] * view.shape()[0], steps_[0] * (view.shape()[0] - ghost_rows)};
+
   was_reset_with_items = false;
   int errors = threads ? threads->flush(runtime) : 0;
-  if (errors == 0 && cells) errors = cells->write(runtime, elements, view, keeps_sums);
-  if (errors == 0 && !cells) threads->write(runtime, elements, view);
-  if (threads && (errors != 0 || !keeps_sums)) threads->clear(errors != 0);
-  if (errors == 0) return;
-  if (cells) cells->clear(runtime);
-  report(errors);
+  if (errors == 0 && cells) errors = cells->write(runtime, elements, written, view, keeps_sums);
+  if (errors == 0 && !cells) threads->write(runtime, elements, written, view);
+  if (errors != 0) report(runtime, errors);
+  if (threads && !keeps_sums) threads->clear(false);
+}
+
+void AccumulatorState::require_suits(const ConstTensor& view) const {
+  if (view.dtype() != view_.dtype()) {
+    reject_type("the View is ", name_of(view.dtype()), ", but the Accumulator is ",
+                name_of(view_.dtype()));
+  }
+  require_shape(view, "the View", view_.shape());
+}
+
+void AccumulatorState::flush(const Runtime& runtime) {
+  prepare(runtime);
+  const int errors = threads ? threads->flush(runtime) : 0;
+  if (const int all = errors | (cells ? cells->errors(runtime) : 0); all != 0) report(runtime, all);
+}
+
+CellRows AccumulatorState::rows(int row_rank) const {
+  CellRows all;
+  for (int dim = 0; dim < view_.rank(); ++dim)
+    (dim < row_rank ? all.rows : all.columns).push({view_.shape()[dim], {.table = steps_[dim]}});
+  all.count = all.rows.size();
+  return all;
+}
+
+void AccumulatorState::read(Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const {
+  if (rows.count * rows.columns.size() == 0) return;
+  if (cells) {
+    cells->read(runtime, rows, sums);
+  } else {
+    threads->read(runtime, rows, sums);
+  }
+  std::sort(sums.extras.begin(), sums.extras.end(),
+            [](const ExtraTerm& a, const ExtraTerm& b) { return a.element < b.element; });
+}
+
+void AccumulatorState::add(Runtime& runtime, const CellRows& rows, const UnroundedRows& sums,
+                           const Positions& from, double sign) {
+  if (rows.count * rows.columns.size() == 0) return;
+  const SumsToAdd terms{sums.pairs, sums.extras.data(), std::ssize(sums.extras), from, sign};
+  if (cells) return cells->add(runtime, rows, terms);
+  threads->add(runtime, rows, terms);
+}
+
+void AccumulatorState::abandon(Context& context) noexcept {
+  try {
+    reset(context);
+  } catch (const std::exception&) {  // an access is alive, or the context cannot reach the cells
+    return;
+  }
 }
 
 void AccumulatorState::reset(Context& context) {
@@ -168,7 +221,9 @@ int64_t AccumulatorState::bytes() const {
   return (cells ? cells->bytes() : 0) + (threads ? threads->bytes() : 0);
 }
 
-void AccumulatorState::report(int errors) const {
+void AccumulatorState::report(const Runtime& runtime, int errors) {
+  if (threads) threads->clear(true);
+  if (cells) cells->clear(runtime);
   const char* const outcome = ". The View is unchanged, and the accumulator is empty";
   if ((errors & error_flag::outside_view) != 0)
     throw IndexError(text("a kernel added outside the View, of shape ", view_.shape(), outcome));

@@ -20,8 +20,24 @@ class AccumulatorState {
 
   /// Into the held View.
   void contribute(Context& context);
-  void contribute(Context& context, const Tensor& view, bool keeps_sums);
+  void contribute(Context& context, const Tensor& view, bool keeps_sums,
+                  int64_t ghost_rows = 0);
   void reset(Context& context);
+
+  // For sums that other ranks have a part in. Before `read` comes `flush`, which throws as
+  // `contribute` does for what a kernel did wrong.
+
+  void flush(const Runtime& runtime);
+  void require_suits(const ConstTensor& view) const;
+  /// All rows, where the first `row_rank` dimensions number the rows.
+  [[nodiscard]] CellRows rows(int row_rank) const;
+  void read(Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const;
+  /// Row i of `rows` gets row `from[i]` of the sums, times `sign`.
+  void add(Runtime& runtime, const CellRows& rows, const UnroundedRows& sums,
+           const Positions& from = {}, double sign = 1);
+  /// Empties it if it can, and does not throw.
+  void abandon(Context& context) noexcept;
+  [[nodiscard]] double resolution() const { return resolution_; }
 
   /// Whether anything was added since the last `contribute` or `reset`. These block.
   [[nodiscard]] bool has_items(Context& context) const;
@@ -41,12 +57,15 @@ class AccumulatorState {
   [[nodiscard]] bool is_last_owner_of_view() const;
   [[nodiscard]] Context own_context() const;
   void rescue_items();
-  [[noreturn]] void report(int errors) const;
+  /// Empties the accumulator, and throws.
+  [[noreturn]] void report(const Runtime& runtime, int errors);
 
   Tensor view_;
   HeldView held_;
   Site site_;
   std::vector<int> dims_;  ///< from the outermost to the innermost
+  Shape steps_;            ///< from an index to the number of a cell
+  double resolution_ = 0;
   int exceptions_in_flight_;
 };
 

@@ -19,7 +19,8 @@ static_assert(sizeof(SharedCells) <= header_words * sizeof(double));
 }  // namespace
 
 CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
-                     const AccumulatorOptions& options) {
+                     const AccumulatorOptions& options)
+    : dtype_(dtype) {
   const bool is_double = dtype == DType::float64;
   const int64_t slot_bytes =
       is_double ? bytes_of<SharedCells::Slot<double>> : bytes_of<SharedCells::Slot<float>>;
@@ -50,10 +51,19 @@ CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
   clear(runtime);
 }
 
-int CellStore::write(const Runtime& runtime, const StridedLoop& elements, const Tensor& table,
-                     bool keeps_sums) const {
-  return write_cells(runtime, cells_, handle_.cells, elements, table, keeps_sums);
+int CellStore::write(const Runtime& runtime, const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums) const {
+  return write_cells(runtime, cells_, handle_.cells, elements, written, table, keeps_sums);
 }
+
+void CellStore::read(Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const {
+  read_cells(runtime, cells_, handle_.cells, dtype_, rows, sums);
+}
+
+void CellStore::add(Runtime& runtime, const CellRows& rows, const SumsToAdd& sums) const {
+  add_to_cells(runtime, cells_, handle_.cells, dtype_, rows, sums);
+}
+
+int CellStore::errors(const Runtime& runtime) const { return runtime.fetch(&handle_.cells->errors); }
 
 void CellStore::clear(const Runtime& runtime) const {
   fill_with_zeros(runtime, words_);

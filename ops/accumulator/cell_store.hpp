@@ -3,7 +3,7 @@
 // The memory of an Accumulator's shared cells, which serve a GPU.
 
 #include "framework/core/runtime.hpp"
-#include "ops/kernels/common/strided_loop.hpp"
+#include "ops/kernels/exact/unrounded.hpp"
 #include "strew/detail/accumulator_handle.hpp"
 
 namespace strew::detail {
@@ -23,12 +23,17 @@ class CellStore {
 
   // These block, since the next kernel may be on another instance.
   /// As `write_cells`.
-  [[nodiscard]] int write(const Runtime& runtime, const StridedLoop& elements, const Tensor& table,
-                          bool keeps_sums) const;
+  [[nodiscard]] int write(const Runtime& runtime, const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums) const;
+  void read(Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const;
+  [[nodiscard]] int errors(const Runtime& runtime) const;
   void clear(const Runtime& runtime) const;
   [[nodiscard]] bool has_items(const Runtime& runtime) const;
 
+  /// This does not block.
+  void add(Runtime& runtime, const CellRows& rows, const SumsToAdd& sums) const;
+
  private:
+  DType dtype_;
   Tensor words_;
   SharedCells cells_;  ///< the host's copy, without errors or items
   CellsHandle handle_;

@@ -59,6 +59,30 @@ void ThreadSums::add_list(PendingItems& list, int64_t count) noexcept {
   });
 }
 
+/// A high part is added as an item is. A low one would only round off in the first layer.
+void ThreadSums::add_sums(const CellRows& rows, Range elements, const SumsToAdd& sums) noexcept {
+  has_items_ = true;
+  add_unless_failed([&] {
+    TiledSums& exact = stores_->exact;
+    const int64_t width = rows.columns.size();
+    PendingItems highs;
+    int64_t count = 0;
+    rows.for_each_cell(elements, [&](int64_t row, int64_t column, int64_t cell) STREW_LAMBDA {
+      const int64_t source = sums.list[row] * width + column;
+      const SumPair pair = sums.pairs[source];
+      highs.cells[count] = cell;
+      highs.doubles[count] = sums.sign * pair.high;
+      if (++count == PendingItems::capacity)
+        add_items(highs.cells, highs.doubles, std::exchange(count, 0));
+      if (pair.low != 0) exact.add_term(cell, sums.sign * pair.low);
+      sums.for_each_extra(source, [&](const ExtraTerm& extra) {
+        for (int64_t i = 0; i < extra.copies; ++i) exact.add_term(cell, extra.value);
+      });
+    });
+    if (count > 0) add_items(highs.cells, highs.doubles, count);
+  });
+}
+
 /// Without a window the next item is listed, which shows that there are items again.
 void ThreadSums::empty_lists() {
   for (PendingItems& list : lists_) {

@@ -30,6 +30,9 @@ class ThreadSums {
   /// This runs inside the caller's kernel, so it only notes its errors.
   void add_list(PendingItems& list, int64_t count) noexcept;
 
+  /// Adds unrounded sums to a range of the rows' elements. It too only notes its errors.
+  void add_sums(const CellRows& rows, Range elements, const SumsToAdd& sums) noexcept;
+
   /// Empties the lists, and makes the sums ready to be read.
   void flush() noexcept;
   void clear(bool frees_memory);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/core/errors.hpp"
+#include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "strew/detail/accumulator_handle.hpp"
 
@@ -93,17 +94,38 @@ int ThreadTable::flush(const Runtime& runtime) {
   return errors;
 }
 
-void ThreadTable::write(const Runtime& runtime, StridedLoop elements, const Tensor& table) const {
-  if (!has_flushed_items_) return;
+PartialSums ThreadTable::flushed_sums() const {
   PartialSums all{
       .is_accumulator = true, .overflow = &common_.overflow, .resolution = common_.resolution};
   for (const auto& [number, sums] : threads_) sums.hand_to(all);
+  return all;
+}
+
+void ThreadTable::write(const Runtime& runtime, StridedLoop elements, const WrittenCells& written,
+                        const Tensor& table) const {
+  if (!has_flushed_items_) return;
+  PartialSums all = flushed_sums();
+  all.written = written;
   const Dim line = elements.remove_innermost();
   const Problem shape{.slices = elements,
                       .keys = {.extent = line.extent},
                       .key_stride = line.step.table,
                       .dtype = table.dtype()};
   write_tiles(runtime, {shape, table.data()}, all);
+}
+
+void ThreadTable::read(const Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const {
+  const Problem shape{.keys = {.extent = common_.cells}, .dtype = common_.dtype};
+  read_tiles(runtime, {shape}, flushed_sums(), rows, sums);
+}
+
+void ThreadTable::add(const Runtime& runtime, const CellRows& rows, const SumsToAdd& sums) {
+  const char* const label = "strew::add_sums";
+  const int64_t count = rows.count * rows.columns.size();
+  const int64_t grain = task_grain(runtime.device, count, bytes_of<SumPair>, label);
+  launch(runtime, label, divide_up(count, grain), [&](int64_t task) {
+    free_list().sums->add_sums(rows, task_range(task, grain, count), sums);
+  });
 }
 
 void ThreadTable::clear(bool frees_memory) {

@@ -25,13 +25,18 @@ class ThreadTable {
   /// Returns the error flags.
   int flush(const Runtime& runtime);
   /// After `flush`, adds the sums to the table's elements, which `elements` locates.
-  void write(const Runtime& runtime, StridedLoop elements, const Tensor& table) const;
+  void write(const Runtime& runtime, StridedLoop elements, const WrittenCells& written, const Tensor& table) const;
+  /// This too comes after `flush`.
+  void read(const Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const;
+  void add(const Runtime& runtime, const CellRows& rows, const SumsToAdd& sums);
   /// Keeps the memory that the sums have used, unless it `frees_memory`.
   void clear(bool frees_memory);
 
   [[nodiscard]] int64_t bytes() const;
 
  private:
+  [[nodiscard]] PartialSums flushed_sums() const;
+
   CommonSums common_;
   std::vector<PendingItems*> first_lists_;
   std::mutex mutex_;

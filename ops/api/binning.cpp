@@ -1,4 +1,4 @@
-// `bucketize` and `unique`, which make indices of values.
+// `bucketize`, `unique` and `argsort`, which make indices of values.
 
 #include "ops/kernels/elementwise/binning.hpp"
 
@@ -30,19 +30,18 @@ void require_holds(const Tensor& destination, const char* name, int64_t highest)
     reject(name, " is ", name_of(destination.dtype()), ", which cannot hold ", highest);
 }
 
-/// One group for each distinct value, in rising order.
+/// One group for each distinct value, in rising order. Some groups may be empty.
 Groups groups_of_equals(Runtime& runtime, const ConstTensor& integers) {
   const int64_t count = integers.size();
   auto [values, greatest] = distances_from_least(runtime, integers);
   const auto grouped = [&](const Positions& keys, std::uint64_t highest) {
-    return without_empty_groups(
-        runtime, group_positions(runtime, keys, count, static_cast<int64_t>(highest) + 1));
+    return group_positions(runtime, keys, count, static_cast<int64_t>(highest) + 1);
   };
   // The sort takes no keys of the full 64 bits. So their high parts are sorted first, and replaced
   // by their ranks.
   if (constexpr int low_bits = 4; greatest >> (64 - low_bits) != 0) {
     const Workspace::Scope scope(runtime.workspace);
-    const Groups high = grouped(high_parts(runtime, values, count, low_bits), greatest >> low_bits);
+    const Groups high = without_empty_groups(runtime, grouped(high_parts(runtime, values, count, low_bits), greatest >> low_bits));
     set_high_parts(runtime, values, count, low_bits, group_of_each_position(runtime, high, count));
     greatest = static_cast<std::uint64_t>(high.count) << low_bits;
   }
@@ -93,7 +92,7 @@ int64_t unique(Context& context, const Tensor& values, const Tensor& inverse, co
     const ConstTensor integers = flattened(runtime, call.values(input, "input"));
     if (input.size() == 0) return 0;
 
-    const Groups groups = groups_of_equals(runtime, integers);
+    const Groups groups = without_empty_groups(runtime, groups_of_equals(runtime, integers));
     if (groups.count > min(values.size(), counts.size())) {
       reject("input has ", groups.count, " distinct values, but values has room for ",
              values.size(), " and counts for ", counts.size());
@@ -111,6 +110,23 @@ int64_t unique(Context& context, const Tensor& values, const Tensor& inverse, co
                         "the values are sorted by their digits",
                         input.size() * (size_of(input.dtype()) + size_of(inverse.dtype()))};
     return groups.count;
+  });
+}
+
+void argsort(Context& context, const Tensor& order, const ConstTensor& keys) {
+  as_operator("argsort", [&] {
+    if (!is_integer(keys.dtype()))
+      reject_type("keys is ", name_of(keys.dtype()), ", but must have an integer type");
+    Call call(context);
+    Runtime& runtime = call.runtime();
+    call.writes_positions(order, "order", keys.size() - 1);
+    require_shape(order, "order", {keys.size()});
+    const ConstTensor integers = flattened(runtime, call.source(keys, {"keys"}));
+    if (keys.size() == 0 || runtime.is_dry()) return;
+    write_positions(runtime, order, groups_of_equals(runtime, integers).order);
+    runtime.decision = {name_of(Strategy::scalar), "RangePolicy",
+                        "the keys are sorted by their digits",
+                        keys.size() * (size_of(keys.dtype()) + size_of(order.dtype()))};
   });
 }
 

@@ -10,8 +10,8 @@ namespace strew::detail {
 /// destinations, and the gradients of `src` and `weights` on the owners of the sources.
 class DistributedEdges {
  public:
-  DistributedEdges(Context& context, DistributedCall call, const Index& index,
-                   const RowRange& owned, const Index& src_index, const RowRange& src_owned);
+  DistributedEdges(Context& context, const Communicator& communicator, const Index& index,
+                   const RowRange& owned, const Index& src_index, const RowRange& src_owned, const DistributedOptions& options);
 
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               FusedOptions options) const;
@@ -27,22 +27,27 @@ class DistributedEdges {
 
   /// The edges, moved to the owners of their `near` ends, with a local plan for them.
   struct Side {
-    Side(Context& context, Ranks& ranks, const End& near, const End& far,
+    Side(Context& context, const Channel& channel, const End& near, const End& far,
          const std::optional<HostKeys>& numbers);
 
     RowExchange edges;
     Halo far_rows;
+    ConstTensor far_slots;
     std::optional<EdgePlan> plan;
   };
 
-  /// Checks the operands that `reduce` and `reduce_backward` have in common, and sends the weights
-  /// to the ranks that hold their edges on this side.
-  void prepare(Context& context, const Call& call, const ConstTensor& input, const ConstTensor& src,
-               const Side& side, FusedOptions& options, int variant) const;
+  /// Checks the operands that `reduce` and `reduce_backward` have in common.
+  void check(const ConstTensor& input, const ConstTensor& src, FusedOptions& options) const;
+
+  /// Sends the weights to the ranks that hold their edges on this side, and returns the far rows of
+  /// `table`. Calls `agree` between packing and sending.
+  ConstTensor exchange(Context& context, const Call& call, const Side& side,
+                       const ConstTensor& table, FusedOptions& options,
+                       const std::function<void()>& agree) const;
 
   DistributedCall call_;
-  RowRange owned_;
-  RowRange src_owned_;
+  int64_t owned_;
+  int64_t src_owned_;
   Shape shape_;  ///< of the indices
   std::optional<Side> at_destinations_;
   std::optional<Side> at_sources_;

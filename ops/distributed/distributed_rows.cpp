@@ -1,102 +1,305 @@
 #include "ops/distributed/distributed_rows.hpp"
 
-#include "framework/core/layout.hpp"
-#include "ops/lowering/lowering.hpp"
+#include <algorithm>
+
+#include "ops/distributed/sum_transfer.hpp"
+#include "ops/selection/scratch.hpp"
 
 namespace strew::detail {
+namespace {
 
-DistributedRows::DistributedRows(Context& context, DistributedCall call, const Index& index,
-                                 const RowRange& owned)
-    : call_(std::move(call)), owned_(owned), shape_(index.values().shape()) {
+/// For any element type.
+Tensor zeroed(const Runtime& runtime, const Tensor& tensor) {
+  const Span span = span_of(tensor);
+  fill_with_zeros(runtime, {address_at(tensor, span.first), DType::uint8,
+                            {span.length * tensor.element_bytes()}, {1}, tensor.memory()});
+  return tensor;
+}
+
+Tensor scratch_like(Runtime& runtime, const Tensor& model) {
+  const Span span = span_of(model);
+  std::byte* const memory = runtime.workspace.take<std::byte>(span.length * model.element_bytes());
+  return {memory - span.first * model.element_bytes(), model.dtype(), model.shape(),
+          model.strides(), runtime.memory(), {}, model.element_bytes()};
+}
+
+}  // namespace
+
+void Exchange::finish(Context& context) {
+  Runtime& runtime = Runtime::of(context);
+  plan->require_reachable(runtime);
+  transfer.finish(runtime);
+  if (complete) complete(context, destination, transfer.arriving());
+  // The other context may use the buffers again at once.
+  if (&runtime != begun_on) runtime.fence();
+}
+
+DistributedRows::DistributedRows(Context& context, const Communicator& communicator,
+                                 const Index& index, const RowRange& owned,
+                                 const DistributedOptions& options)
+    : call_(name, communicator, options),
+      owned_(owned.last - owned.first),
+      shape_(index.values().shape()) {
   call_.run([&] {
-    Ranks& ranks = *call_.ranks;
+    Ranks& ranks = call_.ranks();
     call_.require_same_use();
-    const RowPartition& partition = partition_.emplace(ranks, owned);
+    const RowPartition partition(ranks, owned);
     const HostKeys keys = call_.keys_of(context, index, "index", partition.extent());
-    if (call_.use != PlanUse::reduce) halo_.emplace(context, ranks, partition, keys);
-    if (call_.use == PlanUse::gather) return;
-    exchange_.emplace(context, ranks, partition, keys, call_.numbers_for(context, shape_));
-    in_own_memory_ = uploaded(context, {0});
-    local_plan_.emplace(context, exchange_->rows(), owned.last - owned.first);
+    if (call_.use != PlanUse::gather) {
+      exchange_ = std::make_shared<RowExchange>(context, call_.channel(), partition, keys,
+                                                call_.numbers_for(context, shape_, options.numbers),
+                                                &sent_rows_);
+      // Partial sums pay if they replace several contributions each, or if most rows stay here.
+      const Plan& arrivals = local_plan(context);
+      const auto own = std::count_if(keys.begin(), keys.end(), [&](int64_t key) {
+        return key >= owned.first && key < owned.last;
+      });
+      sends_partial_sums_ = ranks.holds_on_any(
+          arrivals.contributions() > ExactOptions::parts * arrivals.distinct_rows() ||
+          2 * own > arrivals.contributions());
+      if (!sends_partial_sums_) sent_rows_ = HostKeys();
+    }
+    if (call_.use != PlanUse::reduce)
+      halo_.emplace(context, call_.channel(), partition, keys, exchange_);
   });
+}
+
+DistributedRows::DistributedRows(Context& context, const Communicator& communicator,
+                                 const Index& rows, const Index& ranks, int64_t count)
+    : call_(name, communicator), owned_(count) {
+  call_.run([&] {
+    require_extent(count);
+    require_shape(ranks.values(), "ranks", rows.values().shape());
+    const HostKeys exported = checked_keys(context, rows, "rows", count, Bounds::strict);
+    exchange_ = std::make_shared<RowExchange>(
+        context, call_.channel(), exported,
+        checked_keys(context, ranks, "ranks", call_.ranks().size(), Bounds::strict));
+    call_.ranks().conclude();
+    halo_.emplace(call_.channel(), exchange_);
+    shape_ = {halo_->size()};
+  });
+}
+
+void DistributedRows::require_reachable(const Runtime& runtime) const {
+  require_reachable_plan(runtime, (exchange_ ? *exchange_ : halo_->requests()).rows());
 }
 
 Shape DistributedRows::selected_from(const ConstTensor& table) const {
   return shape_of_slices(table.shape(), 0, shape_);
 }
 
-void DistributedRows::fetch(Context& context, const Tensor& result, const ConstTensor& own_rows,
-                            GatherOptions options) const {
-  options.bounds = Bounds::skip;
-  index_select(context, result, halo_.value().fetch(context, own_rows), 0,
-               restrided(halo_->slots(), shape_, row_major_strides(shape_)), options);
+const Route& DistributedRows::route_to_owners() const {
+  static const Route none;
+  return exchange_ ? exchange_->to_owners() : none;
 }
 
-bool DistributedRows::reduce_by_partial_sums(Context& context, const Tensor& table,
-                                             const ConstTensor& src,
-                                             const Reduction& reduction) const {
-  Ranks& ranks = *call_.ranks;
-  if (!sums_exactly(table.dtype(), reduction.reduce, reduction.order)) return false;
-  static_cast<void>(Call(context).source(in_own_memory_, {"the plan"}));
-  // Making them may have failed on some ranks only.
-  if (ranks.holds_on_any(!partial_sums_)) {
-    partial_sums_.emplace(context, ranks, partition_.value(), owned_,
-                          exchange_->keys(context, element_count(shape_), owned_.first));
+const Plan& DistributedRows::local_plan(Context& context) const {
+  if (!local_plan_) local_plan_.emplace(context, exchange_->rows(), owned_);
+  return *local_plan_;
+}
+
+/// Whether a forced strategy is legal shows only when it runs. All ranks must know that before any
+/// writes, so it is first tried on zeros.
+void DistributedRows::run_on_all(Context& context, Exchange exchange, const RowForm& form,
+                                 const char* operand, Strategy forced) const {
+  Runtime& runtime = Runtime::of(context);
+  if (forced != Strategy::automatic && exchange.complete && call_.ranks().size() > 1) {
+    const Workspace::Scope scope(runtime.workspace);
+    exchange.complete(context, zeroed(runtime, scratch_like(runtime, exchange.destination)),
+                      zeroed(runtime, exchange.transfer.arriving()));
   }
-  return partial_sums_->reduce(context, table, as_list(context, src, shape_.rank()), reduction);
+  call_.agree_finally(form, operand);
+  exchange.transfer.start(runtime);
+  exchange.finish(context);
+}
+
+Exchange DistributedRows::pack_rows(Context& context, const Tensor& result,
+                                    const ConstTensor& input, const RowForm& form,
+                                    GatherOptions options) const {
+  const std::optional<ConstTensor>& slots = halo_->slots();
+  const bool is_direct = !slots && is_row_major(result);
+  // Packing checks the fill, and is the call's only gather if the rows arrive in order.
+  const GatherOptions packing{.fill = options.fill,
+                              .strategy = slots ? Strategy::automatic : options.strategy};
+  Exchange exchange{shared_from_this(), &Runtime::of(context),
+                    halo_->fetch(context, input, form, "input", packing,
+                                 is_direct ? std::optional(result) : std::nullopt),
+                    result, {}};
+  if (is_direct) return exchange;
+  options.bounds = Bounds::skip;
+  exchange.complete = [this, options](Context& on, const Tensor& to, const Tensor& arrived) {
+    if (const std::optional<ConstTensor>& index = halo_->slots()) {
+      return index_select(on, to, arrived, 0, restrided(*index, shape_, row_major_strides(shape_)),
+                          options);
+    }
+    copy_any_elements(Runtime::of(on), to,
+                      restrided(arrived, to.shape(), row_major_strides(to.shape())));
+  };
+  return exchange;
+}
+
+/// The rows are packed before any arrives, so the operands may overlap.
+Exchange DistributedRows::prepare_gather(Context& context, const Tensor& result,
+                                         const ConstTensor& input,
+                                         const GatherOptions& options) const {
+  check_planned_use(call_.use, PlanUse::gather);
+  const Call call(context, result, "result", Elements::any);
+  check_planned_bounds(call_.bounds, options.bounds);
+  call_.require_rows(input, "input", owned_);
+  require_shape(result, "result", selected_from(input));
+  call.require_type(input, "input");
+  require_reachable(call.runtime());
+  return pack_rows(context, result, input, RowForm::of(input, variant_of(CallKind::gather)),
+                   options);
 }
 
 void DistributedRows::gather(Context& context, const Tensor& result, const ConstTensor& input,
                              const GatherOptions& options) const {
   call_.run([&] {
-    check_planned_use(call_.use, PlanUse::gather);
-    const Call call(context, result, "result");
-    check_planned_bounds(call_.bounds, options.bounds);
-    call_.require_table(input, "input", owned_);
-    require_shape(result, "result", selected_from(input));
-    fetch(context, result, call.values(input, "input"), options);
+    Exchange exchange = prepare_gather(context, result, input, options);
+    run_on_all(context, std::move(exchange), RowForm::of(input, variant_of(CallKind::gather)),
+               "input", options.strategy);
   });
+}
+
+std::unique_ptr<Exchange> DistributedRows::begin_gather(Context& context, const Tensor& result,
+                                                        const ConstTensor& input,
+                                                        const GatherOptions& options) const {
+  return as_operator(name, [&] {
+    check_planned_use(call_.use, PlanUse::gather);
+    auto exchange = call_.prepare_or_fail(halo_->route(), [&] {
+      return std::make_unique<Exchange>(prepare_gather(context, result, input, options));
+    });
+    exchange->transfer.start(Runtime::of(context));
+    return exchange;
+  });
+}
+
+DistributedRows::Scatter DistributedRows::checked_scatter(const Call& call, const Tensor& input,
+                                                          const ConstTensor& src,
+                                                          const ScatterOptions& options) const {
+  check_planned_use(call_.use, PlanUse::reduce);
+  check_planned_bounds(call_.bounds, options.bounds);
+  const Reduce reduce = options.reduce.value_or(Reduce::sum);
+  check_reduction(input.dtype(), reduce, options.order);
+  refuse_winners(options.winners);
+  call_.require_rows(input, "input", owned_);
+  require_reachable(call.runtime());
+  // A scalar src applies to every index and need not be sent. The exception is a scalar index
+  // into a vector, where a scalar src is an ordinary contribution.
+  const bool is_broadcast = src.rank() == 0 && shape_.rank() + input.rank() > 1;
+  if (!is_broadcast) require_shape(src, "src", selected_from(input));
+  return {input,
+          "input",
+          call.values(src, "src"),
+          {.reduce = reduce,
+           .own = options.include_self ? InitialValue::self : InitialValue::none,
+           .order = options.order,
+           .strategy = options.strategy},
+          RowForm::of(input, variant_of(CallKind::reduce, reduce, options.order,
+                                        options.include_self, is_broadcast)),
+          is_broadcast};
+}
+
+Exchange DistributedRows::pack_contributions(Context& context, const Scatter& scatter) const {
+  const Plan& plan = local_plan(context);
+  std::optional<ConstTensor> scalar;
+  if (scatter.is_broadcast) scalar = buffered_copy(context, scatter.src);
+  const auto complete = [this, &plan, scalar, how = scatter.reduction](
+                            Context& on, const Tensor& table, const Tensor& arrived) {
+    const ConstTensor src = scalar ? *scalar : exchange_->in_order(on, arrived);
+    if (how.clears_empty)
+      return plan.gather_backward(on, table, src, {.order = how.order, .strategy = how.strategy});
+    plan.reduce(on, table, src,
+                {how.reduce, how.own == InitialValue::self, Bounds::error, how.order, how.strategy});
+  };
+  // With a scalar, rows of no width carry only errors.
+  return {shared_from_this(), &Runtime::of(context),
+          scalar ? transfer_of(context, call_.channel(), route_to_owners(),
+                               restrided(*scalar, {0, 0}, {0, 1}), scatter.form, scatter.operand)
+                 : exchange_->send(context, scatter.src, shape_.rank(), scatter.form,
+                                   scatter.operand),
+          scatter.table, complete};
+}
+
+void DistributedRows::scatter_on_all(Context& context, const Scatter& scatter) const {
+  const Reduction& how = scatter.reduction;
+  if (!sends_partial_sums_ || scatter.is_broadcast || how.strategy != Strategy::automatic ||
+      !sums_exactly(scatter.table.dtype(), how.reduce, how.order)) {
+    return run_on_all(context, pack_contributions(context, scatter), scatter.form, scatter.operand,
+                      how.strategy);
+  }
+  if (!partial_sums_) {
+    partial_sums_.emplace(context, call_.channel(), *exchange_, sent_rows_, index_count(), owned_);
+    sent_rows_ = HostKeys();
+  }
+  const ConstTensor src = as_list(context, scatter.src, shape_.rank());
+  auto [transfer, has_overflowed] = partial_sums_->pack(context, src);
+  if (!call_.agree_finally(scatter.form, scatter.operand, has_overflowed))
+    return partial_sums_->reduce(context, scatter.table, src, how, transfer);
+  Exchange exchange =
+      call_.prepare_or_fail(route_to_owners(), [&] { return pack_contributions(context, scatter); });
+  exchange.transfer.start(Runtime::of(context));
+  exchange.finish(context);
 }
 
 void DistributedRows::reduce(Context& context, const Tensor& input, const ConstTensor& src,
-                             ScatterOptions options) const {
+                             const ScatterOptions& options) const {
   call_.run([&] {
-    check_planned_use(call_.use, PlanUse::reduce);
-    const Call call(context, input, "input");
-    check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
-    const Reduce reduce = options.reduce.value_or(Reduce::sum);
-    check_reduction(input.dtype(), reduce, options.order);
-    refuse_winners(options.winners);
-    // A scalar src applies to every index and need not be sent. The exception is a scalar index
-    // into a vector, where a scalar src is an ordinary contribution.
-    const bool is_broadcast = src.rank() == 0 && shape_.rank() + input.rank() > 1;
-    call_.require_table(input, "input", owned_, variant_of(reduce, options.order, is_broadcast));
-    const ConstTensor values = call.values(src, "src");
-    if (!is_broadcast) require_shape(src, "src", selected_from(input));
-    const Reduction reduction{.reduce = reduce,
-                              .own = options.include_self ? InitialValue::self : InitialValue::none,
-                              .order = options.order,
-                              .strategy = options.strategy};
-    if (!is_broadcast && reduce_by_partial_sums(context, input, values, reduction)) return;
-    local_plan_.value().reduce(
-        context, input, is_broadcast ? values : exchange_->send(context, values, shape_.rank()),
-        options);
+    const Call call(context, input, "input", Elements::any);
+    scatter_on_all(context, checked_scatter(call, input, src, options));
   });
 }
 
-void DistributedRows::gather_backward(Context& context, const Tensor& input_grad,
-                                      const ConstTensor& grad, GatherOptions options) const {
-  call_.run([&] {
+std::unique_ptr<Exchange> DistributedRows::begin_reduce(Context& context, const Tensor& input,
+                                                        const ConstTensor& src,
+                                                        const ScatterOptions& options) const {
+  return as_operator(name, [&] {
+    auto exchange = call_.prepare_or_fail(route_to_owners(), [&] {
+      const Call call(context, input, "input", Elements::any);
+      return std::make_unique<Exchange>(
+          pack_contributions(context, checked_scatter(call, input, src, options)));
+    });
+    exchange->transfer.start(Runtime::of(context));
+    return exchange;
+  });
+}
+
+void DistributedRows::contribute(Context& context, const Tensor& view,
+                                 const AccumulatorHandle& sums) const {
+  const auto ghosts = [&](const AccumulatorState& state) {
     check_planned_use(call_.use, PlanUse::reduce);
-    Call call(context, input_grad, "the gradient of input");
+    require_reachable(Runtime::of(context));
+    if (view.rank() == 0 || view.shape()[0] != owned_ + index_count()) {
+      reject("the View has shape ", view.shape(), " on rank ", call_.ranks().rank(),
+             ", which owns ", owned_, " rows and has ", index_count(), " ghost rows");
+    }
+    CellRows rows = state.rows(1);
+    rows.first = owned_;
+    rows.count = index_count();
+    return exchange_->positions() ? listed(rows, *exchange_->positions()) : rows;
+  };
+  const auto add = [&](AccumulatorState& state, const UnroundedRows& arrived) {
+    state.add(Runtime::of(context), listed(state.rows(1), exchange_->arrival_rows()), arrived);
+  };
+  contribute_over_ranks(context, call_, route_to_owners(), view, sums,
+                        {ghosts, add, 1, index_count()});
+}
+
+void DistributedRows::gather_backward(Context& context, const Tensor& input_grad,
+                                      const ConstTensor& grad, const GatherOptions& options) const {
+  call_.run([&] {
+    const char* const operand = "the gradient of input";
+    check_planned_use(call_.use, PlanUse::reduce);
+    Call call(context, input_grad, operand);
     call.differentiates(input_grad, "input");
-    check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
-    call_.require_table(input_grad, "the gradient of input", owned_,
-                        variant_of(Reduce::sum, options.order));
-    const ConstTensor upstream = call.grad(grad, selected_from(input_grad));
-    if (reduce_by_partial_sums(context, input_grad, upstream, sum_into_zeros(options))) return;
-    local_plan_.value().gather_backward(context, input_grad,
-                                        exchange_->send(context, upstream, shape_.rank()), options);
+    check_planned_bounds(call_.bounds, options.bounds);
+    call_.require_rows(input_grad, operand, owned_);
+    require_reachable(call.runtime());
+    scatter_on_all(context,
+                   {input_grad, operand, call.grad(grad, selected_from(input_grad)),
+                    sum_into_zeros(options),
+                    RowForm::of(input_grad, variant_of(CallKind::gather_backward, options.order))});
   });
 }
 
@@ -111,16 +314,22 @@ void DistributedRows::reduce_backward(Context& context, const Gradients& gradien
     call.writes_gradients(gradients, &input, &src, nullptr);
     check_planned_bounds(call_.bounds, options.bounds);
     require_sum(options.reduce.value_or(Reduce::sum));
-    call_.require_table(input, "input", owned_, gradients.src ? 1 : 0);
+    call_.require_rows(input, "input", owned_);
     const ConstTensor upstream = call.grad(grad, input.shape());
     if (gradients.src) require_shape(src, "src", selected_from(input));
     if (gradients.input) {
-      const Shape arrived = with_row_count(input.shape(), local_plan_.value().index_count());
-      local_plan_->reduce_backward(context, {.input = gradients.input}, upstream,
-                                   zeros_like(context, input.dtype(), arrived), upstream,
-                                   {.include_self = options.include_self});
+      const Plan& plan = local_plan(context);
+      const Shape arrived = with_row_count(input.shape(), plan.index_count());
+      plan.reduce_backward(context, {.input = gradients.input}, upstream,
+                           zeros_like(context, input.dtype(), arrived), upstream,
+                           {.include_self = options.include_self});
     }
-    if (gradients.src) fetch(context, *gradients.src, upstream, {.strategy = options.strategy});
+    const RowForm form = RowForm::of(input, variant_of(CallKind::reduce_backward,
+                                                       options.include_self, gradients.src.has_value()));
+    if (!gradients.src) return static_cast<void>(call_.agree_finally(form, "input"));
+    run_on_all(context,
+               pack_rows(context, *gradients.src, upstream, form, {.strategy = options.strategy}),
+               form, "input", options.strategy);
   });
 }
 

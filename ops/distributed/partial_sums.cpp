@@ -7,114 +7,155 @@
 #include "ops/selection/scratch.hpp"
 
 namespace strew::detail {
+namespace {
 
-PartialSums::Lists::Lists(Context& context, const HostKeys& of_positions, int64_t copies) {
+/// The items of some messages, grouped by peer and then by row.
+struct RowsByPeer {
+  Peers peers;  ///< with the number of groups of each
+  HostKeys rows;
   HostKeys starts;
-  HostKeys members;
-  for (const auto& [key, position] : sorted_with_positions(of_positions)) {
-    if (key == no_key) continue;
-    if (keys.empty() || keys.back() != key) {
-      keys.push_back(key);
-      sizes.push_back(0);
-      starts.push_back(std::ssize(members));
+  HostKeys items;
+
+  /// Leaves out the items that stay on this rank, unless their row is among `shared`.
+  RowsByPeer(const Peers& of_items, const HostKeys& item_rows, int rank, const HostKeys& shared) {
+    for (int64_t first = 0; const Peer& peer : of_items) {
+      std::vector<std::pair<int64_t, int64_t>> kept;
+      for (int64_t item = first; item < first + peer.rows; ++item) {
+        const int64_t row = item_rows.data()[item];
+        if (peer.rank != rank || std::binary_search(shared.begin(), shared.end(), row))
+          kept.emplace_back(row, item);
+      }
+      std::sort(kept.begin(), kept.end());
+      const int64_t before = std::ssize(rows);
+      for (const auto& [row, item] : kept) {
+        if (std::ssize(rows) == before || rows.back() != row) {
+          rows.push_back(row);
+          starts.push_back(std::ssize(items));
+        }
+        items.push_back(item);
+      }
+      peers.push_back({peer.rank, std::ssize(rows) - before});
+      first += peer.rows;
     }
-    ++sizes.back();
-    for (int64_t copy = 0; copy < copies; ++copy) members.push_back(position * copies + copy);
+    starts.push_back(std::ssize(items));
   }
-  starts.push_back(std::ssize(members));
-  begin = uploaded(context, starts);
-  order = uploaded(context, members);
+};
+
+/// Where the items that stay on this rank lie among all.
+Range own_items(const Peers& peers, int rank) {
+  Range own;
+  for (const Peer& peer : peers) {
+    if (peer.rank < rank) own.first += peer.rows;
+    if (peer.rank <= rank) own.last += peer.rows;
+  }
+  return own;
+}
+
+void sum_lists(Runtime& runtime, const Groups& groups, const Tensor& to, const ConstTensor& from,
+               const Reduction& how, const ExactOptions& options) {
+  const GradientOperands operands{
+      .own = how.own == InitialValue::self ? &to : nullptr, .own_out = &to, .src = &from};
+  GradientProblem problem =
+      gradient_problem(by_rows(groups, to.shape()[0], from.shape()), operands, how.reduce);
+  problem.has_own = how.own != InitialValue::none;
+  sum_lists_exactly(runtime, problem, to.dtype(), options,
+                    auxiliary_choice(runtime, problem, Strategy::automatic));
+}
+
+}  // namespace
+
+PartialSumPlan::Lists::Lists(Context& context, HostKeys starts, const HostKeys& members)
+    : begin(uploaded(context, starts)), order(uploaded(context, members)) {
+  std::adjacent_difference(starts.begin(), starts.end(), starts.begin());
   groups = {.begin = Positions::of(begin),
             .order = Positions::of(order),
-            .count = std::ssize(keys),
+            .count = std::ssize(starts) - 1,
             .members = std::ssize(members),
-            .longest = sizes.empty() ? 0 : copies * *std::max_element(sizes.begin(), sizes.end())};
+            .longest = *std::max_element(starts.begin(), starts.end())};
 }
 
-PartialSums::SplitKeys PartialSums::split(Context& context, Ranks& ranks,
-                                          const RowPartition& partition, const RowRange& owned,
-                                          const HostKeys& keys) {
-  const auto is_own = [&](int64_t key) { return key >= owned.first && key < owned.last; };
-  HostKeys foreign = keys;
-  std::erase_if(foreign, is_own);
-  const HostKeys reached = distinct_keys(downloaded(
-      context, RowExchange(context, ranks, partition, distinct_keys(std::move(foreign))).rows()));
-  SplitKeys parts{HostKeys(keys.size(), no_key), keys};
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const int64_t row = keys[i] - owned.first;
-    if (!is_own(keys[i]) || std::binary_search(reached.begin(), reached.end(), row)) continue;
-    parts.interior[i] = row;
-    parts.shared[i] = no_key;
+PartialSumPlan::PartialSumPlan(Context& context, const Channel& channel,
+                               const RowExchange& exchange, const HostKeys& sent_rows,
+                               int64_t key_count, int64_t owned)
+    : channel_(channel) {
+  const int rank = channel.ranks.rank();
+  const Route& route = exchange.to_owners();
+  const HostKeys arrived = downloaded(context, exchange.arrival_rows());
+  const Range own_arrivals = own_items(route.from, rank);
+  HostKeys shared(arrived.begin(), arrived.begin() + own_arrivals.first);
+  shared.insert(shared.end(), arrived.begin() + own_arrivals.last, arrived.end());
+  shared = distinct_keys(std::move(shared));
+
+  const HostKeys positions =
+      downloaded(context, or_identity(context, exchange.positions(), key_count));
+  HostKeys interior(static_cast<std::size_t>(key_count), no_key);
+  const Range own = own_items(route.to, rank);
+  for (int64_t item = own.first; item < own.last; ++item)
+    interior.data()[positions.data()[item]] = sent_rows.data()[item];
+  RowsByPeer mine(route.to, sent_rows, rank, shared);
+  for (int64_t& item : mine.items) interior.data()[item = positions.data()[item]] = no_key;
+  leaving_ = {context, mine.starts, mine.items};
+  interior_.emplace(context, uploaded(context, interior), owned,
+                    PlanOptions{.bounds = Bounds::skip, .use = PlanUse::reduce});
+
+  const RowsByPeer theirs(route.from, arrived, rank, shared);
+  plan_arrivals(context, theirs.rows, theirs.starts);
+  route_ = {mine.peers, theirs.peers};
+}
+
+void PartialSumPlan::plan_arrivals(Context& context, const HostKeys& rows, const HostKeys& starts) {
+  HostKeys keys;
+  HostKeys contributions;
+  HostKeys first_parts;
+  HostKeys parts;
+  for (const auto& [row, sum] : sorted_with_positions(rows)) {
+    if (keys.empty() || keys.back() != row) {
+      keys.push_back(row);
+      contributions.push_back(0);
+      first_parts.push_back(std::ssize(parts));
+    }
+    contributions.back() += starts.data()[sum + 1] - starts.data()[sum];
+    for (int part = 0; part < ExactOptions::parts; ++part)
+      parts.push_back(sum * ExactOptions::parts + part);
   }
-  return parts;
+  first_parts.push_back(std::ssize(parts));
+  arriving_ = {context, first_parts, parts};
+  rows_ = uploaded(context, keys);
+  arriving_.groups.key = Positions::of(rows_);
+  contributions_ = uploaded(context, contributions);
 }
 
-PartialSums::PartialSums(Context& context, Ranks& ranks, const RowPartition& partition,
-                         const RowRange& owned, const HostKeys& keys)
-    : PartialSums(context, ranks, partition, owned, split(context, ranks, partition, owned, keys)) {
-}
-
-PartialSums::PartialSums(Context& context, Ranks& ranks, const RowPartition& partition,
-                         const RowRange& owned, const SplitKeys& keys)
-    : ranks_(ranks),
-      interior_(context, uploaded(context, keys.interior), owned.last - owned.first,
-                {.bounds = Bounds::skip, .use = PlanUse::reduce}),
-      mine_(context, keys.shared, 1),
-      exchange_(context, ranks, partition, mine_.keys),
-      arrived_(context, downloaded(context, exchange_.rows()), ExactOptions::parts),
-      rows_(uploaded(context, arrived_.keys)) {
-  arrived_.groups.key = Positions::of(rows_);
-  const HostKeys sizes = exchange_.send(context, mine_.sizes);
-  const HostKeys rows = downloaded(context, exchange_.rows());
-  HostKeys totals(arrived_.keys.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto row = std::lower_bound(arrived_.keys.begin(), arrived_.keys.end(), rows[i]);
-    totals[static_cast<std::size_t>(row - arrived_.keys.begin())] += sizes[i];
-  }
-  contributions_ = uploaded(context, totals);
-}
-
-bool PartialSums::reduce(Context& context, const Tensor& table, const ConstTensor& src,
-                         const Reduction& reduction) const {
+PartialSumPlan::Packed PartialSumPlan::pack(Context& context, const ConstTensor& src) const {
   Runtime& runtime = Runtime::of(context);
-  const auto sum = [&](const Lists& lists, const Tensor& to, const ConstTensor& from,
-                       const Reduction& how, const ExactOptions& options) {
-    const GradientOperands operands{
-        .own = how.own == InitialValue::self ? &to : nullptr, .own_out = &to, .src = &from};
-    GradientProblem problem =
-        gradient_problem(by_rows(lists.groups, to.shape()[0], from.shape()), operands, how.reduce);
-    problem.has_own = how.own != InitialValue::none;
-    sum_lists_exactly(runtime, problem, to.dtype(), options,
-                      auxiliary_choice(runtime, problem, reduction.strategy));
-  };
-
-  const Shape shape = with_row_count(table.shape(), mine_.groups.count);
+  const Shape shape = with_row_count(src.shape(), leaving_.groups.count);
   const int64_t width = element_count(with_row_count(shape, 1));
   const Tensor partial =
-      scratch_tensor(runtime, is_complex(table.dtype()) ? DType::complex128 : DType::float64,
+      scratch_tensor(runtime, is_complex(src.dtype()) ? DType::complex128 : DType::float64,
                      {shape[0], ExactOptions::parts * width});
   int* const overflowed = runtime.scratch_zero<int>();
-  sum(mine_,
-      restrided(partial, shape,
-                with_row_count(row_major_strides(shape), ExactOptions::parts * width)),
-      src, {Reduce::sum, InitialValue::none}, {overflowed, width});
-  if (ranks_.holds_on_any(runtime.fetch(overflowed) != 0)) return false;
+  sum_lists(runtime, leaving_.groups,
+            restrided(partial, shape,
+                      with_row_count(row_major_strides(shape), ExactOptions::parts * width)),
+            src, {Reduce::sum, InitialValue::none}, {overflowed, width});
+  return {transfer_of(context, channel_, route_, partial, {}, ""), runtime.fetch(overflowed) != 0};
+}
 
-  const ConstTensor parts = exchange_.send(context, partial, 1);
-  const Shape arrived = with_row_count(shape, arrived_.groups.members);
+void PartialSumPlan::reduce(Context& context, const Tensor& table, const ConstTensor& src,
+                            const Reduction& reduction, Transfer& transfer) const {
+  Runtime& runtime = Runtime::of(context);
+  transfer.start(runtime);
   if (reduction.clears_empty) {
-    interior_.gather_backward(context, table, src,
-                              {.order = Order::exact, .strategy = reduction.strategy});
+    interior_->gather_backward(context, table, src, {.order = Order::exact});
   } else {
-    interior_.reduce(context, table, src,
-                     {reduction.reduce, reduction.own == InitialValue::self, Bounds::error,
-                      Order::exact, reduction.strategy});
+    interior_->reduce(
+        context, table, src,
+        {reduction.reduce, reduction.own == InitialValue::self, Bounds::error, Order::exact});
   }
-  // The ranks that have no such rows have not seen whether the strategy is legal.
-  if (reduction.strategy != Strategy::automatic) ranks_.check_for_failures();
-  sum(arrived_, table, restrided(parts, arrived, row_major_strides(arrived)), reduction,
-      {.contributions = static_cast<const int64_t*>(contributions_.data())});
-  return true;
+  transfer.finish(runtime);
+  const Shape arrived = with_row_count(table.shape(), arriving_.groups.members);
+  sum_lists(runtime, arriving_.groups, table,
+            restrided(transfer.arriving(), arrived, row_major_strides(arrived)), reduction,
+            {.contributions = static_cast<const int64_t*>(contributions_.data())});
 }
 
 }  // namespace strew::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/distributed/row_exchange.hpp"
+#include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "strew/plan.hpp"
 
@@ -8,46 +9,41 @@ namespace strew::detail {
 
 /// Exact sums over ranks that send one partial sum for each row, as three doubles for each element,
 /// instead of every contribution. A row that only its owner adds to is summed in place.
-/// Constructing and reducing are collective.
-class PartialSums {
+class PartialSumPlan {
  public:
-  PartialSums(Context& context, Ranks& ranks, const RowPartition& partition, const RowRange& owned,
-              const HostKeys& keys);
+  /// Both ends of a message know its rows from `exchange`, so this talks to nobody. That was made
+  /// from `key_count` keys, for `owned` rows.
+  PartialSumPlan(Context& context, const Channel& channel, const RowExchange& exchange,
+                 const HostKeys& sent_rows, int64_t key_count, int64_t owned);
 
-  /// `src` has a row for each key. Returns false on all ranks, and leaves the table alone, if some
-  /// partial sum needs more than three doubles.
-  [[nodiscard]] bool reduce(Context& context, const Tensor& table, const ConstTensor& src,
-                            const Reduction& reduction) const;
+  struct Packed {
+    Transfer transfer;
+    bool has_overflowed;  ///< some partial sum needs more than three doubles
+  };
+  /// `src` has a row for each key.
+  [[nodiscard]] Packed pack(Context& context, const ConstTensor& src) const;
+  void reduce(Context& context, const Tensor& table, const ConstTensor& src,
+              const Reduction& reduction, Transfer& transfer) const;
 
  private:
-  /// Each key is in one of these, and `no_key` in the other.
-  struct SplitKeys {
-    HostKeys interior;  ///< as local row numbers
-    HostKeys shared;
-  };
-  static SplitKeys split(Context& context, Ranks& ranks, const RowPartition& partition,
-                         const RowRange& owned, const HostKeys& keys);
-  PartialSums(Context& context, Ranks& ranks, const RowPartition& partition, const RowRange& owned,
-              const SplitKeys& keys);
-
-  /// Positions grouped by their keys, which the groups have in rising order.
+  /// Groups, with the memory that they refer to.
   struct Lists {
-    /// Each key stands for `copies` consecutive positions.
-    Lists(Context& context, const HostKeys& of_positions, int64_t copies);
+    Lists() = default;
+    Lists(Context& context, HostKeys starts, const HostKeys& members);
 
-    HostKeys keys;
-    HostKeys sizes;
     ConstTensor begin;
     ConstTensor order;
     Groups groups;
   };
 
-  Ranks& ranks_;
-  Plan interior_;
-  Lists mine_;
-  RowExchange exchange_;
-  Lists arrived_;
-  ConstTensor rows_;           ///< the keys of `arrived_`
+  void plan_arrivals(Context& context, const HostKeys& rows, const HostKeys& starts);
+
+  const Channel& channel_;
+  Route route_;
+  std::optional<Plan> interior_;
+  Lists leaving_;              ///< the positions of the keys of each partial sum
+  Lists arriving_;             ///< the parts that arrive for each row
+  ConstTensor rows_;           ///< the keys of `arriving_`
   ConstTensor contributions_;  ///< that each of these rows has on all ranks together
 };
 

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "framework/core/layout.hpp"
-#include "ops/distributed/row_exchange.hpp"
+#include "ops/distributed/sum_transfer.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/scratch.hpp"
 
@@ -20,41 +20,43 @@ struct Holding {
 };
 
 /// A holding, and the rank to tell of it.
-using Letter = std::pair<int64_t, Holding>;
+using Message = std::pair<int64_t, Holding>;
 
-std::vector<Holding> delivered(Ranks& ranks, std::vector<Letter> letters) {
-  std::stable_sort(letters.begin(), letters.end(),
-                   [](const Letter& a, const Letter& b) { return a.first < b.first; });
+std::vector<Holding> delivered(Runtime& runtime, Ranks& ranks, std::vector<Message> messages) {
+  std::stable_sort(messages.begin(), messages.end(),
+                   [](const Message& a, const Message& b) { return a.first < b.first; });
   PerRank sent(static_cast<std::size_t>(ranks.size()));
   std::vector<Holding> leaving;
-  for (const auto& [rank, holding] : letters) {
+  for (const auto& [rank, holding] : messages) {
     ++sent[static_cast<std::size_t>(rank)];
     leaving.push_back(holding);
   }
   const PerRank received = ranks.receive_counts(sent);
   std::vector<Holding> arrived(static_cast<std::size_t>(sum_of(received)));
-  ranks.exchange(leaving.data(), sent, arrived.data(), received, bytes_of<Holding>);
+  exchange_rows(runtime, ranks, {peers_of(sent), peers_of(received)},
+   host_rows(leaving.data(), std::ssize(leaving), bytes_of<Holding>),
+   host_rows(arrived.data(), std::ssize(arrived), bytes_of<Holding>));
   return arrived;
 }
 
 /// The other ranks' holdings of this rank's IDs, by rank and then by ID. All who hold an ID meet at
 /// a rank that a hash of it names, which introduces them to each other.
-std::vector<Holding> holdings_elsewhere(Ranks& ranks, const std::vector<Holding>& mine) {
-  std::vector<Letter> letters;
+std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks, const std::vector<Holding>& mine) {
+  std::vector<Message> messages;
   for (const Holding& holding : mine) {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const std::uint64_t hash = static_cast<std::uint64_t>(holding.id) * golden_ratio >> 32;
-    letters.emplace_back(hash * static_cast<std::uint64_t>(ranks.size()) >> 32, holding);
+    messages.emplace_back(hash * static_cast<std::uint64_t>(ranks.size()) >> 32, holding);
   }
-  std::vector<Holding> met = delivered(ranks, std::exchange(letters, {}));
+  std::vector<Holding> met = delivered(runtime, ranks, std::exchange(messages, {}));
   std::sort(met.begin(), met.end(), [](auto& a, auto& b) { return a.id < b.id; });
   for (auto one = met.begin(); one != met.end(); ++one) {
     for (auto other = one + 1; other != met.end() && other->id == one->id; ++other) {
-      letters.emplace_back(one->rank, *other);
-      letters.emplace_back(other->rank, *one);
+      messages.emplace_back(one->rank, *other);
+      messages.emplace_back(other->rank, *one);
     }
   }
-  std::vector<Holding> others = delivered(ranks, std::move(letters));
+  std::vector<Holding> others = delivered(runtime, ranks, std::move(messages));
   std::sort(others.begin(), others.end(),
             [](auto& a, auto& b) { return std::tie(a.rank, a.id) < std::tie(b.rank, b.id); });
   return others;
@@ -66,20 +68,28 @@ HostKeys ids_on_host(Context& context, const ConstTensor& ids) {
   return downloaded(context, {ids.data(), DType::int64, ids.shape(), ids.strides(), ids.memory()});
 }
 
-Tensor rows_of(const Tensor& table, int64_t first, int64_t count) {
-  return restrided(table, with_row_count(table.shape(), count), table.strides(),
-                   first * table.strides()[0]);
+/// Adds this rank's own holdings of the IDs that others have too, in their place by rank.
+std::vector<Holding> with_own_holdings(std::vector<Holding> others,
+                                       const std::vector<Holding>& mine, int rank) {
+  HostKeys shared;
+  for (const Holding& other : others) shared.push_back(other.id);
+  std::sort(shared.begin(), shared.end());
+  std::vector<Holding> own;
+  std::copy_if(mine.begin(), mine.end(), std::back_inserter(own), [&](const Holding& holding) {
+    return std::binary_search(shared.begin(), shared.end(), holding.id);
+  });
+  const auto higher = std::partition_point(others.begin(), others.end(),
+                                           [&](const Holding& other) { return other.rank < rank; });
+  others.insert(higher, own.begin(), own.end());
+  return others;
 }
 
 }  // namespace
 
-SharedIds::SharedIds(Context& context, DistributedCall call, const ConstTensor& ids)
-    : call_(std::move(call)),
-      shape_(ids.shape()),
-      sent_(static_cast<std::size_t>(call_.ranks->size())),
-      received_(sent_) {
+SharedIds::SharedIds(Context& context, const Communicator& communicator, const ConstTensor& ids)
+    : call_("SharedIdPlan", communicator), shape_(ids.shape()) {
   call_.run([&] {
-    Ranks& ranks = *call_.ranks;
+    Ranks& ranks = call_.ranks();
     const Call checked(context);
     require_integers(ids, {"ids"});
     const auto entries = sorted_with_positions(ids_on_host(context, checked.source(ids, {"ids"})));
@@ -101,67 +111,128 @@ SharedIds::SharedIds(Context& context, DistributedCall call, const ConstTensor& 
     }
 
     HostKeys leaving;
-    HostKeys lower;
-    HostKeys higher;
-    for (const Holding& other : holdings_elsewhere(ranks, mine)) {
+    HostKeys arrival_slots;
+    PerRank sent(static_cast<std::size_t>(ranks.size()));
+    PerRank received(sent.size());
+    for (const Holding& other : with_own_holdings(
+             holdings_elsewhere(checked.runtime(), ranks, mine), mine, ranks.rank())) {
       auto entry =
           std::lower_bound(entries.begin(), entries.end(), std::pair{other.id, int64_t{0}});
-      HostKeys& side = other.rank < ranks.rank() ? lower : higher;
-      side.insert(side.end(), static_cast<std::size_t>(other.entries),
-                  slots[static_cast<std::size_t>(entry->second)]);
-      received_[static_cast<std::size_t>(other.rank)] += other.entries;
+      arrival_slots.insert(arrival_slots.end(), static_cast<std::size_t>(other.entries),
+                           slots[static_cast<std::size_t>(entry->second)]);
+      received[static_cast<std::size_t>(other.rank)] += other.entries;
       for (; entry != entries.end() && entry->first == other.id; ++entry) {
         leaving.push_back(entry->second);
-        ++sent_[static_cast<std::size_t>(other.rank)];
+        ++sent[static_cast<std::size_t>(other.rank)];
       }
     }
+    route_ = {peers_of(sent), peers_of(received)};
     leaving_ = uploaded(context, leaving);
-    own_.emplace(context, restrided(uploaded(context, slots), shape_, row_major_strides(shape_)),
-                 count, PlanOptions{.use = PlanUse::gather});
-    lower.insert(lower.end(), slots.begin(), slots.end());
-    lower.insert(lower.end(), higher.begin(), higher.end());
-    all_.emplace(context, uploaded(context, lower), count, PlanOptions{.use = PlanUse::reduce});
+    slots_ = uploaded(context, slots);
+    arrival_slots_ = uploaded(context, arrival_slots);
+    own_.emplace(context, restrided(slots_, shape_, row_major_strides(shape_)), count);
+    arrived_.emplace(context, arrival_slots_, count, PlanOptions{.use = PlanUse::reduce});
   });
+}
+
+void SharedIds::require_entries(const ConstTensor& values, const char* operand) const {
+  if (values.rank() < shape_.rank() ||
+      !std::equal(shape_.begin(), shape_.end(), values.shape().begin())) {
+    reject(operand, " has shape ", values.shape(), ", which must begin with that of ids, ", shape_);
+  }
 }
 
 void SharedIds::reduce(Context& context, const Tensor& values, Reduce reduce, Order order) const {
   call_.run([&] {
-    Ranks& ranks = *call_.ranks;
-    const Call call(context, values, "values");
-    Runtime& runtime = call.runtime();
+    const Call call(context, values, "values", Elements::any);
     check_reduction(values.dtype(), reduce, order);
-    if (values.rank() < shape_.rank() ||
-        !std::equal(shape_.begin(), shape_.end(), values.shape().begin()))
-      reject("values has shape ", values.shape(), ", which must begin with that of ids, ", shape_);
-    Shape row{1};
-    for (int dim = shape_.rank(); dim < values.rank(); ++dim) row.push_back(values.shape()[dim]);
-    call_.require_same_rows("values", values.dtype(), row, variant_of(reduce, order));
+    require_entries(values, "values");
+    require_reachable_plan(call.runtime(), slots_);
+    const Tensor leaving = picked(context, as_list(context, values, shape_.rank()), leaving_);
+    const RowForm form = RowForm::of(leaving, variant_of(CallKind::reduce, reduce, order));
+    Transfer transfer = transfer_of(context, call_.channel(), route_, leaving, form, "values");
+    const Tensor results = buffer_for_rows(context, leaving, own_->extent());
+    call_.agree_finally(form, "values");
 
-    const int64_t own_count = element_count(shape_);
-    const int64_t lower =
-        std::accumulate(received_.begin(), received_.begin() + ranks.rank(), int64_t{0});
-    const int64_t higher = sum_of(received_) - lower;
-    const auto new_rows = [&](int64_t count) {
-      return scratch_tensor(runtime, values.dtype(), with_row_count(row, count));
-    };
-    const Tensor all = new_rows(lower + own_count + higher);
-    const Tensor own = rows_of(all, lower, own_count);
-    copy_elements(runtime, restrided(own, values.shape(), row_major_strides(values.shape())),
-                  values);
-    const Tensor arrived =
-        exchanged(context, ranks, picked(context, own, leaving_), sent_, received_);
-    copy_elements(runtime, rows_of(all, 0, lower), rows_of(arrived, 0, lower));
-    copy_elements(runtime, rows_of(all, lower + own_count, higher),
-                  rows_of(arrived, lower, higher));
-
-    const Tensor results = new_rows(own_->extent());
     // In any order, the ranks that share an ID could end with different results.
-    all_->reduce(context, results, all,
-                 {.reduce = reduce,
-                  .include_self = false,
-                  .order = order == Order::any ? Order::fixed : order});
+    const ScatterOptions options{.reduce = reduce,
+                                 .include_self = false,
+                                 .order = order == Order::any ? Order::fixed : order};
+    transfer.start(call.runtime());
+    own_->reduce(context, results, values, options);
+    transfer.finish(call.runtime());
+    arrived_->reduce(context, results, transfer.arriving(), options);  // replaces the shared ones
     own_->gather(context, values, results);
   });
+}
+
+SharedIds::Heads::Heads(Context& context, const HostKeys& slots, const HostKeys& arrival_slots,
+                        const Peers& senders, int rank) {
+  HostKeys heads;  // of each slot; slots are numbered as they appear
+  HostKeys places(slots.size(), no_key);
+  HostKeys others;
+  HostKeys their_heads;
+  HostKeys with_followers;
+  HostKeys their_places;
+  for (int64_t entry = 0; entry < std::ssize(slots); ++entry) {
+    const auto slot = static_cast<std::size_t>(slots.data()[entry]);
+    if (slot == heads.size()) {
+      heads.push_back(entry);
+      continue;
+    }
+    if (places[slot] == no_key) {
+      places[slot] = std::ssize(with_followers);
+      with_followers.push_back(heads[slot]);
+    }
+    others.push_back(entry);
+    their_heads.push_back(heads[slot]);
+    their_places.push_back(places[slot]);
+  }
+  followers = uploaded(context, others);
+  of_followers = uploaded(context, their_heads);
+  followed = uploaded(context, with_followers);
+  among_followed = uploaded(context, their_places);
+
+  HostKeys arrivals;
+  HostKeys destinations;
+  for (int64_t row = 0; const Peer& peer : senders) {
+    for (const int64_t last = row + peer.rows; row < last; ++row) {
+      if (peer.rank == rank) continue;
+      arrivals.push_back(row);
+      destinations.push_back(heads.data()[arrival_slots.data()[row]]);
+    }
+  }
+  foreign_arrivals = uploaded(context, arrivals);
+  of_arrivals = uploaded(context, destinations);
+}
+
+/// A head gets the sums of all other entries. A follower then gets its head's, less its own. So an
+/// entry whose ID is unique costs nothing.
+void SharedIds::contribute(Context& context, const Tensor& view,
+                           const AccumulatorHandle& sums) const {
+  Runtime& runtime = Runtime::of(context);
+  const auto leaving = [&](const AccumulatorState& state) {
+    require_entries(view, "the View");
+    require_reachable_plan(runtime, slots_);
+    if (!heads_) {
+      heads_.emplace(context, downloaded(context, slots_), downloaded(context, arrival_slots_),
+                     route_.from, call_.ranks().rank());
+    }
+    return listed(state.rows(shape_.rank()), leaving_);
+  };
+  const auto add = [&](AccumulatorState& state, const UnroundedRows& arrived) {
+    const auto rows = [&](const ConstTensor& list) {
+      return listed(state.rows(shape_.rank()), list);
+    };
+    const BufferedSums own = BufferedSums::read(context, state, rows(heads_->followers));
+    state.add(runtime, rows(heads_->of_followers), own.sums);
+    state.add(runtime, rows(heads_->of_arrivals), arrived, Positions::of(heads_->foreign_arrivals));
+    state.flush(runtime);
+    const BufferedSums totals = BufferedSums::read(context, state, rows(heads_->followed));
+    state.add(runtime, rows(heads_->followers), own.sums, {}, -1);
+    state.add(runtime, rows(heads_->followers), totals.sums, Positions::of(heads_->among_followed));
+  };
+  contribute_over_ranks(context, call_, route_, view, sums, {leaving, add, shape_.rank()});
 }
 
 }  // namespace strew::detail

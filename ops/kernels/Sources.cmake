@@ -12,7 +12,7 @@ set(STREW_CPU_SOURCES
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   exact/cpu/tile_sum exact/cpu/counted_sums exact/cpu/long_tiles exact/cpu/term_log
-  exact/cpu/arena reduce/piecewise reduce/piecewise_exact
+  exact/cpu/read_tiles exact/cpu/arena reduce/piecewise reduce/piecewise_exact
   group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks)
 set(STREW_PORTABLE_SOURCES
   gradients/fused_gradients gradients/weight_gradients
@@ -20,7 +20,7 @@ set(STREW_PORTABLE_SOURCES
   reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic
   move/team/move_teams compact/compact compact/team/compact_teams
   group/regroup group/team/group_teams group/team/run_map
-  exact/exact_total exact/write_cells
+  exact/exact_total exact/write_cells exact/unrounded_cells
   elementwise/arithmetic elementwise/binning
   map/map resolve/resolve resolve/sample problem/word_loop)
 

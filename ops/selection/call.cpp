@@ -19,11 +19,6 @@ void check_placement(const Runtime& runtime, const ConstTensor& operand, const O
   }
 }
 
-std::string type_text(DType dtype, int64_t element_bytes) {
-  return dtype == DType::opaque ? text("a struct of ", element_bytes, " bytes")
-                                : text(name_of(dtype));
-}
-
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const OperandName& operand) {

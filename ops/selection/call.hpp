@@ -50,6 +50,7 @@ class Call {
   [[nodiscard]] ConstTensor source(const ConstTensor& operand, const OperandName& name) const;
   [[nodiscard]] Index source(const Index& operand, const OperandName& name) const;
 
+  void require_type(const ConstTensor& operand, const char* name) const;
   /// As `source`, for an operand that must have the call's element type.
   [[nodiscard]] ConstTensor values(const ConstTensor& operand, const char* name) const;
   [[nodiscard]] ConstTensor grad(const ConstTensor& operand, const Shape& result) const;
@@ -61,7 +62,6 @@ class Call {
   };
 
   void check_operand(const ConstTensor& operand, const OperandName& name) const;
-  void require_type(const ConstTensor& operand, const char* name) const;
   [[nodiscard]] const Destination* overlapping(const ConstTensor& operand) const;
 
   Runtime& runtime_;

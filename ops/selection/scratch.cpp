@@ -10,16 +10,17 @@ Tensor packed_copy(Runtime& runtime, const ConstTensor& tensor) {
   Tensor copy(runtime.workspace.take<std::byte>(tensor.size() * tensor.element_bytes()),
               tensor.dtype(), tensor.shape(), row_major_strides(tensor.shape()), runtime.memory(),
               {}, tensor.element_bytes());
-  if (tensor.dtype() == DType::opaque) {
-    const OpaqueWords words(copy, tensor);
-    copy_elements(runtime, words.of(copy), words.of(tensor));
-  } else {
-    copy_elements(runtime, copy, tensor);
-  }
+  copy_any_elements(runtime, copy, tensor);
   return copy;
 }
 
 }  // namespace
+
+void copy_any_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& from) {
+  if (from.dtype() != DType::opaque) return copy_elements(runtime, to, from);
+  const OpaqueWords words(to, from);
+  copy_elements(runtime, words.of(to), words.of(from));
+}
 
 Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape) {
   return {runtime.workspace.take<std::byte>(element_count(shape) * size_of(dtype)), dtype, shape,

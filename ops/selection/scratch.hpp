@@ -9,6 +9,9 @@
 
 namespace strew::detail {
 
+/// As `copy_elements`, for structs too.
+void copy_any_elements(const Runtime& runtime, const Tensor& to, const ConstTensor& from);
+
 /// Row-major and uninitialised.
 Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape);
 

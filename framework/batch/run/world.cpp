@@ -40,7 +40,7 @@ std::shared_ptr<Ranks> start_world() {
   prepare_for_mpi();
   int granted = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
-  return {new MpiRanks(MPI_COMM_WORLD), [](const MpiRanks* world) {
+  return {new MpiRanks(MPI_COMM_WORLD, MpiRanks::Handle::duplicate), [](const MpiRanks* world) {
             // A launcher kills all ranks once one exits with an error, so all must be done.
             MPI_Barrier(world->communicator());
             delete world;

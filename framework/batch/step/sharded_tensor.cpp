@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/core/host_tensor.hpp"
+#include "framework/mpi/transfer.hpp"
 #include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
@@ -59,7 +60,8 @@ ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& shard
     at += place.size();
   }
   Tensor arrived = allocate("strew::exchange", dtype, box.count, kernel_memory);
-  ranks.exchange(Runtime::of(context), leaving, sent, arrived, received, 1);
+  exchange_rows(Runtime::of(context), ranks, {peers_of(sent), peers_of(received)}, leaving,
+ restrided(arrived, {arrived.size()}, {1}));
   return arrived;
 }
 

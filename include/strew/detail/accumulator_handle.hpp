@@ -91,6 +91,8 @@ class AccumulatorHandle {
   void contribute(Context& context, const Tensor& view, bool keeps_sums) const;
   void reset(Context& context) const;
   [[nodiscard]] std::int64_t bytes() const;
+  /// Throws if there is none.
+  [[nodiscard]] AccumulatorState& state() const;
 
   // For a ScatterView whose users may think that its items go straight to the View.
 

@@ -44,7 +44,7 @@ STREW_INLINE double widened(float item) {
 /// path in one register. Each array has an entry for every cell, so that neighbouring lanes reach
 /// neighbouring words.
 struct SharedCells {
-  /// A long sum of the pool: the number of its cell plus one, and then its limbs. These are
+  /// A long sum of the pool. Its owner is the number of its cell plus one. Its limbs are
   /// numbered as `Digits` are, and cover the sums that a `Real`'s items can have.
   template <class Real>
   struct Slot {
@@ -52,6 +52,7 @@ struct SharedCells {
     static constexpr int limb_count = sizeof(Real) == 4 ? 14 : LongSum<double>::limb_count;
 
     std::uint64_t owner;
+    double dropped;  ///< as in `side()`, by the cells of other ranks that were added to this one
     std::int64_t limbs[static_cast<unsigned>(limb_count)];
   };
 

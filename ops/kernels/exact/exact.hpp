@@ -3,8 +3,7 @@
 // The exact sums that need no groups and run on every backend.
 
 #include "framework/core/runtime.hpp"
-#include "ops/kernels/common/positions.hpp"
-#include "ops/kernels/common/strided_loop.hpp"
+#include "ops/kernels/exact/unrounded.hpp"
 #include "strew/detail/shared_cells.hpp"
 
 namespace strew::detail {
@@ -17,6 +16,13 @@ LongSum<double> exact_total(Runtime& runtime, const ConstTensor& values, const W
 /// the table is unchanged, and the cells must be cleared. `with_flags` is the kernels' copy of
 /// `cells`.
 int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
-                const StridedLoop& elements, const Tensor& table, bool keeps_sums);
+                const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums);
+
+/// Leaves the extras in any order. It blocks.
+void read_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,
+                const CellRows& rows, UnroundedRows& sums);
+/// The extras are in host memory.
+void add_to_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,
+                  const CellRows& rows, const SumsToAdd& sums);
 
 }  // namespace strew::detail

@@ -84,23 +84,28 @@ void TileSum::for_each_term_in(Range places, const Visit& visit) const {
   }
 }
 
+template <class Sum>
+STREW_INLINE void TileSum::add_cell_to(Sum& sum, int64_t place) const {
+  for (const double* const pairs : pairs_) {
+    sum.add(pairs[2 * place]);
+    sum.add(-(0 - pairs[2 * place + 1]));
+  }
+  for (const double* const singles : singles_) sum.add(singles[place]);
+  for_each_term_in({place, place + 1}, [&](int64_t /*place*/, double term) { sum.add(term); });
+  for (const CountWindow& window : windows_) {
+    const int64_t at = first_cell_ + place;
+    if (overlap(window, {at, at + 1}).size() <= 0) continue;
+    sum.add(CountParts::of(window.counts[at]).upper_term(partial_.resolution));
+    sum.add(CountParts::of(window.counts[at]).lower_term(partial_.resolution));
+  }
+  if (long_tile_ != nullptr) long_tile_->add_cell_to(sum, place);
+}
+
 template <class Real>
 Real TileSum::finish_cell(int64_t place, Real own) const {
   const Real result = exact_sum_of<Real>([&](auto& sum) {
     if (problem_.own != InitialValue::none) sum.add(problem_.own == InitialValue::self ? own : 0.0);
-    for (const double* const pairs : pairs_) {
-      sum.add(pairs[2 * place]);
-      sum.add(-(0 - pairs[2 * place + 1]));
-    }
-    for (const double* const singles : singles_) sum.add(singles[place]);
-    for_each_term_in({place, place + 1}, [&](int64_t /*place*/, double term) { sum.add(term); });
-    for (const CountWindow& window : windows_) {
-      const int64_t at = first_cell_ + place;
-      if (overlap(window, {at, at + 1}).size() <= 0) continue;
-      sum.add(CountParts::of(window.counts[at]).upper_term(partial_.resolution));
-      sum.add(CountParts::of(window.counts[at]).lower_term(partial_.resolution));
-    }
-    if (long_tile_ != nullptr) long_tile_->add_cell_to(sum, place);
+    add_cell_to(sum, place);
   });
   return partial_.is_accumulator ? own_if_unchanged(own, result) : result;
 }
@@ -232,6 +237,23 @@ template <class Real>
 void TileSum::finish_cells(Range places, Real* elements) {
   for (int64_t first = places.first; first < places.last; first += block_cells)
     finish_block({first, min(first + block_cells, places.last)}, elements + (first - places.first));
+}
+
+void TileSum::read_cells(Range places, const int64_t* elements, SumPair* pairs,
+                         std::vector<ExtraTerm>& extras) {
+  constexpr int64_t least_for_vectors = 8;
+  const bool has_vectors = places.size() >= least_for_vectors;
+  if (has_vectors) add_parts(places);
+  const auto spill = [&](const ExtraTerm& extra) { extras.push_back(extra); };
+  for (int64_t i = 0; i < places.size(); ++i) {
+    if (has_vectors && lost_[i] == 0) {
+      pairs[elements[i]] = {high_[i], low_[i]};
+      continue;
+    }
+    PairMaker<decltype(spill)> maker{spill, elements[i]};
+    add_cell_to(maker, places.first + i);
+    pairs[elements[i]] = maker.pair();
+  }
 }
 
 template float TileSum::finish_cell(int64_t, float) const;

@@ -11,6 +11,9 @@ namespace strew::detail {
 
 class TileSum {
  public:
+  /// The sums of so many cells stay in the L1 cache while all parts are added.
+  static constexpr int64_t block_cells = 256;
+
   TileSum(const ScatterProblem& problem, const PartialSums& partial);
 
   /// Goes to another tile, and finds its parts.
@@ -39,10 +42,13 @@ class TileSum {
   template <class Real>
   void finish_cells(Range places, Real* elements);
 
- private:
-  /// The sums of so many cells stay in the L1 cache while all parts are added.
-  static constexpr int64_t block_cells = 256;
+  /// Gives the unrounded sums of at most `block_cells` cells to these elements of a table.
+  void read_cells(Range places, const int64_t* elements, SumPair* pairs,
+                  std::vector<ExtraTerm>& extras);
 
+ private:
+  template <class Sum>
+  void add_cell_to(Sum& sum, int64_t place) const;
   template <class Visit>
   void for_each_term_in(Range places, const Visit& visit) const;
   template <class TermsAt>

@@ -6,6 +6,7 @@
 
 #include "framework/core/runtime.hpp"
 #include "ops/kernels/exact/cpu/counted_sums.hpp"
+#include "ops/kernels/exact/unrounded.hpp"
 #include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {
@@ -30,9 +31,14 @@ struct PartialSums {
   const LongTiles* overflow = nullptr;
   std::vector<CountWindow> windows{};
   double resolution = 0;
+  WrittenCells written{};
 };
 
 /// Sets each element of the table that the sums have touched to the exact sum of its list.
 void write_tiles(const Runtime& runtime, const ScatterProblem& problem, const PartialSums& partial);
+
+/// Reads an Accumulator's cells without rounding, and leaves the extras in any order.
+void read_tiles(const Runtime& runtime, const ScatterProblem& problem, const PartialSums& partial,
+                const CellRows& rows, UnroundedRows& sums);
 
 }  // namespace strew::detail

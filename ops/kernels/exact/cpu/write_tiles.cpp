@@ -27,15 +27,21 @@ void write_rows(const ScatterProblem& problem, TileSum& sum, int64_t slice, Rang
 }
 
 template <class Real>
-void write_tile(const ScatterProblem& problem, TileSum& sum, Range rows) {
+void write_tile(const ScatterProblem& problem, const WrittenCells& written, TileSum& sum, Range rows) {
   const int64_t extent = problem.keys.extent;
   if (sum.is_dense() || problem.clears_empty) {
-    return for_each_line(rows, extent, [&](int64_t slice, Range keys) {
-      write_rows<Real>(problem, sum, slice, keys, slice * extent + keys.first - rows.first);
+    return for_each_line(rows, written.period, [&](int64_t number, Range part) {
+      if (part.first >= written.written) return;
+      const int64_t start = number * written.period;
+      const Range wanted{start + part.first, start + min(part.last, written.written)};
+      for_each_line(wanted, extent, [&](int64_t slice, Range keys) {
+        write_rows<Real>(problem, sum, slice, keys, slice * extent + keys.first - rows.first);
+      });
     });
   }
   sum.for_each_logged_cell([&](int64_t place) {
     const int64_t row = rows.first + place / problem.columns.extent;
+    if (!written.has(row)) return;
     Real* const slice =
         static_cast<Real*>(problem.table) + problem.slices.locate(row / extent).table;
     Real& element = slice[row % extent * problem.key_stride + place % problem.columns.extent];
@@ -58,7 +64,7 @@ void write_tiles(const Runtime& runtime, const ScatterProblem& problem,
     const Range tiles = task_range(task, grain, layout.tiles());
     for (int64_t tile = tiles.first; tile < tiles.last; ++tile) {
       sum.collect(tile);
-      write(problem, sum, task_range(tile, layout.tile_rows(), layout.rows));
+      write(problem, partial.written, sum, task_range(tile, layout.tile_rows(), layout.rows));
     }
   });
 }

@@ -1,0 +1,88 @@
+#pragma once
+
+// What the distributed plans have in common: their ranks, and the checks of their operands.
+
+#include "framework/mpi/transfer.hpp"
+#include "ops/distributed/partition.hpp"
+#include "strew/distributed.hpp"
+
+namespace strew::detail {
+
+class DistributedCall {
+ public:
+  DistributedCall(const char* plan_name, const Communicator& communicator,
+                  const DistributedOptions& options = {});
+
+  [[nodiscard]] Ranks& ranks() const { return *ranks_; }
+  [[nodiscard]] const Channel& channel() const { return channel_; }
+
+  /// As `as_operator`, on all ranks together.
+  void run(const std::function<void()>& body) const;
+
+  /// Inside `run`, once the operands are checked and packed: one collective, which throws on all
+  /// ranks if any has failed or has another form. Returns whether any has set the flag.
+  bool agree(const RowForm& form, const char* operand, bool flag = false) const;
+  /// The same, as the only collective of a blocking call.
+  bool agree_finally(const RowForm& form, const char* operand, bool flag = false) const;
+
+  /// For a call that talks only to neighbours. If `prepare` throws, they learn of it.
+  template <class Prepare>
+  auto prepare_or_fail(const Route& route, const Prepare& prepare) const {
+    try {
+      return prepare();
+    } catch (const std::exception& error) {
+      Transfer::fail(channel_, route, error);
+      throw;
+    }
+  }
+
+  /// Checks that all ranks have the same PlanUse. Otherwise they would build different parts of the
+  /// plan, and deadlock.
+  void require_same_use() const;
+
+  /// The rows that this rank's part of an index names, with `no_key` for padding.
+  [[nodiscard]] HostKeys keys_of(Context& context, const Index& index, const char* operand,
+                                 int64_t extent) const;
+  [[nodiscard]] std::optional<HostKeys> numbers_for(Context& context, const Shape& index,
+                                                    const std::optional<ConstTensor>& numbers) const;
+
+  /// Checks that a table has the rows that this rank owns.
+  void require_rows(const ConstTensor& table, const char* operand, int64_t owned) const;
+
+  const char* const name;
+  const Bounds bounds;
+  const PlanUse use;
+
+ private:
+  std::shared_ptr<Ranks> ranks_;
+  Channel channel_;
+};
+
+/// As `keys_of`, on one rank. A message counts positions from `first_row`.
+HostKeys checked_keys(Context& context, const Index& index, const char* operand, int64_t extent,
+                      Bounds bounds, int64_t first_row = 0);
+
+enum class CallKind : std::uint8_t { gather, reduce, gather_backward, reduce_backward, contribute };
+
+/// A `RowForm::variant` for a call and some options, each of which is a small enum or a bool.
+template <class... Options>
+constexpr int64_t variant_of(CallKind kind, Options... options) {
+  int64_t variant = 0;
+  ((variant = variant << 4 | static_cast<int64_t>(options)), ...);
+  return variant << 4 | static_cast<int64_t>(kind);
+}
+
+/// Throws unless the kernels can read this part of a plan, even if it is empty.
+void require_reachable_plan(const Runtime& runtime, const ConstTensor& part);
+
+/// Gradients are for sums only.
+void require_sum(Reduce reduce);
+void refuse_winners(const Winners& winners);
+
+/// The table's shape with another number of rows.
+Shape with_row_count(Shape table, int64_t rows);
+
+/// A tensor of zeros that broadcasts a single element. It is valid until the current Call ends.
+ConstTensor zeros_like(Context& context, DType dtype, const Shape& shape);
+
+}  // namespace strew::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+// What `contribute` has in common on both kinds of plan: an accumulator's sums pass between ranks
+// unrounded, and are added to the cells of the receiver's accumulator.
+
+#include "ops/accumulator/accumulator_state.hpp"
+#include "ops/distributed/row_exchange.hpp"
+
+namespace strew::detail {
+
+/// Unrounded sums, with the memory of their pairs.
+struct BufferedSums {
+  Tensor pairs;  ///< [row][column]
+  UnroundedRows sums;
+
+  static BufferedSums read(Context& context, const AccumulatorState& state, const CellRows& rows);
+};
+
+/// The same loops, for these rows.
+CellRows listed(CellRows all, const ConstTensor& list);
+
+struct ContributeSteps {
+  /// Checks the View's shape, and returns the rows to send, of which the first dimensions of the
+  /// accumulator give the number.
+  std::function<CellRows(const AccumulatorState&)> leaving;
+  /// Adds what has arrived, and whatever else is left to add.
+  std::function<void(AccumulatorState&, const UnroundedRows& arrived)> add;
+  int row_rank = 1;
+  int64_t ghost_rows = 0;
+};
+
+/// The accumulator is empty afterwards, even after an error.
+void contribute_over_ranks(Context& context, const DistributedCall& call, const Route& route,
+                           const Tensor& view, const AccumulatorHandle& handle,
+                           const ContributeSteps& steps);
+
+}  // namespace strew::detail
