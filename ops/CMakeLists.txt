@@ -16,7 +16,8 @@ else()
   set_source_files_properties(kernels/elementwise/arithmetic.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 endif()
 # Vectors only slow down the addresses of these loops.
-set_source_files_properties(kernels/move/cpu/packed_rows.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+set_source_files_properties(kernels/move/cpu/packed_rows.cpp kernels/exact/cpu/short_groups.cpp
+  PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 add_library(strew_launches OBJECT ${for_kokkos})
 target_link_libraries(strew_launches PRIVATE strew_headers strew_source Kokkos::kokkos)

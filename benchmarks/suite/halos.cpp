@@ -69,7 +69,8 @@ void race_halo(Context& context, int ghosts, int copies) {
 
   const Rows forces = normal_rows(ghosts);
   const auto sum_by_hand = [&] {
-    swap(forces, previous, buffer, next);
+    Kokkos::deep_copy(halo, forces);
+    swap(halo, previous, buffer, next);
     for (int k = 0; k < ghosts; ++k) {
       for (int c = 0; c < 3; ++c) x(rows(k), c) += buffer(k, c);
     }

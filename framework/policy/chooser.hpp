@@ -50,7 +50,8 @@ struct Features {
   bool has_long_list = false;       ///< a count or a plan could not rule that out
   bool has_identity = true;         ///< a run can start from an element that changes no result
   bool is_grouped = false;          ///< a plan has sorted the indices already
-  bool has_segments = false;        ///< it has also shared them among owners, for `direct`
+  bool has_short_groups = false;    ///< its exact sums can each take a lane of a vector
+  bool has_segments = false;        ///< it has shared them among owners, for `direct`
   bool has_only_groups = false;     ///< only groups are available, not the indices
   bool has_fast_kernels = true;     ///< the reduction is common enough to have specialised kernels
   bool has_staged_kernel = true;    ///< it has a team kernel that stages scalars in scratch memory

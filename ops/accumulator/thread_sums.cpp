@@ -65,21 +65,31 @@ void ThreadSums::add_sums(const CellRows& rows, Range elements, const SumsToAdd&
   add_unless_failed([&] {
     TiledSums& exact = stores_->exact;
     const int64_t width = rows.columns.size();
+    const SumsToAdd from = sums;  // no store can change a local copy
     PendingItems highs;
+    Term lows[PendingItems::capacity];
     int64_t count = 0;
+    int64_t low_count = 0;
+    const auto add_block = [&](int64_t high_terms, int64_t low_terms) {
+      add_items(highs.cells, highs.doubles, high_terms);
+      for (int64_t i = 0; i < low_terms; ++i) exact.add_term(lows[i].cell, lows[i].value);
+    };
     rows.for_each_cell(elements, [&](int64_t row, int64_t column, int64_t cell) STREW_LAMBDA {
-      const int64_t source = sums.list[row] * width + column;
-      const SumPair pair = sums.pairs[source];
+      const SumPair pair = from.pairs[from.list[row] * width + column];
       highs.cells[count] = cell;
-      highs.doubles[count] = sums.sign * pair.high;
+      highs.doubles[count] = from.sign * pair.high;
+      lows[low_count] = {cell, from.sign * pair.low};
+      low_count += bits_as<std::uint64_t>(pair.low) << 1 != 0 ? 1 : 0;
       if (++count == PendingItems::capacity)
-        add_items(highs.cells, highs.doubles, std::exchange(count, 0));
-      if (pair.low != 0) exact.add_term(cell, sums.sign * pair.low);
-      sums.for_each_extra(source, [&](const ExtraTerm& extra) {
+        add_block(std::exchange(count, 0), std::exchange(low_count, 0));
+    });
+    if (count > 0) add_block(count, low_count);
+    if (from.extra_count == 0) return;
+    rows.for_each_cell(elements, [&](int64_t row, int64_t column, int64_t cell) {
+      from.for_each_extra(from.list[row] * width + column, [&](const ExtraTerm& extra) {
         for (int64_t i = 0; i < extra.copies; ++i) exact.add_term(cell, extra.value);
       });
     });
-    if (count > 0) add_items(highs.cells, highs.doubles, count);
   });
 }
 

@@ -12,7 +12,7 @@ set(STREW_CPU_SOURCES
   reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   exact/cpu/tile_sum exact/cpu/counted_sums exact/cpu/long_tiles exact/cpu/term_log
-  exact/cpu/read_tiles exact/cpu/arena reduce/piecewise reduce/piecewise_exact
+  exact/cpu/read_tiles exact/cpu/short_groups exact/cpu/arena reduce/piecewise reduce/piecewise_exact
   group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks)
 set(STREW_PORTABLE_SOURCES
   gradients/fused_gradients gradients/weight_gradients

@@ -5,6 +5,7 @@
 
 #include "framework/core/layout.hpp"
 #include "ops/kernels/common/compensated_sum.hpp"
+#include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/kernels/group/runs.hpp"
 #include "ops/kernels/map/map.hpp"
@@ -150,10 +151,14 @@ GroupedScatter::GroupedScatter(const Grouping& grouping, const Tensor& table,
   describe_reducer(problem_, list_, weights.data != nullptr, reduction.order, features_);
 }
 
-void GroupedScatter::run(Runtime& runtime, const ScatterChoice& choice) {
+void GroupedScatter::run(Runtime& runtime, const ScatterChoice& choice, const PlannedGroups* plan) {
   record_decision(runtime, features_, groups_.members * size_of(groups_.order.dtype()), choice,
                   choice.facts_found);
   clear_unvisited(runtime, table_, problem_, groups_.key.data == nullptr && !problem_.is_exact);
+  if (plan != nullptr && problem_.is_exact && !choice.by_teams && keyed_.rank <= 1 &&
+      list_.rank <= 1 && ShortGroups::suit(problem_, plan->filled)) {
+    return plan->short_groups->sum(runtime, problem_, plan->filled);
+  }
   if (keyed_.rank > 1) {
     groups_.key = dense_offsets(runtime, keyed_, groups_.key, groups_.count);
     problem_.key_stride = 1;

@@ -2,6 +2,7 @@
 #include "framework/core/names.hpp"
 #include "framework/policy/tasks.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/exact/cpu/tiles.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/map/map.hpp"
@@ -122,7 +123,11 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
     lowered.sample = sample_keys(runtime, problem.keys_of({}));
     describe_sample(lowered.sample, features);
   }
-  if (selection.plan) describe_plan(selection.plan->filled, features);
+  if (selection.plan) {
+    describe_plan(selection.plan->filled, features);
+    features.has_short_groups =
+        !features.index_per_slice && list.rank <= 1 && ShortGroups::suit(problem, selection.plan->filled);
+  }
   return lowered;
 }
 
@@ -219,7 +224,8 @@ class Scatter final : public ScatterFacts {
   }
 
   void run(const ScatterChoice& choice) {
-    if (choice.input == ScatterInput::groups) return from_groups_->run(runtime_, choice);
+    if (choice.input == ScatterInput::groups)
+ return from_groups_->run(runtime_, choice, selection_.plan.get());
     Lowered& lowered = *from_keys_;
     record_decision(runtime_, lowered.features, resolver_.index_bytes(), choice,
                     choice.facts_found);

@@ -49,7 +49,8 @@ class GroupedScatter {
                  const Reduction& reduction, const Weights& weights);
 
   [[nodiscard]] const Features& features() const { return features_; }
-  void run(Runtime& runtime, const ScatterChoice& choice);
+  /// `plan` is where the groups come from, if any.
+  void run(Runtime& runtime, const ScatterChoice& choice, const PlannedGroups* plan = nullptr);
 
  private:
   const Tensor& table_;

@@ -2,6 +2,7 @@
 
 #include "framework/core/layout.hpp"
 #include "framework/core/names.hpp"
+#include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/kernels/group/team/run_map.hpp"
@@ -147,6 +148,7 @@ Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds
     const Groups groups = group(runtime, planned, Bounds::skip).groups;
     plan->filled = plan->memory.keep(runtime, without_empty_groups(runtime, groups));
     plan->every_row = plan->filled;
+    plan->short_groups = std::make_shared<ShortGroups>();
     if (groups.key.data == nullptr) {
       plan->every_row.key = {};
       plan->every_row.count = groups.count;

@@ -59,12 +59,14 @@ class PlanMemory {
 };
 
 struct PlannedSegments;
+class ShortGroups;
 
 struct PlannedGroups {
   Bounds bounds = Bounds::error;
   Groups filled{};     ///< the groups that have members
   Groups every_row{};  ///< the same, plus the empty ones if the sort produced them
   std::shared_ptr<const PlannedSegments> segments{};  ///< null unless `direct` would use them
+  std::shared_ptr<const ShortGroups> short_groups{};  ///< empty until an exact sum uses them
   PlanMemory memory{};
 };
 

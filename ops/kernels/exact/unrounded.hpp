@@ -45,6 +45,13 @@ struct CellRows {
     return rows.locate(first + list[row]).table + columns.locate(column).table;
   }
 
+  /// Whether the cells follow one another as the elements do.
+  [[nodiscard]] bool are_consecutive() const {
+    StridedLoop all = rows;
+    for (int dim = 0; dim < columns.rank; ++dim) all.push(columns.dims[dim]);
+    return list.data == nullptr && all.rank == 1 && all.dims[0].step.table == 1;
+  }
+
   /// Calls visit(row, column, cell) for a range of the elements. These are counted along whichever
   /// dimension keeps neighbouring cells together.
   template <class Visit>
@@ -53,22 +60,24 @@ struct CellRows {
     const Dim column_line = columns.innermost();
     const bool goes_down = columns.rank == 0 || row_line.step.table < column_line.step.table;
     const int64_t length = goes_down ? count : columns.size();
+    // No store can change a local variable.
+    const bool is_flat = rows.rank <= 1 && columns.rank <= 1;
+    const Positions chosen = list;
+    const int64_t base = first;
+    const auto offset = [=](const StridedLoop& loop, const Dim& inner, int64_t position) STREW_LAMBDA {
+      return is_flat ? position * inner.step.table : loop.locate(position).table;
+    };
     for (int64_t line = elements.first / length; line * length < elements.last; ++line) {
       const int64_t last = min(elements.last - line * length, length);
       int64_t at = max(elements.first - line * length, 0);
       if (goes_down) {
         const int64_t start = columns.locate(line).table;
-        for (; at < last; ++at) visit(at, line, start + offset(rows, row_line, first + list[at]));
+        for (; at < last; ++at) visit(at, line, start + offset(rows, row_line, base + chosen[at]));
       } else {
-        const int64_t start = offset(rows, row_line, first + list[line]);
+        const int64_t start = offset(rows, row_line, base + chosen[line]);
         for (; at < last; ++at) visit(line, at, start + offset(columns, column_line, at));
       }
     }
-  }
-
- private:
-  STREW_INLINE static int64_t offset(const StridedLoop& loop, const Dim& line, int64_t position) {
-    return loop.rank > 1 ? loop.locate(position).table : position * line.step.table;
   }
 };
 

@@ -1,4 +1,5 @@
 #include <mutex>
+#include <numeric>
 
 #include "framework/policy/tasks.hpp"
 #include "ops/kernels/exact/cpu/tile_sum.hpp"
@@ -17,6 +18,16 @@ class CellRunReader {
     if (cell != cells_.last || cell == limit_) start_run(cell);
     elements_[cells_.size()] = element;
     ++cells_.last;
+  }
+
+  /// For elements whose cells follow one another from `cell` on.
+  void push_all(Range elements, int64_t cell) {
+    for (int64_t element = elements.first; element < elements.last;) {
+      start_run(cell + element - elements.first);
+      cells_.last = min(limit_, cell + elements.size());
+      std::iota(elements_, elements_ + cells_.size(), element);
+      element += cells_.size();
+    }
   }
 
   void read_run() {
@@ -58,9 +69,13 @@ void read_tiles(const Runtime& runtime, const ScatterProblem& problem, const Par
   launch(runtime, label, divide_up(count, grain), [&](int64_t task) {
     try {
       CellRunReader reader(problem, partial, sums.pairs);
-      rows.for_each_cell(task_range(task, grain, count),
-                         [&](int64_t row, int64_t column, int64_t cell)
-                             STREW_LAMBDA { reader.push(row * width + column, cell); });
+      const Range elements = task_range(task, grain, count);
+      if (rows.are_consecutive()) {
+        reader.push_all(elements, rows.cell_at(0, 0) + elements.first);
+      } else {
+        rows.for_each_cell(elements, [&](int64_t row, int64_t column, int64_t cell)
+                                         STREW_LAMBDA { reader.push(row * width + column, cell); });
+      }
       reader.read_run();
       if (reader.extras.empty()) return;
       const std::lock_guard lock(mutex);

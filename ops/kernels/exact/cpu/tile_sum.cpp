@@ -112,19 +112,15 @@ Real TileSum::finish_cell(int64_t place, Real own) const {
 
 template <class TermsAt>
 STREW_INLINE void TileSum::update(int64_t count, bool is_first, const TermsAt& terms_at) {
-  if (is_first) {
-    STREW_SIMD
-    for (int64_t i = 0; i < count; ++i) {
-      auto [high, second, is_touched] = terms_at(i);
-      low_[i] = add_and_find_error(high, second);
-      high_[i] = high;
-      lost_[i] = 0;
-      touched_[i] = is_touched ? 1 : 0;
-    }
-    return;
-  }
-  STREW_SIMD
-  for (int64_t i = 0; i < count; ++i) {
+  // g++ would not use vectors if these structs were declared in the loops themselves.
+  const auto start = [&](int64_t i) STREW_LAMBDA {
+    auto [high, second, is_touched] = terms_at(i);
+    low_[i] = add_and_find_error(high, second);
+    high_[i] = high;
+    lost_[i] = 0;
+    touched_[i] = is_touched ? 1 : 0;
+  };
+  const auto add = [&](int64_t i) STREW_LAMBDA {
     const auto [first, second, is_touched] = terms_at(i);
     CompensatedSum sum{high_[i], low_[i], lost_[i]};
     sum.add(first);
@@ -133,6 +129,13 @@ STREW_INLINE void TileSum::update(int64_t count, bool is_first, const TermsAt& t
     low_[i] = sum.low;
     lost_[i] = sum.lost;
     touched_[i] |= is_touched ? 1 : 0;
+  };
+  if (is_first) {
+    STREW_SIMD
+    for (int64_t i = 0; i < count; ++i) start(i);
+  } else {
+    STREW_SIMD
+    for (int64_t i = 0; i < count; ++i) add(i);
   }
 }
 
@@ -244,12 +247,14 @@ void TileSum::read_cells(Range places, const int64_t* elements, SumPair* pairs,
   constexpr int64_t least_for_vectors = 8;
   const bool has_vectors = places.size() >= least_for_vectors;
   if (has_vectors) add_parts(places);
+  std::uint64_t lost = has_vectors ? 0 : 1;
+  for (int64_t i = 0; has_vectors && i < places.size(); ++i) {
+    pairs[elements[i]] = {high_[i], low_[i]};
+    lost |= bits_as<std::uint64_t>(lost_[i]);
+  }
   const auto spill = [&](const ExtraTerm& extra) { extras.push_back(extra); };
-  for (int64_t i = 0; i < places.size(); ++i) {
-    if (has_vectors && lost_[i] == 0) {
-      pairs[elements[i]] = {high_[i], low_[i]};
-      continue;
-    }
+  for (int64_t i = 0; lost != 0 && i < places.size(); ++i) {
+    if (has_vectors && lost_[i] == 0) continue;
     PairMaker<decltype(spill)> maker{spill, elements[i]};
     add_cell_to(maker, places.first + i);
     pairs[elements[i]] = maker.pair();
