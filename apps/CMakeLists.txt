@@ -3,7 +3,7 @@ if(NOT STREW_BUILD_APPLICATIONS)
   return()
 endif()
 
-set(applications embed pic)
+set(applications embed pic md)
 find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
 if(KokkosKernels_FOUND)
   list(APPEND applications gcn fem)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the four applications beside the same computations in PyTorch and NumPy.
+"""Run four of the applications beside the same computations in PyTorch and NumPy.
 
 It compares their results, and rewrites the table and the pictures of docs/applications.md.
 """

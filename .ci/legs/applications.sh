@@ -7,7 +7,7 @@ trap 'rm -rf "$work"' EXIT
 
 scripts/setup openmp
 cmake --install build/openmp --prefix "$work/installed" >/dev/null
-for name in embed gcn fem pic; do try_copied_application $name "$work" "$work/installed"; done
+for name in embed gcn fem pic md; do try_copied_application $name "$work" "$work/installed"; done
 
 use_python_tools
 STREW_KILLS=200 python_tests apps -k kills

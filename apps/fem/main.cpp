@@ -164,7 +164,7 @@ int main(int argc, char** argv) {
   program.parameter("tolerance", s.tolerance, "Stop when the residual has fallen by this factor",
                     positive);
   program.parameter("order", s.order, "Of the sums; with exact, mpirun may split the mesh");
-  program.uses_mpi_if([&] { return s.order == strew::Order::exact; });
+  program.uses_mpi_if([&] { return s.order == strew::Order::exact; }, "--order exact");
   program.needs("points", "cells");
   program.needs("cells", "points");
   program.excludes("points", "divisions");

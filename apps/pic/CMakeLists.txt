@@ -8,5 +8,5 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_executable(strew-pic main.cpp)
-target_link_libraries(strew-pic PRIVATE strew::app)
+target_link_libraries(strew-pic PRIVATE strew::app strew::distributed)
 target_compile_options(strew-pic PRIVATE ${STREW_KERNEL_FLAGS}) # no fused multiply-adds

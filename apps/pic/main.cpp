@@ -1,12 +1,14 @@
 // Electrostatic particle-in-cell in one periodic dimension: two cold beams of electrons run through
 // each other, and a ripple grows. The particles move, so every step has new indices and no plan.
-// Time is in units of the inverse plasma frequency.
+// Time is in units of the inverse plasma frequency. In exact order, MPI ranks share the particles,
+// and each has the whole grid.
 
 #include <numbers>
 #include <numeric>
 
 #include <strew/accumulator.hpp>
 #include <strew/app.hpp>
+#include <strew/distributed.hpp>
 
 using namespace strew::app;
 
@@ -33,20 +35,28 @@ struct Particles {
 };
 
 /// Evenly spaced, but for a ripple as long as the box.
-Particles two_beams(const Settings& s) {
-  const int count = s.particles / 2 * 2;
-  Particles beams{new_vector<double>("the particles", count),
-                  new_vector<double>("the particles", count)};
+Particles two_beams(const Settings& s, int count, strew::RowRange own) {
+  Particles beams{new_vector<double>("the particles", own.last - own.first),
+                  new_vector<double>("the particles", own.last - own.first)};
   const double length = s.length;
   const double speed = s.speed;
   for_each(
-      "beams", count, KOKKOS_LAMBDA(int i) {
-        const int pair = i / 2;
+      "beams", own.last - own.first, KOKKOS_LAMBDA(int i) {
+        const int number = static_cast<int>(own.first) + i;
+        const int pair = number / 2;
         const double share = (2.0 * pair + 1) / count;
         beams.x(i) = length * (share + 1e-6 * sin(two_pi * share));
-        beams.v(i) = i % 2 == 0 ? speed : -speed;
+        beams.v(i) = number % 2 == 0 ? speed : -speed;
       });
   return beams;
+}
+
+/// This rank's share of a vector on the host.
+template <class T>
+Vector<T> share_of(Run& run, const strew::ConstTensor& all) {
+  const strew::RowRange own = run.share_of(all.size());
+  const auto* const values = static_cast<const T*>(all.data());
+  return to_vector<T>(run, tensor_of(std::vector(values + own.first, values + own.last)));
 }
 
 /// For each particle, a new place at random.
@@ -56,7 +66,7 @@ Vector<int> shuffled_places(Run& run, int count, int seed) {
   const Random random{static_cast<std::uint64_t>(seed)};
   for (int i = 1; i < count; ++i)
     std::iter_swap(places.begin() + i, places.begin() + random.below(i, i + 1));
-  return to_vector<int>(run, tensor_of(places));
+  return share_of<int>(run, tensor_of(places));
 }
 
 /// Linear weighting: a particle is split between the two nodes of its cell, with weights (`shares`)
@@ -67,14 +77,11 @@ struct Stencils {
   Matrix<double> fields;  // at those two nodes
 };
 
-/// Brings a position back into the box, and finds its stencil.
-KOKKOS_INLINE_FUNCTION void place(const Particles& particles, const Stencils& stencils, int i,
-                                  double x, double length, int cells) {
-  if (x < 0 || x >= length) x -= length * floor(x / length);
+KOKKOS_INLINE_FUNCTION void locate(const Stencils& stencils, int i, double x, double length,
+                                   int cells) {
   const double scaled = x * (cells / length);
   // Rounding may leave it just outside.
   const int cell = scaled >= cells ? cells - 1 : scaled > 0 ? static_cast<int>(scaled) : 0;
-  particles.x(i) = x;
   stencils.cells(i) = cell;
   stencils.shares(1, i) = scaled - cell;
   stencils.shares(0, i) = 1 - (scaled - cell);
@@ -87,8 +94,16 @@ void push(const Particles& particles, const Stencils& at, double kick, double dr
       "push", particles.x.extent_int(0), KOKKOS_LAMBDA(int i) {
         const double field = at.shares(0, i) * at.fields(0, i) + at.shares(1, i) * at.fields(1, i);
         const double v = particles.v(i) -= kick * field;
-        place(particles, at, i, particles.x(i) + drift * v, length, cells);
+        double x = particles.x(i) + drift * v;
+        if (x < 0 || x >= length) x -= length * floor(x / length);
+        locate(at, i, particles.x(i) = x, length, cells);
       });
+}
+
+void locate_all(const Particles& particles, const Stencils& at, double length, int cells) {
+  for_each(
+      "locate", particles.x.extent_int(0),
+      KOKKOS_LAMBDA(int i) { locate(at, i, particles.x(i), length, cells); });
 }
 
 struct Grid {
@@ -106,6 +121,17 @@ void deposit_exactly(const strew::Accumulator<double, 2>& sums, const Stencils& 
         deposit(0, at.cells(i)) += at.shares(0, i);
         deposit(1, at.cells(i)) += at.shares(1, i);
       });
+}
+
+/// They are the same on all ranks, whose deposits so add up.
+Matrix<std::int64_t> deposit_ids(int cells) {
+  Matrix<std::int64_t> ids = new_matrix<std::int64_t>("the grid", 2, cells);
+  for_each(
+      "IDs", cells, KOKKOS_LAMBDA(int n) {
+        ids(0, n) = n;
+        ids(1, n) = -1 - n;
+      });
+  return ids;
 }
 
 /// Gauss's law is a running sum here. One thread forms it, as a parallel scan has no fixed order.
@@ -163,19 +189,23 @@ void check_growth(Run& run, const Settings& s, const std::vector<double>& amplit
 void simulate(Run& run, const Settings& s) {
   strew::Context& ctx = run.context();
   Particles particles;
+  int total = s.particles / 2 * 2;
   if (s.positions) {
-    particles.x = to_vector<double>(run, s.positions.read(strew::DType::float64, {any_extent}));
-    particles.v =
-        to_vector<double>(run, s.velocities.read(strew::DType::float64, {std::ssize(particles.x)}));
+    const strew::ConstTensor x = s.positions.read(strew::DType::float64, {any_extent});
+    total = static_cast<int>(x.size());
+    particles = {share_of<double>(run, x),
+                 share_of<double>(run, s.velocities.read(strew::DType::float64, {total}))};
   } else {
-    particles = two_beams(s);
+    particles = two_beams(s, total, run.share_of(total));
   }
   const int count = particles.x.extent_int(0);
-  run.say(text(count, " particles, ", s.cells, " cells"));
-  Vector<int> places;
+  run.say(text(total, " particles, ", s.cells, " cells"));
+  std::optional<strew::DistributedPlan> shuffle;
   if (s.shuffle != 0) {
-    places = shuffled_places(run, count, s.shuffle);
-    for (const auto& values : {particles.x, particles.v}) strew::put(ctx, values, places, values);
+    shuffle.emplace(ctx, run.communicator(), shuffled_places(run, total, s.shuffle),
+                    run.share_of(total));
+    for (const auto& values : {particles.x, particles.v})
+      shuffle->reduce(ctx, values, values, {.reduce = strew::Reduce::assign});
   }
   const Stencils stencils{new_vector<int>("the particles", count),
                           new_matrix<double>("the particles", 2, count),
@@ -184,6 +214,7 @@ void simulate(Run& run, const Settings& s) {
                   new_vector<double>("the grid", s.cells), new_vector<double>("the grid", s.cells),
                   new_matrix<double>("the grid", 2, s.cells)};
   const strew::Accumulator sums(ctx, grid.deposit);
+  const strew::SharedIdPlan grids(ctx, run.communicator(), deposit_ids(s.cells));
   const Vector<double> cosine = wave(s.cells, 0);
   const Vector<double> sine = wave(s.cells, two_pi / 4);
   push(particles, stencils, 0, 0, s.length, s.cells);
@@ -191,10 +222,13 @@ void simulate(Run& run, const Settings& s) {
   std::vector<double> amplitudes;
   double lost_charge = 0;
   const auto state = [&](State& variables) {
-    variables.keep("positions", particles.x);
-    variables.keep("velocities", particles.v);
-    variables.keep("cells", stencils.cells);
-    variables.keep("shares", stencils.shares);
+    variables.keep("positions", particles.x, Rows::share);
+    variables.keep("velocities", particles.v, Rows::share);
+    if (variables.stored_rows("positions")) locate_all(particles, stencils, s.length, s.cells);
+    if (variables.stored_rows("cells")) {  // earlier releases stored the stencils too
+      variables.keep("cells", new_vector<int>("the particles", total));
+      variables.keep("shares", new_matrix<double>("the particles", 2, total));
+    }
     variables.keep("amplitude", amplitudes);
     variables.keep("lost_charge", lost_charge);
   };
@@ -203,14 +237,14 @@ void simulate(Run& run, const Settings& s) {
       Kokkos::deep_copy(grid.deposit, 0);
       if (s.order == strew::Order::exact) {
         deposit_exactly(sums, stencils);
-        sums.contribute(ctx);
+        grids.contribute(ctx, grid.deposit, sums);
       } else {
         strew::index_reduce(ctx, grid.deposit, 1, stencils.cells, stencils.shares,
                             {.order = s.order});
       }
     });
     run.timed("field", [&] {
-      solve_field(grid, count, s.length);
+      solve_field(grid, total, s.length);
       const double net = std::abs(strew::total(ctx, grid.charge)) / s.length;
       if (!(net <= lost_charge)) lost_charge = net;
       amplitudes.push_back(
@@ -228,11 +262,11 @@ void simulate(Run& run, const Settings& s) {
 
   run.check_at_most(lost_charge, 1e-12, "charge is conserved in every step");
   if (!s.positions) check_growth(run, s, amplitudes);
-  if (s.shuffle != 0) {
-    for (const auto& values : {particles.x, particles.v}) strew::take(ctx, values, values, places);
+  if (shuffle) {
+    for (const auto& values : {particles.x, particles.v}) shuffle->gather(ctx, values, values);
   }
-  run.save("positions", particles.x);
-  run.save("velocities", particles.v);
+  run.save("positions", particles.x, Rows::share);
+  run.save("velocities", particles.v, Rows::share);
   run.save("charge", grid.charge);
   run.save("field", grid.field);
   run.save("amplitude", tensor_of(amplitudes));
@@ -253,12 +287,13 @@ int main(int argc, char** argv) {
   program.parameter("steps", s.steps, "Time steps", {1, most});
   program.parameter("dt", s.dt, "The time step", positive);
   program.parameter("order", s.order,
-                    "Of the deposit; exact does not depend on that of the particles");
+                    "Of the deposit; with exact, any order of the particles and any ranks agree");
   program.parameter("shuffle", s.shuffle, "A seed to shuffle the particles with; 0 leaves them",
                     {0, most});
   program.needs("positions", "velocities");
   program.needs("velocities", "positions");
   program.excludes("positions", "particles");
   program.excludes("positions", "speed");
+  program.uses_mpi_if([&] { return s.order == strew::Order::exact; }, "--order exact");
   return program.main(argc, argv, [&](Run& run) { pic::simulate(run, s); });
 }

@@ -103,7 +103,7 @@ class DepositRace {
     elements.push({table.size(), {.table = 1}});
     return {name, [=, this] {
               launch(sums);
-              if (store.write(runtime(), elements, table, false) != 0)
+              if (store.write(runtime(), elements, {}, table, false) != 0)
                 throw Error("a design has lost bits");
             }};
   }

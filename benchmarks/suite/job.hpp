@@ -57,5 +57,6 @@ void add_benchmark(const std::string& name, const std::function<void(benchmark::
 void add_rivals();
 void add_costs();
 void add_deposits();
+void add_sorts();
 
 }  // namespace strew::bench

@@ -13,5 +13,6 @@ int main(int argc, char** argv) {
   bench::add_rivals();
   bench::add_costs();
   bench::add_deposits();
+  bench::add_sorts();
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -35,8 +35,9 @@ inline Values normal_values(std::size_t count) {
 }
 
 /// The contenders take turns. Each one's time is the median over the turns of the slowest rank's.
-inline void race(const std::string& job, const Contenders& contenders,
-          const std::function<void()>& reset = [] {}, int repeats = 1) {
+inline void race(
+    const std::string& job, const Contenders& contenders,
+    const std::function<void()>& reset = [] {}, int repeats = 1) {
   constexpr std::size_t turns = 31;
   std::vector<std::vector<double>> times(contenders.size(), std::vector<double>(turns));
   for (std::size_t turn = 0; turn < turns; ++turn) {

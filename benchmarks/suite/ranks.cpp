@@ -35,14 +35,12 @@ void race_totals(Context& context, int spread) {
   };
   const auto element = [&](std::size_t i) { return a(i); };
   const auto product = [&](std::size_t i) { return a(i) * b(i); };
-  race("total" + data,
-       {{"strew", [&] { total(context, MPI_COMM_WORLD, a); }},
-        {"plain loop", plain(element)},
-        {"vector loop", vectors(element)}});
-  race("dot" + data,
-       {{"strew", [&] { dot(context, MPI_COMM_WORLD, a, b); }},
-        {"plain loop", plain(product)},
-        {"vector loop", vectors(product)}});
+  race("total" + data, {{"strew", [&] { total(context, MPI_COMM_WORLD, a); }},
+                        {"plain loop", plain(element)},
+                        {"vector loop", vectors(element)}});
+  race("dot" + data, {{"strew", [&] { dot(context, MPI_COMM_WORLD, a, b); }},
+                      {"plain loop", plain(product)},
+                      {"vector loop", vectors(product)}});
 }
 
 /// The nodes of this rank's cube of elements. The ranks' cubes lie in a row.

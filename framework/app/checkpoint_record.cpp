@@ -53,6 +53,8 @@ CheckpointRecord record_in(const Json& json) {
   for (const Json& snapshot : json.at("snapshots"))
     record.snapshots.push_back(
         {snapshot.at("time").get<double>(), fields_in(snapshot.at("fields"))});
+  if (json.contains("history"))
+    record.history = {json["history"].at("names"), json["history"].at("lines")};
   return record;
 }
 
@@ -101,6 +103,8 @@ std::string CheckpointRecord::json() const {
   }
   for (const Snapshot& snapshot : snapshots)
     record["snapshots"].push_back({{"time", *snapshot.time}, {"fields", json_of(snapshot.fields)}});
+  if (!history.names.empty())
+    record["history"] = {{"names", history.names}, {"lines", history.lines}};
   // The checksum is over the text itself, which another version of the library may print otherwise.
   const std::string content = dumped(record);
   return text(content, '\n', checksum_of_text(content));

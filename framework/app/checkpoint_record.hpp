@@ -2,6 +2,7 @@
 
 // What a checkpoint holds besides the values of its state. docs/files.md has the format.
 
+#include "framework/app/history.hpp"
 #include "framework/app/xdmf.hpp"
 
 namespace strew::detail {
@@ -33,6 +34,7 @@ struct CheckpointRecord {
   std::vector<StoredField> state{};
   std::vector<Check> checks{};  ///< those that the loop has made
   std::vector<Snapshot> snapshots{};
+  HistoryExtent history{};
 
   [[nodiscard]] std::string json() const;
 

@@ -71,6 +71,7 @@ struct Declarations {
   std::optional<app::MeshKind> mesh{};
   bool uses_mpi = false;
   std::function<bool()> may_use_mpi{};
+  std::string sharing{};  ///< when that holds, in words
 };
 
 }  // namespace strew::detail

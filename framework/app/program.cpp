@@ -92,13 +92,24 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
   return code;
 }
 
+[[noreturn]] void refuse_to_repeat(const Declarations& program, bool can_share) {
+  const std::string cause =
+      can_share             ? "its strew was built without MPI, or for another launcher"
+      : program.may_use_mpi ? text("it shares its work among ranks only with ",
+                                   program.sharing.empty() ? "other parameters" : program.sharing)
+                            : "it does not share its work among ranks";
+  throw DeckError(text("a launcher has started several ranks, and each would do the whole run: ",
+                       cause, ". Start one, or set STREW_NO_MPI=1 if each has a job of its own"));
+}
+
 ExitCode run_program(const Declarations& program, const RunSettings& settings,
                      const std::function<void(app::Run&)>& work) {
   if (!settings.output.empty()) catch_stop_signals();
+  const bool can_share = program.uses_mpi || (program.may_use_mpi && program.may_use_mpi());
   const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world()
-                                       : program.may_use_mpi && program.may_use_mpi()
-                                           ? join_world(false)
-                                           : std::make_shared<Ranks>();
+                                       : can_share      ? join_world(false)
+                                                        : std::make_shared<Ranks>();
+  if (ranks->size() == 1 && is_one_of_many_tasks()) refuse_to_repeat(program, can_share);
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
   std::ostream& errors = ranks->is_first() ? std::cerr : silence;
@@ -168,7 +179,8 @@ void Program::excludes(const std::string& name, const std::string& other) {
 void Program::draws(MeshKind mesh) { declarations_->mesh = mesh; }
 void Program::uses_mpi() { declarations_->uses_mpi = true; }
 
-void Program::uses_mpi_if(std::function<bool()> condition) {
+void Program::uses_mpi_if(std::function<bool()> condition, const std::string& in_words) {
+  declarations_->sharing = in_words;
   declarations_->may_use_mpi = std::move(condition);
 }
 

@@ -58,6 +58,10 @@ fs::path Results::snapshot_path(std::size_t number) const {
   return beside_output(text('.', std::setfill('0'), std::setw(5), number, ".h5"));
 }
 
+fs::path Results::history_path() const {
+  return checked_replace_target(beside_output(".history.csv"), inputs_);
+}
+
 void Results::check_xdmf_path() {
   const std::string name = named_.filename();
   if (name.find(':') != std::string::npos) {

@@ -26,6 +26,9 @@ class Results {
   void add_snapshot(Context& context, double time, const std::vector<app::NamedArray>& fields,
                     const Attributes& attributes);
 
+  /// Not collective. Throws DeckError if that file could not be written, or is an input.
+  [[nodiscard]] std::filesystem::path history_path() const;
+
   [[nodiscard]] const std::vector<Snapshot>& snapshots() const { return snapshots_; }
 
   /// Goes on from a checkpoint's snapshots. Returns, on the first rank, the files that no longer

@@ -7,6 +7,7 @@
 #include "framework/batch/step/expectations.hpp"
 #include "framework/io/staging.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "strew/distributed.hpp"
 
 namespace strew::detail {
 namespace {
@@ -61,6 +62,13 @@ Context& Run::context() const { return state_.context(); }
 int Run::rank() const { return state_.ranks.rank(); }
 int Run::ranks() const { return state_.ranks.size(); }
 
+Communicator Run::communicator() const {
+#ifndef STREW_WITHOUT_MPI
+  if (ranks() > 1) return MPI_COMM_WORLD;
+#endif
+  return {};
+}
+
 RowRange Run::share_of(std::int64_t rows) const {
   return rows_for(state_.ranks, detail::Sharding::even, {rows});
 }
@@ -107,6 +115,11 @@ void Run::check(bool holds, const std::string& claim, const std::string& evidenc
 
 void Run::check_at_most(double error, double limit, const std::string& claim) {
   check(error <= limit, claim, text(std::setprecision(2), "off by ", error, ", limit ", limit));
+}
+
+void Run::record(const std::string& name, double value) {
+  if (!state_.is_in_loop()) detail::reject("'", name, "' is recorded outside of any step");
+  state_.history.record(name, value);
 }
 
 void Run::save(const std::string& name, const ConstTensor& values, Rows rows) {

@@ -48,6 +48,7 @@ void RunState::open_files() {
   if (!settings.golden.empty()) datasets_below({settings.golden, "/"});
   if (settings.output.empty()) return;
   results.emplace(ranks, settings.output, paths, inputs, program.mesh);
+  if (ranks.is_first()) history = History([this] { return results->history_path(); });
   checkpoints.emplace(ranks, results->folder(), identity_of(ranks, program));
   if (!checkpoints->exists()) return;
   if (settings.resumes) {
@@ -97,6 +98,7 @@ void RunState::finish() {
   if (!results) return;
   for (const auto& path : results->publish(context(), attributes()))
     log << "wrote " << path.string() << '\n';
+  if (!history.file().empty()) log << "wrote " << history.file().string() << '\n';
   checkpoints->remove();
 }
 

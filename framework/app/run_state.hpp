@@ -61,6 +61,7 @@ struct RunState {
   std::optional<Checkpoints> checkpoints;
   std::optional<CheckpointRecord>
       pending;  ///< the checkpoint to resume from, until its loop starts
+  History history;
   std::optional<Backend> backend;
   Progress progress;
 

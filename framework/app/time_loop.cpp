@@ -43,8 +43,8 @@ class TimeLoop {
         run_.progress.doing(text(times_.next + 1, " of ", times_.count));
         shown = before;
       }
-      const std::vector<int> wishes = run_.ranks.allgather<int>(step(times_.next) ? 1 : 0);
-      goes_on = ++times_.next < times_.count && std::count(wishes.begin(), wishes.end(), 0) == 0;
+      const bool ends = end_step(step(times_.next));
+      goes_on = ++times_.next < times_.count && !ends;
       // A device must not run far behind, or a stop would come too late.
       if (run_.checkpoints || !goes_on) run_.context().fence();
       longest_step_ = std::max(longest_step_, Clock::now() - before);
@@ -55,11 +55,29 @@ class TimeLoop {
   }
 
  private:
+  /// Returns whether any rank wants the loop to end.
+  bool end_step(bool wants_more) {
+    // The history has the steps before the checkpoint that is about to be restored.
+    const int64_t recorded =
+        run_.history.end_step(std::ssize(run_.loops) - 1, times_.next, run_.pending.has_value());
+    const Poll poll = run_.ranks.poll({!wants_more, recorded});
+    if (!poll.are_fingerprints_equal) {
+      reject("the ranks have recorded different names or values in ", times_.unit, ' ',
+             times_.next + 1, "; sum them over the ranks first");
+    }
+    return poll.has_any_flag;
+  }
+
   void restore() {
     const CheckpointRecord record = *std::exchange(run_.pending, std::nullopt);
     run_.checkpoints->restore(run_.context(), record, state_);
     for (const auto& path : run_.results->take_over(record.snapshots))
       run_.say(text("warning: ", path.string(), " is missing, or another run has replaced it"));
+    run_.ranks.collectively([&] {
+      if (run_.history.cut_back(record.history)) return;
+      run_.say(text("warning: ", run_.history.file().string(),
+                    " has lost steps from before the checkpoint"));
+    });
     times_.first = times_.next = record.step;
     run_.say(text("resuming after ", times_.unit, ' ', record.step));
     for (const Check& check : record.checks) {
@@ -75,8 +93,8 @@ class TimeLoop {
                                                                (longest_step_ + checkpoint_time_));
     const auto stop = reason_to_stop(run_.ranks, limit, can_save);
     const std::chrono::duration<double> passed = Clock::now() - last_checkpoint_;
-    const int is_due = passed.count() >= run_.settings.checkpoint_seconds ? 1 : 0;
-    if (can_save && (run_.ranks.allgather(is_due).front() != 0 || stop)) write_checkpoint();
+    const bool is_due = passed.count() >= run_.settings.checkpoint_seconds;
+    if (can_save && (stop || run_.ranks.holds_on_any(is_due))) write_checkpoint();
     if (!stop) return;
     throw Stopped{text("stopped early by ", *stop, ", after ", times_.unit, ' ', times_.next,
                        " of ", times_.count, "; the same command with --resume goes on")};
@@ -85,13 +103,17 @@ class TimeLoop {
   void write_checkpoint() {
     const auto start = Clock::now();
     run_.progress.doing("writing a checkpoint");
+    // Only the first rank counts lines, and parallel HDF5 needs the same record on all.
+    HistoryExtent history = run_.history.secure();
+    history.lines = run_.ranks.of_first_rank(history.lines);
     run_.checkpoints->write(
         run_.context(),
         {.identity = {},
          .loop = number_,
          .step = times_.next,
          .checks = {run_.checks.begin() + times_.earlier_checks, run_.checks.end()},
-         .snapshots = run_.results->snapshots()},
+         .snapshots = run_.results->snapshots(),
+         .history = history},
         state_, run_.attributes());
     run_.results->describe_snapshots();
     last_checkpoint_ = Clock::now();

@@ -202,7 +202,8 @@ std::shared_ptr<void> BufferPool::take(int64_t bytes, const Site& site) {
   }
   const auto place = std::partition_point(buffers_.begin(), buffers_.end(),
                                           [&](const Buffer& other) { return other.bytes < bytes; });
-  return buffers_.insert(place, {allocate_bytes("strew::messages", bytes, site), bytes, site.memory})
+  return buffers_
+      .insert(place, {allocate_bytes("strew::messages", bytes, site), bytes, site.memory})
       ->memory;
 }
 

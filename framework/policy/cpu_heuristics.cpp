@@ -119,9 +119,10 @@ bool should_stream_bands(const Features& f, const DeviceProfile& device) {
 }
 
 Choice exact_heuristic(const Features& f, const DeviceProfile& device) {
-  // Groups read the source in the order of their rows, and `chunked` the table in that of the source.
-  const bool misses_source = !is_banded(f) && f.count > f.extent &&
-                             f.count * row_bytes(f) > device.private_cache_bytes;
+  // Groups read the source in the order of their rows, and `chunked` the table in that of the
+  // source.
+  const bool misses_source =
+      !is_banded(f) && f.count > f.extent && f.count * row_bytes(f) > device.private_cache_bytes;
   if (f.has_short_groups && !misses_source)
     return {by_rows(Direction::scatter, f).strategy, "a plan knows that all lists are short"};
   const int64_t busy = chunk_count(device, f.slices * f.count, row_cost(f));

@@ -55,9 +55,9 @@ void bucketize(Context& context, const Tensor& result, const ConstTensor& input,
 std::int64_t unique(Context& context, const Tensor& values, const Tensor& inverse,
                     const Tensor& counts, const ConstTensor& input);
 
-/// Writes the positions of the integers `keys` to the vector `order`, so that keys[order[i]] never
-/// falls, and equal keys stay in their order. Keys of any shape count in row-major order. `order`
-/// may have any integer type that can hold the positions. It blocks.
+/// Writes the positions of a vector of integers to `order`, so that keys[order[i]] never falls,
+/// and equal keys stay in their order. `order` may have any integer type that can hold the
+/// positions. It blocks.
 void argsort(Context& context, const Tensor& order, const ConstTensor& keys);
 
 /// The shape that each operator's `result` must have. Those that take a context block if they have

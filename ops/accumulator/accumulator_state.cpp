@@ -141,7 +141,8 @@ void AccumulatorState::contribute(Context& context) {
   contribute(context, view_, false);
 }
 
-void AccumulatorState::contribute(Context& context, const Tensor& view, bool keeps_sums, int64_t ghost_rows) {
+void AccumulatorState::contribute(Context& context, const Tensor& view, bool keeps_sums,
+                                  int64_t ghost_rows) {
   Runtime& runtime = Runtime::of(context);
   prepare(runtime);
   require_suits(view);

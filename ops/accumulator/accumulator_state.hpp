@@ -20,8 +20,7 @@ class AccumulatorState {
 
   /// Into the held View.
   void contribute(Context& context);
-  void contribute(Context& context, const Tensor& view, bool keeps_sums,
-                  int64_t ghost_rows = 0);
+  void contribute(Context& context, const Tensor& view, bool keeps_sums, int64_t ghost_rows = 0);
   void reset(Context& context);
 
   // For sums that other ranks have a part in. Before `read` comes `flush`, which throws as

@@ -51,7 +51,8 @@ CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
   clear(runtime);
 }
 
-int CellStore::write(const Runtime& runtime, const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums) const {
+int CellStore::write(const Runtime& runtime, const StridedLoop& elements,
+                     const WrittenCells& written, const Tensor& table, bool keeps_sums) const {
   return write_cells(runtime, cells_, handle_.cells, elements, written, table, keeps_sums);
 }
 
@@ -63,7 +64,9 @@ void CellStore::add(Runtime& runtime, const CellRows& rows, const SumsToAdd& sum
   add_to_cells(runtime, cells_, handle_.cells, dtype_, rows, sums);
 }
 
-int CellStore::errors(const Runtime& runtime) const { return runtime.fetch(&handle_.cells->errors); }
+int CellStore::errors(const Runtime& runtime) const {
+  return runtime.fetch(&handle_.cells->errors);
+}
 
 void CellStore::clear(const Runtime& runtime) const {
   fill_with_zeros(runtime, words_);

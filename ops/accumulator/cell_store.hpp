@@ -23,7 +23,8 @@ class CellStore {
 
   // These block, since the next kernel may be on another instance.
   /// As `write_cells`.
-  [[nodiscard]] int write(const Runtime& runtime, const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums) const;
+  [[nodiscard]] int write(const Runtime& runtime, const StridedLoop& elements,
+                          const WrittenCells& written, const Tensor& table, bool keeps_sums) const;
   void read(Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const;
   [[nodiscard]] int errors(const Runtime& runtime) const;
   void clear(const Runtime& runtime) const;

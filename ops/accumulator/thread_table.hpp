@@ -25,7 +25,8 @@ class ThreadTable {
   /// Returns the error flags.
   int flush(const Runtime& runtime);
   /// After `flush`, adds the sums to the table's elements, which `elements` locates.
-  void write(const Runtime& runtime, StridedLoop elements, const WrittenCells& written, const Tensor& table) const;
+  void write(const Runtime& runtime, StridedLoop elements, const WrittenCells& written,
+             const Tensor& table) const;
   /// This too comes after `flush`.
   void read(const Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const;
   void add(const Runtime& runtime, const CellRows& rows, const SumsToAdd& sums);

@@ -41,7 +41,8 @@ Groups groups_of_equals(Runtime& runtime, const ConstTensor& integers) {
   // by their ranks.
   if (constexpr int low_bits = 4; greatest >> (64 - low_bits) != 0) {
     const Workspace::Scope scope(runtime.workspace);
-    const Groups high = without_empty_groups(runtime, grouped(high_parts(runtime, values, count, low_bits), greatest >> low_bits));
+    const Groups high = without_empty_groups(
+        runtime, grouped(high_parts(runtime, values, count, low_bits), greatest >> low_bits));
     set_high_parts(runtime, values, count, low_bits, group_of_each_position(runtime, high, count));
     greatest = static_cast<std::uint64_t>(high.count) << low_bits;
   }
@@ -117,11 +118,12 @@ void argsort(Context& context, const Tensor& order, const ConstTensor& keys) {
   as_operator("argsort", [&] {
     if (!is_integer(keys.dtype()))
       reject_type("keys is ", name_of(keys.dtype()), ", but must have an integer type");
+    if (keys.rank() != 1) reject("keys has shape ", keys.shape(), ", but must be a vector");
     Call call(context);
     Runtime& runtime = call.runtime();
     call.writes_positions(order, "order", keys.size() - 1);
     require_shape(order, "order", {keys.size()});
-    const ConstTensor integers = flattened(runtime, call.source(keys, {"keys"}));
+    const ConstTensor integers = call.source(keys, {"keys"});
     if (keys.size() == 0 || runtime.is_dry()) return;
     write_positions(runtime, order, groups_of_equals(runtime, integers).order);
     runtime.decision = {name_of(Strategy::scalar), "RangePolicy",

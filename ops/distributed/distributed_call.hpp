@@ -43,8 +43,8 @@ class DistributedCall {
   /// The rows that this rank's part of an index names, with `no_key` for padding.
   [[nodiscard]] HostKeys keys_of(Context& context, const Index& index, const char* operand,
                                  int64_t extent) const;
-  [[nodiscard]] std::optional<HostKeys> numbers_for(Context& context, const Shape& index,
-                                                    const std::optional<ConstTensor>& numbers) const;
+  [[nodiscard]] std::optional<HostKeys> numbers_for(
+      Context& context, const Shape& index, const std::optional<ConstTensor>& numbers) const;
 
   /// Checks that a table has the rows that this rank owns.
   void require_rows(const ConstTensor& table, const char* operand, int64_t owned) const;

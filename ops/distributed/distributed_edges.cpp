@@ -8,16 +8,20 @@
 
 namespace strew::detail {
 
-DistributedEdges::Side::Side(Context& context, const Channel& channel, const End& near, const End& far,
-                             const std::optional<HostKeys>& numbers)
+DistributedEdges::Side::Side(Context& context, const Channel& channel, const End& near,
+                             const End& far, const std::optional<HostKeys>& numbers)
     : edges(context, channel, near.partition, near.keys, numbers),
       far_rows(context, channel, far.partition, edges.send(context, far.keys)),
       far_slots(or_identity(context, far_rows.slots(), far_rows.size())) {}
 
-DistributedEdges::DistributedEdges(Context& context, const Communicator& communicator, const Index& index,
-                                   const RowRange& owned, const Index& src_index,
-                                   const RowRange& src_owned, const DistributedOptions& options)
-    : call_("DistributedEdgePlan", communicator, options), owned_(owned.last - owned.first), src_owned_(src_owned.last - src_owned.first), shape_(index.values().shape()) {
+DistributedEdges::DistributedEdges(Context& context, const Communicator& communicator,
+                                   const Index& index, const RowRange& owned,
+                                   const Index& src_index, const RowRange& src_owned,
+                                   const DistributedOptions& options)
+    : call_("DistributedEdgePlan", communicator, options),
+      owned_(owned.last - owned.first),
+      src_owned_(src_owned.last - src_owned.first),
+      shape_(index.values().shape()) {
   call_.run([&] {
     Ranks& ranks = call_.ranks();
     call_.require_same_use();
@@ -33,8 +37,8 @@ DistributedEdges::DistributedEdges(Context& context, const Communicator& communi
     const auto numbers = call_.numbers_for(context, shape_, options.numbers);
 
     Side& forward = at_destinations_.emplace(context, call_.channel(), to, from, numbers);
-    forward.plan.emplace(context, forward.edges.rows(), owned_,
-                         forward.far_slots, forward.far_rows.size());
+    forward.plan.emplace(context, forward.edges.rows(), owned_, forward.far_slots,
+                         forward.far_rows.size());
     if (call_.use == PlanUse::reduce) return;
     Side& backward = at_sources_.emplace(context, call_.channel(), from, to, numbers);
     backward.plan.emplace(context, backward.far_slots, backward.far_rows.size(),
@@ -59,7 +63,8 @@ ConstTensor DistributedEdges::exchange(Context& context, const Call& call, const
   Transfer rows = side.far_rows.fetch(context, table, {}, "");
   std::optional<Transfer> weights;
   if (options.weights)
-    weights.emplace(side.edges.send(context, call.values(*options.weights, "weights"), shape_.rank()));
+    weights.emplace(
+        side.edges.send(context, call.values(*options.weights, "weights"), shape_.rank()));
   agree();
   if (weights) weights->start(runtime);
   rows.run(runtime);
@@ -83,7 +88,8 @@ void DistributedEdges::reduce(Context& context, const Tensor& input, const Const
                                       options.include_self, options.weights.has_value()));
     // Only running it shows whether a forced strategy is legal, so that takes a further check.
     const ConstTensor rows = exchange(context, call, side, call.values(src, "src"), options, [&] {
-      if (!call_.agree(form, "input", options.strategy != Strategy::automatic)) call_.ranks().conclude();
+      if (!call_.agree(form, "input", options.strategy != Strategy::automatic))
+        call_.ranks().conclude();
     });
     side.plan->reduce(context, input, rows, options);
   });

@@ -11,7 +11,8 @@ namespace strew::detail {
 class DistributedEdges {
  public:
   DistributedEdges(Context& context, const Communicator& communicator, const Index& index,
-                   const RowRange& owned, const Index& src_index, const RowRange& src_owned, const DistributedOptions& options);
+                   const RowRange& owned, const Index& src_index, const RowRange& src_owned,
+                   const DistributedOptions& options);
 
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               FusedOptions options) const;

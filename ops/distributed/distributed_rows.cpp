@@ -11,16 +11,24 @@ namespace {
 /// For any element type.
 Tensor zeroed(const Runtime& runtime, const Tensor& tensor) {
   const Span span = span_of(tensor);
-  fill_with_zeros(runtime, {address_at(tensor, span.first), DType::uint8,
-                            {span.length * tensor.element_bytes()}, {1}, tensor.memory()});
+  fill_with_zeros(runtime, {address_at(tensor, span.first),
+                            DType::uint8,
+                            {span.length * tensor.element_bytes()},
+                            {1},
+                            tensor.memory()});
   return tensor;
 }
 
 Tensor scratch_like(Runtime& runtime, const Tensor& model) {
   const Span span = span_of(model);
   std::byte* const memory = runtime.workspace.take<std::byte>(span.length * model.element_bytes());
-  return {memory - span.first * model.element_bytes(), model.dtype(), model.shape(),
-          model.strides(), runtime.memory(), {}, model.element_bytes()};
+  return {memory - span.first * model.element_bytes(),
+          model.dtype(),
+          model.shape(),
+          model.strides(),
+          runtime.memory(),
+          {},
+          model.element_bytes()};
 }
 
 }  // namespace
@@ -54,9 +62,9 @@ DistributedRows::DistributedRows(Context& context, const Communicator& communica
       const auto own = std::count_if(keys.begin(), keys.end(), [&](int64_t key) {
         return key >= owned.first && key < owned.last;
       });
-      sends_partial_sums_ = ranks.holds_on_any(
-          arrivals.contributions() > ExactOptions::parts * arrivals.distinct_rows() ||
-          2 * own > arrivals.contributions());
+      sends_partial_sums_ = ranks.holds_on_any(arrivals.contributions() >
+                                                   ExactOptions::parts * arrivals.distinct_rows() ||
+                                               2 * own > arrivals.contributions());
       if (!sends_partial_sums_) sent_rows_ = HostKeys();
     }
     if (call_.use != PlanUse::reduce)
@@ -121,10 +129,12 @@ Exchange DistributedRows::pack_rows(Context& context, const Tensor& result,
   // Packing checks the fill, and is the call's only gather if the rows arrive in order.
   const GatherOptions packing{.fill = options.fill,
                               .strategy = slots ? Strategy::automatic : options.strategy};
-  Exchange exchange{shared_from_this(), &Runtime::of(context),
+  Exchange exchange{shared_from_this(),
+                    &Runtime::of(context),
                     halo_->fetch(context, input, form, "input", packing,
                                  is_direct ? std::optional(result) : std::nullopt),
-                    result, {}};
+                    result,
+                    {}};
   if (is_direct) return exchange;
   options.bounds = Bounds::skip;
   exchange.complete = [this, options](Context& on, const Tensor& to, const Tensor& arrived) {
@@ -210,15 +220,16 @@ Exchange DistributedRows::pack_contributions(Context& context, const Scatter& sc
     const ConstTensor src = scalar ? *scalar : exchange_->in_order(on, arrived);
     if (how.clears_empty)
       return plan.gather_backward(on, table, src, {.order = how.order, .strategy = how.strategy});
-    plan.reduce(on, table, src,
-                {how.reduce, how.own == InitialValue::self, Bounds::error, how.order, how.strategy});
+    plan.reduce(
+        on, table, src,
+        {how.reduce, how.own == InitialValue::self, Bounds::error, how.order, how.strategy});
   };
   // With a scalar, rows of no width carry only errors.
   return {shared_from_this(), &Runtime::of(context),
-          scalar ? transfer_of(context, call_.channel(), route_to_owners(),
-                               restrided(*scalar, {0, 0}, {0, 1}), scatter.form, scatter.operand)
-                 : exchange_->send(context, scatter.src, shape_.rank(), scatter.form,
-                                   scatter.operand),
+          scalar
+              ? transfer_of(context, call_.channel(), route_to_owners(),
+                            restrided(*scalar, {0, 0}, {0, 1}), scatter.form, scatter.operand)
+              : exchange_->send(context, scatter.src, shape_.rank(), scatter.form, scatter.operand),
           scatter.table, complete};
 }
 
@@ -237,8 +248,8 @@ void DistributedRows::scatter_on_all(Context& context, const Scatter& scatter) c
   auto [transfer, has_overflowed] = partial_sums_->pack(context, src);
   if (!call_.agree_finally(scatter.form, scatter.operand, has_overflowed))
     return partial_sums_->reduce(context, scatter.table, src, how, transfer);
-  Exchange exchange =
-      call_.prepare_or_fail(route_to_owners(), [&] { return pack_contributions(context, scatter); });
+  Exchange exchange = call_.prepare_or_fail(route_to_owners(),
+                                            [&] { return pack_contributions(context, scatter); });
   exchange.transfer.start(Runtime::of(context));
   exchange.finish(context);
 }
@@ -296,10 +307,10 @@ void DistributedRows::gather_backward(Context& context, const Tensor& input_grad
     check_planned_bounds(call_.bounds, options.bounds);
     call_.require_rows(input_grad, operand, owned_);
     require_reachable(call.runtime());
-    scatter_on_all(context,
-                   {input_grad, operand, call.grad(grad, selected_from(input_grad)),
-                    sum_into_zeros(options),
-                    RowForm::of(input_grad, variant_of(CallKind::gather_backward, options.order))});
+    scatter_on_all(
+        context,
+        {input_grad, operand, call.grad(grad, selected_from(input_grad)), sum_into_zeros(options),
+         RowForm::of(input_grad, variant_of(CallKind::gather_backward, options.order))});
   });
 }
 
@@ -324,8 +335,9 @@ void DistributedRows::reduce_backward(Context& context, const Gradients& gradien
                            zeros_like(context, input.dtype(), arrived), upstream,
                            {.include_self = options.include_self});
     }
-    const RowForm form = RowForm::of(input, variant_of(CallKind::reduce_backward,
-                                                       options.include_self, gradients.src.has_value()));
+    const RowForm form = RowForm::of(
+        input,
+        variant_of(CallKind::reduce_backward, options.include_self, gradients.src.has_value()));
     if (!gradients.src) return static_cast<void>(call_.agree_finally(form, "input"));
     run_on_all(context,
                pack_rows(context, *gradients.src, upstream, form, {.strategy = options.strategy}),

@@ -72,8 +72,13 @@ Tensor picked(Context& context, const ConstTensor& table, const ConstTensor& row
 
 Transfer transfer_of(Context& context, const Channel& channel, const Route& route,
                      const ConstTensor& leaving, const RowForm& form, const char* operand) {
-  return {Runtime::of(context), channel, route, leaving,
-          buffer_for_rows(context, leaving, rows_of(route.from)), form, operand};
+  return {Runtime::of(context),
+          channel,
+          route,
+          leaving,
+          buffer_for_rows(context, leaving, rows_of(route.from)),
+          form,
+          operand};
 }
 
 Tensor host_rows(const void* data, int64_t count, int64_t element_bytes) {
@@ -152,9 +157,9 @@ void RowExchange::order_by(Context& context, const HostKeys& numbers, const Host
 
 Transfer RowExchange::send(Context& context, const ConstTensor& items, int index_rank,
                            const RowForm& form, const char* operand) const {
-  const ConstTensor leaving = positions_
-                                  ? picked(context, as_list(context, items, index_rank), *positions_)
-                                  : as_list(context, buffered_copy(context, items), index_rank);
+  const ConstTensor leaving =
+      positions_ ? picked(context, as_list(context, items, index_rank), *positions_)
+                 : as_list(context, buffered_copy(context, items), index_rank);
   return transfer_of(context, channel_, to_owners_, leaving, form, operand);
 }
 
@@ -213,8 +218,13 @@ Transfer Halo::fetch(Context& context, const ConstTensor& own_rows, const RowFor
   const Tensor leaving = picked(context, own_rows, requests_->arrival_rows(), options);
   if (!target) return transfer_of(context, channel_, route(), leaving, form, operand);
   const Shape shape = with_row_count(own_rows.shape(), size());
-  return {Runtime::of(context), channel_, route(), leaving,
-          restrided(*target, shape, row_major_strides(shape)), form, operand};
+  return {Runtime::of(context),
+          channel_,
+          route(),
+          leaving,
+          restrided(*target, shape, row_major_strides(shape)),
+          form,
+          operand};
 }
 
 }  // namespace strew::detail

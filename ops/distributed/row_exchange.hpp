@@ -58,7 +58,6 @@ class RowExchange {
   /// The reverse: returns one item for each of `rows()` to the rank that has its key.
   [[nodiscard]] Transfer send_back(Context& context, const ConstTensor& items) const;
 
-
  private:
   void order_by(Context& context, const HostKeys& numbers, const HostKeys& rows);
 

@@ -34,14 +34,15 @@ std::vector<Holding> delivered(Runtime& runtime, Ranks& ranks, std::vector<Messa
   const PerRank received = ranks.receive_counts(sent);
   std::vector<Holding> arrived(static_cast<std::size_t>(sum_of(received)));
   exchange_rows(runtime, ranks, {peers_of(sent), peers_of(received)},
-   host_rows(leaving.data(), std::ssize(leaving), bytes_of<Holding>),
-   host_rows(arrived.data(), std::ssize(arrived), bytes_of<Holding>));
+                host_rows(leaving.data(), std::ssize(leaving), bytes_of<Holding>),
+                host_rows(arrived.data(), std::ssize(arrived), bytes_of<Holding>));
   return arrived;
 }
 
 /// The other ranks' holdings of this rank's IDs, by rank and then by ID. All who hold an ID meet at
 /// a rank that a hash of it names, which introduces them to each other.
-std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks, const std::vector<Holding>& mine) {
+std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks,
+                                        const std::vector<Holding>& mine) {
   std::vector<Message> messages;
   for (const Holding& holding : mine) {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;

@@ -38,7 +38,8 @@ std::vector<ExtraTerm> extras_in(const std::vector<std::string>& notes, const Pe
 }
 
 RowForm form_of(const Tensor& view, int row_rank, double resolution) {
-  RowForm form{{1}, view.element_bytes(), resolution, variant_of(CallKind::contribute), view.dtype()};
+  RowForm form{
+      {1}, view.element_bytes(), resolution, variant_of(CallKind::contribute), view.dtype()};
   for (int dim = row_rank; dim < view.rank(); ++dim) form.row.push_back(view.shape()[dim]);
   return form;
 }
@@ -48,8 +49,8 @@ RowForm form_of(const Tensor& view, int row_rank, double resolution) {
 BufferedSums BufferedSums::read(Context& context, const AccumulatorState& state,
                                 const CellRows& rows) {
   static_assert(sizeof(SumPair) == sizeof(std::complex<double>));
-  const Tensor pairs =
-      buffer_for_rows(context, meta_tensor(DType::complex128, {1, rows.columns.size()}), rows.count);
+  const Tensor pairs = buffer_for_rows(
+      context, meta_tensor(DType::complex128, {1, rows.columns.size()}), rows.count);
   BufferedSums read{pairs, {static_cast<SumPair*>(pairs.data())}};
   state.read(Runtime::of(context), rows, read.sums);
   return read;
@@ -80,8 +81,9 @@ void contribute_over_ranks(Context& context, const DistributedCall& call, const 
       });
       transfer.start(runtime, std::move(notes));
       const Tensor& pairs = transfer.arriving();
-      steps.add(handle.state(), {static_cast<SumPair*>(pairs.data()),
-                                 extras_in(transfer.finish(runtime), route.from, pairs.shape()[1])});
+      steps.add(handle.state(),
+                {static_cast<SumPair*>(pairs.data()),
+                 extras_in(transfer.finish(runtime), route.from, pairs.shape()[1])});
       handle.state().contribute(context, view, false, steps.ghost_rows);
     } catch (const std::exception&) {
       // Other ranks may have some of its sums already, so a second try would count them twice.

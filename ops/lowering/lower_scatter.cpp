@@ -125,8 +125,8 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   }
   if (selection.plan) {
     describe_plan(selection.plan->filled, features);
-    features.has_short_groups =
-        !features.index_per_slice && list.rank <= 1 && ShortGroups::suit(problem, selection.plan->filled);
+    features.has_short_groups = !features.index_per_slice && list.rank <= 1 &&
+                                ShortGroups::suit(problem, selection.plan->filled);
   }
   return lowered;
 }
@@ -225,7 +225,7 @@ class Scatter final : public ScatterFacts {
 
   void run(const ScatterChoice& choice) {
     if (choice.input == ScatterInput::groups)
- return from_groups_->run(runtime_, choice, selection_.plan.get());
+      return from_groups_->run(runtime_, choice, selection_.plan.get());
     Lowered& lowered = *from_keys_;
     record_decision(runtime_, lowered.features, resolver_.index_bytes(), choice,
                     choice.facts_found);

@@ -161,6 +161,13 @@ void bucketize(Object result, Object input, Object boundaries, bool right) {
   without_gil([&](Context& context) { strew::bucketize(context, to, from, edges, {right}); });
 }
 
+void argsort(Object order, Object keys) {
+  Operands operands;
+  const ConstTensor from = operands.read(keys, "keys");
+  const Tensor to = operands.write(order, "order");
+  without_gil([&](Context& context) { strew::argsort(context, to, from); });
+}
+
 std::int64_t unique(Object values, Object inverse, Object counts, Object input) {
   Operands operands;
   const ConstTensor from = operands.read(input, "input");
@@ -225,6 +232,7 @@ void define(nb::module_& core) {
   core.def("nonzero_shape", &nonzero_shape);
   core.def("nonzero", &nonzero);
   core.def("bucketize", &bucketize);
+  core.def("argsort", &argsort);
   core.def("unique", &unique);
   core.def("total", &total, given, optional, optional);
   core.def("prefer_huge_pages", &prefer_huge_pages);

@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING
 
 from strew import _core
 from strew._operators import (
+    argsort,
     bucketize,
     dot,
     embedding_bag,
@@ -59,6 +60,7 @@ __all__ = [
     "IndexPlan",
     "Plan",
     "backend",
+    "argsort",
     "bucketize",
     "dot",
     "embedding_bag",

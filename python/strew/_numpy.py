@@ -142,6 +142,13 @@ def bucketize(input: Operand, boundaries: Operand, right: bool) -> Array:
     return result
 
 
+def argsort(keys: Operand) -> Array:
+    keys = _index(keys)
+    order = np.empty(keys.shape, np.int64)
+    _core.argsort(order, keys)
+    return order
+
+
 def unique(input: Operand) -> tuple[Array, Array, Array]:
     input = _index(input)
     found, counts = np.empty(input.size, input.dtype), np.empty(input.size, np.int64)

@@ -207,6 +207,11 @@ def bucketize(input: Array, boundaries: Operand, right: bool = False) -> Array:
     return kind_of(input).bucketize(input, boundaries, bool(right))
 
 
+def argsort(keys: Array) -> Array:
+    """The positions that sort a vector of integers. Equal keys stay in their order."""
+    return kind_of(keys).argsort(keys)
+
+
 def unique(input: Array) -> tuple[Array, Array, Array]:
     """The distinct integers in rising order, each element's place among them, and their counts."""
     return kind_of(input).unique(input)

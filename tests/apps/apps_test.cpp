@@ -1,4 +1,4 @@
-// The four applications, as users run them. CTest filters by the application's name, so a test's
+// The applications, as users run them. CTest filters by the application's name, so a test's
 // name must contain it.
 
 #include <cmath>
@@ -293,6 +293,30 @@ TEST_F(App, picFollowsTheoryAtOtherSpeedsButNotOnACoarseGrid) {
   EXPECT_TRUE(mentions(passes("pic", small + "--speed 0.6"), "ok      the growth"));
   EXPECT_TRUE(mentions(passes("pic", small + "--speed 2"), "not checked"));
   fails_check("pic", small + "--cells 4", "the growth");
+}
+
+TEST_F(App, picResumesACheckpointThatHasItsStencils) {
+  const std::string flags = "--particles 64 --cells 4 --steps 6 --order exact --output ";
+  passes("pic", flags + "plain.h5");
+  create_directory(folder_ / "out.h5.resume");
+  copy_file(from_h5py().parent_path() / "pic_checkpoint_1.h5",
+            folder_ / "out.h5.resume/checkpoint.h5");
+  // Its start came from another machine's sine.
+  EXPECT_TRUE(mentions(passes("pic", flags + "out.h5 --resume --expect plain.h5 --abs 1e-12"),
+                       "resuming after step 1"));
+}
+
+TEST_F(App, mdHasTheSameBitsOnAnyThreadsAndAfterResuming) {
+  const std::string flags = "--atoms 500 --steps 60 --output ";
+  const std::string out = passes("md", flags + "plain.h5");
+  for (const char* claim : {"energy", "momentum"})
+    EXPECT_TRUE(mentions(out, text("ok      ", claim)));
+  ASSERT_EQ(program("strew-md", flags + "out.h5 --time-limit 0", "OMP_NUM_THREADS=1").code, 75);
+  ASSERT_EQ(program("strew-md", flags + "out.h5 --resume", "OMP_NUM_THREADS=5").code, 0);
+  expect_same("out.h5", "plain.h5");
+  passes("md", flags + "coarse.h5 --resolution 1e-6");
+  EXPECT_EQ(strew("diff coarse.h5 plain.h5").code, 1);
+  EXPECT_EQ(strew("diff coarse.h5 plain.h5 --abs 1e-3").code, 0);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 STREW_KILLS sets how often a run is killed. STREW_LAUNCHER, such as "mpirun -n", adds the MPI tests.
 """
 
+import csv
 import json
 import os
 import random
@@ -56,7 +57,7 @@ class Probe(Sandbox):
 
     def assert_same_series(self, folder):
         for name in sorted((self.folder / folder).iterdir()):
-            if name.suffix == ".xdmf":
+            if name.suffix in (".xdmf", ".csv"):
                 self.assertEqual((self.folder / name.name).read_text(), name.read_text())
             else:
                 done = subprocess.run(
@@ -143,7 +144,67 @@ class Results(Probe):
 
     def test_saving_in_a_step_is_refused(self):
         self.ends(3, *OUT, "--fault", "save", says="use a snapshot")
-        self.assertEqual(self.names(), [])
+        self.assertEqual(self.names(), ["out.history.csv"])
+
+    def test_it_does_not_run_whole_on_each_task_of_a_launcher(self):
+        for mark in ({"SLURM_STEP_NUM_TASKS": "4"}, {"PMI_SIZE": "2"}, {"PMIX_RANK": "1"}):
+            self.ends(2, *OUT, says="each would do the whole run", **mark)
+            self.assertEqual(self.names(), [])
+        self.ends(0, SLURM_STEP_NUM_TASKS="1", PMI_RANK="0")
+        self.ends(0, SLURM_STEP_NUM_TASKS="4", STREW_NO_MPI="1")
+
+
+class History(Probe):
+    def rows(self):
+        with open(self.folder / "out.history.csv", newline="") as file:
+            return list(csv.reader(file))
+
+    def test_it_has_a_line_for_each_step_and_a_column_for_each_name(self):
+        self.ends(0, *OUT, says="wrote .*out.history.csv")
+        heading, *rows = self.rows()
+        self.assertEqual(heading, ["loop", "step", "warmth", 'late, "odd"'])
+        self.assertEqual(rows[:2], [["0", "0", "3", ""], ["0", "1", "9", ""]])
+        self.assertEqual([row[:2] for row in rows[2:]], [["1", str(i)] for i in range(6)])
+        self.assert_same(np.array([float(row[2]) for row in rows[2:]]), self.output("log/history") / 7)
+        self.assertEqual([row[3] for row in rows[2:]], ["", "", "-0", "", "", "inf"])
+        stored = Path(__file__).parents[1] / "data/history_1.csv"
+        self.assertEqual((self.folder / "out.history.csv").read_text(), stored.read_text())
+
+    def test_it_can_be_read_meanwhile_and_is_cut_back_after_a_kill(self):
+        flags = ("--fault", "slow", "--steps", "9")
+        self.plain_run(*flags)
+        for _ in range(2):
+            self.ends(75, *ONE_STEP, *flags)
+        process = self.start(*OUT, "--resume", *flags)
+        while len(self.rows()) < 7:  # by then there is a further column
+            self.assertIsNone(process.poll())
+            time.sleep(0.01)
+        process.kill()
+        process.wait()
+        with open(self.folder / "out.history.csv", "a") as file:
+            file.write("1,8,0.12")
+        self.ends(75, *ONE_STEP, *flags)
+        self.assertEqual(self.rows()[0], ["loop", "step", "warmth"])
+        self.assertEqual([row[1] for row in self.rows()[1:]], ["0", "1", "0", "1"])
+        self.ends(0, *OUT, "--resume", *flags)
+        self.assert_same_series("plain")
+
+    def test_a_lost_one_is_noticed_and_does_not_stop_the_run(self):
+        for _ in range(3):
+            self.ends(75, *ONE_STEP)
+        (self.folder / "out.history.csv").unlink()
+        self.ends(0, *OUT, "--resume", says="warning: .*out.history.csv has lost steps")
+        self.assertEqual([row[1] for row in self.rows()[1:]], ["2", "3", "4", "5"])
+
+    def test_what_it_could_not_hold_is_refused(self):
+        for fault, cause in {
+            "record warmth": "twice in one step",
+            "record step": "a column 'step' of its own",
+            "record =1+1": "formula",
+            "record a\nb": "printable",
+            "outside": "outside of any step",
+        }.items():
+            self.ends(3, "--fault", fault, says=cause)
 
 
 class Resuming(Probe):
@@ -346,4 +407,5 @@ class OnRanks(Probe):
             launcher=two,
             says="table differs between the ranks.*Rows::share",
         )
+        self.ends(3, "--fault", "own", launcher=two, says="recorded different names or values")
         self.ends(3, "--fault", "lone", launcher=two, says="rank 1: only this rank fails")

@@ -51,7 +51,7 @@ void simulate(Run& run, const Settings& s) {
   double warmth = 1;
   run.steps(
       "warm-up", 2, [&](State& state) { state.keep("warmth", warmth); },
-      [&](std::int64_t /*step*/) { warmth *= 3; });
+      [&](std::int64_t /*step*/) { run.record("warmth", warmth *= 3); });
   const double after_warm_up = warmth;
 
   std::vector<double> history;
@@ -72,6 +72,9 @@ void simulate(Run& run, const Settings& s) {
     Kokkos::deep_copy(Kokkos::subview(trail, step), warmth);
     history.push_back(warmth += after_warm_up);
     run.check(s.fault != "check" || step != 1 || run.rank() + 1 < run.ranks(), "all is well", "so");
+    run.record("warmth", s.fault == "own" ? run.rank() : warmth / 7);
+    if (step % 3 == 2) run.record("late, \"odd\"", step == 2 ? -0.0 : 1e300 * warmth * 1e300);
+    if (s.fault.starts_with("record ")) run.record(s.fault.substr(7), 1);
     if (s.fault == "save") run.save("early", table);
     if (s.fault == "slow") usleep(100'000);
     if (s.fault == "lone" && run.rank() == 1) throw strew::ArgumentError("only this rank fails");
@@ -84,6 +87,7 @@ void simulate(Run& run, const Settings& s) {
     run.report("going");
     return s.fault != "quit" || run.rank() + 1 < run.ranks();
   });
+  if (s.fault == "outside") run.record("warmth", 1);
   run.save("trail", trail);
   run.save("table", table, Rows::share);
   run.save("tracers", tracers, Rows::share);

@@ -1,4 +1,4 @@
-"""The element-wise steps, bucketize, unique and loop, against NumPy."""
+"""The element-wise steps, bucketize, unique, argsort and loop, against NumPy."""
 
 import numpy as np
 from sandbox import Sandbox, step
@@ -91,6 +91,8 @@ class Elementwise(Sandbox):
             ("less", {"input": {"from": 1, "dtype": "complex64"}, "other": 2}, "for complex64"),
             ("add", {"input": [1, 2], "other": [1, 2, 3]}, "do not broadcast"),
             ("unique", {"input": single}, "must have an integer type"),
+            ("argsort", {"keys": [[1]]}, "must be a vector"),
+            ("argsort", {"keys": [0.5]}, "an integer type"),
             ("bucketize", {"input": 1, "boundaries": 1}, "must be a vector"),
         ]:
             self.assert_fails(step("x", op, **keys), 3, cause)
@@ -142,6 +144,15 @@ class Binning(Sandbox):
             self.assert_same(self.output(f"{dtype}/values"), values)
             self.assert_same(self.output(f"{dtype}/inverse"), inverse.reshape(ids.shape))
             self.assert_same(self.output(f"{dtype}/counts"), counts)
+
+    def test_argsort_of_every_integer_type(self):
+        rng = np.random.default_rng(4)
+        keys = {dtype: rng.choice(samples(rng, dtype, (40,)), 300) for dtype in INTEGERS}
+        for dtype, values in keys.items():
+            self.store("in.h5", dtype, values)
+        self.assert_runs("".join(step(name, "argsort", keys=f"in.h5:/{name}") for name in keys))
+        for dtype, values in keys.items():
+            self.assert_same(self.output(dtype), np.argsort(values, kind="stable"))
 
     def test_check_does_not_fail_on_the_sizes_that_it_has_to_guess(self):
         deck = step("id", "unique", input=[7, 7, 9])

@@ -1,4 +1,5 @@
-add_executable(strew_distributed_tests distributed_test.cpp exact_ranks_test.cpp main.cpp)
+add_executable(strew_distributed_tests distributed_test.cpp exact_ranks_test.cpp exchanges_test.cpp
+  ghost_sums_test.cpp traffic.cpp main.cpp)
 target_link_libraries(strew_distributed_tests PRIVATE strew_test_support strew::mpi)
 
 add_executable(strew_mpi_command_tests mpi_command_test.cpp)
@@ -10,6 +11,10 @@ add_custom_target(strew_mpi_tests DEPENDS strew_distributed_tests strew_mpi_comm
 if(TARGET strew-fem)
   add_dependencies(strew_mpi_tests strew-fem)
   target_compile_definitions(strew_mpi_command_tests PRIVATE STREW_HAS_FEM)
+endif()
+if(TARGET strew-md)
+  add_dependencies(strew_mpi_tests strew-md strew-pic)
+  target_compile_definitions(strew_mpi_command_tests PRIVATE STREW_HAS_APPLICATIONS)
 endif()
 if(TARGET strew_probe)
   add_dependencies(strew_mpi_tests strew_probe)
@@ -23,11 +28,19 @@ foreach(ranks 1 2 3 5)
   list(APPEND tests mpi.plans${ranks})
 endforeach()
 
+if(STREW_BACKEND STREQUAL openmp)
+  foreach(name threads h100)
+    add_test(NAME mpi.${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2
+      $<TARGET_FILE:strew_distributed_tests> --gtest_brief=1 --gtest_filter=GhostSums.* --kokkos-disable-warnings)
+    list(APPEND tests mpi.${name})
+  endforeach()
+endif()
+
 if(STREW_BACKEND STREQUAL stand_in)
   target_sources(strew_distributed_tests PRIVATE ../device/aware_mpi.cpp)
   set_source_files_properties(../device/aware_mpi.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_options(strew_distributed_tests PRIVATE
-    LINKER:--wrap=MPI_Isend,--wrap=MPI_Irecv,--wrap=MPI_Waitall,--wrap=MPI_Finalize)
+    LINKER:--wrap=MPI_Isend,--wrap=MPI_Irecv,--wrap=MPI_Wait,--wrap=MPI_Finalize)
   add_test(NAME mpi.gpu_aware COMMAND ${CMAKE_COMMAND} -E env STREW_GPU_AWARE_MPI=1 ${MPIEXEC_EXECUTABLE}
     ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:strew_distributed_tests> --gtest_brief=1 --kokkos-disable-warnings)
   list(APPEND tests mpi.gpu_aware)
@@ -38,3 +51,7 @@ set(environment OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROO
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none)
 set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600 RUN_SERIAL ON)
+if(STREW_BACKEND STREQUAL openmp)
+  set_property(TEST mpi.threads APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
+  set_property(TEST mpi.h100 APPEND PROPERTY ENVIRONMENT STREW_EMULATE=h100)
+endif()

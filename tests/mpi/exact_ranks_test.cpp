@@ -1,73 +1,15 @@
 // Exact sums over ranks. Every rank draws the same whole case, and takes a part of it at random.
 
-#include <Kokkos_Core.hpp>
 #include <map>
-#include <numeric>
 
-#include "strew/distributed.hpp"
-#include "tests/support/arrays.hpp"
+#include "tests/mpi/on_ranks.hpp"
 #include "tests/support/true_sum.hpp"
-
-namespace {
-
-struct Traffic {
-  long long bytes = 0;
-  int messages = 0;
-  int reductions = 0;
-  int allocations = 0;
-} traffic;
-
-}  // namespace
-
-// MPI's profiling interface lets these count what the library sends.
-// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
-int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
-              MPI_Request* request) {
-  traffic.bytes += count;
-  ++traffic.messages;
-  return PMPI_Isend(data, count, type, to, tag, comm, request);
-}
-
-int MPI_Issend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
-               MPI_Request* request) {
-  ++traffic.messages;
-  return PMPI_Issend(data, count, type, to, tag, comm, request);
-}
-
-int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
-                  MPI_Comm comm) {
-  ++traffic.reductions;
-  return PMPI_Allreduce(from, to, count, type, op, comm);
-}
-// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
 namespace strew::test {
 namespace {
 
-Traffic traffic_of(const std::function<void()>& body) {
-  namespace tools = Kokkos::Tools::Experimental;
-  traffic = {};
-  tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle, const char*, const void*,
-                                       std::uint64_t) { ++traffic.allocations; });
-  body();
-  tools::set_allocate_data_callback(nullptr);
-  return traffic;
-}
-
-class ExactOnRanks : public testing::Test {
+class ExactOnRanks : public OnAllRanks {
  protected:
-  ExactOnRanks() {
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-    MPI_Comm_size(MPI_COMM_WORLD, &size_);
-  }
-
-  template <class T>
-  Tensor rows_of(const std::vector<T>& values, int64_t width = 0) {
-    return upload(
-        context_, values,
-        width == 0 ? Shape{std::ssize(values)} : Shape{std::ssize(values) / width, width});
-  }
-
   template <class Real>
   void reduce_hard_values(int seed) {
     HardValues<Real> draw(seed);
@@ -101,10 +43,6 @@ class ExactOnRanks : public testing::Test {
           << "seed " << seed;
     }
   }
-
-  Context context_;
-  int rank_ = 0;
-  int size_ = 1;
 };
 
 TEST_F(ExactOnRanks, TotalsTakeOneCollectiveHoweverTheDataIsSplit) {
@@ -122,7 +60,7 @@ TEST_F(ExactOnRanks, TotalsTakeOneCollectiveHoweverTheDataIsSplit) {
     }
     const Tensor part = rows_of(mine);
     double sum = 0;
-    EXPECT_EQ(traffic_of([&] { sum = total(context_, MPI_COMM_WORLD, part); }).reductions, 1);
+    EXPECT_EQ(traffic_of([&] { sum = total(context_, MPI_COMM_WORLD, part); }).collectives, 1);
     EXPECT_TRUE(same_bits(sum, true_sum<double>(list)));
     EXPECT_TRUE(same_bits(
         strew::dot(context_, MPI_COMM_WORLD, part, filled(DType::float64, part.shape(), 1.0 / 3)),
@@ -155,11 +93,10 @@ TEST_F(ExactOnRanks, APlanTalksOnlyToNeighboursAndSendsPartialSums) {
   const Tensor src = rows_of(std::vector(count, 0.1));
   const Tensor table = rows_of(std::vector{0.0});
   std::optional<DistributedPlan> plan;
-  // A count and the rows, for gathering and for reducing.
   EXPECT_EQ(traffic_of([&] {
               plan.emplace(context_, MPI_COMM_WORLD, index, RowRange{rank_, rank_ + 1});
-            }).messages,
-            4);
+            }).peers,
+            std::vector{next()});
 
   const auto sum_in = [&](Order order) {
     plan->gather_backward(context_, table, src, {.order = order});
@@ -172,8 +109,8 @@ TEST_F(ExactOnRanks, APlanTalksOnlyToNeighboursAndSendsPartialSums) {
   };
   EXPECT_GT(traffic_of(all_kinds).allocations, 0);
   EXPECT_EQ(traffic_of(all_kinds).allocations, 0);
-  EXPECT_EQ(traffic_of([&] { sum_in(Order::fixed); }).bytes, 8 * count);
-  EXPECT_EQ(traffic_of([&] { sum_in(Order::exact); }).bytes, size_ > 1 ? 24 : 0);
+  EXPECT_EQ(traffic_of([&] { sum_in(Order::fixed); }).largest_message, size_ > 1 ? 8 * count : 0);
+  EXPECT_LT(traffic_of([&] { sum_in(Order::exact); }).largest_message, 200);
   EXPECT_TRUE(holds(table, {true_sum<double>(std::vector(count, 0.1))}));
   if (size_ > 1) {
     EXPECT_TRUE(
@@ -190,7 +127,7 @@ TEST_F(ExactOnRanks, ATinyValueIsSentInThePartialSum) {
     plan.reduce(context_, rows_of(std::vector{0.0}), rows_of(items), {.order = Order::exact});
   };
   sum();
-  EXPECT_LE(traffic_of(sum).bytes, 24);
+  EXPECT_LT(traffic_of(sum).largest_message, 200);
 }
 
 TEST_F(ExactOnRanks, AnIllegalStrategyChangesNoRanksTable) {

@@ -2,10 +2,13 @@
 #include <mpi.h>
 
 #include "framework/core/runtime.hpp"
+#include "framework/policy/profiles.hpp"
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   testing::InitGoogleTest(&argc, argv);
+  if (const char* const name = std::getenv("STREW_EMULATE"))
+    strew::detail::emulated_device = strew::detail::gpu_named(name).value();
   const int code = [&] {
     const strew::detail::KokkosScope scope({argv, argv + argc});
     return RUN_ALL_TESTS();

@@ -41,6 +41,36 @@ TEST_F(OnRanks, FemInExactOrderHasTheSameBitsAndResumesOnOthers) {
 }
 #endif
 
+#ifdef STREW_HAS_APPLICATIONS
+TEST_F(OnRanks, MdHasTheSameBitsAndHistoryAndResumesOnOthers) {
+  // With 7 ranks a brick is thinner than the cutoff, and with 5 atoms some ranks have none.
+  for (const char* const job : {"--atoms 700", "--atoms 300 --resolution 1e-9", "--atoms 5"}) {
+    const std::string flags = text(job, " --steps 55 --output ");
+    ASSERT_EQ(program("strew-md", flags + "one.h5", "OMP_NUM_THREADS=2").code, 0);
+    ASSERT_EQ(program("strew-md", flags + "out.h5 --time-limit 0", on(4)).code, 75);
+    const Run run = program("strew-md", flags + "out.h5 --resume --expect one.h5", on(7));
+    EXPECT_EQ(run.code, 0) << run.out << run.err;
+    EXPECT_TRUE(mentions(run.out, "resuming after"));
+    EXPECT_TRUE(mentions(run.out, "velocities meets"));
+    EXPECT_EQ(read("out.history.csv"), read("one.history.csv"));
+  }
+}
+
+TEST_F(OnRanks, PicInExactOrderHasTheSameBitsAndInAnotherStops) {
+  const std::string flags = "--order exact --particles 3001 --steps 9 --output ";
+  ASSERT_EQ(program("strew-pic", flags + "one.h5").code, 0);
+  ASSERT_EQ(program("strew-pic", flags + "out.h5 --shuffle 1 --time-limit 0", on(2)).code, 75);
+  const Run run =
+      program("strew-pic", flags + "out.h5 --shuffle 1 --resume --expect one.h5", on(3));
+  EXPECT_EQ(run.code, 0) << run.out << run.err;
+  EXPECT_TRUE(mentions(run.out, "positions meets"));
+
+  const Run refused = program("strew-pic", "--steps 1", on(2));
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_TRUE(mentions(refused.err, "only with --order exact"));
+}
+#endif
+
 TEST_F(OnRanks, JoinsAreSplitOrElseStreamedOnOneRank) {
   Values values;
   for (int i = 0; i < 30'000; ++i) values.emplace_back(1.0 / (i + 1));

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "tests/support/arrays.hpp"
@@ -69,6 +71,42 @@ TEST(Unique, AgreesWithAMapOverAnyRange) {
     for (int i = 0; const int place : download<int>(context, inverse))
       ASSERT_EQ(found[place], input[i++]) << bits;
   }
+}
+
+TEST(Argsort, IsStableOverAnyRange) {
+  Context context;
+  std::mt19937_64 random(2);
+  for (const int bits : {1, 9, 20, 40, 61, 64}) {
+    for (const int count : {0, 1, 300, 40'000}) {
+      std::vector<int64_t> pool(count / 5 + 1);
+      for (int64_t& key : pool) key = static_cast<int64_t>(random()) >> (64 - bits);
+      std::vector<int64_t> keys(count);
+      for (int64_t& key : keys) key = pool[random() % pool.size()];
+      if (bits == 20) std::sort(keys.begin(), keys.end());
+      std::vector<int> expected(count);
+      const Tensor order = upload(context, expected, {count});
+      std::iota(expected.begin(), expected.end(), 0);
+      std::stable_sort(expected.begin(), expected.end(),
+                       [&](int a, int b) { return keys[a] < keys[b]; });
+      argsort(context, order, upload(context, keys, {count}));
+      ASSERT_EQ(download<int>(context, order), expected) << bits;
+    }
+  }
+}
+
+TEST(Argsort, TakesAnyIntegersAndRefusesTheRest) {
+  Context context;
+  const Tensor keys = make(DType::uint64, {4}, {-2}, {UINT64_MAX, 3, 0, 3});
+  argsort(context, keys, keys);
+  EXPECT_TRUE(holds(keys, {2, 1, 3, 0}));
+  const auto error = [&](const Tensor& order, const Tensor& of) {
+    return message_of([&] { argsort(context, order, of); });
+  };
+  EXPECT_TRUE(mentions(error(longs({0}), floats({1})), "keys is float32"));
+  EXPECT_TRUE(mentions(error(longs({0}), filled(DType::int8, {1, 1}, 0)), "must be a vector"));
+  EXPECT_TRUE(mentions(error(longs({0}), keys), "order has shape [1]"));
+  EXPECT_TRUE(mentions(error(filled(DType::int8, {200}, 0), filled(DType::int8, {200}, 0)),
+                       "cannot hold 199"));
 }
 
 TEST(Unique, RefusesWhatItCannotHold) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "framework/core/layout.hpp"
 #include "strew/exact_sum.hpp"
 #include "tests/support/gpus.hpp"
 #include "tests/support/true_sum.hpp"
@@ -50,6 +51,47 @@ class Exact : public testing::Test {
           expect_sums<Real>(table, {list});
         }
       }
+    }
+  }
+
+  /// On a CPU, a plan whose lists are all short has a kernel of its own.
+  template <class Real>
+  void sum_short_planned_lists(int seed) {
+    HardValues<Real> draw(seed);
+    const int width = draw.between(1, 2) == 1 ? 1 : draw.between(2, 7);
+    const int extent = std::array{1, 9, 1500}[draw.between(0, 2)];
+    const int longest = draw.between(1, 32);
+    std::vector<int> index;
+    for (int row = 0; row < extent; ++row)
+      index.insert(index.end(), draw.between(0, longest / draw.between(1, 4)), row);
+    if (seed % 3 > 0) std::shuffle(index.begin(), index.end(), std::mt19937(seed));
+    const auto count = static_cast<int>(index.size());
+    const bool is_mean = draw.between(0, 2) == 0;
+    const bool include_self = draw.between(0, 2) > 0;
+    const bool by_columns = draw.between(0, 1) == 0;
+    const auto at = [&](int row, int c, int rows) {
+      return by_columns ? c * rows + row : row * width + c;
+    };
+    const auto matrix = [&](const std::vector<Real>& values, int rows) {
+      return restrided(vector_of(values), {rows, width},
+                       by_columns ? Shape{1, rows} : Shape{width, 1});
+    };
+    std::vector<Real> own(extent * width);
+    std::vector<Real> src(count * width);
+    std::generate(own.begin(), own.end(), std::ref(draw));
+    std::vector<std::vector<double>> lists(own.size());
+    for (int i = 0; i < count; ++i) {
+      for (int c = 0; c < width; ++c)
+        lists[at(index[i], c, extent)].push_back(src[at(i, c, count)] = draw());
+    }
+    const Tensor table = matrix(own, extent);
+    Plan(context_, vector_of(index), extent)
+        .reduce(context_, table, matrix(src, count),
+                {is_mean ? Reduce::mean : Reduce::sum, include_self, Bounds::error, exact});
+    for (std::size_t i = 0; const Real got : download<Real>(context_, table)) {
+      if (include_self || lists[i].empty()) lists[i].push_back(own[i]);
+      const auto divisor = static_cast<Real>(is_mean ? lists[i].size() : 1);
+      ASSERT_TRUE(same_bits(got, true_sum<Real>(lists[i++]) / divisor)) << "seed " << seed;
     }
   }
 
@@ -114,6 +156,13 @@ class Exact : public testing::Test {
 
   Context context_;
 };
+
+TEST_F(Exact, ShortListsOfAPlan) {
+  for (int seed = 0; seed < 48; ++seed) {
+    sum_short_planned_lists<double>(seed);
+    sum_short_planned_lists<float>(seed);
+  }
+}
 
 TEST_F(Exact, TheReferenceKnowsSomeSums) {
   EXPECT_EQ(true_sum<double>({1, 0x1p-53}), 1);

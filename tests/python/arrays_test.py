@@ -133,6 +133,8 @@ class Arrays(unittest.TestCase):
         assert_array_equal(strew.nonzero(labels), np.argwhere(labels))
         assert_array_equal(strew.bucketize(labels, [0, 2]), np.searchsorted([0, 2], labels))
         assert_array_equal(strew.bucketize(labels, [0], True), labels >= 0)
+        assert_array_equal(strew.argsort(labels[:, 3]), np.argsort(labels[:, 3], kind="stable"))
+        assert_array_equal(strew.argsort([2, -1, 2, 0]), [1, 3, 0, 2])
         values, inverse, counts = strew.unique(labels)
         assert_array_equal([values, counts], np.unique(labels, return_counts=True))
         assert_array_equal(values[inverse], labels)

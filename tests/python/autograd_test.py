@@ -207,6 +207,7 @@ class Tensors(unittest.TestCase):
     def test_operators_that_have_no_indices(self):
         self.assertTrue(torch.equal(strew.nonzero(MASK), MASK.nonzero()))
         self.assertEqual(strew.bucketize(ROWS, [0, 3], right=True).tolist(), [2, 1, 2, 2, 1])
+        self.assertEqual(strew.argsort(ROWS).tolist(), [1, 4, 0, 2, 3])
         found = [part.tolist() for part in strew.unique(ROWS)]
         self.assertEqual(found, [[0, 3], [1, 0, 1, 1, 0], [2, 3]])
 
@@ -215,12 +216,12 @@ class Tensors(unittest.TestCase):
             everything(*operands([TABLE, (5, 2)])).sum().backward()
             for call, shapes in MASKED.values():
                 call(*operands(shapes))
-            strew.nonzero(MASK), strew.unique(ROWS)
+            strew.nonzero(MASK), strew.unique(ROWS), strew.argsort(ROWS)
         kinds = {
             (op, *(a for a in args if isinstance(a, str))): (op, args)
             for op, args in reversed(recorded.calls)
         }
-        self.assertEqual(len({op for op, _ in kinds.values()}), 9)
+        self.assertEqual(len({op for op, _ in kinds.values()}), 10)
         for kind, (op, args) in kinds.items():
             is_recorded = op is not torch.ops.strew.scatter_.default and "bucketize" not in str(op)
             fresh = [

@@ -15,12 +15,24 @@ batch::Kernel prepare_bucketize(batch::Step& step) {
   return [=](Context& context) { bucketize(context, result, input, boundaries, options); };
 }
 
-batch::Kernel prepare_unique(batch::Step& step) {
-  const ConstTensor& input = step.operand("input");
-  if (!is_integer(input.dtype())) {
-    reject("input is ", name_of(input.dtype()),
+const ConstTensor& integer_operand(batch::Step& step, const char* name) {
+  const ConstTensor& operand = step.operand(name);
+  if (!is_integer(operand.dtype())) {
+    reject(name, " is ", name_of(operand.dtype()),
            ", but must have an integer type; { from = ..., dtype = \"int64\" } converts it");
   }
+  return operand;
+}
+
+batch::Kernel prepare_argsort(batch::Step& step) {
+  const ConstTensor& keys = integer_operand(step, "keys");
+  if (keys.rank() != 1) reject("keys has shape ", keys.shape(), ", but must be a vector");
+  const Tensor order = step.result(DType::int64, keys.shape());
+  return [=](Context& context) { argsort(context, order, keys); };
+}
+
+batch::Kernel prepare_unique(batch::Step& step) {
+  const ConstTensor& input = integer_operand(step, "input");
   const Tensor values = step.result_of_at_most(input.dtype(), {input.size()});
   const Tensor inverse = step.result(DType::int64, input.shape());
   const Tensor counts = step.result_of_at_most(DType::int64, {input.size()});
@@ -50,6 +62,7 @@ batch::Operator elementwise_operator(Elementwise op, std::string_view name) {
 std::vector<batch::Operator> analysis_operators() {
   std::vector<batch::Operator> operators{
       {"bucketize", {"input", "boundaries"}, {{"right", false}}, prepare_bucketize},
+      {"argsort", {"keys"}, {}, prepare_argsort},
       {"unique", {"input"}, {}, prepare_unique, {"values", "inverse", "counts"}}};
   for (int op = 0; const std::string_view name : names_of(Elementwise{}))
     operators.push_back(elementwise_operator(static_cast<Elementwise>(op++), name));

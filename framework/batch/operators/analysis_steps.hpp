@@ -4,7 +4,7 @@
 
 namespace strew::detail {
 
-/// `bucketize`, `unique` and the element-wise steps.
+/// `bucketize`, `unique`, `argsort` and the element-wise steps.
 std::vector<batch::Operator> analysis_operators();
 
 }  // namespace strew::detail

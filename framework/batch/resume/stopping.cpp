@@ -38,7 +38,9 @@ void catch_stop_signals() {
 std::optional<std::string> reason_to_stop(Ranks& ranks, const TimeLimit& limit, bool has_advanced) {
   const std::chrono::duration<double> passed = std::chrono::steady_clock::now() - limit.start;
   const bool is_late = has_advanced && limit.seconds && passed.count() >= *limit.seconds;
-  for (const int reason : ranks.allgather(is_late ? out_of_time : caught_signal.load())) {
+  const int mine = is_late ? out_of_time : caught_signal.load();
+  if (!ranks.holds_on_any(mine != 0)) return std::nullopt;
+  for (const int reason : ranks.allgather(mine)) {
     if (reason == out_of_time) return "the time limit";
     if (reason != 0) return reason == SIGTERM ? "SIGTERM" : "SIGUSR1";
   }

@@ -1,9 +1,9 @@
 #include "framework/batch/run/world.hpp"
 
-#ifdef STREW_MPI
 #include <algorithm>
 #include <cstdlib>
 
+#ifdef STREW_MPI
 #include "framework/io/writer.hpp"
 #include "framework/mpi/mpi_ranks.hpp"
 #endif
@@ -27,6 +27,20 @@ bool has_launcher(bool takes_a_shard) {
 
 }  // namespace
 #endif
+
+bool is_one_of_many_tasks() {
+  const auto exceeds = [](long limit, std::initializer_list<const char*> names) {
+    return std::any_of(names.begin(), names.end(), [&](const char* name) {
+      const char* const value = std::getenv(name);
+      return value != nullptr && std::strtol(value, nullptr, 10) > limit;
+    });
+  };
+  // Some launchers tell a process only its rank.
+  return std::getenv("STREW_NO_MPI") == nullptr &&
+         (exceeds(
+              1, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"}) ||
+          exceeds(0, {"PMIX_RANK", "PMI_RANK", "PALS_RANKID"}));
+}
 
 std::shared_ptr<Ranks> join_world([[maybe_unused]] bool takes_a_shard) {
 #ifdef STREW_MPI

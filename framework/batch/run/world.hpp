@@ -11,4 +11,7 @@ std::shared_ptr<Ranks> join_world(bool takes_a_shard);
 /// The same, but it starts MPI without a launcher too, for a program that calls MPI itself.
 std::shared_ptr<Ranks> start_world();
 
+/// Whether a launcher has started this process and others with it, unless STREW_NO_MPI is set.
+bool is_one_of_many_tasks();
+
 }  // namespace strew::detail

@@ -61,7 +61,7 @@ ConstTensor fetch_box(Context& context, Ranks& ranks, const ShardedTensor& shard
   }
   Tensor arrived = allocate("strew::exchange", dtype, box.count, kernel_memory);
   exchange_rows(Runtime::of(context), ranks, {peers_of(sent), peers_of(received)}, leaving,
- restrided(arrived, {arrived.size()}, {1}));
+                restrided(arrived, {arrived.size()}, {1}));
   return arrived;
 }
 

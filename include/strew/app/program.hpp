@@ -51,7 +51,8 @@ class Program {
   /// Starts MPI too, if strew was built with it.
   void uses_mpi();
   /// The same, but only under a launcher such as mpirun, and if the parameters meet the condition.
-  void uses_mpi_if(std::function<bool()> condition);
+  /// If they do not, a run on several ranks is refused, with the condition `in_words`.
+  void uses_mpi_if(std::function<bool()> condition, const std::string& in_words = "");
 
   /// Reads the flags, starts Kokkos, does the work, and returns the exit code.
   int main(int argc, char** argv, const std::function<void(Run&)>& work);

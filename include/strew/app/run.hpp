@@ -7,6 +7,7 @@
 #include "strew/strew.hpp"
 
 namespace strew {
+class Communicator;
 namespace detail {
 struct RunState;
 }
@@ -29,6 +30,8 @@ class Run {
 
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
+  /// Those ranks, for the calls of strew/distributed.hpp, whether or not MPI has been started.
+  [[nodiscard]] Communicator communicator() const;
 
   /// This rank's part, when so many rows are divided evenly.
   [[nodiscard]] RowRange share_of(std::int64_t rows) const;
@@ -62,6 +65,10 @@ class Run {
   /// a claim is shown when it is first made, and when it first fails.
   void check(bool holds, const std::string& claim, const std::string& evidence = "");
   void check_at_most(double error, double limit, const std::string& claim);
+
+  /// Inside `steps`: adds a value to this step's line of the history, a CSV file beside the output.
+  /// All ranks must record the same.
+  void record(const std::string& name, double value);
 
   /// Adds a dataset to the output, and compares it with that of --expect. Not inside `steps`.
   void save(const std::string& name, const ConstTensor& values, Rows rows = Rows::all);

@@ -61,6 +61,15 @@ void for_each(const std::string& label, std::int64_t count, const Body& body) {
                        body);
 }
 
+/// The vector of entry(0), entry(1) and so on, which are found in parallel.
+template <class T = int, class Entry>
+Vector<T> tabulate(std::int64_t count, const Entry& entry) {
+  Vector<T> values = new_vector<T>("a table", count);
+  for_each(
+      "tabulate", count, KOKKOS_LAMBDA(int i) { values(i) = entry(i); });
+  return values;
+}
+
 /// Of a View of one dimension; a NaN counts as infinity. Unlike a sum of floats, a maximum does not
 /// depend on the number of threads.
 template <class View>

@@ -16,7 +16,8 @@ LongSum<double> exact_total(Runtime& runtime, const ConstTensor& values, const W
 /// the table is unchanged, and the cells must be cleared. `with_flags` is the kernels' copy of
 /// `cells`.
 int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
-                const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums);
+                const StridedLoop& elements, const WrittenCells& written, const Tensor& table,
+                bool keeps_sums);
 
 /// Leaves the extras in any order. It blocks.
 void read_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,

@@ -64,7 +64,8 @@ struct CellRows {
     const bool is_flat = rows.rank <= 1 && columns.rank <= 1;
     const Positions chosen = list;
     const int64_t base = first;
-    const auto offset = [=](const StridedLoop& loop, const Dim& inner, int64_t position) STREW_LAMBDA {
+    const auto offset = [=](const StridedLoop& loop, const Dim& inner,
+                            int64_t position) STREW_LAMBDA {
       return is_flat ? position * inner.step.table : loop.locate(position).table;
     };
     for (int64_t line = elements.first / length; line * length < elements.last; ++line) {

@@ -71,12 +71,15 @@ void write_as(const Runtime& runtime, const CellsAndTable<Real>& both, bool keep
 }  // namespace
 
 int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
-                const StridedLoop& elements, const WrittenCells& written, const Tensor& table, bool keeps_sums) {
+                const StridedLoop& elements, const WrittenCells& written, const Tensor& table,
+                bool keeps_sums) {
   if (table.dtype() == DType::float64) {
-    write_as<double>(runtime, {{cells, with_flags}, elements, written, static_cast<double*>(table.data())},
+    write_as<double>(runtime,
+                     {{cells, with_flags}, elements, written, static_cast<double*>(table.data())},
                      keeps_sums);
   } else {
-    write_as<float>(runtime, {{cells, with_flags}, elements, written, static_cast<float*>(table.data())},
+    write_as<float>(runtime,
+                    {{cells, with_flags}, elements, written, static_cast<float*>(table.data())},
                     keeps_sums);
   }
   runtime.clear(&with_flags->has_items, sizeof(int));

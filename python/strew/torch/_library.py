@@ -227,6 +227,15 @@ _define(
 )
 
 
+def _argsort(keys: Tensor) -> Tensor:
+    order = fresh(_new_positions(keys))
+    run(keys, _core.argsort, lent(order), lent(keys))
+    return order
+
+
+_define("argsort(Tensor keys) -> Tensor", _argsort, _new_positions)
+
+
 def _new_unique(input: Tensor, count: int | torch.SymInt) -> tuple[Tensor, Tensor, Tensor]:
     counts = input.new_empty([count], dtype=torch.int64)
     return input.new_empty([count]), _new_positions(input), counts

@@ -151,6 +151,10 @@ def bucketize(input: Tensor, boundaries: Operand, right: bool) -> Tensor:
     return torch.ops.strew.bucketize.default(_served(input).detach(), edges, right)
 
 
+def argsort(keys: Tensor) -> Tensor:
+    return torch.ops.strew.argsort.default(_served(keys).detach())
+
+
 def unique(input: Tensor) -> Any:
     return torch.ops.strew.unique.default(_served(input).detach())
 

@@ -62,8 +62,8 @@ void read_tiles(const Runtime& runtime, const ScatterProblem& problem, const Par
   const char* const label = "strew::read_tiles";
   const int64_t width = rows.columns.size();
   const int64_t count = rows.count * width;
-  const int64_t grain =
-      task_grain(runtime.device, count, TiledSums::pair_bytes * (std::ssize(partial.tiled) + 1), label);
+  const int64_t grain = task_grain(runtime.device, count,
+                                   TiledSums::pair_bytes * (std::ssize(partial.tiled) + 1), label);
   std::mutex mutex;
   bool is_out_of_memory = false;
   launch(runtime, label, divide_up(count, grain), [&](int64_t task) {

@@ -57,7 +57,8 @@ struct BatchSums {
   STREW_INLINE static Wide gathered(const Real* base, const std::uint32_t* rows, int64_t stride) {
     double values[lanes];
     STREW_UNROLL_SHORT
-    for (int lane = 0; lane < lanes; ++lane) values[lane] = base[rows[lane] * (IsPacked ? 1 : stride)];
+    for (int lane = 0; lane < lanes; ++lane)
+      values[lane] = base[rows[lane] * (IsPacked ? 1 : stride)];
     return joined(values);
   }
 
@@ -108,9 +109,9 @@ template <class Real>
 void sum_batches(const ScatterProblem& problem, const Offsets& slice, const std::uint32_t* first,
                  const std::uint32_t* end, bool prefetches) {
   const auto run = [&](auto is_packed) {
-    BatchSums<Real, decltype(is_packed)::value>{problem.key_stride, problem.list.step.dense,
-                                                problem.columns, problem.own,
-                                                problem.reduce == Reduce::mean, prefetches}
+    BatchSums<Real, decltype(is_packed)::value>{
+        problem.key_stride, problem.list.step.dense,        problem.columns,
+        problem.own,        problem.reduce == Reduce::mean, prefetches}
         .sum(first, end, static_cast<Real*>(problem.table) + slice.table,
              static_cast<const Real*>(problem.dense) + slice.dense);
   };

@@ -27,7 +27,8 @@ void write_rows(const ScatterProblem& problem, TileSum& sum, int64_t slice, Rang
 }
 
 template <class Real>
-void write_tile(const ScatterProblem& problem, const WrittenCells& written, TileSum& sum, Range rows) {
+void write_tile(const ScatterProblem& problem, const WrittenCells& written, TileSum& sum,
+                Range rows) {
   const int64_t extent = problem.keys.extent;
   if (sum.is_dense() || problem.clears_empty) {
     return for_each_line(rows, written.period, [&](int64_t number, Range part) {

@@ -1,0 +1,36 @@
+#pragma once
+
+// Short forms for Views that have a row, or a struct, for each particle. Link strew::distributed.
+
+#include "strew/app/views.hpp"
+#include "strew/distributed.hpp"
+
+namespace strew::app {
+
+/// Sends row i to rank ranks(i), and returns those that arrive, by sending rank.
+template <class View>
+View migrated(Run& run, const View& rows, const Vector<int>& ranks) {
+  const std::int64_t count = rows.extent_int(0);
+  const Vector<int> all = tabulate(
+      count, KOKKOS_LAMBDA(int i) { return i; });
+  const auto plan =
+      DistributedPlan::for_exports(run.context(), run.communicator(), all, ranks, count);
+  auto layout = rows.layout();
+  layout.dimension[0] = static_cast<std::size_t>(plan.index_count());
+  View arrived(rows.label(), layout);
+  plan.gather(run.context(), arrived, rows);
+  return arrived;
+}
+
+/// Sorts this rank's rows by their keys. Those with equal keys stay in their order.
+template <class View>
+void sort_rows(Run& run, const View& rows, const Vector<int>& keys) {
+  if (keys.size() != rows.extent(0))
+    throw ArgumentError(
+        text("sort_rows: there are ", rows.extent(0), " rows, but ", keys.size(), " keys"));
+  const Vector<int> order = new_vector<int>("an order", std::ssize(keys));
+  argsort(run.context(), order, keys);
+  index_select(run.context(), rows, rows, 0, order);
+}
+
+}  // namespace strew::app
