@@ -57,7 +57,8 @@ add_library(strew_distributed STATIC
   distributed/interface.cpp distributed/partial_sums.cpp distributed/partition.cpp
   distributed/row_exchange.cpp distributed/shared_ids.cpp distributed/sum_transfer.cpp
   distributed/totals.cpp)
-set_target_properties(strew_distributed PROPERTIES EXPORT_NAME distributed)
+set_target_properties(strew_distributed PROPERTIES EXPORT_NAME distributed
+  EXCLUDE_FROM_ALL $<NOT:$<BOOL:${STREW_INSTALL}>>)
 target_link_libraries(strew_distributed PRIVATE strew_source strew_host_only strew_ops INTERFACE strew)
 if(STREW_MPI)
   target_link_libraries(strew_distributed PUBLIC strew_mpi)

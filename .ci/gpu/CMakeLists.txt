@@ -56,7 +56,7 @@ function(compile_together name build)
   string(JOIN "" lines ${lines})
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${lines}")
   add_custom_command(OUTPUT ${name}.${suffix} DEPENDS ${PROJECT_BINARY_DIR}/${name}.cpp DEPFILE ${name}.d COMMENT ${name}
-    COMMAND ${compile} -std=c++20 ${kind} -I${generated} -I${generated}/${build} -I${root} -I${root}/include
+    COMMAND ${compile} -std=c++20 -DSTREW_WITHOUT_MPI ${kind} -I${generated} -I${generated}/${build} -I${root} -I${root}/include
       -isystem ${KOKKOS_HEADERS} -MD -MF ${name}.d ${name}.cpp -o ${name}.${suffix})
   add_custom_target(compile_${name} ALL DEPENDS ${name}.${suffix})
 endfunction()
@@ -76,5 +76,6 @@ compile_together(kernels_others gpu ${others} ${runtime})
 compile_together(kernels_of_users gpu .ci/gpu/user_sums.cu)
 compile_together(embed gpu apps/embed/main.cpp)
 compile_together(pic gpu apps/pic/main.cpp)
+compile_together(md gpu apps/md/main.cpp)
 # A build for CPUs, on the same Kokkos.
 compile_together(host cpu ${runtime} ops/kernels/launch/host_teams.cpp)

@@ -8,6 +8,7 @@
 namespace md {
 using namespace strew::app;
 using strew::DistributedPlan;
+using Range = Kokkos::RangePolicy<strew::ExecutionSpace>;
 
 constexpr double cutoff = 2.5, skin = 0.3, reach = cutoff + 1.01 * skin;  // room for rounding
 
@@ -47,7 +48,7 @@ struct Domain {
   Matrix<double> x{}, force{}, moved{};  // of the atoms, and then of the ghosts
   Matrix<double> own_x{}, ghost_x{};     // the two parts of x
   Vector<int> rows{}, ranks{};           // for each ghost of these atoms: the atom, and who has it
-  Kokkos::View<int**> near{};            // for each atom: atoms from the front, ghosts from the end
+  Matrix<int> near{};                    // for each atom: atoms from the front, ghosts from the end
   Matrix<int> near_count{};              // of these two kinds
 };
 
@@ -81,7 +82,7 @@ inline DistributedPlan redistribute(Run& run, Domain& m) {
         k += rank != self ? 1 : 0;
       });
     };
-    Kokkos::parallel_scan("ghosts", m.atoms.extent(0), list, total);
+    Kokkos::parallel_scan("ghosts", Range(0, own), list, total);
   }
   auto halo = DistributedPlan::for_exports(run.context(), run.communicator(), m.rows, m.ranks, own);
   const int all = own + int(halo.index_count());
@@ -101,8 +102,7 @@ inline void list_neighbours(strew::Context& ctx, Domain& m) {
   m.near_count = new_matrix<int>("the neighbours", own, 2);
   // If the rows turn out too short, it starts again with wider ones.
   for (int width = -1, most = m.near.extent_int(1); most > width; most = largest(found)) {
-    require_room("the neighbours", own, width = most, sizeof(int));
-    m.near = Kokkos::View<int**>("near", own, width);
+    m.near = new_matrix<int>("the neighbours", own, width = most);
     const auto list = KOKKOS_LAMBDA(int i) {
       int count[2]{};
       m.bins.around(&m.x(i, 0), reach, [&](int bin) {

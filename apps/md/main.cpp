@@ -73,7 +73,7 @@ std::vector<double> measure(Run& run, const Domain& m) {
       for (int kind = 0; k == 1 && kind < 2; ++kind) for_each_pair(m, i, kind, pair);
       if (k > 1) sum += m.atoms(i, k + 1);
     };
-    Kokkos::parallel_reduce("measure", m.atoms.extent(0), add, sums[k]);
+    Kokkos::parallel_reduce("measure", Range(0, m.atoms.extent_int(0)), add, sums[k]);
   }
   strew::all_reduce(run.communicator(), sums);
   return {sums[0].value(), sums[1].value(), sums[2].value(), sums[3].value(), sums[4].value()};

@@ -27,7 +27,7 @@ target_compile_options(strew_batch PRIVATE ${STREW_LIGHT_OPTIMISATION}
   -fopenmp-simd) # it includes headers of the kernels
 if(STREW_MPI)
   target_sources(strew_batch PRIVATE operators/split_steps.cpp)
-  target_link_libraries(strew_batch PRIVATE $<LINK_ONLY:strew_distributed>)
+  target_link_libraries(strew_batch PRIVATE $<LINK_ONLY:strew::distributed>)
 endif()
 
 list(JOIN STREW_THRESHOLDS " " thresholds)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 REQUIRED = ("strew", "strew_operator_tests", "strew_command_tests")
-APPLICATIONS = ("pic", "embed", "gcn", "fem")
+APPLICATIONS = ("pic", "md", "embed", "gcn", "fem")
 _NEEDS_APPLICATIONS = "STREW_BUILD_APPLICATIONS"
 OPTIONAL = {  # and what each needs in order to be built
     "strew_benchmarks": "STREW_BUILD_BENCHMARKS, Google Benchmark and Kokkos Kernels",
     "strew_application_tests": _NEEDS_APPLICATIONS,
     "strew-pic": _NEEDS_APPLICATIONS,
+    "strew-md": _NEEDS_APPLICATIONS,
     "strew-embed": _NEEDS_APPLICATIONS,
     "strew-gcn": f"{_NEEDS_APPLICATIONS} and Kokkos Kernels",
     "strew-fem": f"{_NEEDS_APPLICATIONS} and Kokkos Kernels",

@@ -1,4 +1,4 @@
-"""Runs of strew-pic whose bits must be the same on a CPU and on a GPU.
+"""Runs of strew-pic and strew-md whose bits must be the same on a CPU and on a GPU.
 
 The other applications call `exp`, `log` or Kokkos Kernels, which round differently on a GPU.
 strew-pic calls `sin` and `cos`, but only to generate its input and for `amplitude`.
@@ -22,12 +22,17 @@ def simulation(build: Build, results: Path, order: str, output: Path | str) -> C
     return [*build.command("strew-pic"), *inputs, *flags]
 
 
+def dynamics(build: Build, flag: str, results: Path) -> Command:
+    return [*build.command("strew-md"), "--steps", "50", flag, str(results / "md.h5")]
+
+
 def recipe(cpu: Build, results: Path) -> list[Command]:
     """Writes the particles to start from, and the CPU's results, into a folder."""
     # So many that a cell's list is longer than one run of the fixed order.
     flags = ["--particles", "50000", "--steps", "100", "--output", str(results / "start.h5")]
     runs = (simulation(cpu, results, order, results / f"{order}.h5") for order in ORDERS)
-    return [[*cpu.command("strew-pic"), *flags], *runs]
+    md = [] if cpu.lacks("strew-md") else [dynamics(cpu, "--output", results)]
+    return [[*cpu.command("strew-pic"), *flags], *runs, *md]
 
 
 def comparison(build: Build, results: Path, order: str) -> list[Command]:

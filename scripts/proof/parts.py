@@ -114,9 +114,9 @@ class Proof:
             *self.on_gpu,
         )
 
-    def pic_against_cpu(self, order: str) -> Check:
-        name = f"pic has a CPU's bits, {order} order"
-        check = Check(name, [], judge_exit_code, 40, self.build.lacks("strew-pic"))
+    def against_cpu(self, app: str, order: str) -> Check:
+        name = f"{app} has a CPU's bits, {order} order"
+        check = Check(name, [], judge_exit_code, 40, self.build.lacks(f"strew-{app}"))
         results = self.build.bundled_cpu_results
         if not results.is_dir():
             results = Path()
@@ -124,11 +124,15 @@ class Proof:
                 check.commands += cpu_results.recipe(self.cpu, results)
             elif not check.lacks:
                 check.lacks = "there was no CPU build to compare with; see --cpu-build"
-        check.commands += cpu_results.comparison(self.build, results, order)
+        if app == "md":
+            check.commands.append(cpu_results.dynamics(self.build, "--expect", results))
+        else:
+            check.commands += cpu_results.comparison(self.build, results, order)
         return check
 
     def applications(self) -> Iterator[Check]:
-        yield from map(self.pic_against_cpu, cpu_results.ORDERS)
+        yield from (self.against_cpu("pic", order) for order in cpu_results.ORDERS)
+        yield self.against_cpu("md", "exact")
         for name in APPLICATIONS:
             check = self.gtest("strew_application_tests", f"*{name}*", 90)
             check.lacks = self.build.lacks(f"strew-{name}", "strew_application_tests")

@@ -165,7 +165,9 @@ class History(Probe):
         self.assertEqual(heading, ["loop", "step", "warmth", 'late, "odd"'])
         self.assertEqual(rows[:2], [["0", "0", "3", ""], ["0", "1", "9", ""]])
         self.assertEqual([row[:2] for row in rows[2:]], [["1", str(i)] for i in range(6)])
-        self.assert_same(np.array([float(row[2]) for row in rows[2:]]), self.output("log/history") / 7)
+        self.assert_same(
+            np.array([float(row[2]) for row in rows[2:]]), self.output("log/history") / 7
+        )
         self.assertEqual([row[3] for row in rows[2:]], ["", "", "-0", "", "", "inf"])
         stored = Path(__file__).parents[1] / "data/history_1.csv"
         self.assertEqual((self.folder / "out.history.csv").read_text(), stored.read_text())

@@ -63,6 +63,33 @@ class ParallelFor<Functor, MDRangePolicy<Traits...>, StandIn>
   }
 };
 
+/// Returns the total.
+template <class Value, class Launch>
+Value scan_backwards(const Launch& launch) {
+  Value total{};
+  for (auto i = launch.policy.begin(); i < launch.policy.end(); ++i) launch.call(i, total, false);
+  Value after = total;
+  for (auto i = launch.policy.end(); i > launch.policy.begin();) {
+    Value own{};
+    launch.call(--i, own, false);
+    Value before = after -= own;
+    launch.call(i, before, true);
+  }
+  return total;
+}
+
+/// Launches it with room on the GPU for its `result`, which it then waits for and copies.
+template <class Launch, class Value>
+void launch_for_result(Launch& launch, Value* on_host) {
+  const int stream = launch.policy.space().stream();
+  launch.result =
+      static_cast<Value*>(stand_in::allocate(stand_in::gpu_of_stream(stream), sizeof(Value)));
+  launch.Launch::StandInLaunch::execute();
+  stand_in::queue_copy(stream, on_host, launch.result, sizeof(Value));
+  stand_in::fence(stream);
+  stand_in::release(launch.result, sizeof(Value));
+}
+
 template <class Functor, class... Traits>
 class ParallelScan<Functor, RangePolicy<Traits...>, StandIn>
     : public StandInLaunch<Functor, RangePolicy<Traits...>,
@@ -70,16 +97,24 @@ class ParallelScan<Functor, RangePolicy<Traits...>, StandIn>
  public:
   using ParallelScan::StandInLaunch::StandInLaunch;
 
-  void run() const {
-    typename Functor::value_type after{};
-    for (auto i = this->policy.begin(); i < this->policy.end(); ++i) this->call(i, after, false);
-    for (auto i = this->policy.end(); i > this->policy.begin();) {
-      typename Functor::value_type own{};
-      this->call(--i, own, false);
-      auto before = after -= own;
-      this->call(i, before, true);
-    }
-  }
+  void run() const { scan_backwards<typename Functor::value_type>(*this); }
+};
+
+template <class Functor, class Value, class... Traits>
+class ParallelScanWithTotal<Functor, RangePolicy<Traits...>, Value, StandIn>
+    : public StandInLaunch<Functor, RangePolicy<Traits...>,
+                           ParallelScanWithTotal<Functor, RangePolicy<Traits...>, Value, StandIn>> {
+ public:
+  ParallelScanWithTotal(const Functor& given, const RangePolicy<Traits...>& range, Value& total)
+      : ParallelScanWithTotal::StandInLaunch(given, range), total_(&total) {}
+
+  void execute() { launch_for_result(*this, total_); }
+  void run() const { *result = scan_backwards<Value>(*this); }
+
+  Value* result = nullptr;
+
+ private:
+  Value* total_;
 };
 
 /// For a sum or a reducer, such as Kokkos::Max, whose result is on the host.
@@ -91,34 +126,28 @@ class ParallelReduce<Functor, RangePolicy<Traits...>, Reducer, StandIn>
   using Value = typename FunctorValueTraits<Functor, void>::value_type;
 
   template <class Result>
-  ParallelReduce(const Functor& given, const RangePolicy<Traits...>& range, const Result& result)
+  ParallelReduce(const Functor& given, const RangePolicy<Traits...>& range, const Result& into)
       : ParallelReduce::StandInLaunch(given, range) {
     if constexpr (is_view<Result>::value) {
-      result_ = result.data();
+      total_ = into.data();
     } else {
-      result_ = result.view().data();
-      result.init(identity_);
+      total_ = into.view().data();
+      into.init(identity_);
     }
   }
 
-  void execute() {
-    const int stream = this->policy.space().stream();
-    sum_ = static_cast<Value*>(stand_in::allocate(stand_in::gpu_of_stream(stream), sizeof(Value)));
-    ParallelReduce::StandInLaunch::execute();
-    stand_in::queue_copy(stream, result_, sum_, sizeof(Value));
-    stand_in::fence(stream);
-    stand_in::release(sum_, sizeof(Value));
-  }
+  void execute() { launch_for_result(*this, total_); }
 
   void run() const {
-    *sum_ = identity_;
-    for (auto i = this->policy.end(); i > this->policy.begin();) this->call(--i, *sum_);
+    *result = identity_;
+    for (auto i = this->policy.end(); i > this->policy.begin();) this->call(--i, *result);
   }
+
+  Value* result = nullptr;
 
  private:
   Value identity_{};
-  Value* result_ = nullptr;
-  Value* sum_ = nullptr;
+  Value* total_ = nullptr;
 };
 
 struct StandInLane {
