@@ -52,6 +52,11 @@ struct Domain {
   Matrix<int> near_count{};              // of these two kinds
 };
 
+inline auto phase_space(const Matrix<double>& atoms) {
+  const auto part = [&](int c) { return Kokkos::subview(atoms, Kokkos::ALL, std::pair(c, c + 3)); };
+  return std::pair(part(0), part(3));
+}
+
 /// To the nearest image. Swapping the atoms changes only the sign, so any rank may have the pair.
 KOKKOS_INLINE_FUNCTION double distance_squared(const Domain& m, int i, int j, double* d) {
   for (int c = 0; c < 3; ++c) d[c] = m.x(i, c) - m.x(j, c);
@@ -89,7 +94,7 @@ inline DistributedPlan redistribute(Run& run, Domain& m) {
   for (auto* each : {&m.x, &m.force, &m.moved}) *each = new_matrix<double>("the atoms", all, 3);
   m.own_x = Kokkos::subview(m.x, std::pair(0, own), Kokkos::ALL);
   m.ghost_x = Kokkos::subview(m.x, std::pair(own, all), Kokkos::ALL);
-  Kokkos::deep_copy(m.own_x, Kokkos::subview(m.atoms, Kokkos::ALL, std::pair(0, 3)));
+  Kokkos::deep_copy(m.own_x, phase_space(m.atoms).first);
   halo.gather(run.context(), m.ghost_x, m.own_x);
   return halo;
 }

@@ -12,9 +12,8 @@ struct Settings {
 
 /// This rank's share of the IDs: from the input, or else spread over a face-centred cubic lattice.
 Domain start(Run& run, Settings& s) {
-  const auto read = [&](const Input& in, std::int64_t rows) {
-    return in ? to_matrix<double>(run, in.read(strew::DType::float64, {rows, 3}))
-              : Matrix<double>();
+  const auto read = [&](const Input& in, std::int64_t n) {
+    return in ? to_matrix<double>(run, in.read(strew::DType::float64, {n, 3})) : Matrix<double>();
   };
   const Matrix<double> x = read(s.positions, any_extent), v = read(s.velocities, x.extent_int(0));
   const std::int64_t atoms = s.atoms = s.positions ? x.extent_int(0) : s.atoms;
@@ -66,9 +65,7 @@ std::vector<double> measure(Run& run, const Domain& m) {
   for (int k = 0; k < 5; ++k) {
     const auto add = KOKKOS_LAMBDA(int i, strew::ExactSum<double>& sum) {
       constexpr double edge = 1 / (cutoff * cutoff * cutoff * cutoff * cutoff * cutoff);
-      const auto pair = [&](int, auto, auto, double r6) {
-        sum += 4 * (r6 - edge) * (r6 + edge - 1);
-      };
+      const auto pair = [&](int, auto, auto, double q) { sum += 4 * (q - edge) * (q + edge - 1); };
       for (int c = 3; k == 0 && c < 6; ++c) sum += m.atoms(i, c) * m.atoms(i, c) / 2;
       for (int kind = 0; k == 1 && kind < 2; ++kind) for_each_pair(m, i, kind, pair);
       if (k > 1) sum += m.atoms(i, k + 1);
@@ -79,15 +76,14 @@ std::vector<double> measure(Run& run, const Domain& m) {
   return {sums[0].value(), sums[1].value(), sums[2].value(), sums[3].value(), sums[4].value()};
 }
 
-/// The positions and the velocities, in the order of the IDs.
-auto by_id(Run& run, Matrix<double> atoms, double count) {
+/// Even shares of the atoms, in the order of their IDs.
+Matrix<double> by_id(Run& run, const Matrix<double>& atoms, double count) {
   const double ranks = run.ranks();
   const auto rank = KOKKOS_LAMBDA(int i) { return int(atoms(i, 6) * ranks / count); };
-  const Matrix<double> own = migrated(run, atoms, tabulate(atoms.extent_int(0), rank));
+  Matrix<double> own = migrated(run, atoms, tabulate(atoms.extent_int(0), rank));
   const auto id = KOKKOS_LAMBDA(int i) { return int(own(i, 6)); };
   sort_rows(run, own, tabulate(own.extent_int(0), id));
-  return std::pair(Kokkos::subview(own, Kokkos::ALL, std::pair(0, 3)),
-                   Kokkos::subview(own, Kokkos::ALL, std::pair(3, 6)));
+  return own;
 }
 
 void simulate(Run& run, Settings s) {
@@ -100,7 +96,7 @@ void simulate(Run& run, Settings s) {
       run.timed("lists", [&] { list_neighbours(run.context(), m); });
       sums = Sums(run.context(), m.force, {.resolution = s.resolution});
     }
-    run.timed("forces", [&] { add_forces(run.context(), m, *halo, sums); });
+    run.timed("forces", [&] { add_forces(run, m, *halo, sums); });
   };
   std::vector<double> first;
   const auto state = [&](State& variables) {
@@ -123,10 +119,10 @@ void simulate(Run& run, Settings s) {
     const double scale = s.atoms + first[0];
     run.check_at_most(std::abs(now[0] + now[1]) / scale, 2e-3, "energy is conserved");
     run.check_at_most(std::hypot(now[2], now[3], now[4]) / scale, 1e-10, "momentum is conserved");
-    const auto [x, v] = by_id(run, m.atoms, s.atoms);
+    const auto [x, v] = phase_space(by_id(run, m.atoms, s.atoms));
     run.snapshot(double(step + 1) * s.dt, {{"points", x, Rows::share}, {"v", v, Rows::share}});
   });
-  const auto [x, v] = by_id(run, m.atoms, s.atoms);
+  const auto [x, v] = phase_space(by_id(run, m.atoms, s.atoms));
   run.save("positions", x, Rows::share);
   run.save("velocities", v, Rows::share);
 }

@@ -56,9 +56,8 @@ inline void swap_rows(const double* from, const std::vector<int>& sent, double* 
   }
 }
 
-inline void add_forces(strew::Context& /*context*/, const Domain& m,
-                       const DistributedPlan& /*halo*/, Sums& sums) {
-  const int ranks = m.bricks.count[0] * m.bricks.count[1] * m.bricks.count[2];
+inline void add_forces(Run& run, const Domain& m, const DistributedPlan& /*halo*/, Sums& sums) {
+  const int ranks = run.ranks();
   if (ranks > 1 && !sums.exports) sums.exports.emplace(m, ranks);
   if (const std::optional<Exports>& exports = sums.exports) {
     for_each("pack", std::ssize(exports->rows), [&](int k) {

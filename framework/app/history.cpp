@@ -28,6 +28,14 @@ std::string digits_of(double value) {
   return {buffer, std::to_chars(std::begin(buffer), std::end(buffer), value).ptr};
 }
 
+/// As a spreadsheet may have saved it too. Returns false for a last line that a kill has cut short.
+bool read_line(std::istream& in, std::string& line) {
+  if (!std::getline(in, line).good()) return false;
+  if (line.ends_with('\r')) line.pop_back();
+  if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+  return true;
+}
+
 /// Adds or drops empty fields at the end of a line of numbers.
 void fit_to_columns(std::string& line, std::size_t columns) {
   line.erase(line.find_last_not_of(',') + 1);
@@ -62,10 +70,9 @@ void History::rewrite(const std::string& earlier_heading) {
   std::ifstream earlier(file_);
   std::string line;
   const bool is_same_file =
-      std::getline(earlier, line) && (line + ',').starts_with(earlier_heading + ',');
+      read_line(earlier, line) && (line + ',').starts_with(earlier_heading + ',');
   std::int64_t kept = 0;
-  // A line that a kill has cut short has no end, and so meets that of the file.
-  for (; is_same_file && kept < extent_.lines && std::getline(earlier, line).good(); ++kept) {
+  for (; is_same_file && kept < extent_.lines && read_line(earlier, line); ++kept) {
     fit_to_columns(line, extent_.names.size() + 2);
     copy << line << '\n';
   }
@@ -76,6 +83,9 @@ void History::rewrite(const std::string& earlier_heading) {
     std::filesystem::remove(temporary, ignored);
     refuse_to_write(file_, error);
   }
+  // It may be this run's history in a form that cannot be continued.
+  if (std::error_code ignored; !is_same_file && extent_.lines > 0)
+    std::filesystem::rename(file_, file_.string() + ".unrecognised", ignored);
   move_into_place(temporary, file_);
   extent_.lines = kept;
   out_ = std::ofstream(file_, std::ios::app);

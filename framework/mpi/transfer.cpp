@@ -57,7 +57,8 @@ void RowForm::reject_unlike(const RowForm& other, const char* operand, int rank,
            " on rank ", other_rank);
   }
   reject("rank ", rank, " differs from rank ", other_rank,
-         " in the call that it makes, in its reduce, include_self, order, weights or gradients, or "
+         " in the call that it makes, in its reduce, include_self, order, strategy, weights or "
+         "gradients, or "
          "in whether src is a scalar");
 }
 

@@ -21,7 +21,7 @@ Tensor zeroed(const Runtime& runtime, const Tensor& tensor) {
 
 Tensor scratch_like(Runtime& runtime, const Tensor& model) {
   const Span span = span_of(model);
-  std::byte* const memory = runtime.workspace.take<std::byte>(span.length * model.element_bytes());
+  auto* const memory = runtime.workspace.take<std::byte>(span.length * model.element_bytes());
   return {memory - span.first * model.element_bytes(),
           model.dtype(),
           model.shape(),
@@ -207,7 +207,7 @@ DistributedRows::Scatter DistributedRows::checked_scatter(const Call& call, cons
            .order = options.order,
            .strategy = options.strategy},
           RowForm::of(input, variant_of(CallKind::reduce, reduce, options.order,
-                                        options.include_self, is_broadcast)),
+                                        options.include_self, options.strategy, is_broadcast)),
           is_broadcast};
 }
 
@@ -307,10 +307,10 @@ void DistributedRows::gather_backward(Context& context, const Tensor& input_grad
     check_planned_bounds(call_.bounds, options.bounds);
     call_.require_rows(input_grad, operand, owned_);
     require_reachable(call.runtime());
-    scatter_on_all(
-        context,
-        {input_grad, operand, call.grad(grad, selected_from(input_grad)), sum_into_zeros(options),
-         RowForm::of(input_grad, variant_of(CallKind::gather_backward, options.order))});
+    scatter_on_all(context, {input_grad, operand, call.grad(grad, selected_from(input_grad)),
+                             sum_into_zeros(options),
+                             RowForm::of(input_grad, variant_of(CallKind::gather_backward,
+                                                                options.order, options.strategy))});
   });
 }
 

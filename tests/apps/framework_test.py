@@ -65,6 +65,11 @@ class Probe(Sandbox):
                 )
                 self.assertEqual(done.returncode, 0, done.stdout)
 
+    def assert_rows_migrate(self, **options):
+        self.ends(0, *OUT, "--fault", "migrate", **options)
+        self.assert_same(self.output("reversed"), self.output("table")[::-1])
+        self.assert_same(self.output("arrived"), self.output("tracers"))
+
     def plain_run(self, *flags, **options):
         (self.folder / "plain").mkdir()
         self.ends(0, "--output", "plain/out.h5", *flags, **options)
@@ -142,6 +147,9 @@ class Results(Probe):
             self.assert_same(file["a<b"][()], self.output("table")[:, 1])
         self.ends(3, *OUT, TRIANGLES="1", says="needs a field 'points'")
 
+    def test_rows_migrate_and_are_sorted(self):
+        self.assert_rows_migrate()
+
     def test_saving_in_a_step_is_refused(self):
         self.ends(3, *OUT, "--fault", "save", says="use a snapshot")
         self.assertEqual(self.names(), ["out.history.csv"])
@@ -197,6 +205,17 @@ class History(Probe):
         (self.folder / "out.history.csv").unlink()
         self.ends(0, *OUT, "--resume", says="warning: .*out.history.csv has lost steps")
         self.assertEqual([row[1] for row in self.rows()[1:]], ["2", "3", "4", "5"])
+
+    def test_one_that_was_saved_again_is_continued_or_kept(self):
+        path = self.folder / "out.history.csv"
+        for _ in range(3):
+            self.ends(75, *ONE_STEP)
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+        self.ends(75, *ONE_STEP)
+        self.assertEqual([row[1] for row in self.rows()], ["step", "0", "1", "0", "1", "2"])
+        path.write_text("loop;step\n")
+        self.ends(0, *OUT, "--resume", says="has lost steps")
+        self.assertEqual(path.with_suffix(".csv.unrecognised").read_text(), "loop;step\n")
 
     def test_what_it_could_not_hold_is_refused(self):
         for fault, cause in {
@@ -392,6 +411,9 @@ class OnRanks(Probe):
             TRIANGLES="1",
         )
         self.assert_same_series("plain")
+
+    def test_rows_migrate_and_are_sorted(self):
+        self.assert_rows_migrate(launcher=[*LAUNCHER, "3"])
 
     def test_a_fault_on_one_rank_ends_all(self):
         two = [*LAUNCHER, "2"]

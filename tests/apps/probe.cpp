@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <cstdlib>
 #include <strew/app.hpp>
+#include <strew/app/particles.hpp>
 
 namespace probe {
 
@@ -35,6 +36,19 @@ void advance(const Table& next, const Table& table, const Vector<Tracer>& tracer
         tracers(i).age += static_cast<float>(next(i, 0));
         ++tracers(i).hops;
       });
+}
+
+/// All rows go to one rank, which reverses them.
+void migrate_to_last_rank(Run& run, const Table& table, const Vector<Tracer>& tracers) {
+  const int last = run.ranks() - 1;
+  const Vector<int> ranks = tabulate(
+      table.extent_int(0), KOKKOS_LAMBDA(int) { return last; });
+  const Table all = migrated(run, table, ranks);
+  sort_rows(run, all,
+            tabulate(
+                all.extent_int(0), KOKKOS_LAMBDA(int i) { return -i; }));
+  run.save("reversed", all, Rows::share);
+  run.save("arrived", migrated(run, tracers, ranks), Rows::share);
 }
 
 void simulate(Run& run, const Settings& s) {
@@ -88,6 +102,7 @@ void simulate(Run& run, const Settings& s) {
     return s.fault != "quit" || run.rank() + 1 < run.ranks();
   });
   if (s.fault == "outside") run.record("warmth", 1);
+  if (s.fault == "migrate") migrate_to_last_rank(run, table, tracers);
   run.save("trail", trail);
   run.save("table", table, Rows::share);
   run.save("tracers", tracers, Rows::share);

@@ -115,6 +115,10 @@ TEST_F(ExactOnRanks, APlanTalksOnlyToNeighboursAndSendsPartialSums) {
   if (size_ > 1) {
     EXPECT_TRUE(
         mentions(message_of([&] { sum_in(rank_ == 0 ? Order::exact : Order::fixed); }), "order"));
+    const GatherOptions forced{.order = Order::exact,
+                               .strategy = rank_ == 0 ? Strategy::scalar : Strategy::automatic};
+    EXPECT_TRUE(mentions(message_of([&] { plan->gather_backward(context_, table, src, forced); }),
+                         "strategy"));
   }
 }
 

@@ -60,7 +60,8 @@ TEST_F(Exchanges, ExportsArriveBySenderAndThenInTheirOrder) {
     }
 
     Values items;
-    for (int64_t i = 0; i < 2 * ghosts; ++i) items.emplace_back(1.0 / (1 + i + rank_));
+    for (int64_t i = 0; i < 2 * ghosts; ++i)
+      items.emplace_back(1 / static_cast<double>(1 + i + rank_));
     const Tensor src = make(DType::float32, {ghosts, 2}, items);
     const ScatterOptions options{.reduce = turn % 4 == 0 ? Reduce::mean : Reduce::sum,
                                  .order = turn % 3 == 0 ? Order::exact : Order::fixed};
@@ -111,7 +112,7 @@ TEST_F(Exchanges, StructsAreGatheredAndAssigned) {
   EXPECT_THROW(plan.reduce(context_, structs(back, 2), structs(arrived, 1)), TypeError);
 
   const DistributedPlan padded(context_, MPI_COMM_WORLD, longs({-1, 2 * next()}),
-                               {2 * rank_, 2 * rank_ + 2}, {.bounds = Bounds::skip});
+                               {2L * rank_, 2L * rank_ + 2}, {.bounds = Bounds::skip});
   padded.gather(context_, structs(back, 2), structs(mine, 1));
   EXPECT_TRUE(holds(back, {0, 0, 0, 9, 9, 9, next(), 1, 2}));
 
@@ -139,7 +140,7 @@ TEST_F(Exchanges, SplitCallsTakeNoCollectiveAndBlockingOnesOne) {
   EXPECT_EQ(sum.peers, neighbour(previous()));
 
   const Tensor index = rows_of(std::vector(500, 500 * next()));
-  const RowRange owned{500 * rank_, 500 * rank_ + 500};
+  const RowRange owned{500L * rank_, 500L * rank_ + 500};
   const DistributedPlan hot(context_, MPI_COMM_WORLD, index, owned);
   const DistributedEdgePlan edges(context_, MPI_COMM_WORLD, index, owned, index, owned);
   const SharedIdPlan shared(context_, MPI_COMM_WORLD, index);
@@ -164,9 +165,9 @@ TEST_F(Exchanges, SeveralMayBePendingAndEndInAnyOrder) {
   const auto set = [&](const Tensor& to, int value) {
     Runtime::of(context_).copy_span(to, filled(DType::float64, {rows}, value));
   };
-  std::vector<Tensor> results;
+  std::vector<Tensor> results(4);
   std::vector<PendingExchange> pending(4);
-  for (int i = 0; i < 4; ++i) results.push_back(filled(DType::float64, {rows}, -1));
+  for (Tensor& result : results) result = filled(DType::float64, {rows}, -1);
   // Each plan's calls keep their order, but the ranks differ in which plan comes first.
   for (const int i : rank_ % 2 == 0 ? std::array{0, 1, 2, 3} : std::array{2, 3, 0, 1}) {
     set(source, 10 * rank_ + i);
@@ -208,7 +209,7 @@ TEST_F(Exchanges, RowsOfAnotherFormAreRefusedAndOverrunNothing) {
   const DistributedPlan plan = ring(rows);
   for (const DType odd : {DType::complex128, DType::int64, DType::int8}) {
     const DType dtype = rank_ == 0 ? odd : DType::float64;
-    const Tensor room = filled(dtype, {2 * rows}, 7);
+    const Tensor room = filled(dtype, {2L * rows}, 7);
     const Tensor ghosts(room.data(), dtype, {rows}, {1}, room.memory());
     const std::string message = message_of(
         [&] { plan.begin_gather(context_, ghosts, filled(dtype, {rows}, 1)).finish(context_); });

@@ -15,7 +15,9 @@ View migrated(Run& run, const View& rows, const Vector<int>& ranks) {
       count, KOKKOS_LAMBDA(int i) { return i; });
   const auto plan =
       DistributedPlan::for_exports(run.context(), run.communicator(), all, ranks, count);
-  auto layout = rows.layout();
+  typename View::array_layout layout;  // that of `rows` may have their count as its padding
+  for (unsigned dim = 1; dim < unsigned{View::rank}; ++dim)
+    layout.dimension[dim] = rows.extent(dim);
   layout.dimension[0] = static_cast<std::size_t>(plan.index_count());
   View arrived(rows.label(), layout);
   plan.gather(run.context(), arrived, rows);

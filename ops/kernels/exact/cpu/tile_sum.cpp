@@ -112,7 +112,7 @@ Real TileSum::finish_cell(int64_t place, Real own) const {
 
 template <class TermsAt>
 STREW_INLINE void TileSum::update(int64_t count, bool is_first, const TermsAt& terms_at) {
-  // g++ would not use vectors if these structs were declared in the loops themselves.
+  // g++ would not use vectors if these structs were declared in the loop itself.
   const auto start = [&](int64_t i) STREW_LAMBDA {
     auto [high, second, is_touched] = terms_at(i);
     low_[i] = add_and_find_error(high, second);
@@ -130,13 +130,11 @@ STREW_INLINE void TileSum::update(int64_t count, bool is_first, const TermsAt& t
     lost_[i] = sum.lost;
     touched_[i] |= is_touched ? 1 : 0;
   };
-  if (is_first) {
+  const auto for_each_cell = [&](const auto& step) STREW_LAMBDA {
     STREW_SIMD
-    for (int64_t i = 0; i < count; ++i) start(i);
-  } else {
-    STREW_SIMD
-    for (int64_t i = 0; i < count; ++i) add(i);
-  }
+    for (int64_t i = 0; i < count; ++i) step(i);
+  };
+  is_first ? for_each_cell(start) : for_each_cell(add);
 }
 
 void TileSum::add_windows(Range places, bool is_first) {
