@@ -33,8 +33,8 @@ void race_totals(Context& context, int spread) {
       MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     };
   };
-  const auto element = [&](std::size_t i) { return a(i); };
-  const auto product = [&](std::size_t i) { return a(i) * b(i); };
+  const auto element = [x = a.data()](std::size_t i) { return x[i]; };
+  const auto product = [x = a.data(), y = b.data()](std::size_t i) { return x[i] * y[i]; };
   race("total" + data, {{"strew", [&] { total(context, MPI_COMM_WORLD, a); }},
                         {"plain loop", plain(element)},
                         {"vector loop", vectors(element)}});

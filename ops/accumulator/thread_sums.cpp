@@ -59,7 +59,6 @@ void ThreadSums::add_list(PendingItems& list, int64_t count) noexcept {
   });
 }
 
-/// A high part is added as an item is. A low one would only round off in the first layer.
 void ThreadSums::add_sums(const CellRows& rows, Range elements, const SumsToAdd& sums) noexcept {
   has_items_ = true;
   add_unless_failed([&] {
@@ -67,23 +66,23 @@ void ThreadSums::add_sums(const CellRows& rows, Range elements, const SumsToAdd&
     const int64_t width = rows.columns.size();
     const SumsToAdd from = sums;  // no store can change a local copy
     PendingItems highs;
-    Term lows[PendingItems::capacity];
-    int64_t count = 0;
-    int64_t low_count = 0;
-    const auto add_block = [&](int64_t high_terms, int64_t low_terms) {
-      add_items(highs.cells, highs.doubles, high_terms);
-      for (int64_t i = 0; i < low_terms; ++i) exact.add_term(lows[i].cell, lows[i].value);
+    double lows[PendingItems::capacity];
+    const auto add_block = [&](int64_t count) {
+      if (common_.resolution == 0) return exact.add_sums(highs.cells, highs.doubles, lows, count);
+      add_items(highs.cells, highs.doubles, count);
+      for (int64_t i = 0; i < count; ++i) {
+        if (lows[i] != 0) exact.add_term(highs.cells[i], lows[i]);
+      }
     };
+    int64_t count = 0;
     rows.for_each_cell(elements, [&](int64_t row, int64_t column, int64_t cell) STREW_LAMBDA {
       const SumPair pair = from.pairs[from.list[row] * width + column];
       highs.cells[count] = cell;
       highs.doubles[count] = from.sign * pair.high;
-      lows[low_count] = {cell, from.sign * pair.low};
-      low_count += bits_as<std::uint64_t>(pair.low) << 1 != 0 ? 1 : 0;
-      if (++count == PendingItems::capacity)
-        add_block(std::exchange(count, 0), std::exchange(low_count, 0));
+      lows[count] = from.sign * pair.low;
+      if (++count == PendingItems::capacity) add_block(std::exchange(count, 0));
     });
-    if (count > 0) add_block(count, low_count);
+    if (count > 0) add_block(count);
     if (from.extra_count == 0) return;
     rows.for_each_cell(elements, [&](int64_t row, int64_t column, int64_t cell) {
       from.for_each_extra(from.list[row] * width + column, [&](const ExtraTerm& extra) {

@@ -127,6 +127,34 @@ void TiledSums::add_term(int64_t cell, double term) {
   queue.terms[layers_[1].queued++] = term;
 }
 
+/// A low part would only round off as an item, so it joins the lower half of the high one.
+void TiledSums::add_sums(const CellNumber* cells, const double* highs, const double* lows,
+                         int64_t count) {
+  const Origin* const origins = count_terms(0, count);
+  const int shift = layout_.cell_bits;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t cell = cells[i];
+    Origin origin = origins[cell >> shift];
+    if (unlikely(origin == 0)) origin = make_tile(0, cell >> shift);
+    if (unlikely(origin == 0 || !suits_cascade(highs[i]) || !suits_cascade(lows[i]))) {
+      for (const double term : {highs[i], lows[i]}) add_term(cell, term);
+      continue;
+    }
+    const double upper = upper_half<double>(highs[i]);
+    double lower = highs[i] - upper;
+    const double left_out = add_and_find_error(lower, lows[i]);
+    double* const levels = cell_in(origin, cell * pair_bytes);
+    TwoDoubles sum{levels[0], levels[1]};
+    const TwoDoubles errors = add_and_find_error(sum, TwoDoubles{upper, lower});
+    copy_bytes(levels, &sum, sizeof sum);
+    if (!unlikely(magnitude_of(errors[0]) + magnitude_of(errors[1]) + magnitude_of(left_out) > 0))
+      continue;
+    for (const double term : {errors[0], errors[1], left_out}) {
+      if (term != 0) add_term(cell, term);
+    }
+  }
+}
+
 void TiledSums::flush() {
   for (int layer = 1; layer <= layer_count; ++layer) add_queue(layer);
   log_.sort_by_cell(layout_);

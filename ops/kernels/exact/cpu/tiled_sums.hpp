@@ -47,6 +47,8 @@ class alignas(cache_line) TiledSums {
   template <class Real>
   bool add_items(CellNumber* cells, Real* items, int64_t count);
   void add_term(int64_t cell, double term);
+  /// Adds each sum to its cell, in a table of one column.
+  void add_sums(const CellNumber* cells, const double* highs, const double* lows, int64_t count);
   /// Must come between adding and reading.
   void flush();
 
