@@ -24,7 +24,7 @@ HOT = (
     r"|VisitMemberPoints<WriteSource|FoldRunPoints<|MarkNonzeros<|PlaceMarked"
 )
 ALIGNED = r"MoveWords<(with_gpu::)?Word<16>|FoldRows<.*\(FoldKernel\)4"
-IN_NO_ORDER = r"ScatterAtomically<|CellsHandle::|add_in_kernels<"
+IN_NO_ORDER = r"ScatterAtomically<|CellsHandle::|AddToCells<|add_in_kernels<"
 SIXTEEN_BYTES = r"(v4\.[bsuf]32|v2\.[bsuf]64)"
 # ptxas may fuse a sum and a product unless they name their rounding.
 FUSED = r"\b((fma|mad)\.[\w.]*|(add|sub|mul)\.(ftz\.)?)f(32|64)\b"
