@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <iomanip>
+#include <utility>
 
 #include "framework/core/errors.hpp"
 #include "framework/io/replace.hpp"

@@ -1,5 +1,7 @@
 #include "framework/mpi/ranks.hpp"
 
+#include <utility>
+
 #include "framework/core/errors.hpp"
 
 namespace strew::detail {

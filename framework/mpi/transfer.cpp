@@ -1,6 +1,7 @@
 #include "framework/mpi/transfer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "framework/core/errors.hpp"
 #include "framework/core/layout.hpp"
