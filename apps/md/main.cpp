@@ -3,7 +3,6 @@
 #include "forces.hpp"
 
 namespace md {
-
 struct Settings {
   Input positions{}, velocities{};
   int atoms = 4000, steps = 200;
@@ -38,6 +37,7 @@ Domain start(Run& run, Settings& s) {
         }
         m.atoms(i, 6) = double(id);
       });
+  run.context().fence();  // before x and v are freed
   return m;
 }
 

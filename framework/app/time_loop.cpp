@@ -70,6 +70,7 @@ class TimeLoop {
 
   void restore() {
     const CheckpointRecord record = *std::exchange(run_.pending, std::nullopt);
+    run_.context().fence();  // the state function may free Views that kernels are still filling
     run_.checkpoints->restore(run_.context(), record, state_);
     for (const auto& path : run_.results->take_over(record.snapshots))
       run_.say(text("warning: ", path.string(), " is missing, or another run has replaced it"));

@@ -314,6 +314,7 @@ TEST_F(App, mdHasTheSameBitsOnAnyThreadsAndAfterResuming) {
   ASSERT_EQ(program("strew-md", flags + "out.h5 --time-limit 0", "OMP_NUM_THREADS=1").code, 75);
   ASSERT_EQ(program("strew-md", flags + "out.h5 --resume", "OMP_NUM_THREADS=5").code, 0);
   expect_same("out.h5", "plain.h5");
+  passes("md", "--steps 2 --positions out.h5:/positions --velocities out.h5:/velocities");
   passes("md", flags + "coarse.h5 --resolution 1e-6");
   EXPECT_EQ(strew("diff coarse.h5 plain.h5").code, 1);
   EXPECT_EQ(strew("diff coarse.h5 plain.h5 --abs 1e-3").code, 0);
