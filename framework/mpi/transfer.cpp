@@ -32,6 +32,15 @@ int64_t rows_of(const Peers& peers) {
   return rows;
 }
 
+std::pair<int64_t, int64_t> own_rows(const Peers& peers, int rank) {
+  int64_t first = 0;
+  for (const Peer& peer : peers) {
+    if (peer.rank == rank) return {first, first + peer.rows};
+    first += peer.rows;
+  }
+  return {first, first};
+}
+
 RowForm RowForm::of(const ConstTensor& table, int64_t variant) {
   Shape row = table.shape();
   row[0] = 1;
@@ -113,12 +122,8 @@ int Transfer::tag_for(Message message, int64_t bytes) const {
 }
 
 std::pair<int64_t, int64_t> Transfer::own_part(const Peers& peers) const {
-  int64_t first = 0;
-  for (const Peer& peer : peers) {
-    if (is_self(peer)) return {first, first + peer.rows * row_bytes_};
-    first += peer.rows * row_bytes_;
-  }
-  return {first, first};
+  const auto [first, last] = own_rows(peers, channel_.ranks.rank());
+  return {first * row_bytes_, last * row_bytes_};
 }
 
 void Transfer::copy_other_parts(Runtime& runtime, const Peers& peers, void* to, Memory to_memory,

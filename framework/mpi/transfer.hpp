@@ -22,6 +22,8 @@ using Peers = std::vector<Peer>;
 /// Those whose count is not zero.
 Peers peers_of(const PerRank& counts);
 int64_t rows_of(const Peers& peers);
+/// Where the rows that stay on this rank lie among those of all peers.
+std::pair<int64_t, int64_t> own_rows(const Peers& peers, int rank);
 
 /// The rows for each peer, and from each, lie one after another.
 struct Route {

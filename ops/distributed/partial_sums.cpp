@@ -41,16 +41,6 @@ struct RowsByPeer {
   }
 };
 
-/// Where the items that stay on this rank lie among all.
-Range own_items(const Peers& peers, int rank) {
-  Range own;
-  for (const Peer& peer : peers) {
-    if (peer.rank < rank) own.first += peer.rows;
-    if (peer.rank <= rank) own.last += peer.rows;
-  }
-  return own;
-}
-
 void sum_lists(Runtime& runtime, const Groups& groups, const Tensor& to, const ConstTensor& from,
                const Reduction& how, const ExactOptions& options) {
   const GradientOperands operands{
@@ -81,16 +71,16 @@ PartialSumPlan::PartialSumPlan(Context& context, const Channel& channel,
   const int rank = channel.ranks.rank();
   const Route& route = exchange.to_owners();
   const HostKeys arrived = downloaded(context, exchange.arrival_rows());
-  const Range own_arrivals = own_items(route.from, rank);
-  HostKeys shared(arrived.begin(), arrived.begin() + own_arrivals.first);
-  shared.insert(shared.end(), arrived.begin() + own_arrivals.last, arrived.end());
+  const auto [first_arrival, last_arrival] = own_rows(route.from, rank);
+  HostKeys shared(arrived.begin(), arrived.begin() + first_arrival);
+  shared.insert(shared.end(), arrived.begin() + last_arrival, arrived.end());
   shared = distinct_keys(std::move(shared));
 
   const HostKeys positions =
       downloaded(context, or_identity(context, exchange.positions(), key_count));
   HostKeys interior(static_cast<std::size_t>(key_count), no_key);
-  const Range own = own_items(route.to, rank);
-  for (int64_t item = own.first; item < own.last; ++item)
+  const auto [first_sent, last_sent] = own_rows(route.to, rank);
+  for (int64_t item = first_sent; item < last_sent; ++item)
     interior.data()[positions.data()[item]] = sent_rows.data()[item];
   RowsByPeer mine(route.to, sent_rows, rank, shared);
   for (int64_t& item : mine.items) interior.data()[item = positions.data()[item]] = no_key;
