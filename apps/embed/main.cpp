@@ -194,5 +194,6 @@ int main(int argc, char** argv) {
   program.parameter("negatives", s.negatives, "Random words to tell each true one from", {1, most});
   program.parameter("seed", s.seed, "Of all random numbers", {0, most});
   program.parameter("rate", s.rate, "The learning rate, for each example", positive);
+  program.may_change("steps");
   return program.main(argc, argv, [&](Run& run) { embed::train(run, s); });
 }

@@ -169,5 +169,6 @@ int main(int argc, char** argv) {
   program.needs("cells", "points");
   program.excludes("points", "divisions");
   program.draws(MeshKind::tetrahedra);
+  program.may_change("steps");
   return program.main(argc, argv, [&](Run& run) { simulate(run, s); });
 }

@@ -216,5 +216,6 @@ int main(int argc, char** argv) {
   program.needs("labels", "edges");
   program.excludes("edges", "nodes");
   program.excludes("labels", "classes");
+  program.may_change("steps");
   return program.main(argc, argv, [&](Run& run) { train(run, s); });
 }

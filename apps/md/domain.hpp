@@ -1,6 +1,5 @@
-#pragma once
-
 // Each rank has a brick of a periodic cube: its own atoms, and ghosts of those around it.
+#pragma once
 
 #include <strew/app.hpp>
 #include <strew/app/particles.hpp>
@@ -48,8 +47,7 @@ struct Domain {
   Matrix<double> x{}, force{}, moved{};  // of the atoms, and then of the ghosts
   Matrix<double> own_x{}, ghost_x{};     // the two parts of x
   Vector<int> rows{}, ranks{};           // for each ghost of these atoms: the atom, and who has it
-  Matrix<int> near{};                    // for each atom: atoms from the front, ghosts from the end
-  Matrix<int> near_count{};              // of these two kinds
+  Matrix<int> near{}, near_count{};      // for each atom: atoms from the front, ghosts from the end
 };
 
 inline auto phase_space(const Matrix<double>& atoms) {

@@ -1,5 +1,4 @@
 #pragma once
-
 #include <strew/accumulator.hpp>
 #include "domain.hpp"
 

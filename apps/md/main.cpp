@@ -1,5 +1,4 @@
 // Lennard-Jones dynamics in reduced units, with the same bits on any ranks and threads.
-
 #include "forces.hpp"
 
 namespace md {
@@ -104,6 +103,17 @@ void simulate(Run& run, Settings s) {
     variables.keep("atoms", m.atoms, Rows::share);
     variables.keep("first", first);
   };
+  const auto observe = [&](std::int64_t steps) {
+    if (!halo) find_forces(true);
+    std::vector<double> now = measure(run, m);
+    for (std::size_t k = 0; k < 2; ++k) run.record(k == 0 ? "kinetic" : "potential", now[k]);
+    for (std::size_t k = 0; k < 5; ++k) now[k] -= first[k];
+    const double scale = s.atoms + first[0];
+    run.check_at_most(std::abs(now[0] + now[1]) / scale, 2e-3, "energy is conserved");
+    run.check_at_most(std::hypot(now[2], now[3], now[4]) / scale, 1e-10, "momentum is conserved");
+    const auto [x, v] = phase_space(by_id(run, m.atoms, s.atoms));
+    run.snapshot(double(steps) * s.dt, {{"points", x, Rows::share}, {"v", v, Rows::share}});
+  };
   run.steps("step", s.steps, state, [&](std::int64_t step) {
     if (!halo) find_forces(true);
     if (first.empty()) first = measure(run, m);
@@ -111,17 +121,9 @@ void simulate(Run& run, Settings s) {
     strew::all_reduce(run.communicator(), outrun);
     find_forces(outrun.value() > 0);
     advance(m, s.dt, false);
-    if ((step + 1) % 50 != 0 && step + 1 < s.steps) return;
-    std::vector<double> now = measure(run, m);
-    run.record("kinetic", now[0]);
-    run.record("potential", now[1]);
-    for (std::size_t k = 0; k < 5; ++k) now[k] -= first[k];
-    const double scale = s.atoms + first[0];
-    run.check_at_most(std::abs(now[0] + now[1]) / scale, 2e-3, "energy is conserved");
-    run.check_at_most(std::hypot(now[2], now[3], now[4]) / scale, 1e-10, "momentum is conserved");
-    const auto [x, v] = phase_space(by_id(run, m.atoms, s.atoms));
-    run.snapshot(double(step + 1) * s.dt, {{"points", x, Rows::share}, {"v", v, Rows::share}});
+    if ((step + 1) % 50 == 0) observe(step + 1);
   });
+  if (s.steps % 50 != 0) run.in_last_step([&] { observe(s.steps); });
   const auto [x, v] = phase_space(by_id(run, m.atoms, s.atoms));
   run.save("positions", x, Rows::share);
   run.save("velocities", v, Rows::share);
@@ -143,5 +145,6 @@ int main(int argc, char** argv) {
   program.excludes("positions", "atoms");
   program.draws(md::MeshKind::points);
   program.uses_mpi_if([] { return true; });
+  program.may_change("steps");
   return program.main(argc, argv, [&](md::Run& run) { md::simulate(run, s); });
 }

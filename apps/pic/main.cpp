@@ -295,5 +295,6 @@ int main(int argc, char** argv) {
   program.excludes("positions", "particles");
   program.excludes("positions", "speed");
   program.uses_mpi_if([&] { return s.order == strew::Order::exact; }, "--order exact");
+  program.may_change("steps");
   return program.main(argc, argv, [&](Run& run) { pic::simulate(run, s); });
 }

@@ -20,9 +20,9 @@ command=("${@:2}" --output "$1")
 state=$1.resume
 most_requeues=${STREW_MAX_REQUEUES:-20}
 
-# A deck's finished steps, and the time of an application's checkpoint.
+# A deck's finished steps and stopped loops, and the time of an application's checkpoint.
 progress() {
-  grep -so '"fingerprint":[0-9]*' "$state/journal" | sort -u | wc -l
+  grep -so -e '"fingerprint":[0-9]*' -e '"stops":[^"]*' "$state/journal" | sort -u | wc -l
   stat --format=%y "$state/checkpoint.h5" 2>/dev/null
 }
 is_out_of_time() { [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%r) == TimeLimit ]]; }

@@ -43,18 +43,54 @@ std::vector<StoredField> fields_in(const Json& list) {
   return fields;
 }
 
+Json json_of(const HistoryExtent& history) {
+  return {{"names", history.names}, {"lines", history.lines}};
+}
+
+HistoryExtent history_in(const Json& json) { return {json.at("names"), json.at("lines")}; }
+
+RunIdentity identity_in(const Json& json) {
+  return {json.at("program"), json.at("parameters"), json.at("inputs")};
+}
+
+/// A line of JSON, and its checksum. That is over the text itself, which another version of the
+/// library may print otherwise.
+std::string sealed(const RunIdentity& identity, Json json) {
+  json.update({{"format", checkpoint_format_version},
+               {"program", identity.program},
+               {"parameters", identity.parameters},
+               {"inputs", identity.inputs}});
+  const std::string content = dumped(json);
+  return text(content, '\n', checksum_of_text(content));
+}
+
+template <class Read>
+auto unsealed(const std::string& lines, const Read& read) {
+  try {
+    const std::string content = lines.substr(0, lines.find('\n'));
+    const Json json = Json::parse(content);
+    if (json.at("format").get<int>() > checkpoint_format_version)
+      throw DataError(text("a later strew wrote it, in format ", json.at("format")));
+    if (lines == text(content, '\n', checksum_of_text(content))) return read(json);
+  } catch (const Json::exception&) {
+  }
+  throw DataError("it is damaged, or is no checkpoint");
+}
+
 CheckpointRecord record_in(const Json& json) {
-  CheckpointRecord record{{json.at("program"), json.at("parameters"), json.at("inputs")},
-                          json.at("loop"),
-                          json.at("step"),
+  CheckpointRecord record{identity_in(json), json.at("loop"), json.at("step"),
                           fields_in(json.at("state"))};
   for (const Json& check : json.at("checks"))
     record.checks.push_back({check.at("claim"), check.at("holds"), check.at("evidence")});
   for (const Json& snapshot : json.at("snapshots"))
     record.snapshots.push_back(
         {snapshot.at("time").get<double>(), fields_in(snapshot.at("fields"))});
-  if (json.contains("history"))
-    record.history = {json["history"].at("names"), json["history"].at("lines")};
+  if (json.contains("history")) record.history = history_in(json["history"]);
+  if (json.at("format") == 1) return record;
+  record.has_ended = json.at("ended");
+  for (const Json& loop : json.at("loops"))
+    record.loops.push_back(
+        {loop.at("count"), loop.at("snapshots"), history_in(loop.at("history"))});
   return record;
 }
 
@@ -73,26 +109,26 @@ void for_each_difference(const Map& now, const Map& then, const Differ& differ) 
 
 }  // namespace
 
-std::string RunIdentity::differences_from(const RunIdentity& earlier) const {
+std::string RunIdentity::differences_from(const RunIdentity& earlier, bool is_exact) const {
   if (program != earlier.program) return text("it is of the program ", earlier.program);
   std::string list;
   const auto add = [&](const auto&... parts) { list += text(list.empty() ? "" : "; ", parts...); };
   for_each_difference(parameters, earlier.parameters, [&](auto& name, auto now, auto then) {
+    if (!is_exact && changeable.contains(name)) return;
     if (!then && defaults.contains(name) && now == defaults.at(name)) return;
     add("--", name, " was ", then.value_or("no parameter"), ", and is now ", now.value_or("none"));
   });
   for_each_difference(inputs, earlier.inputs, [&](auto& name, auto now, auto then) {
+    if (!is_exact && changeable.contains(name)) return;
     add("--", name, !then ? " was not given" : !now ? " was given" : " had other values");
   });
   return list;
 }
 
 std::string CheckpointRecord::json() const {
-  Json record{{"format", checkpoint_format_version},
-              {"program", identity.program},
-              {"parameters", identity.parameters},
-              {"inputs", identity.inputs},
-              {"loop", loop},
+  Json record{{"loop", loop},
+              {"ended", has_ended},
+              {"loops", Json::array()},
               {"step", step},
               {"state", json_of(state)},
               {"checks", Json::array()},
@@ -103,23 +139,30 @@ std::string CheckpointRecord::json() const {
   }
   for (const Snapshot& snapshot : snapshots)
     record["snapshots"].push_back({{"time", *snapshot.time}, {"fields", json_of(snapshot.fields)}});
-  if (!history.names.empty())
-    record["history"] = {{"names", history.names}, {"lines", history.lines}};
-  // The checksum is over the text itself, which another version of the library may print otherwise.
-  const std::string content = dumped(record);
-  return text(content, '\n', checksum_of_text(content));
+  if (!history.names.empty()) record["history"] = json_of(history);
+  for (const LoopStart& start : loops) {
+    record["loops"].push_back({{"count", start.count},
+                               {"snapshots", start.snapshots},
+                               {"history", json_of(start.history)}});
+  }
+  return sealed(identity, record);
 }
 
 CheckpointRecord CheckpointRecord::parse(const std::string& json) {
-  try {
-    const std::string content = json.substr(0, json.find('\n'));
-    const Json record = Json::parse(content);
-    if (record.at("format").get<int>() > checkpoint_format_version)
-      throw DataError(text("a later strew wrote it, in format ", record.at("format")));
-    if (json == text(content, '\n', checksum_of_text(content))) return record_in(record);
-  } catch (const Json::exception&) {
-  }
-  throw DataError("it is damaged, or is no checkpoint");
+  return unsealed(json, record_in);
+}
+
+std::string RunMark::json() const {
+  return sealed(identity, {{"exit_code", code},
+                           {"exit_code_of_checks", code_of_checks},
+                           {"output_bytes", output_bytes}});
+}
+
+RunMark RunMark::parse(const std::string& json) {
+  return unsealed(json, [](const Json& mark) {
+    return RunMark{identity_in(mark), mark.at("exit_code").get<ExitCode>(),
+                   mark.at("exit_code_of_checks").get<ExitCode>(), mark.at("output_bytes")};
+  });
 }
 
 }  // namespace strew::detail

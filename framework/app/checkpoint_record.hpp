@@ -2,12 +2,15 @@
 
 // What a checkpoint holds besides the values of its state. docs/files.md has the format.
 
+#include <set>
+
 #include "framework/app/history.hpp"
 #include "framework/app/xdmf.hpp"
+#include "framework/batch/report/report.hpp"
 
 namespace strew::detail {
 
-inline constexpr int checkpoint_format_version = 1;
+inline constexpr int checkpoint_format_version = 2;
 
 /// What must be the same in a run that goes on from a checkpoint.
 struct RunIdentity {
@@ -16,15 +19,25 @@ struct RunIdentity {
   std::map<std::string, std::uint64_t> inputs;  ///< the checksum of each dataset
   /// Not stored. A parameter that the program has gained since a checkpoint must have its default.
   std::map<std::string, std::string> defaults{};
+  std::set<std::string> changeable{};  ///< not stored; the parameters that may differ
 
-  /// How an earlier run's differs; empty if it does not.
-  [[nodiscard]] std::string differences_from(const RunIdentity& earlier) const;
+  /// How an earlier run's differs; empty if it does not. With `is_exact`, no parameter is
+  /// changeable.
+  [[nodiscard]] std::string differences_from(const RunIdentity& earlier,
+                                             bool is_exact = false) const;
 };
 
 struct Check {
   std::string claim;
   bool holds;
   std::string evidence;
+};
+
+/// The length of a loop, and how much had been written when it started.
+struct LoopStart {
+  int64_t count = 0;
+  std::size_t snapshots = 0;
+  HistoryExtent history{};
 };
 
 struct CheckpointRecord {
@@ -35,11 +48,26 @@ struct CheckpointRecord {
   std::vector<Check> checks{};  ///< those that the loop has made
   std::vector<Snapshot> snapshots{};
   HistoryExtent history{};
+  bool has_ended = false;          ///< the last step has asked for no more
+  std::vector<LoopStart> loops{};  ///< all so far, this one too; none in format 1
 
   [[nodiscard]] std::string json() const;
 
   /// Throws DataError with the cause.
   static CheckpointRecord parse(const std::string& json);
+};
+
+/// The content of the files that mark the start and the end of a run.
+struct RunMark {
+  RunIdentity identity;
+  ExitCode code = ExitCode::ok;
+  ExitCode code_of_checks = ExitCode::ok;  ///< without the comparisons of --expect
+  std::uintmax_t output_bytes = 0;
+
+  [[nodiscard]] std::string json() const;
+
+  /// Throws DataError.
+  static RunMark parse(const std::string& json);
 };
 
 }  // namespace strew::detail

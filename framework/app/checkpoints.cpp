@@ -5,14 +5,11 @@
 #include "framework/app/state_visitor.hpp"
 #include "framework/batch/step/sharded_tensor.hpp"
 #include "framework/core/names.hpp"
-#include "framework/io/listing.hpp"
 #include "framework/io/raw_result.hpp"
 #include "framework/io/staging.hpp"
 
 namespace strew::detail {
 namespace {
-
-constexpr const char* record_attribute = "checkpoint";
 
 std::uint64_t sum_over(Ranks& ranks, std::uint64_t mine) {
   const auto all = ranks.allgather(mine);
@@ -36,8 +33,11 @@ std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
   std::uint64_t sum = 0;
   int64_t turn = 0;
   for_each_block(dataset->shape(), Dataset::block_elements, [&](const Window& block) {
-    if (turn++ % ranks.size() == ranks.rank())
-      sum += checksum_of(dataset->read(block), block.offset);
+    if (turn++ % ranks.size() != ranks.rank()) return;
+    sum += checksum_of(dataset->read(block), block.offset);
+    // Format 1 ran on values that were not decoded, so it matches only where that changes nothing.
+    if (dataset->needs_decoding(block))
+      sum += checksum_of(dataset->missing_in(block), block.offset);
   });
   const std::string& packing = dataset->packing().description();
   std::vector<int64_t> facts(dataset->shape().begin(), dataset->shape().end());
@@ -49,18 +49,22 @@ std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
 }  // namespace
 
 RunIdentity identity_of(Ranks& ranks, const Declarations& program) {
-  RunIdentity identity{
-      program.name, program.parameters.values(), {}, program.parameters.defaults()};
+  RunIdentity identity{program.name,
+                       program.parameters.values(),
+                       {},
+                       program.parameters.defaults(),
+                       program.parameters.changeable()};
   for (const auto& [name, source] : program.parameters.inputs())
     identity.inputs[name] = checksum_of_input(ranks, source);
   return identity;
 }
 
-Checkpoints::Checkpoints(Ranks& ranks, const std::filesystem::path& folder, RunIdentity identity)
+Checkpoints::Checkpoints(Ranks& ranks, std::filesystem::path path, RunIdentity identity,
+                         CheckpointIndex index)
     : ranks_(ranks),
-      path_(folder / "checkpoint.h5"),
-      temporary_(folder / "checkpoint.tmp"),
-      identity_(std::move(identity)) {}
+      path_(std::move(path)),
+      identity_(std::move(identity)),
+      index_(std::move(index)) {}
 
 bool Checkpoints::exists() const {
   std::error_code ignored;
@@ -69,18 +73,21 @@ bool Checkpoints::exists() const {
 
 std::string Checkpoints::refusal(const std::string& why) const {
   return text("cannot resume from ", path_.string(), ": ", why,
-              "; without --resume the run starts afresh");
+              "; to start afresh, give --overwrite in place of --resume");
 }
 
-CheckpointRecord Checkpoints::read_record() const {
+CheckpointRecord Checkpoints::read_record() {
+  if (!index_.is_current(path_)) index_ = CheckpointIndex::of(path_);
   CheckpointRecord record;
   try {
-    record = CheckpointRecord::parse(
-        ranks_.run_on_root([&] { return root_attribute(path_, record_attribute); }));
+    if (!index_.fault.empty()) throw DataError(index_.fault);
+    record = CheckpointRecord::parse(index_.record);
   } catch (const DataError& error) {
     throw DataError(refusal(error.what()));
   }
-  if (const std::string found = identity_.differences_from(record.identity); !found.empty())
+  // Format 1 cannot tell whether a changed parameter has made an earlier loop longer.
+  const bool is_exact = record.loops.empty() && record.loop > 0;
+  if (const auto found = identity_.differences_from(record.identity, is_exact); !found.empty())
     throw DeckError(refusal(found));
   return record;
 }
@@ -109,33 +116,35 @@ void Checkpoints::restore(Context& context, const StoredField& stored,
                      ", but is now ", name_of(own.dtype()), ' ', part.whole)));
   }
   const std::string damage = refusal(text("its state '", stored.name, "' is damaged"));
-  const Dataset dataset({path_, '/' + stored.name});
-  if (dataset.dtype() != stored.dtype || dataset.shape() != stored.shape) throw DataError(damage);
-  const ConstTensor values = dataset.read(some_rows(Window::onto(stored.shape), part.rows));
-  const std::uint64_t mine = checksum_of(values, part.position());
+  if (!index_.offsets.contains(stored.name)) throw DataError(damage);
+  const RawResult raw{path_, index_.offsets.at(stored.name), stored.dtype, stored.shape};
+  std::uint64_t mine = 0;
+  for_each_part(own, [&](Window block, const ConstTensor& to) {
+    block.offset += part.position();
+    Tensor values;
+    try {
+      values = read_block(raw, block);
+    } catch (const DataError&) {
+      throw DataError(damage);
+    }
+    mine += checksum_of(values, block.offset);
+    // State::keep takes only variables that may be written.
+    assign_from_host(
+        context, {const_cast<void*>(to.data()), to.dtype(), to.shape(), to.strides(), to.memory()},
+        values);
+  });
   if ((variable.rows == app::Rows::share ? sum_over(ranks_, mine) : mine) != stored.checksum)
     throw DataError(damage);
-  // State::keep takes only variables that may be written.
-  assign_from_host(
-      context,
-      {const_cast<void*>(own.data()), own.dtype(), own.shape(), own.strides(), own.memory()},
-      values);
 }
 
 void Checkpoints::write(Context& context, CheckpointRecord record, const app::StateFunction& state,
                         Attributes attributes) const {
-  FieldFile file(context, ranks_, temporary_, path_);
+  FieldFile file(context, ranks_, path_, path_);
   StateVisitor::pass(state, ranks_, [&](const app::NamedArray& variable) { file.write(variable); });
   record.identity = identity_;
   record.state = file.fields();
-  attributes[record_attribute] = record.json();
+  attributes[checkpoint_attribute] = record.json();
   file.publish(attributes);
-}
-
-void Checkpoints::remove() const {
-  for (const auto& file : {path_, temporary_}) {
-    if (std::error_code ignored; ranks_.is_first()) std::filesystem::remove(file, ignored);
-  }
 }
 
 }  // namespace strew::detail

@@ -61,10 +61,12 @@ FieldPart::FieldPart(Ranks& ranks, const app::NamedArray& field)
 
 int64_t FieldPart::position() const { return some_rows(Window::onto(whole), rows).offset; }
 
-FieldFile::FieldFile(Context& context, Ranks& ranks, std::filesystem::path temporary,
+FieldFile::FieldFile(Context& context, Ranks& ranks, const std::filesystem::path& stem,
                      std::filesystem::path path)
-    : context_(context), ranks_(ranks), temporary_(std::move(temporary)), path_(std::move(path)) {
-  remove_temporary();  // a killed run may have left it
+    : context_(context),
+      ranks_(ranks),
+      temporary_(ranks.run_on_root([&] { return temporary_beside(stem).string(); })),
+      path_(std::move(path)) {
   try {
     file_.emplace(ranks_, temporary_, path_);
   } catch (const Error&) {
@@ -86,15 +88,23 @@ void FieldFile::write(const app::NamedArray& field) {
   const std::string& name = field.name;
   check_field_name(name, fields_);
   const FieldPart part(ranks_, field);
-  const ConstTensor rows = staged_on_host(context_, as_numbers(field.values));
-  const auto sums = ranks_.allgather(checksum_of(rows, part.position()));
+  const ConstTensor rows = as_numbers(field.values);
+  const Runtime& runtime = Runtime::of(context_);
   const bool is_share = field.rows == app::Rows::share;
+  const bool writes = is_share || ranks_.is_first();
+  std::uint64_t mine = file_
+                           ->write(runtime, name, part.whole,
+                                   writes ? rows : meta_tensor(rows.dtype(), {0}), part.rows.first)
+                           .checksum;
+  if (!writes) {
+    for_each_staged_part(runtime, rows, [&](const Window& block, const ConstTensor& values) {
+      mine += checksum_of(values, block.offset);
+    });
+  }
+  const auto sums = ranks_.allgather(mine);
   if (!is_share && std::count(sums.begin(), sums.end(), sums.front()) != std::ssize(sums))
     reject(name,
            " differs between the ranks; if each has some of its rows, mark it with Rows::share");
-  file_->write(name, part.whole,
-               is_share || ranks_.is_first() ? rows : meta_tensor(rows.dtype(), {0}),
-               part.rows.first);
   fields_.push_back(
       {name, rows.dtype(), part.whole,
        is_share ? std::accumulate(sums.begin(), sums.end(), std::uint64_t{0}) : sums.front()});

@@ -36,7 +36,8 @@ struct FieldPart {
 /// All members are collective, and throw ResourceError if they cannot write.
 class FieldFile {
  public:
-  FieldFile(Context& context, Ranks& ranks, std::filesystem::path temporary,
+  /// Until it is whole, the file has a temporary name that is made from `stem`.
+  FieldFile(Context& context, Ranks& ranks, const std::filesystem::path& stem,
             std::filesystem::path path);
   FieldFile(const FieldFile&) = delete;
   FieldFile& operator=(const FieldFile&) = delete;

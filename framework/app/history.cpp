@@ -85,7 +85,7 @@ void History::rewrite(const std::string& earlier_heading) {
     refuse_to_write(file_, error);
   }
   // It may be this run's history in a form that cannot be continued.
-  if (std::error_code ignored; !is_same_file && extent_.lines > 0)
+  if (std::error_code ignored; !is_same_file && file_size(file_, ignored) > 0)
     std::filesystem::rename(file_, file_.string() + ".unrecognised", ignored);
   move_into_place(temporary, file_);
   extent_.lines = kept;

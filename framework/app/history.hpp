@@ -32,6 +32,8 @@ class History {
   /// Appends what was recorded, unless the step `is_repeated`, and returns a fingerprint of it.
   std::int64_t end_step(std::int64_t loop, std::int64_t step, bool is_repeated);
 
+  [[nodiscard]] const HistoryExtent& extent() const { return extent_; }
+
   /// Flushes the file to disk, for a checkpoint.
   HistoryExtent secure();
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <iostream>
 
 #include "framework/core/host_tensor.hpp"
 #include "framework/core/memory.hpp"
@@ -57,15 +56,7 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
   if (*std::max_element(shape.begin(), shape.end()) > INT_MAX)
     reject(detail::text("it has shape ", shape, ", but this program counts only to ", INT_MAX));
 
-  ConstTensor values = dataset.read(Window::onto(shape));
-  const auto warn = [&](const std::string& about) {
-    std::cerr << "warning: " << flag_ << ' ' << place_ << ": " << about << '\n';
-  };
-  if (!dataset.warning().empty()) warn(dataset.warning());
-  if (dataset.packing().changes(values)) {
-    warn(detail::text("its values are read as stored, without ", dataset.packing().description(),
-                      "; a deck with decode = true can write a decoded copy"));
-  }
+  ConstTensor values = dataset.read(Window::onto(shape), Decoding::usual);
   try {
     values = converted(values, dtype);
   } catch (const ArgumentError& error) {
@@ -73,8 +64,8 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
   }
   for (int64_t i = 0; is_real_float(dtype) && i < values.size(); ++i) {
     if (!std::isfinite(load_element(dtype, address_at(values, i)).real())) {
-      reject(detail::text("the value at position ", position_text(shape, i), " is no finite ",
-                          name_of(dtype)));
+      reject(detail::text("the value at position ", position_text(shape, i),
+                          " is missing, or no finite ", name_of(dtype)));
     }
   }
   return packed(apply_window(values, *view));

@@ -37,6 +37,15 @@ void check_limits(const std::string& flag, double value, const app::Limits& limi
   if (value > limits.most) refuse("at most", limits.most);
 }
 
+/// An integer as plain digits, if it is written like 007 or 1e3.
+std::string as_digits(const std::string& given) {
+  const char* const end = given.c_str() + given.size();
+  double number = 0;
+  const auto [stop, error] = std::from_chars(given.c_str(), end, number);
+  const auto whole = error == std::errc{} && stop == end ? as_integer(number) : std::nullopt;
+  return whole ? text(*whole) : without_leading_zeros(given);
+}
+
 template <class Number>
 void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) {
   const std::string flag = "--" + parameter.name;
@@ -59,7 +68,7 @@ void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) 
   flags.add_option_function<std::string>(flag, set, parameter.help)
       ->type_name(std::is_integral_v<Number> ? "N" : "X")
       ->transform([](const std::string& given) {
-        return std::is_integral_v<Number> ? without_leading_zeros(given) : given;
+        return std::is_integral_v<Number> ? as_digits(given) : given;
       })
       ->check(refuse_empty)
       ->default_str(text(value));
@@ -134,6 +143,10 @@ void Parameters::declare_flags(CLI::App& flags) {
       }
     };
     std::visit(declare, parameter.value);
+  }
+  for (const std::string& name : changeable_) {
+    if (std::none_of(all_.begin(), all_.end(), [&](auto& known) { return known.name == name; }))
+      throw DeckError(text("the program lacks the parameter '", name, "', which it lets change"));
   }
   for (const Rule& rule : rules_) {
     CLI::Option* const option = flags.get_option_no_throw("--" + rule.name);

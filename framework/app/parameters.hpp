@@ -34,6 +34,7 @@ class Parameters {
 
   void add(Parameter parameter) { all_.push_back(std::move(parameter)); }
   void add(Rule rule) { rules_.push_back(std::move(rule)); }
+  void allow_change(const std::string& name) { changeable_.insert(name); }
 
   void declare_flags(CLI::App& flags);
 
@@ -46,6 +47,9 @@ class Parameters {
 
   /// The same, before any flag was read.
   [[nodiscard]] const std::map<std::string, std::string>& defaults() const { return defaults_; }
+
+  /// Those that may differ from a checkpoint's.
+  [[nodiscard]] const std::set<std::string>& changeable() const { return changeable_; }
 
   /// The datasets that were given.
   [[nodiscard]] std::map<std::string, DatasetSource> inputs() const;
@@ -60,6 +64,7 @@ class Parameters {
   std::vector<Parameter> all_;
   std::vector<Rule> rules_;
   std::map<std::string, std::string> defaults_;
+  std::set<std::string> changeable_;
   std::set<std::string> excluded_;  ///< defaults that would break a rule if a file gave them
 };
 

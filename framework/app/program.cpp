@@ -6,6 +6,7 @@
 #include "framework/app/run_state.hpp"
 #include "framework/batch/report/junit.hpp"
 #include "framework/batch/report/origin.hpp"
+#include "framework/batch/run/diff.hpp"
 #include "framework/batch/run/world.hpp"
 
 namespace strew::detail {
@@ -89,7 +90,27 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
   state.ranks.collectively([&] { write_reports(state, reports); });
   ExitCode code = ExitCode::ok;
   for (const StepReport& report : reports) code = std::max(code, report.exit_code);
+  if (state.earlier && whole.error.empty()) {
+    const bool checks_hold = std::all_of(state.checks.begin(), state.checks.end(),
+                                         [](const Check& check) { return check.holds; });
+    state.earlier->note_end(code, checks_hold ? ExitCode::ok : ExitCode::mismatch);
+  }
   return code;
+}
+
+/// For --resume, if there is nothing left to do.
+ExitCode end_as_before(const RunState& state, const RunMark& end) {
+  const RunSettings& settings = state.settings;
+  state.log << "the run has finished already, with exit code " << static_cast<int>(end.code) << "; "
+            << settings.output << " is left as it is" << std::endl;
+  if (settings.golden.empty()) return end.code;
+  ExitCode code = ExitCode::ok;
+  state.ranks.collectively([&] {
+    const DiffRequest request{settings.output, settings.golden, settings.tolerance};
+    if (state.ranks.is_first()) code = diff_places(request, state.log, std::cerr);
+    code = state.ranks.of_first_rank(code);
+  });
+  return std::max(code, end.code_of_checks);
 }
 
 [[noreturn]] void refuse_to_repeat(const Declarations& program, bool can_share) {
@@ -104,6 +125,9 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
 
 ExitCode run_program(const Declarations& program, const RunSettings& settings,
                      const std::function<void(app::Run&)>& work) {
+  const CheckpointIndex index =
+      settings.resumes ? CheckpointIndex::of(ApplicationFiles(settings.output).checkpoint())
+                       : CheckpointIndex{};
   if (!settings.output.empty()) catch_stop_signals();
   const bool can_share = program.uses_mpi || (program.may_use_mpi && program.may_use_mpi());
   const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world()
@@ -116,8 +140,9 @@ ExitCode run_program(const Declarations& program, const RunSettings& settings,
   std::optional<RunState> state;
   ExitCode code = ExitCode::ok;
   try {
-    ranks->collectively([&] { state.emplace(program, settings, *ranks, log); });
-    code = run_to_end(*state, work, errors);
+    ranks->collectively([&] { state.emplace(program, settings, *ranks, log, index); });
+    code = state->has_finished ? end_as_before(*state, *state->has_finished)
+                               : run_to_end(*state, work, errors);
   } catch (const std::exception& error) {
     code = print_error(program.name, error, errors);
   }
@@ -175,6 +200,8 @@ void Program::needs(const std::string& name, const std::string& other) {
 void Program::excludes(const std::string& name, const std::string& other) {
   declarations_->parameters.add(detail::Parameters::Rule{name, other, false});
 }
+
+void Program::may_change(const std::string& name) { declarations_->parameters.allow_change(name); }
 
 void Program::draws(MeshKind mesh) { declarations_->mesh = mesh; }
 void Program::uses_mpi() { declarations_->uses_mpi = true; }

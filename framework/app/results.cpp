@@ -4,72 +4,31 @@
 #include <iomanip>
 
 #include "framework/batch/report/xml.hpp"
-#include "framework/io/listing.hpp"
 #include "framework/io/replace.hpp"
 
 namespace strew::detail {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-constexpr const char* checksum_attribute = "checksum";
-
-std::string checksum_text(const std::vector<StoredField>& fields) {
-  std::uint64_t sum = 0;
-  for (const StoredField& field : fields) sum += field.checksum;
-  return text(sum);
-}
-
-bool holds_snapshot(const fs::path& path, const Snapshot& snapshot) {
-  try {
-    return root_attribute(path, checksum_attribute) == checksum_text(snapshot.fields);
-  } catch (const DataError&) {
-    return false;
-  }
-}
-
-}  // namespace
-
 Results::Results(Ranks& ranks, fs::path output, OutputPaths paths, std::vector<fs::path> inputs,
-                 std::optional<app::MeshKind> mesh)
+                 std::optional<app::MeshKind> mesh, std::optional<EarlierRun>& earlier)
     : ranks_(ranks),
-      named_(std::move(output)),
+      files_(std::move(output)),
       paths_(std::move(paths)),
       inputs_(std::move(inputs)),
-      mesh_(mesh) {
+      mesh_(mesh),
+      earlier_(earlier) {
   if (mesh_) check_xdmf_path();
-  ranks_.collectively([&] {
-    if (ranks_.is_first()) lock_.emplace(paths_.resume, paths_.output);
-  });
-}
-
-Results::~Results() {
-  output_.reset();
-  if (lock_ && lock_->lines().empty()) lock_->remove();
-}
-
-fs::path Results::beside_output(const std::string& ending) const {
-  fs::path path = named_.extension() == ".h5" ? fs::path(named_).replace_extension() : named_;
-  return path += ending;
-}
-
-fs::path Results::snapshot_path(std::size_t number) const {
-  return beside_output(text('.', std::setfill('0'), std::setw(5), number, ".h5"));
-}
-
-fs::path Results::history_path() const {
-  return checked_replace_target(beside_output(".history.csv"), inputs_);
 }
 
 void Results::check_xdmf_path() {
-  const std::string name = named_.filename();
+  const std::string name = files_.output().filename();
   if (name.find(':') != std::string::npos) {
-    throw DeckError(text("cannot write ", named_.string(),
+    throw DeckError(text("cannot write ", files_.output().string(),
                          ": a .xdmf file could not refer to a name with a colon"));
   }
   if (xml_characters(name) != name) {
-    throw DeckError(text("cannot write ", named_.string(),
+    throw DeckError(text("cannot write ", files_.output().string(),
                          ": a .xdmf file can refer only to a name of printable UTF-8"));
   }
   // An input's own description must not be overwritten either.
@@ -78,11 +37,11 @@ void Results::check_xdmf_path() {
     if (std::error_code ignored; exists(input.replace_extension(".xdmf"), ignored))
       kept.push_back(input);
   }
-  xdmf_ = checked_replace_target(beside_output(".xdmf"), kept);
+  xdmf_ = checked_replace_target(files_.xdmf(), kept);
 }
 
 FieldFile& Results::output(Context& context) {
-  if (!output_) output_.emplace(context, ranks_, paths_.resume / "output.tmp", paths_.output);
+  if (!output_) output_.emplace(context, ranks_, paths_.resume / "output", paths_.output);
   return *output_;
 }
 
@@ -96,13 +55,17 @@ void Results::add_snapshot(Context& context, double time,
            ", but must be finite and not before the last one's");
   if (!snapshots_.empty() && time == snapshots_.back().time) snapshots_.pop_back();
   if (xdmf_.empty()) check_xdmf_path();
-  const fs::path path = ranks_.run_on_root(
-      [&] { return checked_replace_target(snapshot_path(snapshots_.size()), inputs_).string(); });
-  FieldFile file(context, ranks_, path.string() + ".tmp", path);
+  const fs::path path = ranks_.run_on_root([&] {
+    earlier_->make_way();
+    return earlier_->target(files_.snapshot(snapshots_.size()), FileKind::snapshot).string();
+  });
+  FieldFile file(context, ranks_, path, path);
   for (const app::NamedArray& field : fields) file.write(field);
   Attributes timed = attributes;
   timed["time"] = text(std::setprecision(17), time);
-  timed[checksum_attribute] = checksum_text(file.fields());
+  std::uint64_t checksum = 0;
+  for (const StoredField& field : file.fields()) checksum += field.checksum;
+  timed["checksum"] = text(checksum);
   file.publish(timed);
   snapshots_.push_back({time, file.fields()});
   if (ranks_.allgather<int>(Clock::now() >= next_description_).front() != 0) describe_snapshots();
@@ -112,7 +75,8 @@ std::vector<fs::path> Results::take_over(std::vector<Snapshot> snapshots) {
   snapshots_ = std::move(snapshots);
   std::vector<fs::path> lost;
   for (std::size_t i = 0; ranks_.is_first() && i < snapshots_.size(); ++i) {
-    if (!holds_snapshot(snapshot_path(i), snapshots_[i])) lost.push_back(snapshot_path(i));
+    if (std::error_code ignored; !exists(files_.snapshot(i), ignored))
+      lost.push_back(files_.snapshot(i));
   }
   return lost;
 }
@@ -128,21 +92,41 @@ void Results::describe_snapshots() {
   if (xdmf_.empty()) check_xdmf_path();
   const auto start = Clock::now();
   write_xdmf(xdmf_text(mesh_.value_or(app::MeshKind::grid), snapshots_,
-                       [&](std::size_t i) { return snapshot_path(i).filename().string(); }));
+                       [&](std::size_t i) { return files_.snapshot(i).filename().string(); }));
   // The description grows with every snapshot, so it gets only a share of the time.
   constexpr int pause_factor = 20;
   next_description_ = Clock::now() + pause_factor * (Clock::now() - start);
 }
 
-std::vector<fs::path> Results::publish(Context& context, const Attributes& attributes) {
-  output(context).publish(attributes);
+std::optional<std::string> Results::what_drawing_needs() const {
+  if (!mesh_ || !snapshots_.empty()) return std::nullopt;
+  return text(
+      xdmf_.string(),
+      " will describe the snapshots or, if the program takes none, its output, which then needs ",
+      mesh_ == app::MeshKind::grid     ? "an array on the grid first"
+      : mesh_ == app::MeshKind::points ? "'points'"
+                                       : "'points' and 'cells'");
+}
+
+std::vector<std::string> Results::publish(Context& context, const Attributes& attributes) {
+  FieldFile& file = output(context);
+  if (earlier_) earlier_->make_way();
+  file.publish(attributes);
+  std::vector<std::string> lines{"wrote " + paths_.output.string()};
   describe_snapshots();
   if (mesh_ && snapshots_.empty()) {
-    write_xdmf(xdmf_text(*mesh_, {{std::nullopt, output_->fields()}},
-                         [&](std::size_t /*i*/) { return named_.filename().string(); }));
+    std::string content;
+    try {
+      content = xdmf_text(*mesh_, {{std::nullopt, file.fields()}},
+                          [&](std::size_t /*i*/) { return files_.output().filename().string(); });
+    } catch (const ArgumentError& error) {  // the results are whole without it
+      lines.push_back(text("nothing to draw, and so no ", xdmf_.string(), ": ", error.what()));
+      return lines;
+    }
+    write_xdmf(content);
   }
-  if (xdmf_.empty()) return {paths_.output};
-  return {paths_.output, xdmf_};
+  if (!xdmf_.empty()) lines.push_back("wrote " + xdmf_.string());
+  return lines;
 }
 
 }  // namespace strew::detail

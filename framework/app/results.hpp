@@ -2,44 +2,38 @@
 
 #include <chrono>
 
+#include "framework/app/earlier_run.hpp"
 #include "framework/app/xdmf.hpp"
-#include "framework/batch/resume/journal.hpp"
-#include "framework/batch/resume/output_paths.hpp"
 
 namespace strew::detail {
 
-/// The files of a program that has an output: the folder OUTPUT.resume, the output, the snapshots
-/// and their XDMF description. All members are collective.
+/// The files of a program that has an output: the output, the snapshots and their XDMF description.
+/// All members are collective.
 class Results {
  public:
-  /// Throws DeckError if a file could not be written or is an input, or if another run has the
-  /// folder. `output` is the path as the user gave it, and `inputs` are HDF5 files.
+  /// Throws DeckError if a file could not be written or is an input. `output` is the path as the
+  /// user gave it, and `inputs` are HDF5 files. Only the first rank has an `earlier` run.
   Results(Ranks& ranks, std::filesystem::path output, OutputPaths paths,
-          std::vector<std::filesystem::path> inputs, std::optional<app::MeshKind> mesh);
-  Results(const Results&) = delete;
-  Results& operator=(const Results&) = delete;
-  ~Results();
-
-  [[nodiscard]] const std::filesystem::path& folder() const { return paths_.resume; }
+          std::vector<std::filesystem::path> inputs, std::optional<app::MeshKind> mesh,
+          std::optional<EarlierRun>& earlier);
 
   void save(Context& context, const app::NamedArray& field);
   void add_snapshot(Context& context, double time, const std::vector<app::NamedArray>& fields,
                     const Attributes& attributes);
 
-  /// Not collective. Throws DeckError if that file could not be written, or is an input.
-  [[nodiscard]] std::filesystem::path history_path() const;
-
   [[nodiscard]] const std::vector<Snapshot>& snapshots() const { return snapshots_; }
 
-  /// Goes on from a checkpoint's snapshots. Returns, on the first rank, the files that no longer
-  /// hold theirs.
+  /// Goes on from these snapshots. Returns, on the first rank, the files of those that are gone.
   std::vector<std::filesystem::path> take_over(std::vector<Snapshot> snapshots);
 
   /// Brings the XDMF file up to date with the snapshots, if there are any.
   void describe_snapshots();
 
-  /// Puts the output in place, and returns the paths of all that was written but snapshots.
-  std::vector<std::filesystem::path> publish(Context& context, const Attributes& attributes);
+  /// For a program that `draws`: what its XDMF file will need, unless it has that already.
+  [[nodiscard]] std::optional<std::string> what_drawing_needs() const;
+
+  /// Puts the output in place, and returns a line on each file but the snapshots.
+  std::vector<std::string> publish(Context& context, const Attributes& attributes);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,16 +41,14 @@ class Results {
   FieldFile& output(Context& context);
   void check_xdmf_path();
   void write_xdmf(const std::string& content);
-  [[nodiscard]] std::filesystem::path beside_output(const std::string& ending) const;
-  [[nodiscard]] std::filesystem::path snapshot_path(std::size_t number) const;
 
   Ranks& ranks_;
-  std::filesystem::path named_;
+  ApplicationFiles files_;
   OutputPaths paths_;
   std::vector<std::filesystem::path> inputs_;
   std::optional<app::MeshKind> mesh_;
+  std::optional<EarlierRun>& earlier_;
   std::filesystem::path xdmf_;
-  std::optional<Journal> lock_;  ///< on the first rank; a deck's run takes the same one
   std::optional<FieldFile> output_;
   std::vector<Snapshot> snapshots_;
   Clock::time_point next_description_{};

@@ -19,7 +19,7 @@ std::optional<std::string> difference_from(RunState& run, const app::NamedArray&
     return problem;
   }
   const FieldPart part(run.ranks, field);
-  const ConstTensor mine = staged_on_host(run.context(), as_numbers(field.values));
+  const ConstTensor mine = as_numbers(field.values);
   const Dataset expected(golden);
   if (auto found = shape_or_type_mismatch(meta_tensor(mine.dtype(), part.whole),
                                           meta_tensor(expected.dtype(), expected.shape()))) {
@@ -27,8 +27,12 @@ std::optional<std::string> difference_from(RunState& run, const app::NamedArray&
   }
   Differences own;
   if (field.rows == app::Rows::share || run.ranks.is_first()) {
-    own = compare_values(mine, expected.read(some_rows(Window::onto(part.whole), part.rows)),
-                         run.settings.tolerance.value_or(Tolerance{}), part.position());
+    const auto compare = [&](const Window& block, const ConstTensor& values) {
+      const int64_t position = part.position() + block.offset;
+      own.add(compare_values(values, expected.read({block.shape, block.strides, position}),
+                             run.settings.tolerance.value_or(Tolerance{}), position));
+    };
+    for_each_staged_part(Runtime::of(run.context()), mine, compare);
   }
   Differences all;
   for (const Differences& theirs : run.ranks.allgather(own)) all.add(theirs);

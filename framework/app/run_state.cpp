@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "framework/batch/report/origin.hpp"
+#include "framework/batch/step/expectations.hpp"
 #include "framework/io/listing.hpp"
 
 namespace strew::detail {
@@ -24,19 +25,20 @@ void LoopTimes::add(std::string_view part, Clock::duration taken) {
 }
 
 RunState::RunState(const Declarations& declared, const RunSettings& given, Ranks& group,
-                   std::ostream& out)
+                   std::ostream& out, CheckpointIndex index)
     : program(declared),
       settings(given),
       ranks(group),
       log(out),
       parameters(program.parameters.as_file()),
       progress(ranks.is_first()) {
-  open_files();
+  open_files(std::move(index));
+  if (has_finished) return;
   backend.emplace(settings.kokkos, ranks.size() == 1);
   progress.start("working");
 }
 
-void RunState::open_files() {
+void RunState::open_files(CheckpointIndex index) {
   std::vector<std::filesystem::path> inputs{settings.golden};
   for (const auto& input : program.parameters.inputs()) {
     for (auto& file : backing_files(input.second)) inputs.push_back(std::move(file));
@@ -46,16 +48,35 @@ void RunState::open_files() {
   const OutputPaths paths =
       checked_output_paths({settings.output, settings.report, settings.junit}, all_read);
   if (!settings.golden.empty()) datasets_below({settings.golden, "/"});
-  if (settings.output.empty()) return;
-  results.emplace(ranks, settings.output, paths, inputs, program.mesh);
-  if (ranks.is_first()) history = History([this] { return results->history_path(); });
-  checkpoints.emplace(ranks, results->folder(), identity_of(ranks, program));
-  if (!checkpoints->exists()) return;
-  if (settings.resumes) {
-    pending = checkpoints->read_record();
+  if (settings.output.empty()) {
+    if (ranks.is_first() && !settings.overwrites) check_replaceable(paths);
+    ranks.check_for_failures();
+    log << "nothing will be saved, and a stop cannot be resumed: there is no --output" << std::endl;
     return;
   }
-  log << "starting afresh; --resume would go on from " << checkpoints->path().string() << std::endl;
+  const ApplicationFiles files(settings.output);
+  results.emplace(ranks, settings.output, paths, inputs, program.mesh, earlier);
+  checkpoints.emplace(ranks, files.checkpoint(), identity_of(ranks, program), std::move(index));
+  const std::string end = ranks.run_on_root([&] {
+    earlier.emplace(settings, paths, inputs, checkpoints->identity());
+    const auto mark = settings.resumes ? earlier->same_finished_run() : std::nullopt;
+    return mark ? mark->json() : "";
+  });
+  if (!end.empty()) {
+    has_finished = RunMark::parse(end);
+    return;
+  }
+  if (settings.resumes && checkpoints->exists()) pending = checkpoints->read_record();
+  if (earlier) {
+    earlier->protect(pending.has_value());
+    history = History([this, path = files.history()] {
+      earlier->make_way();
+      return earlier->target(path, FileKind::history);
+    });
+  }
+  ranks.check_for_failures();
+  if (const auto needs = pending ? std::nullopt : results->what_drawing_needs())
+    log << *needs << std::endl;
 }
 
 void RunState::say(const std::string& line) {
@@ -90,16 +111,25 @@ void RunState::print_times() {
   }
 }
 
+void RunState::compare_golden_as_a_whole() {
+  std::set<std::string> saved;
+  for (const StepReport& comparison : comparisons) saved.insert(comparison.name);
+  std::set<DatasetSource> inputs;
+  for (const auto& input : program.parameters.inputs()) inputs.insert(input.second);
+  if (const auto unmet = unmet_by_run(settings.golden, saved, !saved.empty(), inputs)) {
+    comparisons.push_back(*unmet);
+    say(text("FAILED  --expect ", unmet->name, ": ", unmet->error));
+  }
+}
+
 void RunState::finish() {
-  if (!settings.golden.empty() && comparisons.empty())
-    run.check(false, "--expect has something to compare", "the program saved nothing");
+  if (pending) throw DeckError(checkpoints->refusal("the program has not come to its loop"));
+  if (!settings.golden.empty()) compare_golden_as_a_whole();
   progress.finish();
   print_times();
   if (!results) return;
-  for (const auto& path : results->publish(context(), attributes()))
-    log << "wrote " << path.string() << '\n';
+  for (const std::string& line : results->publish(context(), attributes())) log << line << '\n';
   if (!history.file().empty()) log << "wrote " << history.file().string() << '\n';
-  checkpoints->remove();
 }
 
 std::vector<StepReport> RunState::reports() const {

@@ -21,6 +21,7 @@ struct LoopTimes {
 
   std::string unit;
   int64_t count = 0;
+  LoopStart start{};
   int64_t first = 0;  ///< the step at which this run started it
   int64_t next = 0;
   bool has_state = false;
@@ -34,8 +35,9 @@ struct LoopTimes {
 
 /// All that is behind an app::Run.
 struct RunState {
-  /// Checks the files and any checkpoint, and then starts Kokkos.
-  RunState(const Declarations& declared, const RunSettings& given, Ranks& group, std::ostream& out);
+  /// Checks the files and any checkpoint, and then starts Kokkos, unless the run `has_finished`.
+  RunState(const Declarations& declared, const RunSettings& given, Ranks& group, std::ostream& out,
+           CheckpointIndex index);
 
   Context& context() { return backend->context(); }
   [[nodiscard]] bool is_in_loop() const { return !loops.empty() && loops.back().is_running; }
@@ -57,7 +59,10 @@ struct RunState {
   std::ostream& log;
   std::string parameters;  ///< as they were before the work, which may change its variables
 
-  std::optional<Results> results;  ///< if there is an output, as are the checkpoints
+  // These are there only with an output.
+  std::optional<EarlierRun> earlier;    ///< on the first rank
+  std::optional<RunMark> has_finished;  ///< before this start, which then has nothing to do
+  std::optional<Results> results;
   std::optional<Checkpoints> checkpoints;
   std::optional<CheckpointRecord>
       pending;  ///< the checkpoint to resume from, until its loop starts
@@ -66,12 +71,14 @@ struct RunState {
   Progress progress;
 
   std::vector<LoopTimes> loops;
+  LoopTimes::Clock::duration time_of_last_checkpoints{};  ///< those at the ends of loops
   std::vector<Check> checks;
   std::vector<StepReport> comparisons;
   app::Run run{*this};
 
  private:
-  void open_files();
+  void open_files(CheckpointIndex index);
+  void compare_golden_as_a_whole();
   void print_times();
 };
 

@@ -16,6 +16,7 @@ std::variant<RunSettings, ExitCode> parse_settings(Declarations& program, int ar
   add_text_flag(&flags, "--output", "FILE", settings.output, "Write the results to this HDF5 file");
   CLI::Option* const resume = flags.add_flag("--resume", settings.resumes,
                                              "Go on from the last checkpoint, if there is one");
+  declare_overwrite(&flags, settings.overwrites);
   CLI::Option* const limit =
       add_text_flag(&flags, "--time-limit", "TIME", time_limit,
                     "Checkpoint and stop within this time: 90, 15m, 1:30:00");

@@ -21,6 +21,7 @@ struct RunSettings {
   std::string golden{};
   std::optional<Tolerance> tolerance{};
   bool resumes = false;
+  bool overwrites = false;
   TimeLimit limit{};
   double checkpoint_seconds = 0;
 };

@@ -16,6 +16,34 @@ constexpr double assumed_bytes_per_second = 50e6;
 /// The next step and a checkpoint may take so many times as long as the slowest before them.
 constexpr double safety_factor = 1.5;
 
+/// Returns whether any rank wants the loop to end.
+bool end_step(RunState& run, int64_t step, bool wants_more) {
+  // The history has the steps before the checkpoint that is about to be restored.
+  const int64_t recorded =
+      run.history.end_step(std::ssize(run.loops) - 1, step, run.pending.has_value());
+  const Poll poll = run.ranks.poll({!wants_more, recorded});
+  if (!poll.are_fingerprints_equal) {
+    reject("the ranks have recorded different names or values in ", run.loops.back().unit, ' ',
+           step + 1, "; sum them over the ranks first");
+  }
+  return poll.has_any_flag;
+}
+
+/// While it lives, the run is inside its last loop.
+class InsideLoop {
+ public:
+  explicit InsideLoop(RunState& run) : run_(run) { run_.loops.back().is_running = true; }
+  InsideLoop(const InsideLoop&) = delete;
+  InsideLoop& operator=(const InsideLoop&) = delete;
+  ~InsideLoop() {
+    run_.loops.back().is_running = false;
+    run_.progress.start("working");
+  }
+
+ private:
+  RunState& run_;
+};
+
 class TimeLoop {
  public:
   TimeLoop(RunState& run, const app::StateFunction& state)
@@ -31,20 +59,22 @@ class TimeLoop {
   void run(const std::function<bool(int64_t)>& step) {
     // A loop of one step has no pause of its own, and a row of them must not ignore a signal.
     if (run_.checkpoints && run_.loops.size() > 1 && times_.count <= 1) pause(false);
-    if (run_.pending && times_.has_state && run_.pending->loop == number_) restore();
+    if (run_.results)
+      times_.start = {times_.count, run_.results->snapshots().size(), run_.history.extent()};
+    if (run_.pending) times_.has_state&& run_.pending->loop == number_ ? restore() : repeat();
     run_.progress.start(times_.unit);
     run_.context().fence();
     const auto start = Clock::now();
     last_checkpoint_ = start;
     auto shown = start - std::chrono::hours(1);
-    for (bool goes_on = times_.next < times_.count; goes_on;) {
+    for (bool goes_on = times_.next < times_.count && !has_ended_; goes_on;) {
       const auto before = Clock::now();
       if (before - shown > std::chrono::milliseconds(50)) {
         run_.progress.doing(text(times_.next + 1, " of ", times_.count));
         shown = before;
       }
-      const bool ends = end_step(step(times_.next));
-      goes_on = ++times_.next < times_.count && !ends;
+      has_ended_ = end_step(run_, times_.next, step(times_.next));
+      goes_on = ++times_.next < times_.count && !has_ended_;
       // A device must not run far behind, or a stop would come too late.
       if (run_.checkpoints || !goes_on) run_.context().fence();
       longest_step_ = std::max(longest_step_, Clock::now() - before);
@@ -52,33 +82,66 @@ class TimeLoop {
       // A loop before the checkpoint's is run again, and must not replace it.
       if (goes_on && run_.checkpoints) pause(times_.has_state && !run_.pending);
     }
+    if (run_.checkpoints && times_.has_state && !run_.pending && times_.next > times_.first)
+      keep_end();
   }
 
  private:
-  /// Returns whether any rank wants the loop to end.
-  bool end_step(bool wants_more) {
-    // The history has the steps before the checkpoint that is about to be restored.
-    const int64_t recorded =
-        run_.history.end_step(std::ssize(run_.loops) - 1, times_.next, run_.pending.has_value());
-    const Poll poll = run_.ranks.poll({!wants_more, recorded});
-    if (!poll.are_fingerprints_equal) {
-      reject("the ranks have recorded different names or values in ", times_.unit, ' ',
-             times_.next + 1, "; sum them over the ranks first");
-    }
-    return poll.has_any_flag;
+  [[noreturn]] void refuse_fewer(int64_t count, const char* verb) const {
+    throw DeckError(run_.checkpoints->refusal(text("it ", verb, ' ', count, ' ', times_.unit,
+                                                   "s, but there are now only ", times_.count)));
+  }
+
+  /// Takes over the earlier run's files as far as this, and removes the rest.
+  void go_on_from(const std::vector<Snapshot>& snapshots, const HistoryExtent& history) {
+    run_.ranks.collectively([&] {
+      if (run_.earlier) run_.earlier->go_on_from(snapshots.size(), !history.names.empty());
+      for (const auto& path : run_.results->take_over(snapshots))
+        run_.say(text("warning: ", path.string(), " is missing"));
+      if (run_.history.cut_back(history)) return;
+      run_.say(text("warning: ", run_.history.file().string(),
+                    " has lost steps from before the checkpoint"));
+    });
+    run_.results->describe_snapshots();
+  }
+
+  /// For a loop before the checkpoint's. If it has become longer, all that came after is out of
+  /// date.
+  void repeat() {
+    const std::size_t number = run_.loops.size() - 1;
+    if (number >= run_.pending->loops.size()) return;
+    const LoopStart then = run_.pending->loops[number];
+    if (times_.count < then.count) refuse_fewer(then.count, "comes after a loop of");
+    times_.start = {times_.count, then.snapshots, then.history};
+    if (times_.count == then.count) return;
+    std::vector<Snapshot> snapshots = std::exchange(run_.pending, std::nullopt)->snapshots;
+    snapshots.resize(then.snapshots);
+    go_on_from(snapshots, then.history);
+    run_.say(text("an earlier loop than the checkpoint's is now longer, so it starts again"));
+  }
+
+  /// The checkpoint from which a longer run goes on. Of many short loops, only some get one.
+  void keep_end() {
+    constexpr int64_t always_kept = 8;
+    constexpr int most_share = 10;
+    const auto start = Clock::now();
+    if (number_ >= always_kept &&
+        run_.ranks.holds_on_any(most_share * run_.time_of_last_checkpoints >
+                                start - run_.settings.limit.start))
+      return;
+    write_checkpoint();
+    run_.time_of_last_checkpoints += Clock::now() - start;
   }
 
   void restore() {
     const CheckpointRecord record = *std::exchange(run_.pending, std::nullopt);
+    if (times_.count < record.step) refuse_fewer(record.step, "has done");
     run_.context().fence();  // the state function may free Views that kernels are still filling
     run_.checkpoints->restore(run_.context(), record, state_);
-    for (const auto& path : run_.results->take_over(record.snapshots))
-      run_.say(text("warning: ", path.string(), " is missing, or another run has replaced it"));
-    run_.ranks.collectively([&] {
-      if (run_.history.cut_back(record.history)) return;
-      run_.say(text("warning: ", run_.history.file().string(),
-                    " has lost steps from before the checkpoint"));
-    });
+    go_on_from(record.snapshots, record.history);
+    if (!record.loops.empty())
+      times_.start = {times_.count, record.loops.back().snapshots, record.loops.back().history};
+    has_ended_ = record.has_ended;
     times_.first = times_.next = record.step;
     run_.say(text("resuming after ", times_.unit, ' ', record.step));
     for (const Check& check : record.checks) {
@@ -95,18 +158,21 @@ class TimeLoop {
     const auto stop = reason_to_stop(run_.ranks, limit, can_save);
     const std::chrono::duration<double> passed = Clock::now() - last_checkpoint_;
     const bool is_due = passed.count() >= run_.settings.checkpoint_seconds;
-    if (can_save && (stop || run_.ranks.holds_on_any(is_due))) write_checkpoint();
+    if (can_save && (stop || run_.ranks.holds_on_any(is_due)))
+      times_.add("checkpoints", write_checkpoint());
     if (!stop) return;
     throw Stopped{text("stopped early by ", *stop, ", after ", times_.unit, ' ', times_.next,
                        " of ", times_.count, "; the same command with --resume goes on")};
   }
 
-  void write_checkpoint() {
+  /// Returns the time that it took.
+  Clock::duration write_checkpoint() {
     const auto start = Clock::now();
     run_.progress.doing("writing a checkpoint");
-    // Only the first rank counts lines, and parallel HDF5 needs the same record on all.
-    HistoryExtent history = run_.history.secure();
-    history.lines = run_.ranks.of_first_rank(history.lines);
+    if (run_.earlier) run_.earlier->make_way();
+    std::vector<LoopStart> loops;
+    loops.reserve(run_.loops.size());
+    for (const LoopTimes& loop : run_.loops) loops.push_back(loop.start);
     run_.checkpoints->write(
         run_.context(),
         {.identity = {},
@@ -114,14 +180,17 @@ class TimeLoop {
          .step = times_.next,
          .checks = {run_.checks.begin() + times_.earlier_checks, run_.checks.end()},
          .snapshots = run_.results->snapshots(),
-         .history = history},
+         .history = run_.history.secure(),
+         .has_ended = has_ended_,
+         .loops = loops},
         state_, run_.attributes());
+    if (run_.earlier) run_.earlier->note_checkpoint();
     run_.results->describe_snapshots();
     last_checkpoint_ = Clock::now();
     const auto taken = last_checkpoint_ - start;
     checkpoint_time_ =
         std::exchange(has_written_, true) ? std::max(checkpoint_time_, taken) : taken;
-    times_.add("checkpoints", taken);
+    return taken;
   }
 
   RunState& run_;
@@ -132,6 +201,7 @@ class TimeLoop {
   Clock::duration longest_step_{};
   Clock::time_point last_checkpoint_{};
   bool has_written_ = false;
+  bool has_ended_ = false;  ///< a step has asked for no more
 };
 
 }  // namespace
@@ -144,10 +214,14 @@ void strew::app::Run::loop(const std::string& unit, std::int64_t count, const St
                           .count = count,
                           .has_state = state != nullptr,
                           .earlier_checks = std::ssize(state_.checks)});
-  const auto leave = [](detail::RunState* run) {
-    run->loops.back().is_running = false;
-    run->progress.start("working");
-  };
-  const std::unique_ptr<detail::RunState, decltype(leave)> on_leaving(&state_, leave);
+  const detail::InsideLoop inside(state_);
   detail::TimeLoop(state_, state).run(step);
+}
+
+void strew::app::Run::in_last_step(const std::function<void()>& work) {
+  if (state_.loops.empty() || state_.is_in_loop())
+    detail::reject("in_last_step must follow a loop");
+  const detail::InsideLoop inside(state_);
+  work();
+  detail::end_step(state_, state_.loops.back().next - 1, true);
 }

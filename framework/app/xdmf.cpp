@@ -41,6 +41,12 @@ Shape padded(const Shape& shape, int missing) {
   return longer;
 }
 
+/// VTK's reader drops all up to the first printable ASCII character.
+std::string as_reference(const std::string& file) {
+  const auto first = static_cast<unsigned char>(file.front());
+  return xml_escaped(first > ' ' && first < 0x7f ? file : "./" + file);
+}
+
 struct DataItem {
   const StoredField* field = nullptr;
   std::string file{};
@@ -48,7 +54,7 @@ struct DataItem {
   [[nodiscard]] std::string xml(int padding = 0) const {
     return text("      <DataItem Format='HDF' DataType='", number_type(field->dtype),
                 "' Precision='", size_of(field->dtype), "' Dimensions='",
-                dimensions_of(padded(field->shape, padding)), "'>", xml_escaped(file), ":/",
+                dimensions_of(padded(field->shape, padding)), "'>", as_reference(file), ":/",
                 xml_escaped(field->name), "</DataItem>\n");
   }
 };

@@ -11,13 +11,13 @@ add_library(strew_batch STATIC
   operators/operator_table.cpp operators/registered.cpp operators/step_helpers.cpp
   report/junit.cpp report/origin.cpp report/progress.cpp report/report.cpp report/xml.cpp
   resume/journal.cpp resume/output_paths.cpp resume/resumption.cpp resume/run_files.cpp
-  resume/stopping.cpp
-  run/check.cpp run/explanation.cpp run/runner.cpp run/startup.cpp run/world.cpp
+  resume/application_files.cpp resume/journal_upgrade.cpp resume/replacing.cpp resume/stopping.cpp
+  run/check.cpp run/diff.cpp run/explanation.cpp run/runner.cpp run/startup.cpp run/world.cpp
   step/arguments.cpp step/dry_run.cpp step/evaluate.cpp step/expectations.cpp step/loop.cpp
   step/memory_guard.cpp step/operand_reader.cpp step/out_of_core.cpp step/picked_rows.cpp
   step/sequence.cpp step/sharded_tensor.cpp step/step_runner.cpp step/streamed_reduction.cpp
   tune/step_search.cpp tune/tuner.cpp
-  run/flags.cpp command/command.cpp command/command_line.cpp command/diff.cpp command/info.cpp
+  run/flags.cpp command/command.cpp command/command_line.cpp command/info.cpp
   command/inspect.cpp)
 # Libraries of headers alone are of no concern to an installed strew.
 set(header_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:CLI11::CLI11>)

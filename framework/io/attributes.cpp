@@ -15,6 +15,10 @@ int64_t count_in(hid_t attribute) {
 
 bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
 
+bool file_has_attribute(hid_t object, const char* name) {
+  return H5Aexists_by_name(object, "/", name, H5P_DEFAULT) > 0;
+}
+
 std::string text_attribute(hid_t object, const char* name) {
   const Handle attribute = open_attribute(object, name);
   if (!attribute || count_in(*attribute) != 1) return "";

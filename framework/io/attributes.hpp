@@ -6,6 +6,9 @@ namespace strew::detail {
 
 bool has_attribute(hid_t object, const char* name);
 
+/// The same for the root group of the object's file.
+bool file_has_attribute(hid_t object, const char* name);
+
 /// Empty if the attribute is absent, or is not one string.
 std::string text_attribute(hid_t object, const char* name);
 

@@ -71,9 +71,8 @@ bool is_marked_as_bool(const StoredArray& array) {
   const hid_t dataset = array.dataset();
   if (text_attribute(dataset, "MATLAB_class") == "logical") return true;
   if (text_attribute(dataset, "dtype") == "bool") return true;  // xarray
-  return array.type().is_bit_field &&
-         (has_attribute(dataset, "CLASS") ||
-          has_attribute(*Handle(H5Gopen2(dataset, "/", H5P_DEFAULT)), "PYTABLES_FORMAT_VERSION"));
+  return array.type().is_bit_field && (has_attribute(dataset, "CLASS") ||
+                                       file_has_attribute(dataset, "PYTABLES_FORMAT_VERSION"));
 }
 
 DType meant_type(const StoredArray& array) {
@@ -107,13 +106,7 @@ Meaning meaning_of(const StoredArray& array) {
 
   Meaning meaning{meant_type(array), {}};
   const Shape records = netcdf_extents(array);
-  if (records != array.extents()) {
-    meaning.padding = netcdf_fill_value(array);
-    meaning.warning = text("only ", array.extents(), " of the shape ", records,
-                           " that its netCDF dimensions give it was written; the rest reads as the "
-                           "fill value ",
-                           load_element(meaning.dtype, meaning.padding.data()));
-  }
+  if (records != array.extents()) meaning.padding = netcdf_fill_value(array);
   Extents extents = extents_of(records);
   extents.insert(extents.end(), array.type().extents.begin(), array.type().extents.end());
   meaning.shape = shape_of(array.source(), extents);

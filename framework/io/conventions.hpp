@@ -10,7 +10,6 @@ namespace strew::detail {
 struct Meaning {
   DType dtype;  ///< of the size of the stored type, unless the shape is empty
   Shape shape;
-  std::string warning{};
   std::vector<std::byte> padding{};  ///< the element beyond the stored extents, if there are any
 };
 

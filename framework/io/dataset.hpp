@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -11,8 +10,6 @@
 #include "framework/io/packing.hpp"
 
 namespace strew::detail {
-
-class Ranks;
 
 /// An object in an HDF5 file.
 struct DatasetSource {
@@ -62,7 +59,7 @@ class Dataset {
   explicit Dataset(const DatasetSource& source);
 
   [[nodiscard]] const DatasetSource& source() const;
-  [[nodiscard]] DType dtype() const;
+  [[nodiscard]] DType dtype(Decoding decoding = Decoding::stored) const;
   [[nodiscard]] const Shape& shape() const;
 
   /// The files that hold its values. With links or a virtual dataset, there are several.
@@ -74,27 +71,38 @@ class Dataset {
   /// It has no dimensions if the dataset is not stored in chunks.
   [[nodiscard]] Shape chunk() const;
 
-  /// The values that `read` gives are not decoded.
   [[nodiscard]] const Packing& packing() const;
 
-  /// What its reader should be told, if anything.
-  [[nodiscard]] const std::string& warning() const;
+  /// Whether its floats need a wider type than the standard one of their size.
+  [[nodiscard]] bool is_widened() const;
+
+  /// Where its values start in its file, if they lie there as they would in memory.
+  [[nodiscard]] std::optional<int64_t> offset_in_file() const;
+
+  /// Whether the usual decoding changes any value, or finds one missing, in a window or anywhere.
+  [[nodiscard]] bool needs_decoding(const Window& window) const;
+  [[nodiscard]] bool needs_decoding() const;
+
+  /// Which values of a window are missing, as bools.
+  [[nodiscard]] ConstTensor missing_in(const Window& window) const;
 
   /// Reads just the box, into host memory. With `keeps_strides`, its elements lie as far apart as
   /// in the whole dataset.
-  [[nodiscard]] ConstTensor read(const Box& box, bool keeps_strides = false) const;
-  [[nodiscard]] ConstTensor read(const Window& window) const;
+  [[nodiscard]] ConstTensor read(const Box& box, Decoding decoding,
+                                 bool keeps_strides = false) const;
+  [[nodiscard]] ConstTensor read(const Window& window, Decoding decoding = Decoding::stored) const;
 
  private:
   struct Open;
 
+  [[nodiscard]] Tensor read_stored(const Box& box, bool keeps_strides) const;
+
   std::shared_ptr<const Open> open_;
 };
 
-/// Values that were read from the dataset, decoded if `decodes` is true. It adds to `warnings` what
-/// the user should know, as when `decodes` is unset and would matter on some rank.
-ConstTensor values_of(const Dataset& dataset, const ConstTensor& stored,
-                      std::optional<bool> decodes, Ranks& ranks, std::set<std::string>& warnings);
+/// Whether the path is below /PartTypeN, and the file's Gadget header counts no particles of type
+/// N.
+bool gadget_counts_none(const DatasetSource& source);
 
 /// The named file and, if the dataset can be opened, those that hold its values.
 std::vector<std::filesystem::path> backing_files(const DatasetSource& source);

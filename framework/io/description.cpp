@@ -36,6 +36,7 @@ std::string first_strings(hid_t dataset, hid_t type, const Shape& shape, int sho
 }  // namespace
 
 std::optional<std::string> description_of_text_or_records(const DatasetSource& source, int shown) {
+  const QuietHdf5 quiet;
   const Handle dataset = open_object(source);
   if (H5Iget_type(*dataset) != H5I_DATASET || !source.field.empty()) return std::nullopt;
   const Handle type(H5Dget_type(*dataset));

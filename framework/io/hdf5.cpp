@@ -1,7 +1,6 @@
 #include "framework/io/hdf5.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 #include "framework/core/text.hpp"
 
@@ -47,13 +46,24 @@ Handle::~Handle() {
   if (errors >= 0) H5Eset_current_stack(errors);
 }
 
-void start_hdf5() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    H5dont_atexit();  // its clean-up crashes on a file that a full disk kept from closing
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-    register_lzf();
-  });
+QuietHdf5::QuietHdf5() {
+  H5Eauto_is_v2(H5E_DEFAULT, &has_version_2_);
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+  if (has_version_2_ == 0) {
+    H5Eget_auto1(&old_printer_, &data_);
+    H5Eset_auto1(nullptr, nullptr);
+    return;
+  }
+#endif
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &data_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+QuietHdf5::~QuietHdf5() {
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+  if (has_version_2_ == 0) H5Eset_auto1(old_printer_, data_);
+#endif
+  if (has_version_2_ != 0) H5Eset_auto2(H5E_DEFAULT, printer_, data_);
 }
 
 std::string hdf5_cause() {

@@ -33,9 +33,24 @@ class Handle {
 using Extents = std::vector<hsize_t>;
 inline Extents extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
-/// Call before anything else in HDF5. It keeps the library from printing its error stack.
-void start_hdf5();
-void register_lzf();
+/// While it lives, HDF5 does not print its errors, which strew words itself. Each call into this
+/// layer has one, so that the program's own use of HDF5 is not affected.
+class QuietHdf5 {
+ public:
+  QuietHdf5();
+  QuietHdf5(const QuietHdf5&) = delete;
+  QuietHdf5& operator=(const QuietHdf5&) = delete;
+  ~QuietHdf5();
+
+ private:
+  unsigned has_version_2_ = 1;  ///< HDF5 has two interfaces for its printer, which do not mix
+  H5E_auto2_t printer_ = nullptr;
+  herr_t (*old_printer_)(void*) = nullptr;
+  void* data_ = nullptr;
+};
+
+/// Adds a reader for the filter, unless the program or a plugin has one.
+void provide_lzf();
 
 /// The root cause of the HDF5 call that has just failed, on one line.
 std::string hdf5_cause();

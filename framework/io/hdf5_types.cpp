@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "framework/core/element.hpp"
 #include "framework/io/hdf5.hpp"
 
@@ -47,11 +49,35 @@ std::optional<ElementType> bit_field_element(hid_t stored) {
       integer->dtype, Handle(H5Tget_native_type(stored, H5T_DIR_ASCEND)), {}, false, true};
 }
 
+/// The exponents of a binary format's highest and lowest bits, and the bits after its point.
+struct FloatRange {
+  double highest;
+  double lowest;
+  double digits;
+
+  explicit FloatRange(hid_t type) {
+    std::size_t position = 0;
+    std::size_t exponent_bits = 0;
+    std::size_t mantissa_bits = 0;
+    H5Tget_fields(type, &position, &position, &exponent_bits, &position, &mantissa_bits);
+    const auto bias = static_cast<double>(H5Tget_ebias(type));
+    digits = static_cast<double>(mantissa_bits);
+    highest = std::exp2(static_cast<double>(exponent_bits)) - 2 - bias;
+    lowest = 1 - bias - digits;
+  }
+};
+
+/// The narrowest type, of at least its size, that has every value of the stored one.
 ElementType float_element(hid_t stored) {
-  const std::size_t size = H5Tget_size(stored);
-  if (size == 2) return plain(H5Tget_ebias(stored) == 127 ? DType::bfloat16 : DType::float16);
-  if (size <= 4) return plain(DType::float32);
-  return {DType::float64, hdf5_type(DType::float64), {}, size > 8};
+  const FloatRange needed(stored);
+  const auto size = static_cast<int64_t>(H5Tget_size(stored));
+  for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+    if (size_of(dtype) == 2 ? size != 2 : size > size_of(dtype)) continue;
+    const FloatRange has(*hdf5_type(dtype));
+    if (needed.highest <= has.highest && needed.lowest >= has.lowest && needed.digits <= has.digits)
+      return plain(dtype);
+  }
+  return {DType::float64, hdf5_type(DType::float64), {}, true};
 }
 
 std::optional<ElementType> enum_element(hid_t stored) {
@@ -61,8 +87,10 @@ std::optional<ElementType> enum_element(hid_t stored) {
 }
 
 std::optional<DType> complex_of(hid_t part) {
-  if (H5Tget_class(part) != H5T_FLOAT || H5Tget_size(part) > 8) return std::nullopt;
-  return H5Tget_size(part) <= 4 ? DType::complex64 : DType::complex128;
+  if (H5Tget_class(part) != H5T_FLOAT) return std::nullopt;
+  const ElementType real = float_element(part);
+  if (real.may_round) return std::nullopt;
+  return real.dtype == DType::float64 ? DType::complex128 : DType::complex64;
 }
 
 /// A complex number whose members are r and i (h5py, PyTables) or real and imag (MATLAB).

@@ -1,9 +1,9 @@
 #include "framework/io/listing.hpp"
 
-#include <set>
-
 #include "framework/core/text.hpp"
 #include "framework/io/attributes.hpp"
+#include "framework/io/forgiving_driver.hpp"
+#include "framework/io/particle_codes.hpp"
 
 namespace strew::detail {
 namespace {
@@ -69,7 +69,7 @@ class Lister {
     path_ += '/' + link.name;
     const Handle group = referred_to(*link.subtree->top, link.group);
     Handle object = open_below(*group, link.name.c_str());
-    if (!object || H5Iget_type(*object) == H5I_DATASET) {
+    if (!object || H5Iget_type(*object) == H5I_DATASET || is_constant_component(*object)) {
       DatasetSource& source = listing_[path_] = below(place_, path_);
       if (!link.subtree->is_external && file_of(*group) == place_.file) source.group = link.group;
     } else if (H5Iget_type(*object) != H5I_GROUP) {
@@ -92,14 +92,28 @@ class Lister {
 }  // namespace
 
 Listing datasets_below(const DatasetSource& place) {
+  const QuietHdf5 quiet;
   const DatasetSource top = below(place, "");
   Handle object = open_object(top);
-  if (H5Iget_type(*object) != H5I_GROUP) return {{"", top}};
+  if (H5Iget_type(*object) != H5I_GROUP || is_constant_component(*object)) return {{"", top}};
   return Lister(place).list(std::move(object));
 }
 
 std::string root_attribute(const std::filesystem::path& file, const char* name) {
+  const QuietHdf5 quiet;
   return text_attribute(*open_object({file, "/"}), name);
+}
+
+std::set<std::string> root_attributes_among(const std::filesystem::path& file,
+                                            std::initializer_list<const char*> names) {
+  const QuietHdf5 quiet;
+  int error = 0;
+  const Handle root(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *forgiving_access(error)));
+  std::set<std::string> found;
+  for (const char* const name : names) {
+    if (root && has_attribute(*root, name)) found.insert(name);
+  }
+  return found;
 }
 
 DatasetSource below(const DatasetSource& place, const std::string& path) {

@@ -38,13 +38,14 @@ std::size_t expand_chunk(unsigned /*flags*/, std::size_t setting_count, const un
 
 }  // namespace
 
-void register_lzf() {
+void provide_lzf() {
+  if (H5Zfilter_avail(lzf_filter) > 0) return;
   const H5Z_class2_t reader{H5Z_CLASS_T_VERS, lzf_filter, 0,           1, "lzf",
                             nullptr,          nullptr,    expand_chunk};
   H5Zregister(&reader);
 }
 #else
-void register_lzf() {}
+void provide_lzf() {}
 #endif
 
 }  // namespace strew::detail

@@ -22,6 +22,32 @@ std::vector<Entry> entries_of(hid_t object, const char* name, hid_t type) {
   return entries;
 }
 
+/// The dataset that stands for each dimension, or 0.
+std::vector<hobj_ref_t> scales_of(hid_t variable) {
+  std::vector<hobj_ref_t> scales;
+  const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ));
+  for (const hvl_t& list : entries_of<hvl_t>(variable, "DIMENSION_LIST", *type)) {
+    scales.push_back(list.len > 0 ? *static_cast<const hobj_ref_t*>(list.p) : 0);
+    H5free_memory(list.p);
+  }
+  return scales;
+}
+
+/// Files from before netCDF 4.4.1 have no mark of their own, but their dimensions do.
+bool is_netcdf_variable(hid_t dataset) {
+  const auto is_marked = [](hid_t object) {
+    return has_attribute(object, "_Netcdf4Dimid") || has_attribute(object, "_Netcdf4Coordinates") ||
+           is_bare_dimension(object);
+  };
+  if (file_has_attribute(dataset, "_NCProperties") || file_has_attribute(dataset, "_nc3_strict") ||
+      is_marked(dataset))
+    return true;
+  const std::vector<hobj_ref_t> scales = scales_of(dataset);
+  return std::any_of(scales.begin(), scales.end(), [&](hobj_ref_t scale) {
+    return scale != 0 && is_marked(*referred_to(dataset, scale));
+  });
+}
+
 bool can_grow(hid_t dataset) {
   Extents most(H5S_MAX_RANK);
   H5Sget_simple_extent_dims(*Handle(H5Dget_space(dataset)), nullptr, most.data());
@@ -35,7 +61,7 @@ bool is_record_dimension(hid_t scale) {
   H5Sget_simple_extent_dims(*Handle(H5Dget_space(scale)), nullptr, most.data());
   return most.front() == H5S_UNLIMITED &&
          (is_bare_dimension(scale) || has_attribute(scale, "_Netcdf4Dimid") ||
-          has_attribute(*Handle(H5Gopen2(scale, "/", H5P_DEFAULT)), "_NCProperties"));
+          file_has_attribute(scale, "_NCProperties"));
 }
 
 /// The unlimited dimensions of a file. netCDF does not store their lengths: each is as long as its
@@ -74,12 +100,7 @@ class RecordDimensions {
  private:
   /// The variable's unlimited dimensions, and the dataset that stands for each.
   [[nodiscard]] std::map<std::size_t, hobj_ref_t> along(hid_t variable, std::size_t rank) const {
-    std::vector<hobj_ref_t> scales;
-    const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ));
-    for (const hvl_t& list : entries_of<hvl_t>(variable, "DIMENSION_LIST", *type)) {
-      scales.push_back(list.len > 0 ? *static_cast<const hobj_ref_t*>(list.p) : 0);
-      H5free_memory(list.p);
-    }
+    std::vector<hobj_ref_t> scales = scales_of(variable);
     // A coordinate variable is its own first dimension, and names any others by number.
     if (scales.empty() && is_scale(variable)) {
       for (const int id : entries_of<int>(variable, "_Netcdf4Coordinates", H5T_NATIVE_INT))
@@ -136,6 +157,14 @@ Shape netcdf_extents(const StoredArray& array) {
   return shape_of(
       array.source(),
       record_dimensions_of(file_of(dataset)).lengthened(dataset, extents_of(array.extents())));
+}
+
+std::optional<Scalar> netcdf_default_marker(const StoredArray& array) {
+  const DType dtype = array.type().dtype;
+  const bool has_one = size_of(dtype) > (is_integer(dtype) ? 1 : 2) && !is_complex(dtype);
+  if (!has_one || !array.source().field.empty() || !is_netcdf_variable(array.dataset()))
+    return std::nullopt;
+  return default_fill_value(dtype);
 }
 
 std::vector<std::byte> netcdf_fill_value(const StoredArray& array) {

@@ -13,6 +13,10 @@ bool is_bare_dimension(hid_t dataset);
 /// each variable is stored only as far as it was written.
 Shape netcdf_extents(const StoredArray& array);
 
+/// What marks a value as missing if there is no _FillValue. Nothing unless it is a netCDF variable
+/// of more than a byte.
+std::optional<Scalar> netcdf_default_marker(const StoredArray& array);
+
 /// The element that netCDF gives where nothing was written.
 std::vector<std::byte> netcdf_fill_value(const StoredArray& array);
 

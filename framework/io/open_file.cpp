@@ -65,7 +65,6 @@ Handle file_access(bool takes_locks) {
 }
 
 Handle open_file(const DatasetSource& source) {
-  start_hdf5();
   const Handle without_locks = file_access(false);
   if (Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)); file) return file;
   const Lock lock = lock_of(source.file);

@@ -7,7 +7,6 @@
 #include "framework/core/errors.hpp"
 #include "framework/core/memory.hpp"
 #include "framework/core/text.hpp"
-#include "framework/core/window.hpp"
 
 namespace strew::detail {
 namespace {
@@ -59,10 +58,9 @@ std::optional<std::uint64_t> checksum_in_file(const RawResult& result, const Row
   return sum;
 }
 
-Tensor read_rows(const RawResult& result, const RowRange& rows) {
-  const Window part = some_rows(Window::onto(result.shape), rows);
-  Tensor tensor = allocate("strew::kept", result.dtype, part.shape);
-  if (!read_elements(result, part.offset, tensor))
+Tensor read_block(const RawResult& result, const Window& block) {
+  Tensor tensor = allocate("strew::kept", result.dtype, block.shape);
+  if (!read_elements(result, block.offset, tensor))
     throw DataError(text("cannot read an earlier result from ", result.file.string()));
   return tensor;
 }

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "framework/core/layout.hpp"
+#include "framework/core/window.hpp"
 
 namespace strew::detail {
 
@@ -27,8 +27,8 @@ std::uint64_t checksum_of(const ConstTensor& elements, int64_t position);
 /// The checksum of some rows as they are in the file; nothing if they cannot be read.
 std::optional<std::uint64_t> checksum_in_file(const RawResult& result, const RowRange& rows);
 
-/// Reads the rows into host memory. Throws DataError.
-Tensor read_rows(const RawResult& result, const RowRange& rows);
+/// Reads consecutive elements into host memory. Throws DataError.
+Tensor read_block(const RawResult& result, const Window& block);
 
 /// Frees the result's disk space by punching a hole, where the file system supports that.
 void release_space(const RawResult& result);

@@ -10,8 +10,24 @@ namespace strew::detail {
 /// PATH.XXXXXXXX.tmp, with random hexadecimal digits.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
+/// The path that a name of `temporary_beside` was made from; empty for any other name.
+std::filesystem::path path_behind_temporary(const std::filesystem::path& temporary);
+
+/// Removes one that a killed run has left. Unless the caller `is_alone`, it might be another run's,
+/// and goes only when it is a day old.
+void remove_leftover(const std::filesystem::path& temporary, bool is_alone);
+
+/// The same for all those of a path.
+void remove_temporaries_beside(const std::filesystem::path& path, bool is_alone);
+
+/// Whether the file exists and has no write bit. A rename would replace it all the same.
+bool is_write_protected(const std::filesystem::path& path);
+
 /// Throws the ResourceError.
 [[noreturn]] void refuse_to_write(const std::filesystem::path& path, std::error_code error);
+
+/// If it is there. Throws ResourceError.
+void remove_file(const std::filesystem::path& path);
 
 /// Writes out what this node has cached of the file.
 std::error_code flush_to_disk(const std::filesystem::path& path);

@@ -17,16 +17,33 @@ bool is_for_kernels(const Runtime& runtime, const ConstTensor& tensor) {
   return why.empty();
 }
 
-}  // namespace
-
-ConstTensor staged_on_host(Context& context, const ConstTensor& tensor) {
-  const Runtime& runtime = Runtime::of(context);
+ConstTensor staged_on_host(const Runtime& runtime, const ConstTensor& tensor) {
   runtime.fence();
   if (!is_for_kernels(runtime, tensor)) return packed(tensor);
   if (is_row_major(tensor)) return runtime.in_memory(tensor, Memory::host);
   const Tensor copy = allocate("strew::packed", tensor.dtype(), tensor.shape(), runtime.site());
   copy_elements(runtime, copy, tensor);
-  return staged_on_host(context, copy);
+  return staged_on_host(runtime, copy);
+}
+
+}  // namespace
+
+void for_each_part(const ConstTensor& tensor,
+                   const std::function<void(const Window&, const ConstTensor&)>& visit) {
+  constexpr int64_t block_bytes = int64_t{16} << 20;
+  const Shape shape = at_least_1d(tensor.shape());
+  const Window whole{shape, at_least_1d(tensor.strides())};
+  for_each_block(shape, block_bytes / tensor.element_bytes(), [&](const Window& block) {
+    const Box box{coordinates(shape, block.offset), filled_shape(shape.rank(), 1), block.shape};
+    visit(block, apply_window(tensor, boxed(whole, box)));
+  });
+}
+
+void for_each_staged_part(const Runtime& runtime, const ConstTensor& tensor,
+                          const std::function<void(const Window&, const ConstTensor&)>& visit) {
+  for_each_part(tensor, [&](const Window& block, const ConstTensor& part) {
+    visit(block, staged_on_host(runtime, part));
+  });
 }
 
 void assign_from_host(Context& context, const Tensor& to, const ConstTensor& values) {

@@ -1,14 +1,22 @@
 #pragma once
 
-// Between a caller's tensor, of any layout and in any memory, and the packed rows of a file.
+// Between a caller's tensor, of any layout and in any memory, and the packed rows of a file. It
+// goes in blocks, so that no array is ever in memory twice.
 
-#include "strew/context.hpp"
-#include "strew/tensor.hpp"
+#include "framework/core/runtime.hpp"
+#include "framework/core/window.hpp"
 
 namespace strew::detail {
 
-/// Row-major in host memory, after all earlier work of the context. It may be the tensor itself.
-ConstTensor staged_on_host(Context& context, const ConstTensor& tensor);
+/// Cuts a tensor into consecutive blocks of some megabytes. `block` is each one's window onto a
+/// row-major array of the tensor's shape, and `part` the tensor's own elements there.
+void for_each_part(const ConstTensor& tensor,
+                   const std::function<void(const Window& block, const ConstTensor& part)>& visit);
+
+/// The same, but each part is row-major in host memory, after all earlier work of the context.
+void for_each_staged_part(
+    const Runtime& runtime, const ConstTensor& tensor,
+    const std::function<void(const Window& block, const ConstTensor& part)>& visit);
 
 /// Copies host values to a tensor of their shape and type, and waits for that.
 void assign_from_host(Context& context, const Tensor& to, const ConstTensor& values);

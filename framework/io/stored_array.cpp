@@ -1,12 +1,14 @@
 #include "framework/io/stored_array.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <map>
 
 #include "framework/core/text.hpp"
 #include "framework/io/dataspace.hpp"
+#include "framework/io/particle_codes.hpp"
 #include "framework/io/virtual_dataset.hpp"
 
 namespace strew::detail {
@@ -48,6 +50,7 @@ std::vector<Filter> filters_of(hid_t properties) {
 
 void require_filters(const DatasetSource& source, hid_t dataset, hid_t properties) {
   for (const Filter& filter : filters_of(properties)) {
+    if (filter.name == "lzf") provide_lzf();
     if (H5Zfilter_avail(filter.id) > 0 || H5Dget_storage_size(dataset) == 0) continue;
     throw DatasetError(source, text("it needs the filter ", filter.name, " (number ", filter.id,
                                     "), which is missing; install its HDF5 plugin (the Python "
@@ -58,6 +61,7 @@ void require_filters(const DatasetSource& source, hid_t dataset, hid_t propertie
 
 ElementType numeric_type_of(const DatasetSource& source, hid_t dataset) {
   using Kind = DatasetError::Kind;
+  if (is_constant_component(dataset)) return constant_component(source, dataset).type;
   if (H5Iget_type(dataset) != H5I_DATASET)
     throw DatasetError(source, "it is a group or a type, not a dataset", Kind::absent);
   const Handle stored(H5Dget_type(dataset));
@@ -109,6 +113,12 @@ StoredArray::StoredArray(DatasetSource source, int nesting)
       properties_(H5Dget_create_plist(*dataset_)),
       type_(numeric_type_of(source_, *dataset_)) {
   files_.insert(files_.end(), {source_.file, file_of(*dataset_)});
+  if (is_constant_component(*dataset_)) {
+    ConstantComponent constant = constant_component(source_, *dataset_);
+    extents_ = constant.shape;
+    constant_ = std::move(constant.element);
+    return;
+  }
   if (H5Pget_layout(*properties_) == H5D_VIRTUAL) {
     virtual_ = std::make_shared<VirtualDataset>(source_, *dataset_, *properties_, nesting);
     extents_ = virtual_->layout().extents;
@@ -126,6 +136,13 @@ StoredArray::StoredArray(DatasetSource source, int nesting)
   }
 }
 
+bool StoredArray::is_widened() const {
+  const Handle stored(H5Dget_type(*dataset_));
+  const std::size_t size = H5Tget_size(*stored);
+  return H5Tget_class(*stored) == H5T_FLOAT && size > 1 &&
+         std::bit_ceil(size) < H5Tget_size(*type_.in_memory);
+}
+
 Shape StoredArray::chunk() const {
   if (H5Pget_layout(*properties_) != H5D_CHUNKED) return {};
   Extents chunk = extents_of(extents_);
@@ -134,6 +151,7 @@ Shape StoredArray::chunk() const {
 }
 
 std::string StoredArray::storage() const {
+  if (!constant_.empty()) return "constant";
   if (chunk().rank() == 0) return virtual_ ? "virtual" : "contiguous";
   std::string description = text("chunks ", chunk());
   for (const Filter& filter : filters_of(*properties_)) description += ", " + filter.name;
@@ -152,6 +170,8 @@ std::optional<std::vector<std::byte>> StoredArray::fill_value() const {
 
 void StoredArray::read(const Transfer& transfer, hid_t in_memory) const {
   if (virtual_) return virtual_->read(transfer, in_memory);
+  if (!constant_.empty() && H5Tequal(in_memory, *type_.in_memory) > 0)
+    return transfer.fill(constant_.data());
   Shape cell = chunk();
   if (cell.rank() == 0) {
     cell = cell_of(extents_, transfer.element_bytes);

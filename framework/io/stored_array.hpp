@@ -19,6 +19,9 @@ class StoredArray {
   [[nodiscard]] bool is_virtual() const { return virtual_ != nullptr; }
   [[nodiscard]] const ElementType& type() const { return type_; }
 
+  /// Whether its floats need a wider type than the standard one of their size.
+  [[nodiscard]] bool is_widened() const;
+
   /// Those of the dataspace. An array type has further ones.
   [[nodiscard]] const Shape& extents() const { return extents_; }
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
@@ -43,6 +46,7 @@ class StoredArray {
   Handle properties_;
   ElementType type_;
   Shape extents_;
+  std::vector<std::byte> constant_;  ///< every element, if a group stands for the array
   bool is_all_written_ = false;
   std::shared_ptr<const VirtualDataset> virtual_;
 };

@@ -1,13 +1,10 @@
 // The public interface, strew/io.hpp.
 
-#include <fcntl.h>
-#include <unistd.h>
-#include <iostream>
-
 #include "framework/core/arithmetic_mode.hpp"
 #include "framework/core/host_tensor.hpp"
 #include "framework/io/hdf5.hpp"
 #include "framework/io/replace.hpp"
+#include "framework/io/spare_copy.hpp"
 #include "framework/io/staging.hpp"
 #include "framework/io/writer.hpp"
 #include "strew/io.hpp"
@@ -52,26 +49,23 @@ void read_into(Context& context, const Tensor& view, const Dataset& dataset,
   const int64_t rows = at_least_1d(view.shape())[0];
   const int64_t chunk_rows = at_least_1d(dataset.chunk())[0];
   const int64_t step = round_up(max(Dataset::block_elements / (view.size() / rows), 1), chunk_rows);
-  Ranks alone;
-  std::set<std::string> warnings;
   for (int64_t first = 0; first < rows; first += step) {
     const RowRange block{first, min(first + step, rows)};
-    const ConstTensor values =
-        values_of(dataset, dataset.read(some_rows(whole, block)), options.decode, alone, warnings);
+    const ConstTensor values = dataset.read(some_rows(whole, block), decoding_for(options.decode));
     const Window place = some_rows({view.shape(), view.strides()}, block);
     assign_from_host(
         context, restrided(view, place.shape, place.strides, place.offset),
         converted(values, view.dtype(), first + options.rows.value_or(RowRange{}).first));
   }
-  for (const std::string& warning : warnings) std::cerr << "strew: warning: " << warning << '\n';
 }
 
-void write_new_file(const DatasetSource& target, const ConstTensor& values) {
+void write_new_file(const Runtime& runtime, const DatasetSource& target,
+                    const ConstTensor& values) {
   Ranks alone;
   const std::filesystem::path temporary = temporary_beside(target.file);
   try {
     OutputFile file(alone, temporary, target.file);
-    file.write(target.dataset, values.shape(), values);
+    file.write(runtime, target.dataset, values.shape(), values);
     file.close();
     move_into_place(temporary, target.file);
   } catch (const Error&) {
@@ -81,34 +75,39 @@ void write_new_file(const DatasetSource& target, const ConstTensor& values) {
   }
 }
 
-/// HDF5 may ruin a file that it cannot finish writing, so a full disk must show before it starts.
-void reserve_room(const std::filesystem::path& path, int64_t bytes) {
-  constexpr int64_t for_metadata = int64_t{64} << 10;
-  const int descriptor = open(path.c_str(), O_RDWR | O_CLOEXEC);
-  const off_t size = lseek(descriptor, 0, SEEK_END);
-  const int error =
-      descriptor < 0 ? EACCES : posix_fallocate(descriptor, size, bytes + for_metadata);
-  if (error != 0) std::ignore = ftruncate(descriptor, size);
-  close(descriptor);
-  if (error != 0) refuse_to_write(path, {error, std::generic_category()});
+/// Returns whether the program itself has the file open for writing. Throws DatasetError if the
+/// dataset cannot be added.
+bool check_addition(const DatasetSource& target) {
+  const QuietHdf5 quiet;
+  const Handle file = open_file(target);
+  // Only this file is copied, so no other may change.
+  std::vector<std::filesystem::path> passed;
+  const std::string group = target.dataset.substr(0, target.dataset.rfind('/') + 1);
+  open_below(*file, group.c_str(), &passed);
+  if (!passed.empty())
+    throw DatasetError(target, "its group is a link to another file; name that file instead");
+  if (const Handle old = open_below(*file, target.dataset.c_str());
+      old && H5Iget_type(*old) != H5I_DATASET) {
+    throw DatasetError(target, "it is a group or a type, which a dataset does not replace");
+  }
+  unsigned intent = 0;
+  H5Fget_intent(*file, &intent);
+  return (intent & H5F_ACC_RDWR) != 0;
 }
 
-void add_to_file(const DatasetSource& target, const ConstTensor& values) {
-  {
-    const Handle file = open_file(target);
-    if (const Handle old = open_below(*file, target.dataset.c_str());
-        old && H5Iget_type(*old) != H5I_DATASET) {
-      throw DatasetError(target, "it is a group or a type, which a dataset does not replace");
-    }
-  }
-  reserve_room(target.file, values.size() * size_of(values.dtype()));
-  Ranks alone;
-  OutputFile file(alone, target.file, target.file, OutputFile::Mode::update);
-  // The earlier dataset stays until the new one is whole.
-  const std::string temporary = temporary_beside("/strew").string();
-  file.write(temporary, values.shape(), values);
-  file.rename(temporary, target.dataset);
-  file.close();
+void add_to_file(const Runtime& runtime, const DatasetSource& target, const ConstTensor& values) {
+  const auto add = [&](const std::filesystem::path& path, OutputFile::Mode mode) {
+    Ranks alone;
+    OutputFile file(alone, path, target.file, mode);
+    // The earlier dataset stays until the new one is whole.
+    const std::string temporary = temporary_beside("/strew").string();
+    file.write(runtime, temporary, values.shape(), values);
+    file.rename(temporary, target.dataset);
+    file.close();
+  };
+  // What the program writes next would go to the file that a copy has replaced.
+  if (check_addition(target)) return add(target.file, OutputFile::Mode::share);
+  change_through_copy(target.file, [&](const auto& copy) { add(copy, OutputFile::Mode::update); });
 }
 
 }  // namespace
@@ -128,9 +127,10 @@ void write(Context& context, const std::string& dataset, const ConstTensor& view
   const DatasetSource target = source_named(dataset);
   if (view.dtype() == DType::opaque)
     reject(dataset, ": a View of structs cannot be written; write each member");
-  const ConstTensor values = staged_on_host(context, view);
+  const Runtime& runtime = Runtime::of(context);
   std::error_code ignored;
-  exists(target.file, ignored) ? add_to_file(target, values) : write_new_file(target, values);
+  exists(target.file, ignored) ? add_to_file(runtime, target, view)
+                               : write_new_file(runtime, target, view);
 }
 
 }  // namespace strew::io

@@ -1,8 +1,10 @@
 #include "framework/io/writer.hpp"
 
 #include "framework/core/text.hpp"
-#include "framework/io/hdf5.hpp"
+#include "framework/io/dataspace.hpp"
+#include "framework/io/forgiving_driver.hpp"
 #include "framework/io/replace.hpp"
+#include "framework/io/staging.hpp"
 #ifdef STREW_MPI
 #include "framework/mpi/mpi_ranks.hpp"
 #endif
@@ -10,13 +12,17 @@
 namespace strew::detail {
 namespace {
 
-Handle access_for([[maybe_unused]] const Ranks& ranks) {
-  Handle access = file_access(false);  // nobody else knows the name of the new file
+bool has_failed_among_ranks = false;
+
+Handle access_for([[maybe_unused]] const Ranks& ranks, int& error) {
 #ifdef STREW_MPI
-  if (const auto* const many = dynamic_cast<const MpiRanks*>(&ranks); ranks.size() > 1)
+  if (const auto* const many = dynamic_cast<const MpiRanks*>(&ranks); ranks.size() > 1) {
+    Handle access = file_access(false);  // nobody else knows the name of the new file
     H5Pset_fapl_mpio(*access, many->communicator(), MPI_INFO_NULL);
+    return access;
+  }
 #endif
-  return access;
+  return forgiving_access(error);
 }
 
 Handle link_properties() {
@@ -37,52 +43,53 @@ bool write_attribute(hid_t file, const std::string& name, hid_t type, const void
 OutputFile::OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as,
                        Mode mode)
     : ranks_(ranks), path_(std::move(path)), shown_as_(std::move(shown_as)), mode_(mode) {
-  start_hdf5();
+  const QuietHdf5 quiet;
   ranks_.collectively([&] {
     ranks_.check_for_failures();
-    file_ = mode == Mode::update
-                ? H5Fopen(path_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)
-                : H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, *access_for(ranks_));
-    require(file_ >= 0);
+    const Handle access = mode == Mode::share ? file_access(true) : access_for(ranks_, error_);
+    Handle file(mode == Mode::create ? H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, *access)
+                                     : H5Fopen(path_.c_str(), H5F_ACC_RDWR, *access));
+    require(static_cast<bool>(file));
+    file_ = file.release();
   });
 }
 
 OutputFile::~OutputFile() {
-  // With several ranks, closing a file after a failure may hang.
-  if (file_ >= 0 && ranks_.size() == 1) H5Fclose(file_);
+  // Closing is collective, and the other ranks may be elsewhere. MPI_Finalize will do it.
+  if (file_ < 0 || ranks_.size() > 1) return;
+  const QuietHdf5 quiet;
+  H5Fclose(file_);
 }
 
-int64_t OutputFile::write(const std::string& name, const Shape& shape, const ConstTensor& rows,
-                          int64_t first_row) {
-  const Handle in_file(H5Screate_simple(shape.rank(), extents_of(shape).data(), nullptr));
+RawResult OutputFile::write(const Runtime& runtime, const std::string& name, const Shape& shape,
+                            const ConstTensor& rows, int64_t first_row) {
+  const QuietHdf5 quiet;
   const Handle type = hdf5_type(rows.dtype());
   const Handle link = link_properties();
   const Handle properties(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(*properties, false);
 
-  int64_t offset = 0;
+  RawResult result{path_, 0, rows.dtype(), shape};
+  const int64_t position = first_row * at_least_1d(row_major_strides(shape))[0];
   ranks_.collectively([&] {
     ranks_.check_for_failures();
     Handle dataset(
-        H5Dcreate2(file_, name.c_str(), *type, *in_file, *link, *properties, H5P_DEFAULT));
+        H5Dcreate2(file_, name.c_str(), *type, *space_of(shape), *link, *properties, H5P_DEFAULT));
     require(static_cast<bool>(dataset));
-    if (rows.size() > 0) {
-      Extents start(static_cast<std::size_t>(shape.rank()));
-      const Extents count = extents_of(rows.shape());
-      if (shape.rank() > 0) {
-        start.front() = static_cast<hsize_t>(first_row);
-        H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
-      }
-      const Handle in_memory(H5Screate_simple(rows.rank(), count.data(), nullptr));
-      require(H5Dwrite(*dataset, *type, *in_memory, *in_file, H5P_DEFAULT, rows.data()) >= 0);
-    }
-    if (element_count(shape) > 0) offset = static_cast<int64_t>(H5Dget_offset(*dataset));
+    for_each_staged_part(runtime, rows, [&](const Window& block, const ConstTensor& part) {
+      const Box box{coordinates(at_least_1d(shape), position + block.offset), {}, block.shape};
+      require(H5Dwrite(*dataset, *type, *space_of(block.shape), *space_with(shape, box),
+                       H5P_DEFAULT, part.data()) >= 0);
+      result.checksum += checksum_of(part, position + block.offset);
+    });
+    if (element_count(shape) > 0) result.offset = static_cast<int64_t>(H5Dget_offset(*dataset));
     require(H5Dclose(dataset.release()) >= 0);
   });
-  return offset;
+  return result;
 }
 
 void OutputFile::rename(const std::string& name, const std::string& new_name) {
+  const QuietHdf5 quiet;
   const Handle link = link_properties();
   if (H5Lexists(file_, new_name.c_str(), H5P_DEFAULT) > 0)
     H5Ldelete(file_, new_name.c_str(), H5P_DEFAULT);
@@ -93,6 +100,7 @@ void OutputFile::rename(const std::string& name, const std::string& new_name) {
 }
 
 void OutputFile::close(const Attributes& attributes) {
+  const QuietHdf5 quiet;
   ranks_.collectively([&] {
     ranks_.check_for_failures();
     require(H5Fclose(std::exchange(file_, -1)) >= 0);
@@ -103,8 +111,8 @@ void OutputFile::close(const Attributes& attributes) {
   // Parallel HDF5 cannot write variable-length strings, so the first rank adds the attributes
   // alone.
   ranks_.collectively([&] {
-    if (!ranks_.is_first() || mode_ == Mode::update) return;
-    Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, *file_access(false)));
+    if (!ranks_.is_first() || mode_ != Mode::create) return;
+    Handle file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, *forgiving_access(error_)));
     require(file && write_attribute(*file, "strew_format", H5T_NATIVE_INT, &output_format_version));
     const Handle utf8(H5Tcopy(H5T_C_S1));
     H5Tset_size(*utf8, H5T_VARIABLE);
@@ -118,10 +126,12 @@ void OutputFile::close(const Attributes& attributes) {
 }
 
 void OutputFile::require(bool has_worked) const {
-  if (!has_worked)
-    throw ResourceError(text("cannot write ", shown_as_.string(), ": ", hdf5_cause()));
+  if (error_ != 0) refuse_to_write(shown_as_, {error_, std::generic_category()});
+  if (has_worked) return;
+  has_failed_among_ranks |= ranks_.size() > 1;
+  throw ResourceError(text("cannot write ", shown_as_.string(), ": ", hdf5_cause()));
 }
 
-void prepare_for_mpi() { start_hdf5(); }
+bool has_failed_in_parallel() { return has_failed_among_ranks; }
 
 }  // namespace strew::detail

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "framework/io/raw_result.hpp"
 #include "framework/mpi/ranks.hpp"
 
 namespace strew::detail {
@@ -16,8 +17,9 @@ using Attributes = std::map<std::string, std::string>;
 /// An HDF5 file, which all ranks write together. Failures throw ResourceError.
 class OutputFile {
  public:
-  /// `update` opens an existing file, on one rank, and leaves its attributes alone.
-  enum class Mode : std::uint8_t { create, update };
+  /// The last two open an existing file, on one rank, and leave its attributes alone. `share` is
+  /// for one that the program has open too.
+  enum class Mode : std::uint8_t { create, update, share };
 
   /// Error messages name the file as `shown_as`.
   OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem::path shown_as,
@@ -26,10 +28,10 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// Stores a dataset, of which this rank has the rows from `first_row` on, packed in host memory.
-  /// A `/` in the name makes a group. Returns the byte offset of its values in the file.
-  int64_t write(const std::string& name, const Shape& shape, const ConstTensor& rows,
-                int64_t first_row = 0);
+  /// Stores a dataset, of which this rank has the rows from `first_row` on, in any layout and
+  /// memory. A `/` in the name makes a group. The checksum that it returns is of those rows.
+  RawResult write(const Runtime& runtime, const std::string& name, const Shape& shape,
+                  const ConstTensor& rows, int64_t first_row = 0);
 
   /// Replaces any dataset of the new name.
   void rename(const std::string& name, const std::string& new_name);
@@ -44,11 +46,12 @@ class OutputFile {
   std::filesystem::path path_;
   std::filesystem::path shown_as_;
   Mode mode_;
+  int error_ = 0;  ///< the errno of a failed write
   std::int64_t file_ = -1;
 };
 
-/// Call before MPI_Init. Otherwise MPI_Finalize closes HDF5's files, which may hang on one that
-/// could not be written.
-void prepare_for_mpi();
+/// Whether this rank has failed to write a file that several had open. HDF5 then hangs or crashes
+/// when it shuts down, so the process must end without MPI_Finalize and exit handlers.
+bool has_failed_in_parallel();
 
 }  // namespace strew::detail

@@ -92,7 +92,7 @@ class [[nodiscard]] PendingExchange {
 };
 
 struct DistributedOptions {
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};  ///< unset means Bounds::strict
   /// An optional global number for each contribution: integers, in the shape of the index. The
   /// contributions to a row are then combined by ascending number instead of by rank, so the result
   /// does not depend on how they are partitioned. Two for one row must not have the same number.

@@ -10,11 +10,13 @@
 namespace strew {
 
 /// How an index i into an extent n is treated.
+/// - strict: valid if 0 <= i < n; else IndexError.
 /// - error: valid if -n <= i < n, where a negative one counts from the end; else IndexError.
 /// - clamp: limited to the range from 0 to n - 1.
 /// - wrap: taken modulo n.
 /// - skip: outside 0 to n - 1 it is padding, so a gather gives `fill` and a scatter ignores it.
-/// - strict: as `error`, but a negative one is an IndexError too.
+/// Unless it is given, `index`, `take`, `gather_nd` and their mirrors have `error`, as in NumPy and
+/// ONNX, and all other operators `strict`, as in PyTorch. A plan's calls have the plan's.
 enum class Bounds : std::uint8_t { error, clamp, wrap, skip, strict };
 /// How a scatter combines the values that go to one element. With `assign`, the last one wins.
 enum class Reduce : std::uint8_t { assign, sum, mean, prod, amin, amax };
@@ -80,7 +82,7 @@ class Winners {
 // Designated initialisers must follow the order of these fields, so new fields go at the end.
 
 struct GatherOptions {
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};
   Scalar fill{};  ///< the result for an index that Bounds::skip skips
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
@@ -89,7 +91,7 @@ struct GatherOptions {
 struct ScatterOptions {
   std::optional<Reduce> reduce{};  ///< unset means the operator's default
   bool include_self = true;        ///< whether the destination's old value joins the reduction
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
   Winners winners{};
@@ -99,7 +101,7 @@ struct FusedOptions {
   std::optional<ConstTensor> weights{};  ///< a factor for each row, in the index's shape
   Reduce reduce = Reduce::sum;
   bool include_self = true;  ///< as in ScatterOptions; affects only `gather_scatter`
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
   Winners winners{};

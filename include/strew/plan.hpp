@@ -23,7 +23,7 @@ struct SelectionPlan;
 
 struct PlanOptions {
   int dim = 0;  ///< the dimension of `input` that the index addresses
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};
   PlanUse use = PlanUse::all;
 };
 
@@ -65,7 +65,7 @@ class Plan {
 };
 
 struct IndexPlanOptions {
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};
   PlanUse use = PlanUse::all;
 };
 
@@ -118,7 +118,7 @@ class BagPlan {
  public:
   /// For `embedding_bag` from a table of `extent` rows.
   BagPlan(Context& context, const Index& index, std::int64_t extent, const Index& offsets,
-          Bounds bounds = Bounds::error);
+          std::optional<Bounds> bounds = {});
   /// For `segment_reduce` of `extent` rows.
   BagPlan(Context& context, std::int64_t extent, const Index& offsets);
 
@@ -140,7 +140,7 @@ class BagPlan {
 class EdgePlan {
  public:
   EdgePlan(Context& context, const Index& index, std::int64_t extent, const Index& src_index,
-           std::int64_t src_extent, Bounds bounds = Bounds::error);
+           std::int64_t src_extent, std::optional<Bounds> bounds = {});
 
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const FusedOptions& options = {}) const;

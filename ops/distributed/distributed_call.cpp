@@ -11,7 +11,7 @@ namespace strew::detail {
 DistributedCall::DistributedCall(const char* plan_name, const Communicator& communicator,
                                  const DistributedOptions& options)
     : name(plan_name),
-      bounds(options.bounds),
+      bounds(options.bounds.value_or(Bounds::strict)),
       use(options.use),
       ranks_(communicator.ranks().private_copy()),
       channel_{*ranks_, ranks_->next_plan_number()} {}
@@ -40,10 +40,11 @@ void DistributedCall::require_same_use() const {
 }
 
 HostKeys checked_keys(Context& context, const Index& index, const char* operand, int64_t extent,
-                      Bounds bounds, int64_t first_row) {
+                      std::optional<Bounds> bounds, int64_t first_row) {
   const Call call(context);
   Selection selection = select_slices(call, {extent}, 0, index, {operand});
   selection.axes.front().first_row = first_row;
+  selection.axes.front().has_bounds_option = bounds.has_value();
   const CombinedKeys checked =
       IndexResolver(call.runtime(), selection, {1}, bounds).combined(false);
   const ConstTensor values = call.runtime().in_memory(

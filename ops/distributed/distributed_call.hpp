@@ -60,7 +60,7 @@ class DistributedCall {
 
 /// As `keys_of`, on one rank. A message counts positions from `first_row`.
 HostKeys checked_keys(Context& context, const Index& index, const char* operand, int64_t extent,
-                      Bounds bounds, int64_t first_row = 0);
+                      std::optional<Bounds> bounds = {}, int64_t first_row = 0);
 
 enum class CallKind : std::uint8_t { gather, reduce, gather_backward, reduce_backward, contribute };
 

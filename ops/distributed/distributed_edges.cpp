@@ -48,7 +48,7 @@ DistributedEdges::DistributedEdges(Context& context, const Communicator& communi
 
 void DistributedEdges::check(const ConstTensor& input, const ConstTensor& src,
                              FusedOptions& options) const {
-  check_planned_bounds(call_.bounds, std::exchange(options.bounds, Bounds::error));
+  check_planned_bounds(call_.bounds, std::exchange(options.bounds, std::nullopt));
   call_.require_rows(input, "input", owned_);
   call_.require_rows(src, "src", src_owned_);
   require_shape(src, "src", with_row_count(input.shape(), src_owned_));

@@ -78,10 +78,10 @@ DistributedRows::DistributedRows(Context& context, const Communicator& communica
   call_.run([&] {
     require_extent(count);
     require_shape(ranks.values(), "ranks", rows.values().shape());
-    const HostKeys exported = checked_keys(context, rows, "rows", count, Bounds::strict);
-    exchange_ = std::make_shared<RowExchange>(
-        context, call_.channel(), exported,
-        checked_keys(context, ranks, "ranks", call_.ranks().size(), Bounds::strict));
+    const HostKeys exported = checked_keys(context, rows, "rows", count);
+    exchange_ =
+        std::make_shared<RowExchange>(context, call_.channel(), exported,
+                                      checked_keys(context, ranks, "ranks", call_.ranks().size()));
     call_.ranks().conclude();
     halo_.emplace(call_.channel(), exchange_);
     shape_ = {halo_->size()};
@@ -220,9 +220,8 @@ Exchange DistributedRows::pack_contributions(Context& context, const Scatter& sc
     const ConstTensor src = scalar ? *scalar : exchange_->in_order(on, arrived);
     if (how.clears_empty)
       return plan.gather_backward(on, table, src, {.order = how.order, .strategy = how.strategy});
-    plan.reduce(
-        on, table, src,
-        {how.reduce, how.own == InitialValue::self, Bounds::error, how.order, how.strategy});
+    plan.reduce(on, table, src,
+                {how.reduce, how.own == InitialValue::self, std::nullopt, how.order, how.strategy});
   };
   // With a scalar, rows of no width carry only errors.
   return {shared_from_this(), &Runtime::of(context),

@@ -139,7 +139,7 @@ void PartialSumPlan::reduce(Context& context, const Tensor& table, const ConstTe
   } else {
     interior_->reduce(
         context, table, src,
-        {reduction.reduce, reduction.own == InitialValue::self, Bounds::error, Order::exact});
+        {reduction.reduce, reduction.own == InitialValue::self, std::nullopt, Order::exact});
   }
   transfer.finish(runtime);
   const Shape arrived = with_row_count(table.shape(), arriving_.groups.members);

@@ -17,7 +17,7 @@ struct Reduction {
   Reduce reduce = Reduce::sum;
   InitialValue own = InitialValue::self;
   bool clears_empty = false;  ///< every element that gets no contribution becomes zero
-  Bounds bounds = Bounds::error;
+  std::optional<Bounds> bounds{};
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
 };

@@ -8,7 +8,7 @@ using namespace detail;
 namespace {
 
 std::shared_ptr<const FusedIndices> plan_bags(Context& context, const FusedOperands& operands,
-                                              int64_t extent, Bounds bounds) {
+                                              int64_t extent, std::optional<Bounds> bounds) {
   const int64_t bags =
       as_operator("BagPlan", [&] { return segment_count(*operands.destinations); });
   return plan_fused_indices("BagPlan", context, operands, bags, extent, bounds);
@@ -21,11 +21,11 @@ FusedOperands planned_by(const FusedIndices& indices) {
 }  // namespace
 
 BagPlan::BagPlan(Context& context, const Index& index, int64_t extent, const Index& offsets,
-                 Bounds bounds)
+                 std::optional<Bounds> bounds)
     : indices_(plan_bags(context, {Fused::embedding_bag, &offsets, &index}, extent, bounds)) {}
 
 BagPlan::BagPlan(Context& context, int64_t extent, const Index& offsets)
-    : indices_(plan_bags(context, {Fused::segment_reduce, &offsets}, extent, Bounds::error)) {}
+    : indices_(plan_bags(context, {Fused::segment_reduce, &offsets}, extent, std::nullopt)) {}
 
 void BagPlan::reduce(Context& context, const Tensor& result, const ConstTensor& table,
                      const FusedOptions& options) const {
@@ -45,7 +45,7 @@ int64_t BagPlan::reduce_sparse_backward(Context& context, const Tensor& rows, co
 }
 
 EdgePlan::EdgePlan(Context& context, const Index& index, int64_t extent, const Index& src_index,
-                   int64_t src_extent, Bounds bounds)
+                   int64_t src_extent, std::optional<Bounds> bounds)
     : indices_(plan_fused_indices("EdgePlan", context, {Fused::gather_scatter, &index, &src_index},
                                   extent, src_extent, bounds)) {}
 

@@ -75,8 +75,8 @@ Groups segments_of(const Call& call, const Index& operand, int64_t count) {
 }
 
 FusedIndices checked_plan(const FusedIndices& plan, int64_t extent, int64_t source_extent,
-                          Bounds bounds) {
-  check_planned_bounds(plan.bounds, bounds);
+                          std::optional<Bounds> asked) {
+  if (plan.op != Fused::segment_reduce) check_planned_bounds(plan.bounds, asked);
   if (extent != plan.extent || source_extent != plan.source_extent) {
     reject("the plan reduces ", plan.source_extent, " rows into ", plan.extent,
            ", but the operands have ", source_extent, " and ", extent);
@@ -110,12 +110,13 @@ std::vector<int64_t> host_offsets(Context& context, const Index& offsets, int64_
 }
 
 FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands, int64_t extent,
-                                 int64_t source_extent, Bounds bounds, Ends ends) {
+                                 int64_t source_extent, std::optional<Bounds> asked, Ends ends) {
   Runtime& runtime = call.runtime();
   if (operands.plan != nullptr) {
     operands.plan->memory.require_reachable(runtime);
-    return checked_plan(*operands.plan, extent, source_extent, bounds);
+    return checked_plan(*operands.plan, extent, source_extent, asked);
   }
+  const Bounds bounds = asked.value_or(Bounds::strict);
   const bool has_offsets = operands.op != Fused::gather_scatter;
   if (operands.op == Fused::segment_reduce) {
     return {operands.op, {source_extent},
@@ -151,7 +152,7 @@ FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands
 std::shared_ptr<const FusedIndices> plan_fused_indices(const char* name, Context& context,
                                                        const FusedOperands& operands,
                                                        int64_t extent, int64_t source_extent,
-                                                       Bounds bounds) {
+                                                       std::optional<Bounds> bounds) {
   return as_operator(name, [&] {
     const Call call(context);
     require_extent(extent);

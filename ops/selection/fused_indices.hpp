@@ -46,13 +46,13 @@ int64_t segment_count(const Index& offsets);
 
 /// Checks the indices, and groups them in the workspace. Offsets must describe `extent` segments.
 FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands, int64_t extent,
-                                 int64_t source_extent, Bounds bounds, Ends ends);
+                                 int64_t source_extent, std::optional<Bounds> asked, Ends ends);
 
 /// The same for a plan: groups by both ends, in memory that the result owns.
 std::shared_ptr<const FusedIndices> plan_fused_indices(const char* name, Context& context,
                                                        const FusedOperands& operands,
                                                        int64_t extent, int64_t source_extent,
-                                                       Bounds bounds);
+                                                       std::optional<Bounds> bounds);
 
 /// The offsets of a `segment_reduce` of so many rows: checked, and counted from 0.
 std::vector<int64_t> host_offsets(Context& context, const Index& offsets, int64_t rows);

@@ -75,7 +75,8 @@ Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source) {
   return grouping;
 }
 
-Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds, bool for_every_row) {
+Grouping group(Runtime& runtime, const Selection& selection, std::optional<Bounds> bounds,
+               bool for_every_row) {
   Grouping grouping = grouping_layout(selection);
   if (selection.plan) {
     check_planned_bounds(selection.plan->bounds, bounds);
@@ -131,10 +132,10 @@ Groups PlanMemory::with_maps(Runtime& runtime, Groups groups) {
   return groups;
 }
 
-Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds bounds,
-                            bool with_groups) {
+Selection planned_selection(Runtime& runtime, const Selection& selection,
+                            std::optional<Bounds> bounds, bool with_groups) {
   const auto plan = std::make_shared<PlannedGroups>();
-  plan->bounds = bounds;
+  plan->bounds = bounds.value_or(selection.default_bounds);
   const DimSet dims = indexed_dims(selection);
   const Shape extents = extents_within(selection.table_shape, dims);
   const CombinedKeys keys =
@@ -165,10 +166,9 @@ Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds
   return planned;
 }
 
-void check_planned_bounds(Bounds planned, Bounds asked) {
-  if (asked != Bounds::error && asked != planned) {
-    reject("bounds is ", name_of(asked), ", but the plan was made with ", name_of(planned));
-  }
+void check_planned_bounds(Bounds planned, std::optional<Bounds> asked) {
+  if (asked && asked != planned && !(asked == Bounds::error && planned == Bounds::strict))
+    reject("bounds is ", name_of(*asked), ", but the plan was made with ", name_of(planned));
 }
 
 void check_planned_use(PlanUse planned, PlanUse asked) {

@@ -29,7 +29,7 @@ Grouping by_rows(const Groups& groups, int64_t extent, const Shape& source);
 
 /// Checks the indices and sorts them into groups, or returns a plan's groups. With `for_every_row`,
 /// a plan's empty groups are included if it has stored them.
-Grouping group(Runtime& runtime, const Selection& selection, Bounds bounds,
+Grouping group(Runtime& runtime, const Selection& selection, std::optional<Bounds> bounds,
                bool for_every_row = false);
 
 /// Groups `count` checked keys. A key with all bits set is a skipped index.
@@ -72,12 +72,12 @@ struct PlannedGroups {
 
 /// Makes a plan: the same selection with its own checked copy of the keys and, if `with_groups`,
 /// their groups.
-Selection planned_selection(Runtime& runtime, const Selection& selection, Bounds bounds,
-                            bool with_groups);
+Selection planned_selection(Runtime& runtime, const Selection& selection,
+                            std::optional<Bounds> bounds, bool with_groups);
 
-/// A plan has applied its bounds already, so a call cannot ask for others. Bounds::error is always
-/// accepted, because it is the default.
-void check_planned_bounds(Bounds planned, Bounds asked);
+/// A plan has applied its bounds already, so a call cannot ask for others. But a strict plan has
+/// no negative index, and so serves Bounds::error too.
+void check_planned_bounds(Bounds planned, std::optional<Bounds> asked);
 
 /// Refuses a call that the plan was not made for. A call that needs every part of a plan asks for
 /// PlanUse::all.

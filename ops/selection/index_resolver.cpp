@@ -39,25 +39,33 @@ StridedLoop loop_over(const IndexedAxis& axis) {
 
 }  // namespace
 
-void report_bad_index(const Runtime& runtime, const IndexedAxis& axis, int64_t position) {
+void report_bad_index(const Runtime& runtime, const IndexedAxis& axis, int64_t position,
+                      Bounds bounds) {
   const ConstTensor index = without_broadcast(axis.index.values());
   Shape place = coordinates(index.shape(), position);
   if (place.rank() > 0) place[0] += axis.first_row;
   if (axis.component >= 0) place.push_back(axis.component);
+  const Scalar value = fetch_element(runtime, index, position);
+  const bool may_be_meant =
+      bounds == Bounds::strict && axis.has_bounds_option && value.real() < axis.index.base();
   throw IndexError(
-      text(axis.name, " has the value ", fetch_element(runtime, index, position), " at position ",
-           position_text(place), ", which is out of range for ",
+      text(axis.name, " has the value ", value, " at position ", position_text(place),
+           ", which is out of range for ",
            axis.named_dim == IndexedAxis::flattened ? "the flattened input"
                                                     : text("dimension ", axis.named_dim),
-           " of extent ", axis.extent, axis.index.base() == 1 ? ", counting from 1" : ""));
+           " of extent ", axis.extent, axis.index.base() == 1 ? ", counting from 1" : "",
+           !may_be_meant ? ""
+           : axis.index.base() == 1
+               ? "; if it is padding, set bounds to skip"
+               : "; set bounds to skip if it is padding, or to error if it counts from the end"));
 }
 
 IndexResolver::IndexResolver(Runtime& runtime, const Selection& selection,
-                             const Shape& table_strides, Bounds bounds)
+                             const Shape& table_strides, std::optional<Bounds> bounds)
     : runtime_(runtime),
       selection_(selection),
       table_strides_(table_strides),
-      bounds_(selection.plan ? Bounds::skip : bounds),
+      bounds_(selection.plan ? Bounds::skip : bounds.value_or(selection.default_bounds)),
       bad_index_flag_(selection.plan ? nullptr : runtime.scratch_zero<int>()),
       are_checked_(selection.plan) {
   if (selection.plan) check_planned_bounds(selection.plan->bounds, bounds);
@@ -184,7 +192,7 @@ void IndexResolver::validate() const {
       if (axis.component < 0) break;
     }
   }
-  if (culprit != nullptr) report_bad_index(runtime_, *culprit, first);
+  if (culprit != nullptr) report_bad_index(runtime_, *culprit, first, bounds_);
 }
 
 const int* IndexResolver::launch_index_check() const {

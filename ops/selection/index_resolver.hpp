@@ -28,14 +28,14 @@ struct CombinedKeys : Keys {
 
 /// Throws the IndexError for the index at this position, which leaves out broadcast dimensions.
 [[noreturn]] void report_bad_index(const Runtime& runtime, const IndexedAxis& axis,
-                                   int64_t position);
+                                   int64_t position, Bounds bounds);
 
 /// Reads and checks the indices of one call. Kernels only set a flag when they meet a bad index;
 /// this class then finds it for the error message.
 class IndexResolver {
  public:
   IndexResolver(Runtime& runtime, const Selection& selection, const Shape& table_strides,
-                Bounds bounds);
+                std::optional<Bounds> bounds);
 
   /// Whether kernels can read the index directly: there is a single index operand, and the rows
   /// that it picks among are evenly spaced in the table.

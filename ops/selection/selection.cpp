@@ -89,8 +89,11 @@ Selection select_elements(const Call& call, const Shape& table, int dim, const I
   if (std::max(values.rank(), 1) != std::max(table.rank(), 1)) {
     reject("index has shape ", values.shape(), ", but must have the rank of input, ", table);
   }
-  Selection selection{
-      table, values.shape(), filled_shape(values.rank(), Selection::no_dim), {axis}};
+  Selection selection{table,
+                      values.shape(),
+                      filled_shape(values.rank(), Selection::no_dim),
+                      {axis},
+                      Bounds::strict};
   for (int d = 0; d < values.rank(); ++d) {
     if (d == dim) continue;
     if (values.shape()[d] > table[d] && values.size() > 0) {
@@ -115,7 +118,8 @@ Selection select_slices(const Call& call, const Shape& table, int dim, const Ind
   return {table,
           spliced(table, dim, 1, values.shape()),
           spliced(all_dims(table), dim, 1, filled_shape(values.rank(), Selection::no_dim)),
-          {axis}};
+          {axis},
+          Bounds::strict};
 }
 
 Selection select_flat(const Call& call, const Shape& table, const Index& index) {

@@ -41,6 +41,7 @@ struct IndexedAxis {
   Shape index_strides{};  ///< over the selection's shape
   int component = -1;     ///< for `gather_nd`: which coordinate of each tuple this is
   int64_t first_row = 0;  ///< for messages: where this rank's part starts in the whole index
+  bool has_bounds_option = true;  ///< for messages: whether the caller could choose other bounds
 };
 
 /// `shape` is that of the dense operand. For each of its dimensions, `table_dims` has the dimension
@@ -52,6 +53,7 @@ struct Selection {
   Shape shape;
   Shape table_dims;
   std::vector<IndexedAxis> axes;
+  Bounds default_bounds = Bounds::error;
   /// Set by a plan, whose indices are checked already.
   std::shared_ptr<const PlannedGroups> plan{};
 

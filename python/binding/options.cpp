@@ -47,6 +47,11 @@ Scalar fill_value(nb::handle value) {
   return converted<std::complex<double>>("fill", value, "a number");
 }
 
+std::optional<Bounds> bounds_named(nb::handle name) {
+  if (std::string_view given; nb::try_cast(name, given) && given == "default") return std::nullopt;
+  return enumerator<Bounds>("bounds", name, {"error", "clamp", "wrap", "skip", "strict"});
+}
+
 }  // namespace
 
 Options::Options(const nb::tuple& fields)
@@ -59,7 +64,7 @@ Options::Options(const nb::tuple& fields)
       reduce(enumerator<Reduce>("reduce", fields[2],
                                 {"assign", "sum", "mean", "prod", "amin", "amax"})),
       include_self(converted<bool>("include_self", fields[3], "True or False")),
-      bounds(enumerator<Bounds>("bounds", fields[4], {"error", "clamp", "wrap", "skip", "strict"})),
+      bounds(bounds_named(fields[4])),
       fill(fill_value(fields[5])),
       order(order_named(fields[6])),
       strategy(enumerator<Strategy>("strategy", fields[7],

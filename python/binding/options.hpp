@@ -39,7 +39,7 @@ struct Options {
   int dim;  ///< `batch_dims`, for Family::gather_nd
   Reduce reduce;
   bool include_self;
-  Bounds bounds;
+  std::optional<Bounds> bounds;
   Scalar fill;
   Order order;
   Strategy strategy;

@@ -9,7 +9,7 @@ namespace {
 
 Selection Selection::planned(Context& context, const Options& options, PlanUse use,
                              const ConstTensor& table, const Shape& extents) const {
-  const Bounds bounds = options.bounds;
+  const std::optional<Bounds> bounds = options.bounds;
   const IndexPlanOptions shared{bounds, use};
   return Selection([&]() -> Source {
     switch (options.family) {

@@ -48,7 +48,8 @@ class Options(NamedTuple):
     """`batch_dims`, in the family gather_nd."""
     reduce: str = "assign"
     include_self: bool = True
-    bounds: str = "error"
+    bounds: str = "default"
+    """That of the operator, or of the plan."""
     fill: complex = 0
     order: str = "fixed"
     strategy: str = "auto"
@@ -62,7 +63,7 @@ def gather_options(
     family: str,
     dim: int = 0,
     /,
-    bounds: str = "error",
+    bounds: str = "default",
     fill: complex = 0,
     order: str = "fixed",
     strategy: str = "auto",
@@ -82,7 +83,7 @@ def scatter_options(
     /,
     reduce: str | None = None,
     include_self: bool = True,
-    bounds: str = "error",
+    bounds: str = "default",
     order: str = "fixed",
     strategy: str = "auto",
     **unknown: Any,

@@ -53,7 +53,7 @@ class Plan(_Mirrored):
         extent: int,
         *,
         dim: int = 0,
-        bounds: Bounds = "error",
+        bounds: Bounds = "strict",
         use: Use = "all",
     ) -> None:
         self._family = "index_select"
@@ -85,7 +85,7 @@ class IndexPlan(_Mirrored):
         dim: int = 0,
         index: Operand = None,
         *,
-        bounds: Bounds = "error",
+        bounds: Bounds = "strict",
         use: Use = "all",
     ) -> IndexPlan:
         """For `gather` and `scatter`."""
@@ -127,7 +127,7 @@ class BagPlan:
     """For `embedding_bag` from `extent` rows or, if `index` is None, their `segment_reduce`."""
 
     def __init__(
-        self, index: Operand, extent: int, offsets: Operand, *, bounds: Bounds = "error"
+        self, index: Operand, extent: int, offsets: Operand, *, bounds: Bounds = "strict"
     ) -> None:
         self._family = "segment_reduce" if index is None else "embedding_bag"
         indices = [offsets] if index is None else [index, offsets]
@@ -153,7 +153,7 @@ class EdgePlan:
         src_index: Operand,
         src_extent: int,
         *,
-        bounds: Bounds = "error",
+        bounds: Bounds = "strict",
     ) -> None:
         options = Options("gather_scatter", bounds=bounds)
         extents = (operator.index(extent), operator.index(src_extent))

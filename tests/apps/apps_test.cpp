@@ -22,12 +22,12 @@ class App : public Sandbox {
 
   void refuses(const std::string& name, const std::string& flags, int code,
                const std::string& message) {
-    write("out.h5", "earlier");
+    const std::string earlier = earlier_output();
     const auto before = files();
     const Run run = program("strew-" + name, flags + " --output out.h5");
     EXPECT_EQ(run.code, code) << flags;
     EXPECT_TRUE(mentions(run.err, message));
-    EXPECT_EQ(read("out.h5"), "earlier");
+    EXPECT_EQ(read("out.h5"), earlier);
     EXPECT_EQ(files(), before);
   }
 

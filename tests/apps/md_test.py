@@ -27,7 +27,7 @@ class Dynamics(Sandbox):
         with self.file("in.h5", "w") as file:
             file["x"], file["v"] = x, v
         inputs = ("--positions", "in.h5:/x", "--velocities", "in.h5:/v")
-        return self.strew(*inputs, "--output", "out.h5", *flags, OMP_NUM_THREADS="2")
+        return self.strew(*inputs, "--output", "out.h5", "--overwrite", *flags, OMP_NUM_THREADS="2")
 
     def test_it_follows_velocity_verlet_in_small_and_large_boxes(self):
         rng = np.random.default_rng(0)

@@ -1,6 +1,7 @@
 // An application that uses every part of the framework, for framework_test.py. Its parameters can
 // make it misbehave.
 
+#include <hdf5.h>
 #include <unistd.h>
 #include <cstdlib>
 #include <strew/app.hpp>
@@ -20,6 +21,7 @@ struct Tracer {
 struct Settings {
   int rows = 11;
   std::int64_t steps = 6;
+  int warm_up = 2;
   double rate = 0.25;
   bool is_unstructured = false;
   std::string fault = "none";
@@ -51,7 +53,28 @@ void migrate_to_last_rank(Run& run, const Table& table, const Vector<Tracer>& tr
   run.save("arrived", migrated(run, tracers, ranks), Rows::share);
 }
 
+/// Dataset i holds the number i. Each is announced once it is in the file.
+void append_datasets(Run& run, const Settings& s) {
+  const Vector<double> values("values", s.rows);
+  for (std::int64_t i = 0; i < s.steps; ++i) {
+    Kokkos::deep_copy(values, static_cast<double>(i));
+    strew::io::write(run.context(), text("many.h5:/series/", i), values);
+    run.say(text("going ", i));
+  }
+}
+
+/// As many programs do, it leaves the closing of its own file to HDF5's exit handler.
+void write_own_file() {
+  const hid_t file = H5Fcreate("own.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+  const hid_t dataset = H5Dcreate2(file, "x", H5T_NATIVE_INT, H5Screate(H5S_SCALAR), H5P_DEFAULT,
+                                   H5P_DEFAULT, H5P_DEFAULT);
+  const int value = 7;
+  H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, &value);
+  H5Fclose(file);
+}
+
 void simulate(Run& run, const Settings& s) {
+  if (s.fault == "append") return append_datasets(run, s);
   const strew::RowRange own = run.share_of(s.rows);
   const auto count = static_cast<int>(own.last - own.first);
   Table table = s.start ? strew::io::read<Table>(run.context(), s.start.place(), {.rows = own})
@@ -64,7 +87,7 @@ void simulate(Run& run, const Settings& s) {
 
   double warmth = 1;
   run.steps(
-      "warm-up", 2, [&](State& state) { state.keep("warmth", warmth); },
+      "warm-up", s.warm_up, [&](State& state) { state.keep("warmth", warmth); },
       [&](std::int64_t /*step*/) { run.record("warmth", warmth *= 3); });
   const double after_warm_up = warmth;
 
@@ -93,7 +116,7 @@ void simulate(Run& run, const Settings& s) {
     if (s.fault == "slow") usleep(100'000);
     if (s.fault == "lone" && run.rank() == 1) throw strew::ArgumentError("only this rank fails");
     if (s.fault == "lone") pause();
-    if (step % 2 == 1 && step < 6) {
+    if (step % 2 == 1 && step < 6 && s.fault != "unseen") {
       run.snapshot(0.5 * static_cast<double>(step),
                    {{"a<b", Kokkos::subview(table, Kokkos::ALL, 1), Rows::share},
                     {"table", table, Rows::share}});
@@ -101,6 +124,17 @@ void simulate(Run& run, const Settings& s) {
     run.report("going");
     return s.fault != "quit" || run.rank() + 1 < run.ranks();
   });
+  if (s.fault == "hang") {
+    run.say("hanging");
+    while (true) pause();
+  }
+  if (s.fault == "wrap-up") {
+    run.in_last_step([&] {
+      run.record("last", warmth);
+      run.snapshot(static_cast<double>(s.steps), {{"table", table, Rows::share}});
+    });
+  }
+  if (s.fault == "own file") write_own_file();
   if (s.fault == "outside") run.record("warmth", 1);
   if (s.fault == "migrate") migrate_to_last_rank(run, table, tracers);
   run.save("trail", trail);
@@ -116,11 +150,14 @@ int main(int argc, char** argv) {
   strew::app::Program program("probe", "Tries the framework.");
   program.parameter("rows", s.rows, "Of the table", {.least = 5, .most = 1e7});
   program.parameter("steps", s.steps, "To run", {.least = 0});
+  program.parameter("warm-up", s.warm_up, "Steps of the first loop");
   program.parameter("rate", s.rate, "Of decay", strew::app::positive);
   program.parameter("on-triangles", s.is_unstructured, "Write a mesh");
   program.parameter("fault", s.fault, "What to do wrong");
   program.parameter("order", s.order, "Changes nothing");
   program.parameter("start", s.start, "The first table");
+  program.may_change("steps");
+  program.may_change("warm-up");
   if (std::getenv("TRIANGLES") != nullptr) program.draws(strew::app::MeshKind::triangles);
   if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) program.uses_mpi();
   return program.main(argc, argv, [&](strew::app::Run& run) { probe::simulate(run, s); });

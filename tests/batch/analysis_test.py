@@ -237,7 +237,7 @@ class Loops(Sandbox):
         add = step("y", "add", "step.body", input="x", other=1)
         for deck, code, cause in [
             (loop, 2, "needs the key 'body'"),
-            (loop + "bounds = 'clamp'\n" + add, 2, "give them to the steps of its body"),
+            (loop + "strategy = 'wide'\n" + add, 2, "give it to the steps of its body"),
             (loop + add + "expect = 1\n", 2, "for the loop itself"),
             (loop + step("y", "unique", "step.body", input="x"), 2, "one result"),
             (loop + add + step("z", "sqrt", input="y"), 2, "result of an earlier step"),

@@ -81,18 +81,15 @@ TEST(TensorStore, ViewsStayOnTheDeviceAndOnlyConversionsLeaveIt) {
   TensorStore store{{}, {{dataset, sharded}}};
   store.results.put("x", sharded);
   Ranks alone;
-  std::set<std::string> warnings;
   for (Operand operand : {Operand{ResultSource{"x"}}, Operand{dataset}}) {
     operand.adjustments.push_back({.dtype = DType::float32, .expand = Shape{2, 3}});
-    const ConstTensor view =
-        evaluate({context, alone, warnings}, operand, store, Sharding::first_rank).part;
+    const ConstTensor view = evaluate({context, alone}, operand, store, Sharding::first_rank).part;
     EXPECT_EQ(view.memory(), Memory::device);
     EXPECT_EQ(view.data(), stored.data());
 
     operand.adjustments.push_back({.dtype = DType::int8});
-    EXPECT_TRUE(
-        holds(evaluate({context, alone, warnings}, operand, store, Sharding::first_rank).part,
-              {1, 2, 3, 1, 2, 3}));
+    EXPECT_TRUE(holds(evaluate({context, alone}, operand, store, Sharding::first_rank).part,
+                      {1, 2, 3, 1, 2, 3}));
   }
 }
 

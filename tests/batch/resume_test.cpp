@@ -17,13 +17,13 @@ namespace fs = std::filesystem;
 
 TEST_F(Resuming, ASignalStopsTheRunAfterAStep) {
   for (const int signal : {SIGTERM, SIGUSR1}) {
-    write("out.h5", "earlier");
+    const std::string earlier = earlier_output();
     Process process = start("run deck.toml --report r.json");
     ASSERT_TRUE(process.read_lines(5));
     process.send(signal);
     ASSERT_EQ(process.wait().code, 75);
     EXPECT_TRUE(mentions(read(".err"), "--resume"));
-    EXPECT_EQ(read("out.h5"), "earlier");
+    EXPECT_EQ(read("out.h5"), earlier);
     EXPECT_EQ(strew("diff out.h5.partial:/s3 golden.h5").code, 0);
     const int finished = count_in_report("status", "ok");
     EXPECT_EQ(count_in_report("status", "skipped"), steps - finished);
@@ -69,16 +69,18 @@ TEST_F(Resuming, KillsAtRandomMomentsLoseAtMostTheCurrentStep) {
 
 TEST_F(Resuming, AFullDiskKeepsTheFinishedSteps) {
   // The output takes 720 KB, so there is never room for two copies of the finished steps.
+  std::ignore = earlier_output();
   const std::string script = on_small_disk(
-      "echo earlier >small/out.h5; head -c 420000 /dev/zero >small/other\n"
-      "\"$strew\" run deck.toml --output small/out.h5 >/dev/null; echo $?; cat small/out.h5\n"
+      "cp out.h5 small; head -c 420000 /dev/zero >small/other\n"
+      "\"$strew\" run deck.toml --output small/out.h5 >/dev/null; echo $?; cmp out.h5 "
+      "small/out.h5\n"
       "rm small/other\n"
       "\"$strew\" run deck.toml --output small/out.h5 --resume --report r.json >/dev/null; echo "
       "$?\n"
       "ls small; \"$strew\" diff small/out.h5 golden.h5\n");
   if (script.empty()) GTEST_SKIP() << "this user cannot mount a small disk";
   ASSERT_EQ(std::system(script.c_str()), 0) << read(".err");
-  EXPECT_EQ(read(".out"), "4\nearlier\n0\nout.h5\ndatasets: 60 equal, 0 different\n");
+  EXPECT_EQ(read(".out"), "4\n0\nout.h5\ndatasets: 60 equal, 0 different\n");
   EXPECT_TRUE(mentions(read(".err"), "No space left on device"));
   EXPECT_GT(count_in_report("resumed", true), steps / 2);
 }

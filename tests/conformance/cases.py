@@ -29,6 +29,7 @@ GATHER_OF = {
     "scatter_nd": "gather_nd",
 }
 FUSED = ["segment_reduce", "embedding_bag", "gather_scatter"]
+STRICT = ["gather", "index_select", "scatter", "index_reduce", *FUSED[1:]]
 OPERATORS = [*GATHER_OF.values(), *GATHER_OF, "masked_select", "masked_scatter", *FUSED]
 
 
@@ -46,6 +47,7 @@ class CaseMaker:
 
     def __init__(self, rng: np.random.Generator, backward: bool, exact: bool = False) -> None:
         self.rng, self.backward, self.exact = rng, backward, exact
+        self.has_negative_indices = False
         self.dtype: str = self.pick(["float32", "float64"] if backward else TYPES)
         banned = {"bool": ["mean"], "complex64": ["amin", "amax"], "complex128": ["amin", "amax"]}
         choices = ["sum", "sum", "sum", "mean", "prod", "amin", "amax", "assign"]
@@ -104,6 +106,7 @@ class CaseMaker:
             index[self.rng.random(shape) < 0.9] = self.rng.integers(extent)
         if kind == "sorted":
             index = np.sort(index.ravel() % extent).reshape(shape)
+        self.has_negative_indices |= bool(index.min(initial=0) < 0)
         other_types = ["int16" if extent < 2**15 else "int32"]
         if index.min(initial=0) >= 0:
             other_types.append("uint64")
@@ -277,4 +280,6 @@ class CaseMaker:
             case = self.gather(op)
         case.expected = {path: self.rounded(value) for path, value in case.expected.items()}
         case.step = {"op": op, **case.step}
+        if op in STRICT and self.has_negative_indices:
+            case.step["bounds"] = "error"
         return case

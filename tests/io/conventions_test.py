@@ -1,10 +1,8 @@
 """What writers say of a dataset in its attributes. The files imitate those writers' own."""
 
-import json
-
 import h5py
 import numpy as np
-from sandbox import Sandbox, copy_step
+from sandbox import Sandbox, copy_step, step
 
 BARE = np.bytes_("This is a netCDF dimension but not a netCDF variable.         3")
 
@@ -82,14 +80,15 @@ class NetCdf(Sandbox):
                 scale = file.create_dataset(name, data=values, maxshape=(1, None), fillvalue=7)
                 scale.make_scale()
                 scale.attrs.update(_Netcdf4Dimid=number, _Netcdf4Coordinates=[number, 4])
-        self.assert_reads("a.nc:/x", [[1.0, 7, 7, 7]], warning="fill")
-        self.assert_reads("a.nc:/long", np.int16([0, 2, 4, -1]), "slice = ':, 0'", warning="fill")
+        self.assert_reads("a.nc:/x", [[1.0, 7, 7, 7]])
+        self.assert_reads("a.nc:/long", np.int16([0, 2, 4, -1]), "slice = ':, 0'")
 
     def test_a_short_variable_is_filled_up_to_its_record_dimension(self):
         self.assert_reads("a.nc:/long", np.int16([[0, 1], [2, 3], [4, 5]]))
-        self.assert_reads("a.nc:/short", np.int16([[0, 1], [-9, -9], [-9, -9]]), warning="-9")
-        self.assert_reads("a.nc:/short", np.int16([-9, 1]), "slice = '::-2, 1'", warning="-9")
-        self.assert_reads("a.nc:/unfilled", np.int16([-32767] * 2), "slice = '-1'", warning="fill")
+        self.assert_reads("a.nc:/short", np.int16([[0, 1], [-9, -9], [-9, -9]]))
+        self.assert_reads("a.nc:/short", np.int16([-9, 1]), "slice = '::-2, 1'")
+        self.assert_reads("a.nc:/unfilled", [np.nan] * 2, "decode = true, slice = '-1'")
+        self.assert_refused("a.nc:/unfilled", r"-32767 at position \[2, 0\] is netCDF's default")
 
 
 class Decoding(Sandbox):
@@ -108,7 +107,8 @@ class Decoding(Sandbox):
             self.store("a.h5", name, values, scale_factor=scale, add_offset=offset, **markers)
             expected = values.astype(result) * scale.astype(result) + offset.astype(result)
             expected[[1, 3]] = np.nan
-            self.assert_reads(f"a.h5:/{name}", expected, "decode = true")
+            self.assert_reads(f"a.h5:/{name}", expected)
+            self.assert_reads(f"a.h5:/{name}", values, "decode = false")
             self.assert_reads(f"a.h5:/{name}", expected[::-2], "decode = true, slice = '::-2'")
 
     def test_a_marker_of_an_unsigned_variable_is_in_the_stored_type(self):
@@ -119,31 +119,139 @@ class Decoding(Sandbox):
         self.store("a.h5", "x", np.float16([1, np.inf]), _FillValue=1e20)
         self.assert_reads("a.h5:/x", [1, np.inf], "decode = true")
 
-    def test_it_warns_only_where_decoding_would_change_a_value(self):
-        self.store("a.h5", "scaled", [1, 2], scale_factor=0.5)
-        self.store("a.h5", "holed", [1, -9], _FillValue=-9)
-        self.store("a.h5", "plain", [1.0, np.nan], scale_factor=1.0, _FillValue=np.nan)
-        self.assert_reads("a.h5:/scaled", [1, 2], warning="scale_factor.*decode = true")
-        self.assert_reads("a.h5:/scaled", [1, 2], "decode = false")
-        self.assert_reads("a.h5:/holed", [1, -9], warning="_FillValue")
-        self.assert_reads("a.h5:/holed", [1], "slice = ':1'")
-        self.assert_reads("a.h5:/plain", [1.0, np.nan])
+    def test_each_way_of_being_missing(self):
+        values = np.float32([-5, 0, 5, 10, 9.969209968386869e36])
+        for number, (attributes, missing) in enumerate(
+            [
+                ({}, []),
+                ({"_Netcdf4Coordinates": 0}, [4]),
+                ({"_Netcdf4Coordinates": 0, "_FillValue": np.float32(np.nan)}, []),
+                ({"_Netcdf4Coordinates": 0, "missing_value": [0, 10]}, [1, 3, 4]),
+                ({"valid_range": [0, 10], "valid_min": 5}, [0, 4]),
+                ({"valid_range": "0 10", "valid_min": 5}, [0, 1]),
+                ({"valid_max": 5.0}, [3, 4]),
+                ({"missing_value": "-5", "scale_factor": "2", "valid_range": [1, 2, 3]}, []),
+            ]
+        ):
+            self.store("a.h5", str(number), values, **attributes)
+            expected = values.copy()
+            expected[missing] = np.nan
+            self.assert_reads(f"a.h5:/{number}", expected)
 
-    def test_the_report_and_inspect_tell_of_it(self):
-        self.store("a.h5", "x", [1, 2], scale_factor=0.5)
-        self.run_deck(copy_step("x", "a.h5:/x"), "--report", "report.json")
-        (step,) = json.loads((self.folder / "report.json").read_text())["steps"]
-        self.assertIn("scale_factor = 0.5", step["warnings"][0])
-        self.assertIn("not decoded: scale_factor = 0.5", self.strew("inspect", "a.h5").stdout)
+    def test_a_valid_range_that_the_stored_type_cannot_hold_is_ignored(self):
+        self.store("a.h5", "x", np.int16([1, 900]), scale_factor=0.5, valid_range=[0.25, 800.5])
+        self.assert_reads("a.h5:/x", [0.5, 450])
 
-    def test_equal_numbers_under_another_scale_are_a_difference(self):
+    def test_bytes_have_no_default_fill(self):
+        self.store("a.h5", "x", np.int8([-127]), _Netcdf4Coordinates=0)
+        self.assert_reads("a.h5:/x", np.int8([-127]))
+
+    def test_a_missing_integer_is_an_error_where_it_is_read(self):
+        self.store("a.h5", "x", [1, 2, -9], _FillValue=-9)
+        self.store("a.h5", "mask", np.int8([1, -9]), _FillValue=-9, dtype="bool")
+        choices = "position 2 is its _FillValue.*decode = true.*decode = false.*bounds = skip"
+        self.assert_refused("a.h5:/x", choices)
+        self.assert_refused("a.h5:/x", choices, "slice = '::2', dtype = 'float64'")
+        self.assert_refused("a.h5:/mask", "position 1 is its _FillValue")
+        self.assert_reads("a.h5:/x", [1, 2], "slice = ':2'")
+        self.assert_reads("a.h5:/mask", [True], "slice = ':1'")
+
+    def test_an_index_that_skips_takes_what_is_missing_for_padding(self):
+        table = list(range(1, 301))
+        for dtype, marker in ("u1", 255), ("i2", 7), ("u8", 7), ("f4", 7), ("f8", np.nan):
+            self.store("a.h5", dtype, np.array([2, marker, 1], dtype), _FillValue=marker)
+            name = f"a.h5:/{dtype}"
+            keys = {"input": table, "bounds": "skip"}
+            self.assert_runs(
+                step("plain", "take", index=name, **keys)
+                + step("based", "take", index={"from": {"join": [name]}, "index_base": 1}, **keys)
+                + step("sums", "index_reduce", index=name, src=1, **keys)
+            )
+            self.assert_same(self.output("plain"), [3, 0, 2])
+            self.assert_same(self.output("based"), [2, 0, 1])
+            self.assertEqual(self.output("sums").sum(), sum(table) + 2)
+            self.assertEqual(self.run_deck(step("x", "take", input=table, index=name)).returncode, 3)
+
+    def test_steps_that_read_one_dataset_each_decode_it_their_own_way(self):
+        self.store("a.h5", "x", [0, 1], _FillValue=1)
+        self.assert_fails(
+            step("pads", "take", input=[5, 6], index="a.h5:/x", bounds="skip")
+            + step("refuses", "take", input=[5, 6], index="a.h5:/x", bounds="clamp"),
+            3,
+            "'refuses'.*_FillValue",
+        )
+
+    def test_diff_and_inspect_take_the_stored_values_and_the_attributes(self):
         self.store("a.h5", "x", [1, 2], scale_factor=0.5)
         self.store("b.h5", "x", [1, 2], scale_factor=0.25)
-        self.assertEqual(self.strew("diff", "a.h5", "a.h5").returncode, 0)
-        self.assertEqual(self.strew("diff", "a.h5", "b.h5").returncode, 1)
+        self.store("c.h5", "x", [1, 2], scale_factor=0.5, valid_max=1)
+        self.store("d.h5", "x", [1, 2], scale_factor=0.5, valid_max=2)
+        codes = [self.strew("diff", "a.h5", f"{other}.h5").returncode for other in "abcd"]
+        self.assertEqual(codes, [0, 1, 1, 0])
+        self.assertIn("stored with scale_factor = 0.5", self.strew("inspect", "a.h5").stdout)
 
     def test_what_cannot_be_decoded(self):
-        self.store("a.h5", "text", [1], scale_factor="0.5")
+        self.store("a.h5", "list", [1], scale_factor=[0.5, 2])
         self.store("a.h5", "complex", [1j], scale_factor=0.5)
-        self.assert_refused("a.h5:/text", "scale_factor is not a real number", "decode = true")
-        self.assert_refused("a.h5:/complex", "cannot decode", "decode = true")
+        self.assert_refused("a.h5:/list", "scale_factor is not one real number")
+        self.assert_refused("a.h5:/complex", "cannot decode")
+        self.assert_reads("a.h5:/complex", [1j], "decode = false")
+
+
+class UnusualFloats(Sandbox):
+    def test_each_is_read_as_a_type_that_holds_it(self):
+        for size, exponent, mantissa, dtype, values in [
+            (2, 6, 9, "f4", [1.5, 101376.0, 2.0**-28]),
+            (2, 4, 11, "f4", [1 + 2.0**-11]),
+            (3, 10, 13, "f8", [2.0**400, -(2.0**-400)]),
+            (4, 9, 22, "f8", [2.0**200]),
+            (4, 7, 24, "f8", [1 + 2.0**-24]),
+            (8, 12, 51, "f8", [1.5]),
+        ]:
+            kind = h5py.h5t.IEEE_F64LE.copy()
+            kind.set_fields(exponent + mantissa, mantissa, exponent, 0, mantissa)
+            kind.set_precision(exponent + mantissa + 1)
+            kind.set_size(size)
+            kind.set_ebias(2 ** (exponent - 1) - 1)
+            with self.file("a.h5", "w") as file:
+                space = h5py.h5s.create_simple((len(values),))
+                stored = h5py.h5d.create(file.id, b"x", kind, space)
+                stored.write(space, space, np.array(values))
+            self.assert_reads("a.h5:/x", np.array(values, dtype))
+        with self.file("a.h5") as file:
+            file["x"].id.write(space, space, np.uint64([0x7FF << 52]), kind)
+        self.assert_refused("a.h5:/x", "more digits or range than float64")
+
+
+class ParticleCodes(Sandbox):
+    def snapshot(self, *counts):
+        for number, count in enumerate(counts):
+            with self.file(f"snap.{number}.h5", "w") as file:
+                file.create_group("Header").attrs["NumPart_ThisFile"] = [abs(count), 1]
+                if count > 0:
+                    file["PartType0/x"] = np.full((count, 2), number, "f4")
+
+    def test_a_part_may_lack_what_its_header_counts_none_of(self):
+        parts = {"join": "snap.*.h5:/PartType0/x"}
+        self.snapshot(0, 2, 0, 1)
+        self.assert_reads(parts, np.float32([[1, 1], [1, 1], [3, 3]]))
+        columns = [{"from": f"snap.{n}.h5:/PartType0/x", "slice": ":, 1"} for n in (0, 3)]
+        self.assert_reads({"join": [*columns, [7]]}, np.float32([3, 7]))
+        self.assert_refused("snap.0.h5:/PartType0/x", "has no /PartType0")
+        self.assert_refused({"join": "snap.*.h5:/PartType0/y"}, "snap.1.h5.*has no /PartType0/y")
+        self.snapshot(0, 2, -1, 1)
+        self.assert_refused(parts, "snap.2.h5.*has no /PartType0")
+        self.snapshot(0, 0, 0, 0)
+        self.assert_reads(parts, np.empty(0))
+
+    def test_a_constant_component_is_an_array(self):
+        with self.file("a.h5") as file:
+            file.create_group("e/charge").attrs.update(value=np.int16(-2), shape=[2, 3])
+            file.create_group("e/none").attrs.update(value=1.5, shape=np.uint64(0))
+            file["stored/charge"] = np.full((2, 3), -2, "i2")
+            file["stored/none"] = np.empty(0)
+        self.assert_refused("a.h5:/e/charge", "it is a group")
+        with self.file("a.h5") as file:
+            file.attrs["openPMD"] = "1.1.0"
+        self.assert_reads("a.h5:/e/charge", np.int16([[-2, -2]]), "slice = '1:, ::2'")
+        self.assertIn("2 equal", self.strew("diff", "a.h5:/e", "a.h5:/stored").stdout)

@@ -1,6 +1,7 @@
 #include "framework/io/hdf5.hpp"
 #include "framework/batch/deck/slice.hpp"
 #include "framework/io/compare.hpp"
+#include "strew/io.hpp"
 #include "tests/support/random_case.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -8,6 +9,36 @@ namespace strew::test {
 namespace {
 
 using Hdf5 = Sandbox;
+TEST_F(Hdf5, TheProgramKeepsItsErrorPrinter) {
+  int calls = 0;
+  H5E_auto2_t usual = nullptr;
+  void* usual_data = nullptr;
+  H5Eget_auto2(H5E_DEFAULT, &usual, &usual_data);
+  H5Eset_auto2(
+      H5E_DEFAULT, [](hid_t, void* count) { return ++*static_cast<int*>(count), 0; }, &calls);
+  Context context;
+  const std::string file = folder_ / "a.h5";
+  for (const char* const name : {":/x", ":/a/y"}) io::write(context, file + name, floats({1}));
+  io::read(context, floats({0}), file + ":/a/y");
+  EXPECT_THROW(io::shape_of(file + ":/z"), Error);
+  EXPECT_EQ(calls, 0);
+  EXPECT_LT(H5Fopen((file + ".gone").c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), 0);
+  EXPECT_EQ(calls, 1);
+  H5Eset_auto2(H5E_DEFAULT, usual, usual_data);
+}
+
+TEST_F(Hdf5, AFileThatTheProgramHasOpenIsWrittenInPlace) {
+  Context context;
+  const std::string file = folder_ / "out.h5";
+  {
+    const Handle own(H5Fcreate(file.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT));
+    io::write(context, file + ":/x", floats({1}));
+    const Handle later(H5Gcreate2(*own, "later", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  }
+  EXPECT_TRUE(holds(output("x"), {1}));
+  EXPECT_EQ(H5Iget_type(*open_object({file, "/later"})), H5I_GROUP);
+}
+
 TEST_F(Hdf5, EveryTypeAndLayoutComesBackAsItWasWritten) {
   RandomCase random(4);
   for (const DType dtype : every<DType>()) {
@@ -103,7 +134,7 @@ TEST_F(Hdf5, ReadingAViewEqualsViewingTheValues) {
       subscript += text(items[random() % items.size()], ',');
     Window view = sliced(Window::onto(shape), parse_slice(subscript));
     if (view.shape.rank() == 3) view = permuted(view, {2, 0, 1});
-    const ConstTensor box = dataset.read(bounding_box(shape, view), k % 2 == 0);
+    const ConstTensor box = dataset.read(bounding_box(shape, view), Decoding::stored, k % 2 == 0);
     const ConstTensor got = window_within_box(shape, view, box);
     EXPECT_EQ(difference(got, apply_window(whole, view)), std::nullopt) << subscript;
     if (k % 2 == 0) {

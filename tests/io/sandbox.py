@@ -64,6 +64,10 @@ class Sandbox(unittest.TestCase):
         (self.folder / "deck.toml").write_text(steps)
         return self.strew("run", "deck.toml", "--output", "out.h5", *flags, **options)
 
+    def contents(self):
+        files = [path for path in self.folder.rglob("*") if path.is_file()]
+        return {path: path.read_bytes() for path in files if path.stat().st_size}
+
     def output(self, name):
         with self.file("out.h5", "r") as file:
             return np.asarray(file[name][()])
@@ -81,14 +85,11 @@ class Sandbox(unittest.TestCase):
         self.assertEqual(done.returncode, code, done.stderr)
         self.assertRegex(done.stderr, cause)
 
-    def assert_reads(self, source, expected, keys="", warning=None, **options):
+    def assert_reads(self, source, expected, keys="", **options):
         done = self.run_deck(copy_step("x", source, keys), **options)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assert_same(self.output("x"), expected, source)
-        if warning is None:
-            self.assertEqual(done.stderr, "")
-        else:
-            self.assertRegex(done.stderr, f"warning: .*{warning}")
+        self.assertEqual(done.stderr, "")
 
     def assert_refused(self, source, cause, keys="", code=3, **options):
         done = self.run_deck(copy_step("x", source, keys), **options)

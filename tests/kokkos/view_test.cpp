@@ -11,7 +11,7 @@ using View = Kokkos::View<Data, Layout, ExecutionSpace::memory_space>;
 static_assert(std::is_convertible_v<View<const float*>, ConstTensor>);
 static_assert(!std::is_convertible_v<View<const float*>, Tensor>);
 
-static_assert(ScatterOptions{.include_self = false}.bounds == Bounds::error);
+static_assert(ScatterOptions{.include_self = false}.order == Order::fixed);
 
 TEST(Views, AnyLayoutIsReadAndWrittenInPlace) {
   const View<double**, Kokkos::LayoutLeft> table("table", 3, 2);

@@ -82,15 +82,16 @@ struct FusedCase {
 
   Places draw_index(RandomCase& random, const Shape& links, int64_t extent,
                     std::optional<Index>& index) const {
-    const bool is_strict = options.bounds == Bounds::strict;
-    const int64_t beyond = options.bounds == Bounds::error || is_strict || random.one_in(3) ? 0 : 2;
+    const Bounds bounds = options.bounds.value_or(Bounds::strict);
+    const bool is_strict = bounds == Bounds::strict;
+    const int64_t beyond = bounds == Bounds::error || is_strict || random.one_in(3) ? 0 : 2;
     const int64_t below_zero = is_strict || random.one_in(2) ? 0 : min(extent, 2);
     Values values;
     Places rows;
     for (int64_t i = 0; i < element_count(links); ++i) {
       const int64_t value = random.below(below_zero + extent + beyond) - below_zero;
       values.emplace_back(value);
-      rows.push_back(reference::row_of(value, extent, options.bounds));
+      rows.push_back(reference::row_of(value, extent, bounds));
     }
     index = random.tensor(random.pick<DType>({DType::int64, DType::int32, DType::int16}), links,
                           values);

@@ -184,7 +184,7 @@ TEST(SparseGradients, CostNothingForTheRowsThatTheyDoNotTouch) {
   const Tensor rows = longs({0, 0, 0});
   const Tensor sums = floats({9, 9, 9});
   EXPECT_EQ(index_select_sparse_backward(context, rows, sums, extent, 0, longs({-1, 5, extent - 1}),
-                                         floats({1, 2, 4})),
+                                         floats({1, 2, 4}), {.bounds = Bounds::error}),
             2);
   EXPECT_TRUE(holds(rows, {5, extent - 1, 0}));
   EXPECT_TRUE(holds(sums, {2, 5, 9}));

@@ -115,10 +115,32 @@ TEST_F(Semantics, ABandedIndexDoesNotPassForSorted) {
 
 TEST_F(Semantics, BoundsModes) {
   const Tensor index = longs({-4, -1, 0, 2, 3, 7});
-  EXPECT_EQ(lookup(longs({-3, -1, 2}), {}), (Numbers{10, 12, 12}));
+  EXPECT_EQ(lookup(longs({-3, -1, 2}), {.bounds = Bounds::error}), (Numbers{10, 12, 12}));
   EXPECT_EQ(lookup(index, {.bounds = Bounds::clamp}), (Numbers{10, 10, 10, 12, 12, 12}));
   EXPECT_EQ(lookup(index, {.bounds = Bounds::wrap}), (Numbers{12, 12, 10, 12, 10, 11}));
   EXPECT_EQ(lookup(index, {.bounds = Bounds::skip, .fill = -1}), (Numbers{-1, -1, 10, 12, -1, -1}));
+}
+
+TEST_F(Semantics, OnlyTheFormsOfNumPyCountFromTheEndByDefault) {
+  Context context;
+  const Tensor table = longs({10, 11});
+  const Tensor last = longs({-1});
+  const Tensor one = longs({0});
+  const std::function<void()> strict[] = {[&] { gather(context, one, table, 0, last); },
+                                          [&] { index_reduce(context, table, 0, last, one); },
+                                          [&] {
+                                            embedding_bag(context, one, table, last, longs({0, 1}));
+                                          },
+                                          [&] { Plan(context, last, 2); },
+                                          [&] { IndexPlan::for_gather(context, table, 0, last); },
+                                          [&] { EdgePlan(context, last, 2, last, 2); }};
+  for (const auto& call : strict)
+    EXPECT_TRUE(mentions(message_of<IndexError>(call), "set bounds to skip"));
+  take(context, one, table, last);
+  EXPECT_TRUE(holds(one, {11}));
+  IndexPlan::for_take(context, table, last).reduce(context, table, longs({5}));
+  Plan(context, last, 2, {.bounds = Bounds::error}).gather(context, one, table);
+  EXPECT_TRUE(holds(one, {5}));
 }
 
 TEST_F(Semantics, IndicesAreCheckedAtFullWidth) {

@@ -71,8 +71,15 @@ void Sandbox::store(const std::string& file,
   std::filesystem::remove(folder_ / file);
   OutputFile out(alone, folder_ / file, file);
   for (const auto& [name, tensor] : datasets)
-    out.write(name, tensor.shape(), packed(Runtime::of(context).in_memory(tensor, Memory::host)));
+    out.write(Runtime::of(context), name, tensor.shape(), tensor);
   out.close();
+}
+
+std::string Sandbox::earlier_output() const {
+  Ranks alone;
+  std::filesystem::remove(folder_ / "out.h5");
+  OutputFile(alone, folder_ / "out.h5", "out.h5").close({{"strew_version", "earlier"}});
+  return read("out.h5");
 }
 
 std::string Sandbox::read(const std::string& file) const {

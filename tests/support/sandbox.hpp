@@ -42,6 +42,9 @@ class Sandbox : public testing::Test {
   [[nodiscard]] Run run(const std::string& steps, const std::string& flags = "",
                         const std::string& before = "") const;
 
+  /// Leaves the output of some other run in out.h5, and returns its bytes.
+  [[nodiscard]] std::string earlier_output() const;
+
   void write(const std::string& file, const std::string& content) const;
   void store(const std::string& file, const std::map<std::string, ConstTensor>& datasets) const;
   [[nodiscard]] std::string read(const std::string& file) const;

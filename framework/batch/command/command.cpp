@@ -1,12 +1,13 @@
 #include <iostream>
 
 #include "framework/batch/command/command_line.hpp"
-#include "framework/batch/command/diff.hpp"
 #include "framework/batch/command/info.hpp"
 #include "framework/batch/command/inspect.hpp"
 #include "framework/batch/deck/job_array.hpp"
 #include "framework/batch/operators/operator_table.hpp"
+#include "framework/batch/resume/application_files.hpp"
 #include "framework/batch/run/check.hpp"
+#include "framework/batch/run/diff.hpp"
 #include "framework/batch/run/explanation.hpp"
 #include "framework/batch/run/runner.hpp"
 #include "framework/batch/run/startup.hpp"
@@ -26,10 +27,11 @@ void follow_tuning(Backend& backend, const Request& request, std::ostream& error
 }
 
 /// The deck as the flags change it, and where its results go.
-Deck deck_to_run(const Request& request, const Registry& operators, OutputPaths& paths) {
+Deck deck_to_run(const Request& request, const Registry& operators, RunOptions& options) {
+  OutputPaths& paths = options.paths;
   Deck deck = read_deck(request.deck, operators, {request.overrides, request.tolerance});
-  if (request.golden) expect_results_of(*request.golden, deck);
-  auto inputs = files_read_by(deck);
+  if (request.golden) options.unmet = expect_results_of(*request.golden, deck);
+  auto& inputs = options.inputs = files_read_by(deck);
   inputs.emplace_back(request.tuning);
   paths = {request.output.empty() ? deck.output.string() : request.output, request.report,
            request.junit};
@@ -40,12 +42,19 @@ Deck deck_to_run(const Request& request, const Registry& operators, OutputPaths&
     paths.output = shard.output_for(paths.output);
     deck = shard.part_of(std::move(deck));
   }
+  options.named_output = paths.output;
   paths = checked_output_paths(paths, inputs);
   return deck;
 }
 
+void protect_earlier_files(const RunOptions& options) {
+  if (options.overwrites) return;
+  check_replaceable(options.paths);
+  if (!options.named_output.empty()) ApplicationFiles(options.named_output).protect_checkpoint();
+}
+
 ExitCode run_command(const Request& request, const Registry& operators) {
-  RunOptions options{.paths = {}, .resumes = request.resumes};
+  RunOptions options{.paths = {}, .resumes = request.resumes, .overwrites = request.overwrites};
   catch_stop_signals();
   const std::shared_ptr<Ranks> ranks = join_world(request.shard.has_value());
   const ArrayCache inputs;  // it must end before MPI does, which shuts a parallel HDF5 down
@@ -59,7 +68,9 @@ ExitCode run_command(const Request& request, const Registry& operators) {
     ranks->collectively([&] {
       if (request.time_limit)
         options.limit.seconds = parse_duration("--time-limit", *request.time_limit);
-      deck = deck_to_run(request, operators, options.paths);
+      deck = deck_to_run(request, operators, options);
+      if (ranks->is_first()) protect_earlier_files(options);
+      ranks->check_for_failures();
       backend.emplace(request.kokkos, ranks->size() == 1);
       follow_tuning(*backend, request, errors);
       Progress progress(ranks->is_first());
@@ -78,15 +89,21 @@ ExitCode answer(const Request& request, const Registry& operators) {
   emulated_device = gpu_named(request.device.empty() ? request.emulate : request.device);
   if (command == "run") return run_command(request, operators);
   const ArrayCache inputs;
-  if (command == "diff") return diff_places(request, std::cout, std::cerr);
+  if (command == "diff") {
+    return diff_places(
+        {request.place, request.other_place, request.tolerance, request.junit, request.overwrites},
+        std::cout, std::cerr);
+  }
   if (command == "inspect") {
     DatasetSource place = DatasetSource::parse(request.place);
     place.field = request.field;
     return inspect_place(place, std::cout);
   }
   if (command == "check") {
-    OutputPaths paths;
-    return check_deck(deck_to_run(request, operators, paths), request.memory, std::cout, std::cerr);
+    RunOptions options{.paths = {}, .overwrites = request.overwrites};
+    const Deck deck = deck_to_run(request, operators, options);
+    protect_earlier_files(options);
+    return check_deck(deck, request.memory, std::cout, std::cerr);
   }
   if (command == "info") {
     std::cout << build_info() << std::flush;  // it shows even if the device cannot be opened

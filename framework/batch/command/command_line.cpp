@@ -64,6 +64,7 @@ void declare_deck_commands(CLI::App& app, Request& request) {
   for (CLI::App* const command : {run, check}) {
     add_text_flag(command, "--output", "FILE", request.output,
                   "Write the results here, not where the deck says");
+    declare_overwrite(command, request.overwrites);
     add_text_flag(command, "--shard", "K/N", request.shard,
                   "Take part K of N of the deck; K counts from 0");
     const auto set_memory = [&request](const std::string& size) {
@@ -82,7 +83,7 @@ void declare_deck_commands(CLI::App& app, Request& request) {
                 "Compare every result with this earlier output");
   declare_tolerance(run, request.tolerance);
   add_text_flag(run, "--time-limit", "TIME", request.time_limit,
-                "Start no step after this long: 90, 15m, 1:30:00");
+                "Start no step or iteration after this long: 90, 15m, 1:30:00");
   run->add_flag("--resume", request.resumes, "Skip the steps that an earlier run has finished");
 
   add_text_flag(tune, "--output", "FILE", request.output,
@@ -112,6 +113,7 @@ void declare_commands(CLI::App& app, Request& request) {
   add_text_flag(diff, "RESULT", "", request.place, "FILE or FILE:/PATH")->required();
   add_text_flag(diff, "EXPECTED", "", request.other_place, "FILE or FILE:/PATH")->required();
   declare_tolerance(diff, request.tolerance);
+  declare_overwrite(diff, request.overwrites);
   add_text_flag(diff, "--junit", "FILE", request.junit,
                 "Write each dataset's verdict as JUnit XML");
   CLI::App* const inspect =

@@ -21,8 +21,7 @@ std::string summary_of(const Dataset& dataset) {
   const std::string& packing = dataset.packing().description();
   return text(name_of(dataset.dtype()), ' ', dataset.shape(), ", ",
               size_text(static_cast<double>(bytes)), ", ", dataset.storage(),
-              packing.empty() ? "" : "; not decoded: ", packing,
-              dataset.warning().empty() ? "" : "; ", dataset.warning());
+              packing.empty() ? "" : "; stored with ", packing);
 }
 
 struct Extremes {

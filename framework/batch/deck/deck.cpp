@@ -43,10 +43,28 @@ batch::OptionValue parse_own_option(const Field& field, const batch::OptionValue
   return field.integer(INT64_MIN, INT64_MAX);
 }
 
-StepOptions parse_options(const toml::table& table, const Operator& op) {
+/// What a loop makes the defaults of its body.
+struct LoopDefaults {
+  int depth = 0;
+  std::optional<Bounds> bounds{};
+  Order order = Order::fixed;
+  bool plan = false;
+};
+
+Bounds parse_bounds(const toml::table& table, const Operator& op, const LoopDefaults& loop) {
+  const auto field = find(table, "bounds");
+  const auto bounds = field ? field->enumerator<Bounds>() : loop.bounds;
+  if (op.default_bounds) return bounds.value_or(*op.default_bounds);
+  // The two that only refuse bad indices do hold where there are none.
+  if (field && op.name != "loop" && bounds != Bounds::error && bounds != Bounds::strict)
+    fail(field->node, op.name, " has no index that bounds = ", name_of(*bounds), " could apply to");
+  return Bounds::error;
+}
+
+StepOptions parse_options(const toml::table& table, const Operator& op, const LoopDefaults& loop) {
   using Limits = std::numeric_limits<int>;
-  StepOptions options;
-  if (const auto f = find(table, "bounds")) options.bounds = f->enumerator<Bounds>();
+  StepOptions options{
+      .bounds = parse_bounds(table, op, loop), .order = loop.order, .plan = loop.plan};
   if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
   if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
   if (const auto f = find(table, "plan")) options.plan = f->boolean();
@@ -63,7 +81,11 @@ StepOptions parse_options(const toml::table& table, const Operator& op) {
     options.batch_dims = static_cast<int>(f->integer(0, max_rank));
   if (const auto f = find(table, "reduce")) options.reduce = f->enumerator<Reduce>();
   if (const auto f = find(table, "include_self")) options.include_self = f->boolean();
-  if (const auto f = find(table, "fill")) options.fill = f->number();
+  if (const auto f = find(table, "fill")) {
+    if (options.bounds != Bounds::skip)
+      fail(f->node, "'fill' is what an index gives that is skipped, so it needs bounds = skip");
+    options.fill = f->number();
+  }
   if (const auto f = find(table, "sparse")) options.sparse = f->boolean();
   options.winners = table.contains("winners");
   return options;
@@ -112,6 +134,21 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
   }
   if (step.is_backward() && !step.op->backward)
     fail(*table.get("grad"), step.op->name, " has no gradient");
+  for (IndexOperand& index : step.indices) {
+    if (step.options.bounds == Bounds::skip && index.operand && index.key != "offsets")
+      take_missing_for_padding(*index.operand);
+  }
+}
+
+/// Zeros that nobody chose must not change a mean, a product or an extreme.
+void leave_out_unchosen_zeros(Step& step) {
+  const Reduce reduce = step.options.reduce.value_or(Reduce::sum);
+  const Names& options = step.op->options;
+  if (reduce != Reduce::sum && reduce != Reduce::assign &&
+      !step.given_keys.contains("include_self") &&
+      std::count(options.begin(), options.end(), "include_self") > 0) {
+    step.options.include_self = !step.values.at("input").is_unfilled();
+  }
 }
 
 /// The names of the results without the prefix NAME/; none if the result is NAME itself.
@@ -184,14 +221,18 @@ struct StepScope : OperandScope {
 };
 
 Step parse_step(const toml::table& table, const Registry& registry, StepScope& scope,
-                int depth = 0);
+                const LoopDefaults& defaults = {});
 
-void parse_loop(const toml::table& table, const Registry& registry, StepScope& scope, int depth,
-                Step& loop) {
+void parse_loop(const toml::table& table, const Registry& registry, StepScope& scope,
+                LoopDefaults defaults, Step& loop) {
   const std::string owner = text("the loop '", loop.name, "'");
-  if (depth == max_loop_depth) fail(table, "loops can nest at most ", max_loop_depth, " deep");
-  if (loop.options.strategy != Strategy::automatic || loop.options.bounds != Bounds::error)
-    fail(table, "a loop has no 'strategy' or 'bounds'; give them to the steps of its body");
+  if (defaults.depth++ == max_loop_depth)
+    fail(table, "loops can nest at most ", max_loop_depth, " deep");
+  if (loop.options.strategy != Strategy::automatic)
+    fail(table, "a loop has no 'strategy'; give it to the steps of its body");
+  if (const auto f = find(table, "bounds")) defaults.bounds = f->enumerator<Bounds>();
+  defaults.order = loop.options.order;
+  defaults.plan = loop.options.plan;
   loop.times = require(table, "times", owner).integer(0, INT64_MAX);
   const toml::node& body = require(table, "body", owner).node;
   if (!body.is_array_of_tables())
@@ -199,7 +240,7 @@ void parse_loop(const toml::table& table, const Registry& registry, StepScope& s
   scope.add(loop);
   for (const toml::node& node : *body.as_array()) {
     const Step& step =
-        loop.body.emplace_back(parse_step(*node.as_table(), registry, scope, depth + 1));
+        loop.body.emplace_back(parse_step(*node.as_table(), registry, scope, defaults));
     for (const std::string_view key : {"expect", "tolerance", "repeat", "save"}) {
       if (const auto field = find(*node.as_table(), key); field && (key != "save" || step.save))
         fail(field->node, "'", key, "' is for the loop itself, not for a step of its body");
@@ -212,7 +253,8 @@ void parse_loop(const toml::table& table, const Registry& registry, StepScope& s
   scope.remove(loop);
 }
 
-Step parse_step(const toml::table& table, const Registry& registry, StepScope& scope, int depth) {
+Step parse_step(const toml::table& table, const Registry& registry, StepScope& scope,
+                const LoopDefaults& defaults) {
   Names keys(common_step_keys.begin(), common_step_keys.end());
   const auto add_keys_of = [&](const Operator& op) {
     keys.insert(keys.end(), op.operands.begin(), op.operands.end());
@@ -236,15 +278,17 @@ Step parse_step(const toml::table& table, const Registry& registry, StepScope& s
   refuse_unknown_keys(table, keys, text("a step of ", step.op->name));
 
   step.name = parse_name(require(table, "name", "a step"));
-  step.options = parse_options(table, *step.op);
+  step.options = parse_options(table, *step.op, defaults);
+  for (const auto& entry : table) step.given_keys.emplace(entry.first.str());
   parse_operands(table, scope, step);
+  leave_out_unchosen_zeros(step);
   name_results(table, step);
   if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
   if (const auto f = find(table, "tolerance")) step.tolerance = parse_tolerance(f->table());
   if (const auto f = find(table, "repeat")) step.repeat = f->integer(1, max_repeat);
   if (const auto f = find(table, "save")) step.save = f->boolean();
   step.place = place_of(table.source());
-  if (step.op->name == "loop") parse_loop(table, registry, scope, depth, step);
+  if (step.op->name == "loop") parse_loop(table, registry, scope, defaults, step);
   return step;
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,8 +33,9 @@ struct Step {
   bool save = true;
   std::optional<std::int64_t> times;  ///< set for a loop
   std::vector<Step> body;
-  std::string place;     ///< FILE:LINE
-  std::string resolved;  ///< as TOML, with absolute paths and defaults
+  std::set<std::string> given_keys;  ///< those that the deck has for it
+  std::string place;                 ///< FILE:LINE
+  std::string resolved;              ///< as TOML, with absolute paths and defaults
 
   [[nodiscard]] bool is_backward() const { return values.contains("grad"); }
 

@@ -35,9 +35,9 @@ void add_defaults(toml::table& table, const Step& step) {
   add_option("dim", defaults.dim);
   add_option("batch_dims", defaults.batch_dims);
   add_option("reduce", name_of(step.op->default_reduce));
-  add_option("include_self", defaults.include_self);
-  table.insert("bounds", name_of(defaults.bounds));
-  table.insert("order", name_of(defaults.order));
+  add_option("include_self", step.options.include_self);
+  if (step.op->default_bounds) table.insert("bounds", name_of(step.options.bounds));
+  table.insert("order", name_of(step.options.order));
   for (const auto& option : step.options.own)
     std::visit([&](const auto& value) { table.insert_or_assign(option.first, value); },
                option.second);

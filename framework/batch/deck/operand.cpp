@@ -9,6 +9,13 @@ bool Operand::is_converted() const {
                      [](const Adjustment& adjustment) { return adjustment.dtype.has_value(); });
 }
 
+bool Operand::is_unfilled() const {
+  if (const auto* const constant = std::get_if<Constant>(&source)) return !constant->fill;
+  const auto* const join = std::get_if<JoinSource>(&source);
+  return join != nullptr && std::all_of(join->parts.begin(), join->parts.end(),
+                                        [](const Operand& part) { return part.is_unfilled(); });
+}
+
 bool Operand::is_untyped() const {
   if (is_converted()) return false;
   const auto* const join = std::get_if<JoinSource>(&source);

@@ -26,7 +26,7 @@ struct Literal {
 struct Constant {
   Shape shape;
   DType dtype = DType::float64;
-  Scalar fill;
+  std::optional<Scalar> fill;  ///< without it, zeros that nobody chose
 };
 
 /// The keys of one `{ from = ... }`, in the order in which they apply.
@@ -49,8 +49,7 @@ struct Operand {
   std::variant<DatasetSource, ResultSource, Literal, Constant, JoinSource> source;
   std::vector<Adjustment> adjustments{};  ///< innermost first
   int index_base = 0;
-  std::optional<bool>
-      decodes{};  ///< whether a dataset's CF attributes apply; unset, they are warned of
+  Decoding decoding = Decoding::usual;  ///< of a dataset
 
   /// Its source or those of its parts, if they are of this kind.
   template <class Source>
@@ -66,6 +65,15 @@ struct Operand {
   }
 
   [[nodiscard]] bool is_converted() const;
+
+  /// Whether it is a dataset as any step reads it that only names it.
+  [[nodiscard]] bool is_plain_dataset() const {
+    return std::holds_alternative<DatasetSource>(source) && adjustments.empty() &&
+           decoding == Decoding::usual;
+  }
+
+  /// Whether it holds only constants without `fill`.
+  [[nodiscard]] bool is_unfilled() const;
 
   /// Whether it holds only literals and no `dtype`, and so can take the type of another operand.
   [[nodiscard]] bool is_untyped() const;

@@ -64,7 +64,8 @@ Constant parse_constant(const toml::table& table) {
   refuse_unknown_keys(table, {"shape", "dtype", "fill", "from", "join"}, owner);
   const auto fill = find(table, "fill");
   return {require(table, "shape", owner).integers(0),
-          require(table, "dtype", owner).enumerator<DType>(), fill ? fill->number() : Scalar{}};
+          require(table, "dtype", owner).enumerator<DType>(),
+          fill ? std::optional(fill->number()) : std::nullopt};
 }
 
 /// Calls visit(operand) or, for a join, does so for each of its parts.
@@ -78,8 +79,8 @@ void for_each_part(Operand& operand, const Visit& visit) {
 
 void set_decoding(const Field& decode, std::string_view key, Operand& whole) {
   for_each_part(whole, [&](Operand& operand, bool is_join) {
-    if (operand.decodes) fail(decode.node, "'", key, "' has decode twice");
-    operand.decodes = decode.boolean();
+    if (operand.decoding != Decoding::usual) fail(decode.node, "'", key, "' has decode twice");
+    operand.decoding = decoding_for(decode.boolean());
     if (!decode.boolean()) return;
     if (!is_join && !std::holds_alternative<DatasetSource>(operand.source))
       fail(decode.node, "'", key, "' is no dataset, so it has no attributes to decode it by");
@@ -162,6 +163,12 @@ Operand parse_adjusted(const Field& field, OperandRole role, const OperandScope&
 }
 
 }  // namespace
+
+void take_missing_for_padding(Operand& index) {
+  for_each_part(index, [](Operand& operand, bool /*is_join*/) {
+    if (operand.decoding == Decoding::usual) operand.decoding = Decoding::padding;
+  });
+}
 
 Operand parse_operand(const Field& field, OperandRole role, const OperandScope& scope) {
   if (field.node.is_string()) return parse_reference(field, scope);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -58,13 +59,19 @@ std::string suggestion(std::string_view unknown, const Names& known) {
   return known.empty() ? "" : text("; did you mean '", nearest, "'?");
 }
 
+std::optional<std::int64_t> as_integer(double number) {
+  if (std::trunc(number) != number || std::abs(number) >= 0x1p53) return std::nullopt;
+  return static_cast<std::int64_t>(number);
+}
+
 std::string Field::string() const { return typed<std::string>(*this, "a string").get(); }
 bool Field::boolean() const { return typed<bool>(*this, "true or false").get(); }
 const toml::array& Field::array() const { return typed<toml::array>(*this, "an array"); }
 const toml::table& Field::table() const { return typed<toml::table>(*this, "a table"); }
 
 std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
-  const std::int64_t value = typed<std::int64_t>(*this, "an integer").get();
+  const auto whole = node.is_floating_point() ? as_integer(real()) : std::nullopt;
+  const std::int64_t value = whole ? *whole : typed<std::int64_t>(*this, "an integer").get();
   if (value < least) fail(node, "'", key, "' must be at least ", least, ", but is ", value);
   if (value > most) fail(node, "'", key, "' must be at most ", most, ", but is ", value);
   return value;

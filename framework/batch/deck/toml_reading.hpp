@@ -58,4 +58,7 @@ std::optional<Field> find(const toml::table& table, std::string_view key);
 Field require(const toml::table& table, std::string_view key, std::string_view owner);
 void refuse_unknown_keys(const toml::table& table, const Names& known, std::string_view owner);
 
+/// For an integer that is written like 1e3. Nothing if it has a fraction, or may have been rounded.
+std::optional<std::int64_t> as_integer(double number);
+
 }  // namespace strew::detail

@@ -38,13 +38,6 @@ struct FusedStep {
   }
 };
 
-/// A deck may set `bounds` on `segment_reduce`, which has no index. Its plan is made with the
-/// default, so a planned call must pass the default too.
-FusedOptions with_default_bounds(FusedOptions options) {
-  options.bounds = Bounds::error;
-  return options;
-}
-
 }  // namespace
 
 Prepared segment_reduce_step(Context& context, const Arguments& a) {
@@ -59,14 +52,12 @@ Prepared segment_reduce_step(Context& context, const Arguments& a) {
       [&] { return BagPlan(context, src.shape()[0], offsets); });
   if (!is_backward(a)) {
     return step.running([&](const auto& s) {
-      if (s.plan) return s.plan->reduce(context, s.result, src, with_default_bounds(s.options));
+      if (s.plan) return s.plan->reduce(context, s.result, src, s.options);
       segment_reduce(context, s.result, src, offsets, s.options);
     });
   }
   return step.running([&, &grad = grad_of(a)](const auto& s) {
-    if (s.plan)
-      return s.plan->reduce_backward(context, s.gradients, src, grad,
-                                     with_default_bounds(s.options));
+    if (s.plan) return s.plan->reduce_backward(context, s.gradients, src, grad, s.options);
     segment_reduce_backward(context, s.gradients, src, offsets, grad, s.options);
   });
 }

@@ -52,6 +52,15 @@ Operator fusing(const char* name, const Names& operands, Names options,
   return {name, operands, options, step, step, {"input", "src", "weights"}, Reduce::sum};
 }
 
+std::optional<Bounds> default_bounds_of(const Operator& op) {
+  const auto is_among = [](std::string_view name, const Names& names) {
+    return std::count(names.begin(), names.end(), name) > 0;
+  };
+  if (is_among(op.name, {"index", "index_put", "take", "put", "gather_nd", "scatter_nd"}))
+    return Bounds::error;
+  return is_among("index", op.operands) ? std::optional(Bounds::strict) : std::nullopt;
+}
+
 }  // namespace
 
 Registry deck_operators(const std::vector<batch::Operator>& added) {
@@ -79,6 +88,7 @@ Registry deck_operators(const std::vector<batch::Operator>& added) {
              gather_scatter_step),
       {"loop", {"input"}, {"times", "body"}, {}},
   };
+  for (Operator& op : registry) op.default_bounds = default_bounds_of(op);
 #ifdef STREW_MPI
   for (Operator& op : registry) op.split = split_step_of(op.name);
 #endif

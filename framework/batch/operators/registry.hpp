@@ -25,10 +25,10 @@ inline constexpr std::array<std::string_view, 11> common_step_keys{
 struct StepOptions {
   int dim = 0;
   int batch_dims = 0;
-  std::optional<Reduce> reduce;
+  std::optional<Reduce> reduce{};
   bool include_self = true;
   Bounds bounds = Bounds::error;
-  Scalar fill;
+  Scalar fill{};
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
   bool plan = false;
@@ -65,6 +65,7 @@ struct Operator {
   Prepare backward{};
   std::vector<std::string_view> gradients{};  ///< the operands that get a gradient, if present
   Reduce default_reduce = Reduce::assign;
+  std::optional<Bounds> default_bounds{};  ///< none if it has no index
   Prepare split{};  ///< the MPI form, forward or backward, on this rank's rows of each operand
   std::shared_ptr<const batch::Operator> registered{};  ///< if it came through strew/batch.hpp
 };

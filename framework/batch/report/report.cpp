@@ -8,6 +8,7 @@
 #include "framework/core/errors.hpp"
 #include "framework/core/names.hpp"
 #include "framework/core/text.hpp"
+#include "framework/io/replace.hpp"
 
 namespace strew::detail {
 namespace {
@@ -77,12 +78,12 @@ std::string report_text(const RunFacts& facts, const std::vector<StepReport>& st
                                {"error", text_or_null(step.error)},
                                {"ranks", step.ranks},
                                {"resumed", step.is_resumed}});
-    if (!step.warnings.empty()) report["steps"].back()["warnings"] = step.warnings;
   }
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 void write_text(const std::filesystem::path& path, const std::string& content) {
+  if (is_write_protected(path)) remove_file(path);
   std::ofstream file(path);
   file << content;
   file.close();

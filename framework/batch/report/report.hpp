@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +33,6 @@ struct StepReport {
   ExitCode exit_code = ExitCode::ok;
   std::string error{};  ///< why the status is not ok
   bool has_expect = false;
-  std::set<std::string> warnings{};
 
   // Known once the operator has run.
   std::optional<double> seconds{};
@@ -66,7 +64,8 @@ struct RunFacts {
 /// The report, as JSON.
 std::string report_text(const RunFacts& facts, const std::vector<StepReport>& steps);
 
-/// Writes directly, with no rename, so the path may be a device. Throws ResourceError.
+/// Writes directly, with no rename, so the path may be a device. The caller has checked that the
+/// file may be replaced. Throws ResourceError.
 void write_text(const std::filesystem::path& path, const std::string& content);
 
 }  // namespace strew::detail

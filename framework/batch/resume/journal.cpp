@@ -37,6 +37,7 @@ std::string journal_line(const FinishedStep& step) {
                             {"fingerprint", step.fingerprint},
                             {"results", results},
                             {"inputs", inputs},
+                            {"stops", step.stops},
                             {"op", report.op},
                             {"mismatch", report.error},
                             {"has_expect", report.has_expect},
@@ -79,6 +80,8 @@ FinishedStep step_in(const nlohmann::json& line, const std::filesystem::path& fo
   report.ranks = line.at("ranks");
   for (const auto& entry : line.at("results").items())
     step.results[entry.key()] = result_in(entry.value(), folder);
+  step.format = line.at("format");
+  if (line.contains("stops")) step.stops = line.at("stops").get<decltype(step.stops)>();
   if (!line.contains("inputs")) return step;
   auto& inputs = step.inputs.emplace();
   for (const auto& input : line.at("inputs"))
@@ -96,7 +99,7 @@ FinishedSteps parse_journal(const std::string& lines, const std::filesystem::pat
     if (line.empty()) continue;
     try {
       const auto entry = nlohmann::json::parse(line);
-      if (entry.at("format") == journal_format_version)
+      if (entry.at("format") == 1 || entry.at("format") == journal_format_version)
         steps[entry.at("step")] = step_in(entry, folder);
     } catch (const nlohmann::json::exception&) {  // its step is computed again
     } catch (const Error&) {
@@ -120,7 +123,8 @@ bool Journal::try_to_open(const std::filesystem::path& output) {
   if (descriptor_ < 0) return false;
   // Some file systems have no locks. Two runs may then damage each other's resume state, but never
   // an output file.
-  const bool is_taken = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  is_locked_ = flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+  const bool is_taken = !is_locked_ && errno == EWOULDBLOCK;
   struct stat opened {};
   struct stat named {};
   if (!is_taken && fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
@@ -146,6 +150,10 @@ void Journal::add(const FinishedStep& step) const {
     if (written < 0) fail();
     done += static_cast<std::size_t>(written);
   }
+}
+
+void Journal::clear() const {
+  if (ftruncate(descriptor_, 0) != 0) fail();
 }
 
 /// NFS keeps a file that is unlinked while open, under another name. But closing it ends the lock,

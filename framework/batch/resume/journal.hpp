@@ -10,7 +10,7 @@
 namespace strew::detail {
 
 /// The member `format` of every line.
-inline constexpr int journal_format_version = 1;
+inline constexpr int journal_format_version = 2;
 
 /// What a dataset's files were like when a step read it.
 struct InputStamp {
@@ -27,6 +27,10 @@ struct FinishedStep {
   std::map<std::string, RawResult> results{};  ///< those that are stored
   /// They only explain a changed fingerprint, and the journals of some releases have none.
   std::optional<std::vector<InputStamp>> inputs{};
+  /// For a loop that was stopped, and so is not finished after all: the iteration and the step of
+  /// the body, of each nested loop from the innermost on. Its results are named NUMBER/NAME.
+  std::vector<std::pair<int64_t, std::size_t>> stops{};
+  int format = journal_format_version;
 };
 
 /// By the step's name.
@@ -47,6 +51,10 @@ class Journal {
 
   [[nodiscard]] std::string lines() const;
   void add(const FinishedStep& step) const;
+  void clear() const;
+
+  /// False on a file system without locks, where other runs cannot be kept away.
+  [[nodiscard]] bool is_locked() const { return is_locked_; }
 
   /// Closes and deletes the journal, and its folder if that is then empty.
   void remove();
@@ -57,6 +65,7 @@ class Journal {
 
   std::filesystem::path path_;
   int descriptor_ = -1;
+  bool is_locked_ = false;
 };
 
 }  // namespace strew::detail

@@ -5,7 +5,9 @@
 #include <cerrno>
 #include <set>
 
+#include "framework/batch/resume/replacing.hpp"
 #include "framework/core/text.hpp"
+#include "framework/io/replace.hpp"
 
 namespace strew::detail {
 namespace {
@@ -29,14 +31,6 @@ fs::path resolved(fs::path path) {
 
 using Paths = std::vector<fs::path>;
 
-bool is_among(const fs::path& path, const Paths& others) {
-  const fs::path target = resolved(path);
-  return std::any_of(others.begin(), others.end(), [&](const fs::path& other) {
-    std::error_code ignored;
-    return !other.empty() && (resolved(other) == target || equivalent(other, path, ignored));
-  });
-}
-
 void check_writable(const fs::path& path, const Paths& inputs) {
   if (is_among(path, inputs)) refuse(path, "the run reads that file");
   std::error_code ignored;
@@ -54,6 +48,19 @@ void check_folder(const fs::path& path) {
 }
 
 }  // namespace
+
+bool is_among(const fs::path& path, const Paths& others) {
+  const fs::path target = resolved(path);
+  return std::any_of(others.begin(), others.end(), [&](const fs::path& other) {
+    std::error_code ignored;
+    return !other.empty() && (resolved(other) == target || equivalent(other, path, ignored));
+  });
+}
+
+fs::path resume_folder_of(const fs::path& output) {
+  std::error_code ignored;
+  return (fs::is_symlink(output, ignored) ? resolved(output) : output).string() + ".resume";
+}
 
 fs::path checked_replace_target(const fs::path& path, const Paths& inputs) {
   check_writable(path, inputs);
@@ -79,6 +86,7 @@ Paths files_read_by(const Deck& deck) {
 
 fs::path checked_records_path(const Deck& deck, const fs::path& output) {
   const fs::path path = output.empty() ? deck.path.filename().replace_extension("tuning") : output;
+  if (is_write_protected(path)) refuse(path, "it is write-protected");
   return checked_replace_target(path, files_read_by(deck));
 }
 
@@ -87,7 +95,7 @@ OutputPaths checked_output_paths(OutputPaths paths, const Paths& inputs) {
     const fs::path partial = paths.output.string() + ".partial";
     paths.output = checked_replace_target(paths.output, inputs);
     paths.partial = checked_replace_target(partial, inputs);
-    paths.resume = paths.output.string() + ".resume";
+    paths.resume = resume_folder_of(paths.output);
     if (std::error_code ignored;
         exists(paths.resume, ignored) && !is_directory(paths.resume, ignored))
       refuse(paths.resume, "the run needs a folder of that name");
@@ -101,6 +109,16 @@ OutputPaths checked_output_paths(OutputPaths paths, const Paths& inputs) {
     written.push_back(report);
   }
   return paths;
+}
+
+void check_replaceable(const OutputPaths& paths) {
+  check_replaceable(paths.output, FileKind::output);
+  // Beside a journal it is strew's, however damaged.
+  if (std::error_code absent;
+      is_write_protected(paths.partial) || fs::is_empty(paths.resume / "journal", absent) || absent)
+    check_replaceable(paths.partial, FileKind::output);
+  check_replaceable(paths.report, FileKind::report);
+  check_replaceable(paths.junit, FileKind::junit);
 }
 
 }  // namespace strew::detail

@@ -18,6 +18,12 @@ struct OutputPaths {
 /// The deck file, and every file that holds data of its datasets.
 std::vector<std::filesystem::path> files_read_by(const Deck& deck);
 
+/// Whether one of the others is the same file, or would be.
+bool is_among(const std::filesystem::path& path, const std::vector<std::filesystem::path>& others);
+
+/// OUTPUT.resume, beside the target of a symbolic link.
+std::filesystem::path resume_folder_of(const std::filesystem::path& output);
+
 /// The path onto which a new file can be renamed: `path`, or its target if it is a symbolic link.
 /// Throws DeckError if it is not writable, or is an input.
 std::filesystem::path checked_replace_target(const std::filesystem::path& path,
@@ -28,7 +34,11 @@ std::filesystem::path checked_replace_target(const std::filesystem::path& path,
 OutputPaths checked_output_paths(OutputPaths paths,
                                  const std::vector<std::filesystem::path>& inputs);
 
-/// The same for the file that tuning writes: `output`, or else one named after the deck.
+/// Throws DeckError if one of them would replace what only --overwrite allows it to.
+void check_replaceable(const OutputPaths& paths);
+
+/// As `checked_output_paths`, for the file that tuning writes: `output`, or else one named after
+/// the deck.
 std::filesystem::path checked_records_path(const Deck& deck, const std::filesystem::path& output);
 
 }  // namespace strew::detail

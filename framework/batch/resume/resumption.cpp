@@ -1,8 +1,10 @@
 #include "framework/batch/resume/resumption.hpp"
 
 #include <sys/stat.h>
+#include <algorithm>
 #include <array>
 
+#include "framework/batch/resume/journal_upgrade.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/utf8.hpp"
 
@@ -41,12 +43,13 @@ Stamp stamp_of(const DatasetSource& source) {
 }
 
 /// Returns the hashes as a list, and notes the inputs.
-std::string listed_fingerprints(const Deck& deck, Fingerprints& fingerprints) {
+std::string listed_fingerprints(const Deck& deck, bool is_format_1, Fingerprints& fingerprints) {
   std::map<DatasetSource, Stamp> stamps;
   std::map<std::string, std::uint64_t> of_results;
   std::string list;
   for (const Step& step : deck.steps) {
-    std::string facts = step.resolved;
+    std::string facts = is_format_1 ? resolved_in_format_1(step) : step.resolved;
+    fingerprints[step.name].inputs.clear();
     for (const DatasetSource& source : step.sources<DatasetSource>()) {
       if (!stamps.contains(source)) stamps[source] = stamp_of(source);
       facts += stamps[source].facts;
@@ -84,6 +87,14 @@ std::string what_has_changed(const FinishedStep& finished, const std::vector<Inp
 std::optional<FinishedStep> with_located_results(const Step& step, FinishedStep finished,
                                                  const std::set<std::string>& needed,
                                                  const RunFiles& files) {
+  if (!finished.stops.empty()) {
+    for (auto& entry : finished.results) {
+      const auto found = files.locate(entry.second);
+      if (!found) return std::nullopt;
+      entry.second = *found;
+    }
+    return finished;
+  }
   const auto stored = std::exchange(finished.results, {});
   for (const std::string& name : step.results) {
     if (!step.save && !needed.contains(name)) continue;
@@ -95,29 +106,64 @@ std::optional<FinishedStep> with_located_results(const Step& step, FinishedStep 
   return finished;
 }
 
+bool has_format_1(const RunFiles& files) {
+  return std::any_of(files.finished().begin(), files.finished().end(),
+                     [](const auto& entry) { return entry.second.format == 1; });
+}
+
+/// The finished steps that today's defaults give another result, or another operand, than format 1.
+std::set<std::string> outdated_steps(const Deck& deck, const RunFiles& files) {
+  std::set<std::string> outdated;
+  if (!has_format_1(files)) return outdated;
+  std::map<std::string, const Step*> makers;
+  for (const Step& step : deck.steps) {
+    const auto sources = step.sources<ResultSource>();
+    const auto is_outdated = [&](auto& source) {
+      return outdated.contains(makers.at(source.name)->name);
+    };
+    if (!files.finished().contains(step.name) ||
+        std::any_of(sources.begin(), sources.end(), is_outdated) ||
+        !has_result_of_format_1(step, makers, files)) {
+      outdated.insert(step.name);
+    }
+    for (const std::string& result : step.results) makers[result] = &step;
+  }
+  return outdated;
+}
+
 }  // namespace
 
-Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck) {
+Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck, const RunFiles& files) {
   Fingerprints fingerprints;
-  std::istringstream list(
-      ranks.run_on_root([&] { return listed_fingerprints(deck, fingerprints); }));
-  for (const Step& step : deck.steps) list >> fingerprints[step.name].hash;
+  const auto fill = [&](bool is_format_1, std::uint64_t Fingerprint::*hash) {
+    std::istringstream list(
+        ranks.run_on_root([&] { return listed_fingerprints(deck, is_format_1, fingerprints); }));
+    for (const Step& step : deck.steps) list >> fingerprints[step.name].*hash;
+  };
+  if (has_format_1(files)) fill(true, &Fingerprint::hash_in_format_1);
+  fill(false, &Fingerprint::hash);
   return fingerprints;
 }
 
 Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,
                            const RunFiles& files) {
   Resumption plan;
+  const std::set<std::string> outdated = outdated_steps(deck, files);
   for (std::size_t left = deck.steps.size(); left > 0; --left) {
     const Step& step = deck.steps[left - 1];
     if (const auto found = files.finished().find(step.name); found != files.finished().end()) {
+      const bool is_format_1 = found->second.format == 1;
       if (const Fingerprint& now = fingerprints.at(step.name);
-          found->second.fingerprint != now.hash) {
+          found->second.fingerprint != (is_format_1 ? now.hash_in_format_1 : now.hash)) {
         ++plan.changed;
         plan.causes[what_has_changed(found->second, now.inputs)].push_back(step.name);
+      } else if (is_format_1 && outdated.contains(step.name)) {
+        ++plan.changed;
+        plan.causes["an earlier release ran it with other defaults"].push_back(step.name);
       } else if (auto kept = with_located_results(step, found->second, plan.needed, files)) {
-        plan.kept[step.name] = std::move(*kept);
-        continue;
+        const bool is_finished = kept->stops.empty();
+        (is_finished ? plan.kept : plan.stopped)[step.name] = std::move(*kept);
+        if (is_finished) continue;
       } else {
         ++plan.lost;
       }

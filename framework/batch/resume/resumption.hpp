@@ -10,16 +10,19 @@ struct Fingerprint {
   /// It covers the step's text, the size and times of the files that it reads, and the fingerprints
   /// of the steps whose results it reads.
   std::uint64_t hash = 0;
-  std::vector<InputStamp> inputs{};  ///< only on the first rank
+  std::uint64_t hash_in_format_1 = 0;  ///< only if the journal has such lines
+  std::vector<InputStamp> inputs{};    ///< only on the first rank
 };
 
 /// By step name.
 using Fingerprints = std::map<std::string, Fingerprint>;
-Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck);
+Fingerprints fingerprints_of(Ranks& ranks, const Deck& deck, const RunFiles& files);
 
 struct Resumption {
   /// The steps that need not run, with where their results are now.
   FinishedSteps kept;
+  /// The loops that go on from where they were stopped.
+  FinishedSteps stopped;
   /// The results that the steps still to run will read.
   std::set<std::string> needed;
   int64_t changed = 0;  ///< finished once, but from another deck or other inputs

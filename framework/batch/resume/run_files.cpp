@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "framework/core/host_tensor.hpp"
 #include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"
 
@@ -23,11 +22,17 @@ RunFiles::WorkFile::WorkFile(Ranks& ranks, const OutputPaths& paths)
     : path(ranks.run_on_root([&] { return temporary_beside(paths.resume / work_name).string(); })),
       file(ranks, path, paths.output) {}
 
-RunFiles::RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths)
+RunFiles::RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool forgets)
     : runtime_(runtime), ranks_(ranks), paths_(std::move(paths)) {
-  finished_ = parse_journal(
-      ranks_.run_on_root([&] { return journal_.emplace(paths_.resume, paths_.output).lines(); }),
-      paths_.resume);
+  const auto open_journal = [&] {
+    const Journal& journal = journal_.emplace(paths_.resume, paths_.output);
+    if (forgets) {
+      journal.clear();
+      remove_file(paths_.partial);
+    }
+    return journal.lines();
+  };
+  finished_ = parse_journal(ranks_.run_on_root(open_journal), paths_.resume);
   remove_unrecorded();
   try {
     output_.emplace(ranks_, paths_);
@@ -63,12 +68,11 @@ std::optional<RawResult> RunFiles::locate(RawResult result) const {
 
 RawResult RunFiles::write(WorkFile& work, const std::string& name, const ShardedTensor& result) {
   const Shape& shape = result.whole.shape();
-  const ConstTensor rows = packed(runtime_.in_memory(result.part, Memory::host));
-  const int64_t offset =
-      work.file.write(name, shape, rows, rows_for(ranks_, result.sharding, shape).first);
-  const auto sums = ranks_.allgather(checksum_of(rows, first_position(ranks_, result)));
-  return {work.path, offset, rows.dtype(), shape,
-          std::accumulate(sums.begin(), sums.end(), std::uint64_t{0})};
+  RawResult stored = work.file.write(runtime_, name, shape, result.part,
+                                     rows_for(ranks_, result.sharding, shape).first);
+  const auto sums = ranks_.allgather(stored.checksum);
+  stored.checksum = std::accumulate(sums.begin(), sums.end(), std::uint64_t{0});
+  return stored;
 }
 
 RawResult RunFiles::save(const std::string& name, const ShardedTensor& result) {

@@ -11,7 +11,8 @@ namespace strew::detail {
 /// collective, and throw ResourceError.
 class RunFiles {
  public:
-  RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths);
+  /// With `forgets`, the state of earlier runs is removed.
+  RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool forgets);
   RunFiles(const RunFiles&) = delete;
   RunFiles& operator=(const RunFiles&) = delete;
   ~RunFiles();

@@ -1,8 +1,10 @@
 #include "framework/batch/resume/stopping.hpp"
 
+#include <unistd.h>
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <ctime>
 #include <regex>
 
 #include "framework/core/errors.hpp"
@@ -13,6 +15,31 @@ namespace {
 
 constexpr int out_of_time = -1;
 std::atomic<int> caught_signal = 0;
+
+void note_signal(int signal) { caught_signal = signal; }
+
+/// Only a second press of Ctrl-C kills: `timeout` and the like send one signal twice at once.
+void note_interrupt(int signal) {
+  static std::atomic<int64_t> first_milliseconds = -1;
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const int64_t milliseconds = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  if (int64_t first = -1; first_milliseconds.compare_exchange_strong(first, milliseconds)) {
+    constexpr std::string_view line = "\nstopping after this step; Ctrl-C again ends it at once\n";
+    if (isatty(STDERR_FILENO) != 0) std::ignore = write(STDERR_FILENO, line.data(), line.size());
+    note_signal(signal);
+  } else if (milliseconds - first > 100) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
+const char* name_of_signal(int signal) {
+  return signal == SIGTERM   ? "SIGTERM"
+         : signal == SIGUSR1 ? "SIGUSR1"
+         : signal == SIGINT  ? "SIGINT"
+                             : "SIGHUP";
+}
 
 }  // namespace
 
@@ -29,10 +56,15 @@ double parse_duration(std::string_view flag, const std::string& limit) {
 }
 
 void catch_stop_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGTERM, SIGUSR1, SIGINT, SIGHUP}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if ((signal == SIGINT || signal == SIGHUP) && action.sa_handler != SIG_DFL) continue;
+    action = {};
+    action.sa_handler = signal == SIGINT ? note_interrupt : note_signal;
+    action.sa_flags = SA_RESTART;
+    sigaction(signal, &action, nullptr);
+  }
 }
 
 std::optional<std::string> reason_to_stop(Ranks& ranks, const TimeLimit& limit, bool has_advanced) {
@@ -42,7 +74,7 @@ std::optional<std::string> reason_to_stop(Ranks& ranks, const TimeLimit& limit, 
   if (!ranks.holds_on_any(mine != 0)) return std::nullopt;
   for (const int reason : ranks.allgather(mine)) {
     if (reason == out_of_time) return "the time limit";
-    if (reason != 0) return reason == SIGTERM ? "SIGTERM" : "SIGUSR1";
+    if (reason != 0) return name_of_signal(reason);
   }
   return std::nullopt;
 }

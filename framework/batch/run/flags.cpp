@@ -45,6 +45,11 @@ void add_text_flag(CLI::App* command, const char* flag, const char* kind,
   command->add_option_function<std::string>(flag, keep, help)->type_name(kind)->check(refuse_empty);
 }
 
+void declare_overwrite(CLI::App* command, bool& overwrites) {
+  command->add_flag("--overwrite", overwrites,
+                    "Replace any file that is in the way, and remove those of an earlier run");
+}
+
 void declare_tolerance(CLI::App* command, std::optional<Tolerance>& tolerance) {
   const auto limit = [&](const char* flag, double Distance::*part, const char* help) {
     const auto set = [&tolerance, flag, part](double value) {

@@ -29,6 +29,8 @@ CLI::Option* add_text_flag(CLI::App* command, const char* flag, const char* kind
 void add_text_flag(CLI::App* command, const char* flag, const char* kind,
                    std::optional<std::string>& value, const char* help);
 
+void declare_overwrite(CLI::App* command, bool& overwrites);
+
 /// The flags --abs, --rel and --ulp.
 void declare_tolerance(CLI::App* command, std::optional<Tolerance>& tolerance);
 

@@ -5,10 +5,12 @@
 
 #include "framework/batch/report/junit.hpp"
 #include "framework/batch/report/origin.hpp"
+#include "framework/batch/resume/application_files.hpp"
 #include "framework/batch/resume/resumption.hpp"
 #include "framework/batch/step/expectations.hpp"
 #include "framework/batch/step/sequence.hpp"
 #include "framework/core/text.hpp"
+#include "framework/io/replace.hpp"
 
 namespace strew::detail {
 namespace {
@@ -17,23 +19,31 @@ class Runner {
  public:
   Runner(const RunContext& run_context, const Deck& deck, const RunOptions& options,
          std::ostream& log, std::ostream& errors)
-      : run_context_(run_context),
+      : pause_{[this] { return is_asked_to_pause(); }},
+        run_context_(run_context),
         ranks_(*run_context.ranks),
         deck_(deck),
         options_(options),
         log_(log),
         errors_(errors),
-        sequence_(run_context, deck) {}
+        sequence_(run_context_, deck) {
+    run_context_.pause = &pause_;
+  }
 
   ExitCode run() {
-    if (!options_.paths.output.empty()) ranks_.collectively([&] { open_files(); });
+    if (options_.paths.output.empty()) {
+      log_ << "nothing will be saved: the deck has no 'output', and there is no --output\n";
+    } else {
+      ranks_.collectively([&] { open_files(); });
+    }
     for (const Step& step : deck_.steps) {
       const StepReport& report = reports_.emplace_back(take(step));
       if (report.is_resumed || !stop_) log_ << summary_line(report) << std::endl;
-      for (const std::string& warning : report.warnings) {
-        if (warned_.insert(warning).second) errors_ << "strew: warning: " << warning << std::endl;
-      }
       code_ = std::max(code_, report.exit_code);
+    }
+    if (options_.unmet && !stop_) {
+      log_ << summary_line(reports_.emplace_back(*options_.unmet)) << std::endl;
+      code_ = std::max(code_, ExitCode::mismatch);
     }
     print_failures();
     // The output comes last, because whether it replaces an earlier one depends on the final code.
@@ -47,9 +57,13 @@ class Runner {
   }
 
  private:
+  [[nodiscard]] bool forgets() const { return options_.overwrites && !options_.resumes; }
+
   void open_files() {
-    files_.emplace(run_context_.runtime(), ranks_, options_.paths);
-    fingerprints_ = fingerprints_of(ranks_, deck_);
+    files_.emplace(run_context_.runtime(), ranks_, options_.paths, forgets());
+    if (options_.overwrites && ranks_.is_first())
+      ApplicationFiles(options_.named_output).remove(options_.inputs);
+    fingerprints_ = fingerprints_of(ranks_, deck_, *files_);
     if (!options_.resumes) return;
     run_context_.progress.start("checking the finished steps");
     resumption_ = plan_resumption(deck_, fingerprints_, *files_);
@@ -60,6 +74,8 @@ class Runner {
       log_ << "; " << resumption_.changed << " will run again, as the deck or an input has changed";
     if (resumption_.lost > 0)
       log_ << "; " << resumption_.lost << " will run again, as a result is damaged or was not kept";
+    for (const auto& [name, loop] : resumption_.stopped)
+      log_ << "; '" << name << "' goes on after iteration " << loop.stops.back().first;
     log_ << std::endl;
     for (const auto& [cause, steps] : resumption_.causes) {
       log_ << "  '" << steps.back() << '\''
@@ -75,17 +91,23 @@ class Runner {
           [&](StepReport& report) { finish_resumed(step, kept->second, report); });
     }
     if (!stop_ && (stop_ = reason_to_stop(ranks_, options_.limit, has_advanced()))) {
-      guarded([&] { set_aside_unsaved(); });
-      sequence_.store() = {};
-      resumption_.needed.clear();
-      if (!files_ || can_write()) code_ = ExitCode::stopped;  // else resuming could not help
-      log_ << "stopped by " << *stop_ << " before '" << step.name << '\'' << std::endl;
+      wind_down(text("before '", step.name, '\''));
     }
-    if (stop_) return skipped(step, "the run was stopped by " + *stop_);
+    if (stop_) return stopped(step);
     const auto measure = [&](const Step& measured, const Prepared& prepared) {
       return median_time(run_context_.context, prepared, measured.repeat);
     };
-    return sequence_.run(step, sequence_.computing(step, measure), [&](StepReport& report) {
+    const auto compute = [&](StepReport& report) {
+      const double earlier_seconds = load_loop(step);
+      sequence_.computing(step, measure)(report);
+      if (report.seconds && !step.repeat) *report.seconds += earlier_seconds;
+      if (!run_context_.has_stopped()) return;
+      guarded([&] { set_aside_loop(report); });
+      wind_down(text("in '", step.name, "', after ", pause_.stops.back().iteration, " of ",
+                     *step.times, " iterations"));
+      report = stopped(step);
+    };
+    return sequence_.run(step, compute, [&](StepReport& report) {
       FinishedStep finished;
       save(step, finished);
       check_expectations(run_context_, step, sequence_.store(), report);
@@ -97,15 +119,69 @@ class Runner {
     });
   }
 
+  [[nodiscard]] StepReport stopped(const Step& step) const {
+    return skipped(step, "the run was stopped by " + stop_.value());
+  }
+
+  /// A loop asks after each iteration, so the run has advanced. But its timed repeats would start
+  /// anew in each run, and never end.
+  bool is_asked_to_pause() {
+    stop_ = reason_to_stop(ranks_, options_.limit, !pause_.is_repeating);
+    return stop_.has_value();
+  }
+
+  void wind_down(const std::string& where) {
+    guarded([&] { set_aside_unsaved(); });
+    sequence_.store() = {};
+    pause_.stops.clear();
+    resumption_.needed.clear();
+    if (!files_ || can_write()) code_ = ExitCode::stopped;  // else resuming could not help
+    run_context_.progress.finish();
+    log_ << "stopped by " << stop_.value() << ' ' << where << std::endl;
+  }
+
+  [[nodiscard]] ShardedTensor load(const RawResult& stored) const {
+    const Sharding sharding = even_sharding(ranks_);
+    const Tensor rows = read_block(
+        stored, some_rows(Window::onto(stored.shape), rows_for(ranks_, sharding, stored.shape)));
+    return {meta_tensor(stored.dtype, stored.shape), sharding,
+            run_context_.runtime().in_memory(rows, kernel_memory)};
+  }
+
   void load_results(const Step& step, const FinishedStep& finished) {
     run_context_.progress.doing("restoring");
-    const Sharding sharding = even_sharding(ranks_);
     for (const auto& [name, stored] : finished.results) {
-      if (!step.save && !resumption_.needed.contains(name)) continue;
-      const Tensor rows = read_rows(stored, rows_for(ranks_, sharding, stored.shape));
-      sequence_.store().results.put(name, {meta_tensor(stored.dtype, stored.shape), sharding,
-                                           run_context_.runtime().in_memory(rows, kernel_memory)});
+      if (step.save || resumption_.needed.contains(name))
+        sequence_.store().results.put(name, load(stored));
     }
+  }
+
+  /// Makes a loop that an earlier run has stopped go on from there. Returns its time so far.
+  double load_loop(const Step& step) {
+    pause_ = {pause_.is_asked};
+    const auto found = resumption_.stopped.find(step.name);
+    if (found == resumption_.stopped.end()) return 0;
+    for (const auto& [iteration, at] : found->second.stops) {
+      const std::string prefix = text(pause_.starts.size(), '/');
+      LoopPlace& start = pause_.starts.emplace_back(LoopPlace{iteration, at});
+      for (const auto& [name, stored] : found->second.results) {
+        if (name.starts_with(prefix)) start.results[name.substr(prefix.size())] = load(stored);
+      }
+    }
+    return found->second.report.seconds.value_or(0);
+  }
+
+  void set_aside_loop(const StepReport& report) {
+    if (!can_write()) return;
+    FinishedStep loop{.report = report};
+    for (const LoopPlace& place : pause_.stops) {
+      for (const auto& [name, result] : place.results) {
+        const std::string key = text(loop.stops.size(), '/', name);
+        loop.results[key] = files_->save_for_resume(text(report.name, '/', key), result);
+      }
+      loop.stops.emplace_back(place.iteration, place.step);
+    }
+    record(loop);
   }
 
   void finish_resumed(const Step& step, FinishedStep finished, StepReport& report) {
@@ -183,10 +259,9 @@ class Runner {
   }
 
   void publish(const std::string& report) {
-    if (!files_) {
-      log_ << "nothing was saved: the deck has no 'output', and there is no --output\n";
-      return;
-    }
+    if (!files_) return;
+    if (forgets() && code_ == ExitCode::stopped && ranks_.is_first())
+      remove_file(options_.paths.output);
     const Attributes origin = with_provenance({{"deck", resolved_text(deck_)}, {"report", report}},
                                               run_context_.runtime().device);
     const std::filesystem::path written = files_->publish(code_ <= ExitCode::mismatch, origin);
@@ -202,7 +277,8 @@ class Runner {
     }
   }
 
-  const RunContext& run_context_;
+  LoopPause pause_;
+  RunContext run_context_;
   Ranks& ranks_;
   const Deck& deck_;
   const RunOptions& options_;
@@ -216,7 +292,6 @@ class Runner {
   ExitCode code_ = ExitCode::ok;
   std::optional<std::string> stop_;
   std::set<std::string> unsaved_;  ///< results that this run has computed but not saved
-  std::set<std::string> warned_;
   bool has_progressed_ = false;
 };
 

@@ -11,7 +11,11 @@ namespace strew::detail {
 struct RunOptions {
   OutputPaths paths;
   bool resumes = false;
+  bool overwrites = false;
   TimeLimit limit{};
+  std::filesystem::path named_output{};  ///< as the user gave it
+  std::vector<std::filesystem::path> inputs{};
+  std::optional<StepReport> unmet{};  ///< how the file of --expect differs as a whole
 };
 
 /// Runs every step whose operands are there, and writes the output file and the reports.

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <iostream>
 
+#include "framework/batch/run/world.hpp"
 #include "framework/core/arithmetic_mode.hpp"
 #include "framework/core/errors.hpp"
 #include "framework/core/processor.hpp"
@@ -112,11 +113,17 @@ int guarded_main(std::string_view program, const std::function<ExitCode()>& work
   // A closed pipe or a file size limit should fail a write, not end the run.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  ExitCode code = ExitCode::ok;
   try {
-    return static_cast<int>(work());
+    code = work();
   } catch (const std::exception& error) {
-    return static_cast<int>(print_error(program, error, std::cerr));
+    code = print_error(program, error, std::cerr);
   }
+  if (must_exit_at_once()) {
+    std::fflush(nullptr);
+    _exit(static_cast<int>(code));
+  }
+  return static_cast<int>(code);
 }
 
 }  // namespace strew::detail

@@ -10,9 +10,11 @@
 
 namespace strew::detail {
 
-#ifdef STREW_MPI
 namespace {
 
+bool is_world_abandoned = false;
+
+#ifdef STREW_MPI
 /// Without a launcher, MPI_Init is slow at best, and aborts on many clusters.
 bool has_launcher(bool takes_a_shard) {
   const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
@@ -25,8 +27,11 @@ bool has_launcher(bool takes_a_shard) {
   return tasks != nullptr && std::strtol(tasks, nullptr, 10) > 1 && !takes_a_shard;
 }
 
-}  // namespace
 #endif
+
+}  // namespace
+
+bool must_exit_at_once() { return is_world_abandoned; }
 
 bool is_one_of_many_tasks() {
   const auto exceeds = [](long limit, std::initializer_list<const char*> names) {
@@ -51,12 +56,14 @@ std::shared_ptr<Ranks> join_world([[maybe_unused]] bool takes_a_shard) {
 
 std::shared_ptr<Ranks> start_world() {
 #ifdef STREW_MPI
-  prepare_for_mpi();
   int granted = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
   return {new MpiRanks(MPI_COMM_WORLD, MpiRanks::Handle::duplicate), [](const MpiRanks* world) {
             // A launcher kills all ranks once one exits with an error, so all must be done.
-            MPI_Barrier(world->communicator());
+            int has_failed = has_failed_in_parallel() ? 1 : 0;
+            MPI_Allreduce(MPI_IN_PLACE, &has_failed, 1, MPI_INT, MPI_MAX, world->communicator());
+            is_world_abandoned = has_failed != 0;
+            if (is_world_abandoned) return;
             delete world;
             MPI_Finalize();
           }};

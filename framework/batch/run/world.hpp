@@ -14,4 +14,8 @@ std::shared_ptr<Ranks> start_world();
 /// Whether a launcher has started this process and others with it, unless STREW_NO_MPI is set.
 bool is_one_of_many_tasks();
 
+/// After the world has ended: whether HDF5 has failed on one of its files, which it would now hang
+/// or crash on. MPI has then not been finalised, and no exit handler may run.
+bool must_exit_at_once();
+
 }  // namespace strew::detail

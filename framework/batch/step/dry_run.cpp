@@ -20,9 +20,9 @@ void lay_out_operands(const Step& step, const TensorStore& store, DryRun& dry) {
     const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
     const bool is_view_of_loaded = dataset != nullptr && loaded.contains(*dataset) &&
                                    !request.operand.is_converted() &&
-                                   !request.operand.decodes.value_or(false);
+                                   request.operand.decoding == Decoding::usual;
     dry.operands += dry.operand_bytes[request.key] = is_view_of_loaded ? 0 : bytes;
-    if (dataset != nullptr && request.operand.adjustments.empty()) loaded.insert(*dataset);
+    if (request.operand.is_plain_dataset()) loaded.insert(*dataset);
     if (request.is_index || request.key == "mask")
       dry.scratch += scratch_per_index * static_cast<double>(without_broadcast(tensor).size());
     if (!request.is_index || !is_real_float(tensor.dtype())) return tensor;

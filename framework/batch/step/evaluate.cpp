@@ -18,7 +18,7 @@ const ShardedTensor* stored_part(const Operand& operand, const TensorStore& stor
     sharded = &store.results.at(result->name);
   } else if (const auto* const source = std::get_if<DatasetSource>(&operand.source)) {
     if (const auto found = store.datasets.find(*source);
-        found != store.datasets.end() && !operand.decodes.value_or(false)) {
+        found != store.datasets.end() && operand.decoding == Decoding::usual) {
       sharded = &found->second;
     }
   }

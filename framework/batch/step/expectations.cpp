@@ -10,13 +10,12 @@ namespace {
 using Verdict = std::optional<std::string>;
 
 Verdict compare_with(const RunContext& run_context, const ShardedTensor& result,
-                     const Operand& operand, const TensorStore& store, const Tolerance& tolerance,
-                     StepReport& report) {
+                     const Operand& operand, const TensorStore& store, const Tolerance& tolerance) {
   if (auto found = shape_or_type_mismatch(result.whole, operand_layout(operand, store).tensor))
     return found;
   const Runtime& runtime = run_context.runtime();
-  const ShardedTensor expected = evaluate(
-      {run_context.context, *run_context.ranks, report.warnings}, operand, store, result.sharding);
+  const ShardedTensor expected =
+      evaluate({run_context.context, *run_context.ranks}, operand, store, result.sharding);
   const Differences mine = compare_values(runtime.in_memory(result.part, Memory::host),
                                           runtime.in_memory(expected.part, Memory::host), tolerance,
                                           first_position(*run_context.ranks, result));
@@ -37,11 +36,47 @@ std::string why_not_comparable(const DatasetSource& golden) {
   }
 }
 
-void expect_results_of(const std::filesystem::path& golden, Deck& deck) {
-  datasets_below({golden, "/"});
-  for (Step& step : deck.steps) {
-    for (const std::string& result : step.results) step.golden[result] = {golden, '/' + result};
+std::optional<StepReport> unmet_by_run(const std::filesystem::path& golden,
+                                       const std::set<std::string>& results, bool saves,
+                                       const std::set<DatasetSource>& inputs) {
+  constexpr int most_named = 5;
+  std::set<std::string> read;
+  for (const DatasetSource& input : inputs) {
+    if (std::error_code ignored; equivalent(input.file, golden, ignored))
+      read.insert(input.dataset);
   }
+  std::string unmade;
+  int64_t count = 0;
+  bool compares = saves;
+  for (const auto& [path, source] : datasets_below({golden, "/"})) {
+    const bool is_made = results.contains(path.substr(1));
+    if (read.contains(path) && !is_made) continue;
+    if ((is_made && compares) || !why_not_comparable(source).empty()) continue;
+    compares |= is_made;
+    if (!is_made && ++count <= most_named) unmade += text(count > 1 ? ", " : "", path);
+  }
+  if (count == 0 && compares) return std::nullopt;
+  StepReport report{golden.string(), "expect"};
+  if (count > 0) {
+    report.differs(text("it has ", unmade,
+                        count > most_named ? text(" and ", count - most_named, " more") : "",
+                        ", which the run does not make"));
+  }
+  if (!compares) report.differs("the run saves nothing, so nothing was compared");
+  return report;
+}
+
+std::optional<StepReport> expect_results_of(const std::filesystem::path& golden, Deck& deck) {
+  std::set<std::string> results;
+  std::set<DatasetSource> inputs;
+  bool saves = false;
+  for (Step& step : deck.steps) {
+    for (const DatasetSource& source : step.sources<DatasetSource>()) inputs.insert(source);
+    for (const std::string& result : step.results) step.golden[result] = {golden, '/' + result};
+    results.insert(step.results.begin(), step.results.end());
+    saves |= step.save;
+  }
+  return unmet_by_run(golden, results, saves, inputs);
 }
 
 void check_expectations(const RunContext& run_context, const Step& step, const TensorStore& store,
@@ -53,8 +88,7 @@ void check_expectations(const RunContext& run_context, const Step& step, const T
   const auto compare = [&](const std::string& result, const Operand& operand) {
     run_context.progress.doing("comparing");
     return with_operand_name("expect", [&] {
-      return compare_with(run_context, store.results.at(result), operand, store, step.tolerance,
-                          report);
+      return compare_with(run_context, store.results.at(result), operand, store, step.tolerance);
     });
   };
   for (const auto& [result, operand] : step.expect)

@@ -60,26 +60,52 @@ std::vector<BodyStep> body_of(const Step& loop) {
   return body;
 }
 
-/// Returns the loop's result, and fills in the report with the sums over its calls.
+/// Where the loop starts. If that is not its beginning, it restores the results that it had there.
+LoopPlace take_start(LoopPause* pause, TensorStore& store) {
+  if (pause == nullptr || pause->starts.empty()) return {};
+  LoopPlace start = std::move(pause->starts.back());
+  pause->starts.pop_back();
+  for (const auto& [name, result] : std::exchange(start.results, {}))
+    store.results.put(name, result);
+  return start;
+}
+
+void note_stop(LoopPause& pause, LoopPlace place, const Step& loop, const TensorStore& store) {
+  place.results[loop.name] = store.results.at(loop.name);
+  for (const Step& step : loop.body) {
+    for (const std::string& name : step.results) {
+      if (store.results.contains(name)) place.results[name] = store.results.at(name);
+    }
+  }
+  pause.stops.push_back(std::move(place));
+}
+
+/// Returns the loop's result, unless it is stopped, and fills in the report with the sums over its
+/// calls.
 ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Measure& measure,
                       TensorStore store, StepReport& report) {
   const Measure once = [&](const Step& /*step*/, const Prepared& prepared) {
     return time_once(run_context.context, prepared);
   };
   std::vector<BodyStep> body = body_of(loop);
-  double seconds = 0;
+  double& seconds = report.seconds.emplace(0);
   double kept_bytes = 0;
   report.bytes_moved = 0;
-  for (int64_t iteration = 0; iteration < *loop.times; ++iteration) {
+  LoopPause* const pause = run_context.pause;
+  const LoopPlace start = take_start(pause, store);
+  for (int64_t iteration = start.iteration; iteration < *loop.times; ++iteration) {
+    if (pause != nullptr && iteration > start.iteration && pause->is_asked())
+      return note_stop(*pause, {iteration}, loop, store), ShardedTensor{};
     run_context.progress.doing(text("iteration ", iteration + 1, " of ", *loop.times));
-    for (BodyStep& part : body) {
+    for (std::size_t at = iteration == start.iteration ? start.step : 0; at < body.size(); ++at) {
+      BodyStep& part = body[at];
       if (iteration > 0 && part.changing.empty()) continue;
       kept_bytes -= part.kept.bytes();
       part.refresh(store);
       part.kept.others_bytes = kept_bytes;
       StepReport call = new_report(part.step);
       within(part.step, iteration, [&] {
-        run_step(run_context, part.step, iteration == 0 ? measure : once, store, call,
+        run_step(run_context, part.step, iteration == start.iteration ? measure : once, store, call,
                  part.changing.empty() || *loop.times == 1 ? nullptr : &part.kept);
       });
       kept_bytes += part.kept.bytes();
@@ -87,7 +113,8 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
       seconds += call.seconds.value_or(0);
       report.bytes_moved += call.bytes_moved;
       report.ranks = std::max(report.ranks, call.ranks);
-      report.warnings.merge(call.warnings);
+      if (run_context.has_stopped())
+        return note_stop(*pause, {iteration, at}, loop, store), ShardedTensor{};
     }
     store.results.put(loop.name, store.results.at(loop.body.back().results.front()));
     for (const BodyStep& part : body) {
@@ -95,7 +122,6 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
         store.results.erase(part.step.results[i]);
     }
   }
-  report.seconds = seconds;
   report.reason = text(*loop.times, *loop.times == 1 ? " iteration" : " iterations");
   for (const BodyStep& part : body) {
     if (part.kept.plan.has_value()) report.reason += text("; '", part.step.name, "' planned once");
@@ -145,8 +171,8 @@ void run_loop(const RunContext& run_context, const Step& loop, const Measure& me
                          run_context.memory);
   TensorStore inner = store_for_body(loop, store);
   ShardedTensor input = with_operand_name("input", [&] {
-    return evaluate({run_context.context, *run_context.ranks, report.warnings},
-                    loop.values.at("input"), store, Sharding::first_rank);
+    return evaluate({run_context.context, *run_context.ranks}, loop.values.at("input"), store,
+                    Sharding::first_rank);
   });
   input.part = run_context.runtime().in_memory(input.part, kernel_memory);
   inner.results.put(loop.name, input);
@@ -155,9 +181,12 @@ void run_loop(const RunContext& run_context, const Step& loop, const Measure& me
   ShardedTensor result = iterate(run_context, loop, measure, inner, report);
   std::vector<double> times(static_cast<std::size_t>(loop.repeat.value_or(0)));
   for (double& time : times) {
+    if (run_context.has_stopped()) break;
+    if (run_context.pause != nullptr) run_context.pause->is_repeating = true;
     iterate(run_context, loop, measure, inner, report);
     time = report.seconds.value_or(0);
   }
+  if (run_context.has_stopped()) return;
   if (loop.repeat) report.seconds = median(times);
   report.strategy = "loop";
   report.policy = text(loop.body.size(), loop.body.size() == 1 ? " step" : " steps");

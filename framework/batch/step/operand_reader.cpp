@@ -60,7 +60,7 @@ Window adjusted(Window window, const Operand& operand) {
 }
 
 OperandReader::OperandReader(const Operand& operand, const TensorStore& store,
-                             std::optional<DType> literal_type)
+                             std::optional<DType> literal_type, bool is_part_of_join)
     : operand_(operand), store_(store), literal_type_(literal_type) {
   // A literal goes straight to the first type that is asked for, so that it rounds once.
   const auto typed = std::find_if(operand.adjustments.begin(), operand.adjustments.end(),
@@ -68,32 +68,44 @@ OperandReader::OperandReader(const Operand& operand, const TensorStore& store,
   if (typed != operand.adjustments.end()) literal_type_ = typed->dtype;
 
   if (const auto* const source = std::get_if<DatasetSource>(&operand.source)) {
-    const Dataset& dataset = dataset_.emplace(*source);
-    const bool decodes = operand.decodes.value_or(false);
-    source_ =
-        meta_tensor(decodes ? dataset.packing().decoded_type() : dataset.dtype(), dataset.shape());
+    open_dataset(*source, is_part_of_join);
   } else if (const auto* const result = std::get_if<ResultSource>(&operand.source)) {
     source_ = store.results.at(result->name).whole;
   } else if (const auto* const constant = std::get_if<Constant>(&operand.source)) {
     source_ = meta_tensor(constant->dtype, constant->shape);
-    if (source_.size() > 0) filled_like(meta_tensor(constant->dtype, {}), constant->fill);
+    if (source_.size() > 0)
+      filled_like(meta_tensor(constant->dtype, {}), constant->fill.value_or(0));
   } else if (const auto* const literal = std::get_if<Literal>(&operand.source)) {
     source_ = tensor_of(*literal, literal_type_.value_or(literal->dtype));
   } else {
     open_join(std::get<JoinSource>(operand.source));
   }
-  window_ = adjusted(Window::onto(source_.shape()), operand);
+  const bool is_absent = std::holds_alternative<DatasetSource>(operand.source) && !dataset_;
+  window_ = Window::onto(source_.shape());
+  if (!is_absent) window_ = adjusted(window_, operand);
+}
+
+void OperandReader::open_dataset(const DatasetSource& source, bool is_part_of_join) {
+  try {
+    const Dataset& dataset = dataset_.emplace(source);
+    source_ = meta_tensor(dataset.dtype(operand_.decoding), dataset.shape());
+  } catch (const DatasetError& error) {
+    if (!is_part_of_join || error.kind() != DatasetError::Kind::absent ||
+        !gadget_counts_none(source))
+      throw;
+    source_ = meta_tensor(DType::float64, {0});
+  }
 }
 
 void OperandReader::open_join(const JoinSource& join) {
   if (join.parts.empty()) throw DataError(text("no file matches ", join.pattern));
-  const auto typed = std::find_if(join.parts.begin(), join.parts.end(),
-                                  [](const Operand& part) { return !part.is_untyped(); });
-  if (typed != join.parts.end()) {
-    literal_type_ = joined_part(static_cast<std::size_t>(typed - join.parts.begin())).dtype();
-  } else if (!literal_type_) {
-    literal_type_ = operand_.natural_type();
+  // Literals take the type of the first other part that has rows.
+  for (std::size_t i = 0; i < join.parts.size(); ++i) {
+    if (join.parts[i].is_untyped()) continue;
+    literal_type_ = joined_part(i).dtype();
+    if (at_least_1d(joined_part(i).shape())[0] > 0) break;
   }
+  if (!literal_type_) literal_type_ = operand_.natural_type();
   const auto one_row = [](Shape shape) { return shape[0] = 1, shape; };
   const Operand* model = nullptr;
   part_starts_ = {0};
@@ -121,7 +133,7 @@ void OperandReader::open_join(const JoinSource& join) {
 const OperandReader& OperandReader::joined_part(std::size_t number) const {
   const Operand& part = std::get<JoinSource>(operand_.source).parts[number];
   if (!open_part_ || &open_part_->operand_ != &part)
-    open_part_ = std::make_shared<OperandReader>(part, store_, literal_type_);
+    open_part_ = std::make_shared<OperandReader>(part, store_, literal_type_, true);
   return *open_part_;
 }
 
@@ -168,9 +180,9 @@ ConstTensor OperandReader::read(const Reading& reading, const Window& part,
   const ConstTensor layout =
       keeps_strides ? layout_of(box) : meta_tensor(source_.dtype(), box.count);
   const auto read_box = [&]() -> ConstTensor {
-    if (dataset_) return read_dataset(reading, box, !is_row_major(layout));
+    if (dataset_) return dataset_->read(box, operand_.decoding, !is_row_major(layout));
     if (const auto* const constant = std::get_if<Constant>(&operand_.source))
-      return filled_like(layout, constant->fill);
+      return filled_like(layout, constant->fill.value_or(0));
     if (const auto* const result = std::get_if<ResultSource>(&operand_.source))
       return fetch_box(reading.context, reading.ranks, store_.results.at(result->name), box);
     return read_joined(reading, box);
@@ -184,12 +196,6 @@ ConstTensor OperandReader::read(const Reading& reading, const Box& box) const {
   for (const Adjustment& adjustment : operand_.adjustments)
     values = converted(values, adjustment.dtype.value_or(values.dtype()), box.start[0]);
   return values;
-}
-
-ConstTensor OperandReader::read_dataset(const Reading& reading, const Box& box,
-                                        bool keeps_strides) const {
-  return values_of(dataset_.value(), dataset_->read(box, keeps_strides), operand_.decodes,
-                   reading.ranks, reading.warnings);
 }
 
 ConstTensor OperandReader::read_joined(const Reading& reading, const Box& box) const {

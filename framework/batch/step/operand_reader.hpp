@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "framework/batch/deck/operand.hpp"
@@ -12,14 +11,13 @@ namespace strew::detail {
 /// What earlier steps left in the kernels' memory.
 struct TensorStore {
   ResultStore results;
-  std::map<DatasetSource, ShardedTensor> datasets;  ///< not decoded
+  std::map<DatasetSource, ShardedTensor> datasets;  ///< with the usual decoding
 };
 
 /// What reading needs. It is collective over `ranks`.
 struct Reading {
   Context& context;
   Ranks& ranks;
-  std::set<std::string>& warnings;  ///< what the user should know about a dataset is added here
 };
 
 /// A window after an operand's slices, permutes and expands.
@@ -29,8 +27,8 @@ Window adjusted(Window window, const Operand& operand);
 class OperandReader {
  public:
   /// A literal is converted to `literal_type`, if that is given.
-  OperandReader(const Operand& operand, const TensorStore& store,
-                std::optional<DType> literal_type);
+  OperandReader(const Operand& operand, const TensorStore& store, std::optional<DType> literal_type,
+                bool is_part_of_join = false);
 
   /// The operand, as a view of its source.
   [[nodiscard]] const Window& window() const { return window_; }
@@ -54,11 +52,10 @@ class OperandReader {
   [[nodiscard]] RowRange chunk_around(int dim, int64_t position) const;
 
  private:
+  void open_dataset(const DatasetSource& source, bool is_part_of_join);
   void open_join(const JoinSource& join);
   [[nodiscard]] const OperandReader& joined_part(std::size_t number) const;
   [[nodiscard]] ConstTensor read_joined(const Reading& reading, const Box& box) const;
-  [[nodiscard]] ConstTensor read_dataset(const Reading& reading, const Box& box,
-                                         bool keeps_strides) const;
   [[nodiscard]] ConstTensor layout_of(const Box& box) const;
   [[nodiscard]] RowRange source_chunk_around(int dim, int64_t position) const;
 

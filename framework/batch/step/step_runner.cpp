@@ -51,17 +51,17 @@ StepSetup set_up(const RunContext& run_context, const Step& step, const TensorSt
 }
 
 ConstTensor load_operand(const RunContext& run_context, const OperandRequest& request,
-                         Sharding sharding, TensorStore& store, StepReport& report) {
+                         Sharding sharding, TensorStore& store) {
   const Runtime& runtime = run_context.runtime();
-  ShardedTensor sharded = evaluate({run_context.context, *run_context.ranks, report.warnings},
-                                   request.operand, store, sharding, request.literal_type);
+  ShardedTensor sharded = evaluate({run_context.context, *run_context.ranks}, request.operand,
+                                   store, sharding, request.literal_type);
   if (request.is_index && is_real_float(sharded.part.dtype())) {
     sharded = converted(runtime, *run_context.ranks, sharded, DType::int64);
     return runtime.in_memory(sharded.part, kernel_memory);
   }
   sharded.part = runtime.in_memory(sharded.part, kernel_memory);
-  const auto* const dataset = std::get_if<DatasetSource>(&request.operand.source);
-  if (dataset != nullptr && request.operand.adjustments.empty()) store.datasets[*dataset] = sharded;
+  if (request.operand.is_plain_dataset())
+    store.datasets[std::get<DatasetSource>(request.operand.source)] = sharded;
   return sharded.part;
 }
 
@@ -75,8 +75,7 @@ bool changes_in_loop(const Operand& operand, const KeptForRepeats& kept) {
 /// Loads the step's operands into the kernels' memory. One that is left in its files is a meta
 /// tensor.
 Arguments load_arguments(const RunContext& run_context, const Step& step, const StepSetup& setup,
-                         Sharding sharding, TensorStore& store, StepReport& report,
-                         KeptForRepeats* kept) {
+                         Sharding sharding, TensorStore& store, KeptForRepeats* kept) {
   const Arguments& dry = setup.dry.arguments;
   int fixed_indices = 0;
   int changing_indices = 0;
@@ -90,8 +89,8 @@ Arguments load_arguments(const RunContext& run_context, const Step& step, const 
     if (kept == nullptr) run_context.progress.doing("reading " + key);
     const bool is_replicated =
         sharding == Sharding::even && key == "src" && dry.values.at("src").rank() == 0;
-    ConstTensor loaded = load_operand(
-        run_context, request, is_replicated ? Sharding::replicated : sharding, store, report);
+    ConstTensor loaded =
+        load_operand(run_context, request, is_replicated ? Sharding::replicated : sharding, store);
     if (is_fixed) kept->operands[key] = loaded;
     return loaded;
   });
@@ -129,11 +128,8 @@ std::vector<Tensor> call_out_of_core(const RunContext& run_context, const Step& 
                                      StepReport& report) {
   Context& context = run_context.context;
   Ranks alone;
-  const PartialRead read{step,
-                         setup.out_of_core.value(),
-                         store,
-                         {context, alone, report.warnings},
-                         run_context.progress};
+  const PartialRead read{
+      step, setup.out_of_core.value(), store, {context, alone}, run_context.progress};
   if (!read.plan.picked) {
     const auto prepare = [&](Context& /*context*/, const Arguments& given) {
       return streamed_reduction(read, given);
@@ -180,8 +176,7 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
   report.ranks = is_split ? ranks.size() : 1;
   ranks.check_for_failures();
 
-  const Arguments arguments =
-      load_arguments(run_context, step, *setup, sharding, store, report, kept);
+  const Arguments arguments = load_arguments(run_context, step, *setup, sharding, store, kept);
   if (kept == nullptr) run_context.progress.doing("computing");
   ranks.check_for_failures();
   const auto& prepare =

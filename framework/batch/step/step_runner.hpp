@@ -7,14 +7,32 @@
 
 namespace strew::detail {
 
+/// Where a loop was stopped, and the results of its own that it had then.
+struct LoopPlace {
+  int64_t iteration = 0;
+  std::size_t step = 0;  ///< of its body
+  std::map<std::string, ShardedTensor> results{};
+};
+
+/// How a run stops a loop between two iterations, and starts it there again. The places are those
+/// of nested loops, innermost first.
+struct LoopPause {
+  std::function<bool()> is_asked;  ///< collective
+  bool is_repeating = false;       ///< the loop has been through once, and is now being timed
+  std::vector<LoopPlace> starts{};
+  std::vector<LoopPlace> stops{};
+};
+
 /// Where steps run.
 struct RunContext {
   Context& context;
   std::shared_ptr<Ranks> ranks;
   Progress& progress;
   std::optional<int64_t> memory{};  ///< the flag --memory
+  LoopPause* pause = nullptr;       ///< if loops can be stopped
 
   [[nodiscard]] Runtime& runtime() const { return Runtime::of(context); }
+  [[nodiscard]] bool has_stopped() const { return pause != nullptr && !pause->stops.empty(); }
 };
 
 /// Runs a step at least once, and returns its time.
@@ -45,7 +63,7 @@ struct KeptForRepeats {
 };
 
 /// Loads a step's operands, runs and times it, and adds what it made, and the datasets that it
-/// read whole, to `store`.
+/// read whole, to `store`. A loop that has been stopped adds nothing.
 void run_step(const RunContext& run_context, const Step& step, const Measure& measure,
               TensorStore& store, StepReport& report, KeptForRepeats* kept = nullptr);
 

@@ -130,7 +130,8 @@ class StreamedReduction {
     IndexedAxis axis{
         {runtime.in_memory(block.index, kernel_memory), given_index_.base()}, {}, 0, {}, extent};
     axis.first_row = block.rows.first;
-    as_operator("index_reduce", [&] { report_bad_index(runtime, axis, position); });
+    as_operator("index_reduce",
+                [&] { report_bad_index(runtime, axis, position, arguments_.options.bounds); });
   }
 
   const PartialRead& read_;

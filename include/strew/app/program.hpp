@@ -45,6 +45,10 @@ class Program {
   void needs(const std::string& name, const std::string& other);
   void excludes(const std::string& name, const std::string& other);
 
+  /// Lets the parameter differ from that of the run that --resume goes on from. For the number of
+  /// steps, a larger one then continues even a finished run. No step must depend on it.
+  void may_change(const std::string& name);
+
   /// Says what the snapshots live on. If there are none, the XDMF file describes the output itself.
   void draws(MeshKind mesh);
 

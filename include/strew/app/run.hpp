@@ -52,6 +52,10 @@ class Run {
     });
   }
 
+  /// After `steps`: runs the work as if in the last step, for what only the last step does. A run
+  /// that is continued drops the snapshots and the line of history that it adds.
+  void in_last_step(const std::function<void()>& work);
+
   /// Runs the work. Inside `steps` it also fences, and adds the time to the total for `part`.
   void timed(std::string_view part, const std::function<void()>& work);
 

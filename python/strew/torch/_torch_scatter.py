@@ -23,7 +23,7 @@ def _is_served(tensor: Tensor) -> bool:
 def _reduce_into(out: Tensor, dim: int, index: Tensor, src: Tensor, reduce: Any) -> Tensor:
     if not _is_served(src):
         return out.scatter_reduce_(dim, index, src, reduce)
-    return _operators.scatter_(out, dim, index, src, reduce=reduce, bounds="strict")
+    return _operators.scatter_(out, dim, index, src, reduce=reduce)
 
 
 def _reduce(
@@ -32,7 +32,7 @@ def _reduce(
     start = src.new_full([], initial).expand(shape)
     if not _is_served(src):
         return start.scatter_reduce(dim, index, src, reduce)
-    return _operators.scatter(start, dim, index, src, reduce=reduce, bounds="strict")
+    return _operators.scatter(start, dim, index, src, reduce=reduce)
 
 
 def _gather(slots: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -43,7 +43,7 @@ def _winners(start: Tensor, dim: int, index: Tensor, src: Tensor, reduce: Any) -
     """Where along `dim` the first extreme of each slot is, or -1 if nothing beats `start`."""
     winners = index.new_empty(start.shape, dtype=torch.int64)
     if _is_served(src):
-        _operators.scatter(start, dim, index, src, reduce=reduce, bounds="strict", winners=winners)
+        _operators.scatter(start, dim, index, src, reduce=reduce, winners=winners)
         return winners
     best = start.scatter_reduce(dim, index, src, reduce)
     count = src.shape[dim]

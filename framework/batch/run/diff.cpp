@@ -1,4 +1,4 @@
-#include "framework/batch/command/diff.hpp"
+#include "framework/batch/run/diff.hpp"
 
 #include <algorithm>
 #include <ostream>
@@ -48,10 +48,19 @@ std::optional<std::string> difference_between(const Dataset& result, const Datas
 
 /// Equal stored numbers may stand for different measurements.
 std::optional<std::string> difference_in_packing(const Dataset& result, const Dataset& expected) {
-  if (result.packing().scales_like(expected.packing())) return std::nullopt;
-  return text("the stored values are equal, but they are packed with (",
-              result.packing().description(), "), and the expected ones with (",
-              expected.packing().description(), ')');
+  if (!result.packing().scales_like(expected.packing())) {
+    return text("the stored values are equal, but they are packed with (",
+                result.packing().description(), "), and the expected ones with (",
+                expected.packing().description(), ')');
+  }
+  if (!result.packing().can_miss() && !expected.packing().can_miss()) return std::nullopt;
+  int64_t count = 0;
+  for_each_block(result.shape(), Dataset::block_elements, [&](const Window& block) {
+    count += compare_values(result.missing_in(block), expected.missing_in(block), {}).count;
+  });
+  if (count == 0) return std::nullopt;
+  return text("the stored values are equal, but ", count,
+              " are marked as missing on one side only");
 }
 
 void compare(const Side& result, const Side& expected, const Tolerance& tolerance,
@@ -86,9 +95,9 @@ Side side_at(const std::string& path, const DatasetSource& place, const Listing&
 
 }  // namespace
 
-ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& errors) {
-  DatasetSource result = DatasetSource::parse(request.place);
-  DatasetSource expected = DatasetSource::parse(request.other_place);
+ExitCode diff_places(const DiffRequest& request, std::ostream& log, std::ostream& errors) {
+  DatasetSource result = DatasetSource::parse(request.result);
+  DatasetSource expected = DatasetSource::parse(request.expected);
   if (result.dataset.empty()) result.dataset = expected.dataset;
   if (expected.dataset.empty()) expected.dataset = result.dataset;
   std::set<std::string> paths;
@@ -104,7 +113,8 @@ ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& er
     }
   }
   if (paths.empty()) datasets_below(result);  // a path that neither file has is an error
-  checked_output_paths({.output = {}, .junit = request.junit}, inputs);
+  const OutputPaths written = checked_output_paths({.output = {}, .junit = request.junit}, inputs);
+  if (!request.overwrites) check_replaceable(written);
 
   Progress progress;
   std::vector<StepReport> reports;
@@ -133,7 +143,12 @@ ExitCode diff_places(const Request& request, std::ostream& log, std::ostream& er
   const auto left_out = count(Status::skipped) + count(Status::error);
   log << "datasets: " << count(Status::ok) << " equal, " << count(Status::mismatch) << " different"
       << (left_out > 0 ? text(", ", left_out, " not compared") : "") << '\n';
-  if (!request.junit.empty()) write_text(request.junit, junit_text(request.place, reports));
+  if (code == ExitCode::ok && count(Status::ok) == 0) {
+    reports.emplace_back(StepReport{request.result, "diff"}).differs("nothing was compared");
+    errors << "strew: nothing was compared, as neither side has a dataset of numbers" << std::endl;
+    code = ExitCode::mismatch;
+  }
+  if (!request.junit.empty()) write_text(request.junit, junit_text(request.result, reports));
   return code;
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+// How particle codes store an array without a dataset. See also `gadget_counts_none`.
+
+#include "framework/io/hdf5.hpp"
+
+namespace strew::detail {
+
+/// Whether it is a group that stands for an array, by the attributes `value` and `shape`.
+bool is_constant_component(hid_t object);
+
+struct ConstantComponent {
+  ElementType type;
+  Shape shape;
+  std::vector<std::byte> element;
+};
+
+/// Throws DatasetError if those attributes are not one number and a shape.
+ConstantComponent constant_component(const DatasetSource& source, hid_t group);
+
+}  // namespace strew::detail

@@ -1,0 +1,158 @@
+#include "framework/io/spare_copy.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <algorithm>
+#include <list>
+#include <memory>
+#include <tuple>
+
+#include "framework/core/errors.hpp"
+#include "framework/io/replace.hpp"
+
+namespace strew::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file that is smaller costs less to copy than to change a second time.
+constexpr off_t least_bytes_for_a_spare = off_t{256} << 10;
+
+/// What tells whether anything else has touched a file.
+using Stamp = std::tuple<ino_t, off_t, time_t, long, nlink_t>;
+
+Stamp stamp_of(const fs::path& path) {
+  struct stat status {};
+  stat(path.c_str(), &status);
+  return {status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
+          status.st_nlink};
+}
+
+/// HDF5's own lock, which keeps its readers and writers away. Some file systems have none.
+class WriteLock {
+ public:
+  WriteLock(const fs::path& path, const fs::path& shown_as)
+      : descriptor_(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
+    if (descriptor_ < 0) refuse_to_write(shown_as, {errno, std::generic_category()});
+    is_held_ = flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+    const bool is_taken = !is_held_ && errno == EWOULDBLOCK;
+    struct stat opened {};
+    fstat(descriptor_, &opened);
+    if (!is_taken && opened.st_ino == std::get<0>(stamp_of(path))) return;
+    close(descriptor_);
+    throw ResourceError(text("cannot write ", shown_as.string(), ": it is open elsewhere"));
+  }
+  WriteLock(const WriteLock&) = delete;
+  WriteLock& operator=(const WriteLock&) = delete;
+  ~WriteLock() { close(descriptor_); }
+
+  [[nodiscard]] bool is_held() const { return is_held_; }
+
+ private:
+  int descriptor_;
+  bool is_held_ = false;
+};
+
+/// A temporary name in the hidden folder .NAME.copies, where those of a killed process are found
+/// without a search through all of the file's neighbours. The process that made it removes it.
+class Copy {
+ public:
+  explicit Copy(const fs::path& file) : path_(temporary_beside(stem_for(file))) {
+    mkdir(path_.parent_path().c_str(), 0777);
+  }
+  Copy(const Copy&) = delete;
+  Copy& operator=(const Copy&) = delete;
+  ~Copy() {
+    if (!is_own()) return;
+    unlink(path_.c_str());
+    rmdir(path_.parent_path().c_str());
+  }
+
+  static fs::path stem_for(const fs::path& file) {
+    constexpr std::size_t most_bytes = 240;
+    const std::string name = file.filename().string().substr(0, most_bytes);
+    return file.parent_path() / text('.', name, ".copies") / "copy";
+  }
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] bool is_own() const { return maker_ == getpid(); }
+
+ private:
+  fs::path path_;
+  pid_t maker_ = getpid();
+};
+
+/// A file as this process last left it.
+struct Changed {
+  Stamp stamp{};
+  std::unique_ptr<Copy> spare{};
+  Stamp spare_stamp{};
+
+  [[nodiscard]] bool has_spare_of(const fs::path& file) const {
+    return spare && spare->is_own() && stamp == stamp_of(file) &&
+           spare_stamp == stamp_of(spare->path());
+  }
+};
+
+/// The files that were changed last, oldest first. A program that moves on from file to file must
+/// not keep each twice.
+Changed& record_of(const fs::path& file) {
+  constexpr std::size_t most_files = 8;
+  static std::list<std::pair<fs::path, Changed>> latest;
+  const auto known =
+      std::find_if(latest.begin(), latest.end(), [&](auto& one) { return one.first == file; });
+  if (known != latest.end()) {
+    latest.splice(latest.end(), latest, known);
+  } else {
+    if (latest.size() == most_files) latest.pop_front();
+    latest.emplace_back(file, Changed{});
+  }
+  return latest.back().second;
+}
+
+std::unique_ptr<Copy> new_copy_of(const fs::path& file, const fs::path& shown_as) {
+  auto copy = std::make_unique<Copy>(file);
+  std::error_code error;
+  if (!fs::copy_file(file, copy->path(), error)) refuse_to_write(shown_as, error);
+  return copy;
+}
+
+}  // namespace
+
+void change_through_copy(const fs::path& named,
+                         const std::function<void(const fs::path&)>& change) {
+  std::error_code error;
+  const fs::path file = fs::canonical(named, error);
+  if (error) refuse_to_write(named, error);
+  if (is_write_protected(file))
+    throw ResourceError(text("cannot write ", named.string(), ": it is write-protected"));
+  const WriteLock lock(file, named);
+  Changed& record = record_of(file);
+  const bool is_repeated = record.stamp != Stamp{};
+  const bool has_spare = record.has_spare_of(file);
+  std::unique_ptr<Copy> copy = std::move(record.spare);
+  if (!has_spare) {
+    copy.reset();
+    remove_temporaries_beside(Copy::stem_for(file), lock.is_held());
+    copy = new_copy_of(file, named);
+  }
+  change(copy->path());
+
+  // Another name of the file would see it change in place.
+  const auto [inode, bytes, seconds, nanoseconds, names] = stamp_of(file);
+  auto spare = std::make_unique<Copy>(file);
+  const bool keeps_spare = is_repeated && bytes >= least_bytes_for_a_spare && names == 1 &&
+                           link(file.c_str(), spare->path().c_str()) == 0;
+  move_into_place(copy->path(), file);
+  record.stamp = stamp_of(file);
+  if (!keeps_spare) return;
+  try {
+    change(spare->path());
+    record.spare_stamp = stamp_of(spare->path());
+    record.spare = std::move(spare);
+  } catch (const Error&) {  // the file itself is done, and the next change will copy it
+  }
+}
+
+}  // namespace strew::detail
