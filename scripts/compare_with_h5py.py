@@ -73,7 +73,7 @@ def fault_of(strew: str, source: str, expected: NDArray[Any] | None, is_huge: bo
     with tempfile.TemporaryDirectory() as name:
         deck, output = Path(name) / "deck.toml", Path(name) / "out.h5"
         tail = f", slice = '-{TAIL}:'" if is_huge else ""
-        operand = f"{{ from = {json.dumps(source)}{tail} }}"
+        operand = f"{{ from = {json.dumps(source)}, decode = false{tail} }}"
         deck.write_text(f"[[step]]\nname = 'x'\nop = 'index'\nindices = []\ninput = {operand}\n")
         done = subprocess.run(
             [strew, "run", deck, "--output", output], capture_output=True, text=True

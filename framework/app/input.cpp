@@ -64,8 +64,9 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
   }
   for (int64_t i = 0; is_real_float(dtype) && i < values.size(); ++i) {
     if (!std::isfinite(load_element(dtype, address_at(values, i)).real())) {
-      reject(detail::text("the value at position ", position_text(shape, i),
-                          " is missing, or no finite ", name_of(dtype)));
+      reject(detail::text("the value at position ", position_text(shape, i), " is no finite ",
+                          name_of(dtype),
+                          dataset.packing().can_miss() ? ", or is marked as missing" : ""));
     }
   }
   return packed(apply_window(values, *view));

@@ -2,7 +2,7 @@ find_package(nlohmann_json 3 REQUIRED)
 
 add_library(strew_io STATIC array_cache.cpp
   attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp description.cpp
-  forgiving_driver.cpp particle_codes.cpp spare_copy.cpp
+  forgiving_driver.cpp particle_codes.cpp shutdown.cpp spare_copy.cpp
   hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp mapping_order.cpp netcdf.cpp
   open_file.cpp packing.cpp raw_result.cpp records.cpp
   replace.cpp staging.cpp stored_array.cpp transfer.cpp utf8.cpp virtual_dataset.cpp virtual_sources.cpp

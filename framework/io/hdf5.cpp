@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/core/text.hpp"
+#include "framework/io/shutdown.hpp"
 
 namespace strew::detail {
 namespace {
@@ -83,6 +84,9 @@ std::string hdf5_cause() {
   if (const auto at = cause.find(marker); at != std::string::npos) {
     cause.erase(0, at + marker.size());
     cause.resize(std::min(cause.find('\''), cause.size()));
+  } else if (cause.find("signature not found") == std::string::npos) {
+    note_hdf5_is_unsound();  // the file is HDF5, and the system has not failed, so it may be
+                             // damaged
   }
   std::replace(cause.begin(), cause.end(), '\n', ' ');
   if (is_about_lock) {

@@ -4,6 +4,7 @@
 #include "framework/io/dataspace.hpp"
 #include "framework/io/forgiving_driver.hpp"
 #include "framework/io/replace.hpp"
+#include "framework/io/shutdown.hpp"
 #include "framework/io/staging.hpp"
 #ifdef STREW_MPI
 #include "framework/mpi/mpi_ranks.hpp"
@@ -11,8 +12,6 @@
 
 namespace strew::detail {
 namespace {
-
-bool has_failed_among_ranks = false;
 
 Handle access_for([[maybe_unused]] const Ranks& ranks, int& error) {
 #ifdef STREW_MPI
@@ -128,10 +127,8 @@ void OutputFile::close(const Attributes& attributes) {
 void OutputFile::require(bool has_worked) const {
   if (error_ != 0) refuse_to_write(shown_as_, {error_, std::generic_category()});
   if (has_worked) return;
-  has_failed_among_ranks |= ranks_.size() > 1;
+  if (ranks_.size() > 1) note_hdf5_is_unsound();
   throw ResourceError(text("cannot write ", shown_as_.string(), ": ", hdf5_cause()));
 }
-
-bool has_failed_in_parallel() { return has_failed_among_ranks; }
 
 }  // namespace strew::detail

@@ -50,8 +50,4 @@ class OutputFile {
   std::int64_t file_ = -1;
 };
 
-/// Whether this rank has failed to write a file that several had open. HDF5 then hangs or crashes
-/// when it shuts down, so the process must end without MPI_Finalize and exit handlers.
-bool has_failed_in_parallel();
-
 }  // namespace strew::detail

@@ -31,7 +31,7 @@ def recipe(cpu: Build, results: Path) -> list[Command]:
     # So many that a cell's list is longer than one run of the fixed order.
     flags = ["--particles", "50000", "--steps", "100", "--output", str(results / "start.h5")]
     runs = (simulation(cpu, results, order, results / f"{order}.h5") for order in ORDERS)
-    md = [] if cpu.lacks("strew-md") else [dynamics(cpu, "--output", results)]
+    md = [] if cpu.lacks("strew-md") else [[*dynamics(cpu, "--output", results), "--overwrite"]]
     return [[*cpu.command("strew-pic"), *flags], *runs, *md]
 
 

@@ -12,6 +12,7 @@
 #include "framework/core/arithmetic_mode.hpp"
 #include "framework/core/errors.hpp"
 #include "framework/core/processor.hpp"
+#include "framework/io/shutdown.hpp"
 #include "framework/system/affinity.hpp"
 #include "framework/system/thread_count.hpp"
 
@@ -86,6 +87,16 @@ class StartGuard {
   void (*earlier_)(int);
 };
 
+/// The handler that is registered last runs first.
+void exit_before_hdf5_does(ExitCode code) {
+  static const ExitCode last_code = code;
+  std::atexit([] {
+    if (!is_world_abandoned()) flush_open_hdf5_files();
+    std::fflush(nullptr);
+    _exit(static_cast<int>(last_code));
+  });
+}
+
 KokkosScope start_kokkos(const std::vector<std::string>& flags) {
   try {
     const std::vector<std::string> arguments = with_possible_thread_count(flags, std::cerr);
@@ -119,10 +130,7 @@ int guarded_main(std::string_view program, const std::function<ExitCode()>& work
   } catch (const std::exception& error) {
     code = print_error(program, error, std::cerr);
   }
-  if (must_exit_at_once()) {
-    std::fflush(nullptr);
-    _exit(static_cast<int>(code));
-  }
+  if (is_hdf5_unsound() || is_world_abandoned()) exit_before_hdf5_does(code);
   return static_cast<int>(code);
 }
 

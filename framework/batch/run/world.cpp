@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #ifdef STREW_MPI
-#include "framework/io/writer.hpp"
+#include "framework/io/shutdown.hpp"
 #include "framework/mpi/mpi_ranks.hpp"
 #endif
 
@@ -12,7 +12,7 @@ namespace strew::detail {
 
 namespace {
 
-bool is_world_abandoned = false;
+bool has_skipped_finalize = false;
 
 #ifdef STREW_MPI
 /// Without a launcher, MPI_Init is slow at best, and aborts on many clusters.
@@ -31,7 +31,7 @@ bool has_launcher(bool takes_a_shard) {
 
 }  // namespace
 
-bool must_exit_at_once() { return is_world_abandoned; }
+bool is_world_abandoned() { return has_skipped_finalize; }
 
 bool is_one_of_many_tasks() {
   const auto exceeds = [](long limit, std::initializer_list<const char*> names) {
@@ -60,10 +60,10 @@ std::shared_ptr<Ranks> start_world() {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
   return {new MpiRanks(MPI_COMM_WORLD, MpiRanks::Handle::duplicate), [](const MpiRanks* world) {
             // A launcher kills all ranks once one exits with an error, so all must be done.
-            int has_failed = has_failed_in_parallel() ? 1 : 0;
+            int has_failed = is_hdf5_unsound() ? 1 : 0;
             MPI_Allreduce(MPI_IN_PLACE, &has_failed, 1, MPI_INT, MPI_MAX, world->communicator());
-            is_world_abandoned = has_failed != 0;
-            if (is_world_abandoned) return;
+            has_skipped_finalize = has_failed != 0;
+            if (has_skipped_finalize) return;
             delete world;
             MPI_Finalize();
           }};

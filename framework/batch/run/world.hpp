@@ -14,8 +14,8 @@ std::shared_ptr<Ranks> start_world();
 /// Whether a launcher has started this process and others with it, unless STREW_NO_MPI is set.
 bool is_one_of_many_tasks();
 
-/// After the world has ended: whether HDF5 has failed on one of its files, which it would now hang
-/// or crash on. MPI has then not been finalised, and no exit handler may run.
-bool must_exit_at_once();
+/// After the world has ended: whether MPI was not finalised, because that shuts HDF5 down, and HDF5
+/// is unsound on some rank.
+bool is_world_abandoned();
 
 }  // namespace strew::detail
