@@ -49,17 +49,35 @@ Json json_of(const HistoryExtent& history) {
 
 HistoryExtent history_in(const Json& json) { return {json.at("names"), json.at("lines")}; }
 
-RunIdentity identity_in(const Json& json) {
-  return {json.at("program"), json.at("parameters"), json.at("inputs")};
+Json json_of(const CheckpointRecord& record) {
+  Json json{{"format", checkpoint_format_version},
+            {"program", record.identity.program},
+            {"parameters", record.identity.parameters},
+            {"inputs", record.identity.inputs},
+            {"loop", record.loop},
+            {"step", record.step},
+            {"state", json_of(record.state)},
+            {"checks", Json::array()},
+            {"snapshots", Json::array()},
+            {"loops", Json::array()}};
+  for (const Check& check : record.checks) {
+    json["checks"].push_back(
+        {{"claim", check.claim}, {"holds", check.holds}, {"evidence", check.evidence}});
+  }
+  for (const Snapshot& snapshot : record.snapshots)
+    json["snapshots"].push_back({{"time", *snapshot.time}, {"fields", json_of(snapshot.fields)}});
+  if (!record.history.names.empty()) json["history"] = json_of(record.history);
+  for (const LoopStart& start : record.loops) {
+    json["loops"].push_back({{"count", start.count},
+                             {"snapshots", start.snapshots},
+                             {"history", json_of(start.history)}});
+  }
+  return json;
 }
 
 /// A line of JSON, and its checksum. That is over the text itself, which another version of the
 /// library may print otherwise.
-std::string sealed(const RunIdentity& identity, Json json) {
-  json.update({{"format", checkpoint_format_version},
-               {"program", identity.program},
-               {"parameters", identity.parameters},
-               {"inputs", identity.inputs}});
+std::string sealed(const Json& json) {
   const std::string content = dumped(json);
   return text(content, '\n', checksum_of_text(content));
 }
@@ -78,7 +96,9 @@ auto unsealed(const std::string& lines, const Read& read) {
 }
 
 CheckpointRecord record_in(const Json& json) {
-  CheckpointRecord record{identity_in(json), json.at("loop"), json.at("step"),
+  CheckpointRecord record{{json.at("program"), json.at("parameters"), json.at("inputs")},
+                          json.at("loop"),
+                          json.at("step"),
                           fields_in(json.at("state"))};
   for (const Json& check : json.at("checks"))
     record.checks.push_back({check.at("claim"), check.at("holds"), check.at("evidence")});
@@ -87,7 +107,6 @@ CheckpointRecord record_in(const Json& json) {
         {snapshot.at("time").get<double>(), fields_in(snapshot.at("fields"))});
   if (json.contains("history")) record.history = history_in(json["history"]);
   if (json.at("format") == 1) return record;
-  record.has_ended = json.at("ended");
   for (const Json& loop : json.at("loops"))
     record.loops.push_back(
         {loop.at("count"), loop.at("snapshots"), history_in(loop.at("history"))});
@@ -125,43 +144,22 @@ std::string RunIdentity::differences_from(const RunIdentity& earlier, bool is_ex
   return list;
 }
 
-std::string CheckpointRecord::json() const {
-  Json record{{"loop", loop},
-              {"ended", has_ended},
-              {"loops", Json::array()},
-              {"step", step},
-              {"state", json_of(state)},
-              {"checks", Json::array()},
-              {"snapshots", Json::array()}};
-  for (const Check& check : checks) {
-    record["checks"].push_back(
-        {{"claim", check.claim}, {"holds", check.holds}, {"evidence", check.evidence}});
-  }
-  for (const Snapshot& snapshot : snapshots)
-    record["snapshots"].push_back({{"time", *snapshot.time}, {"fields", json_of(snapshot.fields)}});
-  if (!history.names.empty()) record["history"] = json_of(history);
-  for (const LoopStart& start : loops) {
-    record["loops"].push_back({{"count", start.count},
-                               {"snapshots", start.snapshots},
-                               {"history", json_of(start.history)}});
-  }
-  return sealed(identity, record);
-}
+std::string CheckpointRecord::json() const { return sealed(json_of(*this)); }
 
 CheckpointRecord CheckpointRecord::parse(const std::string& json) {
   return unsealed(json, record_in);
 }
 
 std::string RunMark::json() const {
-  return sealed(identity, {{"exit_code", code},
-                           {"exit_code_of_checks", code_of_checks},
-                           {"output_bytes", output_bytes}});
+  Json mark = json_of(run);
+  mark.update({{"exit_code", code}, {"exit_code_of_checks", code_of_checks}});
+  return sealed(mark);
 }
 
 RunMark RunMark::parse(const std::string& json) {
   return unsealed(json, [](const Json& mark) {
-    return RunMark{identity_in(mark), mark.at("exit_code").get<ExitCode>(),
-                   mark.at("exit_code_of_checks").get<ExitCode>(), mark.at("output_bytes")};
+    return RunMark{record_in(mark), mark.at("exit_code").get<ExitCode>(),
+                   mark.at("exit_code_of_checks").get<ExitCode>()};
   });
 }
 

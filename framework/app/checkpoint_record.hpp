@@ -48,7 +48,6 @@ struct CheckpointRecord {
   std::vector<Check> checks{};  ///< those that the loop has made
   std::vector<Snapshot> snapshots{};
   HistoryExtent history{};
-  bool has_ended = false;          ///< the last step has asked for no more
   std::vector<LoopStart> loops{};  ///< all so far, this one too; none in format 1
 
   [[nodiscard]] std::string json() const;
@@ -59,10 +58,9 @@ struct CheckpointRecord {
 
 /// The content of the files that mark the start and the end of a run.
 struct RunMark {
-  RunIdentity identity;
+  CheckpointRecord run;  ///< without a loop or a state
   ExitCode code = ExitCode::ok;
   ExitCode code_of_checks = ExitCode::ok;  ///< without the comparisons of --expect
-  std::uintmax_t output_bytes = 0;
 
   [[nodiscard]] std::string json() const;
 

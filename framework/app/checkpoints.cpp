@@ -138,8 +138,8 @@ void Checkpoints::restore(Context& context, const StoredField& stored,
 }
 
 void Checkpoints::write(Context& context, CheckpointRecord record, const app::StateFunction& state,
-                        Attributes attributes) const {
-  FieldFile file(context, ranks_, path_, path_);
+                        Attributes attributes, const std::filesystem::path& place) const {
+  FieldFile file(context, ranks_, path_, place.empty() ? path_ : place);
   StateVisitor::pass(state, ranks_, [&](const app::NamedArray& variable) { file.write(variable); });
   record.identity = identity_;
   record.state = file.fields();

@@ -28,9 +28,9 @@ class Checkpoints {
   void restore(Context& context, const CheckpointRecord& record,
                const app::StateFunction& state) const;
 
-  /// It fills in the record's identity and state.
+  /// It fills in the record's identity and state. Given a `place`, it leaves the last one alone.
   void write(Context& context, CheckpointRecord record, const app::StateFunction& state,
-             Attributes attributes) const;
+             Attributes attributes, const std::filesystem::path& place = {}) const;
 
   /// The message for a checkpoint that cannot be used.
   [[nodiscard]] std::string refusal(const std::string& why) const;

@@ -1,7 +1,9 @@
 #include "framework/app/earlier_run.hpp"
 
+#include <algorithm>
 #include <fstream>
 
+#include "framework/io/listing.hpp"
 #include "framework/io/replace.hpp"
 
 namespace strew::detail {
@@ -15,9 +17,12 @@ EarlierRun::EarlierRun(const RunSettings& settings, OutputPaths paths, std::vect
       files_(settings.output),
       inputs_(std::move(inputs)),
       identity_(std::move(identity)),
-      lock_(paths_.resume, paths_.output) {}
+      lock_(paths_.resume, paths_.output),
+      final_checkpoint_(temporary_beside(files_.checkpoint())) {}
 
 EarlierRun::~EarlierRun() {
+  std::error_code ignored;
+  fs::remove(final_checkpoint_, ignored);
   if (lock_.lines().empty()) lock_.remove();
 }
 
@@ -30,17 +35,26 @@ std::optional<RunMark> EarlierRun::read_mark(const fs::path& path) {
   }
 }
 
-std::optional<RunMark> EarlierRun::same_finished_run() const {
-  auto end = read_mark(files_.end_mark());
-  if (!end) return std::nullopt;
-  if (const std::string found = identity_.differences_from(end->identity); !found.empty()) {
+std::optional<RunMark> EarlierRun::end(const std::string& parameters) const {
+  if (auto mark = read_mark(files_.end_mark())) {
+    const std::string found = identity_.differences_from(mark->run.identity);
+    if (found.empty()) return mark;
     throw DeckError(text("cannot resume the run that has written ", paths_.output.string(), ": ",
                          found, "; to start afresh, give --overwrite in place of --resume"));
   }
+  // The mark may have been deleted, or be younger than the release that ran it.
   std::error_code ignored;
-  const bool is_same = identity_.differences_from(end->identity, true).empty() &&
-                       file_size(paths_.output, ignored) == end->output_bytes;
-  return is_same ? end : std::nullopt;
+  const auto is_newer = [&](const fs::path& input) {
+    return last_write_time(input, ignored) > last_write_time(paths_.output, ignored);
+  };
+  if (exists(files_.checkpoint(), ignored) || exists(files_.start_mark(), ignored) ||
+      !is_of_kind(paths_.output, FileKind::output) ||
+      std::any_of(inputs_.begin(), inputs_.end(), is_newer)) {
+    return std::nullopt;
+  }
+  const bool is_same = root_attribute(paths_.output, "program") == identity_.program &&
+                       root_attribute(paths_.output, "parameters") == parameters;
+  return is_same ? std::optional(RunMark{{identity_}}) : std::nullopt;
 }
 
 void EarlierRun::check_removable(const fs::path& path) const {
@@ -50,70 +64,95 @@ void EarlierRun::check_removable(const fs::path& path) const {
   if (!settings_.overwrites && is_write_protected(path)) refuse_to_lose(path, "is write-protected");
 }
 
-void EarlierRun::protect(bool has_checkpoint_to_resume) const {
+void EarlierRun::protect(bool goes_on, bool draws) {
+  goes_on_ = goes_on;
   if (!settings_.overwrites) {
-    if (!has_checkpoint_to_resume) files_.protect_checkpoint();
+    if (!goes_on) files_.protect_checkpoint();
     check_replaceable(paths_);
     check_removable(files_.checkpoint());
-    check_replaceable(files_.xdmf(), FileKind::xdmf);
-    // A history that a spreadsheet has mangled is set aside on resuming.
-    if (!has_checkpoint_to_resume) check_replaceable(files_.history(), FileKind::history);
-    if (is_write_protected(files_.history())) check_removable(files_.history());
   }
-  if (has_checkpoint_to_resume) return;
   // A run that was killed before its first checkpoint writes the same files again.
   const auto start = settings_.resumes ? read_mark(files_.start_mark()) : std::nullopt;
   const bool may_discard =
-      settings_.overwrites || (start && identity_.differences_from(start->identity).empty());
-  for (const fs::path& file : files_.series()) {
+      settings_.overwrites || (start && identity_.differences_from(start->run.identity).empty());
+  for (const fs::path& file : goes_on ? std::vector<fs::path>{} : files_.series()) {
     if (!may_discard) {
       refuse_to_lose(file, file == files_.history() ? "is the history of an earlier run"
                                                     : "is a snapshot of an earlier run");
     }
     check_removable(file);
   }
+  if (draws) protect_names_of_series();
+  files_.remove_temporaries(lock_.is_locked());
+}
+
+/// Unless a program draws, only its first snapshot or record shows that it needs these names.
+void EarlierRun::protect_names_of_series() {
+  if (std::exchange(has_checked_names_, true) || settings_.overwrites) return;
+  check_replaceable(files_.xdmf(), FileKind::xdmf);
+  if (goes_on_) {  // a history that a spreadsheet has mangled is then set aside
+    if (is_write_protected(files_.history())) check_removable(files_.history());
+    return;
+  }
+  check_replaceable(files_.history(), FileKind::history);
   // A larger number is more likely a job's, and is checked only if the series gets that far.
   constexpr std::size_t likely_snapshots = 10'000;
   for (const auto& [number, file] : files_.named_as_snapshots()) {
-    if (number < likely_snapshots && !settings_.overwrites)
-      check_replaceable(file, FileKind::snapshot);
+    if (number < likely_snapshots) check_replaceable(file, FileKind::snapshot);
   }
+}
+
+void EarlierRun::take_place() {
+  std::error_code ignored;
+  if (!goes_on_ && (settings_.overwrites || exists(files_.end_mark(), ignored))) make_way();
 }
 
 void EarlierRun::make_way() {
   if (std::exchange(has_made_way_, true)) return;
-  files_.remove(inputs_);
-  files_.remove_temporaries(lock_.is_locked());
+  files_.remove(inputs_, settings_.overwrites);
   if (settings_.overwrites) {
     lock_.clear();
     for (const fs::path& file : {paths_.output, paths_.partial}) remove_file(file);
   }
-  replace_with_text(files_.start_mark(), RunMark{identity_}.json());
+  replace_with_text(files_.start_mark(), RunMark{{identity_}}.json());
 }
 
 void EarlierRun::go_on_from(std::size_t snapshots, bool has_history) {
   std::vector<fs::path> later = files_.series(snapshots, !has_history);
   for (const fs::path& file : later) check_removable(file);
+  if (snapshots > 0 || has_history) protect_names_of_series();
   has_made_way_ = true;
   remove_file(files_.end_mark());
   for (const fs::path& file : later) remove_file(file);
-  files_.remove_temporaries(lock_.is_locked());
 }
 
-fs::path EarlierRun::target(const fs::path& path, FileKind kind) const {
+fs::path EarlierRun::target(const fs::path& path, FileKind kind) {
   fs::path checked = checked_replace_target(path, inputs_);
-  if (!settings_.overwrites && kind != FileKind::history) check_replaceable(checked, kind);
+  protect_names_of_series();
+  if (!settings_.overwrites && kind == FileKind::snapshot) check_replaceable(checked, kind);
+  make_way();
   return checked;
 }
 
 void EarlierRun::note_checkpoint() const { remove_file(files_.start_mark()); }
+void EarlierRun::drop_final_checkpoint() const { remove_file(final_checkpoint_); }
 
-void EarlierRun::note_end(ExitCode code, ExitCode code_of_checks) const {
-  std::error_code ignored;
-  replace_with_text(
-      files_.end_mark(),
-      RunMark{identity_, code, code_of_checks, file_size(paths_.output, ignored)}.json());
+fs::path EarlierRun::place_for_final_checkpoint(std::vector<Snapshot> snapshots) {
+  final_snapshots_ = std::move(snapshots);
+  return final_checkpoint_;
+}
+
+void EarlierRun::note_end(RunMark end) {
+  end.run.identity = identity_;
+  replace_with_text(files_.end_mark(), end.json());
   remove_file(files_.start_mark());
+  // A later snapshot of the same time may have replaced the last that it lists.
+  const std::vector<Snapshot>& all = end.run.snapshots;
+  const bool is_true =
+      std::mismatch(final_snapshots_.begin(), final_snapshots_.end(), all.begin(), all.end())
+          .first == final_snapshots_.end();
+  if (std::error_code ignored; is_true && exists(final_checkpoint_, ignored))
+    move_into_place(final_checkpoint_, files_.checkpoint());
 }
 
 }  // namespace strew::detail

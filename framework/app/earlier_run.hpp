@@ -19,12 +19,17 @@ class EarlierRun {
   EarlierRun& operator=(const EarlierRun&) = delete;
   ~EarlierRun();
 
-  /// For --resume: the end of this very run, if it has finished and its output is there. Throws
-  /// DeckError if another run has finished.
-  [[nodiscard]] std::optional<RunMark> same_finished_run() const;
+  /// For --resume: the end of the earlier run, if it has finished. Throws DeckError if that was
+  /// another run. `parameters` are those of this one, as its output will have them.
+  [[nodiscard]] std::optional<RunMark> end(const std::string& parameters) const;
 
-  /// Throws DeckError if the run would lose a file that it must not.
-  void protect(bool has_checkpoint_to_resume) const;
+  /// Throws DeckError if the run would lose a file that it must not. Otherwise it removes the
+  /// temporary files of killed runs.
+  void protect(bool goes_on, bool draws);
+
+  /// Call it before the first loop, once the inputs are read. From then on a kill must not leave
+  /// the mark of another run's end, for which --resume would refuse this one.
+  void take_place();
 
   /// Call it before each change to a file. The first removes the earlier run's files, unless this
   /// one has gone on from it.
@@ -34,16 +39,25 @@ class EarlierRun {
   /// all of that.
   void go_on_from(std::size_t snapshots, bool has_history);
 
-  /// For a file that the run is about to write: as `checked_replace_target`, and
-  /// `check_replaceable` unless --overwrite was given.
-  [[nodiscard]] std::filesystem::path target(const std::filesystem::path& path,
-                                             FileKind kind) const;
+  /// For a snapshot or the history, which the run is about to write: as `checked_replace_target`,
+  /// and then `make_way`. Throws DeckError if the series would replace what it must not.
+  [[nodiscard]] std::filesystem::path target(const std::filesystem::path& path, FileKind kind);
 
   void note_checkpoint() const;
-  void note_end(ExitCode code, ExitCode code_of_checks) const;
+
+  /// Where to write the checkpoint after a loop's last step. It takes the place of the last one
+  /// only when the run has finished, for a longer one. Until then a resumed run must take at least
+  /// one step, which may compute more than the state.
+  [[nodiscard]] std::filesystem::path place_for_final_checkpoint(std::vector<Snapshot> snapshots);
+
+  /// For when a later loop with state starts.
+  void drop_final_checkpoint() const;
+
+  void note_end(RunMark end);
 
  private:
   [[nodiscard]] static std::optional<RunMark> read_mark(const std::filesystem::path& path);
+  void protect_names_of_series();
   void check_removable(const std::filesystem::path& path) const;
 
   const RunSettings& settings_;
@@ -52,7 +66,11 @@ class EarlierRun {
   std::vector<std::filesystem::path> inputs_;
   RunIdentity identity_;
   Journal lock_;  ///< a deck's run takes the same one
+  std::filesystem::path final_checkpoint_;
+  std::vector<Snapshot> final_snapshots_;  ///< those that it lists
+  bool goes_on_ = false;
   bool has_made_way_ = false;
+  bool has_checked_names_ = false;
 };
 
 }  // namespace strew::detail

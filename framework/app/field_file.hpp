@@ -14,6 +14,8 @@ struct StoredField {
   DType dtype;
   Shape shape;
   std::uint64_t checksum = 0;
+
+  bool operator==(const StoredField&) const = default;
 };
 
 /// A struct becomes a last dimension of bytes. Any other tensor stays as it is.

@@ -85,8 +85,11 @@ void History::rewrite(const std::string& earlier_heading) {
     refuse_to_write(file_, error);
   }
   // It may be this run's history in a form that cannot be continued.
-  if (std::error_code ignored; !is_same_file && file_size(file_, ignored) > 0)
-    std::filesystem::rename(file_, file_.string() + ".unrecognised", ignored);
+  if (std::error_code ignored; !is_same_file && file_size(file_, ignored) > 0) {
+    std::filesystem::path aside = file_.string() + ".unrecognised";
+    for (int n = 2; exists(aside, ignored); ++n) aside = text(file_.string(), ".unrecognised.", n);
+    std::filesystem::rename(file_, aside, ignored);
+  }
   move_into_place(temporary, file_);
   extent_.lines = kept;
   out_ = std::ofstream(file_, std::ios::app);

@@ -83,6 +83,7 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
   }
   state.progress.finish();
   if (!whole.error.empty()) errors << whole.name << ": " << whole.error << std::endl;
+  if (whole.exit_code == ExitCode::bad_deck) return whole.exit_code;  // a refusal changes no file
   whole.seconds =
       std::chrono::duration<double>(Progress::Clock::now() - state.settings.limit.start).count();
   std::vector<StepReport> reports = state.reports();
@@ -93,7 +94,8 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
   if (state.earlier && whole.error.empty()) {
     const bool checks_hold = std::all_of(state.checks.begin(), state.checks.end(),
                                          [](const Check& check) { return check.holds; });
-    state.earlier->note_end(code, checks_hold ? ExitCode::ok : ExitCode::mismatch);
+    state.earlier->note_end(
+        {state.record_of_files(), code, checks_hold ? ExitCode::ok : ExitCode::mismatch});
   }
   return code;
 }
@@ -101,8 +103,14 @@ ExitCode run_to_end(RunState& state, const std::function<void(app::Run&)>& work,
 /// For --resume, if there is nothing left to do.
 ExitCode end_as_before(const RunState& state, const RunMark& end) {
   const RunSettings& settings = state.settings;
-  state.log << "the run has finished already, with exit code " << static_cast<int>(end.code) << "; "
-            << settings.output << " is left as it is" << std::endl;
+  std::error_code ignored;
+  state.log << "the run has finished already"
+            << (end.code == ExitCode::ok ? ""
+                                         : text(", with exit code ", static_cast<int>(end.code)))
+            << (std::filesystem::exists(settings.output, ignored)
+                    ? ""
+                    : text(", but ", settings.output, " is gone"))
+            << "; to run it again, give --overwrite in place of --resume" << std::endl;
   if (settings.golden.empty()) return end.code;
   ExitCode code = ExitCode::ok;
   state.ranks.collectively([&] {

@@ -56,7 +56,6 @@ void Results::add_snapshot(Context& context, double time,
   if (!snapshots_.empty() && time == snapshots_.back().time) snapshots_.pop_back();
   if (xdmf_.empty()) check_xdmf_path();
   const fs::path path = ranks_.run_on_root([&] {
-    earlier_->make_way();
     return earlier_->target(files_.snapshot(snapshots_.size()), FileKind::snapshot).string();
   });
   FieldFile file(context, ranks_, path, path);
@@ -75,8 +74,7 @@ std::vector<fs::path> Results::take_over(std::vector<Snapshot> snapshots) {
   snapshots_ = std::move(snapshots);
   std::vector<fs::path> lost;
   for (std::size_t i = 0; ranks_.is_first() && i < snapshots_.size(); ++i) {
-    if (std::error_code ignored; !exists(files_.snapshot(i), ignored))
-      lost.push_back(files_.snapshot(i));
+    if (!is_of_kind(files_.snapshot(i), FileKind::snapshot)) lost.push_back(files_.snapshot(i));
   }
   return lost;
 }

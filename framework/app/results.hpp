@@ -23,7 +23,8 @@ class Results {
 
   [[nodiscard]] const std::vector<Snapshot>& snapshots() const { return snapshots_; }
 
-  /// Goes on from these snapshots. Returns, on the first rank, the files of those that are gone.
+  /// Goes on from these snapshots. Returns, on the first rank, the files of those that are gone or
+  /// damaged.
   std::vector<std::filesystem::path> take_over(std::vector<Snapshot> snapshots);
 
   /// Brings the XDMF file up to date with the snapshots, if there are any.

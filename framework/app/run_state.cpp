@@ -57,22 +57,25 @@ void RunState::open_files(CheckpointIndex index) {
   const ApplicationFiles files(settings.output);
   results.emplace(ranks, settings.output, paths, inputs, program.mesh, earlier);
   checkpoints.emplace(ranks, files.checkpoint(), identity_of(ranks, program), std::move(index));
-  const std::string end = ranks.run_on_root([&] {
+  const std::string mark = ranks.run_on_root([&] {
     earlier.emplace(settings, paths, inputs, checkpoints->identity());
-    const auto mark = settings.resumes ? earlier->same_finished_run() : std::nullopt;
-    return mark ? mark->json() : "";
+    const auto found = settings.resumes ? earlier->end(parameters) : std::nullopt;
+    return found ? found->json() : "";
   });
-  if (!end.empty()) {
-    has_finished = RunMark::parse(end);
+  const auto end = mark.empty() ? std::nullopt : std::optional(RunMark::parse(mark));
+  if (end && checkpoints->identity().differences_from(end->run.identity, true).empty()) {
+    has_finished = end;
     return;
   }
-  if (settings.resumes && checkpoints->exists()) pending = checkpoints->read_record();
+  if (settings.resumes && checkpoints->exists()) {
+    pending = checkpoints->read_record();
+  } else if (end) {
+    pending = end->run;  // the first loop that has become longer starts again
+  }
   if (earlier) {
-    earlier->protect(pending.has_value());
-    history = History([this, path = files.history()] {
-      earlier->make_way();
-      return earlier->target(path, FileKind::history);
-    });
+    earlier->protect(pending.has_value(), program.mesh.has_value());
+    history = History(
+        [this, path = files.history()] { return earlier->target(path, FileKind::history); });
   }
   ranks.check_for_failures();
   if (const auto needs = pending ? std::nullopt : results->what_drawing_needs())
@@ -83,6 +86,13 @@ void RunState::say(const std::string& line) {
   progress.finish();
   log << line << std::endl;
   progress.start(is_in_loop() ? loops.back().unit : "working");
+}
+
+CheckpointRecord RunState::record_of_files() {
+  CheckpointRecord record{
+      .identity = {}, .loop = -1, .snapshots = results->snapshots(), .history = history.secure()};
+  for (const LoopTimes& loop : loops) record.loops.push_back(loop.start);
+  return record;
 }
 
 Attributes RunState::attributes() {
@@ -123,7 +133,8 @@ void RunState::compare_golden_as_a_whole() {
 }
 
 void RunState::finish() {
-  if (pending) throw DeckError(checkpoints->refusal("the program has not come to its loop"));
+  if (pending)
+    throw DeckError(checkpoints->refusal("the program has no loop that could go on from it"));
   if (!settings.golden.empty()) compare_golden_as_a_whole();
   progress.finish();
   print_times();

@@ -44,6 +44,9 @@ struct RunState {
 
   void say(const std::string& line);
 
+  /// The loops, snapshots and history so far, in the record of no loop.
+  CheckpointRecord record_of_files();
+
   /// What every file of the run says of its origin.
   Attributes attributes();
 

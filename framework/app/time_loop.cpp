@@ -61,20 +61,24 @@ class TimeLoop {
     if (run_.checkpoints && run_.loops.size() > 1 && times_.count <= 1) pause(false);
     if (run_.results)
       times_.start = {times_.count, run_.results->snapshots().size(), run_.history.extent()};
-    if (run_.pending) times_.has_state&& run_.pending->loop == number_ ? restore() : repeat();
+    if (run_.earlier) run_.earlier->take_place();
+    if (run_.earlier && times_.has_state) run_.earlier->drop_final_checkpoint();
+    if (run_.pending && times_.has_state && run_.pending->loop == number_) restore();
+    if (run_.pending) repeat();
     run_.progress.start(times_.unit);
     run_.context().fence();
     const auto start = Clock::now();
     last_checkpoint_ = start;
+    bool is_cut_short = false;
     auto shown = start - std::chrono::hours(1);
-    for (bool goes_on = times_.next < times_.count && !has_ended_; goes_on;) {
+    for (bool goes_on = times_.next < times_.count; goes_on;) {
       const auto before = Clock::now();
       if (before - shown > std::chrono::milliseconds(50)) {
         run_.progress.doing(text(times_.next + 1, " of ", times_.count));
         shown = before;
       }
-      has_ended_ = end_step(run_, times_.next, step(times_.next));
-      goes_on = ++times_.next < times_.count && !has_ended_;
+      is_cut_short = end_step(run_, times_.next, step(times_.next));
+      goes_on = ++times_.next < times_.count && !is_cut_short;
       // A device must not run far behind, or a stop would come too late.
       if (run_.checkpoints || !goes_on) run_.context().fence();
       longest_step_ = std::max(longest_step_, Clock::now() - before);
@@ -82,14 +86,15 @@ class TimeLoop {
       // A loop before the checkpoint's is run again, and must not replace it.
       if (goes_on && run_.checkpoints) pause(times_.has_state && !run_.pending);
     }
-    if (run_.checkpoints && times_.has_state && !run_.pending && times_.next > times_.first)
+    if (run_.checkpoints && times_.has_state && !run_.pending && times_.next > times_.first &&
+        !is_cut_short)
       keep_end();
   }
 
  private:
   [[noreturn]] void refuse_fewer(int64_t count, const char* verb) const {
-    throw DeckError(run_.checkpoints->refusal(text("it ", verb, ' ', count, ' ', times_.unit,
-                                                   "s, but there are now only ", times_.count)));
+    throw DeckError(run_.checkpoints->refusal(
+        text("it ", verb, ' ', count, ' ', times_.unit, "s, and cannot go on to ", times_.count)));
   }
 
   /// Takes over the earlier run's files as far as this, and removes the rest.
@@ -97,7 +102,7 @@ class TimeLoop {
     run_.ranks.collectively([&] {
       if (run_.earlier) run_.earlier->go_on_from(snapshots.size(), !history.names.empty());
       for (const auto& path : run_.results->take_over(snapshots))
-        run_.say(text("warning: ", path.string(), " is missing"));
+        run_.say(text("warning: ", path.string(), " is missing or damaged"));
       if (run_.history.cut_back(history)) return;
       run_.say(text("warning: ", run_.history.file().string(),
                     " has lost steps from before the checkpoint"));
@@ -105,22 +110,26 @@ class TimeLoop {
     run_.results->describe_snapshots();
   }
 
-  /// For a loop before the checkpoint's. If it has become longer, all that came after is out of
-  /// date.
+  /// For a loop before the checkpoint's. If a parameter has made it longer, all that came after is
+  /// out of date.
   void repeat() {
     const std::size_t number = run_.loops.size() - 1;
     if (number >= run_.pending->loops.size()) return;
     const LoopStart then = run_.pending->loops[number];
-    if (times_.count < then.count) refuse_fewer(then.count, "comes after a loop of");
     times_.start = {times_.count, then.snapshots, then.history};
-    if (times_.count == then.count) return;
+    const RunIdentity& now = run_.checkpoints->identity();
+    if (times_.count == then.count || now.differences_from(run_.pending->identity, true).empty())
+      return;
+    if (times_.count < then.count) refuse_fewer(then.count, "comes after a loop of");
     std::vector<Snapshot> snapshots = std::exchange(run_.pending, std::nullopt)->snapshots;
     snapshots.resize(then.snapshots);
     go_on_from(snapshots, then.history);
-    run_.say(text("an earlier loop than the checkpoint's is now longer, so it starts again"));
+    run_.say(text("the loop of ", times_.unit,
+                  "s is now longer and has no checkpoint, so it starts again"));
   }
 
-  /// The checkpoint from which a longer run goes on. Of many short loops, only some get one.
+  /// The checkpoint from which a longer run goes on, unless a step has ended the loop. Of many
+  /// short loops, only some get one.
   void keep_end() {
     constexpr int64_t always_kept = 8;
     constexpr int most_share = 10;
@@ -129,19 +138,20 @@ class TimeLoop {
         run_.ranks.holds_on_any(most_share * run_.time_of_last_checkpoints >
                                 start - run_.settings.limit.start))
       return;
-    write_checkpoint();
+    write_checkpoint(run_.ranks.run_on_root([&] {
+      return run_.earlier->place_for_final_checkpoint(run_.results->snapshots()).string();
+    }));
     run_.time_of_last_checkpoints += Clock::now() - start;
   }
 
   void restore() {
     const CheckpointRecord record = *std::exchange(run_.pending, std::nullopt);
-    if (times_.count < record.step) refuse_fewer(record.step, "has done");
+    if (times_.count <= record.step) refuse_fewer(record.step, "has done");
     run_.context().fence();  // the state function may free Views that kernels are still filling
     run_.checkpoints->restore(run_.context(), record, state_);
     go_on_from(record.snapshots, record.history);
     if (!record.loops.empty())
       times_.start = {times_.count, record.loops.back().snapshots, record.loops.back().history};
-    has_ended_ = record.has_ended;
     times_.first = times_.next = record.step;
     run_.say(text("resuming after ", times_.unit, ' ', record.step));
     for (const Check& check : record.checks) {
@@ -166,25 +176,16 @@ class TimeLoop {
   }
 
   /// Returns the time that it took.
-  Clock::duration write_checkpoint() {
+  Clock::duration write_checkpoint(const std::string& place = "") {
     const auto start = Clock::now();
     run_.progress.doing("writing a checkpoint");
     if (run_.earlier) run_.earlier->make_way();
-    std::vector<LoopStart> loops;
-    loops.reserve(run_.loops.size());
-    for (const LoopTimes& loop : run_.loops) loops.push_back(loop.start);
-    run_.checkpoints->write(
-        run_.context(),
-        {.identity = {},
-         .loop = number_,
-         .step = times_.next,
-         .checks = {run_.checks.begin() + times_.earlier_checks, run_.checks.end()},
-         .snapshots = run_.results->snapshots(),
-         .history = run_.history.secure(),
-         .has_ended = has_ended_,
-         .loops = loops},
-        state_, run_.attributes());
-    if (run_.earlier) run_.earlier->note_checkpoint();
+    CheckpointRecord record = run_.record_of_files();
+    record.loop = number_;
+    record.step = times_.next;
+    record.checks.assign(run_.checks.begin() + times_.earlier_checks, run_.checks.end());
+    run_.checkpoints->write(run_.context(), record, state_, run_.attributes(), place);
+    if (run_.earlier && place.empty()) run_.earlier->note_checkpoint();
     run_.results->describe_snapshots();
     last_checkpoint_ = Clock::now();
     const auto taken = last_checkpoint_ - start;
@@ -201,7 +202,6 @@ class TimeLoop {
   Clock::duration longest_step_{};
   Clock::time_point last_checkpoint_{};
   bool has_written_ = false;
-  bool has_ended_ = false;  ///< a step has asked for no more
 };
 
 }  // namespace

@@ -9,6 +9,8 @@ namespace strew::detail {
 struct Snapshot {
   std::optional<double> time;  ///< none for a result that is no part of a series
   std::vector<StoredField> fields;
+
+  bool operator==(const Snapshot&) const = default;
 };
 
 /// `file_name` gives the name of a snapshot's file, which lies beside the description. Fields that

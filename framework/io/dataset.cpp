@@ -17,7 +17,7 @@ struct Dataset::Open {
 
   /// Runs work that may refuse to decode.
   template <class Work>
-  auto decoding(const Work& work) const {
+  [[nodiscard]] auto decoding(const Work& work) const {
     try {
       return work();
     } catch (const ArgumentError& error) {
@@ -93,7 +93,7 @@ ConstTensor Dataset::read(const Box& box, Decoding decoding, bool keeps_strides)
   const bool is_mask = dtype(decoding) == DType::boolean;
   if (is_mask && decoding == Decoding::padding) decoding = Decoding::usual;
   const Tensor stored = read_stored(box, keeps_strides);
-  const Tensor values = open_->decoding([&] { return packing().decoded(stored, decoding, box); });
+  Tensor values = open_->decoding([&] { return packing().decoded(stored, decoding, box); });
   if (!is_mask) return values;
   auto* const bytes = static_cast<unsigned char*>(values.data());
   for_each_element(values, [&](int64_t /*position*/, int64_t at) { bytes[at] = bytes[at] != 0; });

@@ -104,14 +104,15 @@ std::string root_attribute(const std::filesystem::path& file, const char* name) 
   return text_attribute(*open_object({file, "/"}), name);
 }
 
-std::set<std::string> root_attributes_among(const std::filesystem::path& file,
-                                            std::initializer_list<const char*> names) {
+std::optional<std::set<std::string>> root_attributes_among(
+    const std::filesystem::path& file, std::initializer_list<const char*> names) {
   const QuietHdf5 quiet;
   int error = 0;
   const Handle root(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *forgiving_access(error)));
+  if (!root) return std::nullopt;
   std::set<std::string> found;
   for (const char* const name : names) {
-    if (root && has_attribute(*root, name)) found.insert(name);
+    if (has_attribute(*root, name)) found.insert(name);
   }
   return found;
 }

@@ -21,8 +21,9 @@ DatasetSource below(const DatasetSource& place, const std::string& path);
 /// A text attribute of a file; empty if it has none such. Throws DatasetError.
 std::string root_attribute(const std::filesystem::path& file, const char* name);
 
-/// Those of the names that a file has attributes of; none if it is no HDF5 file. It reads no value.
-std::set<std::string> root_attributes_among(const std::filesystem::path& file,
-                                            std::initializer_list<const char*> names);
+/// Those of the names that a file has attributes of; nothing if HDF5 cannot open it. It reads no
+/// value.
+std::optional<std::set<std::string>> root_attributes_among(
+    const std::filesystem::path& file, std::initializer_list<const char*> names);
 
 }  // namespace strew::detail

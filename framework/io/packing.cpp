@@ -156,7 +156,7 @@ bool Packing::misses_any(const ConstTensor& stored) const {
 }
 
 ConstTensor Packing::missing_among(const ConstTensor& stored) const {
-  const Tensor mask = allocate("strew::missing", DType::boolean, stored.shape());
+  Tensor mask = allocate("strew::missing", DType::boolean, stored.shape());
   bool* const flags = static_cast<bool*>(mask.data());
   std::fill_n(flags, mask.size(), false);
   for_each_missing(stored, [&](int64_t position, int64_t, const Rule&) { flags[position] = true; });

@@ -4,10 +4,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <algorithm>
 #include <list>
+#include <map>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "framework/core/errors.hpp"
 #include "framework/io/replace.hpp"
@@ -88,6 +89,7 @@ struct Changed {
   Stamp stamp{};
   std::unique_ptr<Copy> spare{};
   Stamp spare_stamp{};
+  bool has_lost_spare = false;
 
   [[nodiscard]] bool has_spare_of(const fs::path& file) const {
     return spare && spare->is_own() && stamp == stamp_of(file) &&
@@ -95,21 +97,28 @@ struct Changed {
   }
 };
 
-/// The files that were changed last, oldest first. A program that moves on from file to file must
-/// not keep each twice.
-Changed& record_of(const fs::path& file) {
-  constexpr std::size_t most_files = 8;
-  static std::list<std::pair<fs::path, Changed>> latest;
-  const auto known =
-      std::find_if(latest.begin(), latest.end(), [&](auto& one) { return one.first == file; });
-  if (known != latest.end()) {
-    latest.splice(latest.end(), latest, known);
-  } else {
-    if (latest.size() == most_files) latest.pop_front();
-    latest.emplace_back(file, Changed{});
+/// A program that moves on from file to file must not keep each twice. So only the latest few have
+/// a spare, and that number grows when the program comes back to a file that has lost its own.
+class ChangedFiles {
+ public:
+  Changed& take_up(const fs::path& file) {
+    Changed& record = records_[file];
+    if (std::exchange(record.has_lost_spare, false)) ++most_spares_;
+    latest_.remove(&record);
+    latest_.push_back(&record);
+    if (latest_.size() > most_spares_) {
+      Changed& oldest = *latest_.front();
+      oldest.has_lost_spare = std::exchange(oldest.spare, nullptr) != nullptr;
+      latest_.pop_front();
+    }
+    return record;
   }
-  return latest.back().second;
-}
+
+ private:
+  std::map<fs::path, Changed> records_;
+  std::list<Changed*> latest_;
+  std::size_t most_spares_ = 2;
+};
 
 std::unique_ptr<Copy> new_copy_of(const fs::path& file, const fs::path& shown_as) {
   auto copy = std::make_unique<Copy>(file);
@@ -128,7 +137,8 @@ void change_through_copy(const fs::path& named,
   if (is_write_protected(file))
     throw ResourceError(text("cannot write ", named.string(), ": it is write-protected"));
   const WriteLock lock(file, named);
-  Changed& record = record_of(file);
+  static ChangedFiles changed;
+  Changed& record = changed.take_up(file);
   const bool is_repeated = record.stamp != Stamp{};
   const bool has_spare = record.has_spare_of(file);
   std::unique_ptr<Copy> copy = std::move(record.spare);

@@ -13,7 +13,7 @@ namespace strew::detail {
 
 /// `change` is given the path of a copy, and may be called twice. Throws ResourceError, also if the
 /// file is write-protected or in use.
-void change_through_copy(const std::filesystem::path& file,
+void change_through_copy(const std::filesystem::path& named,
                          const std::function<void(const std::filesystem::path&)>& change);
 
 }  // namespace strew::detail

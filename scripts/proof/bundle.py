@@ -26,7 +26,7 @@ SOURCES = (
     "inputs/*",
     "scripts/prove_gpu.py",
     "scripts/proof/*.py",
-    "tests/data/*",
+    "tests/data/*.*",
     "tests/golden/**/*.*",
 )
 # The driver's libraries must match the node's kernel, and glibc's its loader and that driver.

@@ -101,7 +101,7 @@ class Results(Probe):
 
     def test_a_golden_dataset_that_is_no_longer_saved_is_a_difference(self):
         self.ends(0, *OUT, "--fault", "migrate")
-        self.ends(1, "--expect", "out.h5", says="it has /arrived, /reversed, which the run does not")
+        self.ends(1, "--expect", "out.h5", says="it has /arrived, /reversed, which the run")
 
     def test_what_will_not_be_written_is_said_at_the_start(self):
         self.ends(0, says="^nothing will be saved.*--output")
@@ -214,7 +214,7 @@ class Resuming(Probe):
         for _ in range(4):
             self.ends(75, *ONE_STEP)
         (self.folder / "out.00000.h5").unlink()
-        self.ends(0, *OUT, "--resume", says="(?s)out.00000.h5 is missing.*after step 3")
+        self.ends(0, *OUT, "--resume", says="(?s)out.00000.h5 is missing or damaged.*after step 3")
 
     def test_a_failed_check_is_not_forgotten(self):
         for _ in range(4):

@@ -53,12 +53,15 @@ void migrate_to_last_rank(Run& run, const Table& table, const Vector<Tracer>& tr
   run.save("arrived", migrated(run, tracers, ranks), Rows::share);
 }
 
-/// Dataset i holds the number i. Each is announced once it is in the file.
+/// Dataset i holds the number i, and --warm-up files take turns. Each is announced once it is in
+/// the file.
 void append_datasets(Run& run, const Settings& s) {
   const Vector<double> values("values", s.rows);
   for (std::int64_t i = 0; i < s.steps; ++i) {
     Kokkos::deep_copy(values, static_cast<double>(i));
-    strew::io::write(run.context(), text("many.h5:/series/", i), values);
+    strew::io::write(run.context(),
+                     text(i % s.warm_up == 0 ? "many" : text(i % s.warm_up), ".h5:/series/", i),
+                     values);
     run.say(text("going ", i));
   }
 }
@@ -85,6 +88,7 @@ void simulate(Run& run, const Settings& s) {
   if (s.is_unstructured)
     run.snapshot(-1, {{"points", table, Rows::share}, {"cells", tensor_of(triangles)}});
 
+  if (s.fault == "prologue") run.save("start", table, Rows::share);
   double warmth = 1;
   run.steps(
       "warm-up", s.warm_up, [&](State& state) { state.keep("warmth", warmth); },
@@ -92,6 +96,7 @@ void simulate(Run& run, const Settings& s) {
   const double after_warm_up = warmth;
 
   std::vector<double> history;
+  double latest = -1;  // no step needs it, so it is no state
   Vector<double> trail("trail", 0);
   const auto state = [&](State& variables) {
     variables.keep("table", table, s.fault == "unshared" ? Rows::all : Rows::share);
@@ -107,7 +112,7 @@ void simulate(Run& run, const Settings& s) {
     std::swap(table, next);
     Kokkos::resize(trail, step + 1);
     Kokkos::deep_copy(Kokkos::subview(trail, step), warmth);
-    history.push_back(warmth += after_warm_up);
+    history.push_back(latest = warmth += after_warm_up);
     run.check(s.fault != "check" || step != 1 || run.rank() + 1 < run.ranks(), "all is well", "so");
     run.record("warmth", s.fault == "own" ? run.rank() : warmth / 7);
     if (step % 3 == 2) run.record("late, \"odd\"", step == 2 ? -0.0 : 1e300 * warmth * 1e300);
@@ -124,6 +129,7 @@ void simulate(Run& run, const Settings& s) {
     run.report("going");
     return s.fault != "quit" || run.rank() + 1 < run.ranks();
   });
+  if (s.fault == "retake") run.snapshot(0.5 * static_cast<double>(s.steps - 1), {{"trail", trail}});
   if (s.fault == "hang") {
     run.say("hanging");
     while (true) pause();
@@ -137,6 +143,8 @@ void simulate(Run& run, const Settings& s) {
   if (s.fault == "own file") write_own_file();
   if (s.fault == "outside") run.record("warmth", 1);
   if (s.fault == "migrate") migrate_to_last_rank(run, table, tracers);
+  if (std::getenv("FAIL") != nullptr) throw strew::ArgumentError("it fails after its loop");
+  run.save("latest", tensor_of(std::vector{latest}));
   run.save("trail", trail);
   run.save("table", table, Rows::share);
   run.save("tracers", tracers, Rows::share);

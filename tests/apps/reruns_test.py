@@ -1,6 +1,7 @@
 """An application that is started again: it goes on, and destroys nothing unasked."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -29,6 +30,7 @@ class NothingIsLost(Probe):
         self.store("out.12345.h5", "mine", [1])
         self.changes_nothing(2, *OUT, says=f"out.00000.h5 is a snapshot.*{CHOICES}")
         self.changes_nothing(2, *OUT, "--overwrite", "--start", "out.00001.h5:/table", says="reads")
+        (self.folder / "out.00002.h5").write_text("damaged")
         self.ends(75, *OUT, "--overwrite", "--time-limit", "0")
         kept = ["out.12345.h5", "out.h5.resume", CHECKPOINT, "out.history.csv"]
         self.assertEqual(self.names(), kept)
@@ -41,7 +43,7 @@ class NothingIsLost(Probe):
 
     def test_a_file_of_another_kind_is_not_replaced(self):
         flags = (*OUT, "--report", "r.json", "--junit", "r.xml")
-        for name in "out.h5 out.xdmf out.history.csv out.00002.h5 r.json r.xml".split():
+        for name in ["out.h5", "out.xdmf", "out.history.csv", "out.00002.h5", "r.json", "r.xml"]:
             (self.folder / name).write_text("mine")
             self.changes_nothing(2, *flags, says=f"{name} would be replaced.*{CHOICES}")
             self.ends(0, *flags, "--overwrite")
@@ -50,6 +52,23 @@ class NothingIsLost(Probe):
                 path.unlink()
         (self.folder / "r.json").write_text("mine")
         self.changes_nothing(2, "--report", "r.json")
+
+    def test_a_program_without_a_series_does_not_mind_its_names(self):
+        self.program = STREW.with_name("strew-pic")
+        for name in "out.xdmf", "out.00001.h5", "out.history.csv":
+            (self.folder / name).write_text("mine")
+        self.ends(0, *OUT, "--particles", "100", "--steps", "2")
+        self.assertEqual(list(self.contents().values()).count(b"mine"), 3)
+
+    def test_a_run_in_place_of_a_finished_one_can_be_resumed_after_an_early_stop(self):
+        self.program = STREW.with_name("strew-pic")
+        self.ends(0, *OUT, "--particles", "100", "--steps", "2")
+        process = self.start(*OUT, "--steps", "100000", wait=False)
+        while "step 1:" not in process.stdout.readline():
+            self.assertIsNone(process.poll())
+        process.kill()
+        process.wait()
+        self.ends(75, *ONE_STEP, "--steps", "100000")
 
     def test_a_run_that_fails_before_it_writes_leaves_the_earlier_one(self):
         self.ends(0, *OUT)
@@ -91,11 +110,28 @@ class GoingOn(Probe):
         self.ends(1, *OUT, "--overwrite", "--fault", "check")
         self.changes_nothing(1, *RESUME, "--fault", "check", says="with exit code 1")
 
-    def test_a_lost_output_is_made_again_without_a_step(self):
-        self.plain_run()
+    def test_an_output_that_was_changed_moved_or_has_lost_its_folder_stays_finished(self):
         self.ends(0, *OUT)
-        (self.folder / "out.h5").unlink()
-        self.ends(0, *RESUME, says="(?s)resuming after step 6.*for 0 steps")
+        self.store("out.h5", "mine", [1])
+        self.changes_nothing(0, *RESUME)
+        (self.folder / "out.h5").rename(self.folder / "moved.h5")
+        self.changes_nothing(0, *RESUME, says="out.h5 is gone")
+        (self.folder / "moved.h5").rename(self.folder / "out.h5")
+        shutil.rmtree(self.folder / "out.h5.resume")
+        self.changes_nothing(0, *RESUME, says="has finished already")
+
+    def test_what_the_last_step_leaves_besides_the_state_survives_a_late_failure(self):
+        flags = ("--fault", "prologue")
+        self.plain_run(*flags)
+        self.ends(3, *OUT, *flags, "--checkpoint-every", "0", FAIL="1")
+        self.changes_nothing(2, *RESUME, *flags, "--steps", "5", says="cannot go on to 5")
+        self.ends(0, *RESUME, *flags, says="resuming after step 5")
+        self.assert_same_series("plain")
+
+    def test_a_snapshot_that_the_end_has_replaced_is_taken_again(self):
+        self.plain_run("--fault", "retake", "--steps", "7")
+        self.ends(0, *OUT, "--fault", "retake", "--steps", "4")
+        self.ends(0, *RESUME, "--fault", "retake", "--steps", "7")
         self.assert_same_series("plain")
 
     def test_more_steps_give_the_files_of_one_long_run(self):
@@ -105,7 +141,7 @@ class GoingOn(Probe):
         self.ends(75, *ONE_STEP, *flags, "--steps", "5", says="resuming after step 2")
         self.changes_nothing(2, *OUT, *flags, says="has not finished")
         self.ends(0, *RESUME, *flags, "--steps", "7", says="resuming after step 3")
-        self.changes_nothing(2, *RESUME, *flags, says="done 7 steps, but there are now only 6")
+        self.changes_nothing(2, *RESUME, *flags, says="done 7 steps, and cannot go on to 6")
         self.ends(0, *RESUME, *flags, "--steps", "9", says="resuming after step 7")
         self.assert_same_series("plain")
         self.assertNotIn("out.00004.h5", self.names())
@@ -113,13 +149,13 @@ class GoingOn(Probe):
     def test_a_loop_that_has_ended_itself_stays_ended(self):
         self.plain_run("--fault", "quit", "--steps", "9")
         self.ends(0, *OUT, "--fault", "quit", "--steps", "1")
-        self.ends(0, *RESUME, "--fault", "quit", "--steps", "9", says="for 0 steps")
+        self.ends(0, *RESUME, "--fault", "quit", "--steps", "9", says="for 1 steps")
         self.assert_same_series("plain")
 
     def test_after_a_longer_first_loop_the_second_runs_again(self):
         self.plain_run("--warm-up", "3")
         self.ends(0, *OUT)
-        self.changes_nothing(2, *RESUME, "--warm-up", "1", says="now only 1")
+        self.changes_nothing(2, *RESUME, "--warm-up", "1", says="cannot go on to 1")
         self.ends(0, *RESUME, "--warm-up", "3", says="for 6 steps")
         self.assert_same_series("plain")
 

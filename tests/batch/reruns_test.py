@@ -79,8 +79,17 @@ class Loops(Sandbox):
         self.assert_runs(changed)
         self.assert_same(resumed, self.output("last"))
 
+    def test_a_run_without_resume_does_not_cost_what_was_reached(self):
+        deck = step("x", "loop", input=0, times=9) + step(
+            "y", "add", "step.body", input="x", other=1
+        )
+        for flags in ONE_STEP, ONE_STEP, ONE_STEP, ONE_STEP[1:]:
+            self.assert_fails(deck, 75, "stopped early", *flags)
+        self.assertIn("goes on after iteration 3", self.assert_runs(deck, "--resume").stdout)
+        self.assert_same(self.output("x"), 9)
+
     def test_timed_repeats_do_not_keep_a_run_from_ending(self):
-        deck = step("x", "loop", input=0, times=2, repeat=2)
+        deck = step("x", "loop", input=0, times=2, repeat=10**6)
         deck += step("next", "add", "step.body", input="x", other=1)
         self.assertEqual([self.run_deck(deck, *ONE_STEP).returncode for _ in range(2)], [75, 0])
         self.assert_same(self.output("x"), 2)

@@ -2,7 +2,7 @@
 
 import h5py
 import numpy as np
-from sandbox import Sandbox, copy_step, step
+from sandbox import Sandbox, step
 
 BARE = np.bytes_("This is a netCDF dimension but not a netCDF variable.         3")
 
@@ -170,7 +170,9 @@ class Decoding(Sandbox):
             self.assert_same(self.output("plain"), [3, 0, 2])
             self.assert_same(self.output("based"), [2, 0, 1])
             self.assertEqual(self.output("sums").sum(), sum(table) + 2)
-            self.assertEqual(self.run_deck(step("x", "take", input=table, index=name)).returncode, 3)
+            self.assertEqual(
+                self.run_deck(step("x", "take", input=table, index=name)).returncode, 3
+            )
 
     def test_steps_that_read_one_dataset_each_decode_it_their_own_way(self):
         self.store("a.h5", "x", [0, 1], _FillValue=1)

@@ -129,7 +129,7 @@ TEST_F(Distributed, RowsHaveTheBitsOfOneProcess) {
     EXPECT_TRUE(holds(my_sums, values_of(part(sums, owned))));
     EXPECT_TRUE(holds(my_rows, values_of(part(rows))));
 
-    const ScatterOptions any{draw_reduce(order), sum.include_self, Bounds::error, order};
+    const ScatterOptions any{draw_reduce(order), sum.include_self, {}, order};
     const Tensor my_table = part(table, owned);
     const Tensor scalar = filled(dtype_, {}, 0.3);
     alone.reduce(context_, table, src, any);

@@ -45,7 +45,7 @@ TEST_F(OnRanks, FemInExactOrderHasTheSameBitsAndResumesOnOthers) {
 TEST_F(OnRanks, MdHasTheSameBitsAndHistoryAndResumesOnOthers) {
   // With 7 ranks a brick is thinner than the cutoff, and with 5 atoms some ranks have none.
   for (const char* const job : {"--atoms 700", "--atoms 300 --resolution 1e-9", "--atoms 5"}) {
-    const std::string flags = text(job, " --steps 55 --output ");
+    const std::string flags = text(job, " --steps 55 --overwrite --output ");
     ASSERT_EQ(program("strew-md", flags + "one.h5", "OMP_NUM_THREADS=2").code, 0);
     ASSERT_EQ(program("strew-md", flags + "out.h5 --time-limit 0", on(4)).code, 75);
     const Run run = program("strew-md", flags + "out.h5 --resume --expect one.h5", on(7));

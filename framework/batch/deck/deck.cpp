@@ -51,13 +51,22 @@ struct LoopDefaults {
   bool plan = false;
 };
 
+bool has_index(const Step& step) {
+  return step.op->default_bounds || std::any_of(step.body.begin(), step.body.end(), has_index);
+}
+
+/// The two modes that only refuse bad indices do hold where there are none.
+void check_bounds_without_index(const Field& field, std::string_view owner) {
+  if (const auto bounds = field.enumerator<Bounds>();
+      bounds != Bounds::error && bounds != Bounds::strict)
+    fail(field.node, owner, " has no index that bounds = ", name_of(bounds), " could apply to");
+}
+
 Bounds parse_bounds(const toml::table& table, const Operator& op, const LoopDefaults& loop) {
   const auto field = find(table, "bounds");
   const auto bounds = field ? field->enumerator<Bounds>() : loop.bounds;
   if (op.default_bounds) return bounds.value_or(*op.default_bounds);
-  // The two that only refuse bad indices do hold where there are none.
-  if (field && op.name != "loop" && bounds != Bounds::error && bounds != Bounds::strict)
-    fail(field->node, op.name, " has no index that bounds = ", name_of(*bounds), " could apply to");
+  if (field && op.name != "loop") check_bounds_without_index(*field, op.name);
   return Bounds::error;
 }
 
@@ -247,6 +256,8 @@ void parse_loop(const toml::table& table, const Registry& registry, StepScope& s
     }
     scope.add(step);
   }
+  if (const auto f = find(table, "bounds"); f && !has_index(loop))
+    check_bounds_without_index(*f, owner);
   if (!parts_of(loop.body.back()).empty())
     fail(body.as_array()->back(), "the last step of a loop must have one result, the next value");
   for (const Step& step : loop.body) scope.remove(step);

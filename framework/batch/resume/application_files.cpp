@@ -3,6 +3,7 @@
 #include <charconv>
 #include <iomanip>
 
+#include "framework/io/listing.hpp"
 #include "framework/io/replace.hpp"
 
 namespace strew::detail {
@@ -53,10 +54,14 @@ void ApplicationFiles::protect_checkpoint() const {
     refuse_to_lose(checkpoint(), "is the checkpoint of a run that has not finished");
 }
 
-void ApplicationFiles::remove(const std::vector<fs::path>& inputs) const {
+void ApplicationFiles::remove(const std::vector<fs::path>& inputs, bool overwrites) const {
   // In this order, a kill leaves no checkpoint without its series.
   std::vector<fs::path> files{checkpoint(), start_mark(), end_mark()};
   for (fs::path& file : series()) files.push_back(std::move(file));
+  std::error_code ignored;
+  for (std::size_t i = 0; overwrites && is_regular_file(snapshot(i), ignored); ++i) {
+    if (!root_attributes_among(snapshot(i), {})) files.push_back(snapshot(i));
+  }
   if (is_of_kind(xdmf(), FileKind::xdmf)) files.push_back(xdmf());
   for (const fs::path& file : files) {
     if (!is_among(file, inputs)) remove_file(file);

@@ -33,8 +33,9 @@ class ApplicationFiles {
   /// Throws DeckError if there is a checkpoint of a run that has not ended.
   void protect_checkpoint() const;
 
-  /// Removes the series and the files in OUTPUT.resume, but none that is among the `inputs`.
-  void remove(const std::vector<std::filesystem::path>& inputs) const;
+  /// Removes the series and the files in OUTPUT.resume, but none that is among the `inputs`. With
+  /// `overwrites`, a file in a snapshot's place that HDF5 cannot open counts as a damaged one.
+  void remove(const std::vector<std::filesystem::path>& inputs, bool overwrites) const;
 
   /// Those that killed runs have left; see `remove_leftover`.
   void remove_temporaries(bool is_alone) const;

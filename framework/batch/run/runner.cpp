@@ -62,7 +62,7 @@ class Runner {
   void open_files() {
     files_.emplace(run_context_.runtime(), ranks_, options_.paths, forgets());
     if (options_.overwrites && ranks_.is_first())
-      ApplicationFiles(options_.named_output).remove(options_.inputs);
+      ApplicationFiles(options_.named_output).remove(options_.inputs, true);
     fingerprints_ = fingerprints_of(ranks_, deck_, *files_);
     if (!options_.resumes) return;
     run_context_.progress.start("checking the finished steps");
@@ -102,6 +102,7 @@ class Runner {
       sequence_.computing(step, measure)(report);
       if (report.seconds && !step.repeat) *report.seconds += earlier_seconds;
       if (!run_context_.has_stopped()) return;
+      stop_ = why_paused_;
       guarded([&] { set_aside_loop(report); });
       wind_down(text("in '", step.name, "', after ", pause_.stops.back().iteration, " of ",
                      *step.times, " iterations"));
@@ -123,11 +124,10 @@ class Runner {
     return skipped(step, "the run was stopped by " + stop_.value());
   }
 
-  /// A loop asks after each iteration, so the run has advanced. But its timed repeats would start
-  /// anew in each run, and never end.
+  /// A loop asks only after an iteration, so the run has advanced.
   bool is_asked_to_pause() {
-    stop_ = reason_to_stop(ranks_, options_.limit, !pause_.is_repeating);
-    return stop_.has_value();
+    why_paused_ = reason_to_stop(ranks_, options_.limit, true);
+    return why_paused_.has_value();
   }
 
   void wind_down(const std::string& where) {
@@ -171,8 +171,17 @@ class Runner {
     return found->second.report.seconds.value_or(0);
   }
 
+  /// A run that has forgotten --resume must not cost what an earlier one has reached.
+  [[nodiscard]] bool was_further_before(const std::string& loop) const {
+    const auto earlier = files_->finished().find(loop);
+    return !options_.resumes && earlier != files_->finished().end() &&
+           earlier->second.fingerprint == fingerprints_.at(loop).hash &&
+           (earlier->second.stops.empty() ||
+            earlier->second.stops.back().first > pause_.stops.back().iteration);
+  }
+
   void set_aside_loop(const StepReport& report) {
-    if (!can_write()) return;
+    if (!can_write() || was_further_before(report.name)) return;
     FinishedStep loop{.report = report};
     for (const LoopPlace& place : pause_.stops) {
       for (const auto& [name, result] : place.results) {
@@ -291,6 +300,7 @@ class Runner {
   std::vector<StepReport> reports_;
   ExitCode code_ = ExitCode::ok;
   std::optional<std::string> stop_;
+  std::optional<std::string> why_paused_;
   std::set<std::string> unsaved_;  ///< results that this run has computed but not saved
   bool has_progressed_ = false;
 };

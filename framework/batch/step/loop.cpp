@@ -129,6 +129,23 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
   return store.results.at(loop.name);
 }
 
+/// The result is known by now, so a stop only cuts the timing short.
+void time_repeats(const RunContext& run_context, const Step& loop, const Measure& measure,
+                  const TensorStore& store, StepReport& report) {
+  std::vector<double> times;
+  LoopPause* const pause = run_context.pause;
+  while (std::ssize(times) < loop.repeat && (pause == nullptr || !pause->is_asked())) {
+    StepReport repeated = report;
+    iterate(run_context, loop, measure, store, repeated);
+    if (run_context.has_stopped()) break;
+    times.push_back(repeated.seconds.value_or(0));
+  }
+  if (pause != nullptr) pause->stops.clear();
+  if (!times.empty()) report.seconds = median(times);
+  if (std::ssize(times) < loop.repeat)
+    report.reason += text("; stopped after ", times.size(), " repeats");
+}
+
 }  // namespace
 
 DryRun dry_run_loop(const Step& loop, const TensorStore& store) {
@@ -179,15 +196,8 @@ void run_loop(const RunContext& run_context, const Step& loop, const Measure& me
   keep_freed_blocks();
 
   ShardedTensor result = iterate(run_context, loop, measure, inner, report);
-  std::vector<double> times(static_cast<std::size_t>(loop.repeat.value_or(0)));
-  for (double& time : times) {
-    if (run_context.has_stopped()) break;
-    if (run_context.pause != nullptr) run_context.pause->is_repeating = true;
-    iterate(run_context, loop, measure, inner, report);
-    time = report.seconds.value_or(0);
-  }
   if (run_context.has_stopped()) return;
-  if (loop.repeat) report.seconds = median(times);
+  if (loop.repeat) time_repeats(run_context, loop, measure, inner, report);
   report.strategy = "loop";
   report.policy = text(loop.body.size(), loop.body.size() == 1 ? " step" : " steps");
   report.shapes = shapes_text(input.whole, result.whole.shape());

@@ -18,7 +18,6 @@ struct LoopPlace {
 /// of nested loops, innermost first.
 struct LoopPause {
   std::function<bool()> is_asked;  ///< collective
-  bool is_repeating = false;       ///< the loop has been through once, and is now being timed
   std::vector<LoopPlace> starts{};
   std::vector<LoopPlace> stops{};
 };
