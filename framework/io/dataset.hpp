@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -99,6 +100,9 @@ class Dataset {
 
   std::shared_ptr<const Open> open_;
 };
+
+/// The members of a dataset of records, as `field` names them; none for any other object.
+std::set<std::string> fields_of(const DatasetSource& source);
 
 /// Whether the path is below /PartTypeN, and the file's Gadget header counts no particles of type
 /// N.

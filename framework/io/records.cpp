@@ -17,33 +17,45 @@ void for_each_member(hid_t record, const Visit& visit) {
   }
 }
 
-/// Adds an entry for each member that is no record itself. `extents` are those of the arrays that
-/// it lies in.
-void list_members(hid_t type, const std::string& path, std::string extents, std::string& list) {
+/// Calls visit(path, type, extents) for each member that is no record itself. `extents` are those
+/// of the arrays that it lies in.
+template <class Visit>
+void for_each_leaf(hid_t type, const std::string& path, std::string extents, const Visit& visit) {
   if (H5Tget_class(type) == H5T_ARRAY) {
     Extents own(static_cast<std::size_t>(H5Tget_array_ndims(type)));
     H5Tget_array_dims2(type, own.data());
     for (const hsize_t extent : own) extents += text('[', extent, ']');
-    return list_members(*Handle(H5Tget_super(type)), path, extents, list);
+    return for_each_leaf(*Handle(H5Tget_super(type)), path, extents, visit);
   }
-  const auto numeric = element_type(type);
-  if (!numeric && H5Tget_class(type) == H5T_COMPOUND) {
+  if (!element_type(type) && H5Tget_class(type) == H5T_COMPOUND) {
     return for_each_member(type, [&](const std::string& name, hid_t member) {
-      list_members(member, path.empty() ? name : text(path, '.', name), extents, list);
+      for_each_leaf(member, path.empty() ? name : text(path, '.', name), extents, visit);
     });
   }
-  if (path.empty()) return;
-  list += text(list.empty() ? "" : ", ", valid_utf8(path), " (",
-               numeric && !numeric->may_round ? name_of(numeric->dtype) : description_of_type(type),
-               extents, ')');
+  if (!path.empty()) visit(path, type, extents);
 }
 
 }  // namespace
 
 std::string members_of(hid_t stored) {
   std::string list;
-  list_members(stored, "", "", list);
+  for_each_leaf(
+      stored, "", "", [&](const std::string& path, hid_t type, const std::string& extents) {
+        const auto numeric = element_type(type);
+        list += text(
+            list.empty() ? "" : ", ", valid_utf8(path), " (",
+            numeric && !numeric->may_round ? name_of(numeric->dtype) : description_of_type(type),
+            extents, ')');
+      });
   return list;
+}
+
+std::set<std::string> fields_of(const DatasetSource& source) {
+  const QuietHdf5 quiet;
+  std::set<std::string> fields;
+  for_each_leaf(*Handle(H5Dget_type(*open_object(source))), "", "",
+                [&](const std::string& path, hid_t, const std::string&) { fields.insert(path); });
+  return fields;
 }
 
 std::optional<ElementType> field_type(hid_t stored, std::string_view field) {

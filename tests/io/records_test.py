@@ -129,3 +129,16 @@ class Joins(Sandbox):
         self.assert_fails(step("x", "take", input=[1], index=index), 2, "outside of a join")
         self.store("out.h5", "x", [1])
         self.assert_refused({"join": "o*.h5:/x"}, "the run reads that file", code=2)
+
+
+class Comparing(Sandbox):
+    def test_records_are_compared_by_their_members(self):
+        kind = [("name", "S4"), ("state", [("mass", "f8"), ("x", "i2", 2)])]
+        self.store("a.h5", "p", np.array([("a", (1.5, (1, 2)))], kind))
+        self.store("b.h5", "p", np.array([("a", (1.5, (1, 3)))], kind))
+        self.store("c.h5", "p", np.array([((1.5,),)], [("state", [("mass", "f8")])]))
+        self.assertEqual(self.strew("diff", "a.h5", "a.h5").returncode, 0)
+        for other, cause in ("b.h5", "state.x: 1 of 2 elements"), ("c.h5", "no such member"):
+            done = self.strew("diff", "a.h5", other)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(cause, done.stdout)

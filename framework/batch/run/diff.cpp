@@ -18,7 +18,7 @@ using Kind = DatasetError::Kind;
 
 /// One side of a comparison: a dataset, or why there is none to compare.
 struct Side {
-  explicit Side(const DatasetSource& source) {
+  explicit Side(DatasetSource named) : source(std::move(named)) {
     try {
       dataset.emplace(source);
     } catch (const DatasetError& error) {
@@ -28,6 +28,11 @@ struct Side {
     }
   }
 
+  [[nodiscard]] Side member(const std::string& field) const {
+    return Side({source.file, source.dataset, source.group, field});
+  }
+
+  DatasetSource source;
   std::optional<Dataset> dataset;
   std::string why_missing;
   bool is_absent = false;
@@ -63,8 +68,9 @@ std::optional<std::string> difference_in_packing(const Dataset& result, const Da
               " are marked as missing on one side only");
 }
 
-void compare(const Side& result, const Side& expected, const Tolerance& tolerance,
-             Progress& progress, StepReport& report) {
+/// Returns false if neither side holds any.
+bool compare_numbers(const Side& result, const Side& expected, const Tolerance& tolerance,
+                     Progress& progress, StepReport& report) {
   std::optional<std::string> found;
   if (result.dataset && expected.dataset) {
     found = difference_between(*result.dataset, *expected.dataset, tolerance, progress);
@@ -72,10 +78,26 @@ void compare(const Side& result, const Side& expected, const Tolerance& toleranc
   } else if (result.dataset || expected.dataset || result.is_absent || expected.is_absent) {
     found = (result.dataset || expected.is_absent ? expected : result).why_missing;
   } else {
-    report.status = Status::skipped;
-    report.error = "it does not hold numbers, so it was not compared";
+    return false;
   }
-  if (found) report.differs(*found);
+  if (found)
+    report.differs(result.source.field.empty() ? *found : text(result.source.field, ": ", *found));
+  return true;
+}
+
+/// Records are compared member by member.
+void compare(const Side& result, const Side& expected, const Tolerance& tolerance,
+             Progress& progress, StepReport& report) {
+  if (compare_numbers(result, expected, tolerance, progress, report)) return;
+  std::set<std::string> fields = fields_of(result.source);
+  fields.merge(fields_of(expected.source));
+  bool has_numbers = false;
+  for (const std::string& field : fields)
+    has_numbers |=
+        compare_numbers(result.member(field), expected.member(field), tolerance, progress, report);
+  if (has_numbers) return;
+  report.status = Status::skipped;
+  report.error = "it does not hold numbers, so it was not compared";
 }
 
 /// Like `datasets_below`, but empty if the object does not exist.
