@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 add_library(strew_batch STATIC
   deck/deck.cpp deck/deck_text.cpp deck/file_pattern.cpp deck/job_array.cpp deck/operand.cpp
   deck/operand_parser.cpp deck/overrides.cpp deck/slice.cpp deck/toml_parsing.cpp
-  deck/toml_reading.cpp
+  deck/step_options.cpp deck/toml_reading.cpp
   operators/analysis_steps.cpp operators/data_dependent_steps.cpp operators/fused_steps.cpp
   operators/operator_table.cpp operators/registered.cpp operators/step_helpers.cpp
   report/junit.cpp report/origin.cpp report/progress.cpp report/report.cpp report/xml.cpp

@@ -78,6 +78,8 @@ class Keys(Sandbox):
             ("index", {"indices": [{"from": mask["mask"], "index_base": 1}]}, 3, "base"),
         ]:
             self.assert_fails(step("x", op, **table, **keys), code, cause)
+        loop = step("x", "loop", **table, times=1, bounds="wrap")
+        self.assert_fails(loop + step("y", "sqrt", "step.body", input="x"), 2, "has no index")
 
 
 class NothingCompared(Sandbox):

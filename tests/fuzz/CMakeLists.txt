@@ -10,6 +10,7 @@ set(sources framework/batch/spatter/pattern.cpp framework/batch/spatter/trace.cp
   framework/batch/deck/deck_text.cpp framework/batch/deck/file_pattern.cpp
   framework/batch/deck/operand.cpp framework/batch/deck/operand_parser.cpp
   framework/batch/deck/overrides.cpp framework/batch/deck/slice.cpp
+  framework/batch/deck/step_options.cpp
   framework/batch/deck/toml_parsing.cpp framework/batch/deck/toml_reading.cpp
   framework/batch/resume/journal.cpp
   framework/core/element.cpp framework/core/layout.cpp framework/core/tensor.cpp

@@ -7,6 +7,7 @@
 #include "framework/batch/deck/deck_text.hpp"
 #include "framework/batch/deck/operand_parser.hpp"
 #include "framework/batch/deck/overrides.hpp"
+#include "framework/batch/deck/step_options.hpp"
 
 namespace strew::detail {
 namespace {
@@ -33,71 +34,6 @@ std::string parse_name(const Field& field) {
          "or hold '/', ':' or control characters");
   }
   return name;
-}
-
-/// An option of a registered operator has the type of its default.
-batch::OptionValue parse_own_option(const Field& field, const batch::OptionValue& model) {
-  if (std::holds_alternative<bool>(model)) return field.boolean();
-  if (std::holds_alternative<std::string>(model)) return field.string();
-  if (std::holds_alternative<double>(model)) return field.real();
-  return field.integer(INT64_MIN, INT64_MAX);
-}
-
-/// What a loop makes the defaults of its body.
-struct LoopDefaults {
-  int depth = 0;
-  std::optional<Bounds> bounds{};
-  Order order = Order::fixed;
-  bool plan = false;
-};
-
-bool has_index(const Step& step) {
-  return step.op->default_bounds || std::any_of(step.body.begin(), step.body.end(), has_index);
-}
-
-/// The two modes that only refuse bad indices do hold where there are none.
-void check_bounds_without_index(const Field& field, std::string_view owner) {
-  if (const auto bounds = field.enumerator<Bounds>();
-      bounds != Bounds::error && bounds != Bounds::strict)
-    fail(field.node, owner, " has no index that bounds = ", name_of(bounds), " could apply to");
-}
-
-Bounds parse_bounds(const toml::table& table, const Operator& op, const LoopDefaults& loop) {
-  const auto field = find(table, "bounds");
-  const auto bounds = field ? field->enumerator<Bounds>() : loop.bounds;
-  if (op.default_bounds) return bounds.value_or(*op.default_bounds);
-  if (field && op.name != "loop") check_bounds_without_index(*field, op.name);
-  return Bounds::error;
-}
-
-StepOptions parse_options(const toml::table& table, const Operator& op, const LoopDefaults& loop) {
-  using Limits = std::numeric_limits<int>;
-  StepOptions options{
-      .bounds = parse_bounds(table, op, loop), .order = loop.order, .plan = loop.plan};
-  if (const auto f = find(table, "order")) options.order = f->enumerator<Order>();
-  if (const auto f = find(table, "strategy")) options.strategy = f->enumerator<Strategy>();
-  if (const auto f = find(table, "plan")) options.plan = f->boolean();
-  if (op.registered) {
-    for (const auto& [name, standard] : op.registered->options) {
-      const auto field = find(table, name);
-      options.own[name] = field ? parse_own_option(*field, standard) : standard;
-    }
-    return options;
-  }
-  if (const auto f = find(table, "dim"))
-    options.dim = static_cast<int>(f->integer(Limits::min(), Limits::max()));
-  if (const auto f = find(table, "batch_dims"))
-    options.batch_dims = static_cast<int>(f->integer(0, max_rank));
-  if (const auto f = find(table, "reduce")) options.reduce = f->enumerator<Reduce>();
-  if (const auto f = find(table, "include_self")) options.include_self = f->boolean();
-  if (const auto f = find(table, "fill")) {
-    if (options.bounds != Bounds::skip)
-      fail(f->node, "'fill' is what an index gives that is skipped, so it needs bounds = skip");
-    options.fill = f->number();
-  }
-  if (const auto f = find(table, "sparse")) options.sparse = f->boolean();
-  options.winners = table.contains("winners");
-  return options;
 }
 
 Tolerance parse_tolerance(const toml::table& table) {
@@ -146,17 +82,6 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
   for (IndexOperand& index : step.indices) {
     if (step.options.bounds == Bounds::skip && index.operand && index.key != "offsets")
       take_missing_for_padding(*index.operand);
-  }
-}
-
-/// Zeros that nobody chose must not change a mean, a product or an extreme.
-void leave_out_unchosen_zeros(Step& step) {
-  const Reduce reduce = step.options.reduce.value_or(Reduce::sum);
-  const Names& options = step.op->options;
-  if (reduce != Reduce::sum && reduce != Reduce::assign &&
-      !step.given_keys.contains("include_self") &&
-      std::count(options.begin(), options.end(), "include_self") > 0) {
-    step.options.include_self = !step.values.at("input").is_unfilled();
   }
 }
 
@@ -256,8 +181,7 @@ void parse_loop(const toml::table& table, const Registry& registry, StepScope& s
     }
     scope.add(step);
   }
-  if (const auto f = find(table, "bounds"); f && !has_index(loop))
-    check_bounds_without_index(*f, owner);
+  check_bounds_of_loop(table, loop);
   if (!parts_of(loop.body.back()).empty())
     fail(body.as_array()->back(), "the last step of a loop must have one result, the next value");
   for (const Step& step : loop.body) scope.remove(step);
