@@ -37,6 +37,14 @@ class NegativeIndices(Sandbox):
 
 
 class UnchosenZeros(Sandbox):
+    def assert_gives(self, deck, expected):
+        """So does the deck that the output stores."""
+        for _ in range(2):
+            self.assert_runs(deck)
+            self.assertEqual(self.output("x").tolist(), expected)
+            with self.file("out.h5", "r") as file:
+                deck = file.attrs["deck"]
+
     def test_they_join_only_a_sum(self):
         for reduce, keys, expected in [
             ("mean", {"input": ZEROS}, [3, 0]),
@@ -45,12 +53,26 @@ class UnchosenZeros(Sandbox):
             ("mean", {"input": {**ZEROS, "fill": 0}}, [2, 0]),
             ("mean", {"input": ZEROS, "include_self": True}, [2, 0]),
         ]:
-            self.assert_runs(step("x", "scatter", reduce=reduce, index=[0, 0], src=3, **keys))
-            self.assertEqual(self.output("x").tolist(), expected)
-            with self.file("out.h5", "r") as file:
-                resolved = file.attrs["deck"]
-            self.assert_runs(resolved)
-            self.assertEqual(self.output("x").tolist(), expected)
+            deck = step("x", "scatter", reduce=reduce, index=[0, 0], src=3, **keys)
+            self.assert_gives(deck, expected)
+
+    def test_a_loop_leaves_them_out_of_its_first_iteration(self):
+        product = {"reduce": "prod", "index": [0, 0], "src": 3}
+        for start, times, keys, expected in [
+            (ZEROS, 1, {"input": "x"}, 9),
+            (ZEROS, 3, {"input": "x"}, 9**3),
+            (ZEROS, 2, {"input": {"join": ["x"]}, "plan": True}, 9**2),
+            (ZEROS, 2, {"input": "x", "include_self": True}, 0),
+            ({**ZEROS, "fill": 0}, 2, {"input": "x"}, 0),
+        ]:
+            loop = step("x", "loop", input=start, times=times)
+            body = step("y", "scatter", "step.body", **product, **keys)
+            self.assert_gives(loop + body, [expected, 0])
+        loops = step("x", "loop", input=ZEROS, times=2)
+        loops += step("inner", "loop", "step.body", input="x", times=3)
+        for value, expected in ("inner", 9**6), ("x", 9**2):
+            body = step("y", "scatter", "step.body.body", input=value, **product)
+            self.assert_gives(loops + body, [expected, 0])
 
 
 class Keys(Sandbox):

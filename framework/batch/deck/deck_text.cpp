@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "framework/batch/deck/step_options.hpp"
 #include "framework/io/utf8.hpp"
 #include "framework/system/memory_limit.hpp"
 
@@ -35,14 +36,17 @@ void add_defaults(toml::table& table, const Step& step) {
   add_option("dim", defaults.dim);
   add_option("batch_dims", defaults.batch_dims);
   add_option("reduce", name_of(step.op->default_reduce));
-  add_option("include_self", step.options.include_self);
+  // No one value holds for a step that leaves a loop's value out in the first iteration alone.
+  if (step.options.include_self || step.values.at("input").sources<ResultSource>().empty())
+    add_option("include_self", step.options.include_self);
   if (step.op->default_bounds) table.insert("bounds", name_of(step.options.bounds));
   table.insert("order", name_of(step.options.order));
   for (const auto& option : step.options.own)
     std::visit([&](const auto& value) { table.insert_or_assign(option.first, value); },
                option.second);
-  for (std::size_t i = 0; i < step.body.size(); ++i)
-    add_defaults(*table["body"][i].as_table(), step.body[i]);
+  if (!step.times) return;
+  const std::vector<Step> body = body_in_first_iteration(step);
+  for (std::size_t i = 0; i < body.size(); ++i) add_defaults(*table["body"][i].as_table(), body[i]);
 }
 
 }  // namespace

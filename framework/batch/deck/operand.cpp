@@ -11,6 +11,7 @@ bool Operand::is_converted() const {
 
 bool Operand::is_unfilled() const {
   if (const auto* const constant = std::get_if<Constant>(&source)) return !constant->fill;
+  if (const auto* const result = std::get_if<ResultSource>(&source)) return result->is_unfilled;
   const auto* const join = std::get_if<JoinSource>(&source);
   return join != nullptr && std::all_of(join->parts.begin(), join->parts.end(),
                                         [](const Operand& part) { return part.is_unfilled(); });

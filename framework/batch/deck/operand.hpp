@@ -14,7 +14,8 @@
 namespace strew::detail {
 
 struct ResultSource {
-  std::string name;  ///< NAME or NAME/input
+  std::string name;          ///< NAME or NAME/input
+  bool is_unfilled = false;  ///< a loop's value, while that is still a constant without `fill`
 };
 
 struct Literal {

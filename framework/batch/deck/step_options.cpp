@@ -33,6 +33,22 @@ Bounds parse_bounds(const toml::table& table, const Operator& op, const LoopDefa
   return Bounds::error;
 }
 
+void mark_unfilled(Operand& operand, const std::string& name) {
+  if (auto* const result = std::get_if<ResultSource>(&operand.source))
+    result->is_unfilled |= result->name == name;
+  if (auto* const join = std::get_if<JoinSource>(&operand.source)) {
+    for (Operand& part : join->parts) mark_unfilled(part, name);
+  }
+}
+
+void mark_unfilled(std::vector<Step>& steps, const std::string& name) {
+  for (Step& step : steps) {
+    if (step.values.contains("input")) mark_unfilled(step.values.at("input"), name);
+    leave_out_unchosen_zeros(step);
+    mark_unfilled(step.body, name);
+  }
+}
+
 }  // namespace
 
 StepOptions parse_options(const toml::table& table, const Operator& op, const LoopDefaults& loop) {
@@ -73,6 +89,12 @@ void leave_out_unchosen_zeros(Step& step) {
       std::count(options.begin(), options.end(), "include_self") > 0) {
     step.options.include_self = !step.values.at("input").is_unfilled();
   }
+}
+
+std::vector<Step> body_in_first_iteration(const Step& loop) {
+  std::vector<Step> body = loop.body;
+  if (loop.values.at("input").is_unfilled()) mark_unfilled(body, loop.name);
+  return body;
 }
 
 void check_bounds_of_loop(const toml::table& table, const Step& loop) {

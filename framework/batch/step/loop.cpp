@@ -1,5 +1,6 @@
 #include "framework/batch/step/loop.hpp"
 
+#include "framework/batch/deck/step_options.hpp"
 #include "framework/batch/operators/timing.hpp"
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/memory_guard.hpp"
@@ -88,6 +89,8 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
     return time_once(run_context.context, prepared);
   };
   std::vector<BodyStep> body = body_of(loop);
+  const bool starts_unfilled = loop.values.at("input").is_unfilled();
+  const auto first_body = starts_unfilled ? body_in_first_iteration(loop) : std::vector<Step>{};
   double& seconds = report.seconds.emplace(0);
   double kept_bytes = 0;
   report.bytes_moved = 0;
@@ -103,10 +106,13 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
       kept_bytes -= part.kept.bytes();
       part.refresh(store);
       part.kept.others_bytes = kept_bytes;
-      StepReport call = new_report(part.step);
-      within(part.step, iteration, [&] {
-        run_step(run_context, part.step, iteration == start.iteration ? measure : once, store, call,
-                 part.changing.empty() || *loop.times == 1 ? nullptr : &part.kept);
+      const Step& step = iteration == 0 && starts_unfilled ? first_body[at] : part.step;
+      const bool is_repeated = !part.changing.empty() && *loop.times > 1 &&
+                               step.options.include_self == part.step.options.include_self;
+      StepReport call = new_report(step);
+      within(step, iteration, [&] {
+        run_step(run_context, step, iteration == start.iteration ? measure : once, store, call,
+                 is_repeated ? &part.kept : nullptr);
       });
       kept_bytes += part.kept.bytes();
       store.datasets.clear();
