@@ -233,6 +233,11 @@ class Resuming(Probe):
             steps.append(self.checkpoint_step())
         self.assertEqual(steps, sorted(set(steps)))
 
+    def test_under_nohup_a_hangup_does_not_stop_it(self):
+        process = self.start(*OUT, "--fault", "slow", "--steps", "5", ignoring=[signal.SIGHUP])
+        process.send_signal(signal.SIGHUP)
+        self.assertEqual(process.wait(), 0, process.stdout.read())
+
     def test_it_stops_before_the_time_limit(self):
         self.ends(75, *OUT, "--fault", "slow", "--steps", "99", "--time-limit", "0.55")
         self.assertLessEqual(self.checkpoint_step(), 5)

@@ -21,17 +21,8 @@ class Probe(Sandbox):
         self.assertRegex(done.stdout + done.stderr, says)
         return done
 
-    def start(self, *flags, wait=True):
-        process = subprocess.Popen(
-            [self.program, *flags],
-            cwd=self.folder,
-            text=True,
-            env={**os.environ, "OMP_NUM_THREADS": "1"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        self.addCleanup(process.communicate)
-        self.addCleanup(process.kill)
+    def start(self, *flags, wait=True, **options):
+        process = self.spawn(*flags, **options)
         while wait and (line := process.stdout.readline()) and "going" not in line:
             pass
         return process

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from sandbox import STREW, Sandbox, step
+from sandbox import Sandbox, step
 
 ROOT = step("x", "sqrt", input=[4.0])
 ONE_STEP = ("--resume", "--time-limit", "0")
@@ -100,20 +100,16 @@ class Loops(Sandbox):
             + step("count", "loop", input=0, times=10**15)
             + step("next", "add", "step.body", input="count", other=1)
         )
-        command = [STREW, "run", "deck.toml", "--output", "out.h5", "--resume"]
         for number in signal.SIGTERM, signal.SIGINT:
-            with subprocess.Popen(
-                command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-            ) as process:
-                self.addCleanup(process.kill)
-                while not process.stdout.readline().startswith("x:"):
-                    self.assertIsNone(process.poll())
-                try:
-                    process.wait(0.2)
-                except subprocess.TimeoutExpired:
-                    process.send_signal(number)
-                self.assertIn(f"stopped early by {number.name}", process.communicate(timeout=60)[1])
-                self.assertEqual(process.returncode, 75)
+            process = self.spawn("run", "deck.toml", "--output", "out.h5", "--resume")
+            while not process.stdout.readline().startswith("x:"):
+                self.assertIsNone(process.poll())
+            try:
+                process.wait(0.2)
+            except subprocess.TimeoutExpired:
+                process.send_signal(number)
+            self.assertIn(f"stopped early by {number.name}", process.stdout.read())
+            self.assertEqual(process.wait(), 75)
 
 
 class StoredJournals(Sandbox):

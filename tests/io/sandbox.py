@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -12,6 +13,7 @@ import numpy as np
 
 BUILT = Path(__file__).resolve().parents[2] / "build" / "openmp" / "bin" / "strew"
 STREW = Path(os.environ.get("STREW_COMMAND", BUILT)).resolve()
+LONGEST_RUN = 300  # seconds
 
 
 def toml(value):
@@ -57,8 +59,29 @@ class Sandbox(unittest.TestCase):
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300,
+            timeout=LONGEST_RUN,
         )
+
+    def spawn(self, *arguments, ignoring=()):
+        """Starts the program as a terminal would, even if the tests run under nohup or with &."""
+
+        def set_signals():
+            for number in signal.SIGINT, signal.SIGHUP:
+                signal.signal(number, signal.SIG_IGN if number in ignoring else signal.SIG_DFL)
+            signal.alarm(LONGEST_RUN)
+
+        process = subprocess.Popen(
+            [self.program, *arguments],
+            cwd=self.folder,
+            text=True,
+            env={**os.environ, "OMP_NUM_THREADS": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            preexec_fn=set_signals,
+        )
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        return process
 
     def run_deck(self, steps, *flags, **options):
         (self.folder / "deck.toml").write_text(steps)
