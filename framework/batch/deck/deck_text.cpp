@@ -44,8 +44,8 @@ void add_defaults(toml::table& table, const Step& step) {
   for (const auto& option : step.options.own)
     std::visit([&](const auto& value) { table.insert_or_assign(option.first, value); },
                option.second);
-  if (!step.times) return;
-  const std::vector<Step> body = body_in_first_iteration(step);
+  const auto first_body = body_in_first_iteration(step);
+  const std::vector<Step>& body = first_body ? *first_body : step.body;
   for (std::size_t i = 0; i < body.size(); ++i) add_defaults(*table["body"][i].as_table(), body[i]);
 }
 

@@ -91,9 +91,10 @@ void leave_out_unchosen_zeros(Step& step) {
   }
 }
 
-std::vector<Step> body_in_first_iteration(const Step& loop) {
+std::optional<std::vector<Step>> body_in_first_iteration(const Step& loop) {
+  if (!loop.times || !loop.values.at("input").is_unfilled()) return std::nullopt;
   std::vector<Step> body = loop.body;
-  if (loop.values.at("input").is_unfilled()) mark_unfilled(body, loop.name);
+  mark_unfilled(body, loop.name);
   return body;
 }
 

@@ -21,9 +21,8 @@ StepOptions parse_options(const toml::table& table, const Operator& op, const Lo
 /// extreme.
 void leave_out_unchosen_zeros(Step& step);
 
-/// The body as the first iteration runs it. There the loop's name is its `input`, which may be such
-/// zeros.
-std::vector<Step> body_in_first_iteration(const Step& loop);
+/// The body as the first iteration runs it, if the step is a loop that starts from such zeros.
+std::optional<std::vector<Step>> body_in_first_iteration(const Step& loop);
 
 /// Once the body is known: the loop's `bounds` must have an index to apply to.
 void check_bounds_of_loop(const toml::table& table, const Step& loop);

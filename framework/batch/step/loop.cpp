@@ -89,8 +89,7 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
     return time_once(run_context.context, prepared);
   };
   std::vector<BodyStep> body = body_of(loop);
-  const bool starts_unfilled = loop.values.at("input").is_unfilled();
-  const auto first_body = starts_unfilled ? body_in_first_iteration(loop) : std::vector<Step>{};
+  const auto first_body = body_in_first_iteration(loop);
   double& seconds = report.seconds.emplace(0);
   double kept_bytes = 0;
   report.bytes_moved = 0;
@@ -106,7 +105,7 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
       kept_bytes -= part.kept.bytes();
       part.refresh(store);
       part.kept.others_bytes = kept_bytes;
-      const Step& step = iteration == 0 && starts_unfilled ? first_body[at] : part.step;
+      const Step& step = iteration == 0 && first_body ? (*first_body)[at] : part.step;
       const bool is_repeated = !part.changing.empty() && *loop.times > 1 &&
                                step.options.include_self == part.step.options.include_self;
       StepReport call = new_report(step);
