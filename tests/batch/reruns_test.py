@@ -100,16 +100,17 @@ class Loops(Sandbox):
             + step("count", "loop", input=0, times=10**15)
             + step("next", "add", "step.body", input="count", other=1)
         )
+        command = ("run", "deck.toml", "--output", "out.h5", "--resume")
         for number in signal.SIGTERM, signal.SIGINT:
-            process = self.spawn("run", "deck.toml", "--output", "out.h5", "--resume")
+            process = self.spawn(*command, stderr=subprocess.PIPE)
             while not process.stdout.readline().startswith("x:"):
                 self.assertIsNone(process.poll())
             try:
                 process.wait(0.2)
             except subprocess.TimeoutExpired:
                 process.send_signal(number)
-            self.assertIn(f"stopped early by {number.name}", process.stdout.read())
-            self.assertEqual(process.wait(), 75)
+            self.assertIn(f"stopped early by {number.name}", process.communicate(timeout=60)[1])
+            self.assertEqual(process.returncode, 75)
 
 
 class StoredJournals(Sandbox):

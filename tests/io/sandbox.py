@@ -62,7 +62,7 @@ class Sandbox(unittest.TestCase):
             timeout=LONGEST_RUN,
         )
 
-    def spawn(self, *arguments, ignoring=()):
+    def spawn(self, *arguments, ignoring=(), stderr=subprocess.STDOUT):
         """Starts the program as a terminal would, even if the tests run under nohup or with &."""
 
         def set_signals():
@@ -76,7 +76,7 @@ class Sandbox(unittest.TestCase):
             text=True,
             env={**os.environ, "OMP_NUM_THREADS": "1"},
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=stderr,
             preexec_fn=set_signals,
         )
         self.addCleanup(process.communicate)
