@@ -27,10 +27,17 @@ void prefer_huge_pages([[maybe_unused]] void* address, [[maybe_unused]] std::siz
 #endif
 }
 
-std::shared_ptr<void> allocate_on_host(const char* label, std::size_t bytes) {
-  void* const block = Kokkos::kokkos_malloc<Kokkos::HostSpace>(label, bytes);
-  prefer_huge_pages(block, bytes);
-  return {block, [](void* address) { Kokkos::kokkos_free<Kokkos::HostSpace>(address); }};
+/// Not from Kokkos, which since 4.4 waits for all kernels before it frees. It would hold up
+/// a call for those of other threads, and inside a kernel it would wait for ever.
+std::shared_ptr<void> allocate_on_host(const char* label, int64_t bytes) {
+  std::shared_ptr<void> block = allocate_unlabelled(bytes);
+  if (!Kokkos::is_initialized() || !Kokkos::Tools::profileLibraryLoaded()) return block;
+  const auto host = Kokkos::Tools::make_space_handle(Kokkos::HostSpace::name());
+  const auto size = static_cast<std::uint64_t>(bytes);
+  Kokkos::Tools::allocateData(host, label, block.get(), size);
+  return {block.get(), [block, host, size, name = std::string(label)](void* address) {
+            Kokkos::Tools::deallocateData(host, name, address, size);
+          }};
 }
 
 /// A View, because kokkos_malloc knows only the default GPU.
@@ -98,12 +105,15 @@ class SpareBlocks {
 
 }  // namespace
 
-std::shared_ptr<void> allocate_without_kokkos(int64_t bytes) {
-  static constexpr std::align_val_t alignment{cache_line};
+std::shared_ptr<void> allocate_unlabelled(int64_t bytes) {
+  // Aligned by hand: glibc does not reuse a freed aligned block for the next one of its size.
   const auto size = static_cast<std::size_t>(bytes);
-  void* const block = operator new(size, alignment);
-  prefer_huge_pages(block, size);
-  return {block, [](void* address) { operator delete(address, alignment); }};
+  std::size_t room = size + cache_line;
+  void* const block = operator new(room);
+  void* aligned = block;
+  std::align(cache_line, size, aligned, room);
+  prefer_huge_pages(aligned, size);
+  return {aligned, [block](void* /*aligned*/) { operator delete(block); }};
 }
 
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, const Site& site) {
@@ -114,8 +124,7 @@ std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, const Sit
           std::make_shared<DeviceBlock>(site.space ? *site.space : ExecutionSpace(), label, size);
       return {block, block->bytes.data()};
     }
-    if (!Kokkos::is_initialized()) return allocate_without_kokkos(max(bytes, 1));
-    return allocate_on_host(label, size);
+    return allocate_on_host(label, max(bytes, 1));
   } catch (const std::exception&) {
     if (site.memory == Memory::device && SpareBlocks::get().free_all())
       return allocate_bytes(label, bytes, site);
@@ -129,14 +138,6 @@ std::shared_ptr<void> allocate_reusable(const char* label, int64_t bytes, const 
       SpareBlocks::get().take(bytes, site.space ? *site.space : ExecutionSpace());
   if (!block.memory) block = {allocate_bytes(label, bytes, site), bytes};
   return {block.memory.get(), [block](void* /*address*/) { SpareBlocks::get().keep(block); }};
-}
-
-bool device_memory_is_pooled() {
-#if defined(KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC) || defined(KOKKOS_ENABLE_IMPL_HIP_MALLOC_ASYNC)
-  return true;
-#else
-  return false;
-#endif
 }
 
 void keep_freed_blocks() {

@@ -31,20 +31,18 @@ constexpr int64_t private_stride(int64_t count) {
   return round_up(count, cache_line) + divide_up(4096, bytes_of<T>);
 }
 
-/// Uninitialised and aligned to a cache line. Host memory needs no Kokkos. Device memory is freed
-/// only after all launches are done. Throws ResourceError.
+/// Uninitialised and aligned to a cache line. Host memory needs no Kokkos, and may be taken and
+/// freed inside a kernel. Device memory is freed only after all launches are done. Throws
+/// ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, const Site& site);
 
 /// The same for what is made anew in each step of a simulation. Allocating on a device is slow, so
 /// the last few blocks that were released there are kept for such requests, until Kokkos ends.
 std::shared_ptr<void> allocate_reusable(const char* label, int64_t bytes, const Site& site);
 
-/// Host memory that Kokkos does not know of, so any thread may take it inside a kernel. Throws
+/// Host memory that Kokkos Tools are not told of, so many threads may take it at once. Throws
 /// std::bad_alloc.
-std::shared_ptr<void> allocate_without_kokkos(int64_t bytes);
-
-/// Whether Kokkos takes device memory from a stream's pool, which other processes cannot map.
-bool device_memory_is_pooled();
+std::shared_ptr<void> allocate_unlabelled(int64_t bytes);
 
 /// Makes glibc keep freed host memory for reuse, instead of faulting it in anew each time.
 void keep_freed_blocks();

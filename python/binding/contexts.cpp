@@ -3,9 +3,11 @@
 #include <pthread.h>
 #include <Kokkos_Core.hpp>
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <string>
+#include <thread>
 #ifdef KOKKOS_ENABLE_OPENMP
 #include <omp.h>
 #endif
@@ -17,16 +19,13 @@ namespace {
 
 std::mutex kokkos_mutex;  // for starting and stopping Kokkos and its thread pools
 int threads_with_contexts = 0;
+std::atomic<int> running_calls = 0;
 bool started_kokkos = false;
 /// GNU OpenMP would wait for ever for the parent's threads, which a fork does not copy.
 bool is_forked = false;
 
-[[maybe_unused]] const int fork_handlers =
-    pthread_atfork([] { kokkos_mutex.lock(); }, [] { kokkos_mutex.unlock(); },
-                   [] {
-                     is_forked = true;
-                     kokkos_mutex.unlock();
-                   });
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
 
 #ifdef KOKKOS_ENABLE_OPENMP
 
@@ -84,13 +83,12 @@ template <class Space = HostExecutionSpace>
 Space host_instance([[maybe_unused]] int threads) {
 #ifdef KOKKOS_ENABLE_OPENMP
   if constexpr (std::is_same_v<Space, Kokkos::OpenMP>) {
+    if (is_in_parallel_region()) return Space();  // no pool can be made there
 #if KOKKOS_VERSION >= 40000
     return Space(threads);
 #else
-    if (!is_in_parallel_region()) {
-      close_thread_pool();
-      Space::impl_initialize(threads);
-    }
+    close_thread_pool();
+    Space::impl_initialize(threads);
 #endif
   }
 #endif
@@ -131,7 +129,7 @@ class ThreadContexts {
     const BorrowedOpenMp openmp(threads);
     join();
     host_.reset();
-    threads_ = threads;
+    threads_ = is_in_parallel_region() ? 0 : threads;
     return host_.emplace(host_instance(threads));
   }
 
@@ -182,6 +180,16 @@ Context& current_context(int threads) {
 }
 
 void release_contexts() { contexts.release(); }
+
+void begin_call() { ++running_calls; }
+void end_call() { --running_calls; }
+
+void before_fork() {
+  while (running_calls > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  kokkos_mutex.lock();  // a thread that ends releases its contexts outside any call
+}
+
+void after_fork() { kokkos_mutex.unlock(); }
 
 void stop_kokkos() {
   contexts.release();

@@ -27,6 +27,16 @@ Context& current_context(int threads);
 /// Frees this thread's contexts, and so their scratch memory.
 void release_contexts();
 
+/// Around each call that releases the GIL.
+void begin_call();
+void end_call();
+
+/// A fork waits for the calls of other threads, or the child would inherit the locks that Kokkos
+/// holds for them. Python calls these with the GIL, so no new call begins. pthread_atfork would be
+/// too late: LLVM's OpenMP has by then taken a lock that the calls need.
+void before_fork();
+void after_fork();
+
 /// Finalises Kokkos, unless another thread may still be using it.
 void stop_kokkos();
 

@@ -31,10 +31,14 @@ int pytorch_threads() {
 /// Lets other Python threads run while it lives.
 class ReleasedGil {
  public:
-  ReleasedGil() = default;
+  ReleasedGil() {
+    begin_call();
+    state_ = PyEval_SaveThread();
+  }
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
   ~ReleasedGil() {
+    end_call();
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
@@ -44,7 +48,7 @@ class ReleasedGil {
   }
 
  private:
-  PyThreadState* state_ = PyEval_SaveThread();
+  PyThreadState* state_ = nullptr;
 };
 
 template <class Work>
@@ -243,6 +247,10 @@ void define(nb::module_& core) {
   core.def("release_contexts", &release_contexts, nb::call_guard<ReleasedGil>());
   nb::register_exception_translator(&translate_error);
   nb::set_leak_warnings(false);  // a plan may well live until the process ends
+  nb::module_::import_("os").attr("register_at_fork")(
+      nb::arg("before") = nb::cpp_function(&before_fork),
+      nb::arg("after_in_parent") = nb::cpp_function(&after_fork),
+      nb::arg("after_in_child") = nb::cpp_function(&after_fork));
   Py_AtExit(&stop_kokkos);
 }
 

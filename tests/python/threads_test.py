@@ -118,6 +118,30 @@ class Threads(unittest.TestCase):
         """
         self.assertEqual(run(program), "0 True")
 
+    def test_a_forked_child_does_not_wait_for_the_calls_of_other_threads(self):
+        program = """
+            import signal, sys, threading, warnings
+            warnings.simplefilter("ignore", DeprecationWarning)
+            expected, done = sums(), threading.Event()
+            def until_done():
+                while not done.is_set():
+                    sums()
+            others = [threading.Thread(target=until_done) for _ in range(2)]
+            for thread in others:
+                thread.start()
+            codes = set()
+            for _ in range(12):
+                if os.fork() == 0:
+                    signal.alarm(20)
+                    sys.exit(0 if sums() == expected else 1)
+                codes.add(os.wait()[1])
+                if codes != {0}:
+                    break
+            done.set()
+            print(codes)
+        """
+        self.assertEqual(run(program), "{0}")
+
     def test_python_exits_while_daemon_threads_are_in_calls(self):
         program = """
             import threading, time

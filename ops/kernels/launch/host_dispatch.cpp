@@ -39,9 +39,12 @@ struct DrainQueues {
 void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t tasks,
                          const ErasedTasks& kernel) {
   const DefaultArithmetic arithmetic;
-  // A single task runs inline to save the launch, unless a Kokkos profiling tool is loaded.
-  if (tasks == 1 && !Kokkos::Tools::profileLibraryLoaded()) return kernel(0);
   const int64_t count = min(tasks, runtime.threads);
+  // Work for one thread runs inline to save the launch, unless a Kokkos profiling tool is loaded.
+  if (count == 1 && !Kokkos::Tools::profileLibraryLoaded()) {
+    for (int64_t task = 0; task < tasks; ++task) kernel(task);
+    return;
+  }
   std::vector<TaskQueue> queues(static_cast<std::size_t>(count));
   for (int64_t thread = 0; TaskQueue & queue : queues) {
     queue.next = tasks * thread / count;

@@ -10,7 +10,7 @@ void* Arena::take(int64_t bytes, int64_t foreseen) {
     if (is_bounded_) return nullptr;
     if (used_slabs_ == slabs_.size()) {
       const int64_t size = round_up(max(min(bytes_held() / 2, foreseen), 1), bytes);
-      slabs_.push_back({allocate_without_kokkos(size), size});
+      slabs_.push_back({allocate_unlabelled(size), size});
     }
     const Slab& slab = slabs_[used_slabs_++];
     next_ = static_cast<std::byte*>(slab.memory.get());
