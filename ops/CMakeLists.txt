@@ -1,6 +1,13 @@
 include(kernels/Sources.cmake)
 set(STREW_SORT ${STREW_SORT} PARENT_SCOPE)
 
+# Its headers alone, so an installed strew does not need it.
+find_path(STREW_HIGHWAY_DIR hwy/highway.h DOC "The folder that holds hwy/highway.h")
+if(NOT STREW_HIGHWAY_DIR)
+  message(FATAL_ERROR "strew needs the headers of Highway 1.0.3 or later: libhwy-dev on Debian and Ubuntu, "
+    "highway in Spack, libhwy in conda-forge. Install them, or set STREW_HIGHWAY_DIR.")
+endif()
+
 # The files that call Kokkos, and so go through a GPU's compiler if Kokkos was built with one.
 set(for_kokkos kernels/launch/host_dispatch.cpp)
 set(for_host ${STREW_CPU_SOURCES})
@@ -13,15 +20,17 @@ else()
   set(team_sources ${STREW_PORTABLE_SOURCES})
   list(FILTER team_sources INCLUDE REGEX "/team/[a-z_]+\\.cpp$")
   set_source_files_properties(${team_sources} PROPERTIES COMPILE_OPTIONS ${STREW_LIGHT_OPTIMISATION})
-  set_source_files_properties(kernels/elementwise/arithmetic.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+  set_source_files_properties(kernels/elementwise/arithmetic.cpp PROPERTIES COMPILE_OPTIONS "${STREW_NO_ERRNO}")
 endif()
 # Vectors only slow down the addresses of these loops.
 set_source_files_properties(kernels/move/cpu/packed_rows.cpp kernels/exact/cpu/short_groups.cpp
-  PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+  PROPERTIES COMPILE_OPTIONS "${STREW_NO_VECTORS}")
+
+set_source_files_properties(kernels/common/simd_filter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # see highway.hpp
 
 add_library(strew_launches OBJECT ${for_kokkos})
 target_link_libraries(strew_launches PRIVATE strew_headers strew_source Kokkos::kokkos)
-target_compile_options(strew_launches PRIVATE ${STREW_KERNEL_FLAGS})
+target_compile_options(strew_launches PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_PROCESSOR_FLAGS})
 target_compile_definitions(strew_launches PRIVATE $<$<BOOL:${STREW_ON_GPU}>:STREW_GPU_FILE>)
 if(STREW_ROCPRIM_DIR)
   target_include_directories(strew_launches SYSTEM PRIVATE ${STREW_ROCPRIM_DIR})
@@ -29,10 +38,10 @@ endif()
 
 add_library(strew_kernels STATIC ${for_host} $<TARGET_OBJECTS:strew_launches>)
 target_link_libraries(strew_kernels PUBLIC strew_core PRIVATE strew_source strew_host_only)
-target_compile_options(strew_kernels PRIVATE ${STREW_CPU_KERNEL_FLAGS})
-if(NOT Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL|STAND_IN")
-  target_link_libraries(strew_kernels PRIVATE Kokkos::kokkos) # for the flags of its Kokkos_ARCH
-endif()
+# Without this, g++ copies Highway's tables of shuffles to the stack at each use.
+strew_accepted_flags(shared_tables -fmerge-all-constants)
+target_compile_options(strew_kernels PRIVATE ${STREW_SIMD_FLAGS} ${STREW_VECTOR_FLAGS} ${shared_tables})
+target_include_directories(strew_kernels SYSTEM PRIVATE ${STREW_HIGHWAY_DIR})
 
 add_library(strew_ops STATIC
   selection/call.cpp selection/fused_indices.cpp selection/grouping.cpp selection/index_resolver.cpp
@@ -48,7 +57,7 @@ add_library(strew_ops STATIC
   plan/fused_plans.cpp plan/index_plan.cpp plan/plan.cpp)
 target_link_libraries(strew_ops PUBLIC strew_core PRIVATE strew_source strew_host_only strew_kernels)
 # It includes headers of the kernels.
-target_compile_options(strew_ops PRIVATE -fopenmp-simd -fno-fast-math)
+target_compile_options(strew_ops PRIVATE ${STREW_SIMD_FLAGS})
 strew_compile_in_batches(strew_ops)
 
 # Without MPI, these serve one process.
@@ -65,6 +74,6 @@ if(STREW_MPI)
 else()
   target_compile_definitions(strew_distributed PUBLIC STREW_WITHOUT_MPI)
 endif()
-target_compile_options(strew_distributed PRIVATE -fopenmp-simd -fno-fast-math)
+target_compile_options(strew_distributed PRIVATE ${STREW_SIMD_FLAGS})
 strew_compile_in_batches(strew_distributed)
 set_property(TARGET strew_distributed PROPERTY UNITY_BUILD_BATCH_SIZE 16)

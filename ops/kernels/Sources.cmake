@@ -13,7 +13,7 @@ set(STREW_CPU_SOURCES
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   exact/cpu/tile_sum exact/cpu/counted_sums exact/cpu/long_tiles exact/cpu/term_log
   exact/cpu/read_tiles exact/cpu/short_groups exact/cpu/arena reduce/piecewise reduce/piecewise_exact
-  group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks)
+  common/simd_filter gradients/cpu/ties group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks)
 set(STREW_PORTABLE_SOURCES
   gradients/fused_gradients gradients/weight_gradients
   gradients/exact_lists gradients/list_summaries gradients/source_gradients

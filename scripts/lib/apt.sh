@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Debian and Ubuntu packages: installing them, and fetching others without touching the system.
 
+STREW_CACHE=${STREW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/strew}
+
 say() { printf 'strew: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }
 has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
@@ -66,4 +68,17 @@ open_private_apt() {
   mkdir -p "$folder"
   echo "$type [signed-by=$keyrings] $address ${3:-$suite} $component" >"$folder/sources.list"
   private_apt "$folder" update
+}
+
+# unpacked_packages NAME SUITE PACKAGE...: prints the folder of the cache that the packages are
+# unpacked in. Nothing is installed. An empty SUITE is the system's own.
+unpacked_packages() {
+  local folder=$STREW_CACHE/packages-$1 package
+  if [[ ! -d $folder/root ]]; then
+    rm -rf "$folder"
+    { open_private_apt "$folder" deb "$2" && private_apt "$folder" download "${@:3}"; } >&2 || return
+    for package in "$folder"/*.deb; do dpkg -x "$package" "$folder/partial" || return; done
+    mv "$folder/partial" "$folder/root"
+  fi
+  echo "$folder/root"
 }

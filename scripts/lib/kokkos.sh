@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Builds Kokkos and Kokkos Kernels once, from the distribution's Trilinos source. Needs apt.sh.
 
-STREW_CACHE=${STREW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/strew}
-
 # Whether the environment (a variable, a cluster module, Spack) points at a Kokkos.
 user_has_kokkos() {
   [[ -n ${Kokkos_ROOT:-}${KOKKOS_ROOT:-}${Kokkos_DIR:-} ]] && return
@@ -48,12 +46,13 @@ fetch_kokkos_source() {
   rm -rf "$download"
 }
 
-# install_from_source NAME PREFIX CMAKE_OPTION...
+# install_from_source SOURCE PREFIX CMAKE_OPTION...
 install_from_source() {
-  local name=$1 prefix=$2 build=$2/build-$1 log=$2/$1.log
+  local source=$1 prefix=$2 name=${1##*/}
+  local build=$prefix/build-$name log=$prefix/$name.log
   shift 2
   {
-    cmake -S "$STREW_CACHE/source/$name" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+    cmake -S "$source" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
       -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
       -DCMAKE_CXX_FLAGS='-include cstdint' "$@" && cmake --build "$build" --target install
   } >"$log" 2>&1 || { tail -n 30 "$log" >&2; die "building $name failed; the whole log is $log"; }
@@ -79,8 +78,8 @@ cached_kokkos() (
     say "building Kokkos into $prefix (once; a minute or two)"
     rm -rf "$prefix"
     mkdir -p "$prefix"
-    install_from_source kokkos "$prefix" "${options[@]}" "${compiler[@]}"
-    install_from_source kokkos-kernels "$prefix" -DKokkos_ROOT="$prefix" "${compiler[@]}" \
+    install_from_source "$STREW_CACHE/source/kokkos" "$prefix" "${options[@]}" "${compiler[@]}"
+    install_from_source "$STREW_CACHE/source/kokkos-kernels" "$prefix" -DKokkos_ROOT="$prefix" "${compiler[@]}" \
       -DKokkosKernels_ADD_DEFAULT_ETI=OFF -DKokkosKernels_ETI_ONLY=OFF
     touch "$prefix/complete"
   fi

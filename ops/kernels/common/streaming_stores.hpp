@@ -4,68 +4,40 @@
 
 #include <cstring>
 
+#include "ops/kernels/common/highway.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
-#include "ops/kernels/common/x86_vectors.hpp"
 
 namespace strew::detail {
 
 /// Writes one aligned cache line with non-temporal stores, which bypass the cache. Call
 /// `finish_streaming` after the last one.
 STREW_INLINE void stream_line(char* line, const char* from) {
-#if STREW_X86_VECTORS && defined(__AVX__)
-  for (int at = 0; at < cache_line; at += 32) {
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(line + at),
-                        _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at)));
+  constexpr hn::CappedTag<std::uint8_t, 32> bytes;
+  for (std::size_t at = 0; at < cache_line; at += hn::MaxLanes(bytes)) {
+    hn::Stream(hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from + at)), bytes,
+               reinterpret_cast<std::uint8_t*>(line + at));
   }
-#elif STREW_X86_VECTORS
-  for (int at = 0; at < cache_line; at += 16) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(line + at),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
-  }
-#else
-  copy_bytes(line, from, cache_line);
-#endif
-}
-
-/// Writes a word of 4 or 8 bytes with a non-temporal store.
-template <class U>
-STREW_INLINE void stream_word(char* to, U word) {
-#if STREW_X86_VECTORS && defined(__x86_64__)
-  if constexpr (sizeof word == 8) {
-    _mm_stream_si64(reinterpret_cast<long long*>(to), static_cast<long long>(word));
-  } else {
-    _mm_stream_si32(reinterpret_cast<int*>(to), static_cast<int>(word));
-  }
-#else
-  copy_bytes(to, &word, sizeof word);
-#endif
 }
 
 /// Writes word(0), word(1), ... to 16 bytes with one store. If it `Streams`, the store is
 /// non-temporal and the bytes must be aligned.
 template <bool Streams, class WordAt>
 STREW_INLINE void store_vector(char* to, const WordAt& word) {
-  constexpr int bytes = sizeof word(0);
-#if STREW_X86_VECTORS
-  __m128 vector;
-  if constexpr (bytes == 8) {
-    vector = _mm_castpd_ps(_mm_setr_pd(bits_as<double>(word(0)), bits_as<double>(word(1))));
-  } else {
-    vector = _mm_setr_ps(bits_as<float>(word(0)), bits_as<float>(word(1)), bits_as<float>(word(2)),
-                         bits_as<float>(word(3)));
-  }
-  Streams ? _mm_stream_ps(reinterpret_cast<float*>(to), vector)
-          : _mm_storeu_ps(reinterpret_cast<float*>(to), vector);
-#else
-  for (int i = 0; i < 16 / bytes; ++i) stream_word(to + i * bytes, word(i));
-#endif
+  using Real = std::conditional_t<sizeof word(0) == 8, double, float>;
+  constexpr hn::Full128<Real> reals;
+  constexpr hn::Full128<std::uint8_t> bytes;
+  const auto two_from = [&](int i) STREW_LAMBDA {
+    return hn::InterleaveLower(hn::Set(reals, bits_as<Real>(word(i))),
+                               hn::Set(reals, bits_as<Real>(word(i + 1))));
+  };
+  auto words = two_from(0);
+  if constexpr (sizeof(Real) == 4) words = hn::ConcatLowerLower(reals, two_from(2), words);
+  const auto vector = hn::BitCast(bytes, words);
+  auto* const place = reinterpret_cast<std::uint8_t*>(to);
+  Streams ? hn::Stream(vector, bytes, place) : hn::StoreU(vector, bytes, place);
 }
 
-STREW_INLINE void finish_streaming() {
-#if STREW_X86_VECTORS
-  _mm_sfence();
-#endif
-}
+STREW_INLINE void finish_streaming() { hwy::FlushStream(); }
 
 STREW_INLINE int64_t bytes_to_next_line(const void* address) {
   return static_cast<int64_t>((0 - reinterpret_cast<std::uintptr_t>(address)) % cache_line);

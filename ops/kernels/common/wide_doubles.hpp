@@ -1,129 +1,140 @@
 #pragma once
 
-// The widest vectors of doubles, and what g++'s and clang's own vectors cannot say well.
+// Vectors of doubles for exact sums: the widest that there are, up to eight lanes.
 
-#include "ops/kernels/common/simd_filter.hpp"
-#include "ops/kernels/common/vectors.hpp"
-#include "ops/kernels/common/x86_vectors.hpp"
+#include "ops/kernels/common/highway.hpp"
 
 namespace strew::detail {
 
-#ifdef __AVX512F__
-using WideDoubles = Vector<double, 64>;
-#else
-using WideDoubles = Vector<double>;
-#endif
-using Wide = WideDoubles::Type;
-using WideBits = Vector<std::uint64_t, sizeof(Wide)>::Type;
+inline constexpr hn::CappedTag<double, 8> wide_doubles;
+inline constexpr hn::CappedTag<std::uint64_t, 8> wide_words;
+inline constexpr hn::Full128<double> two_doubles;
+inline constexpr int wide_lanes = hn::MaxLanes(wide_doubles);
 
-STREW_INLINE Wide load_wide(const double* from) { return WideDoubles::load(from); }
+using Wide = hn::Vec<decltype(wide_doubles)>;
+using WideBits = hn::Vec<decltype(wide_words)>;
+using TwoDoubles = hn::Vec<decltype(two_doubles)>;
+
+STREW_INLINE WideBits bits_of(Wide values) { return hn::BitCast(wide_words, values); }
+STREW_INLINE Wide with_bits(WideBits bits) { return hn::BitCast(wide_doubles, bits); }
+STREW_INLINE WideBits in_all_lanes(std::uint64_t word) { return hn::Set(wide_words, word); }
+
+STREW_INLINE Wide load_wide(const double* from) { return hn::LoadU(wide_doubles, from); }
 
 STREW_INLINE Wide load_wide(const float* from) {
-#if STREW_X86_VECTORS && defined(__AVX512F__)
-  return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(from));
-#elif STREW_X86_VECTORS && defined(__AVX__)
-  return _mm256_cvtps_pd(_mm_loadu_ps(from));
-#else
-  return __builtin_convertvector((Vector<float, sizeof(Wide) / 2>::load(from)), Wide);
-#endif
+  return hn::PromoteTo(wide_doubles, hn::LoadU(hn::CappedTag<float, wide_lanes>(), from));
 }
 
-using TwoDoubles = Vector<double, 2 * sizeof(double)>::Type;
+STREW_INLINE WideBits load_wide(const long long* from) {
+  return hn::BitCast(wide_words, hn::LoadU(hn::Repartition<std::uint8_t, decltype(wide_words)>(),
+                                           reinterpret_cast<const std::uint8_t*>(from)));
+}
+
+STREW_INLINE WideBits load_wide(const std::int32_t* from) {
+  const auto narrow = hn::LoadU(hn::CappedTag<std::int32_t, wide_lanes>(), from);
+  return hn::BitCast(wide_words, hn::PromoteTo(hn::CappedTag<int64_t, wide_lanes>(), narrow));
+}
+
+template <class Word>
+STREW_INLINE void store_wide(Word* to, WideBits words) {
+  const hn::Repartition<std::uint8_t, decltype(wide_words)> bytes;
+  hn::StoreU(hn::BitCast(bytes, words), bytes, reinterpret_cast<std::uint8_t*>(to));
+}
 
 /// The lanes `2 * pair` and `2 * pair + 1`, for a constant `pair`.
-STREW_INLINE TwoDoubles pair_of(Wide values, int pair) {
-#if STREW_X86_VECTORS && defined(__AVX512DQ__)
-  if (pair == 2) return _mm512_maskz_extractf64x2_pd(0xff, values, 2);
-  if (pair == 3) return _mm512_maskz_extractf64x2_pd(0xff, values, 3);
-#elif STREW_X86_VECTORS && defined(__AVX__) && !defined(__AVX512F__)
-  if (pair == 1) return _mm256_extractf128_pd(values, 1);
-#endif
-  return TwoDoubles{values[2 * pair], values[2 * pair + 1]};
-}
-
-/// Consecutive small parts as one vector, without a detour through memory.
-STREW_INLINE Wide joined(const TwoDoubles* parts) {
-#if STREW_X86_VECTORS && defined(__AVX512F__)
-  const __m512d lower = _mm512_castpd256_pd512(_mm256_set_m128d(parts[1], parts[0]));
-  return _mm512_maskz_insertf64x4(0xff, lower, _mm256_set_m128d(parts[3], parts[2]), 1);
-#elif STREW_X86_VECTORS && defined(__AVX__)
-  return _mm256_set_m128d(parts[1], parts[0]);
-#else
-  return bits_as<Wide>(parts[0]);
-#endif
-}
-
-STREW_INLINE Wide joined(const double* parts) {
-  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) STREW_LAMBDA {
-    return Wide{parts[Lane]...};
+template <class Vector>
+STREW_INLINE TwoDoubles pair_of(Vector values, int pair) {
+  constexpr hn::Half<hn::DFromV<Vector>> half;
+  if constexpr (std::is_same_v<Vector, TwoDoubles>) {
+    return values;
+  } else {
+    constexpr int pairs = hn::MaxLanes(half) / 2;
+    return pair < pairs ? pair_of(hn::LowerHalf(half, values), pair)
+                        : pair_of(hn::UpperHalf(half, values), pair - pairs);
   }
-  (std::make_integer_sequence<int, WideDoubles::lanes>{});
 }
 
-/// A bit for each lane whose magnitude is NaN, or above the limit.
-STREW_INLINE std::uint8_t lanes_above(Wide values, double limit) {
-  const auto sizes = bits_as<Wide>(bits_as<WideBits>(values) & INT64_MAX);
-#if STREW_X86_VECTORS && defined(__AVX512F__)
-  return _mm512_cmp_pd_mask(sizes, _mm512_set1_pd(limit), _CMP_NLE_UQ);
-#elif STREW_X86_VECTORS && defined(__AVX__)
-  return static_cast<std::uint8_t>(_mm256_movemask_pd(bits_as<Wide>(~(sizes <= limit))));
-#else
-  return static_cast<std::uint8_t>((sizes[0] <= limit ? 0 : 1) | (sizes[1] <= limit ? 0 : 2));
-#endif
+/// Consecutive doubles, or pairs of them, as one vector, without a detour through memory.
+template <int Lanes = wide_lanes, class Part>
+STREW_INLINE auto joined(const Part* parts) {
+  constexpr hn::CappedTag<double, Lanes> whole;
+  if constexpr (Lanes > 2) {
+    constexpr int half = Lanes / 2 * sizeof(double) / sizeof(Part);
+    return hn::Combine(whole, joined<Lanes / 2>(parts + half), joined<Lanes / 2>(parts));
+  } else if constexpr (std::is_same_v<Part, double>) {
+    return hn::InterleaveLower(hn::Set(whole, parts[0]), hn::Set(whole, parts[1]));
+  } else {
+    return parts[0];
+  }
+}
+
+struct WidePair {
+  Wide first;
+  Wide second;
+};
+
+/// The first and the second members of consecutive pairs.
+STREW_INLINE WidePair unzip(Wide low, Wide high) {
+  return {hn::ConcatEven(wide_doubles, high, low), hn::ConcatOdd(wide_doubles, high, low)};
+}
+
+/// The two parts that `split` makes of each lane, as consecutive pairs. Only one shuffle has to
+/// cross the vector's 16-byte blocks.
+template <class Split>
+STREW_INLINE WidePair split_into_pairs(Wide values, const Split& split) {
+  if constexpr (wide_lanes > 2) {
+    constexpr int64_t half = wide_lanes / 2;
+    static constexpr int64_t halves_in_turn[] = {0, half, 1, half + 1, 2, half + 2, 3, half + 3};
+    values = hn::TableLookupLanes(values, hn::SetTableIndices(wide_doubles, halves_in_turn));
+  }
+  const auto [first, second] = split(values);
+  return {hn::InterleaveLower(first, second), hn::InterleaveUpper(wide_doubles, first, second)};
+}
+
+/// Highway's `!=` is false for a NaN on some processors.
+STREW_INLINE auto is_nonzero(Wide values) { return hn::Not(values == hn::Zero(wide_doubles)); }
+
+/// A bit for each lane that is neither +0 nor -0.
+STREW_INLINE unsigned nonzero_lanes(Wide values) {
+  std::uint8_t bits[8];
+  hn::StoreMaskBits(wide_doubles, is_nonzero(values), bits);
+  return bits[0];
 }
 
 /// Whether any sum of a lane of `a` and of `b` rounds. Each has so many vectors.
 template <int Count>
 STREW_INLINE bool any_sum_rounds(const Wide* a, const Wide* b) {
-#if STREW_X86_VECTORS && defined(__AVX512F__)
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Highway cannot choose the rounding of an addition, which saves three instructions in six.
   __mmask8 exact = 0xff;
   for (int i = 0; i < Count; ++i) {
-    exact = _mm512_mask_cmpeq_pd_mask(
-        exact,
-        _mm512_maskz_add_round_pd(0xff, a[i], b[i], _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC),
-        _mm512_maskz_add_round_pd(0xff, a[i], b[i], _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC));
+    constexpr int down = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+    constexpr int up = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
+    exact =
+        _mm512_mask_cmpeq_pd_mask(exact, _mm512_maskz_add_round_pd(0xff, a[i].raw, b[i].raw, down),
+                                  _mm512_maskz_add_round_pd(0xff, a[i].raw, b[i].raw, up));
   }
   return exact != 0xff;
 #else
   // Subtracting the larger operand from a sum is exact, so it gives the other only if the sum is.
-  decltype(Wide() != Wide()) differs{};
-  for (int i = 0; i < Count; ++i) {
+  const auto is_exact = [&](int i) STREW_LAMBDA {
     const Wide sum = a[i] + b[i];
-    differs |= (sum - a[i] != b[i]) | (sum - b[i] != a[i]);
-  }
-#if STREW_X86_VECTORS && defined(__AVX__)
-  return _mm256_movemask_pd(bits_as<Wide>(differs)) != 0;
-#else
-  return (differs[0] | differs[1]) != 0;
-#endif
+    return hn::And(sum - a[i] == b[i], sum - b[i] == a[i]);
+  };
+  auto exact = is_exact(0);
+  for (int i = 1; i < Count; ++i) exact = hn::And(exact, is_exact(i));
+  return !hn::AllTrue(wide_doubles, exact);
 #endif
 }
 
-/// Writes the values that are not zero, and their keys, and returns how many. It may write a whole
+/// Writes the values that are not zero, and their keys, and returns how many. It writes a whole
 /// vector to each array.
-STREW_INLINE int keep_nonzeros(Wide values, const long long* keys, double* kept_values,
-                               long long* kept_keys) {
-#if STREW_X86_VECTORS && defined(__AVX512F__)
-  const __mmask8 mask = _mm512_cmpneq_pd_mask(values, Wide{});
-  _mm512_storeu_pd(kept_values, _mm512_mask_compress_pd(values, mask, values));
-  const __m512i all_keys = _mm512_loadu_si512(keys);
-  _mm512_storeu_si512(kept_keys, _mm512_mask_compress_epi64(all_keys, mask, all_keys));
-  return __builtin_popcount(mask);
-#elif STREW_X86_VECTORS && defined(__AVX2__)
-  const unsigned halves = mask_of(bits_as<__m256i>(values != 0));  // two bits for each value
-  const __m256i order = selected_lanes(halves);
-  store_eight(kept_values, _mm256_permutevar8x32_epi32(bits_as<__m256i>(values), order));
-  store_eight(kept_keys, _mm256_permutevar8x32_epi32(load_eight(keys), order));
-  return __builtin_popcount(halves) / 2;
-#else
-  int kept = 0;
-  for (int lane = 0; lane < WideDoubles::lanes; ++lane) {
-    kept_values[kept] = values[lane];
-    kept_keys[kept] = keys[lane];
-    kept += (bits_as<WideBits>(values)[lane] << 1) != 0 ? 1 : 0;
-  }
-  return kept;
-#endif
+STREW_INLINE int64_t keep_nonzeros(Wide values, const long long* keys, double* kept_values,
+                                   long long* kept_keys) {
+  const auto is_kept = is_nonzero(values);
+  hn::StoreU(hn::Compress(values, is_kept), wide_doubles, kept_values);
+  store_wide(kept_keys, hn::Compress(load_wide(keys), hn::RebindMask(wide_words, is_kept)));
+  return static_cast<int64_t>(hn::CountTrue(wide_doubles, is_kept));
 }
 
 }  // namespace strew::detail

@@ -8,7 +8,6 @@
 //
 // The last two need a `Summary` of the whole list, which list_summaries.cpp computes beforehand.
 
-#include "ops/kernels/common/vectors.hpp"
 #include "ops/kernels/gradients/gradient_kernels.hpp"
 #include "ops/kernels/reducers/widening.hpp"
 
@@ -20,27 +19,16 @@ struct Summary {
   Real detail;  ///< `amin`, `amax`: the gradient of each tied item; `prod`: the number of zeros
 };
 
-/// Equality under which two NaNs are equal, for numbers or vectors. It uses `|` and `&` to avoid
-/// branches.
+/// Equality under which two NaNs are equal. It uses `|` and `&` to avoid branches.
 template <class Real>
-STREW_INLINE auto lanes_are_tied(Real a, Real b) {
-  return (a == b) | ((a != a) & (b != b));  // NOLINT(misc-redundant-expression)
+STREW_INLINE bool are_tied(Real a, Real b) {
+  return ((a == b) | ((a != a) & (b != b))) != 0;  // NOLINT(misc-redundant-expression)
 }
 
 /// Whether `b` beats `a` as a maximum. NaN beats every number.
 template <class Real>
-STREW_INLINE auto lanes_exceed(Real b, Real a) {
-  return ((b <= a) == 0) & (a == a);  // NOLINT(misc-redundant-expression)
-}
-
-template <class Real>
-STREW_INLINE bool are_tied(Real a, Real b) {
-  return lanes_are_tied(a, b) != 0;
-}
-
-template <class Real>
 STREW_INLINE bool exceeds(Real b, Real a) {
-  return lanes_exceed(b, a) != 0;
+  return (((b <= a) == 0) & (a == a)) != 0;  // NOLINT(misc-redundant-expression)
 }
 
 // Each rule's `gradient` takes the gradient of the list's result, the member's `divisor_of`, a

@@ -3,6 +3,7 @@
 // members that read it: a reduction over the same index positions, grouped by source row instead of
 // by destination. The members' gradients are computed where they are used, never stored.
 
+#include "ops/kernels/gradients/cpu/ties.hpp"
 #include "ops/kernels/gradients/derivatives.hpp"
 #include "ops/kernels/gradients/exact_fold.hpp"
 #include "ops/kernels/group/regroup.hpp"
@@ -67,29 +68,21 @@ struct SumBySource {
          divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)}};
   }
 
-#if !STREW_GPU_COMPILER
-  STREW_INLINE int64_t add_by_vectors(
+  int64_t add_by_vectors(
       const GradientProblem& problem, const ListRun& run, const ColumnBlock& block,
       Acc* acc) const requires std::is_same_v<Rule, ExtremeRule> && std::is_same_v<Value, Acc> {
-    using V = Vector<Acc>;
-    if (block.size < V::lanes) return 0;
-    const int64_t size = block.size / V::lanes * V::lanes;
+    const int64_t size = block.size / tie_columns<Acc> * tie_columns<Acc>;
+    if (size == 0) return 0;
     const Acc* const row =
         static_cast<const Acc*>(problem.src) + destination_of(problem, run.group, block.at).src;
     for (int64_t member = run.members.first; member < run.members.last; ++member) {
       prefetch_list(problem, block, member);
       const auto* const list = reinterpret_cast<const Acc*>(summaries_of<Rule, Acc>(
           summaries, problem, forward_group[problem.groups.order[member]], block.point));
-      const Acc weight = weight_of(problem, Widening{}, member);
-      for (int64_t c = 0; c < size; c += V::lanes) {
-        const auto [results, parts] = V::load_pairs(list + 2 * c);
-        const auto gradients = lanes_are_tied(weight * V::load(row + c), results) ? parts : Acc{0};
-        V::store(acc + c, V::load(acc + c) + weight * gradients);
-      }
+      add_tied_gradients(acc, list, row, weight_of(problem, Widening{}, member), size);
     }
     return size;
   }
-#endif
 
   /// Prefetches in two stages, since the lookup is indirect: the forward group of a member far
   /// ahead, and the summary and gradient of a nearer member, whose group has arrived by then.

@@ -121,8 +121,8 @@ void visit_members(Runtime& runtime, const char* label, const GradientProblem& p
 /// - `identity` and `combine`;
 /// - `start`, which loads the own values, `add`, which adds one member, and `finish`, which stores
 ///   the results of a whole list. Each of these handles a block of columns;
-/// - optionally `add_by_vectors`, for a run whose columns are adjacent in the source. It adds all
-///   members for the first columns of the block, and returns how many columns that is;
+/// - optionally `add_by_vectors`, for a run on the host whose columns are adjacent in the source.
+///   It adds all members for the first columns of the block, and returns how many columns that is;
 /// - or, in the place of `add`, `add_run`, which adds all members of a run;
 /// - for teams, `item_of`, which loads what `combine` takes of one member and one column.
 template <class Fold>
@@ -165,6 +165,7 @@ struct FoldRun {
   STREW_INLINE void add_members(const GradientProblem& problem, const ListRun& run,
                                 const ColumnBlock& block, typename Fold::Acc* acc) const {
     ColumnBlock rest = block;
+#if !STREW_DEVICE_PASS
     if constexpr (requires { fold.add_by_vectors(problem, run, block, acc); }) {
       if (block.size > 1 && problem.columns.step.src == 1) {
         const int64_t done = fold.add_by_vectors(problem, run, block, acc);
@@ -173,6 +174,7 @@ struct FoldRun {
         acc += done;
       }
     }
+#endif
     for (int64_t member = run.members.first; member < run.members.last; ++member) {
       fold.add(problem, run, rest, member, acc);
     }

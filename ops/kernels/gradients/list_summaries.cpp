@@ -6,6 +6,7 @@
 
 #include <limits>
 
+#include "ops/kernels/gradients/cpu/ties.hpp"
 #include "ops/kernels/gradients/derivatives.hpp"
 
 namespace strew::detail {
@@ -67,17 +68,15 @@ struct CountTies : SummaryFold<CountTies<Widening>, Widening> {
             (b_wins ? 0 : a.count) + (exceeds(a.value, b.value) ? 0 : b.count)};
   }
 
-#if !STREW_GPU_COMPILER
-  STREW_INLINE int64_t
-  add_by_vectors(const GradientProblem& problem, const ListRun& run, const ColumnBlock& block,
-                 Acc* acc) const requires std::is_same_v<typename Widening::Value, Real> {
-    using V = Vector<Real>;
-    if (block.size < V::lanes) return 0;
+  int64_t add_by_vectors(const GradientProblem& problem, const ListRun& run,
+                         const ColumnBlock& block,
+                         Acc* acc) const requires std::is_same_v<typename Widening::Value, Real> {
+    const int64_t size = block.size / tie_columns<Real> * tie_columns<Real>;
+    if (size == 0) return 0;
     const auto* const src = static_cast<const Real*>(problem.src);
     // Separate arrays fit vectors. A run's ties are few enough to count exactly in any float.
     Real values[ColumnBlock::max_size];
     Real ties[ColumnBlock::max_size];
-    const int64_t size = block.size / V::lanes * V::lanes;
     for (int64_t c = 0; c < size; ++c) {
       values[c] = acc[c].value;
       ties[c] = static_cast<Real>(acc[c].count);
@@ -86,20 +85,12 @@ struct CountTies : SummaryFold<CountTies<Widening>, Widening> {
       prefetch_member(problem, src, &GradientOffsets::src, block, member);
       const Real* const row = src + source_of(problem, member, block.at).src;
       const Real factor = this->sign * weight_of(problem, this->widening, member);
-      for (int64_t c = 0; c < size; c += V::lanes) {
-        const auto x = factor * V::load(row + c);
-        const auto best = V::load(values + c);
-        const auto wins = lanes_exceed(x, best);
-        const auto count = wins ? Real{0} : V::load(ties + c);
-        V::store(ties + c, lanes_exceed(best, x) ? count : count + 1);
-        V::store(values + c, wins ? x : best);
-      }
+      count_ties(values, ties, row, factor, size);
     }
     for (int64_t c = 0; c < size; ++c)
       acc[c] = {values[c], static_cast<decltype(acc->count)>(ties[c])};
     return size;
   }
-#endif
 };
 
 template <class Widening>

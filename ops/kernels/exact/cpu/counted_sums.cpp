@@ -106,7 +106,7 @@ void CountedSums::add_exactly(int64_t cell, double item, TiledSums& exact) const
 
 void CountedSums::widen_window(TiledSums& exact) {
   try {
-    if (!memory_) memory_ = allocate_without_kokkos(cells_ * bytes_of<int64_t>);
+    if (!memory_) memory_ = allocate_unlabelled(cells_ * bytes_of<int64_t>);
   } catch (const std::bad_alloc&) {
     can_count_ = false;  // the exact sums take only as much as they touch
     return flush(exact);

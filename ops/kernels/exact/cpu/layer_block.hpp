@@ -41,7 +41,7 @@ class TiledSums::Block {
   using Cell = std::conditional_t<Levels == 2, TwoDoubles, double>;
   static constexpr int64_t cell_size = sizeof(Cell);
   static constexpr bool has_slices = std::is_same_v<Key, NarrowKey>;
-  static constexpr int64_t lanes = WideDoubles::lanes;
+  static constexpr int64_t lanes = wide_lanes;
   /// Values are taken in batches of `group_rows`, which have so many vectors of terms.
   static constexpr int vectors = Levels * group_rows / lanes;
   static_assert(most_values / group_rows <= 64 && group_rows % lanes == 0);
@@ -62,26 +62,25 @@ class TiledSums::Block {
   /// Finds the rows' offsets, and returns whether all rows are in the table and all values suit a
   /// cascade. Only an Accumulator's rows can be wrong, and only the first layer's values.
   STREW_INLINE bool prepare(int64_t count) {
-    using Keys = Vector<Key, lanes * sizeof(Key)>;
     // Adding this to a value's bits changes the sign if the magnitude is too large.
     constexpr auto to_sign = INT64_MAX - std::bit_cast<std::uint64_t>(cascade_limit);
     const Key* const keys = keys_;
     const Real* const values = values_;
     const int64_t width = this->width();
-    const auto first_row = static_cast<std::uint64_t>(has_slices ? first_row_ : 0);
-    const auto last_row = static_cast<std::uint64_t>(sums_.layout_.rows - 1);
-    WideBits signs{};
+    const WideBits first_row =
+        in_all_lanes(static_cast<std::uint64_t>(has_slices ? first_row_ : 0));
+    const WideBits last_row = in_all_lanes(static_cast<std::uint64_t>(sums_.layout_.rows - 1));
+    WideBits signs = in_all_lanes(0);
     for (int64_t i = 0; i < count; i += lanes) {
-      const WideBits rows = __builtin_convertvector(Keys::load(keys + i), WideBits) + first_row;
-      const WideBits offsets = rows * cell_size;
-      copy_bytes(offsets_ + i, &offsets, sizeof offsets);
+      const WideBits rows = load_wide(keys + i) + first_row;
+      store_wide(offsets_ + i, hn::ShiftLeft<bits_for(cell_size)>(rows));
       if constexpr (!has_slices) signs |= rows | (last_row - rows);
       for (int64_t at = 0; at < lanes * width; at += lanes) {
-        const auto bits = bits_as<WideBits>(load_wide(values + i * width + at));
-        signs |= bits ^ (bits + to_sign);
+        const WideBits bits = bits_of(load_wide(values + i * width + at));
+        signs |= bits ^ (bits + in_all_lanes(to_sign));
       }
     }
-    return Levels == 1 || lanes_above(bits_as<Wide>(signs >> 63 << 62), 0) == 0;
+    return Levels == 1 || hn::AllTrue(wide_words, hn::ShiftRight<63>(signs) == in_all_lanes(0));
   }
 
   [[nodiscard]] bool are_rows_inside(int64_t count) const {
@@ -114,11 +113,10 @@ class TiledSums::Block {
     for (int i = 0; i < vectors; i += Levels) {
       terms[i] = load_wide(values + i / Levels * lanes);
       if constexpr (Levels == 2) {
-        const auto [first, second] =
-            WideDoubles::split_into_pairs(terms[i], [](Wide items) STREW_LAMBDA {
-              const auto upper = bits_as<Wide>(bits_as<WideBits>(items) & ~lower_half_mask<Real>);
-              return WideDoubles::Pair{upper, items - upper};
-            });
+        const auto [first, second] = split_into_pairs(terms[i], [](Wide items) STREW_LAMBDA {
+          const Wide upper = with_bits(bits_of(items) & in_all_lanes(~lower_half_mask<Real>));
+          return WidePair{upper, items - upper};
+        });
         terms[i] = first;
         terms[i + 1] = second;
       }
@@ -127,7 +125,6 @@ class TiledSums::Block {
 
   /// Returns whether each batch has rounded, with the last in bit 0.
   STREW_INLINE std::uint64_t add_rows(const Origin* origins, int64_t count, ReadAhead later) {
-    using AnyCell [[gnu::may_alias]] = Cell;
     // No store can change a local variable.
     const int64_t width = this->width();
     const int shift = tile_shift();
@@ -142,17 +139,17 @@ class TiledSums::Block {
       }
       int64_t row = first;
       int64_t column = width;
-      AnyCell* sums = nullptr;
-      const auto next_cell = [&]() STREW_LAMBDA -> AnyCell& {
+      double* sums = nullptr;
+      const auto next_cell = [&]() STREW_LAMBDA {
         if (column == width) {
           const int64_t offset = offsets_[row];
           Origin origin = origins[offset >> shift];
           if (unlikely(origin == 0)) origin = origin_without_tile(row);
-          sums = reinterpret_cast<AnyCell*>(cell_in(origin, offset * width));
+          sums = cell_in(origin, offset * width);
           ++row;
           column = 0;
         }
-        return sums[column++];
+        return sums + Levels * column++;
       };
       const auto add_batch = [&](int64_t at) STREW_LAMBDA {
         Wide terms[vectors];
@@ -163,16 +160,17 @@ class TiledSums::Block {
           Cell parts[lanes / Levels];
           STREW_UNROLL_SHORT
           for (int i = 0; i < lanes / Levels; ++i) {
-            AnyCell& sum = next_cell();
-            parts[i] = sum;
+            double* const sum = next_cell();
             if constexpr (Levels == 2) {
-              sum = parts[i] + pair_of(terms[v], i);
+              parts[i] = hn::Load(two_doubles, sum);
+              hn::Store(parts[i] + pair_of(terms[v], i), two_doubles, sum);
             } else {
-              sum = parts[i] + values[at + v * lanes + i];
+              parts[i] = *sum;
+              *sum = parts[i] + values[at + v * lanes + i];
             }
           }
           old[v] = joined(parts);
-          WideDoubles::store(before_ + Levels * at + v * lanes, old[v]);
+          hn::StoreU(old[v], wide_doubles, before_ + Levels * at + v * lanes);
         }
         rounded += rounded + any_sum_rounds<vectors>(old, terms);
       };
@@ -194,8 +192,8 @@ class TiledSums::Block {
       return made;
     for (int64_t c = 0; c < width(); ++c) {
       sums_.add_to_log(cell_of(i * width() + c), values_[i * width() + c]);
-      spare_[c] = Cell{};
     }
+    std::fill_n(spare_, Levels * width(), 0.0);
     return origin_for(spare_, row * width() * cell_size);
   }
   /// Cold, so that the caller keeps its vectors in registers.
@@ -228,10 +226,10 @@ class TiledSums::Block {
       };
       if constexpr (Levels == 2) {
         // The errors of an item's halves nearly always make one double.
-        auto [errors, of_lower] = WideDoubles::unzip(errors_of(v), errors_of(v + 1));
+        auto [errors, of_lower] = unzip(errors_of(v), errors_of(v + 1));
         const Wide rest = add_and_find_error(errors, of_lower);
         enqueue(errors);
-        if (unlikely(lanes_above(rest, 0) != 0)) enqueue(rest);
+        if (unlikely(nonzero_lanes(rest) != 0)) enqueue(rest);
       } else {
         enqueue(errors_of(v));
       }
@@ -246,7 +244,7 @@ class TiledSums::Block {
   const Real* values_;
   alignas(cache_line) int64_t offsets_[most_values];  ///< in bytes, if rows had one cell
   double before_[Levels * most_values];               ///< the cells' levels before each addition
-  Cell spare_[most_values / group_rows];
+  alignas(cell_size) double spare_[Levels * most_values / group_rows];
   Real suited_[most_values];
 };
 

@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-constexpr int64_t lanes = WideDoubles::lanes;
+constexpr int64_t lanes = wide_lanes;
 constexpr int64_t window_groups = 512;
 constexpr int64_t lookahead_words = 64;
 
@@ -65,20 +65,22 @@ struct BatchSums {
   STREW_INLINE void sum_column(const std::uint32_t* keys, int64_t length, Real* table,
                                const Real* source) const {
     const std::uint32_t* members = keys + lanes;
+    const Wide zeros = hn::Zero(wide_doubles);
     Wide high = own == InitialValue::self   ? gathered(table, keys, key_stride)
-                : own == InitialValue::zero ? Wide{}
-                                            : -Wide{};
-    Wide low{};
-    WideBits lost{};
+                : own == InitialValue::zero ? zeros
+                                            : hn::Neg(zeros);
+    Wide low = zeros;
+    WideBits lost = bits_of(zeros);
     for (int64_t k = 0; k < length; ++k, members += lanes) {
       const Wide error = add_and_find_error(high, gathered(source, members, source_stride));
-      lost |= bits_as<WideBits>(add_and_find_error(low, error));
+      lost |= bits_of(add_and_find_error(low, error));
     }
     // For a float, the double must be the true sum, or it would be rounded twice.
-    if constexpr (sizeof(Real) == 4) lost |= bits_as<WideBits>(low);
-    Wide sums = high - (0 - low);
-    if (const unsigned doubts = lanes_above(bits_as<Wide>(lost), 0); unlikely(doubts != 0))
-      sums = resolved(sums, doubts, keys, length, table, source);
+    if constexpr (sizeof(Real) == 4) lost |= bits_of(low);
+    double sums[lanes];
+    hn::StoreU(high - (zeros - low), wide_doubles, sums);
+    if (const unsigned doubts = nonzero_lanes(with_bits(lost)); unlikely(doubts != 0))
+      resolve(sums, doubts, keys, length, table, source);
     const auto items = static_cast<Real>(length + (own == InitialValue::none ? 0 : 1));
     const auto store = [&](const auto& finish) STREW_LAMBDA {
       STREW_UNROLL_SHORT
@@ -89,9 +91,9 @@ struct BatchSums {
     store([](Real sum) STREW_LAMBDA { return sum; });
   }
 
-  __attribute__((noinline)) Wide resolved(Wide sums, unsigned doubts, const std::uint32_t* keys,
-                                          int64_t length, const Real* table,
-                                          const Real* source) const {
+  __attribute__((noinline)) void resolve(double* sums, unsigned doubts, const std::uint32_t* keys,
+                                         int64_t length, const Real* table,
+                                         const Real* source) const {
     for (; doubts != 0; doubts &= doubts - 1) {
       const int lane = std::countr_zero(doubts);
       sums[lane] = exact_sum_of<Real>([&](auto& sum) {
@@ -101,7 +103,6 @@ struct BatchSums {
           sum.add(double{source[keys[k * lanes + lane] * source_stride]});
       });
     }
-    return sums;
   }
 };
 

@@ -144,9 +144,11 @@ void TiledSums::add_sums(const CellNumber* cells, const double* highs, const dou
     double lower = highs[i] - upper;
     const double left_out = add_and_find_error(lower, lows[i]);
     double* const levels = cell_in(origin, cell * pair_bytes);
-    TwoDoubles sum{levels[0], levels[1]};
-    const TwoDoubles errors = add_and_find_error(sum, TwoDoubles{upper, lower});
-    copy_bytes(levels, &sum, sizeof sum);
+    const double halves[] = {upper, lower};
+    TwoDoubles sum = hn::Load(two_doubles, levels);
+    double errors[2];
+    hn::StoreU(add_and_find_error(sum, joined<2>(halves)), two_doubles, errors);
+    hn::Store(sum, two_doubles, levels);
     if (!unlikely(magnitude_of(errors[0]) + magnitude_of(errors[1]) + magnitude_of(left_out) > 0))
       continue;
     for (const double term : {errors[0], errors[1], left_out}) {

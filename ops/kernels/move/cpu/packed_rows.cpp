@@ -18,14 +18,6 @@ struct PackedRows {
     return piece;
   }
 
-  STREW_INLINE static void copy_row(char* to, const char* row) {
-    if constexpr (Streams) {
-      for (int at = 0; at < Bytes; at += piece_bytes) stream_word(to + at, piece_at(row + at));
-    } else {
-      copy_bytes(to, row, Bytes);
-    }
-  }
-
   template <class Row>
   STREW_INLINE static void copy_group(char* to, const Row& row) {
     // Addresses are read first, or each store would make the compiler read the keys again.
@@ -54,7 +46,7 @@ struct PackedRows {
     };
     int64_t i = 0;
     while (Streams && i < batch.rows && bytes_to_next_line(result + i * Bytes) % 16 != 0) {
-      copy_row(result + i * Bytes, row(i));
+      copy_bytes(result + i * Bytes, row(i), Bytes);
       ++i;
     }
     for (; i + group <= batch.rows; i += group) {
@@ -70,7 +62,7 @@ struct PackedRows {
       copy_group(result + i * Bytes, [&](int j) STREW_LAMBDA { return row(i + j); });
     }
     STREW_NO_UNROLL
-    for (; i < batch.rows; ++i) copy_row(result + i * Bytes, row(i));
+    for (; i < batch.rows; ++i) copy_bytes(result + i * Bytes, row(i), Bytes);
   }
 
   static void copy(const PackedBatch& batch) {

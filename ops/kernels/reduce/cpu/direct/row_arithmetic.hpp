@@ -2,7 +2,7 @@
 
 // Reducing into an element of the table, which holds a value and not a reducer's accumulator.
 
-#include "ops/kernels/common/vectors.hpp"
+#include "ops/kernels/common/highway.hpp"
 #include "ops/kernels/reducers/reducers.hpp"
 
 namespace strew::detail {
@@ -21,25 +21,25 @@ STREW_INLINE void update_short_row(R op, typename R::Value* row, const typename 
   for (int c = 0; c < Width; ++c) row[c] = results[c];
 }
 
-/// Comparing floats takes a third of the instructions of ranking their bits. Equal values are
-/// ANDed, so +0 beats -0. If either is a NaN all bits are set, and that is a NaN too.
+/// Comparing floats takes a third of the instructions of ranking their bits. A bit is cleared
+/// if a value that is at least the other lacks it, so +0 beats -0. If either is a NaN all bits stay
+/// set, and that is a NaN too.
 template <int Width, class U>
 STREW_INLINE void update_short_row(FloatExtreme<U> op, U* row,
                                    const U* values) requires(sizeof(U) >= 4) {
-  using Words = Vector<U, 16>;
-  using Bits = typename Words::Type;
-  using Reals = typename Vector<std::conditional_t<sizeof(U) == 4, float, double>, 16>::Type;
-  const auto extreme = [flip = op.flip](Bits a, Bits b) STREW_LAMBDA {
-    a ^= flip;
-    b ^= flip;
-    const auto a_holds = bits_as<Bits>(bits_as<Reals>(a) >= bits_as<Reals>(b));
-    const auto b_holds = bits_as<Bits>(bits_as<Reals>(b) >= bits_as<Reals>(a));
-    return ((a | ~a_holds) & (b | ~b_holds)) ^ flip;
+  const auto update = [&](int c, auto words) STREW_LAMBDA {
+    const hn::RebindToFloat<decltype(words)> reals;
+    const auto flip = hn::Set(words, op.flip);
+    const auto a = hn::BitCast(reals, hn::LoadU(words, row + c) ^ flip);
+    const auto b = hn::BitCast(reals, hn::LoadU(words, values + c) ^ flip);
+    const auto cleared = hn::Or(hn::AndNot(a, hn::VecFromMask(reals, a >= b)),
+                                hn::AndNot(b, hn::VecFromMask(reals, b >= a)));
+    hn::StoreU(hn::BitCast(words, cleared) ^ hn::Not(flip), words, row + c);
   };
-  constexpr int whole = Width / Words::lanes * Words::lanes;
-  for (int c = 0; c < whole; c += Words::lanes)
-    Words::store(row + c, extreme(Words::load(row + c), Words::load(values + c)));
-  for (int c = whole; c < Width; ++c) row[c] = extreme(Bits{row[c]}, Bits{values[c]})[0];
+  constexpr int lanes = 16 / sizeof(U);
+  constexpr int whole = Width / lanes * lanes;
+  for (int c = 0; c < whole; c += lanes) update(c, hn::Full128<U>());
+  for (int c = whole; c < Width; ++c) update(c, hn::CappedTag<U, 1>());
 }
 
 /// The element that changes no result.

@@ -1,0 +1,25 @@
+#pragma once
+
+// The inner loops of the gradients of `amin` and `amax`, which compilers do not vectorise unasked.
+// They are apart from their kernels, because a GPU's compiler builds those. Each takes one member's
+// row, of so many adjacent columns.
+
+#include "framework/core/portable.hpp"
+
+namespace strew::detail {
+
+/// The number of columns is a multiple of this.
+template <class Real>
+inline constexpr int64_t tie_columns = 32 / bytes_of<Real>;
+
+/// Folds `factor * row` into each column's maximum, and the number of items that equal it.
+template <class Real>
+void count_ties(Real* maxima, Real* ties, const Real* row, Real factor, int64_t columns);
+
+/// `summaries` has each column's result and gradient. Adds `weight` times that gradient where
+/// `weight * row` equals the result.
+template <class Real>
+void add_tied_gradients(Real* sums, const Real* summaries, const Real* row, Real weight,
+                        int64_t columns);
+
+}  // namespace strew::detail
