@@ -10,6 +10,7 @@
 #SBATCH --signal=USR1@900
 
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK OMP_PROC_BIND=spread OMP_PLACES=cores
-# Open MPI needs pmix. `srun --mpi=list` shows the others.
-srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+# Open MPI needs pmix. `srun --mpi=list` shows the others. Without
+# --kill-on-bad-exit, the ranks would wait for one that has crashed until the time is up.
+srun --kill-on-bad-exit --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" \
   strew run "${1:?usage: sbatch mpi.sbatch DECK}" --resume --report report.json

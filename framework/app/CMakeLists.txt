@@ -7,6 +7,6 @@ add_library(strew_app STATIC checkpoint_index.cpp checkpoint_record.cpp checkpoi
   run_state.cpp settings.cpp state_visitor.cpp time_loop.cpp xdmf.cpp)
 target_link_libraries(strew_app PRIVATE strew_batch strew_distributed strew_source strew_host_only
   tomlplusplus::tomlplusplus $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:CLI11::CLI11>)
-target_compile_options(strew_app PRIVATE ${STREW_LIGHT_OPTIMISATION} -fno-fast-math)
+target_compile_options(strew_app PRIVATE ${STREW_LIGHT_OPTIMISATION})
 strew_compile_in_batches(strew_app)
 set_property(TARGET strew_app PROPERTY UNITY_BUILD_BATCH_SIZE 16)

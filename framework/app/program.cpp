@@ -13,7 +13,7 @@ namespace strew::detail {
 namespace {
 
 /// A rank that has failed waits for the others to learn of it. But they may be waiting for it in an
-/// MPI call of the program's own. So it ends itself after a while, and the launcher ends the rest.
+/// MPI call of the program's own. So after a while it ends them all.
 class DeadlockGuard {
  public:
   DeadlockGuard() = default;
@@ -25,6 +25,7 @@ class DeadlockGuard {
     waiting_ = std::async(std::launch::async, [line, code, over = is_over_.get_future()] {
       if (over.wait_for(std::chrono::seconds(10)) == std::future_status::ready) return;
       std::cerr << line << std::endl;
+      abort_world(static_cast<int>(code));
       std::_Exit(static_cast<int>(code));
     });
   }
@@ -131,24 +132,51 @@ ExitCode end_as_before(const RunState& state, const RunMark& end) {
                        cause, ". Start one, or set STREW_NO_MPI=1 if each has a job of its own"));
 }
 
+std::map<std::string, std::string> job_of(const Declarations& program,
+                                          const RunSettings& settings) {
+  return {{"its parameters", program.parameters.as_file()},
+          {"its output", settings.output},
+          {"--expect", settings.golden},
+          {"--resume", text(settings.resumes)}};
+}
+
+/// Whether a program shares its work may depend on its parameters, in which ranks could differ. So
+/// all of them join, or some would wait for the others.
+std::shared_ptr<Ranks> ranks_of(const Declarations& program) {
+  return program.uses_mpi || program.may_use_mpi ? join_world() : std::make_shared<Ranks>();
+}
+
+/// For an error before MPI has started. It may be this rank's alone, as when one node lacks a file,
+/// and the others would then wait for it.
+ExitCode fail_on_all_ranks(const Declarations& program, const std::exception_ptr& error) {
+  const std::shared_ptr<Ranks> ranks = ranks_of(program);
+  std::ostream silence(nullptr);
+  ExitCode code = ExitCode::ok;
+  try {
+    ranks->collectively([&] { std::rethrow_exception(error); });
+  } catch (const std::exception& first) {
+    code = print_error(program.name, first, ranks->is_first() ? std::cerr : silence);
+  }
+  return code;
+}
+
 ExitCode run_program(const Declarations& program, const RunSettings& settings,
-                     const std::function<void(app::Run&)>& work) {
-  const CheckpointIndex index =
-      settings.resumes ? CheckpointIndex::of(ApplicationFiles(settings.output).checkpoint())
-                       : CheckpointIndex{};
+                     const CheckpointIndex& index, const std::function<void(app::Run&)>& work) {
   if (!settings.output.empty()) catch_stop_signals();
   const bool can_share = program.uses_mpi || (program.may_use_mpi && program.may_use_mpi());
-  const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world()
-                                       : can_share      ? join_world(false)
-                                                        : std::make_shared<Ranks>();
-  if (ranks->size() == 1 && is_one_of_many_tasks()) refuse_to_repeat(program, can_share);
+  const std::shared_ptr<Ranks> ranks = program.uses_mpi ? start_world() : ranks_of(program);
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
   std::ostream& errors = ranks->is_first() ? std::cerr : silence;
   std::optional<RunState> state;
   ExitCode code = ExitCode::ok;
   try {
-    ranks->collectively([&] { state.emplace(program, settings, *ranks, log, index); });
+    ranks->collectively([&] {
+      require_same_job(*ranks, job_of(program, settings));
+      if (ranks->size() > 1 ? !can_share : is_one_of_many_tasks())
+        refuse_to_repeat(program, can_share);
+      state.emplace(program, settings, *ranks, log, index);
+    });
     code = state->has_finished ? end_as_before(*state, *state->has_finished)
                                : run_to_end(*state, work, errors);
   } catch (const std::exception& error) {
@@ -221,10 +249,19 @@ void Program::uses_mpi_if(std::function<bool()> condition, const std::string& in
 
 int Program::main(int argc, char** argv, const std::function<void(Run&)>& work) {
   return detail::guarded_main(declarations_->name, [&] {
-    const auto parsed = parse_settings(*declarations_, argc, argv);
-    const auto* const settings = std::get_if<detail::RunSettings>(&parsed);
-    return settings != nullptr ? detail::run_program(*declarations_, *settings, work)
-                               : std::get<detail::ExitCode>(parsed);
+    using namespace detail;
+    RunSettings settings;
+    CheckpointIndex index;
+    try {
+      const auto parsed = parse_settings(*declarations_, argc, argv);
+      if (const auto* const answer = std::get_if<ExitCode>(&parsed)) return *answer;
+      settings = std::get<RunSettings>(parsed);
+      if (settings.resumes)
+        index = CheckpointIndex::of(ApplicationFiles(settings.output).checkpoint());
+    } catch (const std::exception&) {
+      return fail_on_all_ranks(*declarations_, std::current_exception());
+    }
+    return run_program(*declarations_, settings, index, work);
   });
 }
 

@@ -1,5 +1,8 @@
 #include "framework/io/writer.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "framework/core/text.hpp"
 #include "framework/io/dataspace.hpp"
 #include "framework/io/forgiving_driver.hpp"
@@ -24,6 +27,25 @@ Handle access_for([[maybe_unused]] const Ranks& ranks, int& error) {
   return forgiving_access(error);
 }
 
+/// Before MPICH 4.1, ROMIO takes all that comes before a colon for the name of a file system.
+/// Naming one would break Open MPI's own MPI-IO, so such a file is opened by way of its descriptor.
+hid_t create_file(Ranks& ranks, const std::filesystem::path& path, hid_t access) {
+  const hid_t file = H5Fcreate(("." / path).c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access);
+  if (ranks.size() == 1 || path.native().find(':') == std::string::npos ||
+      ranks.holds_on_any(file >= 0)) {
+    return file;
+  }
+  int descriptor = ranks.is_first() ? open(path.c_str(), O_RDWR | O_CREAT | O_EXCL, 0666) : -1;
+  if (ranks.holds_on_any(descriptor >= 0) && !ranks.is_first())
+    descriptor = open(path.c_str(), O_RDWR);
+  const hid_t by_descriptor = ranks.holds_on_any(descriptor < 0)
+                                  ? H5I_INVALID_HID
+                                  : H5Fcreate(text("/proc/self/fd/", descriptor).c_str(),
+                                              H5F_ACC_TRUNC, H5P_DEFAULT, access);
+  close(descriptor);
+  return by_descriptor;
+}
+
 Handle link_properties() {
   Handle link(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(*link, 1);
@@ -46,7 +68,7 @@ OutputFile::OutputFile(Ranks& ranks, std::filesystem::path path, std::filesystem
   ranks_.collectively([&] {
     ranks_.check_for_failures();
     const Handle access = mode == Mode::share ? file_access(true) : access_for(ranks_, error_);
-    Handle file(mode == Mode::create ? H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, *access)
+    Handle file(mode == Mode::create ? create_file(ranks_, path_, *access)
                                      : H5Fopen(path_.c_str(), H5F_ACC_RDWR, *access));
     require(static_cast<bool>(file));
     file_ = file.release();

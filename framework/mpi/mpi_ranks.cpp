@@ -6,15 +6,6 @@
 
 #include "framework/core/errors.hpp"
 
-// What Open MPI and MPICH say of GPUs. Weak, since each has only some of these, or none.
-// NOLINTBEGIN(readability-redundant-declaration,readability-identifier-naming)
-extern "C" {
-[[gnu::weak]] int MPIX_Query_cuda_support();
-[[gnu::weak]] int MPIX_Query_rocm_support();
-[[gnu::weak]] int MPIX_Query_hip_support();
-}
-// NOLINTEND(readability-redundant-declaration,readability-identifier-naming)
-
 namespace strew::detail {
 namespace {
 
@@ -27,25 +18,14 @@ int ask(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
   return answer;
 }
 
+/// Only the user can say. MPI's own queries do not ask the transport, which may still crash on a
+/// GPU's address.
 bool mpi_is_gpu_aware() {
-  if (!on_gpu) return false;
-  if (const char* const set = std::getenv("STREW_GPU_AWARE_MPI"); set != nullptr && *set != 0) {
-    const std::string_view value = set;
-    if (value != "0" && value != "1")
-      reject("STREW_GPU_AWARE_MPI is '", value, "', but must be 0 or 1");
-    return value == "1";
-  }
-#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
-  constexpr bool answers_truly = false;  // it says how it was built, whatever its transport can do
-#else
-  constexpr bool answers_truly = true;
-#endif
-  if (!answers_truly || device_memory_is_pooled()) return false;
-  const auto says_yes = [](int (*query)()) { return query != nullptr && query() == 1; };
-  const std::string_view name = backend;
-  return name == "cuda" ? says_yes(MPIX_Query_cuda_support)
-                        : name == "hip" && (says_yes(MPIX_Query_rocm_support) ||
-                                            says_yes(MPIX_Query_hip_support));
+  const char* const set = std::getenv("STREW_GPU_AWARE_MPI");
+  const std::string_view value = on_gpu && set != nullptr && *set != 0 ? set : "0";
+  if (value != "0" && value != "1")
+    reject("STREW_GPU_AWARE_MPI is '", value, "', but must be 0 or 1");
+  return value == "1";
 }
 
 /// Splits a transfer into pieces, because MPI's counts are ints.

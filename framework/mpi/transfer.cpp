@@ -198,8 +198,8 @@ std::optional<std::size_t> Transfer::wait() {
       other_requests_.insert(other_requests_.end(), receptions.begin(), receptions.end());
     } else {
       ranks.cancel(receptions);
-      ranks.receive(unwanted.emplace_back(allocate_without_kokkos(header.bytes)).get(),
-                    header.bytes, peer.rank, tag_for(Message::rows, header.bytes), other_requests_);
+      ranks.receive(unwanted.emplace_back(allocate_unlabelled(header.bytes)).get(), header.bytes,
+                    peer.rank, tag_for(Message::rows, header.bytes), other_requests_);
     }
     if (header.note_bytes > 0) {
       received_notes_.resize(arrivals_.size());

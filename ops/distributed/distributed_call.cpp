@@ -34,9 +34,13 @@ bool DistributedCall::agree_finally(const RowForm& form, const char* operand, bo
   return has_any_flag;
 }
 
-void DistributedCall::require_same_use() const {
+void DistributedCall::require_same_options() const {
   if (ranks_->of_first_rank(use) != use)
     reject("rank ", ranks_->rank(), " has another PlanUse than rank 0");
+  if (const Bounds first = ranks_->of_first_rank(bounds); first != bounds) {
+    reject("bounds is ", name_of(bounds), " on rank ", ranks_->rank(), ", but ", name_of(first),
+           " on rank 0");
+  }
 }
 
 HostKeys checked_keys(Context& context, const Index& index, const char* operand, int64_t extent,

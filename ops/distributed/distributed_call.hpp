@@ -36,9 +36,9 @@ class DistributedCall {
     }
   }
 
-  /// Checks that all ranks have the same PlanUse. Otherwise they would build different parts of the
-  /// plan, and deadlock.
-  void require_same_use() const;
+  /// Checks that all ranks have the same `use`, or they would deadlock, and the same `bounds`, or
+  /// the result would depend on which rank has an index.
+  void require_same_options() const;
 
   /// The rows that this rank's part of an index names, with `no_key` for padding.
   [[nodiscard]] HostKeys keys_of(Context& context, const Index& index, const char* operand,

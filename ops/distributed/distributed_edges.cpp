@@ -24,7 +24,7 @@ DistributedEdges::DistributedEdges(Context& context, const Communicator& communi
       shape_(index.values().shape()) {
   call_.run([&] {
     Ranks& ranks = call_.ranks();
-    call_.require_same_use();
+    call_.require_same_options();
     if (call_.use == PlanUse::gather) reject("it has no gather, but the use is PlanUse::gather");
     require_shape(src_index.values(), "src_index", shape_);
     End to{{ranks, owned}, {}};

@@ -50,7 +50,7 @@ DistributedRows::DistributedRows(Context& context, const Communicator& communica
       shape_(index.values().shape()) {
   call_.run([&] {
     Ranks& ranks = call_.ranks();
-    call_.require_same_use();
+    call_.require_same_options();
     const RowPartition partition(ranks, owned);
     const HostKeys keys = call_.keys_of(context, index, "index", partition.extent());
     if (call_.use != PlanUse::gather) {

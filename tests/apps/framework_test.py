@@ -346,6 +346,14 @@ class Resuming(Probe):
         self.assertFalse([name for name in self.names() if name.endswith(".tmp")])
 
 
+class Threads(Probe):
+    def test_no_thread_is_left_pinned(self):
+        allowed = os.sched_getaffinity(0)
+        process = self.start("--fault", "hang", f"--kokkos-num-threads={len(allowed)}")
+        for thread in os.listdir(f"/proc/{process.pid}/task"):
+            self.assertEqual(os.sched_getaffinity(int(thread)), allowed)
+
+
 @unittest.skipUnless(LAUNCHER, "there is no STREW_LAUNCHER")
 class OnRanks(Probe):
     def test_it_resumes_on_another_number_of_ranks(self):
@@ -387,4 +395,19 @@ class OnRanks(Probe):
             says="table differs between the ranks.*Rows::share",
         )
         self.ends(3, "--fault", "own", launcher=two, says="recorded different names or values")
-        self.ends(3, "--fault", "lone", launcher=two, says="rank 1: only this rank fails")
+        # Like srun, the launcher then leaves the other ranks running when one exits.
+        patient = {
+            "OMPI_MCA_orte_allowed_exit_without_sync": "1",
+            "OMPI_MCA_orte_abort_on_non_zero_status": "0",
+        }
+        says = "rank 1: only this rank fails"
+        self.ends(3, "--fault", "lone", launcher=two, says=says, **patient)
+
+    def test_ranks_with_different_jobs_are_refused(self):
+        first = [*LAUNCHER, "1", self.program, *OUT, ":", "-n", "1"]
+        for flags, says in (
+            ((*OUT, "--rate", "0.5"), "rank 1 differs from rank 0 in its parameters"),
+            (("--output", "other.h5"), "in its output"),
+            ((*OUT, "--parameters", "missing.toml"), "probe: .*missing.toml"),
+        ):
+            self.changes_nothing(2, *flags, launcher=first, says=says)

@@ -169,6 +169,8 @@ class GoingOn(Probe):
         ]:
             self.setUp()
             self.program = STREW.with_name(f"strew-{name}")
+            if name in ("gcn", "fem") and not self.program.exists():
+                continue  # they need Kokkos Kernels
             self.plain_run(*flags, "--steps", "57")
             self.ends(codes[0], *OUT, *flags, "--steps", "7")
             self.ends(codes[1], *RESUME, *flags, "--steps", "57", says=r"resuming after \w+ 7")

@@ -51,6 +51,10 @@ set(environment OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROO
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none)
 set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600 RUN_SERIAL ON)
+if(TARGET strew_probe AND TARGET strew-md)
+  add_python_tests(mpi.programs apps FILES framework_test.py reruns_test.py OPTIONS -k OnRanks
+    ENVIRONMENT ${environment} "STREW_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+endif()
 if(STREW_BACKEND STREQUAL openmp)
   set_property(TEST mpi.threads APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
   set_property(TEST mpi.h100 APPEND PROPERTY ENVIRONMENT STREW_EMULATE=h100)

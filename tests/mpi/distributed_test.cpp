@@ -245,6 +245,38 @@ TEST_F(Distributed, AFaultOnTheLastRankIsThrownOnAll) {
   EXPECT_TRUE(holds(mine, {rank_ == 0 ? 1 + size_ : 1}));
 }
 
+TEST_F(Distributed, RanksThatDifferInAnOptionAreRefused) {
+  if (size_ == 1) GTEST_SKIP() << "it takes two to differ";
+  const RowRange owned{rank_, rank_ + 1};
+  const Tensor next = longs({(rank_ + 1) % size_, (rank_ + 1) % size_, rank_, rank_});
+  const DistributedOptions unlike{.bounds = rank_ == 1 ? Bounds::wrap : Bounds::clamp};
+  for (const std::string& message :
+       {message_of([&] { DistributedPlan(context_, MPI_COMM_WORLD, next, owned, unlike); }),
+        message_of([&] {
+          DistributedEdgePlan(context_, MPI_COMM_WORLD, next, owned, next, owned, unlike);
+        })}) {
+    EXPECT_TRUE(mentions(message, "bounds is wrap on rank 1, but clamp on rank 0"));
+  }
+
+  const DistributedPlan plan(context_, MPI_COMM_WORLD, next, owned);
+  const DistributedEdgePlan edges(context_, MPI_COMM_WORLD, next, owned, next, owned);
+  const Tensor mine = floats({1});
+  const Tensor src = floats({1, 2, 3, 4});
+  const bool is_first = rank_ == 0;
+  for (const Order order : {Order::fixed, Order::exact, Order::any}) {
+    for (const std::string& message :
+         {message_of([&] {
+            plan.reduce(context_, mine, src, {.include_self = is_first, .order = order});
+          }),
+          message_of([&] {
+            edges.reduce(context_, mine, floats({2}), {.include_self = is_first, .order = order});
+          })}) {
+      EXPECT_TRUE(mentions(message, "include_self"));
+    }
+  }
+  EXPECT_TRUE(holds(mine, {1}));
+}
+
 TEST_F(Distributed, AGpuBuildServesTheHostToo) {
   if (!on_gpu) GTEST_SKIP() << "all contexts are on the host";
   Context host = host_context();

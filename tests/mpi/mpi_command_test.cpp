@@ -1,6 +1,7 @@
 // The real command under the launcher.
 
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "framework/system/memory_limit.hpp"
 #include "tests/support/long_run.hpp"
@@ -68,6 +69,11 @@ TEST_F(OnRanks, PicInExactOrderHasTheSameBitsAndInAnotherStops) {
   const Run refused = program("strew-pic", "--steps 1", on(2));
   EXPECT_EQ(refused.code, 2);
   EXPECT_TRUE(mentions(refused.err, "only with --order exact"));
+
+  const auto pic = command_path().parent_path() / "strew-pic";
+  const Run unlike = program("strew-pic", text("--order exact : -n 1 ", pic), on(1));
+  EXPECT_EQ(unlike.code, 2);
+  EXPECT_TRUE(mentions(unlike.err, "differs from rank 0 in its parameters"));
 }
 #endif
 
@@ -162,6 +168,58 @@ TEST_F(OnRanks, ATaskOfSrunStartsMpiUnlessItTakesAShard) {
   EXPECT_EQ(run(step, "", task + "1").code, 0);
   EXPECT_EQ(run(step, "--shard 0/2", task + "2").code, 0);
   EXPECT_EQ(run(step, "", task + "2 STREW_NO_MPI=1").code, 0);
+}
+
+TEST_F(OnRanks, TasksShareARunOnlyWithThoseOfTheSameShard) {
+  write("deck.toml", lookup("a", "[1, 2]", "[0, 1]") + lookup("b", "[3, 4]", "[1, 0]"));
+  write("task.sh",
+        "k=$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} % 2)); exec \"$@\" --shard $k/2 --report $k.json");
+  const Run result = strew("run deck.toml --output out.h5", on(3) + " sh task.sh");
+  ASSERT_EQ(result.code, 0) << result.err;
+  EXPECT_TRUE(holds(output("a", "out.0-of-2.h5"), {1, 2}));
+  EXPECT_TRUE(holds(output("b", "out.1-of-2.h5"), {4, 3}));
+  EXPECT_EQ(nlohmann::json::parse(read("0.json"))["ranks"], 2);
+  EXPECT_EQ(nlohmann::json::parse(read("1.json"))["ranks"], 1);
+}
+
+TEST_F(OnRanks, RanksWithDifferentJobsAreRefused) {
+  write("deck.toml", lookup("a", "[1, 2]", "[0, 1]"));
+  write("other.toml", lookup("a", "[1, 2]", "[1, 0]"));
+  const std::vector<std::string> before = files();
+  for (const auto& [second, cause] :
+       {std::pair{"other.toml --output out.h5", "rank 1 differs from rank 0 in its deck"},
+        {"deck.toml --output out.h5 --set a.bounds=clamp", "in its deck"},
+        {"deck.toml --output other.h5", "in its output"},
+        {"deck.toml --output out.h5 --resume", "in --resume"},
+        {"missing.toml --output out.h5", "missing.toml"}}) {
+    const Run result = strew(
+        text("run deck.toml --output out.h5 : -n 1 ", command_path(), " run ", second), on(1));
+    EXPECT_EQ(result.code, 2) << second;
+    EXPECT_TRUE(mentions(result.err, cause));
+  }
+  EXPECT_EQ(files(), before);
+}
+
+/// Open MPI's launcher then behaves as srun does.
+TEST_F(OnRanks, ARankThatCannotStartEndsTheOthersUnderAPatientLauncher) {
+  if (std::string_view(backend) != "openmp") GTEST_SKIP() << "it needs threads to fail";
+  write("deck.toml", lookup("a", "[1, 2]", "[0, 1]"));
+  const std::string patient =
+      "OMPI_MCA_orte_allowed_exit_without_sync=1 OMPI_MCA_orte_abort_on_non_zero_status=0 ";
+  const Run result = strew(text("run deck.toml : -n 1 env OMP_NUM_THREADS=2 OMP_STACKSIZE=999999G ",
+                                command_path(), " run deck.toml"),
+                           patient + "timeout 60 " + on(1));
+  EXPECT_EQ(result.code, 4) << result.err;
+  EXPECT_TRUE(mentions(result.err, "fewer threads"));
+}
+
+TEST_F(OnRanks, AColonInTheOutputsPathIsText) {
+  std::filesystem::create_directory(folder_ / "12:30");
+  for (const char* const name : {"12:30/out.h5", "ufs:out.h5"}) {
+    const Run result = run(lookup("a", "[1, 2]", "[1, 0]"), text("--output ", name), on(2));
+    ASSERT_EQ(result.code, 0) << result.err;
+    EXPECT_TRUE(holds(output("a", name), {2, 1}));
+  }
 }
 
 TEST_F(OnRanks, PeakMemoryFallsWithMoreRanks) {

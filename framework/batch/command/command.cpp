@@ -56,7 +56,7 @@ void protect_earlier_files(const RunOptions& options) {
 ExitCode run_command(const Request& request, const Registry& operators) {
   RunOptions options{.paths = {}, .resumes = request.resumes, .overwrites = request.overwrites};
   catch_stop_signals();
-  const std::shared_ptr<Ranks> ranks = join_world(request.shard.has_value());
+  const std::shared_ptr<Ranks> ranks = join_world(request.shard);
   const ArrayCache inputs;  // it must end before MPI does, which shuts a parallel HDF5 down
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
@@ -69,6 +69,10 @@ ExitCode run_command(const Request& request, const Registry& operators) {
       if (request.time_limit)
         options.limit.seconds = parse_duration("--time-limit", *request.time_limit);
       deck = deck_to_run(request, operators, options);
+      require_same_job(*ranks, {{"its deck", resolved_text(deck)},
+                                {"its output", options.paths.output.string()},
+                                {"--expect", request.golden.value_or("")},
+                                {"--resume", text(request.resumes)}});
       if (ranks->is_first()) protect_earlier_files(options);
       ranks->check_for_failures();
       backend.emplace(request.kokkos, ranks->size() == 1);
