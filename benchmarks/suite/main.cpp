@@ -7,9 +7,11 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (const char* const name = std::getenv("STREW_EMULATE"))
     detail::emulated_device = detail::gpu_named(name).value();
-  const bool user_places_threads = detail::user_places_threads();
   const detail::KokkosScope kokkos({argv, argv + argc});
-  if (Context context; !user_places_threads) detail::bind_threads(detail::Runtime::of(context));
+  {
+    Context context;
+    detail::spread_threads(detail::Runtime::of(context));
+  }
   bench::add_rivals();
   bench::add_costs();
   bench::add_deposits();

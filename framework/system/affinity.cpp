@@ -1,18 +1,13 @@
 #include "framework/system/affinity.hpp"
 
 #include <Kokkos_Core.hpp>
-#include <cstdlib>
 #ifdef __linux__
 #include <sched.h>
 #endif
 
 namespace strew::detail {
 
-bool user_places_threads() {
-  return std::getenv("OMP_PROC_BIND") != nullptr || std::getenv("OMP_PLACES") != nullptr;
-}
-
-void bind_threads([[maybe_unused]] const Runtime& runtime) {
+void spread_threads([[maybe_unused]] const Runtime& runtime) {
 #ifdef __linux__
   cpu_set_t allowed;
   if (on_gpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
@@ -21,17 +16,21 @@ void bind_threads([[maybe_unused]] const Runtime& runtime) {
     if (CPU_ISSET(cpu, &allowed)) places.push_back(cpu);
   }
   // With fewer threads than processors, other jobs may share the processors, and every job would
-  // bind to the same ones.
+  // take the same ones.
   if (std::ssize(places) != runtime.threads) return;
   using OnePerThread =
       Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::Schedule<Kokkos::Static>>;
-  Kokkos::parallel_for("strew::bind_threads", OnePerThread(0, places.size(), Kokkos::ChunkSize(1)),
-                       [&](std::size_t thread) {
-                         cpu_set_t place;
-                         CPU_ZERO(&place);
-                         CPU_SET(places[thread], &place);
-                         sched_setaffinity(0, sizeof place, &place);
-                       });
+  Kokkos::parallel_for(
+      "strew::spread_threads", OnePerThread(0, places.size(), Kokkos::ChunkSize(1)),
+      [&](std::size_t thread) {
+        cpu_set_t own;
+        if (sched_getaffinity(0, sizeof own, &own) != 0 || !CPU_ISSET(places[thread], &own)) return;
+        cpu_set_t place;
+        CPU_ZERO(&place);
+        CPU_SET(places[thread], &place);
+        sched_setaffinity(0, sizeof place, &place);
+        sched_setaffinity(0, sizeof own, &own);
+      });
 #endif
 }
 

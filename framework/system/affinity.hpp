@@ -4,13 +4,9 @@
 
 namespace strew::detail {
 
-/// Whether the user has set OMP_PROC_BIND or OMP_PLACES. Call it before KokkosScope, which may set
-/// the first.
-bool user_places_threads();
-
-/// Pins each host thread to its own processor, if the process has exactly one processor per thread.
-/// Otherwise the scheduler sometimes puts two threads on one processor, where each spends its time
-/// slice spinning for the other. Only programs call this, never the operators.
-void bind_threads(const Runtime& runtime);
+/// Moves each host thread to its own processor, if the process has exactly one for each, and leaves
+/// it free to move again. The scheduler sometimes starts two threads on one processor, where each
+/// spends its time slice spinning for the other. Only programs call this, never the operators.
+void spread_threads(const Runtime& runtime);
 
 }  // namespace strew::detail

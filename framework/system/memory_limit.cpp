@@ -36,18 +36,6 @@ void apply_cgroup_limits(const std::string& root, std::filesystem::path group, c
   }
 }
 
-MemoryLimit control_group_limit() {
-  MemoryLimit least{INT64_MAX, 0};
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::string group = line.substr(line.rfind(':') + 1);
-    if (line.starts_with("0::")) apply_cgroup_limits("/sys/fs/cgroup", group, "memory.max", least);
-    if (line.find(":memory:") != std::string::npos)
-      apply_cgroup_limits("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", least);
-  }
-  return least;
-}
-
 /// An entry of a file in /proc, which counts in KiB.
 std::optional<int64_t> bytes_in(const char* file, std::string_view name) {
   std::ifstream lines(file);
@@ -72,6 +60,21 @@ MemoryLimit process_limit(bool is_less_used = false) {
 }
 
 }  // namespace
+
+MemoryLimit control_group_limit(const std::string& system_root) {
+  MemoryLimit least{INT64_MAX, 0};
+  const std::string mount = system_root + "/sys/fs/cgroup";
+  std::ifstream lines(system_root + "/proc/self/cgroup");
+  // A line is NUMBER:CONTROLLERS:PATH, and the path may hold colons too.
+  for (std::string number, controllers, group; std::getline(lines, number, ':') &&
+                                               std::getline(lines, controllers, ':') &&
+                                               std::getline(lines, group);) {
+    if (controllers.empty()) apply_cgroup_limits(mount, group, "memory.max", least);
+    if (text(',', controllers, ',').find(",memory,") != std::string::npos)
+      apply_cgroup_limits(mount + "/memory", group, "memory.limit_in_bytes", least);
+  }
+  return least;
+}
 
 MemoryLimits host_memory_limits() {
   return {process_limit(), control_group_limit(),

@@ -11,6 +11,9 @@ struct MemoryLimit {
   std::size_t owner;  ///< equal in the processes that share these bytes, on whatever node they ask
 };
 
+/// The least of this process's control group and its ancestors. `system_root` holds /proc and /sys.
+MemoryLimit control_group_limit(const std::string& system_root = "");
+
 /// Those of this process, of its control group and of the machine.
 using MemoryLimits = std::array<MemoryLimit, 3>;
 MemoryLimits host_memory_limits();

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "framework/system/memory_limit.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace strew::test {
@@ -48,6 +49,23 @@ TEST_F(Machine, ABadValueOfAKokkosFlagIsABadCommandLine) {
   for (const char* flag : {"--kokkos-num-threads=many", "--kokkos-num-threads=-1",
                            "--kokkos-num-threads", "--kokkos-device-id=x"}) {
     EXPECT_EQ(sum(flag, "").code, 2) << flag;
+  }
+}
+
+using ControlGroups = Sandbox;
+
+TEST_F(ControlGroups, TheLeastLimitCountsWhateverThePathHolds) {
+  const std::string step = "job:7/step:memory:0";
+  for (const auto& [line, mount, file] :
+       {std::tuple{"0::/", "sys/fs/cgroup/", "/memory.max"},
+        {"4:memory:/", "sys/fs/cgroup/memory/", "/memory.limit_in_bytes"},
+        {"4:hugetlb,memory:/", "sys/fs/cgroup/memory/", "/memory.limit_in_bytes"}}) {
+    std::filesystem::create_directories(folder_ / "proc/self");
+    std::filesystem::create_directories(folder_ / mount / step);
+    write("proc/self/cgroup", text("5:cpu:/other\n", line, step, '\n'));
+    write(text(mount, step, file), "max\n");
+    write(text(mount, "job:7", file), "12345\n");
+    EXPECT_EQ(control_group_limit(folder_).bytes, 12345) << line;
   }
 }
 

@@ -19,9 +19,10 @@
 namespace strew::detail {
 namespace {
 
-/// Safe in a signal handler.
+/// For signal handlers.
 [[noreturn]] void leave_with(ExitCode code, const char* line) {
   std::ignore = write(STDERR_FILENO, line, std::strlen(line));
+  abort_world(static_cast<int>(code));
   _exit(static_cast<int>(code));
 }
 
@@ -45,11 +46,12 @@ void leave_on_other_processor(int /*signal*/) {
 
 /// It runs before the program's own static objects are made, which may need newer instructions too.
 [[gnu::constructor(101)]] void check_processor() {
-  if (const char* const fault = processor_fault()) {
+  std::signal(SIGILL, leave_on_other_processor);  // the check knows only x86-64
+  // Other ranks would wait for this one to start MPI. It tells them when its Context throws.
+  if (const char* const fault = processor_fault(); fault != nullptr && !is_one_of_many_tasks()) {
     std::fprintf(stderr, "strew: %s\n", fault);
     _exit(static_cast<int>(ExitCode::no_resources));
   }
-  std::signal(SIGILL, leave_on_other_processor);  // that check knows only x86-64
 }
 
 /// Kokkos aborts on a bad setting, and OpenMP exits with 1 if it cannot create a thread. While this
@@ -110,8 +112,8 @@ KokkosScope start_kokkos(const std::vector<std::string>& flags) {
 }  // namespace
 
 Backend::Backend(const std::vector<std::string>& kokkos_flags, bool is_alone)
-    : user_places_threads_(user_places_threads()), scope_(start_kokkos(kokkos_flags)) {
-  if (is_alone && !user_places_threads_) bind_threads(Runtime::of(context_));
+    : scope_(start_kokkos(kokkos_flags)) {
+  if (is_alone) spread_threads(Runtime::of(context_));
 }
 
 ExitCode print_error(std::string_view program, const std::exception& error, std::ostream& errors) {
@@ -129,6 +131,7 @@ int guarded_main(std::string_view program, const std::function<ExitCode()>& work
     code = work();
   } catch (const std::exception& error) {
     code = print_error(program, error, std::cerr);
+    abort_world(static_cast<int>(code));
   }
   if (is_hdf5_unsound() || is_world_abandoned()) exit_before_hdf5_does(code);
   return static_cast<int>(code);

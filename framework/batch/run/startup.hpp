@@ -13,14 +13,12 @@ namespace strew::detail {
 /// Initialises Kokkos and holds a context. A bad Kokkos flag throws DeckError.
 class Backend {
  public:
-  /// Threads are pinned only if `is_alone`: ranks on one node may share their processors, and would
-  /// all pin to the same ones.
+  /// Threads are spread only if `is_alone`: ranks on one node may share their processors.
   explicit Backend(const std::vector<std::string>& kokkos_flags, bool is_alone = true);
 
   Context& context() { return context_; }
 
  private:
-  bool user_places_threads_;
   KokkosScope scope_;
   Context context_;
 };
