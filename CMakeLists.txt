@@ -4,7 +4,11 @@ if(POLICY CMP0131)
   cmake_policy(SET CMP0131 NEW) # or LINK_ONLY would send host code through a GPU's compiler
 endif()
 
-set(STREW_BACKEND openmp CACHE STRING "Where kernels run: openmp, serial, cuda or hip")
+set(default_backend "") # a subproject takes that of the application's Kokkos
+if(PROJECT_IS_TOP_LEVEL)
+  set(default_backend openmp)
+endif()
+set(STREW_BACKEND "${default_backend}" CACHE STRING "Where kernels run: openmp, serial, cuda or hip")
 set_property(CACHE STREW_BACKEND PROPERTY STRINGS openmp serial cuda hip)
 set(STREW_MAX_RANK 8 CACHE STRING "The most dimensions that a tensor may have")
 set(STREW_THRESHOLDS "" CACHE STRING "A list of NAME=VALUE, for framework/policy/thresholds.hpp")
@@ -30,7 +34,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON) # so that shared libraries can use the o
 
 include(GNUInstallDirs)
 if(STREW_BUILD_PYTHON)
-  include(python/ProvideKokkos.cmake)
+  include(python/ProvideLibraries.cmake)
 endif()
 include(cmake/Thresholds.cmake)
 include(cmake/Backend.cmake)

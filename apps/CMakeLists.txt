@@ -14,7 +14,7 @@ endif()
 # Each folder is also a project of its own, which builds against an installed strew.
 foreach(name IN LISTS applications)
   add_subdirectory(${name})
-  target_compile_options(strew-${name} PRIVATE $<TARGET_PROPERTY:strew_source,INTERFACE_COMPILE_OPTIONS>)
+  target_compile_options(strew-${name} PRIVATE ${STREW_WARNINGS})
   if(STREW_INSTALL)
     set_target_properties(strew-${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS strew-${name} OPTIONAL)

@@ -1,15 +1,5 @@
 # Finds Kokkos, checks that it has the chosen backend, and writes strew/config.hpp.
 
-set(space_of_openmp OpenMP)
-set(space_of_serial Serial)
-set(space_of_cuda Cuda)
-set(space_of_hip HIP)
-set(space_of_stand_in StandIn) # for tests; see tests/device
-set(space ${space_of_${STREW_BACKEND}})
-if(NOT space)
-  message(FATAL_ERROR "STREW_BACKEND is '${STREW_BACKEND}', but must be openmp, serial, cuda or hip.")
-endif()
-
 if(TARGET Kokkos::kokkos AND Kokkos_SOURCE_DIR)
   # The application builds Kokkos too, whose variables stay in its own directory.
   set(Kokkos_DIR ${Kokkos_SOURCE_DIR})
@@ -21,6 +11,21 @@ else()
 endif()
 if(Kokkos_VERSION VERSION_LESS 3.4)
   message(FATAL_ERROR "strew needs Kokkos 3.4 or later, but ${Kokkos_DIR} has ${Kokkos_VERSION}.")
+endif()
+
+# In the order in which Kokkos picks its default execution space. For the stand-in, see tests/device.
+set(backends cuda hip stand_in openmp serial)
+set(spaces Cuda HIP StandIn OpenMP Serial)
+set(space "")
+foreach(backend its_space IN ZIP_LISTS backends spaces)
+  string(TOUPPER ${backend} device)
+  if(STREW_BACKEND STREQUAL backend OR (NOT STREW_BACKEND AND device IN_LIST Kokkos_DEVICES))
+    set(STREW_BACKEND ${backend})
+    set(space ${its_space})
+  endif()
+endforeach()
+if(NOT space)
+  message(FATAL_ERROR "STREW_BACKEND is '${STREW_BACKEND}', but must be openmp, serial, cuda or hip.")
 endif()
 string(TOUPPER ${STREW_BACKEND} device)
 if(NOT device IN_LIST Kokkos_DEVICES)

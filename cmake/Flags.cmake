@@ -1,34 +1,61 @@
 include(CheckCXXCompilerFlag)
 
+# Sets `result` to those of the flags that the compiler takes.
+function(strew_accepted_flags result)
+  set(accepted "")
+  set(CMAKE_REQUIRED_QUIET ON)
+  foreach(flag IN LISTS ARGN)
+    string(MAKE_C_IDENTIFIER "STREW_ACCEPTS${flag}" is_accepted)
+    check_cxx_compiler_flag(${flag} ${is_accepted})
+    if(${is_accepted})
+      list(APPEND accepted ${flag})
+    endif()
+  endforeach()
+  set(${result} ${accepted} PARENT_SCOPE)
+endfunction()
+
+# The same bits on every backend need plain IEEE arithmetic, whatever the user's flags and the
+# compiler's defaults are.
+if(CMAKE_CXX_COMPILER_ID STREQUAL NVHPC)
+  set(STREW_IEEE_FLAGS -Kieee -Mnofma -Mnoflushz -Mnodaz)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL IntelLLVM)
+  set(STREW_IEEE_FLAGS -fp-model=precise -ffp-contract=off)
+else()
+  set(STREW_IEEE_FLAGS -fno-fast-math -ffp-contract=off)
+endif()
+
 # Settings for all of strew's own source.
 add_library(strew_source INTERFACE)
 target_include_directories(strew_source INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_compile_options(strew_source INTERFACE -Wall -Wextra -Wconversion
-  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion> # as g++ defines -Wconversion
-  $<$<BOOL:${STREW_WERROR}>:-Werror>)
-
-# The same bits on every backend need plain IEEE arithmetic, whatever flags the user has set.
-set(STREW_KERNEL_FLAGS -fno-fast-math -ffp-contract=off)
-
-# For kernels that the host's compiler builds. Without traps, which nobody enables for kernels,
-# loops with selects can be vectorised.
-set(STREW_CPU_KERNEL_FLAGS ${STREW_KERNEL_FLAGS} -fopenmp-simd -fno-trapping-math)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  # `omp simd` only permits vectors, and Clang warns wherever it finds none to use.
-  list(APPEND STREW_CPU_KERNEL_FLAGS -Wno-pass-failed)
+strew_accepted_flags(STREW_WARNINGS -Wall -Wextra -Wconversion)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|LLVM")
+  # The first is as g++ defines -Wconversion. `omp simd` only permits vectors, and Clang warns
+  # wherever it finds none to use.
+  list(APPEND STREW_WARNINGS -Wno-sign-conversion -Wno-pass-failed)
 endif()
-# A GPU's node seldom has the processor of the machine that builds for it.
+if(STREW_WERROR)
+  list(APPEND STREW_WARNINGS -Werror)
+endif()
+target_compile_options(strew_source INTERFACE ${STREW_WARNINGS} ${STREW_IEEE_FLAGS})
+
+# For files that the host's compiler builds. Without traps, which nobody enables for kernels, loops
+# with selects can be vectorised.
+strew_accepted_flags(STREW_SIMD_FLAGS -fopenmp-simd -fno-trapping-math)
+strew_accepted_flags(STREW_NO_ERRNO -fno-math-errno)
+strew_accepted_flags(STREW_NO_VECTORS -fno-tree-vectorize)
+
+set(STREW_KERNEL_FLAGS ${STREW_IEEE_FLAGS})
 if(NOT STREW_ON_GPU)
-  check_cxx_compiler_flag(-march=native STREW_HAS_MARCH_NATIVE)
-  if(STREW_HAS_MARCH_NATIVE AND NOT STREW_PORTABLE)
-    set(STREW_PROCESSOR_FLAGS -march=native)
-    list(APPEND STREW_CPU_KERNEL_FLAGS ${STREW_PROCESSOR_FLAGS})
-  endif()
-  set(STREW_KERNEL_FLAGS ${STREW_CPU_KERNEL_FLAGS})
+  list(APPEND STREW_KERNEL_FLAGS ${STREW_SIMD_FLAGS})
 endif()
-if("CUDA" IN_LIST Kokkos_DEVICES AND NOT Kokkos_CXX_COMPILER_ID MATCHES Clang)
+if("CUDA" IN_LIST Kokkos_DEVICES AND NOT Kokkos_CXX_COMPILER_ID MATCHES "Clang|NVHPC")
   list(APPEND STREW_KERNEL_FLAGS --fmad=false)
 endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/Processor.cmake)
+foreach(flags STREW_KERNEL_FLAGS STREW_PROCESSOR_FLAGS)
+  set(${flags} "${${flags}}" CACHE INTERNAL "For the kernels of a project that holds strew")
+endforeach()
 
 add_library(strew_headers INTERFACE)
 target_include_directories(strew_headers INTERFACE

@@ -13,9 +13,8 @@ add_library(strew_core STATIC
   mpi/ranks.cpp mpi/transfer.cpp system/memory_limit.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
-target_compile_options(strew_core PRIVATE -fno-fast-math)
 set_source_files_properties(core/instruction_sets.cpp PROPERTIES
-  COMPILE_OPTIONS "${STREW_PROCESSOR_FLAGS}" SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_OPTIONS "${STREW_VECTOR_FLAGS}" SKIP_UNITY_BUILD_INCLUSION ON)
 strew_compile_in_batches(strew_runtime strew_core)
 
 if(STREW_MPI)

@@ -10,7 +10,8 @@ endif()
 
 add_executable(strew-fem main.cpp mesh.cpp)
 target_link_libraries(strew-fem PRIVATE strew::app Kokkos::kokkoskernels)
-target_compile_options(strew-fem PRIVATE ${STREW_KERNEL_FLAGS}) # no fused multiply-adds
+# No fused multiply-adds, and the vector instructions that strew itself uses.
+target_compile_options(strew-fem PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_PROCESSOR_FLAGS})
 if(TARGET strew::mpi)
   target_link_libraries(strew-fem PRIVATE strew::mpi)
   target_compile_definitions(strew-fem PRIVATE FEM_HAS_MPI)

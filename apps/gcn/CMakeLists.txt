@@ -10,4 +10,5 @@ endif()
 
 add_executable(strew-gcn main.cpp)
 target_link_libraries(strew-gcn PRIVATE strew::app Kokkos::kokkoskernels)
-target_compile_options(strew-gcn PRIVATE ${STREW_KERNEL_FLAGS}) # no fused multiply-adds
+# No fused multiply-adds, and the vector instructions that strew itself uses.
+target_compile_options(strew-gcn PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_PROCESSOR_FLAGS})

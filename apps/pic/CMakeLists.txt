@@ -9,4 +9,5 @@ endif()
 
 add_executable(strew-pic main.cpp)
 target_link_libraries(strew-pic PRIVATE strew::app strew::distributed)
-target_compile_options(strew-pic PRIVATE ${STREW_KERNEL_FLAGS}) # no fused multiply-adds
+# No fused multiply-adds, and the vector instructions that strew itself uses.
+target_compile_options(strew-pic PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_PROCESSOR_FLAGS})

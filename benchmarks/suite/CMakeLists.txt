@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
 find_package(KokkosKernels REQUIRED HINTS ${Kokkos_DIR}/../KokkosKernels)
 set(STREW_BENCHMARK_OPTIONS "" CACHE STRING "Further compiler options, for the benchmarks alone")
+set(flags ${STREW_KERNEL_FLAGS} ${STREW_PROCESSOR_FLAGS} ${STREW_BENCHMARK_OPTIONS})
 
 add_executable(strew_benchmarks rivals.cpp costs.cpp deposit.cpp sorts.cpp job.cpp main.cpp)
 target_link_libraries(strew_benchmarks PRIVATE
@@ -8,12 +9,12 @@ target_link_libraries(strew_benchmarks PRIVATE
 # g++ warns of uninitialised values inside Kokkos Kernels 3.4.
 set_source_files_properties(rivals.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 # The baselines are compiled with the same flags as strew's kernels.
-target_compile_options(strew_benchmarks PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})
+target_compile_options(strew_benchmarks PRIVATE ${flags})
 
 if(STREW_MPI AND NOT STREW_ON_GPU)
   add_executable(strew_rank_benchmarks ranks.cpp halos.cpp)
   target_link_libraries(strew_rank_benchmarks PRIVATE strew::mpi strew_source)
-  target_compile_options(strew_rank_benchmarks PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})
+  target_compile_options(strew_rank_benchmarks PRIVATE ${flags})
   if(TARGET strew-md)
     # A copy of the application, but for one file.
     foreach(file main.cpp domain.hpp)
@@ -23,7 +24,7 @@ if(STREW_MPI AND NOT STREW_ON_GPU)
     add_executable(strew_plain_md ${CMAKE_CURRENT_BINARY_DIR}/plain_md/main.cpp)
     target_include_directories(strew_plain_md PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/plain_md)
     target_link_libraries(strew_plain_md PRIVATE strew::app strew::mpi strew_source)
-    target_compile_options(strew_plain_md PRIVATE ${STREW_KERNEL_FLAGS} ${STREW_BENCHMARK_OPTIONS})
+    target_compile_options(strew_plain_md PRIVATE ${flags})
   endif()
   find_package(PkgConfig QUIET)
   if(PkgConfig_FOUND)

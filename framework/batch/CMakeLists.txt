@@ -24,7 +24,7 @@ set(header_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INT
 target_link_libraries(strew_batch PUBLIC strew_io strew_ops PRIVATE strew_source strew_host_only
   tomlplusplus::tomlplusplus Threads::Threads ${header_libraries})
 target_compile_options(strew_batch PRIVATE ${STREW_LIGHT_OPTIMISATION}
-  -fopenmp-simd) # it includes headers of the kernels
+  ${STREW_SIMD_FLAGS}) # it includes headers of the kernels
 if(STREW_MPI)
   target_sources(strew_batch PRIVATE operators/split_steps.cpp)
   target_link_libraries(strew_batch PRIVATE $<LINK_ONLY:strew::distributed>)
@@ -47,6 +47,6 @@ if(STREW_BACKEND STREQUAL openmp)
   find_package(OpenMP REQUIRED COMPONENTS CXX) # Kokkos brings it to the linker
   target_link_libraries(strew_batch_loops PRIVATE OpenMP::OpenMP_CXX)
   # The baseline loop is compiled with the same flags as strew's kernels.
-  set_source_files_properties(spatter/plain_loop.cpp PROPERTIES COMPILE_OPTIONS "${STREW_CPU_KERNEL_FLAGS}")
+  set_source_files_properties(spatter/plain_loop.cpp PROPERTIES COMPILE_OPTIONS "${STREW_SIMD_FLAGS};${STREW_VECTOR_FLAGS}")
 endif()
 strew_compile_in_batches(strew_batch strew_batch_loops)

@@ -25,7 +25,8 @@ const char* describe_first_missing() {
     if (!set->is_used || is_present(*set)) continue;
     std::snprintf(message, sizeof message,
                   "this strew was built for a processor with %s, which this one lacks; build it on "
-                  "this kind of node, or with -DSTREW_PORTABLE=ON",
+                  "this kind of node, or with -DSTREW_PORTABLE=ON, on a Kokkos whose Kokkos_ARCH_* "
+                  "suits this one",
                   set->name);
     return message;
   }

@@ -9,7 +9,6 @@ add_library(strew_io STATIC array_cache.cpp
   views.cpp writer.cpp)
 target_link_libraries(strew_io PUBLIC strew_ops PRIVATE strew_source strew_host_only HDF5::HDF5
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-target_compile_options(strew_io PRIVATE -fno-fast-math -ffp-contract=off)
 strew_compile_in_batches(strew_io)
 if(STREW_MPI)
   target_link_libraries(strew_io PUBLIC strew_mpi)

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "strew/detail/standard.hpp"
+
 namespace Kokkos {
 template <class Real>
 class complex;

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "strew/detail/standard.hpp"
+
 namespace strew {
 
 /// Base of everything that strew throws.

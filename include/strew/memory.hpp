@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "strew/detail/standard.hpp"
+
 namespace strew {
 
 /// Where a tensor's data is. A context takes only operands that its kernels can reach.

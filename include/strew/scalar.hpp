@@ -4,6 +4,8 @@
 
 #include <type_traits>
 
+#include "strew/detail/standard.hpp"
+
 namespace strew {
 
 /// One number of any element type, held without loss.

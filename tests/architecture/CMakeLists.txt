@@ -14,3 +14,9 @@ file(WRITE ${faulty}/ops/stray/c.hpp "")
 add_test(NAME architecture.control COMMAND ${CMAKE_COMMAND} -DROOT=${faulty} ${check})
 set_tests_properties(architecture.control PROPERTIES PASS_REGULAR_EXPRESSION
   "low uses 'high'.*a.hpp must not include.*b.hpp must not include.*c.hpp is in no folder.*idle does not use")
+
+if(Kokkos_VERSION VERSION_LESS 5 AND NOT STREW_ON_GPU)
+  add_test(NAME compile.refuses_cxx17 COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER} "-DINCLUDES=$<TARGET_PROPERTY:strew,INTERFACE_INCLUDE_DIRECTORIES>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/CheckStandard.cmake)
+endif()

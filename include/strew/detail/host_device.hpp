@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "strew/detail/standard.hpp"
+
 #if defined(__CUDACC__) || defined(__HIP__)
 #define STREW_GPU_COMPILER 1
 #define STREW_FUNCTION __attribute__((host, device)) inline
