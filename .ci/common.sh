@@ -10,12 +10,19 @@ in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=6)
 # shellcheck disable=SC2034
 without_extras=(-G Ninja --no-warn-unused-cli "-DCMAKE_DISABLE_FIND_PACKAGE_"{HDF5,KokkosKernels}"=ON")
 
-# The presets openmp and mpi have the same kernels, which are then compiled once.
+# Most files include none of Kokkos' headers, nor MPI's. The builds of the legs test, mpi, python and
+# kokkos5 have the same options, so those files are compiled once.
 use_compiler_cache() {
   install_packages ccache
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache
 }
 export CCACHE_DIR=${CCACHE_DIR:-$STREW_CACHE/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
+# run_ctest FOLDER [CTEST_OPTION...]: with the tests in Python.
+run_ctest() {
+  use_python_tools
+  ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel 2 "${@:2}"
+}
 
 # Prints the folder of the Kokkos that build/openmp uses.
 host_kokkos() {
@@ -64,11 +71,6 @@ try_copied_application() {
   "$2/$1/build/strew-$1" "${short[@]}" --output "$2/$1/out.h5" --resume --expect "$2/$1/plain.h5"
 }
 
-# python_tests FOLDER: those of tests/FOLDER.
-python_tests() {
-  PYTHONPATH=tests/io python -m unittest discover --start-directory "tests/$1" --pattern '*_test.py' "${@:2}"
-}
-
 # Runs a build of the README's example.
 expect_example_output() {
   local output
@@ -100,6 +102,12 @@ use_pytorch() {
   pip install --quiet expecttest "$(grep ^mypy .ci/requirements.txt)" || die "pip failed"
 }
 
+# install_module NAME KOKKOS_DIR [PIP_OPTION...]: `pip install .`, built in build/NAME.
+install_module() {
+  CXX=c++ pip install --quiet --no-deps --force-reinstall . -Cbuild-dir="build/$1" \
+    -Ccmake.define.STREW_WERROR=ON -Ccmake.define.Kokkos_DIR="$2" "${@:3}"
+}
+
 # run_python_example PAGE N: its Nth block of Python prints what the comments on its `print`s show.
 run_python_example() {
   local code output
@@ -110,20 +118,10 @@ run_python_example() {
 }
 
 # Ends a leg, without failing, if something that it needs is unavailable.
-skip() { echo "$(basename "$0" .sh): SKIPPED, because $*"; exit 0; }
+skip() { note_skipped "$(basename "$0" .sh)" "$*"; exit 0; }
 
-# unpacked_packages NAME SUITE PACKAGE...: prints the folder that another suite's packages are
-# unpacked in. Nothing is installed.
-unpacked_packages() {
-  local folder=$STREW_CACHE/packages-$1 package
-  if [[ ! -d $folder/root ]]; then
-    rm -rf "$folder"
-    { open_private_apt "$folder" deb "$2" && private_apt "$folder" download "${@:3}"; } >&2 || return
-    for package in "$folder"/*.deb; do dpkg -x "$package" "$folder/partial" || return; done
-    mv "$folder/partial" "$folder/root"
-  fi
-  echo "$folder/root"
-}
+# note_skipped WHAT WHY: .ci/run repeats the line at its end.
+note_skipped() { echo "$1: SKIPPED, because $2" | tee -a "${STREW_SKIPPED:-/dev/null}"; }
 
 debian_kokkos() { unpacked_packages kokkos unstable libkokkos-dev '?name(^libkokkos[0-9.]+$)'; }
 

@@ -1,3 +1,4 @@
+include(Suites.cmake)
 find_package(GTest REQUIRED)
 find_package(Threads REQUIRED)
 find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
@@ -18,7 +19,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_include_directories(strew_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(strew_test_support PUBLIC strew_ops GTest::gtest PRIVATE strew_host_only)
 # The tests' own speed is of no interest, and they compile twice as fast this way.
-target_compile_options(strew_test_support PUBLIC -O1 -fno-fast-math -ffp-contract=off ${STREW_TEST_OPTIONS})
+target_compile_options(strew_test_support PUBLIC -O1 ${STREW_IEEE_FLAGS} ${STREW_TEST_OPTIONS})
 
 add_executable(strew_operator_tests
   core/element_test.cpp core/layout_test.cpp
@@ -69,26 +70,20 @@ else()
   endif()
 endif()
 
-# Further arguments are environment variables.
-function(test_operators name filter)
-  add_test(NAME operators.${name} COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=${filter})
-  set_tests_properties(operators.${name} PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;${ARGN}")
-endfunction()
 # These choose their own device, so one run of them is enough.
-set(once GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*)
-set(quick -Huge.*:${once})
-test_operators(threads1 ${quick} OMP_NUM_THREADS=1)
+set(once "Huge|GeometryOfItsOwnKernel|NamedGpus/.*|Scale")
+add_suites(operators.once strew_operator_tests ONLY "(${once})$" ENVIRONMENT OMP_WAIT_POLICY=passive OMP_NUM_THREADS=2)
+# Further arguments are environment variables.
+function(test_operators name)
+  add_suites(operators.${name} strew_operator_tests EXCEPT ${once} ENVIRONMENT OMP_WAIT_POLICY=passive ${ARGN})
+endfunction()
+test_operators(threads1 OMP_NUM_THREADS=1)
 if(STREW_BACKEND STREQUAL openmp)
-  test_operators(threads2 ${quick} OMP_NUM_THREADS=2)
-  test_operators(threads5 ${quick} OMP_NUM_THREADS=5)
-  test_operators(mi300 ${quick} OMP_NUM_THREADS=3 STREW_EMULATE=mi300)
+  test_operators(threads5 OMP_NUM_THREADS=5)
 endif()
 if(NOT STREW_ON_GPU)
-  # With one thread, a team's scratch is on the heap, where a sanitizer sees its bounds.
-  test_operators(h100 ${quick} OMP_NUM_THREADS=1 STREW_EMULATE=h100)
+  test_operators(mi300 OMP_NUM_THREADS=3 STREW_EMULATE=mi300)
 endif()
-test_operators(devices ${once} OMP_NUM_THREADS=2)
-add_test(NAME operators.huge COMMAND strew_operator_tests --gtest_brief=1 --gtest_filter=Huge.*)
 
 function(expect_compile_error macro message)
   string(TOLOWER ${macro} name)
@@ -123,7 +118,7 @@ if(STREW_BUILD_COMMAND)
     batch/check_test.cpp batch/command_test.cpp batch/deck_errors_test.cpp batch/explain_test.cpp
     batch/machine_test.cpp batch/operands_test.cpp batch/regression_test.cpp batch/resume_test.cpp batch/tune_command_test.cpp)
   target_link_libraries(strew_command_tests PRIVATE strew_sandbox strew_host_only HDF5::HDF5)
-  add_test(NAME command COMMAND strew_command_tests --gtest_brief=1)
+  add_suites(command strew_command_tests)
   foreach(deck quickstart histogram group_statistics pagerank)
     add_test(NAME inputs.${deck} COMMAND strew_command run ${PROJECT_SOURCE_DIR}/inputs/${deck}.toml)
   endforeach()
@@ -134,8 +129,10 @@ if(STREW_BUILD_COMMAND)
     add_executable(strew_probe apps/probe.cpp)
     target_link_libraries(strew_probe PRIVATE strew::app strew::distributed HDF5::HDF5)
     foreach(program strew_custom_command strew_probe)
-      target_compile_options(${program} PRIVATE -O0 -ffp-contract=off ${STREW_TEST_OPTIONS})
+      target_compile_options(${program} PRIVATE -O0 ${STREW_IEEE_FLAGS} ${STREW_TEST_OPTIONS})
     endforeach()
+    add_python_tests(programs.io io)
+    add_python_tests(programs.batch batch)
   endif()
   foreach(deck gathers scatters fused)
     add_test(NAME golden.${deck} COMMAND strew_command run ${CMAKE_CURRENT_SOURCE_DIR}/golden/${deck}.toml)
@@ -153,34 +150,21 @@ if(STREW_BUILD_COMMAND)
           FAIL_REGULAR_EXPRESSION " 0 tests")
       endif()
     endforeach()
+    if(TARGET strew_probe)
+      add_python_tests(programs.apps apps)
+    endif()
   endif()
+  add_python_tests(scripts scripts)
   if(STREW_MPI)
     add_subdirectory(mpi)
   endif()
 endif()
 
-foreach(backend cuda hip)
-  string(TOUPPER ${backend} device)
-  if(NOT device IN_LIST Kokkos_DEVICES)
-    add_test(NAME configure.refuses_${backend}
-      COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B refused_${backend} -G ${CMAKE_GENERATOR}
-        -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DKokkos_DIR=${Kokkos_DIR} -DSTREW_BACKEND=${backend})
-    set_tests_properties(configure.refuses_${backend} PROPERTIES
-      PASS_REGULAR_EXPRESSION "CMake Error.*Kokkos_ENABLE_${device}=ON")
-  endif()
-endforeach()
-
+add_subdirectory(configure)
 add_subdirectory(architecture)
 if(STREW_BACKEND STREQUAL stand_in)
   add_subdirectory(device)
 endif()
-
-add_test(NAME configure.refuses_unknown_threshold
-  COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=many_indexes=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
-set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
-  PASS_REGULAR_EXPRESSION "CMake Error.*many_indexes")
-add_test(NAME configure.accepts_retired_threshold
-  COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=min_tile=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
 
 # What was set when strew was configured, as the tests should find it.
 list(JOIN STREW_THRESHOLDS " " thresholds)

@@ -7,8 +7,10 @@ set(Kokkos_DEVICES OPENMP)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 if(NOT TARGET Kokkos::kokkos)
-  add_library(Kokkos::kokkos SHARED IMPORTED)
-  set_target_properties(Kokkos::kokkos PROPERTIES
+  add_library(Kokkos::kokkos INTERFACE IMPORTED)
+  add_library(Kokkos::kokkoscore SHARED IMPORTED)
+  target_link_libraries(Kokkos::kokkos INTERFACE Kokkos::kokkoscore)
+  set_target_properties(Kokkos::kokkoscore PROPERTIES
     IMPORTED_LOCATION ${libraries}/libkokkoscore.so
     INTERFACE_INCLUDE_DIRECTORIES ${KOKKOS_TREE}/usr/include/kokkos
     INTERFACE_LINK_LIBRARIES OpenMP::OpenMP_CXX

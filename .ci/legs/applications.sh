@@ -9,5 +9,4 @@ scripts/setup openmp
 cmake --install build/openmp --prefix "$work/installed" >/dev/null
 for name in embed gcn fem pic md; do try_copied_application $name "$work" "$work/installed"; done
 
-use_python_tools
-STREW_KILLS=200 python_tests apps -k kills
+STREW_KILLS=200 run_ctest build/openmp -R programs.apps.framework

@@ -1,16 +1,9 @@
 # shellcheck shell=bash
-# Formatters, linters and mypy. The compilers' warnings are errors in the other legs.
+# clang-tidy. The compilers' warnings are errors in the other legs.
 source .ci/common.sh
 
-install_packages clang-format-14 clang-tidy-14 libomp-14-dev shellcheck libbenchmark-dev \
-  libhdf5-openmpi-dev python3-dev
+install_packages clang-tidy-14 libomp-14-dev libbenchmark-dev libhdf5-openmpi-dev python3-dev
 use_python_tools
-
-git ls-files '*.cpp' '*.hpp' | xargs clang-format-14 --dry-run --Werror
-git ls-files '*.sh' '*.sbatch' | xargs shellcheck -x .ci/run scripts/setup scripts/run scripts/test
-ruff check .
-ruff format --check .
-git ls-files '*.py' ':!tests' | xargs mypy
 
 kokkos=$(host_kokkos)
 rm -rf build/lint

@@ -4,7 +4,7 @@ source .ci/common.sh
 
 use_compiler_cache
 STREW_TARGET=strew_mpi_tests scripts/setup mpi -DSTREW_WERROR=ON
-ctest --test-dir build/mpi --output-on-failure --no-tests=error -R '^mpi'
+run_ctest build/mpi -R '^mpi' --parallel 1
 
 # What Open MPI needs in a container, and on fewer cores than ranks.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMP_NUM_THREADS=1 OMP_PROC_BIND=false
@@ -26,8 +26,6 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy
 run_tutorial_commands 3 "$work/heat"
 
 conformance=tests/conformance/conformance.py
-use_python_tools
-STREW_COMMAND=build/mpi/bin/strew STREW_LAUNCHER=$launch python_tests apps -k OnRanks
 python $conformance "$launch 3 build/mpi/bin/strew" --threads 1 --cases 10
 split='(index_select|index_reduce|gather_scatter).*'
 python $conformance "$launch 2 build/mpi/bin/strew" --threads 1 --cases 20 --only "$split" --seed 1 --plan

@@ -5,9 +5,7 @@ source .ci/common.sh
 use_compiler_cache
 use_pytorch || skip "there is no micromamba to install PyTorch with"
 kokkos=$(host_kokkos)
-# With the compiler's name and the options of the leg `test`, the kernels come from the cache.
-CXX=c++ pip install --quiet --no-deps --force-reinstall . -Cbuild-dir=build/python \
-  -Ccmake.define.STREW_WERROR=ON -Ccmake.define.Kokkos_DIR="$kokkos"
+install_module python "$kokkos"
 
 run_python_example README.md 1
 for n in 1 2 3; do run_python_example docs/python.md $n; done

@@ -7,10 +7,12 @@ flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
   -fno-sanitize=null -fno-sanitize=pointer-overflow
   # Calls in place of inline checks keep the build short.
   --param=asan-instrumentation-with-call-threshold=0)
+# The leg `test` has this machine's widest vectors, and `device` the narrowest.
+grep -qw avx2 /proc/cpuinfo && flags+=(-mavx2)
 
 kokkos=$(host_kokkos)
 # The tests' own code is left alone: checking the naive reference would take most of the time.
-cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None \
+cmake -B build/sanitize -G Ninja -DKokkos_DIR="$kokkos" -DCMAKE_BUILD_TYPE=None -DSTREW_PORTABLE=ON \
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
   -DCMAKE_CXX_FLAGS="${flags[*]}" -DSTREW_TEST_OPTIONS="-fno-sanitize=all;-DSTREW_SANITIZED"
 cmake --build build/sanitize --parallel "$(nproc)"
@@ -19,11 +21,11 @@ export ASAN_OPTIONS=allocator_may_return_null=1:malloc_context_size=0:quarantine
 export OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
 operators="build/sanitize/bin/strew_operator_tests --gtest_brief=1"
 long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
-# With one thread, a team's scratch is on the heap, where its bounds are checked.
-for_each_line bash -c <<EOF
-OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Owners.*:Families/*/0:Families/*/2:Families/*/3:Families/*/4'
-OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/3:Families/*/4:Families/*/5'
-ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R 'command|inputs|golden|apps'
-EOF
+# With one thread, a team's scratch is on the heap, where its bounds are checked. Each family of the
+# random tests runs with a GPU's kernels or with a CPU's.
 use_python_tools
-STREW_COMMAND=build/sanitize/bin/strew python_tests batch
+for_each_line bash -c <<EOF
+OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Owners.*:Families/*/0:Families/*/2:Families/*/3'
+OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/4:Families/*/5'
+ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R '^(command|inputs|golden|apps|programs.batch)'
+EOF

@@ -3,9 +3,11 @@
 source .ci/common.sh
 
 use_compiler_cache
+use_python_tools # with h5py, CTest runs the tests in Python too
 # Fully optimised, the benchmarks' spmv would take minutes to compile.
 scripts/setup openmp -DSTREW_WERROR=ON -DSTREW_BUILD_BENCHMARKS=ON -DSTREW_BENCHMARK_OPTIONS=-Og
-scripts/test
+scripts/test --output-log build/openmp/tests.txt
+grep -q 'programs\.io\..*Passed' build/openmp/tests.txt || die "CTest left out the tests in Python"
 scripts/run inputs/quickstart.toml --output build/openmp/quickstart_result.h5
 
 # The suite runs, and its rivals agree with strew. No time is judged.
@@ -21,12 +23,9 @@ if grep -E -m 5 '\sv?fn?m(add|sub|la|ls)' build/openmp/kernels.s; then
 fi
 
 install_packages hdf5-tools
-use_python_tools
 rm -rf build/remade
 scripts/make_inputs.py --root build/remade
 for file in inputs/*.h5 tests/golden/*.h5; do h5diff "$file" "build/remade/$file"; done
-
-for folder in io batch apps scripts; do python_tests $folder; done
 
 if [[ -d ../shared/data ]]; then
   scripts/compare_with_h5py.py build/openmp/bin/strew ../shared/data
@@ -37,7 +36,7 @@ if [[ -d ../shared/data ]]; then
   scripts/to_hdf5.py text ../shared/data/tokens/input.txt build/remade/text.h5
   build/openmp/bin/strew-embed --tokens build/remade/text.h5:/tokens
 else
-  echo "other people's files: SKIPPED, because there is no ../shared/data"
+  note_skipped "other people's files" "there is no ../shared/data"
 fi
 
 conformance=tests/conformance/conformance.py

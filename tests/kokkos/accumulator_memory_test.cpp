@@ -82,6 +82,9 @@ TEST_F(AccumulatorMemory, IsFreedAfterRunningOut) {
   std::ifstream("/proc/self/statm") >> pages;
   const rlimit tight{pages * getpagesize() + (8 << 20), before.rlim_max};
   setrlimit(RLIMIT_AS, &tight);
+  rlimit in_force{};
+  getrlimit(RLIMIT_AS, &in_force);
+  if (in_force.rlim_cur != tight.rlim_cur) GTEST_SKIP() << "an emulator ignores the limit";
   for (int i = 0; i < count; i += 8) sums.access()(i) += 1;
   setrlimit(RLIMIT_AS, &before);
   EXPECT_TRUE(

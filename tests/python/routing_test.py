@@ -1,5 +1,6 @@
 """strew.torch.enable(): PyTorch's operators behave as before, and their sums get strew's bits."""
 
+import collections
 import contextlib
 import unittest
 import warnings
@@ -62,13 +63,16 @@ def served_calls():
 
 class Routing(unittest.TestCase):
     def compare(self, function, *arguments, **keywords):
+        """Returns whether PyTorch takes the call."""
         expected = outcome(function, *arguments, **keywords)
         with strew.torch.enabled(), mock.patch.object(_routing, "MIN_ELEMENTS", 1):
             found = outcome(function, *arguments, **keywords)
         if isinstance(expected, type) or isinstance(found, type):
-            return self.assertIs(found, expected)
+            self.assertIs(found, expected)
+            return False
         coarse = {"rtol": 0.05, "atol": 0.2} if found[0].dtype == torch.bfloat16 else {}
         torch.testing.assert_close(found, expected, equal_nan=True, **coarse)
+        return True
 
     def test_pytorchs_samples(self):
         for op in (op for op in op_db if op.name in ROUTED):
@@ -125,6 +129,13 @@ class Routing(unittest.TestCase):
             drawn = torch.randint(-(below(6) == 0), 3, extents, generator=generator)
             return laid_out(drawn.to(dtype))
 
+        calls, served = collections.Counter(), collections.Counter()
+
+        def compare(operator, *arguments, **keywords):
+            with served_calls() as completed:
+                calls[operator] += self.compare(operator, *arguments, **keywords)
+            served[operator] += bool(completed)
+
         for case in range(1500):
             x = values(shape())
             dim, rows, elements = below(4) - 1, index(shape([3])), index(shape(x.shape))
@@ -133,18 +144,21 @@ class Routing(unittest.TestCase):
             reduce = ["sum", "prod", "mean", "amax", "amin", "assign", "max"][below(7)]
             aten = torch.ops.aten
             with self.subTest(case):
-                self.compare(aten.index_select, x, dim, rows)
-                self.compare(aten.gather, x, dim, elements)
-                self.compare(aten.index, x, entries)
-                self.compare(aten.index_add, x, dim, rows, src, alpha=[1, 2, 0.5][below(3)])
-                self.compare(aten.scatter_add_, x, dim, elements, src)
-                self.compare(aten.scatter_add, x, dim, elements, src)
-                self.compare(
+                compare(aten.index_select, x, dim, rows)
+                compare(aten.gather, x, dim, elements)
+                compare(aten.index, x, entries)
+                compare(aten.index_add, x, dim, rows, src, alpha=[1, 2, 0.5][below(3)])
+                compare(aten.scatter_add_, x, dim, elements, src)
+                compare(aten.scatter_add, x, dim, elements, src)
+                compare(
                     aten.scatter_reduce, x, dim, elements, src, reduce, include_self=below(2) == 0
                 )
-                self.compare(aten.index_put, x, entries, values(shape()), True)
+                compare(aten.index_put, x, entries, values(shape()), True)
                 # Which duplicate wins is open in PyTorch.
-                self.compare(aten.index_put, x, entries, values(shape()).fill_(9))
+                compare(aten.index_put, x, entries, values(shape()).fill_(9))
+        # PyTorch keeps the valid calls on empty tensors, scalars, masks and narrow indices.
+        for operator, valid in calls.items():
+            self.assertGreater(served[operator], max(valid / 4, 50), operator)
 
     def test_sums_follow_the_order_until_routing_ends(self):
         src = torch.tensor([2.0**24] + [1.0] * 1023)
