@@ -109,7 +109,8 @@ std::shared_ptr<void> allocate_unlabelled(int64_t bytes) {
   // Aligned by hand: glibc does not reuse a freed aligned block for the next one of its size.
   const auto size = static_cast<std::size_t>(bytes);
   std::size_t room = size + cache_line;
-  void* const block = operator new(room);
+  void* const block = operator new(room, std::nothrow);  // a sanitizer would abort the other form
+  if (block == nullptr) throw std::bad_alloc();
   void* aligned = block;
   std::align(cache_line, size, aligned, room);
   prefer_huge_pages(aligned, size);
