@@ -2,7 +2,10 @@
 source scripts/lib/apt.sh
 source scripts/lib/kokkos.sh
 
-# For builds that only check: with several files to a unit, the headers are read far less often.
+# For builds that only check. These flags halve the time that the kernels take to compile.
+# shellcheck disable=SC2034
+unhurried='-Og -DSTREW_UNHURRIED'
+# With several files to a unit, the headers are read far less often.
 # shellcheck disable=SC2034
 in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=6)
 

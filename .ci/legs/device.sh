@@ -10,6 +10,6 @@ cmake -B build/device -G Ninja -DSTREW_BACKEND=stand_in -DKokkos_DIR="$PWD/tests
   -DHOST_KOKKOS_DIR="$kokkos" -DSTREW_MPI=ON -DSTREW_INSTALL=OFF -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_DISABLE_FIND_PACKAGE_KokkosKernels=ON "${in_batches[@]}" \
   -DSTREW_MAX_RANK=9 -DSTREW_THRESHOLDS='many_indices=40000;max_team_size=128' -DSTREW_WERROR=ON \
-  -DCMAKE_CXX_FLAGS='-O1 -fsanitize=alignment -fno-sanitize-recover=all'
+  -DCMAKE_CXX_FLAGS="$unhurried -fsanitize=alignment -fno-sanitize-recover=all"
 cmake --build build/device --parallel "$(nproc)"
 run_ctest build/device -E '^(architecture|compile|programs|scripts|mpi.programs)'

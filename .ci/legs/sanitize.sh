@@ -2,7 +2,7 @@
 # The tests of the operators, the command and the applications, under AddressSanitizer and UBSan.
 source .ci/common.sh
 
-flags=(-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
+flags=("$unhurried" -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all
   # Kernels form addresses that they only prefetch, or, for an empty operand, never use.
   -fno-sanitize=null -fno-sanitize=pointer-overflow
   # Calls in place of inline checks keep the build short.

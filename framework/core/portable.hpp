@@ -18,7 +18,7 @@
 #endif
 
 // STREW_INLINE for a lambda.
-#define STREW_LAMBDA __attribute__((always_inline))
+#define STREW_LAMBDA STREW_ALWAYS_INLINE
 
 // For a function that many kernels call, each time for a whole block of work. Inlined, it would be
 // compiled again for every element type and reduction, and gain nothing.

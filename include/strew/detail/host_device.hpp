@@ -22,8 +22,14 @@
 #define STREW_DEVICE_PASS 0
 #endif
 
-// For functions called in an inner loop, which must be inlined however large the kernel grows.
-#define STREW_INLINE __attribute__((always_inline)) STREW_FUNCTION
+// For functions called in an inner loop, which must be inlined however large the kernel grows. A
+// build that only checks the code defines STREW_UNHURRIED, and compiles far sooner.
+#ifdef STREW_UNHURRIED
+#define STREW_ALWAYS_INLINE
+#else
+#define STREW_ALWAYS_INLINE __attribute__((always_inline))
+#endif
+#define STREW_INLINE STREW_ALWAYS_INLINE STREW_FUNCTION
 
 // Put these before a loop. STREW_UNROLL_FULLY is for one that indexes an array which a GPU must
 // keep in registers. STREW_NO_UNROLL is for one that rarely repeats, where unrolling would only

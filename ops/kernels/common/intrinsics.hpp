@@ -8,7 +8,7 @@
 // Hints for the next loop. STREW_SIMD says that its iterations are independent, and STREW_UNROLL
 // that its body is short and should be unrolled. STREW_UNROLL_SHORT unrolls up to 32 iterations
 // completely.
-#if STREW_GPU_COMPILER
+#if STREW_GPU_COMPILER || defined(STREW_UNHURRIED)
 #define STREW_SIMD
 #define STREW_UNROLL
 #define STREW_UNROLL_SHORT
