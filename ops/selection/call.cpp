@@ -106,7 +106,11 @@ Index Call::source(const Index& operand, const OperandName& name) const {
   if (operand.base() != 0 && operand.base() != 1) {
     reject("the base of ", name, " is ", operand.base(), ", but must be 0 or 1");
   }
-  return {source(operand.values(), name), operand.base()};
+  const ConstTensor values = source(operand.values(), name);
+  // A stride of 0 would say that every slice has the indices of the first, and there is no first.
+  return {values.size() > 0 ? values
+                            : restrided(values, values.shape(), filled_shape(values.rank(), 1)),
+          operand.base()};
 }
 
 void Call::check_operand(const ConstTensor& operand, const OperandName& name) const {

@@ -169,6 +169,22 @@ TEST_F(Semantics, SkippingFromAnEmptyTableGivesTheFill) {
   EXPECT_TRUE(holds(result, {4, 4}));
 }
 
+TEST_F(Semantics, AnIndexThatIsBroadcastToNothingIsNeverRead) {
+  const Memory memory = longs({0}).memory();
+  const ConstTensor index(nullptr, DType::int64, {0, 600}, {0, 1}, memory);
+  const Tensor table = filled(DType::float32, {2, 3}, 1);
+  const Tensor src = filled(DType::float32, {2, 600}, 1);
+  for (const Reduce reduce : {Reduce::assign, Reduce::sum, Reduce::mean, Reduce::amax}) {
+    const Gradients gradients{filled(DType::float32, {2, 3}, 7),
+                              filled(DType::float32, {2, 600}, 7)};
+    scatter_backward(context_, gradients, table, 1, index, src, table, {.reduce = reduce});
+    EXPECT_TRUE(holds(*gradients.input, {1, 1, 1, 1, 1, 1}));
+    EXPECT_EQ(total(context_, *gradients.src), 0);
+  }
+  IndexPlan::for_gather(context_, table, 1, index).reduce(context_, table, src);
+  EXPECT_TRUE(holds(table, {1, 1, 1, 1, 1, 1}));
+}
+
 TEST_F(Semantics, AScalarSourceGoesEverywhere) {
   const Tensor two = filled(DType::float32, {}, 2);
   const Tensor table = filled(DType::float32, {2, 2}, 1);
