@@ -29,9 +29,9 @@ struct KeyList {
   }
 
   /// The keys at these positions, in place or in `buffer`.
-  template <class Key>
+  template <bool Once = false, class Key>
   [[nodiscard]] STREW_INLINE KeyBlockOf<Key> read(Range positions, Key* buffer) const {
-    return reader.read(offset + positions.first * step, step, positions.size(), buffer);
+    return reader.read<Once>(offset + positions.first * step, step, positions.size(), buffer);
   }
 
   /// Calls visit(positions, block) for consecutive blocks of a range, while it returns true.

@@ -87,14 +87,17 @@ struct KeyReader {
 
   /// The keys of `count` indices that lie `step` apart, in `buffer` or, if they need no conversion,
   /// in place. A block is checked with vector instructions and stays in the L1 cache, so converting
-  /// it is cheap and kernels need not be templates over the index type.
-  template <class Key>
+  /// it is cheap and kernels need not be templates over the index type. With `Once`,
+  /// they are always in `buffer`, where no other thread can change them after the check.
+  template <bool Once = false, class Key>
   STREW_NO_INLINE KeyBlockOf<Key> read(int64_t offset, int64_t step, int64_t count,
                                        Key* buffer) const {
     if (step == 1 && base == 0) {
       if (size_of(dtype) == sizeof(Key)) {
         const Key* const keys = static_cast<const Key*>(data) + offset;
-        if (are_keys || all_in_range(keys, count)) return {keys, false};
+        if (are_keys || (!Once && all_in_range(keys, count))) return {keys, false};
+        if (Once && all_in_range(keys, count, [=](int64_t i) STREW_LAMBDA { buffer[i] = keys[i]; }))
+          return {buffer, false};
       } else if (size_of(dtype) == 8) {
         const int64_t* const keys = static_cast<const int64_t*>(data) + offset;
         if (all_in_range(keys, count,

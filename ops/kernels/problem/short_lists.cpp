@@ -79,7 +79,7 @@ void ShortListReader::read_offsets(int64_t first_index, int64_t lines) {
   NarrowKey buffer[threshold::key_block];
   KeyBlockOf<NarrowKey> block{buffer, false};
   if (line_.step.index == length * step) {
-    block = problem_.keys.read(first_index, step, count, buffer);
+    block = problem_.keys.read<true>(first_index, step, count, buffer);
   } else {
     const int64_t distinct = line_.step.index == 0 ? 1 : lines;
     for (int64_t line = 0, at = 0; line < distinct; ++line) {

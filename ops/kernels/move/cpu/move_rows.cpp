@@ -110,7 +110,7 @@ struct MoveRows {
       const int64_t count = min(block, part.last - first);
       // Also read the first keys of the next block, so that prefetching continues across blocks.
       const int64_t known = min(block + lookahead, part.last - first);
-      const KeyBlockOf<Key> keys = list.read({first, first + known}, buffer);
+      const KeyBlockOf<Key> keys = list.read<true>({first, first + known}, buffer);
       const bool prefetches =
           lookahead > 0 && (Row::has_loop || step.table != 0 ||
                             !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
