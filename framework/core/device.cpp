@@ -20,17 +20,6 @@ DeviceProfile gpu_with(const Properties& gpu, int64_t max_lanes) {
           .scratch_bytes = static_cast<int64_t>(gpu.sharedMemPerBlock)};
 }
 
-DeviceProfile cpu_with(int threads) {
-  DeviceProfile cpu{.threads = threads, .multiprocessors = threads};
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  // The shared cache keeps its default size: the system reports the cache of a whole socket, which
-  // a job rarely has to itself.
-  static const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  if (bytes > 0) cpu.private_cache_bytes = bytes;
-#endif
-  return cpu;
-}
-
 /// Asking the driver takes about a microsecond, which a process that sees one GPU is spared.
 template <class Space>
 bool instance_reaches([[maybe_unused]] const Space& space, [[maybe_unused]] const void* address) {
@@ -63,6 +52,17 @@ bool instance_reaches([[maybe_unused]] const Space& space, [[maybe_unused]] cons
 }
 
 }  // namespace
+
+DeviceProfile cpu_with(int threads) {
+  DeviceProfile cpu{.threads = threads, .multiprocessors = threads};
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  // The shared cache keeps its default size: the system reports the cache of a whole socket, which
+  // a job rarely has to itself.
+  static const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (bytes > 0) cpu.private_cache_bytes = bytes;
+#endif
+  return cpu;
+}
 
 bool can_reach(const ExecutionSpace& space, const void* address) {
   return instance_reaches(space, address);

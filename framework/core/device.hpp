@@ -30,6 +30,8 @@ struct DeviceProfile {
 /// HIP counts the threads of a launch in 32 bits.
 inline constexpr int64_t hip_max_lanes = UINT32_MAX;
 
+DeviceProfile cpu_with(int threads);
+
 /// The profile of the processor that this instance runs on.
 template <class Space>
 DeviceProfile probe_device(const Space& space);

@@ -19,9 +19,13 @@ ExecutionSpace default_instance() {
 static_assert(!detail::on_gpu ||
               std::is_same_v<HostExecutionSpace, Kokkos::DefaultHostExecutionSpace>);
 
+void check_processor() {
+  if (const char* const fault = detail::processor_fault()) throw ResourceError(fault);
+}
+
 template <class Space>
 std::unique_ptr<detail::Runtime> runtime_on(const Space& space) {
-  if (const char* const fault = detail::processor_fault()) throw ResourceError(fault);
+  check_processor();
   std::shared_ptr<const ExecutionSpace> own;
   std::shared_ptr<const HostExecutionSpace> host;
   detail::DeviceProfile device = detail::probe_device(space);
@@ -59,6 +63,12 @@ Context::Context(const ExecutionSpace& space) : runtime_(runtime_on(space)) {}
 
 Context::Context(const HostExecutionSpace& space, OnHost /*tag*/) : runtime_(runtime_on(space)) {}
 
+Context Context::on_calling_thread() {
+  check_processor();
+  return Context(std::make_unique<detail::Runtime>(
+      detail::Runtime{.device = detail::cpu_with(1), .is_alone = true}));
+}
+
 Context::Context(std::unique_ptr<detail::Runtime> runtime) : runtime_(std::move(runtime)) {}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
@@ -67,7 +77,7 @@ Context::~Context() = default;
 void Context::fence() const { runtime_->fence(); }
 
 const ExecutionSpace& Context::execution_space() const {
-  if (detail::on_gpu && runtime_->is_on_host())
+  if (runtime_->is_alone || (detail::on_gpu && runtime_->is_on_host()))
     throw Error("this Context runs on the host, so it has no instance of strew::ExecutionSpace");
   return *runtime_->space;
 }
@@ -113,6 +123,7 @@ std::string_view Runtime::why_unreachable(const void* data, Memory in) const {
 }
 
 void Runtime::fence() const {
+  if (is_alone) return;
   if (is_on_host()) return labelled_fence(*host, "strew::fence");
   labelled_fence(*space, "strew::fence");
 }

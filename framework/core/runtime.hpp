@@ -49,13 +49,15 @@ struct Runtime {
   /// A context for dry runs, which needs no Kokkos. Calls on it take meta tensors, check shapes and
   /// types, and launch nothing.
   static Context dry_context();
-  [[nodiscard]] bool is_dry() const { return space == nullptr; }
+  [[nodiscard]] bool is_dry() const { return space == nullptr && !is_alone; }
 
   /// A context on the default instance of the host, in any build.
   static Context host_context();
 
   /// Where this context's kernels run, and so where its operands must be.
-  [[nodiscard]] Memory memory() const { return on_gpu && !host ? Memory::device : Memory::host; }
+  [[nodiscard]] Memory memory() const {
+    return on_gpu && !host && !is_alone ? Memory::device : Memory::host;
+  }
   [[nodiscard]] bool is_on_host() const { return memory() == Memory::host; }
   [[nodiscard]] Site site() const { return {memory(), space}; }
 
@@ -100,6 +102,7 @@ struct Runtime {
   std::shared_ptr<const HostExecutionSpace> host{};  ///< null if kernels run on a GPU
   int64_t threads = 1;  ///< the instance's real concurrency, even if a device is emulated
   DeviceProfile device{};
+  bool is_alone = false;             ///< it runs on the calling thread, and has neither instance
   std::shared_ptr<Tuning> tuning{};  ///< owns `device.tuning`
   Workspace workspace{site()};
   BufferPool buffers{};

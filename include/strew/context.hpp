@@ -27,6 +27,9 @@ class Context {
   requires(detail::on_gpu&& std::is_same_v<Space, HostExecutionSpace>) explicit Context(
       const Space& space)
       : Context(space, OnHost{}) {}
+  /// A context whose calls run on the calling thread alone, and take operands in host memory. It
+  /// does not use Kokkos, so it also works before Kokkos::initialize and in a forked process.
+  static Context on_calling_thread();
   Context(Context&&) noexcept;
   Context& operator=(Context&&) noexcept;
   ~Context();
@@ -36,7 +39,7 @@ class Context {
 
   /// The instance that this context launches its kernels on. Your own kernels on it run after
   /// strew's earlier calls, so they need no fence. Throws Error for a GPU build's context on the
-  /// host.
+  /// host, and for one on the calling thread.
   [[nodiscard]] const ExecutionSpace& execution_space() const;
 
   /// The bytes of scratch memory that earlier calls have allocated, and that later calls will

@@ -66,6 +66,26 @@ TEST_F(SharedPlans, TwoContextsGetTheBitsOfOne) {
   EXPECT_TRUE(elsewhere.get() == expected);
 }
 
+TEST(CallingThread, ItsContextGetsTheBitsOfAnyOther) {
+  constexpr int64_t count = 100'000;
+  std::vector<int> rows(count);
+  std::vector<float> values(count);
+  for (int64_t i = 0; i < count; ++i) {
+    rows[i] = static_cast<int>(i * i % 7);
+    values[i] = 1.0F / static_cast<float>(i + 1);
+  }
+  const auto sums_on = [&](Context context) {
+    const Tensor sums = upload(context, std::vector<float>(7), {7});
+    const Tensor index = upload(context, rows, {count});
+    const Tensor src = upload(context, values, {count});
+    index_reduce(context, sums, 0, index, src);
+    Plan(context, index, 7).reduce(context, sums, src);
+    return download<float>(context, sums);
+  };
+  EXPECT_EQ(sums_on(Context::on_calling_thread()), sums_on(Context()));
+  EXPECT_THROW((void)Context::on_calling_thread().execution_space(), Error);
+}
+
 // The sanitizer's control: sharing a context is a data race, which it must report.
 TEST_F(SharedPlans, DISABLED_TwoThreadsOnOneContextRace) {
   auto elsewhere = std::async(std::launch::async, [&] { return apply_plans(first_); });

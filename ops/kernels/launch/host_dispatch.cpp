@@ -41,7 +41,7 @@ void dispatch_host_tasks(const Runtime& runtime, const char* label, int64_t task
   const DefaultArithmetic arithmetic;
   const int64_t count = min(tasks, runtime.threads);
   // Work for one thread runs inline to save the launch, unless a Kokkos profiling tool is loaded.
-  if (count == 1 && !Kokkos::Tools::profileLibraryLoaded()) {
+  if (count == 1 && (runtime.is_alone || !Kokkos::Tools::profileLibraryLoaded())) {
     for (int64_t task = 0; task < tasks; ++task) kernel(task);
     return;
   }

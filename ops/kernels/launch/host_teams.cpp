@@ -61,7 +61,7 @@ bool gets_every_thread([[maybe_unused]] const Runtime& runtime) {
 
 void dispatch_host_teams(const Runtime& runtime, const char* label, const Geometry& geometry,
                          const ErasedKernel& kernel) {
-  if (!may_use_kokkos_scratch() || !gets_every_thread(runtime)) {
+  if (runtime.is_alone || !may_use_kokkos_scratch() || !gets_every_thread(runtime)) {
     dispatch_host_tasks(runtime, label, geometry.tiles(),
                         erased_tasks(SerialTeam{kernel, geometry}));
   } else if (kernel.first != nullptr) {
