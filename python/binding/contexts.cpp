@@ -12,6 +12,7 @@
 #include <omp.h>
 #endif
 
+#include "python/binding/current_gpu.hpp"
 #include "strew/error.hpp"
 
 namespace strew::python {
@@ -21,18 +22,30 @@ std::mutex kokkos_mutex;  // for starting and stopping Kokkos and its thread poo
 int threads_with_contexts = 0;
 std::atomic<int> running_calls = 0;
 bool started_kokkos = false;
+int first_gpu = no_gpu;  // on which it was started
 /// GNU OpenMP would wait for ever for the parent's threads, which a fork does not copy.
 bool is_forked = false;
+/// Kokkos belongs to the parent of a fork. Any use of it may call CUDA, which would fail here.
+bool is_kokkos_inherited = false;
 
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
+  is_forked = true;
+  is_kokkos_inherited = Kokkos::is_initialized();
+});
+
+#if defined(KOKKOS_ENABLE_CUDA)
+constexpr bool kokkos_takes_several_gpus = KOKKOS_VERSION >= 40300;
+#elif defined(KOKKOS_ENABLE_HIP)
+constexpr bool kokkos_takes_several_gpus = KOKKOS_VERSION >= 40600;
+#else
+constexpr bool kokkos_takes_several_gpus = true;
+#endif
 
 #ifdef KOKKOS_ENABLE_OPENMP
 
 constexpr int kokkos_most_threads = 512;
 
 int usable_threads(int asked) {
-  if (is_forked) return 1;
   return std::min(
       {asked > 0 ? asked : omp_get_max_threads(), omp_get_thread_limit(), kokkos_most_threads});
 }
@@ -83,7 +96,6 @@ template <class Space = HostExecutionSpace>
 Space host_instance([[maybe_unused]] int threads) {
 #ifdef KOKKOS_ENABLE_OPENMP
   if constexpr (std::is_same_v<Space, Kokkos::OpenMP>) {
-    if (is_in_parallel_region()) return Space();  // no pool can be made there
 #if KOKKOS_VERSION >= 40000
     return Space(threads);
 #else
@@ -106,14 +118,27 @@ Space gpu_instance([[maybe_unused]] std::uintptr_t stream) {
   }
 }
 
-void start_kokkos() {
+void start_kokkos(int gpu) {
   if (Kokkos::is_initialized()) return;
   std::string program = "strew";
   std::string quiet = "--kokkos-disable-warnings";
-  char* arguments[] = {program.data(), quiet.data(), nullptr};
-  int count = 2;
+  std::string device = "--kokkos-device-id=" + std::to_string(gpu);
+  char* arguments[] = {program.data(), quiet.data(), gpu != no_gpu ? device.data() : nullptr,
+                       nullptr};
+  int count = gpu != no_gpu ? 3 : 2;
   Kokkos::initialize(count, arguments);
   started_kokkos = true;
+  first_gpu = gpu;
+}
+
+void require_usable(int gpu) {
+  if (is_kokkos_inherited)
+    throw Error("a forked process cannot use a GPU after its parent has; start it with 'spawn'");
+  if (!kokkos_takes_several_gpus && first_gpu != no_gpu && gpu != first_gpu) {
+    throw ArgumentError("this Kokkos serves one GPU in a process, which is " +
+                        std::to_string(first_gpu) + ", but the tensor is on " +
+                        std::to_string(gpu));
+  }
 }
 
 class ThreadContexts {
@@ -124,46 +149,62 @@ class ThreadContexts {
   ~ThreadContexts() { release(); }
 
   Context& on_host(int threads) {
-    if (host_ && (threads == threads_ || is_in_parallel_region())) return *host_;
+    // No pool can be made in a parallel region, and starting Kokkos would take a GPU.
+    if (is_forked || is_in_parallel_region() || (kokkos_has_gpus && threads == 1)) return alone();
+    if (host_ && threads == threads_) return *host_;
+    if (kokkos_has_gpus && current_gpu() == no_gpu) return alone();
     const std::lock_guard lock(kokkos_mutex);
     const BorrowedOpenMp openmp(threads);
-    join();
+    const KeptGpu kept;
+    join(current_gpu());
     host_.reset();
-    threads_ = is_in_parallel_region() ? 0 : threads;
+    threads_ = threads;
     return host_.emplace(host_instance(threads));
   }
 
   Context& on(const Stream& wanted) {
+    const std::lock_guard lock(kokkos_mutex);
+    require_usable(wanted.device);
     for (auto& [known, context] : gpus_) {
       if (known == wanted) return context;
     }
-    const std::lock_guard lock(kokkos_mutex);
     const BorrowedOpenMp openmp(1);
-    join();
+    join(wanted.device);
+    set_current_gpu(wanted.device);  // a null stream is that of the current GPU
     return gpus_.emplace_back(wanted, gpu_instance(wanted.address)).second;
   }
 
   void release() {
-    if (!has_joined_) return;
+    alone_.reset();
+    if (!std::exchange(has_joined_, false)) return;
+    if (is_kokkos_inherited) {
+      static auto& never_freed = *new std::list<Context>;
+      if (host_) never_freed.push_back(std::move(*host_));
+      for (auto& [known, context] : gpus_) never_freed.push_back(std::move(context));
+      return;
+    }
     const std::lock_guard lock(kokkos_mutex);
     const BorrowedOpenMp openmp(1);
+    const KeptGpu kept;
     gpus_.clear();
     host_.reset();
     close_thread_pool();
-    has_joined_ = false;
     --threads_with_contexts;
   }
 
   std::optional<Stream> stream;
 
  private:
-  void join() {
-    start_kokkos();
+  Context& alone() { return alone_ ? *alone_ : alone_.emplace(Context::on_calling_thread()); }
+
+  void join(int gpu) {
+    start_kokkos(gpu);
     if (!std::exchange(has_joined_, true)) ++threads_with_contexts;
   }
 
   bool has_joined_ = false;
   int threads_ = 0;
+  std::optional<Context> alone_;
   std::optional<Context> host_;
   std::list<std::pair<Stream, Context>> gpus_;
 };
@@ -173,6 +214,7 @@ thread_local ThreadContexts contexts;
 }  // namespace
 
 void use_stream(std::optional<Stream> stream) { contexts.stream = stream; }
+bool uses_stream() { return contexts.stream.has_value(); }
 
 Context& current_context(int threads) {
   return contexts.stream ? contexts.on(*contexts.stream)
@@ -180,6 +222,12 @@ Context& current_context(int threads) {
 }
 
 void release_contexts() { contexts.release(); }
+
+void free_on_gpu(const std::function<void()>& free) {
+  if (is_kokkos_inherited) return;
+  const KeptGpu kept;
+  free();
+}
 
 void begin_call() { ++running_calls; }
 void end_call() { --running_calls; }

@@ -3,6 +3,7 @@
 // Starts Kokkos, and keeps the contexts of each thread. None of this needs the GIL.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "strew/context.hpp"
@@ -19,13 +20,18 @@ struct Stream {
 
 /// Sends this thread's later calls to a GPU's stream, or back to the host.
 void use_stream(std::optional<Stream> stream);
+bool uses_stream();
 
 /// The context for this thread's next call. On the host it has `threads` threads or, if that is 0,
-/// as many as OpenMP would start. In a forked process it has one.
+/// as many as OpenMP would start. In a forked process it has one. Kokkos starts, if the context
+/// needs it, on the GPU of the stream or else on the current one, which stays current.
 Context& current_context(int threads);
 
 /// Frees this thread's contexts, and so their scratch memory.
 void release_contexts();
+
+/// Calls `free`, which frees a GPU's memory, unless that belongs to the parent of a fork.
+void free_on_gpu(const std::function<void()>& free);
 
 /// Around each call that releases the GIL.
 void begin_call();

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <memory>
@@ -58,6 +59,21 @@ auto without_gil(const Work& work) {
   return work(current_context(threads));
 }
 
+/// Needs the GIL.
+Snapshots new_snapshots() {
+  PyThreadState* const own = PyThreadState_Get();
+  return Snapshots(PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(own)) != own ||
+                   PyThreadState_Next(own) != nullptr);
+}
+
+/// Calls work(context, operand), with an operand whose values steer the kernels as an index does.
+template <class Work>
+auto with_steady(const ConstTensor& operand, const Work& work) {
+  Snapshots snapshots = new_snapshots();
+  return without_gil(
+      [&](Context& context) { return work(context, snapshots.of(context, operand)); });
+}
+
 nb::tuple to_tuple(const Shape& shape) {
   nb::list extents;
   for (const std::int64_t extent : shape) extents.append(extent);
@@ -79,20 +95,31 @@ struct Call {
   Call(const nb::tuple& fields, Object indices)
       : options(fields), selection(selection_of(operands, indices)) {}
 
+  template <class Work>
+  void run(bool takes_snapshots, const Work& work) {
+    Snapshots snapshots = takes_snapshots ? new_snapshots() : Snapshots(false);
+    without_gil([&](Context& context) {
+      selection.steady(context, snapshots);
+      work(context);
+    });
+  }
+
   Operands operands;
   Options options;
   Selection selection;
 };
 
-Selection plan(const nb::tuple& options, Object indices, Object use, Object table,
-               std::pair<std::int64_t, std::int64_t> extents) {
+std::shared_ptr<Selection> plan(const nb::tuple& options, Object indices, Object use, Object table,
+                                std::pair<std::int64_t, std::int64_t> extents) {
   Call call(options, indices);
   const PlanUse planned_use = use_named(use);
   const Tensor shaped = call.operands.read_if_given(table, "input").value_or(Tensor());
-  return without_gil([&](Context& context) {
+  auto planned = std::make_unique<Selection>(without_gil([&](Context& context) {
     return call.selection.planned(context, call.options, planned_use, shaped,
                                   {extents.first, extents.second});
-  });
+  }));
+  if (!uses_stream()) return planned;
+  return {planned.release(), [](Selection* old) { free_on_gpu([=] { delete old; }); }};
 }
 
 nb::tuple result_shape(const nb::tuple& options, Object indices, Object table) {
@@ -106,15 +133,18 @@ void gather(const nb::tuple& options, Object indices, Object result, Object inpu
   Call call(options, indices);
   const ConstTensor from = call.operands.read(input, "input");
   const Tensor to = call.operands.write(result, "result");
-  without_gil([&](Context& context) { call.selection.gather(context, call.options, to, from); });
+  // A gather reads an index once, but a mask twice.
+  call.run(call.selection.has_mask(),
+           [&](Context& context) { call.selection.gather(context, call.options, to, from); });
 }
 
 void gather_backward(const nb::tuple& options, Object indices, Object input_grad, Object grad) {
   Call call(options, indices);
   const ConstTensor from = call.operands.read(grad, "grad");
   const Tensor to = call.operands.write(input_grad, "the gradient of input");
-  without_gil(
-      [&](Context& context) { call.selection.gather_backward(context, call.options, to, from); });
+  call.run(call.selection.affords_snapshots(call.options, from), [&](Context& context) {
+    call.selection.gather_backward(context, call.options, to, from);
+  });
 }
 
 void scatter(const nb::tuple& options, Object indices, Object input, Object src, Object weights,
@@ -124,7 +154,8 @@ void scatter(const nb::tuple& options, Object indices, Object input, Object src,
   const ConstTensor from = call.operands.read(src, "src");
   call.options.weights = call.operands.read_if_given(weights, "weights");
   if (!winners.is_none()) call.options.winners = call.operands.write(winners, "winners");
-  without_gil([&](Context& context) { call.selection.scatter(context, call.options, to, from); });
+  call.run(call.selection.affords_snapshots(call.options, from),
+           [&](Context& context) { call.selection.scatter(context, call.options, to, from); });
 }
 
 void scatter_backward(const nb::tuple& options, Object indices, const nb::list& gradients,
@@ -138,7 +169,10 @@ void scatter_backward(const nb::tuple& options, Object indices, const nb::list& 
   const ConstTensor from = operands.read(src, "src");
   const ConstTensor incoming = operands.read(grad, "grad");
   call.options.weights = operands.read_if_given(weights, "weights");
-  without_gil([&](Context& context) {
+  // The gradient of a sum is a gather.
+  const bool only_gathers = call.options.reduce == Reduce::sum && call.options.include_self &&
+                            !is_fused(call.options.family);
+  call.run(!only_gathers || call.selection.has_mask(), [&](Context& context) {
     call.selection.scatter_backward(context, call.options, wanted, before, from, incoming);
   });
 }
@@ -154,7 +188,9 @@ void nonzero(Object result, Object input) {
   Operands operands;
   const ConstTensor from = operands.read(input, "input");
   const Tensor to = operands.write(result, "result");
-  without_gil([&](Context& context) { strew::nonzero(context, to, from); });
+  with_steady(from, [&](Context& context, const ConstTensor& steady) {
+    strew::nonzero(context, to, steady);
+  });
 }
 
 void bucketize(Object result, Object input, Object boundaries, bool right) {
@@ -169,7 +205,9 @@ void argsort(Object order, Object keys) {
   Operands operands;
   const ConstTensor from = operands.read(keys, "keys");
   const Tensor to = operands.write(order, "order");
-  without_gil([&](Context& context) { strew::argsort(context, to, from); });
+  with_steady(from, [&](Context& context, const ConstTensor& steady) {
+    strew::argsort(context, to, steady);
+  });
 }
 
 std::int64_t unique(Object values, Object inverse, Object counts, Object input) {
@@ -177,8 +215,9 @@ std::int64_t unique(Object values, Object inverse, Object counts, Object input) 
   const ConstTensor from = operands.read(input, "input");
   const Tensor to[] = {operands.write(values, "values"), operands.write(inverse, "inverse"),
                        operands.write(counts, "counts")};
-  return without_gil(
-      [&](Context& context) { return strew::unique(context, to[0], to[1], to[2], from); });
+  return with_steady(from, [&](Context& context, const ConstTensor& steady) {
+    return strew::unique(context, to[0], to[1], to[2], steady);
+  });
 }
 
 double total(Object src, Object weights, Object order) {
@@ -223,7 +262,9 @@ void define(nb::module_& core) {
   const auto optional = nb::arg().none();
   core.attr("version") = version;
   core.attr("backend") = backend;
-  [[maybe_unused]] const nb::class_<Selection> planned(core, "Selection");
+  nb::class_<Selection>(core, "Selection").def("planned_shape", [](const Selection& planned) {
+    return to_tuple(planned.planned_shape());
+  });
   core.def("check_options",
            [](const nb::tuple& fields) { [[maybe_unused]] const Options checked(fields); });
   core.def("plan", &plan, given, given, optional, optional, given);
@@ -244,7 +285,11 @@ void define(nb::module_& core) {
     use_stream(Stream{device, address});
   });
   core.def("use_host", [] { use_stream(std::nullopt); });
-  core.def("release_contexts", &release_contexts, nb::call_guard<ReleasedGil>());
+  core.def("release_contexts", [] {
+    const ReleasedGil released;
+    Snapshots::release();
+    release_contexts();
+  });
   nb::register_exception_translator(&translate_error);
   nb::set_leak_warnings(false);  // a plan may well live until the process ends
   nb::module_::import_("os").attr("register_at_fork")(

@@ -11,12 +11,18 @@ namespace {
 
 using Code = nb::dlpack::dtype_code;
 
-[[noreturn]] void reject_element_type(const char* name) {
-  throw TypeError(std::string(name) + " must hold bools, integers, or real or complex floats of " +
-                  "at most 64 bits");
+struct Operand {
+  nb::handle object;
+  const char* name;
+};
+
+[[noreturn]] void reject_element_type(const Operand& operand) {
+  const nb::str type(nb::getattr(operand.object, "dtype", nb::str("another type")));
+  throw TypeError(std::string(operand.name) + " must hold bools, integers, or real or complex " +
+                  "floats of at most 64 bits, but holds " + type.c_str());
 }
 
-DType element_type(Code code, std::int64_t bytes, const char* name) {
+DType element_type(Code code, std::int64_t bytes, const Operand& operand) {
   struct Known {
     Code code;
     std::int64_t bytes;
@@ -34,16 +40,13 @@ DType element_type(Code code, std::int64_t bytes, const char* name) {
   for (const Known& type : known) {
     if (type.code == code && type.bytes == bytes) return type.dtype;
   }
-  reject_element_type(name);
+  reject_element_type(operand);
 }
 
 /// `format` is as in Python's module `struct`.
-Code kind_of_format(std::string_view format, const char* name) {
-  if (format.starts_with(std::endian::native == std::endian::little ? '>' : '<')) {
-    throw ArgumentError(std::string(name) +
-                        " is byte-swapped; convert it to this machine's byte order");
-  }
-  if (format.find_first_of("@=^<>") == 0) format.remove_prefix(1);
+Code kind_of_format(std::string_view format, const Operand& operand) {
+  if (format.find_first_of(std::endian::native == std::endian::little ? "@=^<" : "@=^>") == 0)
+    format.remove_prefix(1);
   const auto is_one_of = [&](std::string_view letters) {
     return format.size() == 1 && letters.find(format[0]) != std::string_view::npos;
   };
@@ -52,7 +55,7 @@ Code kind_of_format(std::string_view format, const char* name) {
   if (is_one_of("BHILQ")) return Code::UInt;
   if (format == "?") return Code::Bool;
   if (format == "Zf" || format == "Zd") return Code::Complex;
-  reject_element_type(name);
+  reject_element_type(operand);
 }
 
 }  // namespace
@@ -68,9 +71,10 @@ Tensor Operands::borrow_buffer(nb::handle object, const char* name, bool is_writ
   Buffer& buffer = buffers_.emplace_front();
   if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
     PyErr_Clear();  // NumPy has no buffers of dates, for one
-    reject_element_type(name);
+    reject_element_type({object, name});
   }
-  const DType dtype = element_type(kind_of_format(buffer.format, name), buffer.itemsize, name);
+  const DType dtype =
+      element_type(kind_of_format(buffer.format, {object, name}), buffer.itemsize, {object, name});
   if (is_written && buffer.readonly != 0) throw ArgumentError(std::string(name) + " is read-only");
   Shape shape;
   Shape strides;
@@ -89,7 +93,7 @@ Tensor Operands::borrow_buffer(nb::handle object, const char* name, bool is_writ
 Tensor Operands::borrow_capsule(nb::handle object, const char* name) {
   const auto& array = capsules_.emplace_front(nb::cast<nb::ndarray<nb::ro>>(object));
   const nb::dlpack::dtype type = array.dtype();
-  const DType dtype = element_type(static_cast<Code>(type.code), type.bits / 8, name);
+  const DType dtype = element_type(static_cast<Code>(type.code), type.bits / 8, {object, name});
   Shape shape;
   Shape strides;
   for (std::size_t dim = 0; dim < array.ndim(); ++dim) {

@@ -23,6 +23,8 @@ enum class Family : std::uint8_t {
   gather_scatter,
 };
 
+constexpr bool is_fused(Family family) { return family >= Family::segment_reduce; }
+
 /// The fields of strew._options.Options, in its order.
 struct Options {
   explicit Options(const nb::tuple& fields);

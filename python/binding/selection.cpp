@@ -1,5 +1,7 @@
 #include "python/binding/selection.hpp"
 
+#include <algorithm>
+
 namespace strew::python {
 namespace {
 
@@ -28,6 +30,38 @@ Selection Selection::planned(Context& context, const Options& options, PlanUse u
       default: return EdgePlan(context, index(), extents[0], index(1), extents[1], bounds);
     }
   }());
+}
+
+void Selection::steady(Context& context, Snapshots& snapshots) {
+  if (as<Indices>() == nullptr) return;
+  for (std::optional<Index>& entry : std::get<Indices>(source_)) {
+    if (entry) entry = snapshots.of(context, entry->values());
+  }
+}
+
+bool Selection::has_mask() const {
+  return as<Indices>() != nullptr &&
+         std::ranges::any_of(indices(), [](const std::optional<Index>& entry) {
+           return entry && entry->values().dtype() == DType::boolean;
+         });
+}
+
+bool Selection::affords_snapshots(const Options& options, const ConstTensor& src) const {
+  constexpr std::int64_t few_bytes = 8 << 10;
+  constexpr std::int64_t src_bytes_per_index_byte = 32;
+  if (as<Indices>() == nullptr || is_fused(options.family) || has_mask()) return true;
+  std::int64_t bytes = 0;
+  for (const std::optional<Index>& entry : indices())
+    bytes += entry ? Snapshots::bytes_for(entry->values()) : 0;
+  return bytes <= std::max(few_bytes, src.size() * src.element_bytes() / src_bytes_per_index_byte);
+}
+
+Shape Selection::planned_shape() const {
+  return as<IndexPlan>() != nullptr ? as<IndexPlan>()->result_shape() : Shape();
+}
+
+bool Selection::needs_plan(const Options& options) const {
+  return as<Indices>() != nullptr && options.family == Family::gather_nd && options.dim != 0;
 }
 
 Shape Selection::result_shape(Context& context, const Options& options,
@@ -85,6 +119,8 @@ void Selection::gather_backward(Context& context, const Options& options, const 
 
 void Selection::scatter(Context& context, const Options& options, const Tensor& input,
                         const ConstTensor& src) const {
+  if (needs_plan(options))
+    return planned(context, options, PlanUse::all, input, {}).scatter(context, options, input, src);
   const ScatterOptions own = options.for_scatter();
   if (const auto* plan = as<Plan>()) return plan->reduce(context, input, src, own);
   if (const auto* plan = as<IndexPlan>()) return plan->reduce(context, input, src, own);
@@ -107,6 +143,10 @@ void Selection::scatter(Context& context, const Options& options, const Tensor& 
 void Selection::scatter_backward(Context& context, const Options& options, Gradients gradients,
                                  const ConstTensor& input, const ConstTensor& src,
                                  const ConstTensor& grad) const {
+  if (needs_plan(options)) {
+    return planned(context, options, PlanUse::all, input, {})
+        .scatter_backward(context, options, gradients, input, src, grad);
+  }
   if (options.family == Family::embedding_bag) gradients.input = std::exchange(gradients.src, {});
   const ScatterOptions own = options.for_scatter();
   if (const auto* plan = as<Plan>())

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "python/binding/options.hpp"
+#include "python/binding/snapshots.hpp"
 #include "strew/strew.hpp"
 
 namespace strew::python {
@@ -19,6 +20,17 @@ class Selection {
   /// dimension, and for Family::gather_scatter also that of `src`.
   [[nodiscard]] Selection planned(Context& context, const Options& options, PlanUse use,
                                   const ConstTensor& table, const Shape& extents) const;
+
+  /// Replaces the indices with their snapshots. A plan has its own copy.
+  void steady(Context& context, Snapshots& snapshots);
+
+  [[nodiscard]] bool has_mask() const;
+  /// False if they would slow a scatter of `src` noticeably: one of narrow rows does little more
+  /// than read its indices.
+  [[nodiscard]] bool affords_snapshots(const Options& options, const ConstTensor& src) const;
+
+  /// What the gather of an IndexPlan gives. Empty for the others.
+  [[nodiscard]] Shape planned_shape() const;
 
   /// What a gather from `table` gives, or the bags or segments of it. Not for plans.
   [[nodiscard]] Shape result_shape(Context& context, const Options& options,
@@ -41,6 +53,9 @@ class Selection {
   using Source = std::variant<Indices, Plan, IndexPlan, BagPlan, EdgePlan>;
 
   explicit Selection(Source source) : source_(std::move(source)) {}
+
+  /// Only a plan has a `scatter_nd` with batch dimensions.
+  [[nodiscard]] bool needs_plan(const Options& options) const;
 
   template <class Kind>
   [[nodiscard]] const Kind* as() const {

@@ -8,7 +8,8 @@ version: str
 backend: str
 
 @final
-class Selection: ...
+class Selection:
+    def planned_shape(self) -> tuple[int, ...]: ...
 
 _Indices = list[Any] | Selection
 

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -28,6 +29,8 @@ constexpr std::size_t most_garbage = 1 << 20;
 char* memory = nullptr;  // of all GPUs; the host has no access
 int to_host = -1;        // in a GPU's process
 const char* running = "a copy";
+int started_gpu = -1;
+std::atomic<std::int64_t> calls = 0;
 
 /// What a GPU is sent, followed by the argument.
 struct Order {
@@ -181,6 +184,7 @@ int gpu_of(const void* address) {
 }
 
 void* allocate(int gpu, std::size_t bytes) {
+  ++calls;
   if (bytes > largest_block) throw std::bad_alloc();
   const std::lock_guard lock(host->mutex);
   const Block pages{memory + static_cast<std::size_t>(gpu) * addresses_per_gpu + host->used[gpu],
@@ -199,6 +203,7 @@ void* allocate(int gpu, std::size_t bytes) {
 }
 
 void release(void* address, std::size_t bytes) {
+  ++calls;
   const std::lock_guard lock(host->mutex);
   host->run(gpu_of(address),
             [](const Block& slack) {
@@ -249,6 +254,7 @@ void copy_now(void* to, const void* from, std::size_t bytes) {
 }
 
 void fence(int stream) {
+  ++calls;
   const std::lock_guard lock(host->mutex);
   if (host->queues[stream].empty()) return;
   for (const auto& step : host->queues[stream]) step();
@@ -260,6 +266,18 @@ void fence(int stream) {
 
 void fence_all() {
   for (int stream = 0; stream < streams; ++stream) fence(stream);
+  current_gpu() = gpus - 1;
 }
+
+void start_on(int gpu) { current_gpu() = started_gpu = gpu; }
+int first_gpu() { return started_gpu; }
+
+int& current_gpu() {
+  ++calls;
+  thread_local int gpu = 0;
+  return gpu;
+}
+
+std::int64_t runtime_calls() { return calls; }
 
 }  // namespace stand_in

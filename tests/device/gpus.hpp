@@ -4,6 +4,7 @@
 // on host memory, and host code faults on a GPU's. Nothing that is queued happens before a fence.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace stand_in {
 
@@ -35,7 +36,18 @@ void queue_copy(int stream, void* to, const void* from, std::size_t bytes);
 void copy_now(void* to, const void* from, std::size_t bytes);
 
 void fence(int stream);
+/// As Kokkos does, it makes each GPU current in turn.
 void fence_all();
+
+/// Kokkos starts on this GPU.
+void start_on(int gpu);
+int first_gpu();
+
+/// This thread's GPU, in CUDA's sense. It only decides which is meant by the null stream.
+int& current_gpu();
+
+/// How often this process has used the GPUs' runtime.
+std::int64_t runtime_calls();
 
 // For kernels.
 

@@ -8,6 +8,18 @@
 
 #define KOKKOS_ENABLE_STAND_IN
 
+// As much of CUDA's runtime as the Python module uses.
+using cudaStream_t = const int*;
+inline constexpr int cudaSuccess = 0;
+inline int cudaGetDevice(int* gpu) {
+  *gpu = stand_in::current_gpu();
+  return cudaSuccess;
+}
+inline int cudaSetDevice(int gpu) {
+  stand_in::current_gpu() = gpu;
+  return cudaSuccess;
+}
+
 namespace Kokkos {
 
 class StandIn;
@@ -50,7 +62,10 @@ class StandIn {
 
   StandIn() = default;
   explicit StandIn(int stream) : stream_(stream) {}
+  explicit StandIn(cudaStream_t stream)
+      : stream_(stream != nullptr ? *stream : 2 * stand_in::current_gpu()) {}
 
+  [[nodiscard]] cudaStream_t cuda_stream() const { return &stream_; }
   [[nodiscard]] int stream() const { return stream_; }
   [[nodiscard]] bool can_reach(const void* address) const {
     return stand_in::gpu_of(address) == stand_in::gpu_of_stream(stream_);
@@ -136,7 +151,9 @@ class SharedAllocationRecord<StandInSpace, void> : public SharedAllocationRecord
 
 /// Lets Kokkos::fence() reach the stand-in.
 struct StandInInitializer final : ExecSpaceInitializerBase {
-  void initialize(const InitArguments& /*arguments*/) override {}
+  void initialize(const InitArguments& arguments) override {
+    stand_in::start_on(std::max(arguments.device_id, 0));
+  }
   void finalize(bool /*all_spaces*/) override { fence(); }
   void fence() override { stand_in::fence_all(); }
   void print_configuration(std::ostream& /*out*/, bool /*detail*/) override {}

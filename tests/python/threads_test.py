@@ -142,6 +142,37 @@ class Threads(unittest.TestCase):
         """
         self.assertEqual(run(program), "{0}")
 
+    def test_another_thread_may_change_an_index_during_a_call(self):
+        program = """
+            import contextlib, threading, strew
+            count = 100_000
+            table, rows = np.zeros((1000, 64), np.float32), np.ones((count, 64), np.float32)
+            x, y = src[:, 0], src[:, 1]
+            cases = [
+                (index[:count] % 1000, 2**30, lambda i: strew.take(table, i)),
+                (index[:count] % 64, 2**30, lambda i: strew.gather(rows, 1, i[:, None])),
+                (index[:count] % 1000, 2**30, lambda i: strew.index_reduce(table, 0, i, rows)),
+                (index[:count] % 1000, 2**30, lambda i: strew.gather_scatter(x, i, y, i)),
+                (np.arange(count + 1), 2**30, lambda i: strew.segment_reduce(src[:count, 0], i)),
+            ]
+            for good, bad, call in cases:
+                good, done = good.astype(np.int32), threading.Event()
+                changing = good.copy()
+                def change():
+                    while not done.wait(rng.random() * 1e-4):
+                        changing[:] = bad
+                        changing[:] = good
+                thread = threading.Thread(target=change)
+                thread.start()
+                for _ in range(200):
+                    with contextlib.suppress(IndexError, ValueError):
+                        call(changing)
+                done.set()
+                thread.join()
+            print("survived")
+        """
+        self.assertEqual(run(program), "survived")
+
     def test_python_exits_while_daemon_threads_are_in_calls(self):
         program = """
             import threading, time

@@ -1,0 +1,32 @@
+#pragma once
+
+// strew's kernels read an index several times, and trust what they saw first. Another Python thread
+// could change it in between, and send them outside the operands' memory.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/context.hpp"
+#include "strew/tensor.hpp"
+
+namespace strew::python {
+
+/// Copies of the indices, masks and keys of one call, in memory that this thread reuses.
+class Snapshots {
+ public:
+  explicit Snapshots(bool has_other_threads) : has_other_threads_(has_other_threads) {}
+
+  /// The operand itself if no other thread could change it, or if it is on a GPU.
+  [[nodiscard]] ConstTensor of(Context& context, const ConstTensor& operand);
+
+  static std::int64_t bytes_for(const ConstTensor& operand);
+
+  /// Frees this thread's memory for copies.
+  static void release();
+
+ private:
+  bool has_other_threads_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace strew::python
