@@ -5,70 +5,32 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from strew import _core
+from strew import _arrays, _core
+from strew._arrays import Array, readable
 from strew._options import Operand, Options
 from strew._planned import Planned
 
-Array = NDArray[Any]
-
-
-def _refuse_masked(operand: Operand) -> None:
-    if isinstance(operand, np.ndarray) and hasattr(operand, "filled"):
-        raise TypeError("strew would ignore the mask of a masked array; pass its filled() or data")
-
-
-def readable(operand: Operand) -> Array:
-    """The operand as an array, which is a copy only if its bytes are swapped or unaligned."""
-    if type(operand) is not np.ndarray:
-        _refuse_masked(operand)
-        operand = np.asarray(operand)
-    if operand.dtype.isnative and operand.flags.aligned:
-        return operand
-    return operand.astype(operand.dtype.newbyteorder("="))
-
 
 def _writable(operand: Operand, name: str) -> Array:
-    if type(operand) is not np.ndarray:
-        if not isinstance(operand, np.ndarray):
-            raise TypeError(f"{name} is written, so it must be an array, and not a {type(operand)}")
-        _refuse_masked(operand)
-    return operand
-
-
-def _index(operand: Operand) -> Array:
-    if isinstance(operand, (list, tuple, range)) and np.size(operand) == 0:
-        return np.empty(np.shape(operand), np.int64)  # NumPy would make it of floats
+    """The array itself or, if strew cannot use it in place, a copy for `_written_back`."""
+    if not isinstance(operand, np.ndarray):
+        raise TypeError(f"{name} is written, so it must be an array, and not a {type(operand)}")
+    if not operand.flags.writeable:
+        raise ValueError(f"{name} is read-only")
     return readable(operand)
+
+
+def _written_back(operand: Array, written: Array) -> Array:
+    if written is not operand and not _arrays.is_usable(operand):
+        operand[...] = written
+    return operand
 
 
 def _indices(indices: list[Operand] | Planned) -> Any:
     if isinstance(indices, Planned):
         return indices.selection
-    return [None if entry is None else _index(entry) for entry in indices]
-
-
-def values(operand: Operand, like: Array, name: str) -> Array:
-    """An array as it is. Numbers, and lists of them, take the type of `like`."""
-    array = readable(operand)
-    if array.dtype == like.dtype or not isinstance(
-        operand, (int, float, complex, np.generic, list, tuple)
-    ):
-        return array
-    if np.can_cast(array.dtype, like.dtype, "same_kind") and like.dtype.kind in "fc":
-        return array.astype(like.dtype)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} is {array.dtype}, but input is {like.dtype}")
-    with np.errstate(invalid="ignore"):
-        converted = array.astype(like.dtype)
-    if not np.array_equal(converted, array):
-        raise ValueError(f"{name} has a value that does not fit {like.dtype}")
-    return converted
-
-
-def result_shape(options: Options, indices: list[Operand], table: Operand) -> tuple[int, ...]:
-    return _core.result_shape(options, _indices(indices), readable(table))
+    return [None if entry is None else _arrays.index(entry) for entry in indices]
 
 
 def _new_result(options: Options, indices: Any, selection: Any, table: Array) -> Array:
@@ -88,10 +50,11 @@ def _reduce(
     options: Options, selection: Any, result: Array, src: Array, weights: Operand, winners: Operand
 ) -> Array:
     if weights is not None:
-        weights = values(weights, result, "weights")
-    if winners is not None:
-        winners = _writable(winners, "winners")
-    _core.scatter(options, selection, result, src, weights, winners)
+        weights = _arrays.values(weights, result.dtype, "weights")
+    positions = None if winners is None else _writable(winners, "winners")
+    _core.scatter(options, selection, result, src, weights, positions)
+    if positions is not None:
+        _written_back(winners, positions)
     return result
 
 
@@ -105,8 +68,9 @@ def scatter(
     in_place: bool,
 ) -> Array:
     result = _writable(input, "input") if in_place else readable(input).copy("K")
-    src = values(src, result, "src")
-    return _reduce(options, _indices(indices), result, src, weights, winners)
+    src = _arrays.values(src, result.dtype, "src")
+    _reduce(options, _indices(indices), result, src, weights, winners)
+    return _written_back(input, result) if in_place else result
 
 
 def reduce_bags(
@@ -123,9 +87,10 @@ def reduce_bags(
 
 def plan(
     options: Options, indices: list[Operand], use: str, table: Operand, extents: tuple[int, int]
-) -> _core.Selection:
+) -> Planned:
     table = None if table is None else readable(table)
-    return _core.plan(options, _indices(indices), use, table, extents)
+    kept = [None if entry is None else _arrays.private_copy(entry) for entry in _indices(indices)]
+    return Planned(_core.plan(options, kept, use, table, extents), options, kept)
 
 
 def nonzero(input: Operand) -> Array:
@@ -143,14 +108,14 @@ def bucketize(input: Operand, boundaries: Operand, right: bool) -> Array:
 
 
 def argsort(keys: Operand) -> Array:
-    keys = _index(keys)
+    keys = _arrays.index(keys)
     order = np.empty(keys.shape, np.int64)
     _core.argsort(order, keys)
     return order
 
 
 def unique(input: Operand) -> tuple[Array, Array, Array]:
-    input = _index(input)
+    input = _arrays.index(input)
     found, counts = np.empty(input.size, input.dtype), np.empty(input.size, np.int64)
     inverse = np.empty(input.shape, np.int64)
     count = _core.unique(found, inverse, counts, input)
@@ -160,5 +125,5 @@ def unique(input: Operand) -> tuple[Array, Array, Array]:
 def total(src: Operand, weights: Operand, order: str) -> Any:
     src = readable(src)
     if weights is not None:
-        weights = values(weights, src, "weights")
+        weights = _arrays.values(weights, src.dtype, "weights")
     return src.dtype.type(_core.total(src, weights, order))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, TypeVar
 
+from strew._arrays import refuse_own_arithmetic
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch import Tensor
@@ -55,6 +57,13 @@ class Options(NamedTuple):
     strategy: str = "auto"
 
 
+def with_plain_fields(options: Options) -> Options:
+    """NumPy's scalars, and arrays or tensors of rank 0, become Python's numbers."""
+    refuse_own_arithmetic(options)
+    fields: tuple[Any, ...] = options
+    return Options(*[each.item() if getattr(each, "ndim", 1) == 0 else each for each in fields])
+
+
 def _refuse(unknown: dict[str, Any]) -> TypeError:
     return TypeError(f"this operator has no option {next(iter(unknown))!r}")
 
@@ -71,10 +80,14 @@ def gather_options(
 ) -> Options:
     if unknown:
         raise _refuse(unknown)
-    return Options(family, dim, "assign", True, bounds, fill, order, strategy)
+    options = Options(family, dim, "assign", True, bounds, fill, order, strategy)
+    is_plain = type(dim) is int and type(fill) in (int, float)
+    return options if is_plain else with_plain_fields(options)
 
 
-SUMMING_FAMILIES = ("index_select", "segment_reduce", "embedding_bag", "gather_scatter")
+LINEAR = ("assign", "sum", "mean")
+FUSED_FAMILIES = ("segment_reduce", "embedding_bag", "gather_scatter")
+SUMMING_FAMILIES = ("index_select", *FUSED_FAMILIES)
 
 
 def scatter_options(
@@ -96,4 +109,6 @@ def scatter_options(
         raise _refuse(unknown)
     if reduce is None:
         reduce = "sum" if family in SUMMING_FAMILIES else "assign"
-    return Options(family, dim, reduce, include_self, bounds, 0, order, strategy)
+    options = Options(family, dim, reduce, include_self, bounds, 0, order, strategy)
+    is_plain = type(dim) is int and type(include_self) is bool
+    return options if is_plain else with_plain_fields(options)

@@ -4,6 +4,7 @@ import ast
 import copy
 import pathlib
 import pickle
+import re
 import tracemalloc
 import unittest
 
@@ -48,33 +49,86 @@ class Arrays(unittest.TestCase):
             strew.put_(self.table, [0], 1)
         assert_array_equal(self.table, [10, 20, 30])
 
-    def test_swapped_and_unaligned_arrays_are_read_and_refused_as_destinations(self):
-        for spoil, cause in (
-            (lambda x: x.astype(x.dtype.newbyteorder()), "byte-swapped"),
-            (unaligned, "not aligned"),
+    def test_swapped_and_unaligned_arrays_and_members_of_records(self):
+        def member(of):
+            def spoil(values):
+                records = np.zeros(values.shape, [("other", of), ("value", values.dtype)])
+                records["value"] = values
+                return records["value"]
+
+            return spoil
+
+        def swapped(values):
+            return values.astype(values.dtype.newbyteorder())
+
+        for spoil in (swapped, unaligned, member("i1"), member("f8")):
+            for dtype in (np.float64, np.complex128):
+                table, index = spoil(self.table.astype(dtype)), spoil(np.array([2, 0]))
+                assert_array_equal(strew.take(table, index), [30, 10])
+                assert_array_equal(strew.put(table, index, table[:2], reduce="sum"), [30, 20, 40])
+                with self.assertRaises(IndexError):
+                    strew.put_(table, [0, 3], 1)
+                self.assertIs(strew.put_(table, index, table[:2], reduce="sum"), table)
+                assert_array_equal(table, [30, 20, 40])
+            winners = spoil(np.zeros(3, np.int64))
+            strew.put(self.table, [0, 0], [5, 50], reduce="amax", winners=winners)
+            assert_array_equal(winners, [1, -1, -1])
+
+    def test_other_element_types_are_refused_by_name(self):
+        for dtype in map(
+            np.dtype, (object, "U2", "datetime64[s]", "m8[s]", np.longdouble, "i4,i4")
         ):
-            table, index = spoil(self.table), spoil(np.array([2, 0]))
-            assert_array_equal(strew.take(table, index), [30, 10])
-            assert_array_equal(strew.put(table, index, table[:2], reduce="sum"), [30, 20, 40])
-            with self.assertRaisesRegex(ValueError, cause):
-                strew.put_(table, index, 1)
-            assert_array_equal(table, [10, 20, 30])
-
-    def test_fields_of_records(self):
-        packed = np.array([(1, 2.5), (3, 4.5)], "i1,f8")
-        assert_array_equal(strew.take(packed["f1"], [1, 0]), [4.5, 2.5])
-        with self.assertRaisesRegex(ValueError, "stride of 9 bytes"):
-            strew.put_(packed["f1"], [0], 1)
-        complexes = np.array([(1, 2j), (3, 4j)], "f8,c16")
-        with self.assertRaisesRegex(ValueError, "stride of 24 bytes"):
-            strew.take(complexes["f1"], [1, 0])
-
-    def test_other_element_types_are_refused(self):
-        for dtype in (object, "U2", "datetime64[s]", np.longdouble, "i4,i4"):
-            with self.subTest(dtype), self.assertRaisesRegex(TypeError, "input must hold"):
+            message = "input must hold .* but holds " + re.escape(str(dtype))
+            with self.subTest(dtype), self.assertRaisesRegex(TypeError, message):
                 strew.take(np.zeros(3, dtype), [0])
-        with self.assertRaisesRegex(TypeError, "masked array"):
-            strew.take(np.ma.masked_equal(self.table, 10), [0])
+
+    def test_what_has_its_own_arithmetic_is_refused(self):
+        class Length(np.ndarray):
+            def __array_ufunc__(self, *arguments, **keywords):
+                return NotImplemented
+
+        class Column:
+            __array_ufunc__ = Length.__array_ufunc__
+
+            def __array__(self, dtype=None, copy=None):
+                return np.zeros(3, int)
+
+        x, metre = self.table, np.array(1.0).view(Length)
+        for odd in (x.view(Length), np.ma.masked_equal(x, 10), Column(), [metre] * 3):
+            for call in (
+                lambda odd=odd: strew.take(odd, [0]),
+                lambda odd=odd: strew.put_(x, [0, 1, 2], odd),
+                lambda odd=odd: strew.dot(x, odd),
+                lambda odd=odd: strew.bucketize(x, odd),
+            ):
+                self.assertRaisesRegex(TypeError, "has its own arithmetic", call)
+        self.assertRaisesRegex(TypeError, "a Length has", strew.put_, x.view(Length), [0], 1)
+        self.assertRaisesRegex(TypeError, "a Length has", strew.take, x, [0], fill=metre)
+        assert_array_equal(strew.take(x, Column()), [10] * 3)
+        self.assertEqual(strew.put_(x.view(np.recarray), [0], 1)[0], 1)
+
+    def test_large_integers_keep_their_digits(self):
+        big = [2**63 + 1, 1]
+        self.assertEqual(strew.put(np.zeros(2, "u8"), [0, 1], big).tolist(), big)
+        self.assertEqual(strew.put(np.zeros(2, "i8"), [0, 1], [2**53 + 1, 1.0])[0], 2**53 + 1)
+        self.assertEqual(strew.take(big, [0, 1]).tolist(), big)
+        self.assertEqual(strew.take(np.arange(10), big, bounds="wrap").tolist(), [9, 1])
+        self.assertEqual(strew.unique([2**63, *big])[0].tolist(), [1, 2**63, 2**63 + 1])
+        self.assertEqual(strew.put(np.zeros(1), [0], 2**70)[0], 2.0**70)
+        for call in (
+            lambda: strew.put(np.zeros(2, "i8"), [0, 1], big),
+            lambda: strew.put(np.zeros(1, "u8"), [0], 2**64),
+            lambda: strew.take([2**63 + 1, -1], [0]),
+        ):
+            self.assertRaisesRegex(ValueError, "does not fit", call)
+
+    def test_numpys_scalars_are_options(self):
+        x, zero = self.table, np.int8(0)
+        self.assertEqual(strew.index_reduce(x, zero, [0], 2, include_self=np.False_)[0], 2)
+        self.assertEqual(strew.index_put(x, [[0]], 2, accumulate=np.True_)[0], 12)
+        for fill in (np.float16(1), np.True_, np.array(1), np.complex64(1)):
+            self.assertEqual(strew.take(x, [5], bounds=np.str_("skip"), fill=fill)[0], 1)
+        self.assertEqual(strew.Plan([1], np.uint8(3), dim=zero).gather(x)[0], 20)
 
     def test_literals_take_the_type_of_input_if_they_fit(self):
         self.assertEqual(strew.put(np.zeros(1, np.float32), [0], 0.1)[0], np.float32(0.1))
