@@ -2,42 +2,73 @@
 
 from __future__ import annotations
 
-import itertools
+import secrets
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from strew import _core
+from strew._options import Operand, Options
 
 _selections: dict[int, _core.Selection] = {}
-_numbers = itertools.count()
+_plans: weakref.WeakSet[Planned] = weakref.WeakSet()
+_observers: list[Callable[[Planned], None]] = []
 
 
-def selection_numbered(number: int) -> _core.Selection:
-    return _selections[number]
+def for_every_plan(observer: Callable[[Planned], None]) -> None:
+    """Calls it for the plans that exist, and for each later one."""
+    _observers.append(observer)
+    for planned in list(_plans):
+        observer(planned)
+
+
+def selection_numbered(number: int) -> _core.Selection | None:
+    """None if the plan is gone, or was made by another process."""
+    return _selections.get(number)
 
 
 class Planned:
-    """A call's result has the table's shape, with `extents` in place of dimension `dim` or, if that
-    is None, in place of all."""
+    """A plan, and a private copy of the indices that it was made from.
 
-    def __init__(self, selection: _core.Selection, extents: Sequence[int], dim: int | None) -> None:
+    PyTorch's operators take only tensors and numbers, which may be copied or saved. So they get the
+    indices, which say all that the call means, and a token that names the plan, which only makes it
+    faster. A tensor over the token keeps the plan alive for a backward pass.
+    """
+
+    def __init__(
+        self, selection: _core.Selection, options: Options, indices: Sequence[Operand]
+    ) -> None:
         self.selection = selection
-        self.extents = tuple(extents)
-        self.dim = dim
-        # PyTorch's operators take only tensors and numbers. A tensor over this array names the
-        # plan, and keeps it alive for a backward pass.
-        number = next(_numbers)
+        self.options = options
+        self.indices = list(indices)
+        # A result has the table's shape, with `extents` in place of `dim` or, for None, of all.
+        self.dim: int | None = None
+        self.extents = selection.planned_shape()
+        if options.family == "index_select":
+            self.dim, self.extents = options.dim, tuple(indices[0].shape)
+        elif options.family in ("segment_reduce", "embedding_bag"):
+            self.dim, self.extents = 0, (len(indices[-1]) - 1,)
+        number = secrets.randbits(63)  # so that no other process has it
         self.token = np.array([number])
         _selections[number] = selection
         weakref.finalize(self.token, _selections.pop, number)
+        self.tensors: list[Operand] = []
+        """The token and the indices, once `strew.torch` has been imported."""
+        _plans.add(self)
+        for observer in _observers:
+            observer(self)
 
     def result_shape(self, table: Sequence[int]) -> tuple[int, ...]:
         if self.dim is None:
             return self.extents
         dim = self.dim % max(len(table), 1)
         return (*table[:dim], *self.extents, *table[dim + 1 :])
+
+    def completed(self, options: Options) -> Options:
+        """A call's options, with those that the plan was made with."""
+        bounds = self.options.bounds if options.bounds == "default" else options.bounds
+        return options._replace(dim=self.options.dim, bounds=bounds)
 
     def __deepcopy__(self, memo: object) -> Planned:
         return self  # it never changes

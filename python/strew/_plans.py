@@ -10,10 +10,8 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from strew._calls import given, kind_of, reduce_bags, subscript, update
-from strew._options import Array, Bounds, Operand, Options, Use, gather_options
+from strew._options import Array, Bounds, Operand, Options, Use, gather_options, with_plain_fields
 from strew._planned import Planned
 
 if TYPE_CHECKING:
@@ -25,8 +23,11 @@ if TYPE_CHECKING:
 class _Mirrored:
     """A plan for a gather, and for the scatter that mirrors it."""
 
-    _family: str
     _planned: Planned
+
+    @property
+    def _family(self) -> str:
+        return self._planned.options.family
 
     def gather(self, input: Array, **options: Unpack[GatherKeywords]) -> Array:
         """Runs the gather."""
@@ -56,10 +57,9 @@ class Plan(_Mirrored):
         bounds: Bounds = "strict",
         use: Use = "all",
     ) -> None:
-        self._family = "index_select"
-        options = Options(self._family, dim, bounds=bounds)
-        selection = kind_of(index).plan(options, [index], use, None, (operator.index(extent), 0))
-        self._planned = Planned(selection, np.shape(index), dim)
+        options = with_plain_fields(Options("index_select", dim, bounds=bounds))
+        extents = (operator.index(extent), 0)
+        self._planned = kind_of(index).plan(options, [index], use, None, extents)
 
 
 class IndexPlan(_Mirrored):
@@ -69,10 +69,7 @@ class IndexPlan(_Mirrored):
     """
 
     def __init__(self, options: Options, indices: list[Operand], input: Operand, use: Use) -> None:
-        self._family = options.family
-        kind = kind_of(input)
-        selection = kind.plan(options, indices, use, input, (0, 0))
-        self._planned = Planned(selection, kind.result_shape(options, indices, input), None)
+        self._planned = kind_of(input).plan(with_plain_fields(options), indices, use, input, (0, 0))
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -133,8 +130,7 @@ class BagPlan:
         indices = [offsets] if index is None else [index, offsets]
         options = Options(self._family, bounds=bounds)
         extents = (operator.index(extent), 0)
-        selection = kind_of(offsets).plan(options, indices, "all", None, extents)
-        self._planned = Planned(selection, [len(offsets) - 1], 0)
+        self._planned = kind_of(offsets).plan(options, indices, "all", None, extents)
 
     def reduce(
         self, table: Array, weights: Operand = None, **options: Unpack[BagKeywords]
@@ -157,8 +153,7 @@ class EdgePlan:
     ) -> None:
         options = Options("gather_scatter", bounds=bounds)
         extents = (operator.index(extent), operator.index(src_extent))
-        selection = kind_of(index).plan(options, [index, src_index], "all", None, extents)
-        self._planned = Planned(selection, [], None)
+        self._planned = kind_of(index).plan(options, [index, src_index], "all", None, extents)
 
     def reduce(
         self,

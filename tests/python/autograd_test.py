@@ -2,15 +2,19 @@
 
 import functools
 import gc
+import io
 import itertools
 import math
+import pickle
 import unittest
+from unittest import mock
 
 import numpy as np
 import strew
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
 REDUCTIONS = ["assign", "sum", "mean", "prod", "amin", "amax"]
 ROWS = torch.tensor([3, 0, 3, 3, 0])
@@ -23,6 +27,7 @@ TABLE = (4, 2)
 
 ROW_PLAN = strew.Plan(PADDED, 4, bounds="skip")
 TUPLE_PLAN = strew.IndexPlan.for_index(torch.empty(TABLE), [ROWS])
+BATCH_PLAN = strew.IndexPlan.for_gather_nd(np.empty(TABLE), [[[1], [1]]] * 4, 1)
 BAG_PLAN = strew.BagPlan(ROWS, 4, OFFSETS)
 EDGE_PLAN = strew.EdgePlan(ROWS, 4, SOURCES, 3)
 
@@ -50,6 +55,7 @@ SCATTERS = {
     "in place": (lambda x, s, **o: strew.put_(x * 1, ROWS, s, **o), [TABLE, (5,)]),
     "plan": (ROW_PLAN.reduce, [TABLE, (5, 2)]),
     "index plan": (TUPLE_PLAN.reduce, [TABLE, (5, 1)]),
+    "plan with batch_dims": (BATCH_PLAN.reduce, [TABLE, (4, 2)]),
     "gather_scatter": (
         lambda x, s, w, **o: strew.gather_scatter(x, ROWS, s, PADDED, w, bounds="skip", **o),
         [TABLE, TABLE, (5,)],
@@ -96,13 +102,8 @@ class RecordedCalls(TorchDispatchMode):
 
 
 class Derivatives(unittest.TestCase):
-    def check(self, call, values, is_twice=True):
-        self.assertTrue(gradcheck(call, values))
-        if is_twice:
-            self.assertTrue(gradgradcheck(call, values))
-        else:
-            with self.assertRaisesRegex(NotImplementedError, "no second derivative"):
-                gradgradcheck(call, values)
+    def check(self, call, values):
+        self.assertTrue(gradcheck(call, values) and gradgradcheck(call, values))
 
     def test_gathers_and_masks(self):
         cases = {**{name: (call, [TABLE]) for name, call in GATHERS.items()}, **MASKED}
@@ -114,11 +115,10 @@ class Derivatives(unittest.TestCase):
         for (name, (call, shapes)), reduce in itertools.product(
             {**SCATTERS, **BAGS}.items(), REDUCTIONS
         ):
-            is_twice = reduce in REDUCTIONS[:3] or name not in ("edge plan", "bag plan")
             for own in [{}] if name in BAGS else [{}, {"include_self": False}]:
                 with self.subTest(name, reduce=reduce, **own):
                     options = {"reduce": reduce, **own}
-                    self.check(lambda *v, c=call, o=options: c(*v, **o), operands(shapes), is_twice)
+                    self.check(lambda *v, c=call, o=options: c(*v, **o), operands(shapes))
 
     def test_forward_mode_and_torch_func(self):
         cases = [(name, call, [TABLE]) for name, call in GATHERS.items()]
@@ -126,8 +126,7 @@ class Derivatives(unittest.TestCase):
         for (name, (call, shapes)), reduce in itertools.product(
             {**SCATTERS, **BAGS}.items(), REDUCTIONS
         ):
-            if reduce in REDUCTIONS[:3] or name not in ("edge plan", "bag plan"):
-                cases.append((f"{name} {reduce}", functools.partial(call, reduce=reduce), shapes))
+            cases.append((f"{name} {reduce}", functools.partial(call, reduce=reduce), shapes))
         for name, call, shapes in cases:
             with self.subTest(name):
                 values, every = tuple(operands(shapes)), tuple(range(len(shapes)))
@@ -142,13 +141,12 @@ class Derivatives(unittest.TestCase):
                     found = outer(torch.func.grad(energy, every), every)(*plain)
                     torch.testing.assert_close(found, expected)
 
-    def test_vmap_over_indices_and_values(self):
-        table, rows = torch.arange(12.0).view(3, 4), torch.tensor([[0, 3], [1, 1], [2, 0]])
-        self.assertTrue(torch.equal(torch.vmap(strew.take)(table, rows), table.gather(1, rows)))
-
-    def test_complex_gathers(self):
-        table = torch.randn(TABLE, dtype=torch.cdouble, requires_grad=True)
+    def test_complex_gathers_and_sums(self):
+        table, src = (
+            torch.randn(s, dtype=torch.cdouble, requires_grad=True) for s in (TABLE, (5, 2))
+        )
         self.check(GATHERS["gather"], [table])
+        self.check(lambda x, s: strew.index_reduce(x, 0, ROWS, s, reduce="mean"), [table, src])
 
     def test_products_with_zeros(self):
         for zeros, own in itertools.product(([0], [0, 2], [0, 2, 3]), (True, False)):
@@ -179,6 +177,76 @@ class Derivatives(unittest.TestCase):
             product.sum().backward()
 
 
+class Wrapper(torch.Tensor):
+    """Like PyTorch Geometric's `EdgeIndex`, it has no memory of its own."""
+
+    def __new__(cls, data):
+        self = torch.Tensor._make_wrapper_subclass(cls, data.shape, dtype=data.dtype)
+        self.wrapped = data
+        return self
+
+    @classmethod
+    def __torch_dispatch__(cls, op, types, args=(), kwargs=None):
+        return op(*tree_map_only(cls, lambda each: each.wrapped, args), **(kwargs or {}))
+
+
+class Plans(unittest.TestCase):
+    def test_an_exported_program_holds_the_indices_of_its_plans(self):
+        class Everything(torch.nn.Module):
+            def forward(self, x, rows):
+                return everything(x, rows)
+
+        values = tuple(each.detach() for each in operands([TABLE, (5, 2)]))
+        expected = everything(*values)
+        for strict in (False, True):
+            saved = io.BytesIO()
+            torch.export.save(torch.export.export(Everything(), values, strict=strict), saved)
+            with mock.patch.dict(strew._planned._selections, clear=True):
+                another_process = torch.export.load(io.BytesIO(saved.getvalue())).module()
+                self.assertTrue(torch.equal(another_process(*values), expected))
+
+    def test_a_program_that_holds_only_a_number_is_refused(self):
+        options = strew._options.Options("index_select")
+        with self.assertRaisesRegex(RuntimeError, "export it again"):
+            torch.ops.strew.gather(torch.ones(4), [], torch.tensor([0]), [5], *options)
+
+    def test_gradients_outlive_the_plan_under_hooks_that_copy(self):
+        values = operands([TABLE, (5, 2)])
+        expected = torch.autograd.grad(everything(*values).sin().sum(), values)
+        copying = torch.autograd.graph.saved_tensors_hooks(
+            lambda tensor: pickle.dumps(tensor.detach()), pickle.loads
+        )
+        with copying:
+            energy = everything(*values).sin().sum()
+        with mock.patch.dict(strew._planned._selections, clear=True):
+            found = torch.autograd.grad(energy, values)
+        torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+    def test_a_plan_keeps_its_own_indices(self):
+        index = ROWS.clone()
+        plan = strew.Plan(index, 4)
+        index.zero_()
+        table = torch.arange(8.0).view(2, 4)
+        self.assertTrue(torch.equal(torch.vmap(plan.gather)(table), table[:, ROWS]))
+
+    def test_indices_that_have_no_memory_or_no_autograd(self):
+        def counts(make_plan):
+            return torch.func.grad(lambda x: make_plan(x).gather(x).sum())(torch.ones(4)).tolist()
+
+        with torch.inference_mode():
+            for_inference = strew.Plan(ROWS + 0, 4)
+        wrapped = strew.Plan(Wrapper(ROWS), 4)
+        for make_plan in (
+            lambda x: for_inference,
+            lambda x: wrapped,
+            lambda x: strew.Plan(ROWS + x.long()[0] - 1, 4),
+            lambda x: strew.IndexPlan.for_take(x, ROWS.tolist()),
+        ):
+            self.assertEqual(counts(make_plan), [2, 0, 0, 3])
+        with self.assertRaisesRegex(ValueError, "batch of vmap"):
+            torch.vmap(lambda index: strew.Plan(index, 4).gather(ROWS[:4]))(ELEMENTS)
+
+
 class Tensors(unittest.TestCase):
     def test_lazy_conjugates_and_negatives_are_applied(self):
         values = torch.tensor([1 + 2j, 3 + 4j])
@@ -186,6 +254,24 @@ class Tensors(unittest.TestCase):
         self.assertEqual(strew.take(values.conj().imag, [1]).item(), -4)
         strew.put_(values.conj(), [0], 5j)
         self.assertEqual(values[0].item(), -5j)
+
+    def test_unaligned_tensors(self):
+        def unaligned(values):
+            memory = bytearray(values.nbytes + 1)
+            return torch.frombuffer(memory, dtype=values.dtype, offset=1).copy_(values)
+
+        table, index = unaligned(torch.arange(4.0)), unaligned(ROWS)
+        self.assertEqual(strew.take(table, index).tolist(), [3, 0, 3, 3, 0])
+        strew.put_(table, index, 1, reduce="sum")
+        self.assertEqual(table.tolist(), [2, 1, 2, 6])
+
+    def test_literals_and_numpys_scalars(self):
+        big = [2**63 + 1, 1]
+        self.assertEqual(strew.put(torch.zeros(2, dtype=torch.uint64), [0, 1], big).tolist(), big)
+        self.assertEqual(strew.take(torch.arange(10), big, bounds="wrap").tolist(), [9, 1])
+        self.assertEqual(strew.take(ROWS, [9], bounds="skip", fill=np.float32(7)).item(), 7)
+        ones = torch.ones(1)
+        self.assertEqual(strew.index_reduce(ones, np.int8(0), [0], 2, include_self=np.False_), 2)
 
     def test_the_first_operand_decides_the_kind(self):
         self.assertIsInstance(strew.take(np.zeros(4), ROWS), np.ndarray)
@@ -197,6 +283,7 @@ class Tensors(unittest.TestCase):
             (IndexError, "value 3 at position 0", lambda: strew.take(table, ROWS)),
             (TypeError, "src is int64", lambda: strew.put(table, ROWS, ROWS)),
             (TypeError, "dim is 0.5", lambda: strew.gather(table, 0.5, ROWS)),
+            (TypeError, "float8_e5m2", lambda: strew.take(table.to(torch.float8_e5m2), [0])),
             (TypeError, "dense", lambda: strew.take(table.to_sparse(), [0])),
             (ValueError, "does not fit int8", lambda: strew.put(table, [0], 0.5)),
             (ValueError, "overlap", lambda: strew.put_(table[:1].expand(3), [0], 1)),

@@ -1,14 +1,14 @@
 """strew.torch.enable(): PyTorch's operators behave as before, and their sums get strew's bits."""
 
 import collections
-import contextlib
 import unittest
 import warnings
 from unittest import mock
 
 import strew
 import torch
-from strew.torch import _routing
+from served import served_calls
+from strew.torch import _kernels, _routes
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -16,7 +16,13 @@ ROUTED = {
     "index_select",
     "index_add",
     "index_put",
+    "index_reduce",
+    "put",
     "gather",
+    "scatter",
+    "bincount",
+    "_segment_reduce",
+    "nn.functional.embedding_bag",
     "scatter_add",
     "scatter_reduce",
     "nn.functional.embedding",
@@ -48,24 +54,49 @@ def outcome(function, *arguments, **keywords):
     return result, result.stride(), [g.to_dense() for g in gradients if g is not None]
 
 
-@contextlib.contextmanager
-def served_calls():
-    """Counts the calls that strew completes."""
-    served = []
+def summing_calls(index, src):
+    """Ways to add `src` to one zero."""
+    embedding, bag = torch.nn.functional.embedding, torch.nn.functional.embedding_bag
+    each, rows = torch.arange(len(src)), src[:, None]
 
-    def counting(name):
-        function = getattr(strew._core, name)
-        return mock.patch.object(strew._core, name, lambda *a: served.append(function(*a)))
+    def zero():
+        return torch.zeros(1)
 
-    with counting("gather"), counting("scatter"), counting("gather_backward"):
-        yield served
+    def gradient(gather):
+        weight = torch.zeros(1, 1, requires_grad=True)
+        return lambda: torch.autograd.grad(gather(weight), weight, rows)[0]
+
+    return [
+        gradient(lambda weight: embedding(index, weight)),
+        gradient(lambda weight: weight[index]),
+        gradient(lambda weight: weight.take(index[:, None])),
+        gradient(lambda weight: weight.index_select(0, index)),
+        gradient(lambda weight: weight.gather(0, index[:, None])),
+        *(gradient(lambda w, m=m: bag(index, w, each, mode=m)) for m in ("sum", "mean", "max")),
+        lambda: zero().index_add(0, index, src),
+        lambda: zero().cfloat().index_add(0, index, src.cfloat(), alpha=1j).imag,
+        lambda: torch.index_add(zero(), 0, index, src, out=torch.empty(0)),
+        lambda: zero().scatter_add(0, index, src),
+        lambda: zero()[0].scatter_add(0, index, src),
+        lambda: torch.scatter_add(zero(), 0, index, src, out=zero()),
+        lambda: zero().scatter_reduce(0, index, src, "sum"),
+        lambda: torch.scatter_reduce(zero(), 0, index, src, "sum", out=zero()),
+        lambda: zero().scatter_(0, index, src, reduce="add"),
+        lambda: src[:1].index_reduce(0, index[1:], src[1:], "mean") * len(src),
+        lambda: zero().index_put([index], src, True),
+        lambda: zero().put_(index, src, True),
+        lambda: torch.bincount(index, src),
+        lambda: bag(each, rows, index[:1], mode="sum"),
+        lambda: bag(index, zero()[None] + 1, index[:1], mode="sum", per_sample_weights=src),
+        lambda: torch.segment_reduce(src, "sum", lengths=each[-1:] + 1),
+    ]
 
 
 class Routing(unittest.TestCase):
     def compare(self, function, *arguments, **keywords):
         """Returns whether PyTorch takes the call."""
         expected = outcome(function, *arguments, **keywords)
-        with strew.torch.enabled(), mock.patch.object(_routing, "MIN_ELEMENTS", 1):
+        with strew.torch.enabled(), mock.patch.object(_routes, "MIN_ELEMENTS", 1):
             found = outcome(function, *arguments, **keywords)
         if isinstance(expected, type) or isinstance(found, type):
             self.assertIs(found, expected)
@@ -97,7 +128,7 @@ class Routing(unittest.TestCase):
                 sample, count = error.sample_input, count + 1
                 with (
                     strew.torch.enabled(),
-                    mock.patch.object(_routing, "MIN_ELEMENTS", 1),
+                    mock.patch.object(_routes, "MIN_ELEMENTS", 1),
                     self.subTest(op.full_name),
                     self.assertRaisesRegex(error.error_type, error.error_regex),
                 ):
@@ -153,6 +184,12 @@ class Routing(unittest.TestCase):
                 compare(
                     aten.scatter_reduce, x, dim, elements, src, reduce, include_self=below(2) == 0
                 )
+                compare(aten.index_reduce, x, dim, rows, src, reduce, include_self=below(2) == 0)
+                old_name = ["add", "multiply", "sum"][below(3)]
+                compare(aten.scatter.reduce, x, dim, elements, src, reduce=old_name)
+                compare(aten.scatter_.value_reduce, x, dim, elements, 3, reduce=old_name)
+                compare(aten.scatter_add.out, x, dim, elements, src, out=values(shape(x.shape)))
+                compare(aten.put_, x, elements, src, True)
                 compare(aten.index_put, x, entries, values(shape()), True)
                 # Which duplicate wins is open in PyTorch.
                 compare(aten.index_put, x, entries, values(shape()).fill_(9))
@@ -168,22 +205,7 @@ class Routing(unittest.TestCase):
         )
 
         def sums():
-            weight = torch.zeros(1, 1, requires_grad=True)
-            looked_up = torch.nn.functional.embedding(index, weight)
-            gathered = (
-                looked_up,
-                weight[index],
-                weight.index_select(0, index),
-                weight.gather(0, index[:, None]),
-            )
-            results = [torch.autograd.grad(rows, weight, src[:, None])[0] for rows in gathered]
-            zero = torch.zeros(1)
-            results += [zero.index_add(0, index, src), zero.scatter_add(0, index, src)]
-            results += [
-                zero.scatter_reduce(0, index, src, "sum"),
-                zero.index_put([index], src, True),
-            ]
-            return {result.item() for result in results}
+            return {call().item() for call in summing_calls(index, src)}
 
         own = sums()
         self.assertFalse(own & {fixed.item(), exact.item()} or fixed == exact)
@@ -197,6 +219,28 @@ class Routing(unittest.TestCase):
         with self.assertRaisesRegex(ValueError, "order is 'sorted'"):
             strew.torch.enable("sorted")
         self.assertEqual(sums(), own)
+
+    def test_a_sum_that_strew_cannot_serve_is_refused(self):
+        index = torch.tensor([0, 0])
+        table, src = torch.zeros([1] * 9), torch.ones([2] + [1] * 8)
+        with strew.torch.enabled():
+            with self.assertRaisesRegex(RuntimeError, "at most 8.*fallback=True"):
+                table.index_add_(0, index, src)
+            self.assertEqual(table.item(), 0)
+            self.assertEqual(table.long().index_add(0, index, src.long()).item(), 2)
+            for permission in ({"fallback": True}, {"order": "any"}):
+                with strew.torch.enabled(**permission):
+                    self.assertEqual(table.index_add(0, index, src).item(), 2)
+
+    def test_so_is_every_sum_on_a_device_that_strew_was_not_built_for(self):
+        index, src = torch.tensor([0, 0]), torch.tensor([2.0, 0.0])
+        with mock.patch.object(_kernels, "DEVICES", ()), strew.torch.enabled():
+            for call in summing_calls(index, src):
+                self.assertRaisesRegex(RuntimeError, "cannot use cpu.*fallback=True", call)
+                with strew.torch.enabled(fallback=True):
+                    self.assertEqual(call().item(), 2)
+            self.assertEqual(index.index_add(0, index, index + 1).tolist(), [2, 0])
+            self.assertEqual(src.scatter_reduce(0, index, src + 1, "amax").tolist(), [3, 0])
 
     def test_blocks_may_end_in_any_order(self):
         first, second = strew.torch.enabled(), strew.torch.enabled()
@@ -228,22 +272,29 @@ class Routing(unittest.TestCase):
         ):
             torch.zeros(1).index_add(0, torch.tensor([0]), torch.ones(1))
 
-    def test_compiled_code_is_routed_if_pytorch_must_be_deterministic(self):
-        self.addCleanup(torch.use_deterministic_algorithms, False)
-        torch.use_deterministic_algorithms(True)
+    def test_compiled_code_is_routed_though_it_ran_before(self):
         index, grad = torch.randint(5, [50_000]), torch.randn(50_000, 4)
         weight = torch.randn(5, 4, requires_grad=True)
-        expected = strew.index_reduce(torch.zeros(5, 4), 0, index, grad)
+        expected = strew.index_reduce(torch.zeros(5, 4), 0, index, grad, order="exact")
 
+        @torch.compile(fullgraph=True)
         def layer(weight, grad):
-            return torch.nn.functional.embedding(index, weight), torch.zeros(5, 4).index_add(
-                0, index, grad
-            )
+            zeros, each = torch.zeros(5, 4), index[:, None].expand(-1, 4)
+            bags = torch.nn.functional.embedding_bag(index, weight, index[:1] * 0, mode="sum")
+            sums = zeros.index_add(0, index, grad), zeros.scatter_add(0, each, grad)
+            return torch.nn.functional.embedding(index, weight) + 0 * bags, *sums
 
-        with strew.torch.enabled():
-            rows, sums = torch.compile(layer, fullgraph=True)(weight, grad)
-            rows.backward(grad)
-        self.assertTrue(torch.equal(sums, expected) and torch.equal(weight.grad, expected))
+        def results():
+            rows, *sums = layer(weight, grad)
+            return [
+                torch.equal(each, expected)
+                for each in (*sums, *torch.autograd.grad(rows, weight, grad))
+            ]
+
+        self.assertEqual(results(), [False] * 3)
+        with strew.torch.enabled(order="exact"):
+            self.assertEqual(results(), [True] * 3)
+        self.assertEqual(torch.get_deterministic_debug_mode(), 0)
 
     def test_small_gathers_stay_with_pytorch(self):
         table = torch.rand(100, 64)

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from strew._options import Options
+from strew._options import LINEAR, Options
 from strew.torch import _library  # noqa: F401 (it defines the operators)
-from strew.torch._second_derivatives import LINEAR, second_derivatives
+from strew.torch._second_derivatives import second_derivatives
 from strew.torch._selection import Selection
 
 
@@ -85,7 +85,7 @@ def _differentiate_scatter_backward(ctx: Any, *incoming: Tensor) -> tuple[Any, .
 
 
 def _remember_total(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
-    src, weights, _ = inputs
+    src, weights, ctx.order = inputs
     ctx.shape = src.shape
     ctx.save_for_backward(None if weights is None else src, weights)
 

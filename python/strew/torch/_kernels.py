@@ -10,17 +10,43 @@ from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 from strew import _core
-from strew._options import Options
+from strew._options import LINEAR, Options
 
 Indices = Sequence[Tensor | None] | _core.Selection
 
 _IS_FOR_GPU = _core.backend == ("hip" if torch.version.hip else "cuda")
 DEVICES = ("cpu", "cuda") if _IS_FOR_GPU else ("cpu",)
+TYPES = {
+    torch.bool,
+    *(torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.uint8, torch.uint16, torch.uint32, torch.uint64),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
+    *(torch.complex64, torch.complex128),
+}
 _HUGE_BYTES = 4 << 20  # wherever it starts, it then holds a whole huge page
 
 
+def _is_aligned(tensor: Tensor) -> bool:
+    return tensor.data_ptr() % tensor.itemsize == 0
+
+
 def lent(tensor: Tensor | None) -> Any:
-    return None if tensor is None else to_dlpack(tensor)
+    """An unaligned tensor, as `torch.frombuffer` may give, is copied."""
+    if tensor is None:
+        return None
+    return to_dlpack(tensor if _is_aligned(tensor) else tensor.clone())
+
+
+def without_broadcast(tensor: Tensor) -> Tensor:
+    """A view with an extent of 1 wherever the stride is 0."""
+    return tensor[(*(slice(None if step else 1) for step in tensor.stride()), ...)]
+
+
+def _parts(tensors: Sequence[Tensor | None], is_complex: bool) -> list[Sequence[Any]]:
+    """The library's gradients are real. A linear one is taken for each part of complex values."""
+    if not is_complex:
+        return [tensors]
+    return [[t if t is None else part(t) for t in tensors] for part in (torch.real, torch.imag)]
 
 
 def lent_indices(indices: Indices) -> Any:
@@ -63,13 +89,7 @@ def gather_backward(
     options: Options, indices: Indices, grad: Tensor, shape: Sequence[int]
 ) -> Tensor:
     result = fresh(grad.new_empty(shape))
-    # The library's gradients are real, and this one is linear.
-    parts = (
-        [(result.real, grad.real), (result.imag, grad.imag)]
-        if grad.is_complex()
-        else [(result, grad)]
-    )
-    for to, part in parts:
+    for to, part in _parts([result, grad], grad.is_complex()):
         run(grad, _core.gather_backward, options, lent_indices(indices), lent(to), lent(part))
     return result
 
@@ -82,9 +102,10 @@ def scatter_(
     weights: Tensor | None = None,
     winners: Tensor | None = None,
 ) -> Tensor:
-    operands = lent(input), lent(src), lent(weights), lent(winners)
+    written = input if _is_aligned(input) else input.clone()
+    operands = to_dlpack(written), lent(src), lent(weights), lent(winners)
     run(input, _core.scatter, options, lent_indices(indices), *operands)
-    return input
+    return input if written is input else input.copy_(written)
 
 
 def scatter_backward(
@@ -95,5 +116,7 @@ def scatter_backward(
     grad: Tensor,
 ) -> None:
     """Both sequences are of `input`, `src` and `weights`."""
-    written, read = [lent(each) for each in gradients], [lent(each) for each in operands]
-    run(grad, _core.scatter_backward, options, lent_indices(indices), written, *read, lent(grad))
+    is_split = grad.is_complex() and options.reduce in LINEAR and operands[2] is None
+    for part in _parts([*gradients, *operands, grad], is_split):
+        lents = [lent(each) for each in part]
+        run(grad, _core.scatter_backward, options, lent_indices(indices), lents[:3], *lents[3:])

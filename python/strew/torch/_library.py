@@ -1,8 +1,8 @@
 """The operators `torch.ops.strew.*`: their kernels, and their shapes for `torch.compile`.
 
 They are not for users. `gather` stands for every gather, and `scatter` for every scatter and fused
-operator. Each takes `indices`, or else the token of a `plan` and the `shape` that it selects, and
-ends with the fields of `Options`.
+operator. Each takes `indices`, perhaps with the token of a `plan` of them and the `shape` that it
+selects, and ends with the fields of `Options`. Exported programs hold these signatures.
 """
 
 from __future__ import annotations
@@ -29,15 +29,22 @@ _SELECTION = (
 )
 
 
-def _define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
+def _define(
+    schema: str, kernel: Callable[..., Any], fake: Callable[..., Any], everywhere: bool = False
+) -> None:
     name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
-    for device in _kernels.DEVICES:
-        _library.impl(name, torch.compiler.disable(kernel), device.upper())
+    for key in ["CompositeExplicitAutograd"] if everywhere else map(str.upper, _kernels.DEVICES):
+        _library.impl(name, torch.compiler.disable(kernel), key)
     torch.library.register_fake(f"strew::{name}", fake, lib=_library)
 
 
 def _selection(indices: Indices, plan: Tensor | None) -> _kernels.Indices:
-    return indices if plan is None else selection_numbered(int(plan))
+    if plan is None:
+        return indices
+    planned = selection_numbered(int(plan))
+    if planned is None and not indices:
+        raise RuntimeError("this program was saved without its plan's indices; export it again")
+    return planned or indices
 
 
 def _gather(
@@ -50,11 +57,11 @@ def _fake_gather(
     input: Tensor, indices: Any, plan: Tensor | None, shape: Shape, *fields: Any
 ) -> Tensor:
     return input.new_empty(
-        _selected_shape(Options(*fields), indices, input) if shape is None else shape
+        selected_shape(Options(*fields), indices, input) if shape is None else shape
     )
 
 
-def _selected_shape(options: Options, indices: Any, table: Tensor) -> Sequence[Any]:
+def selected_shape(options: Options, indices: Any, table: Tensor) -> Sequence[Any]:
     """What `_kernels.result_shape` gives, from shapes alone."""
     family, dim = options.family, options.dim
     if family == "index":
@@ -130,7 +137,7 @@ def _fake_scatter(
     *fields: Any,
 ) -> tuple[Tensor, Tensor]:
     if input is None and shape is None:
-        shape = _selected_shape(Options(*fields), indices, src)
+        shape = selected_shape(Options(*fields), indices, src)
     return _scatter_results(input, src, shape, has_winners)
 
 
@@ -251,6 +258,35 @@ _define(
     "unique(Tensor input) -> (Tensor, Tensor, Tensor)",
     _unique,
     lambda input: _new_unique(input, torch.library.get_ctx().new_dynamic_size()),
+)
+
+
+def _padded_offsets(offsets: Tensor, count: int, must_cover: bool) -> Tensor:
+    if offsets.is_floating_point() or offsets.is_complex() or offsets.dtype == torch.bool:
+        raise TypeError(f"offsets must hold integers, but is {offsets.dtype}")
+    padded = offsets.new_empty([*offsets.shape[:-1], offsets.shape[-1] + 2], dtype=torch.int64)
+    padded[..., 0], padded[..., 1:-1], padded[..., -1] = 0, offsets, count
+    falls = padded[..., 1:] < padded[..., :-1]
+    if falls.any():
+        *row, place = falls.nonzero()[0].tolist()
+        position = (*row, min(place, offsets.shape[-1] - 1))
+        raise ValueError(
+            f"offsets has the value {offsets[position].item()} at position {list(position)}, "
+            f"but must not fall, nor leave the range from 0 to {count}"
+        )
+    if must_cover and ((padded[..., 1] != 0) | (padded[..., -2] != count)).any():
+        raise ValueError(f"offsets must run from 0 to {count}")
+    return padded
+
+
+# Checks each row of offsets, and gives it as int64 between a 0 and `count`.
+_define(
+    "padded_offsets(Tensor offsets, SymInt count, bool must_cover) -> Tensor",
+    _padded_offsets,
+    lambda offsets, count, must_cover: offsets.new_empty(
+        [*offsets.shape[:-1], offsets.shape[-1] + 2], dtype=torch.int64
+    ),
+    everywhere=True,
 )
 
 

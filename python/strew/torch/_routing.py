@@ -1,218 +1,131 @@
-"""Replaces the kernels of PyTorch's indexing operators.
+"""Replaces the kernels of PyTorch's indexing operators with routes.
 
 They sit below autograd, so PyTorch keeps its gradient conventions, and its backward passes come
-here as calls of these same operators. A route returns None to leave a call to PyTorch's kernel.
-So does an argument that strew refuses: nothing is written, and PyTorch raises its own error.
+here as calls of these same operators. A call that its route refuses goes to PyTorch's kernel, which
+raises its own error if the call is wrong. If it is not, and it sums floats, the order is lost.
 """
 
 from __future__ import annotations
 
 import collections
-import functools
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from strew._options import Options, Order
-from strew.torch import _kernels
+from strew import _core
+from strew.torch import _bag_routes, _kernels, _order, _routes
 
-MIN_ELEMENTS = 1 << 15
-"""A call that moves fewer is faster in PyTorch, and goes there if the bits are the same."""
-_VECTOR_ELEMENTS = 32
-"""Some of PyTorch's kernels move this many elements of a row for about the cost of one."""
+Arguments = Sequence[Any]
 
-_INEXACT = {
-    torch.float16,
-    torch.bfloat16,
-    torch.float32,
-    torch.float64,
-    torch.complex64,
-    torch.complex128,
+
+class _Operator(NamedTuple):
+    route: Callable[..., Any]
+    sums_floats: Callable[[Arguments], bool] | None = None
+
+
+def _always(arguments: Arguments) -> bool:
+    return _routes.is_inexact(arguments[0].dtype)
+
+
+def _if_argument(place: int, summing: Sequence[Any], default: Any = None) -> Callable[..., bool]:
+    def sums_floats(arguments: Arguments) -> bool:
+        given = arguments[place] if place < len(arguments) else default
+        return given in summing and _always(arguments)
+
+    return sums_floats
+
+
+def _has_weights(arguments: Arguments) -> bool:
+    return len(arguments) > 1 and arguments[1] is not None
+
+
+def _forms(names: str, route: Callable[..., Any], sums_floats: Any) -> dict[str, _Operator]:
+    """`names` are of the forms that return a new tensor, work in place, and write to `out`."""
+    routes: list[Any] = [partial(route, False), partial(route, True), _routes.into_out(route)]
+    return {name: _Operator(each, sums_floats) for name, each in zip(names.split(), routes)}
+
+
+_of_bags = _if_argument(4, (_bag_routes.SUM, _bag_routes.MEAN), _bag_routes.SUM)
+_of_reductions = _if_argument(4, _order.ORDERED)
+_OPERATORS = {
+    "index_select": _Operator(_routes.index_select),
+    "gather": _Operator(_routes.gather),
+    "index.Tensor": _Operator(_routes.index),
+    **_forms("index_add index_add_ index_add.out", _routes.index_add, _always),
+    **_forms("index_reduce index_reduce_ index_reduce.out", _routes.index_reduce, _of_reductions),
+    **_forms("scatter_add scatter_add_ scatter_add.out", _routes.scatter_reduce, _always),
+    **_forms(
+        "scatter_reduce.two scatter_reduce_.two scatter_reduce.two_out",
+        _routes.scatter_reduce,
+        _of_reductions,
+    ),
+    **_forms("scatter.reduce scatter_.reduce scatter.reduce_out", _routes.scatter, _always),
+    **_forms(
+        "scatter.value_reduce scatter_.value_reduce scatter.value_reduce_out",
+        _routes.scatter,
+        _always,
+    ),
+    "put_": _Operator(_routes.put, _if_argument(3, [True])),
+    "_index_put_impl_": _Operator(_routes.index_put, _if_argument(3, [True])),
+    "bincount": _Operator(_routes.bincount, _has_weights),
+    "segment_reduce": _Operator(_bag_routes.segment_reduce, _if_argument(1, _order.ORDERED)),
+    "embedding_dense_backward": _Operator(_bag_routes.embedding_backward, _always),
+    "_embedding_bag": _Operator(partial(_bag_routes.embedding_bag, True), _of_bags),
+    "_embedding_bag_forward_only": _Operator(partial(_bag_routes.embedding_bag, False), _of_bags),
+    "_embedding_bag_dense_backward": _Operator(_bag_routes.embedding_bag_backward, _always),
+    "_embedding_bag_per_sample_weights_backward": _Operator(
+        _bag_routes.per_sample_weights_backward, _always
+    ),
 }
-_SERVED = _INEXACT | {torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
-_INDEX_TYPES = (torch.int64, torch.int32)
 
-order: Order = "fixed"
 # Another thread may have entered a kernel, and be waiting for the GIL, when routing ends.
 _recent_kernels: collections.deque[Any] = collections.deque(maxlen=10_000)
 
 
-def _options(family: str, dim: int, reduce: str = "assign", include_self: bool = True) -> Options:
-    bounds = "error" if family == "index" else "strict"  # only x[i] counts from the end
-    own_order = "fixed" if reduce == "prod" and order == "exact" else order
-    return Options(family, dim, reduce, include_self, bounds, 0, own_order, "auto")
+def _try_and_undo(call: Callable[[], Any], written: Tensor | None) -> None:
+    if written is None:
+        call()
+        return
+    elements = _kernels.without_broadcast(written)
+    before = elements.clone()
+    try:
+        call()
+    finally:
+        elements.copy_(before)
 
 
-def _gains(input: Tensor, moved: int, reduce: str = "assign") -> bool:
-    if reduce in ("sum", "mean", "prod") and input.dtype in _INEXACT:
-        return moved > 0
-    return moved >= MIN_ELEMENTS and input.dtype in _SERVED
+def _kernel(name: str, operator: _Operator, replaced: Any) -> Callable[..., Any]:
+    route, sums_floats = operator
+    is_in_place = name.partition(".")[0].endswith("_")
 
-
-def _gains_on_rows(input: Tensor, moved: int, rows: int) -> bool:
-    return _gains(input, max(rows, moved // _VECTOR_ELEMENTS))
-
-
-def _distinct(index: Tensor, dim: int) -> int:
-    """Its size without broadcasting, as far as that is quickly seen."""
-    return index.numel() if 0 not in index.stride() else index.shape[dim]
-
-
-def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor | None:
-    if index.ndim != 1 or not -input.ndim <= dim < input.ndim or index.dtype not in _INDEX_TYPES:
-        return None
-    shape = list(input.shape)
-    rows, shape[dim] = shape[dim], index.numel()
-    if not _gains_on_rows(input, input.numel() // max(rows, 1) * shape[dim], shape[dim]):
-        return None
-    return _kernels.gather(_options("index_select", dim), [index], input, shape)
-
-
-def _gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor | None:
-    if index.dtype not in _INDEX_TYPES or input.ndim == 0 or index.numel() == 0:
-        return None
-    if not _gains_on_rows(input, index.numel(), _distinct(index, dim)):
-        return None
-    return _kernels.gather(_options("gather", dim), [index], input, index.shape)
-
-
-def _index(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor | None:
-    # In other cases PyTorch's result may not be contiguous.
-    entries = [
-        i for i in indices if i is not None and i.dtype in _INDEX_TYPES and i.is_contiguous()
-    ]
-    if not entries or len(entries) < len(indices) or not input.is_contiguous():
-        return None
-    moved = max(entry.numel() for entry in entries) * input.shape[len(entries) :].numel()
-    return _kernels.gather(_options("index", 0), entries, input) if _gains(input, moved) else None
-
-
-def _pytorch_sees_overlap(written: Tensor, read: Tensor) -> bool:
-    """It refuses such a call, which strew would serve. It can only judge tensors without gaps."""
-    if read.untyped_storage() is not written.untyped_storage():
-        return False
-    if read is written:
-        return True
-    for each in (written, read):
-        if sum((n - 1) * step for n, step in zip(each.shape, each.stride())) + 1 != each.numel():
-            return False
-    return -read.nbytes < read.data_ptr() - written.data_ptr() < written.nbytes
-
-
-def _scatter(
-    in_place: bool, options: Options, indices: Sequence[Tensor | None], input: Tensor, src: Tensor
-) -> Tensor | None:
-    if not in_place:
-        input = _kernels.fresh(input.new_empty(input.shape)).copy_(input)
-    elif any(each is not None and _pytorch_sees_overlap(input, each) for each in (src, *indices)):
-        return None
-    return _kernels.scatter_(options, indices, input, src)
-
-
-def _index_add(
-    in_place: bool, input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: complex = 1
-) -> Tensor | None:
-    if index.ndim > 1 or index.dtype not in _INDEX_TYPES or not 0 < input.ndim == source.ndim:
-        return None
-    if not _gains(input, source.numel(), "sum"):
-        return None
-    if alpha != 1:
-        if not source.is_floating_point() or isinstance(alpha, complex):
-            return None
-        source = source * alpha
-    indices = [index if index.ndim == 1 else index[None]]
-    return _scatter(in_place, _options("index_select", dim, "sum"), indices, input, source)
-
-
-def _scatter_reduce(
-    in_place: bool,
-    input: Tensor,
-    dim: int,
-    index: Tensor,
-    src: Tensor,
-    reduce: str = "sum",
-    *,
-    include_self: bool = True,
-) -> Tensor | None:
-    if reduce == "assign" or index.dtype not in _INDEX_TYPES or not 0 < input.ndim == src.ndim:
-        return None
-    moved = index.numel()
-    if reduce in ("amin", "amax") and moved > 0:
-        moved = _distinct(index, dim)
-    if not _gains(input, moved, reduce):
-        return None
-    return _scatter(in_place, _options("gather", dim, reduce, include_self), [index], input, src)
-
-
-def _index_put(
-    input: Tensor,
-    indices: Sequence[Tensor | None],
-    values: Tensor,
-    accumulate: bool = False,
-    unsafe: bool = False,
-) -> Tensor | None:
-    entries = [entry for entry in indices if entry is not None]
-    if not entries or any(entry.dtype not in (*_INDEX_TYPES, torch.bool) for entry in entries):
-        return None
-    if not isinstance(values, Tensor) or any(
-        e.dtype == torch.bool and e.ndim == 0 for e in entries
-    ):
-        return None
-    # A mask repeats no element, and PyTorch fills one with a scalar at once.
-    if not accumulate and len(entries) == 1 and entries[0].dtype == torch.bool:
-        return None
-    if input.dtype not in _SERVED or input.numel() == 0:
-        return None
-    # PyTorch spreads even few assignments over threads, and then any duplicate may win.
-    order_matters = input.dtype in _INEXACT if accumulate else values.numel() > 1
-    if not order_matters and max(each.numel() for each in (values, *entries)) < MIN_ELEMENTS:
-        return None
-    options = _options("index", 0, "sum" if accumulate else "assign")
-    # strew would drop spare leading dimensions of 1.
-    if values.shape[:1] == (1,) and values.ndim > len(
-        _kernels.result_shape(options, indices, input)
-    ):
-        return None
-    return _scatter(True, options, indices, input, values)
-
-
-def _embedding_backward(
-    grad: Tensor, indices: Tensor, num_weights: int, padding_idx: int, scale_grad_by_freq: bool
-) -> Tensor | None:
-    if scale_grad_by_freq or indices.dtype not in _INDEX_TYPES or grad.ndim == 0:
-        return None
-    shape = num_weights, grad.shape[-1]
-    result = _kernels.gather_backward(_options("index_select", 0), [indices], grad, shape)
-    if padding_idx >= 0:
-        result[padding_idx] = 0
-    return result
-
-
-_ROUTES: dict[str, Callable[..., Tensor | None]] = {
-    "index_select": _index_select,
-    "gather": _gather,
-    "index.Tensor": _index,
-    "index_add": functools.partial(_index_add, False),
-    "index_add_": functools.partial(_index_add, True),
-    "scatter_add": functools.partial(_scatter_reduce, False),
-    "scatter_add_": functools.partial(_scatter_reduce, True),
-    "scatter_reduce.two": functools.partial(_scatter_reduce, False),
-    "scatter_reduce_.two": functools.partial(_scatter_reduce, True),
-    "_index_put_impl_": _index_put,
-    "embedding_dense_backward": _embedding_backward,
-}
-
-
-def _kernel(route: Callable[..., Tensor | None], replaced: Any) -> Callable[..., Tensor]:
-    def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Tensor:
+    def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = cause = None
         try:
             result = route(*arguments, **keywords)
-        except (IndexError, TypeError, ValueError):
-            result = None
-        return replaced.call_boxed(keys, *arguments, **keywords) if result is None else result
+        except (IndexError, TypeError, ValueError) as error:
+            cause = str(error)
+        if result is not None:
+            return result
+        if cause is None or not sums_floats or _order.may_be_lost() or not sums_floats(arguments):
+            return replaced.call_boxed(keys, *arguments, **keywords)
+        written = arguments[0] if is_in_place else keywords.get("out")
+        _try_and_undo(lambda: replaced.call_boxed(keys, *arguments, **keywords), written)
+        raise _order.lost(name, cause)
+
+    return torch.compiler.disable(kernel)
+
+
+def _guard(name: str, sums_floats: Any, device: str, replaced: Any) -> Callable[..., Any]:
+    """The kernel for a device that strew was not built for."""
+
+    def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not _order.may_be_lost() and sums_floats(arguments):
+            raise _order.lost(name, f"it was built for {_core.backend}, and cannot use {device}")
+        return replaced.call_boxed(keys, *arguments, **keywords)
 
     return torch.compiler.disable(kernel)
 
@@ -220,11 +133,21 @@ def _kernel(route: Callable[..., Tensor | None], replaced: Any) -> Callable[...,
 def override() -> torch.library.Library:
     """Replaces PyTorch's kernels, for as long as the library that it returns lives."""
     library = torch.library.Library("aten", "IMPL")
+    accelerator = torch.accelerator.current_accelerator() or torch.device("cpu")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for key in map(str.upper, _kernels.DEVICES):
-            for name, route in _ROUTES.items():
+        for device in {"cpu", accelerator.type}:
+            key = torch._C._dispatch_key_for_device(device)
+            for name, operator in _OPERATORS.items():
+                is_served = device in _kernels.DEVICES
+                has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key
+                if not (is_served or operator.sums_floats) or not has_kernel(f"aten::{name}", key):
+                    continue
                 replaced = torch.library.get_kernel(f"aten::{name}", key)
-                library.impl(name, _kernel(route, replaced), key, with_keyset=True)
+                if is_served:
+                    kernel = _kernel(name, operator, replaced)
+                else:
+                    kernel = _guard(name, operator.sums_floats, device, replaced)
+                library.impl(name, kernel, key, with_keyset=True)
                 _recent_kernels.append(torch.library.get_kernel(f"aten::{name}", key))
     return library

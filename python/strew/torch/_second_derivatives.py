@@ -12,11 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from strew._options import Options
+from strew._options import FUSED_FAMILIES, LINEAR, Options
 from strew.torch._selection import Selection, is_transformed
-
-LINEAR = ("assign", "sum", "mean")
-_FUSED = ("segment_reduce", "embedding_bag", "gather_scatter")
 
 
 def second_derivatives(
@@ -30,7 +27,7 @@ def second_derivatives(
         return _of_linear(selection, grad, operands, tangents)
     input, src, _ = operands
     family = selection.options.family
-    if family in _FUSED or (
+    if family in FUSED_FAMILIES or (
         (family == "index" or src.ndim == 0) and src.shape != selection.gather(input).shape
     ):
         return _through_plain_scatter(selection, grad, operands, tangents)
@@ -97,15 +94,10 @@ def _plain_scatter(selection: Selection, grad: Tensor, operands: Sequence[Any]) 
     """The same result from a scatter whose every contribution is stored."""
     input, src, weights = operands
     options = selection.options
-    if options.family not in _FUSED:
+    if options.family not in FUSED_FAMILIES:
         shape = selection.gather(input).shape
         return selection.scatter(
             input, src.reshape(src.shape[-len(shape) :] if shape else []).expand(shape)
-        )
-    if selection.plan is not None:
-        raise NotImplementedError(
-            f"a plan for {options.family} has no second derivative of {options.reduce}; "
-            "call the operator itself"
         )
     indices: Any = selection.indices
     if options.family == "gather_scatter":

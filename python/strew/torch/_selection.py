@@ -20,6 +20,11 @@ def is_transformed() -> bool:
     return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
 
 
+def may_get_gradient(*operands: Tensor | None) -> bool:
+    needs_grad = any(each is not None and each.requires_grad for each in operands)
+    return (needs_grad and torch.is_grad_enabled()) or is_transformed()
+
+
 def call(name: str, *arguments: Any) -> Any:
     if is_transformed():
         return TRANSFORMABLE[name].apply(*arguments)
@@ -48,6 +53,11 @@ class Selection(NamedTuple):
 
     def scatter(self, input: Tensor | None, src: Tensor, weights: Tensor | None = None) -> Tensor:
         return call("scatter", input, src, weights, False, *self.arguments())[0]
+
+    def scatter_with_winners(
+        self, input: Tensor | None, src: Tensor, weights: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        return call("scatter", input, src, weights, True, *self.arguments())
 
     def scatter_backward(
         self, grad: Tensor, operands: Sequence[Tensor | None], wanted: Sequence[bool]

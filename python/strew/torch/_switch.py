@@ -10,22 +10,23 @@ import torch
 
 from strew import _core
 from strew._options import Options, Order
-from strew.torch import _routing
+from strew.torch import _inductor, _order, _routing
 
 _lock = threading.Lock()
 _library: torch.library.Library | None = None
-_requests: dict[object, Order] = {}
-"""Those of `enable` and of each open `with` block, in any thread. The latest gives the order."""
+_requests: dict[object, tuple[Order, bool]] = {}
+"""Those of `enable` and of each open `with` block, in any thread. The latest holds."""
 
 
-def _request(owner: object, order: Order | None) -> None:
+def _request(owner: object, request: tuple[Order, bool] | None) -> None:
     global _library
     with _lock:
         _requests.pop(owner, None)
-        if order is not None:
-            _requests[owner] = order
+        if request is not None:
+            _requests[owner] = request
+        _order.order, _order.fallback = next(reversed(_requests.values()), ("fixed", False))
+        _inductor.keep_order(bool(_requests) and _order.order != "any")
         if _requests:
-            _routing.order = next(reversed(_requests.values()))
             _library = _library or _routing.override()
         elif _library is not None:
             _library._destroy()  # dropping it would wait for the last reference
@@ -37,14 +38,13 @@ def _checked(order: Order) -> Order:
     return order
 
 
-def enable(order: Order = "fixed") -> None:
+def enable(order: Order = "fixed", fallback: bool = False) -> None:
     """Routes PyTorch's indexing operators and their backward passes through strew, in all threads.
 
-    They are `index_select`, `index_add`, `index_put`, `gather`, `scatter_add`, `scatter_reduce`,
-    `embedding` and `x[index]`. Their sums then follow `order`. Code that `torch.compile` generates
-    calls them only after `torch.use_deterministic_algorithms(True)`.
+    Their sums then follow `order`, as do those of torch_scatter's functions. A sum of floats that
+    strew cannot serve raises RuntimeError or, with `fallback`, goes to PyTorch.
     """
-    _request(enable, _checked(order))
+    _request(enable, (_checked(order), bool(fallback)))
 
 
 def disable() -> None:
@@ -55,10 +55,10 @@ def disable() -> None:
 
 
 @contextlib.contextmanager
-def enabled(order: Order = "fixed") -> Iterator[None]:
+def enabled(order: Order = "fixed", fallback: bool = False) -> Iterator[None]:
     """`enable` for the length of a `with` block. Backward passes must run inside it too."""
     block = object()
-    _request(block, _checked(order))
+    _request(block, (_checked(order), bool(fallback)))
     try:
         yield
     finally:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
 
-from strew import _core, _numpy
-from strew._options import Operand, Options
-from strew._planned import Planned
+from strew import _arrays, _core
+from strew._options import LINEAR, Operand, Options
+from strew._planned import Planned, for_every_plan
 from strew.torch import _kernels, _transforms  # noqa: F401 (the second registers derivatives)
-from strew.torch._second_derivatives import LINEAR
-from strew.torch._selection import Selection, call, is_transformed
+from strew.torch._selection import Selection, call, may_get_gradient
 
 
 def _served(tensor: Tensor) -> Tensor:
@@ -21,49 +21,68 @@ def _served(tensor: Tensor) -> Tensor:
         raise ValueError(f"strew was built for {_core.backend}, and cannot use {tensor.device}")
     if tensor.layout != torch.strided:
         raise TypeError(f"strew takes dense tensors, and not {tensor.layout}")
+    if tensor.dtype not in _kernels.TYPES:
+        raise TypeError(f"strew does not take elements of {tensor.dtype}")
     return tensor
 
 
 def _tensor(operand: Operand, beside: Tensor) -> Tensor:
     if isinstance(operand, Tensor):
         return _served(operand)
-    if not isinstance(operand, np.ndarray):
-        return torch.tensor(operand, device=beside.device)
-    if not torch.compiler.is_compiling():
-        operand = _numpy.readable(operand)
-        # PyTorch has neither kind of view.
-        if not operand.flags.writeable or min(operand.strides, default=0) < 0:
-            operand = operand.copy()
-    return torch.as_tensor(operand, device=beside.device)
+    if torch.compiler.is_compiling():
+        return torch.as_tensor(operand, device=beside.device)
+    array = _arrays.readable(operand)
+    # PyTorch has neither kind of view.
+    if not array.flags.writeable or min(array.strides, default=0) < 0:
+        array = array.copy()
+    return torch.as_tensor(array, device=beside.device)
 
 
 def _index(operand: Operand, beside: Tensor) -> Tensor:
+    if not isinstance(operand, Tensor) and not torch.compiler.is_compiling():
+        operand = _arrays.index(operand)
     index = _tensor(operand, beside)
     return index.long() if isinstance(operand, (list, tuple)) and index.numel() == 0 else index
 
 
 def _values(operand: Operand, like: Tensor, name: str) -> Tensor:
     """A tensor or array as it is. Numbers, and lists of them, take the type of `like`."""
-    if isinstance(operand, (Tensor, np.ndarray)):
+    if not isinstance(operand, (int, float, complex, np.generic, list, tuple)):
         return _tensor(operand, like)
-    if not (like.is_floating_point() or like.is_complex() or torch.compiler.is_compiling()):
-        model = torch.empty(0, dtype=like.dtype).numpy()
-        return _tensor(_numpy.values(operand, model, name), like)  # it refuses what does not fit
+    if not torch.compiler.is_compiling():
+        _arrays.refuse_own_arithmetic(operand)
+        if not (like.is_floating_point() or like.is_complex()):
+            dtype = np.dtype(str(like.dtype).removeprefix("torch."))
+            return _tensor(_arrays.values(operand, dtype, name), like)  # refuses what does not fit
     return torch.tensor(operand, dtype=like.dtype, device=like.device)
 
 
-def _selection(options: Options, indices: list[Operand] | Planned, table: Tensor) -> Selection:
+def selection_of(options: Options, indices: list[Operand] | Planned, table: Tensor) -> Selection:
     if not torch.compiler.is_compiling():
         _core.check_options(options)  # PyTorch would refuse a wrong type in its own words
     if isinstance(indices, Planned):
-        shape = indices.result_shape(table.shape)
-        return Selection([], torch.from_numpy(indices.token), shape, options)
+        token, *entries = indices.tensors
+        return Selection(
+            entries, token, indices.result_shape(table.shape), indices.completed(options)
+        )
     entries = [None if entry is None else _index(entry, table) for entry in indices]
     return Selection(entries, None, None, options)
 
 
+def _add_tensors(planned: Planned) -> None:
+    """Ahead of any call, because a strict `torch.export` loses the values of NumPy's arrays."""
+    with _disable_current_modes(), torch._C._DisableFuncTorch(), torch.inference_mode(False):
+        planned.tensors = [
+            torch.from_numpy(each) if isinstance(each, np.ndarray) else each
+            for each in (planned.token, *planned.indices)
+        ]
+
+
+for_every_plan(_add_tensors)
+
+
 def gather(options: Options, indices: list[Operand] | Planned, input: Tensor) -> Tensor:
-    return _selection(options, indices, _served(input)).gather(input)
+    return selection_of(options, indices, _served(input)).gather(input)
 
 
 def _reduced(
@@ -77,8 +96,7 @@ def _reduced(
         return selection.scatter(input, src, weights)
     if not isinstance(winners, Tensor) or winners.dtype != torch.int64:
         raise TypeError("winners must be a tensor of int64")
-    arguments = selection.arguments()
-    result, positions = call("scatter", input, src, weights, True, *arguments)
+    result, positions = selection.scatter_with_winners(input, src, weights)
     if winners.shape != result.shape:
         raise ValueError(
             f"winners has shape {list(winners.shape)}, but must have {list(result.shape)}"
@@ -96,13 +114,12 @@ def scatter(
     winners: Operand,
     in_place: bool,
 ) -> Tensor:
-    selection = _selection(options, indices, _served(input))
+    selection = selection_of(options, indices, _served(input))
     src = _values(src, input, "src")
     weights = None if weights is None else _values(weights, input, "weights")
     if not in_place:
         return _reduced(selection, input, src, weights, winners)
-    needs_grad = any(each is not None and each.requires_grad for each in (input, src, weights))
-    is_recorded = (needs_grad and torch.is_grad_enabled()) or is_transformed()
+    is_recorded = may_get_gradient(input, src, weights)
     is_lazy = not torch.compiler.is_compiling() and (input.is_conj() or input.is_neg())
     if not (is_recorded or is_lazy or winners is not None):
         torch.ops.strew.scatter_.default(input, src, weights, *selection.arguments())
@@ -119,25 +136,39 @@ def reduce_bags(
     weights: Operand,
     winners: Operand,
 ) -> Tensor:
-    selection = _selection(options, indices, _served(table))
+    selection = selection_of(options, indices, _served(table))
     weights = None if weights is None else _values(weights, table, "weights")
     return _reduced(selection, None, table, weights, winners)
 
 
-def result_shape(options: Options, indices: list[Operand], table: Tensor) -> tuple[int, ...]:
-    return _kernels.result_shape(options, _selection(options, indices, table).indices, table)
+def _private_copy(index: Tensor) -> Tensor:
+    """A plain tensor, also of a subclass or of a wrapper of `torch.func`, which has no memory."""
+    plain = torch.func.debug_unwrap(index)
+    if plain.ndim != index.ndim:
+        raise ValueError("a plan is for one index, and not for a batch of vmap; call the operator")
+    with torch._C._DisableFuncTorch(), torch.inference_mode(False):
+        once = _kernels.without_broadcast(plain)
+        copy = torch.empty(once.shape, dtype=once.dtype, device=once.device)
+        return _kernels.fresh(copy).copy_(once).expand(plain.shape)
 
 
+@torch.compiler.disable
 def plan(
     options: Options,
     indices: list[Operand],
     use: str,
     table: Tensor | None,
     extents: tuple[int, int],
-) -> _core.Selection:
+) -> Planned:
     beside = _served(next(each for each in (table, *indices) if isinstance(each, Tensor)))
-    entries = _kernels.lent_indices(_selection(options, indices, beside).indices)
-    return _kernels.run(beside, _core.plan, options, entries, use, _kernels.lent(table), extents)
+    entries = selection_of(options, indices, beside).indices
+    kept = [None if entry is None else _private_copy(entry) for entry in entries]
+    with torch._C._DisableFuncTorch():
+        shaped = (
+            None if table is None else torch.empty([], device=beside.device).expand(table.shape)
+        )
+        operands = _kernels.lent_indices(kept), use, _kernels.lent(shaped)
+        return Planned(_kernels.run(beside, _core.plan, options, *operands, extents), options, kept)
 
 
 def nonzero(input: Tensor) -> Tensor:
@@ -145,7 +176,7 @@ def nonzero(input: Tensor) -> Tensor:
 
 
 def bucketize(input: Tensor, boundaries: Operand, right: bool) -> Tensor:
-    if not isinstance(boundaries, Tensor):
+    if not isinstance(boundaries, Tensor) and torch.compiler.is_compiling():
         boundaries = np.asarray(boundaries)  # PyTorch would round floats to float32
     edges = _tensor(boundaries, input).detach()
     return torch.ops.strew.bucketize.default(_served(input).detach(), edges, right)

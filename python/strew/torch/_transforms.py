@@ -12,9 +12,10 @@ import torch
 from torch import Tensor
 
 from strew._options import Options
+from strew.torch import _batches
 from strew.torch._derivatives import DERIVATIVES
 from strew.torch._second_derivatives import second_derivatives
-from strew.torch._selection import TRANSFORMABLE, Selection
+from strew.torch._selection import TRANSFORMABLE, Selection, call
 
 Tensors = Sequence[Any]
 
@@ -41,9 +42,10 @@ def _push_scatter_backward(selection: Selection, operands: Tensors, tangents: Te
     return [one if other is None else one + other for one, other in zip(linear, curved)]
 
 
-def _push_total(selection: None, operands: Tensors, tangents: Tensors) -> Tensor:
+def _push_total(order: str, operands: Tensors, tangents: Tensors) -> Tensor:
     src, weights = operands
-    return (tangents[0] if weights is None else tangents[0] * weights + src * tangents[1]).sum()
+    pushed = call("total", tangents[0], weights, order)
+    return pushed if weights is None else pushed + call("total", src, tangents[1], order)
 
 
 def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
@@ -60,7 +62,7 @@ def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
         def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
             remember(ctx, inputs, output)
             ctx.save_for_forward(*inputs[:operand_count])
-            ctx.selection = None
+            ctx.selection = inputs[-1]  # a total has only its order
             if name != "total":
                 options = Options(*inputs[-field_count:])._replace(strategy="auto", fill=0)
                 indices, plan, shape = inputs[-field_count - 3 : -field_count]
@@ -78,18 +80,7 @@ def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
 
         @staticmethod
         def vmap(info: Any, dims: Sequence[Any], *arguments: Any) -> Any:
-            def member(argument: Any, dim: Any, number: int) -> Any:
-                if isinstance(argument, list):
-                    return [member(*pair, number) for pair in zip(argument, dim)]
-                return argument.select(dim, number) if isinstance(dim, int) else argument
-
-            results = [
-                Transformable.apply(*member(list(arguments), dims, number))
-                for number in range(info.batch_size)
-            ]
-            if isinstance(results[0], Tensor):
-                return torch.stack(results), 0
-            return tuple(map(torch.stack, zip(*results))), 0
+            return _batches.run(name, info.batch_size, dims, arguments), 0
 
     return Transformable
 

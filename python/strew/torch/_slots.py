@@ -1,0 +1,143 @@
+"""Reductions of values into slots, from which torch_scatter's functions are made.
+
+`index` has the rank of `src` and broadcasts to it. On a device that strew was not built for,
+PyTorch does the work, unless that would lose the order of a sum.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from strew import _core
+from strew.torch import _kernels, _order, _tensors
+
+
+def is_served(tensor: Tensor) -> bool:
+    return tensor.device.type in (*_kernels.DEVICES, "meta")
+
+
+def is_whole(values: Tensor) -> bool:
+    return not (values.is_floating_point() or values.is_complex())
+
+
+def widened(values: Tensor) -> Tensor:
+    """Floats in the type in which strew accumulates them."""
+    return values.float() if values.dtype in (torch.float16, torch.bfloat16) else values
+
+
+def reduce_into(
+    slots: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    include_self: bool = True,
+    in_place: bool = False,
+) -> Tensor:
+    index = index.expand(src.shape)
+    if is_served(src):
+        options = _order.options("gather", dim, reduce, include_self)
+        return _tensors.scatter(options, [index], slots, src, None, None, in_place)
+    if reduce in _order.ORDERED and not is_whole(src) and not _order.may_be_lost():
+        cause = f"it was built for {_core.backend}, and cannot use {src.device}"
+        raise _order.lost(reduce, cause)
+    start, terms = (each.long() if is_whole(each) else widened(each) for each in (slots, src))
+    result = start.scatter_reduce(dim, index.long(), terms, reduce, include_self=include_self)
+    return slots.copy_(result) if in_place else result.to(slots.dtype)
+
+
+def reduced(
+    initial: float, size: int, dim: int, index: Tensor, src: Tensor, reduce: str, **options: Any
+) -> Tensor:
+    """Into `size` slots, which hold `initial` at first."""
+    shape = list(src.shape)
+    shape[dim] = size
+    return reduce_into(src.new_full([], initial).expand(shape), dim, index, src, reduce, **options)
+
+
+def picked(slots: Tensor, dim: int, index: Tensor, may_miss: bool = False) -> Tensor:
+    """The value of each index's slot. With `may_miss`, one of -1 or the count of slots gives 0."""
+    shape = list(slots.shape)
+    shape[dim] = index.shape[dim]
+    index = index.expand(shape)
+    if is_served(slots):
+        bounds = "skip" if may_miss else "strict"
+        return _tensors.gather(_order.options("gather", dim, bounds=bounds), [index], slots)
+    if may_miss:
+        shape[dim] = 1
+        slots, index = (
+            torch.cat([slots, slots.new_zeros(shape)], dim),
+            index % (slots.shape[dim] + 1),
+        )
+    return slots.gather(dim, index.long())
+
+
+def counts(size: int, dim: int, index: Tensor) -> Tensor:
+    """How many values each slot gets, but at least 1. It broadcasts to the slots."""
+    ones = index.new_ones([], dtype=torch.int64).expand(index.shape)
+    return reduced(0, size, dim, index, ones, "sum").clamp(min=1)
+
+
+def means(
+    size: int, dim: int, index: Tensor, src: Tensor, added: Tensor | None, rounds_down: bool
+) -> Tensor:
+    """`added` joins each slot's sum, but not its count. Integers round down, or towards 0."""
+    if added is not None and not is_whole(src):
+        sums = reduce_into(widened(added), dim, index, widened(src), "sum")
+        return (sums / counts(size, dim, index)).to(src.dtype)
+    floors = reduced(0, size, dim, index, src, "mean", include_self=False)
+    if added is None and (rounds_down or not is_whole(src) or not src.dtype.is_signed):
+        return floors
+    # The sum may wrap around in 64 bits, but what is left of it after the division is right.
+    lengths, floors = counts(size, dim, index), floors.long()
+    left = reduced(0, size, dim, index, src.long(), "sum") - floors * lengths
+    if added is not None:
+        left = left + added.long() % lengths
+        floors, left = floors + added.long() // lengths + left // lengths, left % lengths
+    return (floors if rounds_down else floors + ((floors < 0) & (left > 0))).to(src.dtype)
+
+
+def without_masked(extremes: Tensor, reduce: str) -> Tensor:
+    """A slot that holds nothing but the infinity that always loses is empty."""
+    if is_whole(extremes):
+        return extremes
+    return extremes.masked_fill_(extremes == (-torch.inf if reduce == "amax" else torch.inf), 0)
+
+
+def _winners(
+    start: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, competes: bool
+) -> Tensor:
+    """Where along `dim` the first extreme of each slot is, or -1 if there is none."""
+    if is_served(src):
+        options = _order.options("gather", dim, reduce, competes)
+        selection = _tensors.selection_of(options, [index.expand(src.shape)], start)
+        return selection.scatter_with_winners(start, src)[1]
+    best = reduce_into(start, dim, index, src, reduce, competes)
+    count = src.shape[dim]
+    places = torch.arange(count, device=src.device).view(count, *[1] * (src.ndim - dim - 1))
+    places = torch.where((src == picked(best, dim, index)) | src.isnan(), places, count)
+    winners = reduced(count, start.shape[dim], dim, index, places, "amin")
+    return winners.masked_fill((winners == count) | ((best == start) & competes), -1)
+
+
+def extremes(
+    size: int, dim: int, index: Tensor, src: Tensor, reduce: str, rivals: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """Each slot's extreme, and its place along `dim`.
+
+    If nothing wins, these are the slot's value in `rivals` or else 0, and the length of `src`.
+    """
+    shape = list(src.shape)
+    shape[dim] = size
+    # Floats must beat an infinity, which stands for a masked score. Any integer is a value.
+    worst = 0 if is_whole(src) else -torch.inf if reduce == "amax" else torch.inf
+    start = src.new_full([], worst).expand(shape) if rivals is None else rivals.detach()
+    competes = rivals is not None or not is_whole(src)
+    winners = _winners(start, dim, index, src.detach(), reduce, competes)
+    is_empty = winners < 0
+    values = picked(src, dim, winners, may_miss=True)  # so the winner alone gets the gradient
+    values = values if rivals is None else torch.where(is_empty, rivals, values)
+    return values, winners.masked_fill(is_empty, src.shape[dim])
