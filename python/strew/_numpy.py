@@ -115,6 +115,7 @@ def argsort(keys: Operand) -> Array:
 
 
 def unique(input: Operand) -> tuple[Array, Array, Array]:
+    _arrays.refuse_own_arithmetic(input)
     input = _arrays.index(input)
     found, counts = np.empty(input.size, input.dtype), np.empty(input.size, np.int64)
     inverse = np.empty(input.shape, np.int64)

@@ -99,6 +99,7 @@ class Arrays(unittest.TestCase):
                 lambda odd=odd: strew.take(odd, [0]),
                 lambda odd=odd: strew.put_(x, [0, 1, 2], odd),
                 lambda odd=odd: strew.dot(x, odd),
+                lambda odd=odd: strew.unique(odd),
                 lambda odd=odd: strew.bucketize(x, odd),
             ):
                 self.assertRaisesRegex(TypeError, "has its own arithmetic", call)

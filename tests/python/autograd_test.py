@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 import strew
 import torch
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
@@ -205,6 +205,27 @@ class Plans(unittest.TestCase):
                 another_process = torch.export.load(io.BytesIO(saved.getvalue())).module()
                 self.assertTrue(torch.equal(another_process(*values), expected))
 
+    def test_exported_and_compiled_programs_can_be_transformed(self):
+        class Picking(torch.nn.Module):
+            def forward(self, x):
+                rows = strew.index_select(x, 0, torch.tensor([1, 1]))
+                return strew.index_reduce_(x[:1].clone(), 0, torch.tensor([0, 0]), rows)
+
+        x = torch.arange(3.0)
+        exported = torch.export.export(Picking(), (x,)).module()
+        for program, wrap in (
+            (exported, lambda f: f),
+            (Picking(), functools.partial(torch.compile, backend="aot_eager")),
+        ):
+            pushed = wrap(lambda x, f=program: torch.func.jvp(f, (x,), (x + 4,)))(x)[1]
+            self.assertEqual(pushed.tolist(), [14])
+            gradients = wrap(torch.vmap(torch.func.grad(lambda x, f=program: f(x).square().sum())))
+            self.assertEqual(gradients(torch.stack([x, -x])).tolist(), [[4, 8, 0], [-4, -8, 0]])
+        with forward_ad.dual_level(), self.assertRaisesRegex(RuntimeError, "use torch.func.jvp"):
+            exported(forward_ad.make_dual(x, x + 4))
+        x.requires_grad_()
+        self.assertEqual(torch.autograd.grad(exported(x), x)[0].tolist(), [1, 2, 0])
+
     def test_a_program_that_holds_only_a_number_is_refused(self):
         options = strew._options.Options("index_select")
         with self.assertRaisesRegex(RuntimeError, "export it again"):
@@ -272,6 +293,17 @@ class Tensors(unittest.TestCase):
         self.assertEqual(strew.take(ROWS, [9], bounds="skip", fill=np.float32(7)).item(), 7)
         ones = torch.ones(1)
         self.assertEqual(strew.index_reduce(ones, np.int8(0), [0], 2, include_self=np.False_), 2)
+
+    def test_arrays_that_pytorch_would_not_convert(self):
+        large = [2**63 + 1, 2**63 + 3]
+        self.assertEqual(
+            strew.put(torch.zeros(2, dtype=torch.uint64), [0, 1], large).tolist(), large
+        )
+        self.assertEqual(
+            strew.Plan(large, 10, bounds="wrap").gather(torch.arange(10)).tolist(), [9, 1]
+        )
+        record = np.ones(1, [("x", "f8"), ("kind", "i1")])
+        self.assertEqual(strew.put(torch.zeros(2).double(), [1], record["x"]).tolist(), [0, 1])
 
     def test_the_first_operand_decides_the_kind(self):
         self.assertIsInstance(strew.take(np.zeros(4), ROWS), np.ndarray)

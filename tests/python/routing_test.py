@@ -1,6 +1,7 @@
 """strew.torch.enable(): PyTorch's operators behave as before, and their sums get strew's bits."""
 
 import collections
+import itertools
 import unittest
 import warnings
 from unittest import mock
@@ -293,8 +294,40 @@ class Routing(unittest.TestCase):
 
         self.assertEqual(results(), [False] * 3)
         with strew.torch.enabled(order="exact"):
+            torch.use_deterministic_algorithms(False)
             self.assertEqual(results(), [True] * 3)
         self.assertEqual(torch.get_deterministic_debug_mode(), 0)
+        self.assertEqual(results(), [False] * 3)
+        with strew.torch.enabled(order="exact"):
+            torch.compiler.reset()
+            self.assertEqual(results(), [True] * 3)
+
+    def test_compiled_code_takes_routed_segments(self):
+        @torch.compile(fullgraph=True)
+        def doubled(values, lengths):
+            return 2 * torch.segment_reduce(values, "sum", lengths=lengths)
+
+        with strew.torch.enabled(order="exact"):
+            found = doubled(torch.tensor([1e30, 1, -1e30, 2]), torch.tensor([3, 1]))
+        self.assertEqual(found.tolist(), [2, 4])
+
+    def test_indices_beyond_the_last_offset_are_in_no_bag(self):
+        index, offsets = torch.tensor([2, 0, 2, 1, 3]), torch.tensor([0, 2, 3])
+        for dtype, mode in itertools.product((torch.float32, torch.float64), ("sum", "mean")):
+            table = torch.arange(8, dtype=dtype).view(4, 2).requires_grad_()
+            weights = torch.arange(1, 6, dtype=dtype).requires_grad_()
+
+            def results(count, table=table, weights=weights, mode=mode):
+                given = {"per_sample_weights": weights[:count]} if mode == "sum" else {}
+                bags = torch.nn.functional.embedding_bag(
+                    index[:count], table, offsets, mode=mode, include_last_offset=True, **given
+                )
+                loss = bags.square().sum()
+                return bags, *torch.autograd.grad(loss, (table, weights), materialize_grads=True)
+
+            expected = results(3)
+            with strew.torch.enabled():
+                torch.testing.assert_close(results(5), expected, rtol=0, atol=0)
 
     def test_small_gathers_stay_with_pytorch(self):
         table = torch.rand(100, 64)

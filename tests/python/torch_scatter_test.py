@@ -108,6 +108,7 @@ class Served(unittest.TestCase):
         src = torch.tensor([math.inf, math.inf, 1])
         self.assertEqual(st.scatter(src, INDEX[2:5], reduce="min").tolist(), [0, 0, 1])
         self.assertEqual(st.segment_csr(-src, INDEX[2:4], reduce="max").tolist(), [0])
+        self.assertEqual(st.scatter_log_softmax(-src, INDEX[2:5]).tolist(), [-math.inf] * 2 + [0])
 
     def test_logsumexp_accumulates_in_parts(self):
         out = torch.full([2], -math.inf)

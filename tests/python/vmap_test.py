@@ -165,5 +165,8 @@ class Batches(unittest.TestCase):
             (ValueError, lambda x, i: strew.segment_reduce(x, torch.cat([i, i * 0 + 4]))),
             (ValueError, lambda x, i: strew.index_select(x, 1, i * 0)),
             (ValueError, lambda x, i: strew.put(x, torch.cat([i, i]) * 0, one[0])),
+            (ValueError, lambda x, i: strew.masked_scatter(x, torch.ones(4) > 0, x[:1])),
+            (ValueError, lambda x, i: strew.gather(torch.ones(4, 3), 0, i * 0)),
+            (ValueError, lambda x, i: strew.Plan([5], 3, bounds="wrap").gather(x)),
         ):
             self.assertRaises(error, torch.vmap(function), x, bad)

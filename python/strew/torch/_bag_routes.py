@@ -48,8 +48,12 @@ def _skipping(indices: Tensor, padding_idx: int, rows: int) -> tuple[Tensor, str
     return indices.masked_fill(indices == padding_idx, -1), "skip"
 
 
-def _with_end(offsets: Tensor, bags: int, count: int) -> Tensor:
-    return torch.nn.functional.pad(offsets[:bags], (0, 1), value=count)
+def _with_end(offsets: Tensor, bags: int, count: int) -> tuple[Tensor, int]:
+    """Also how many indices are in bags: a last offset may leave some out."""
+    if len(offsets) > bags:
+        require(0 <= int(offsets[bags]) <= count)
+        return offsets, int(offsets[bags])
+    return torch.nn.functional.pad(offsets, (0, 1), value=count), count
 
 
 def embedding_bag(
@@ -72,22 +76,26 @@ def embedding_bag(
     require(indices.dtype in INDEX_TYPES and offsets.dtype in INDEX_TYPES)
     require(mode == SUM or (mode == MEAN and per_sample_weights is None))
     dtype = torch.promote_types(indices.dtype, offsets.dtype)
-    ends = offsets if include_last_offset else _with_end(offsets, bags, len(indices))
-    members, bounds = _skipping(indices, padding_idx, len(weight))
+    ends, count = _with_end(offsets, bags, len(indices))
+    members, bounds = _skipping(indices[:count], padding_idx, len(weight))
+    weights = per_sample_weights
+    if weights is not None:
+        require(weights.shape == indices.shape)
+        weights = weights[:count]
     how = options("embedding_bag", 0, "mean" if mode == MEAN else "sum", bounds=bounds)
     output = _kernels.fresh(weight.new_empty([bags, weight.shape[1]]))
-    _kernels.scatter_(how, [members, ends], output, weight, per_sample_weights)
+    _kernels.scatter_(how, [members, ends], output, weight, weights)
 
     sizes = ends.diff().to(dtype)
     # Compiled code expects the shapes of PyTorch's own results. This is when it keeps no bags.
     is_plain = mode == SUM and padding_idx < 0 and weight.is_cpu and weight.stride(1) == 1
     is_plain = is_plain and weight.dtype in (torch.float32, torch.float16)
-    is_plain = is_plain and (per_sample_weights is None or per_sample_weights.stride(0) == 1)
-    owners = (
-        sizes.new_empty(0) if is_plain else torch.repeat_interleave(sizes, output_size=len(indices))
-    )
+    is_plain = is_plain and (weights is None or weights.stride(0) == 1)
+    owners = sizes.new_empty(0) if is_plain else torch.repeat_interleave(sizes, output_size=count)
     if bounds == "skip":
         sizes.index_add_(0, owners, (members < 0).to(dtype), alpha=-1)
+    if not is_plain and count < len(indices):
+        owners = torch.nn.functional.pad(owners, (0, len(indices) - count), value=bags)
     winners = sizes.new_zeros(bags if weight.is_cpu else 0)
     if include_last_offset and not (keeps_bags and weight.is_cpu):
         sizes = torch.nn.functional.pad(sizes, (0, 1))
@@ -113,7 +121,9 @@ def embedding_bag_backward(
         how = options("gather", 0, bounds="skip")
         return _kernels.gather_backward(how, [winners], grad, (num_weights, grad.shape[1]))
     rows = widened(grad) / sizes.clamp(min=1) if mode == MEAN else grad
-    how = options("gather_scatter", 0, *(("mean", False) if scale_grad_by_freq else ("sum", True)))
+    reduce = "mean" if scale_grad_by_freq else "sum"
+    # An index beyond the last offset is in no bag.
+    how = options("gather_scatter", 0, reduce, not scale_grad_by_freq, "skip")
     result = _zero_rows(rows, num_weights)
     _kernels.scatter_(how, [indices, offset2bag], result, rows, per_sample_weights)
     return _without_padding(result.to(grad.dtype), padding_idx)
@@ -129,13 +139,14 @@ def per_sample_weights_backward(
     padding_idx: int = -1,
 ) -> Tensor:
     require(mode == SUM and grad.ndim == weight.ndim == 2 and indices.ndim == offsets.ndim == 1)
-    members, bounds = _skipping(indices, padding_idx, len(weight))
-    result = grad.new_empty(indices.shape)
+    ends, count = _with_end(offsets, len(grad), len(indices))
+    members, bounds = _skipping(indices[:count], padding_idx, len(weight))
+    result = grad.new_zeros(indices.shape)
     _kernels.scatter_backward(
         options("embedding_bag", 0, "sum", bounds=bounds),
-        [members, _with_end(offsets, len(grad), len(indices))],
-        (None, None, result),
-        (None, weight, grad.new_ones([]).expand(indices.shape)),
+        [members, ends],
+        (None, None, result[:count]),
+        (None, weight, grad.new_ones([]).expand(count)),
         grad,
     )
     return result
@@ -164,6 +175,7 @@ def segment_reduce(
         offsets = torch.nn.functional.pad(given.cumsum(-1), (1, 0))
         require(unsafe or bool((offsets[..., -1] == data.shape[dim]).all()))
     result = _segments.reduced(data, offsets, "mul" if reduce == "prod" else reduce, initial)
+    result = result.clone()  # compiled code expects it to begin where its storage does
     if reduce == "mean" and initial is None:
         is_empty = offsets.diff() == 0
         result.masked_fill_(is_empty[(..., *[None] * (data.ndim - offsets.ndim))], torch.nan)

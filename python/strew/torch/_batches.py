@@ -46,7 +46,9 @@ class _Batch(NamedTuple):
     table: _Place = _Place()
     dense: _Place = _Place()
     positions: int | None = None
-    """How many each member has, if the call's winners count through the whole batch."""
+    """How many each member has, if the call's winners count through more than a member's."""
+    position_step: int = 1
+    """How far apart in that count a member's positions are."""
 
 
 def _unplanned(options: Options, indices: Sequence[Tensor | None], **changes: Any) -> Selection:
@@ -118,13 +120,18 @@ def _of_subscripts(
             entries.insert(first, members.view(size, *[1] * common_rank))
         dense_dim = first if is_adjacent else 0
         positions = math.prod(torch.broadcast_shapes(*[each.shape[1:] for each in given]))
+    step = 1
+    if options.family == "gather":  # whose winners count along `dim` alone
+        shape = list[Any](selection.indices)[0].shape[1:]
+        positions, *inner = shape[_checked_dim(options.dim, table) :]
+        step = math.prod(inner)
     if src is not None:
         dense_rank = len(table) - indexed + common_rank
         src = [*[1] * dense_rank, *src][len(src) :]
     is_strict = options.bounds == "default" and options.family in ("gather", "index_select")
     bounds = "strict" if is_strict else options.bounds
     whole = _unplanned(options, entries, family="index", dim=0, bounds=bounds)
-    return _Batch(whole, _Place(first, table), _Place(dense_dim, src), positions)
+    return _Batch(whole, _Place(first, table), _Place(dense_dim, src), positions, step)
 
 
 def _of_mirrors(
@@ -136,6 +143,9 @@ def _of_mirrors(
 ) -> _Batch:
     """For the gathers and their scatters. `src` is the shape of a member's."""
     options, index = selection.options, selection.indices[0]
+    if options.family == "gather" and index is not None and index.ndim - 1 != len(table):
+        shape = list(index.shape[1:])
+        raise ValueError(f"index has shape {shape}, but must have the rank of input, {len(table)}")
     if options.family == "gather" and index is not None and src != () and not shares_table:
         dim = _checked_dim(options.dim, table) + 1
         return _Batch(_unplanned(options, [_Place().join(index, size)], dim=dim))
@@ -209,7 +219,10 @@ def _of_scatters(
     else:
         if family == "masked_select" and src.ndim > 1:
             mask: Any = selection.indices[0]
-            src = src.flatten(1)[:, : int(mask[0].expand(input.shape[1:]).count_nonzero())]
+            count = int(mask[0].expand(input.shape[1:]).count_nonzero())
+            src = src.flatten(1)[:, :count]
+            if src.shape[1] < count:
+                raise ValueError(f"src has {src.shape[1]} values, but the mask selects {count}")
         batch = _of_mirrors(size, selection, input.shape[1:], src.shape[1:])
     table = None if input is None else batch.table.join(input, size)
     return batch, [table, batch.dense.join(src, members), weights]
@@ -226,7 +239,8 @@ def _scatter(
         else [selection.indices[-1].shape[1] - 1, *src.shape[2:]]
     )
     if has_winners and batch.positions:
-        winners = torch.where(winners < 0, winners, winners % batch.positions)
+        step = max(batch.position_step, 1)
+        winners = torch.where(winners < 0, winners, winners // step % batch.positions)
     winners = batch.table.split(winners, size, shape) if has_winners else winners.expand(size, 0)
     return batch.table.split(result, size, shape), winners
 
@@ -316,6 +330,9 @@ def run(name: str, size: int, dims: Sequence[Any], arguments: Sequence[Any]) -> 
     selection = Selection(indices, plan, shape, Options(*arguments[-fields:]))
     if not _fits_one_call(selection):
         return _one_by_one(lambda *member: call(name, *member), size, arguments)
+    if plan is not None and selection.options.bounds in ("clamp", "wrap", "skip"):
+        # Only the plan knows the extents that it was made for, and the batch's call may drop it.
+        _one_by_one(lambda *member: call(name, *member), min(size, 1), arguments)
     return _RULES[name](size, selection, *operands)
 
 

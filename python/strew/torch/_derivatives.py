@@ -92,8 +92,9 @@ def _remember_total(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
 
 def _differentiate_total(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
     src, weights = ctx.saved_tensors
+    grad = grad.expand(ctx.shape)
     if weights is None:
-        return grad.expand(ctx.shape), None, None
+        return grad, None, None
     return grad * weights, grad * src if ctx.needs_input_grad[1] else None, None
 
 

@@ -15,6 +15,9 @@ import torch
 _CACHE_TAG = "+strew"
 _SCATTERS = ("index_put", "scatter")
 _keeps_order = False
+_set_mode = torch._C._set_deterministic_algorithms
+_callbacks = torch._dynamo.callback_handler
+_clear_callbacks = _callbacks.clear
 
 
 def _in_order(lowering: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,11 +26,11 @@ def _in_order(lowering: Callable[..., Any]) -> Callable[..., Any]:
         if not _keeps_order or torch.are_deterministic_algorithms_enabled():
             return lowering(*arguments, **keywords)
         warns = torch.is_deterministic_algorithms_warn_only_enabled()
-        torch._C._set_deterministic_algorithms(True, warn_only=True)
+        _set_mode(True, warn_only=True)
         try:
             return lowering(*arguments, **keywords)
         finally:
-            torch._C._set_deterministic_algorithms(False, warn_only=warns)
+            _set_mode(False, warn_only=warns)
 
     return lower
 
@@ -51,9 +54,26 @@ def _before_compiling(arguments: object) -> None:
         _wrap_lowerings()
 
 
+def _clear_other_callbacks() -> None:
+    _clear_callbacks()
+    torch._dynamo.on_compile_start(_before_compiling)
+
+
+# `torch.compiler.reset()` calls it.
+_callbacks.clear = _clear_other_callbacks  # type: ignore[method-assign, unused-ignore]
+
+
+def _set_marked_mode(mode: bool, *, warn_only: bool = False) -> None:
+    """Outside deterministic mode, `warn_only` does nothing but make functions compile again.
+
+    So it marks the code that was compiled under routing, and stays on until routing ends.
+    """
+    _set_mode(mode, warn_only=warn_only or not mode)
+
+
 def keep_order(is_kept: bool) -> None:
     global _keeps_order
-    # Outside deterministic mode, `warn_only` does nothing but make functions compile again.
+    torch._C._set_deterministic_algorithms = _set_marked_mode if is_kept else _set_mode
     if is_kept != _keeps_order and not torch.are_deterministic_algorithms_enabled():
-        torch._C._set_deterministic_algorithms(False, warn_only=is_kept)
+        _set_mode(False, warn_only=is_kept)
     _keeps_order = is_kept

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from strew import _core
 from strew._options import Options
@@ -38,6 +39,17 @@ def _define(
     torch.library.register_fake(f"strew::{name}", fake, lib=_library)
 
 
+def _refuse_tangents(*operands: Tensor | None) -> None:
+    """They would be lost. Only an exported program brings them here, because it bypasses `call`."""
+    if forward_ad._current_level < 0:
+        return
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False):
+        if any(
+            each is not None and forward_ad.unpack_dual(each)[1] is not None for each in operands
+        ):
+            raise RuntimeError("strew's exported calls take no dual tensors; use torch.func.jvp")
+
+
 def _selection(indices: Indices, plan: Tensor | None) -> _kernels.Indices:
     if plan is None:
         return indices
@@ -50,6 +62,7 @@ def _selection(indices: Indices, plan: Tensor | None) -> _kernels.Indices:
 def _gather(
     input: Tensor, indices: Indices, plan: Tensor | None, shape: Shape, *fields: Any
 ) -> Tensor:
+    _refuse_tangents(input)
     return _kernels.gather(Options(*fields), _selection(indices, plan), input, shape)
 
 
@@ -115,6 +128,7 @@ def _scatter(
     shape: Shape,
     *fields: Any,
 ) -> tuple[Tensor, Tensor]:
+    _refuse_tangents(input, src, weights)
     options = Options(*fields)
     if input is None and shape is None:
         shape = _kernels.result_shape(options, indices, src)
@@ -291,6 +305,7 @@ _define(
 
 
 def _total(src: Tensor, weights: Tensor | None, order: str) -> Tensor:
+    _refuse_tangents(src, weights)
     return src.new_full([], run(src, _core.total, lent(src), lent(weights), order))
 
 

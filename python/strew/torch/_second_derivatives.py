@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from strew._options import FUSED_FAMILIES, LINEAR, Options
-from strew.torch._selection import Selection, is_transformed
+from strew.torch._selection import Selection, may_get_gradient
 
 
 def second_derivatives(
@@ -45,7 +45,7 @@ def _of_linear(
         for_grad = for_grad + selection.scatter(zeros, src, weights_tangent)
         swapped = input, src, weights_tangent
         for_src = selection.scatter_backward(grad, swapped, [False, True, False])[1]
-    if weights is not None and (weights.requires_grad or is_transformed()):
+    if weights is not None and (weights.requires_grad or may_get_gradient()):
         swapped = input, src_tangent, weights
         for_weights = selection.scatter_backward(grad, swapped, [False, False, True])[2]
     return [for_grad, None, for_src, for_weights]

@@ -15,18 +15,20 @@ TRANSFORMABLE: dict[str, Any] = {}
 """`_transforms` fills it with an `autograd.Function` for each differentiable operator."""
 
 
-def is_transformed() -> bool:
-    """Whether this runs under `torch.func`, or in forward mode."""
-    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
-
-
 def may_get_gradient(*operands: Tensor | None) -> bool:
+    """Also under `torch.func` and in forward mode. An exported program may get one later."""
     needs_grad = any(each is not None and each.requires_grad for each in operands)
-    return (needs_grad and torch.is_grad_enabled()) or is_transformed()
+    return (
+        (needs_grad and torch.is_grad_enabled())
+        or torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+        or torch.compiler.is_exporting()
+    )
 
 
 def call(name: str, *arguments: Any) -> Any:
-    if is_transformed():
+    # PyTorch lets an operator itself take over under `torch.func`, but not for dual tensors.
+    if forward_ad._current_level >= 0 and not torch._C._are_functorch_transforms_active():
         return TRANSFORMABLE[name].apply(*arguments)
     return getattr(torch.ops.strew, name).default(*arguments)
 

@@ -26,16 +26,19 @@ def _served(tensor: Tensor) -> Tensor:
     return tensor
 
 
+def _from_array(array: _arrays.Array) -> Tensor:
+    # PyTorch has none of these kinds of view, and knows only one of NumPy's two uint64.
+    if not array.flags.writeable or any(s < 0 or s % array.itemsize for s in array.strides):
+        array = array.copy()
+    return torch.from_numpy(array.view(np.uint64) if array.dtype.type is np.ulonglong else array)
+
+
 def _tensor(operand: Operand, beside: Tensor) -> Tensor:
     if isinstance(operand, Tensor):
         return _served(operand)
     if torch.compiler.is_compiling():
         return torch.as_tensor(operand, device=beside.device)
-    array = _arrays.readable(operand)
-    # PyTorch has neither kind of view.
-    if not array.flags.writeable or min(array.strides, default=0) < 0:
-        array = array.copy()
-    return torch.as_tensor(array, device=beside.device)
+    return _from_array(_arrays.readable(operand)).to(beside.device)
 
 
 def _index(operand: Operand, beside: Tensor) -> Tensor:
@@ -73,7 +76,7 @@ def _add_tensors(planned: Planned) -> None:
     """Ahead of any call, because a strict `torch.export` loses the values of NumPy's arrays."""
     with _disable_current_modes(), torch._C._DisableFuncTorch(), torch.inference_mode(False):
         planned.tensors = [
-            torch.from_numpy(each) if isinstance(each, np.ndarray) else each
+            _from_array(each) if isinstance(each, np.ndarray) else each
             for each in (planned.token, *planned.indices)
         ]
 

@@ -184,7 +184,8 @@ def scatter_log_softmax(
     """The logarithm of `scatter_softmax`, with `eps` added to each sum."""
     size, dim, index = layout(src, index, dim, None, dim_size)
     scores = _scores(src)
-    shifted = scores - picked(_peaks(size, dim, index, scores), dim, index)
+    peaks = _slots.without_masked(_peaks(size, dim, index, scores), "amax")
+    shifted = scores - picked(peaks, dim, index)
     sums = reduced(0, size, dim, index, shifted.exp(), "sum")
     return (shifted - picked((sums + eps).log(), dim, index)).to(src.dtype)
 

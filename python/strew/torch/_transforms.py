@@ -19,6 +19,8 @@ from strew.torch._selection import TRANSFORMABLE, Selection, call
 
 Tensors = Sequence[Any]
 
+_library = torch.library.Library("strew", "IMPL")
+
 
 def _push_gather(selection: Selection, operands: Tensors, tangents: Tensors) -> Tensor:
     return selection.gather(tangents[0])
@@ -93,3 +95,4 @@ for _name, _count, _push in (
     ("total", 2, _push_total),
 ):
     TRANSFORMABLE[_name] = _function(_name, _count, _push)
+    _library.impl(_name, TRANSFORMABLE[_name].apply, "FuncTorchDynamicLayerFrontMode")
