@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "python/binding/contexts.hpp"
+#include "spaces.hpp"
 #include "strew/strew.hpp"
 
 namespace strew::python {

@@ -9,6 +9,7 @@
 #define KOKKOS_ENABLE_STAND_IN
 
 // As much of CUDA's runtime as the Python module uses.
+// NOLINTBEGIN(readability-identifier-naming)
 using cudaStream_t = const int*;
 inline constexpr int cudaSuccess = 0;
 inline int cudaGetDevice(int* gpu) {
@@ -19,6 +20,7 @@ inline int cudaSetDevice(int gpu) {
   stand_in::current_gpu() = gpu;
   return cudaSuccess;
 }
+// NOLINTEND(readability-identifier-naming)
 
 namespace Kokkos {
 
