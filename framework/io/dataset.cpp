@@ -112,7 +112,7 @@ Tensor Dataset::read_stored(const Box& box, bool keeps_strides) const {
   const Tensor tensor = allocate_like(
       "strew::dataset", meta_tensor(open_->stored_type, stored.count, strides), Memory::host);
 
-  const Transfer transfer = Transfer::of(stored, rank, tensor);
+  const ArrayTransfer transfer = ArrayTransfer::of(stored, rank, tensor);
   if (!open_->meaning.padding.empty()) transfer.fill(open_->meaning.padding.data());
   if (const auto written = transfer.within(array.extents()))
     array.read(*written, *array.type().in_memory);

@@ -168,7 +168,7 @@ std::optional<std::vector<std::byte>> StoredArray::fill_value() const {
   return element;
 }
 
-void StoredArray::read(const Transfer& transfer, hid_t in_memory) const {
+void StoredArray::read(const ArrayTransfer& transfer, hid_t in_memory) const {
   if (virtual_) return virtual_->read(transfer, in_memory);
   if (!constant_.empty() && H5Tequal(in_memory, *type_.in_memory) > 0)
     return transfer.fill(constant_.data());
@@ -198,7 +198,7 @@ void StoredArray::read(hid_t selection, hid_t in_memory, std::byte* to) const {
     if (count == 0) return;
     const Box box = bounds_of(source_, *part);
     std::vector<std::byte> around(static_cast<std::size_t>(element_count(box.count) * bytes));
-    read(Transfer::of_tile(box, bytes, around.data()), in_memory);
+    read(ArrayTransfer::of_tile(box, bytes, around.data()), in_memory);
     if (H5Dgather(*relative_to(box, *part), around.data(), in_memory,
                   static_cast<std::size_t>(count * bytes), to, nullptr, nullptr) < 0) {
       throw DatasetError(source_, text("cannot read it: ", hdf5_cause()));

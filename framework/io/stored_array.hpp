@@ -32,7 +32,7 @@ class StoredArray {
   [[nodiscard]] std::optional<std::vector<std::byte>> fill_value() const;
 
   /// Converts to the type `in_memory`.
-  void read(const Transfer& transfer, hid_t in_memory) const;
+  void read(const ArrayTransfer& transfer, hid_t in_memory) const;
 
   /// The same for any selection, whose elements are stored one after another.
   void read(hid_t selection, hid_t in_memory, std::byte* to) const;

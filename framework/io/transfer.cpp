@@ -85,7 +85,7 @@ std::vector<TileSide> tile_sides(const AxisRuns& runs, int64_t length) {
 }
 
 /// Joins cells into tiles, from the last dimension on, except where most cells hold nothing wanted.
-std::vector<std::vector<TileSide>> tiling(const Transfer& transfer, const Shape& cell) {
+std::vector<std::vector<TileSide>> tiling(const ArrayTransfer& transfer, const Shape& cell) {
   int64_t room = std::clamp<int64_t>(tile_bytes / transfer.element_bytes / element_count(cell), 1,
                                      most_cells_per_tile);
   std::vector<std::vector<TileSide>> sides(transfer.axes.size());
@@ -130,8 +130,8 @@ std::optional<AxisRun> through(const AxisRun& map, const AxisRun& run) {
   return std::nullopt;
 }
 
-Transfer Transfer::of(const Box& box, int rank, const Tensor& to) {
-  Transfer transfer{{}, to.element_bytes(), static_cast<std::byte*>(to.data())};
+ArrayTransfer ArrayTransfer::of(const Box& box, int rank, const Tensor& to) {
+  ArrayTransfer transfer{{}, to.element_bytes(), static_cast<std::byte*>(to.data())};
   for (int dim = 0; dim < rank; ++dim) {
     transfer.axes.push_back({{box.start[dim], box.step[dim], 0,
                               to.strides()[dim] * to.element_bytes(), box.count[dim]}});
@@ -140,17 +140,17 @@ Transfer Transfer::of(const Box& box, int rank, const Tensor& to) {
   return transfer;
 }
 
-Transfer Transfer::of_tile(const Box& tile, int64_t element_bytes, std::byte* to) {
-  Transfer transfer{{}, element_bytes, to};
+ArrayTransfer ArrayTransfer::of_tile(const Box& tile, int64_t element_bytes, std::byte* to) {
+  ArrayTransfer transfer{{}, element_bytes, to};
   const Shape strides = byte_strides(tile.count, element_bytes);
   for (int dim = 0; dim < strides.rank(); ++dim)
     transfer.axes.push_back({{tile.start[dim], 1, 0, strides[dim], tile.count[dim]}});
   return transfer;
 }
 
-std::optional<Transfer> Transfer::within(const Shape& extents) const {
+std::optional<ArrayTransfer> ArrayTransfer::within(const Shape& extents) const {
   if (element_count(extents) == 0) return std::nullopt;
-  Transfer part{{}, element_bytes, base};
+  ArrayTransfer part{{}, element_bytes, base};
   for (const int64_t extent : extents) {
     AxisRuns kept;
     for (const AxisRun& run : axes[part.axes.size()]) {
@@ -162,7 +162,7 @@ std::optional<Transfer> Transfer::within(const Shape& extents) const {
   return part;
 }
 
-void Transfer::fill(const std::byte* element) const {
+void ArrayTransfer::fill(const std::byte* element) const {
   const Shape zeros = filled_shape(static_cast<int>(axes.size()), 0);
   TileCopy broadcast{{}, zeros, zeros, element_bytes};
   for (const AxisRuns& runs : axes) broadcast.axes.push_back(&runs);
@@ -179,7 +179,7 @@ Shape cell_of(const Shape& extents, int64_t element_bytes, int64_t bytes) {
   return cell;
 }
 
-void transfer_in_tiles(const Transfer& transfer, const Shape& cell,
+void transfer_in_tiles(const ArrayTransfer& transfer, const Shape& cell,
                        const std::function<void(const Box&, std::byte*)>& read) {
   const auto sides = tiling(transfer, cell);
   Shape grid;

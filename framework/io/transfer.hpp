@@ -30,15 +30,15 @@ std::optional<AxisRun> through(const AxisRun& map, const AxisRun& run);
 
 /// The runs of each dimension pair coordinates with byte offsets. An element goes to `base` plus
 /// the offsets of all its coordinates.
-struct Transfer {
+struct ArrayTransfer {
   /// The first `rank` dimensions of a box, to a tensor of the box's shape.
-  static Transfer of(const Box& box, int rank, const Tensor& to);
+  static ArrayTransfer of(const Box& box, int rank, const Tensor& to);
 
   /// A box without gaps, to packed memory.
-  static Transfer of_tile(const Box& tile, int64_t element_bytes, std::byte* to);
+  static ArrayTransfer of_tile(const Box& tile, int64_t element_bytes, std::byte* to);
 
   /// The part that lies within the extents; nothing if that is empty.
-  [[nodiscard]] std::optional<Transfer> within(const Shape& extents) const;
+  [[nodiscard]] std::optional<ArrayTransfer> within(const Shape& extents) const;
 
   void fill(const std::byte* element) const;
 
@@ -53,7 +53,7 @@ Shape cell_of(const Shape& extents, int64_t element_bytes, int64_t bytes = int64
 
 /// Carries out a transfer. `read` stores a box without gaps in packed memory. Each box is a part of
 /// a few neighbouring cells, and no cell is in two of them.
-void transfer_in_tiles(const Transfer& transfer, const Shape& cell,
+void transfer_in_tiles(const ArrayTransfer& transfer, const Shape& cell,
                        const std::function<void(const Box&, std::byte*)>& read);
 
 }  // namespace strew::detail

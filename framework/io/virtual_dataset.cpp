@@ -31,9 +31,10 @@ std::vector<AxisRun> led_to_source(const std::vector<AxisRun>& runs, const AxisS
 }
 
 /// The part of a transfer that a mapping serves, as a transfer from its source.
-std::optional<Transfer> from_source(const Transfer& transfer, const RegularSelection& filled,
-                                    const RegularSelection& taken) {
-  Transfer part{{}, transfer.element_bytes, transfer.base};
+std::optional<ArrayTransfer> from_source(const ArrayTransfer& transfer,
+                                         const RegularSelection& filled,
+                                         const RegularSelection& taken) {
+  ArrayTransfer part{{}, transfer.element_bytes, transfer.base};
   for (const AxisSelection& axis : taken) part.axes.push_back({{axis.start, 1, 0, 0, 1}});
   std::size_t source_dim = 0;
   for (std::size_t dim = 0; dim < filled.size(); ++dim) {
@@ -68,7 +69,7 @@ const StoredArray& VirtualDataset::open(const DatasetSource& source) const {
   return *open_source_;
 }
 
-void VirtualDataset::read(const Transfer& transfer, hid_t in_memory) const {
+void VirtualDataset::read(const ArrayTransfer& transfer, hid_t in_memory) const {
   std::vector<std::byte> unmapped(static_cast<std::size_t>(transfer.element_bytes));
   H5Pget_fill_value(properties_, in_memory, unmapped.data());
   const auto& mappings = layout_.mappings;
@@ -79,7 +80,7 @@ void VirtualDataset::read(const Transfer& transfer, hid_t in_memory) const {
   }
   const Shape cell = cell_of(layout_.extents, transfer.element_bytes, reshaped_cell_bytes);
   transfer_in_tiles(transfer, cell, [&](const Box& tile, std::byte* to) {
-    const Transfer dense = Transfer::of_tile(tile, transfer.element_bytes, to);
+    const ArrayTransfer dense = ArrayTransfer::of_tile(tile, transfer.element_bytes, to);
     dense.fill(unmapped.data());
     for (const VirtualMapping& mapping : mappings) {
       if (mapping.keeps_shape()) {
@@ -91,8 +92,8 @@ void VirtualDataset::read(const Transfer& transfer, hid_t in_memory) const {
   });
 }
 
-void VirtualDataset::read_keeping_shape(const VirtualMapping& mapping, const Transfer& transfer,
-                                        hid_t in_memory) const {
+void VirtualDataset::read_keeping_shape(const VirtualMapping& mapping,
+                                        const ArrayTransfer& transfer, hid_t in_memory) const {
   if (const auto part = from_source(transfer, mapping.filled.hyperslab.value(),
                                     mapping.taken.hyperslab.value())) {
     open(mapping.source).read(*part, in_memory);

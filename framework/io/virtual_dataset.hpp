@@ -13,11 +13,11 @@ class VirtualDataset {
   VirtualDataset(const DatasetSource& name, hid_t dataset, hid_t properties, int nesting);
 
   [[nodiscard]] const VirtualLayout& layout() const { return layout_; }
-  void read(const Transfer& transfer, hid_t in_memory) const;
+  void read(const ArrayTransfer& transfer, hid_t in_memory) const;
 
  private:
   const StoredArray& open(const DatasetSource& source) const;
-  void read_keeping_shape(const VirtualMapping& mapping, const Transfer& transfer,
+  void read_keeping_shape(const VirtualMapping& mapping, const ArrayTransfer& transfer,
                           hid_t in_memory) const;
   void read_reshaping(const VirtualMapping& mapping, const Box& tile, hid_t in_memory,
                       std::byte* to) const;

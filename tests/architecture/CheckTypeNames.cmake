@@ -1,0 +1,27 @@
+# Usage: cmake -DROOT=SOURCE_DIR -P CheckTypeNames.cmake
+# No two files of the libraries may define a type of one name in one namespace. The linker would
+# silently give both the same destructor, but only in builds that do not inline it.
+cmake_minimum_required(VERSION 3.21)
+
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/include/*pp ${ROOT}/framework/*pp ${ROOT}/ops/*pp)
+set(definition "^(struct|class|enum class|union) ([A-Za-z0-9]+)( final)?( : [^;]*)? {")
+foreach(file IN LISTS files)
+  file(STRINGS ${ROOT}/${file} lines REGEX "^namespace [^=]*{$|^}  // namespace|${definition}")
+  set(namespaces "")
+  foreach(line IN LISTS lines)
+    if(line STREQUAL "namespace {")
+      list(APPEND namespaces ${file})
+    elseif(line MATCHES "^namespace (.*) {")
+      list(APPEND namespaces ${CMAKE_MATCH_1})
+    elseif(line MATCHES "^}  // namespace")
+      list(POP_BACK namespaces)
+    elseif(line MATCHES "${definition}")
+      string(JOIN :: type ${namespaces} ${CMAKE_MATCH_2})
+      string(MAKE_C_IDENTIFIER file_of_${type} owner)
+      if(DEFINED ${owner} AND NOT ${owner} STREQUAL file)
+        message(SEND_ERROR "${type} is defined twice: in ${${owner}} and in ${file}")
+      endif()
+      set(${owner} ${file})
+    endif()
+  endforeach()
+endforeach()
