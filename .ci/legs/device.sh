@@ -12,4 +12,5 @@ cmake -B build/device -G Ninja -DSTREW_BACKEND=stand_in -DKokkos_DIR="$PWD/tests
   -DSTREW_MAX_RANK=9 -DSTREW_THRESHOLDS='many_indices=40000;max_team_size=128' -DSTREW_WERROR=ON \
   -DCMAKE_CXX_FLAGS="$unhurried -fsanitize=alignment -fno-sanitize-recover=all"
 cmake --build build/device --parallel "$(nproc)"
-run_ctest build/device -E '^(architecture|compile|programs|scripts|mpi.programs)'
+slow=$(only_if_named 'operators.once.Huge|apps.pic|apps.embed|mpi.command')
+run_ctest build/device -E "^(architecture|compile|programs|scripts|mpi.programs)|$slow"

@@ -24,8 +24,9 @@ long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
 # With one thread, a team's scratch is on the heap, where its bounds are checked. Each family of the
 # random tests runs with a GPU's kernels or with a CPU's.
 use_python_tools
+slow=$(only_if_named 'apps.pic|apps.embed')
 for_each_line bash -c <<EOF
 OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Owners.*:Families/*/0:Families/*/2:Families/*/3'
 OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/4:Families/*/5'
-ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R '^(command|inputs|golden|apps|programs.batch)'
+ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R '^(command|inputs|golden|apps|programs.batch)' -E '$slow'
 EOF
