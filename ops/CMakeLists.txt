@@ -40,7 +40,10 @@ add_library(strew_kernels STATIC ${for_host} $<TARGET_OBJECTS:strew_launches>)
 target_link_libraries(strew_kernels PUBLIC strew_core PRIVATE strew_source strew_host_only)
 # Without this, g++ copies Highway's tables of shuffles to the stack at each use. Its AddressSanitizer
 # would then take a shared table for a local one that has gone out of scope.
-strew_accepted_flags(shared_tables -fmerge-all-constants -fno-sanitize-address-use-after-scope)
+strew_accepted_flags(shared_tables -fmerge-all-constants)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND shared_tables -fno-sanitize-address-use-after-scope)
+endif()
 target_compile_options(strew_kernels PRIVATE ${STREW_SIMD_FLAGS} ${STREW_VECTOR_FLAGS} ${shared_tables})
 target_include_directories(strew_kernels SYSTEM PRIVATE ${STREW_HIGHWAY_DIR})
 
