@@ -4,7 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <atomic>
-#include <list>
+#include <deque>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -178,7 +178,7 @@ class ThreadContexts {
     alone_.reset();
     if (!std::exchange(has_joined_, false)) return;
     if (is_kokkos_inherited) {
-      static auto& never_freed = *new std::list<Context>;
+      static auto& never_freed = *new std::deque<Context>;
       if (host_) never_freed.push_back(std::move(*host_));
       for (auto& [known, context] : gpus_) never_freed.push_back(std::move(context));
       return;
@@ -206,7 +206,7 @@ class ThreadContexts {
   int threads_ = 0;
   std::optional<Context> alone_;
   std::optional<Context> host_;
-  std::list<std::pair<Stream, Context>> gpus_;
+  std::deque<std::pair<Stream, Context>> gpus_;  // a std::list would crash clang 15 for HIP
 };
 
 thread_local ThreadContexts contexts;
