@@ -20,7 +20,8 @@ cmake --build build/sanitize --parallel "$(nproc)"
 export ASAN_OPTIONS=allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=16
 export OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
 operators="build/sanitize/bin/strew_operator_tests --gtest_brief=1"
-long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
+# These are slow here, and judge sizes, launches or allocations, which sanitizers do not change.
+long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*:Tools.*'
 # With one thread, a team's scratch is on the heap, where its bounds are checked. Each family of the
 # random tests runs with a GPU's kernels or with a CPU's.
 use_python_tools
