@@ -161,8 +161,9 @@ TEST_F(OnRanks, TheRanksOfANodeShareItsMemory) {
 }
 
 TEST_F(OnRanks, ATaskOfSrunStartsMpiUnlessItTakesAShard) {
-  // MPI cannot start with this transport, which shows whether it was tried.
-  const std::string task = "OMPI_MCA_pml=none SLURM_STEP_NUM_TASKS=";
+  // Open MPI and MPICH cannot start with these settings, which shows whether it was tried.
+  const std::string task =
+      "OMPI_MCA_pml=none MPIR_CVAR_BCAST_INTRA_ALGORITHM=none SLURM_STEP_NUM_TASKS=";
   const std::string step = lookup("a", "[1]", "[0]");
   EXPECT_NE(run(step, "", task + "2").code, 0);
   EXPECT_EQ(run(step, "", task + "1").code, 0);
