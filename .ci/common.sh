@@ -126,12 +126,12 @@ skip() { note_skipped "$(basename "$0" .sh)" "$*"; exit 0; }
 # note_skipped WHAT WHY: .ci/run repeats the line at its end.
 note_skipped() { echo "$1: SKIPPED, because $2" | tee -a "${STREW_SKIPPED:-/dev/null}"; }
 
-# only_if_named TESTS: prints that regular expression, for `ctest -E`, unless this leg was named. It is
-# for slow tests that another leg runs in another build.
+# only_if_named TESTS: prints TESTS, for a filter that leaves them out; or, if this leg was named, a name
+# that no test has. It is for slow tests that another leg runs in another build.
 only_if_named() {
-  [[ -n ${STREW_USUAL_RUN:-} ]] || { echo '^$'; return; }
+  [[ -n ${STREW_USUAL_RUN:-} ]] || { echo no_such_test; return; }
   note_skipped "$1 in $(basename "$0" .sh)" "they run there only when that leg is named" >&2
-  echo "^($1)"
+  echo "$1"
 }
 
 debian_kokkos() { unpacked_packages kokkos unstable libkokkos-dev '?name(^libkokkos[0-9.]+$)'; }

@@ -13,4 +13,4 @@ cmake -B build/device -G Ninja -DSTREW_BACKEND=stand_in -DKokkos_DIR="$PWD/tests
   -DCMAKE_CXX_FLAGS="$unhurried -fsanitize=alignment -fno-sanitize-recover=all"
 cmake --build build/device --parallel "$(nproc)"
 slow=$(only_if_named 'operators.once.Huge|apps.pic|apps.embed|mpi.command')
-run_ctest build/device -E "^(architecture|compile|programs|scripts|mpi.programs)|$slow"
+run_ctest build/device -E "^(architecture|compile|programs|scripts|mpi.programs|$slow)"

@@ -18,7 +18,7 @@ cmake --preset mpi -B build/kokkos5 -DKokkos_DIR="$PWD/.ci/kokkos5" -DKOKKOS_TRE
 cmake --build build/kokkos5 --parallel "$(nproc)"
 build/kokkos5/bin/strew info | grep '^kokkos: [5-9]' || die "the command is not on Kokkos 5"
 run_ctest build/kokkos5 -R '^(operators\.(threads5|mi300\.(Tools|Views))|command|inputs|apps|programs)'
-run_ctest build/kokkos5 -R '^mpi\.(command|plans3|threads|programs)' -E "$(only_if_named mpi.programs)" --parallel 1
+run_ctest build/kokkos5 -R '^mpi\.(command|plans3|threads|programs)' -E "^$(only_if_named mpi.programs)" --parallel 1
 
 use_pytorch || skip "there is no micromamba to install PyTorch with, so the Python module was left out"
 rm -rf build/kokkos5_module

@@ -20,8 +20,8 @@ cmake --build build/sanitize --parallel "$(nproc)"
 export ASAN_OPTIONS=allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=16
 export OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
 operators="build/sanitize/bin/strew_operator_tests --gtest_brief=1"
-# These are slow here, and judge sizes, launches or allocations, which sanitizers do not change.
-long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*:Tools.*'
+long='Huge.*:GeometryOfItsOwnKernel.*:NamedGpus/*:Scale.*'
+long+=:$(only_if_named Tools.AWarmPlanNeitherAllocatesNorFences:Tools.FusedOperatorsStoreNoGatheredRows)
 # With one thread, a team's scratch is on the heap, where its bounds are checked. Each family of the
 # random tests runs with a GPU's kernels or with a CPU's.
 use_python_tools
@@ -29,5 +29,5 @@ slow=$(only_if_named 'apps.pic|apps.embed')
 for_each_line bash -c <<EOF
 OMP_NUM_THREADS=1 STREW_EMULATE=h100 $operators --gtest_filter='-$long:Large.*:Owners.*:Families/*/0:Families/*/2:Families/*/3'
 OMP_NUM_THREADS=2 $operators --gtest_filter='-$long:Families/*/1:Families/*/4:Families/*/5'
-ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R '^(command|inputs|golden|apps|programs.batch)' -E '$slow'
+ctest --test-dir build/sanitize --output-on-failure --no-tests=error -R '^(command|inputs|golden|apps|programs.batch)' -E '^($slow)'
 EOF
