@@ -63,7 +63,7 @@ endfunction()
 
 set(CMAKE_SYSTEM_PREFIX_PATH /usr) # to find rocPRIM with no language enabled
 include(${root}/ops/kernels/Sources.cmake)
-set(runtime framework/core/device.cpp framework/core/memory.cpp framework/core/runtime.cpp
+set(runtime ops/core/device.cpp ops/core/memory.cpp ops/core/runtime.cpp
   ops/kernels/launch/host_dispatch.cpp)
 set(others ${STREW_PORTABLE_SOURCES})
 foreach(part gradients fold_teams reduce_atomic)

@@ -5,7 +5,7 @@ set(flags ${STREW_KERNEL_FLAGS} ${STREW_PROCESSOR_FLAGS} ${STREW_BENCHMARK_OPTIO
 
 add_executable(strew_benchmarks rivals.cpp costs.cpp deposit.cpp sorts.cpp job.cpp main.cpp)
 target_link_libraries(strew_benchmarks PRIVATE
-  strew::strew strew_source Kokkos::kokkoskernels benchmark::benchmark)
+  strew::strew strew_system strew_source Kokkos::kokkoskernels benchmark::benchmark)
 # g++ warns of uninitialised values inside Kokkos Kernels 3.4.
 set_source_files_properties(rivals.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 # The baselines are compiled with the same flags as strew's kernels.

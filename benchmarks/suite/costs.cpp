@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "benchmarks/suite/job.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::bench {
 namespace {

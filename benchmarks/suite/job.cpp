@@ -4,8 +4,8 @@
 #include <random>
 
 #include "framework/batch/operators/timing.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::bench {
 

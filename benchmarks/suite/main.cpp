@@ -1,6 +1,6 @@
 #include "benchmarks/suite/job.hpp"
-#include "framework/policy/profiles.hpp"
 #include "framework/system/affinity.hpp"
+#include "ops/policy/profiles.hpp"
 
 int main(int argc, char** argv) {
   using namespace strew;

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/names.hpp"
 #include "framework/io/raw_result.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {

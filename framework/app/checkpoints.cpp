@@ -4,9 +4,9 @@
 
 #include "framework/app/state_visitor.hpp"
 #include "framework/batch/step/sharded_tensor.hpp"
-#include "framework/core/names.hpp"
 #include "framework/io/raw_result.hpp"
 #include "framework/io/staging.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {

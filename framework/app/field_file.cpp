@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/window.hpp"
 #include "framework/io/raw_result.hpp"
 #include "framework/io/replace.hpp"
 #include "framework/io/staging.hpp"
 #include "framework/io/utf8.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

@@ -6,9 +6,9 @@
 #include <iomanip>
 #include <utility>
 
-#include "framework/core/errors.hpp"
 #include "framework/io/replace.hpp"
 #include "framework/io/utf8.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

@@ -4,10 +4,10 @@
 #include <climits>
 #include <cmath>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/memory.hpp"
-#include "framework/core/names.hpp"
 #include "framework/io/dataset.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/memory.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::app {
 

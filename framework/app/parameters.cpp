@@ -7,8 +7,8 @@
 
 #include "framework/batch/deck/deck_text.hpp"
 #include "framework/batch/run/flags.hpp"
-#include "framework/core/names.hpp"
 #include "framework/io/utf8.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <iomanip>
 
 #include "framework/batch/report/xml.hpp"
-#include "framework/core/errors.hpp"
-#include "framework/core/layout.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/layout.hpp"
 
 namespace strew::detail {
 namespace {

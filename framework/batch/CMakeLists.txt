@@ -21,7 +21,7 @@ add_library(strew_batch STATIC
   command/inspect.cpp)
 # Libraries of headers alone are of no concern to an installed strew.
 set(header_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:CLI11::CLI11>)
-target_link_libraries(strew_batch PUBLIC strew_io strew_ops PRIVATE strew_source strew_host_only
+target_link_libraries(strew_batch PUBLIC strew_io strew_system PRIVATE strew_source strew_host_only
   tomlplusplus::tomlplusplus Threads::Threads ${header_libraries})
 target_compile_options(strew_batch PRIVATE ${STREW_LIGHT_OPTIMISATION}
   ${STREW_SIMD_FLAGS}) # it includes headers of the kernels

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/attributes.hpp"
 #include "framework/io/dataspace.hpp"
 #include "framework/io/netcdf.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include "framework/io/dataset.hpp"
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/memory.hpp"
 #include "framework/io/array_cache.hpp"
 #include "framework/io/conventions.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/memory.hpp"
 
 namespace strew::detail {
 

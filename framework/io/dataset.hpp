@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/window.hpp"
 #include "framework/io/packing.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

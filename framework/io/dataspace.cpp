@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/core/text.hpp"
 #include "framework/io/shutdown.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

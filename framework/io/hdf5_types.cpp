@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "framework/core/element.hpp"
 #include "framework/io/hdf5.hpp"
+#include "ops/core/element.hpp"
 
 namespace strew::detail {
 namespace {

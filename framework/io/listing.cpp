@@ -1,9 +1,9 @@
 #include "framework/io/listing.hpp"
 
-#include "framework/core/text.hpp"
 #include "framework/io/attributes.hpp"
 #include "framework/io/forgiving_driver.hpp"
 #include "framework/io/particle_codes.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <fstream>
 
-#include "framework/core/text.hpp"
 #include "framework/io/hdf5.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

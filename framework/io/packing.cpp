@@ -3,12 +3,12 @@
 #include <cmath>
 #include <limits>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/memory.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/visit_type.hpp"
 #include "framework/io/attributes.hpp"
 #include "framework/io/netcdf.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/memory.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/visit_type.hpp"
 
 namespace strew::detail {
 namespace {

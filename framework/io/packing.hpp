@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/core/window.hpp"
+#include "ops/core/window.hpp"
 #include "strew/scalar.hpp"
 
 namespace strew::detail {

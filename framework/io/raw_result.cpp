@@ -4,9 +4,9 @@
 #include <unistd.h>
 #include <fstream>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/memory.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/memory.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

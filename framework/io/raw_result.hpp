@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "framework/core/window.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

@@ -1,8 +1,8 @@
 // The members of HDF5's compound types. A field is a member's path, such as "state.mass".
 
-#include "framework/core/names.hpp"
 #include "framework/io/hdf5.hpp"
 #include "framework/io/utf8.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <random>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {

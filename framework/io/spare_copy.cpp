@@ -10,8 +10,8 @@
 #include <tuple>
 #include <utility>
 
-#include "framework/core/errors.hpp"
 #include "framework/io/replace.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

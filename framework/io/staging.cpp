@@ -1,8 +1,8 @@
 #include "framework/io/staging.hpp"
 
-#include "framework/core/errors.hpp"
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {

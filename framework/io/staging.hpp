@@ -3,8 +3,8 @@
 // Between a caller's tensor, of any layout and in any memory, and the packed rows of a file. It
 // goes in blocks, so that no array is ever in memory twice.
 
-#include "framework/core/runtime.hpp"
-#include "framework/core/window.hpp"
+#include "ops/core/runtime.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <map>
 
-#include "framework/core/text.hpp"
 #include "framework/io/dataspace.hpp"
 #include "framework/io/particle_codes.hpp"
 #include "framework/io/virtual_dataset.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

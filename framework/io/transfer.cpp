@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "framework/core/host_tensor.hpp"
+#include "ops/core/host_tensor.hpp"
 
 namespace strew::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework/core/window.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

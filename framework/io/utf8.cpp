@@ -3,7 +3,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 

@@ -1,12 +1,12 @@
 // The public interface, strew/io.hpp.
 
-#include "framework/core/arithmetic_mode.hpp"
-#include "framework/core/host_tensor.hpp"
 #include "framework/io/hdf5.hpp"
 #include "framework/io/replace.hpp"
 #include "framework/io/spare_copy.hpp"
 #include "framework/io/staging.hpp"
 #include "framework/io/writer.hpp"
+#include "ops/core/arithmetic_mode.hpp"
+#include "ops/core/host_tensor.hpp"
 #include "strew/io.hpp"
 
 namespace strew::io {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/core/text.hpp"
 #include "framework/io/mapping_order.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <map>
 
-#include "framework/core/text.hpp"
 #include "framework/io/stored_array.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

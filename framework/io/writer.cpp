@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "framework/core/text.hpp"
 #include "framework/io/dataspace.hpp"
 #include "framework/io/forgiving_driver.hpp"
 #include "framework/io/replace.hpp"
 #include "framework/io/shutdown.hpp"
 #include "framework/io/staging.hpp"
+#include "ops/core/text.hpp"
 #ifdef STREW_MPI
-#include "framework/mpi/mpi_ranks.hpp"
+#include "ops/mpi/mpi_ranks.hpp"
 #endif
 
 namespace strew::detail {

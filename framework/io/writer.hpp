@@ -5,7 +5,7 @@
 #include <string>
 
 #include "framework/io/raw_result.hpp"
-#include "framework/mpi/ranks.hpp"
+#include "ops/mpi/ranks.hpp"
 
 namespace strew::detail {
 

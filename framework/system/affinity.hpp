@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 

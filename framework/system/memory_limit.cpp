@@ -8,8 +8,8 @@
 #include <iomanip>
 #include <optional>
 
-#include "framework/core/portable.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/portable.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

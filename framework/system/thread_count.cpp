@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <optional>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/kokkos_versions.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/kokkos_versions.hpp"
 #ifdef KOKKOS_ENABLE_OPENMP
 #include <omp.h>
 #endif

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "framework/core/names.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/exact/exact.hpp"
 #include "ops/selection/call.hpp"
 

@@ -2,7 +2,7 @@
 
 // The memory of an Accumulator's shared cells, which serve a GPU.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/exact/unrounded.hpp"
 #include "strew/detail/accumulator_handle.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/core/arithmetic_mode.hpp"
+#include "ops/core/arithmetic_mode.hpp"
 
 namespace strew::detail {
 

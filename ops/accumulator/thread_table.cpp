@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "framework/core/errors.hpp"
-#include "framework/policy/tasks.hpp"
+#include "ops/core/errors.hpp"
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/policy/tasks.hpp"
 #include "strew/detail/accumulator_handle.hpp"
 
 namespace strew::detail {

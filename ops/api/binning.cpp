@@ -2,7 +2,7 @@
 
 #include "ops/kernels/elementwise/binning.hpp"
 
-#include "framework/core/names.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/selection/call.hpp"
 #include "ops/selection/grouping.hpp"

@@ -1,6 +1,6 @@
 #include "ops/api/elementwise.hpp"
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/selection/call.hpp"
 
 namespace strew::detail {

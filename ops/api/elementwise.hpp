@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "framework/core/names.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/elementwise/arithmetic.hpp"
 
 namespace strew::detail {

@@ -1,8 +1,8 @@
 // The gathers and their gradients.
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
 #include "ops/api/indexing.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/opaque.hpp"

@@ -1,5 +1,5 @@
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/compact/compact.hpp"
 #include "ops/selection/call.hpp"
 

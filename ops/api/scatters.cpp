@@ -1,8 +1,8 @@
 // The scatters and their gradients.
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
 #include "ops/api/indexing.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/map/map.hpp"
 #include "ops/lowering/lower_gradients.hpp"
 #include "ops/lowering/lowering.hpp"

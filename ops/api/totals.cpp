@@ -2,7 +2,7 @@
 
 #include "ops/api/totals.hpp"
 
-#include "framework/core/names.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/exact/exact.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/scratch.hpp"

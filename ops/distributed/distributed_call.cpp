@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/selection/index_resolver.hpp"
 
 namespace strew::detail {

@@ -2,8 +2,8 @@
 
 // What the distributed plans have in common: their ranks, and the checks of their operands.
 
-#include "framework/mpi/transfer.hpp"
 #include "ops/distributed/partition.hpp"
+#include "ops/mpi/transfer.hpp"
 #include "strew/distributed.hpp"
 
 namespace strew::detail {

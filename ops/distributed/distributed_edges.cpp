@@ -1,6 +1,6 @@
 #include "ops/distributed/distributed_edges.hpp"
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/kernels/map/map.hpp"
 #include "ops/lowering/lower_gradients.hpp"
 #include "ops/lowering/lowering.hpp"

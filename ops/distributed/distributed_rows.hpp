@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/distributed/partial_sums.hpp"
 #include "strew/plan.hpp"
 

@@ -7,7 +7,7 @@
 #include "ops/distributed/shared_ids.hpp"
 #include "strew/distributed.hpp"
 #ifndef STREW_WITHOUT_MPI
-#include "framework/mpi/mpi_ranks.hpp"
+#include "ops/mpi/mpi_ranks.hpp"
 #endif
 
 namespace strew {

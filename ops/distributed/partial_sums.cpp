@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/lowering/lower_gradients.hpp"
 #include "ops/selection/scratch.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/core/host_tensor.hpp"
+#include "ops/core/host_tensor.hpp"
 
 namespace strew::detail {
 

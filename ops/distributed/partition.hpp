@@ -2,7 +2,7 @@
 
 // Who owns a row, and the lists on the host from which distributed plans are made.
 
-#include "framework/mpi/ranks.hpp"
+#include "ops/mpi/ranks.hpp"
 #include "ops/selection/call.hpp"
 
 namespace strew::detail {

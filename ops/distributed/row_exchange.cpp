@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/selection/scratch.hpp"
 
 namespace strew::detail {

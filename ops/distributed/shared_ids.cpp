@@ -4,7 +4,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/distributed/sum_transfer.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/scratch.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 
 namespace strew::detail {
 namespace {

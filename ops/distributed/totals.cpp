@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "framework/core/names.hpp"
-#include "framework/mpi/ranks.hpp"
+#include "ops/core/names.hpp"
+#include "ops/mpi/ranks.hpp"
 #include "strew/distributed.hpp"
 #include "strew/exact_sum.hpp"
 

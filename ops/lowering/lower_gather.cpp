@@ -1,5 +1,5 @@
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/move/move.hpp"
 #include "ops/kernels/problem/short_lists.hpp"
 #include "ops/kernels/problem/word_loop.hpp"

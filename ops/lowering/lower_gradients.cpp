@@ -1,7 +1,7 @@
 #include "ops/lowering/lower_gradients.hpp"
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/map/map.hpp"
 #include "ops/kernels/resolve/resolve.hpp"
 #include "ops/lowering/lowering.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/gradients/gradient_problem.hpp"

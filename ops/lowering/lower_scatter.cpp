@@ -1,6 +1,5 @@
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
-#include "framework/policy/tasks.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/exact/cpu/tiles.hpp"
@@ -12,6 +11,7 @@
 #include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/lowering/lowering.hpp"
+#include "ops/policy/tasks.hpp"
 #include "ops/selection/scratch.hpp"
 
 namespace strew::detail {

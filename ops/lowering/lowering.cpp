@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "framework/core/names.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/problem/word_loop.hpp"
 #include "ops/kernels/reducers/with_weighted_reducer.hpp"
 

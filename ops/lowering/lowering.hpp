@@ -2,8 +2,8 @@
 
 // From a selection to a Problem, a strategy and its kernels.
 
-#include "framework/policy/scatter_chooser.hpp"
 #include "ops/kernels/problem/problem.hpp"
+#include "ops/policy/scatter_chooser.hpp"
 #include "ops/selection/grouping.hpp"
 #include "ops/selection/index_resolver.hpp"
 

@@ -1,5 +1,5 @@
-#include "framework/core/layout.hpp"
 #include "ops/api/indexing.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/selection/grouping.hpp"
 #include "strew/plan.hpp"
 

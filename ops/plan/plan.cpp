@@ -1,7 +1,7 @@
 #include "strew/plan.hpp"
 
-#include "framework/core/layout.hpp"
 #include "ops/api/indexing.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/selection/grouping.hpp"
 

@@ -1,7 +1,7 @@
 #include "ops/selection/call.hpp"
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/selection/scratch.hpp"
 
 namespace strew::detail {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "framework/core/arithmetic_mode.hpp"
-#include "framework/core/errors.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/arithmetic_mode.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/runtime.hpp"
 #include "strew/operators.hpp"
 
 namespace strew::detail {

@@ -1,6 +1,6 @@
 #include "ops/selection/fused_indices.hpp"
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/kernels/resolve/resolve.hpp"
 #include "ops/selection/index_resolver.hpp"

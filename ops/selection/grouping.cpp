@@ -1,7 +1,7 @@
 #include "ops/selection/grouping.hpp"
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/group/regroup.hpp"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/core/host_tensor.hpp"
+#include "ops/core/host_tensor.hpp"
 #include "ops/kernels/resolve/resolve.hpp"
 #include "ops/selection/grouping.hpp"
 

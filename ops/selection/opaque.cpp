@@ -1,6 +1,6 @@
 #include "ops/selection/opaque.hpp"
 
-#include "framework/core/errors.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 

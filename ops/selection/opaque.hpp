@@ -3,7 +3,7 @@
 // Kernels know only numbers, so they get an opaque element (a struct) as a row of words: one more,
 // innermost dimension that no index addresses.
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 
 namespace strew::detail {
 

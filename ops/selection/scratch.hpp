@@ -2,8 +2,8 @@
 
 // Tensors in the workspace.
 
-#include "framework/core/layout.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/map/map.hpp"
 

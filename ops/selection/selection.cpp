@@ -1,7 +1,7 @@
 #include "ops/selection/selection.hpp"
 
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
 #include "ops/kernels/compact/compact.hpp"
 #include "ops/selection/opaque.hpp"
 

@@ -1,6 +1,6 @@
 // NumPy's advanced indexing.
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "ops/kernels/compact/compact.hpp"
 #include "ops/selection/selection.hpp"
 

@@ -1,7 +1,7 @@
 // `strew explain`, `strew info`, and what a deck keeps on the device.
 
 #include "framework/batch/step/step_runner.hpp"
-#include "framework/policy/profiles.hpp"
+#include "ops/policy/profiles.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace strew::test {

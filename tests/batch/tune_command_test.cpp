@@ -1,5 +1,5 @@
 #include "framework/batch/tune/step_search.hpp"
-#include "framework/policy/tuning_file.hpp"
+#include "ops/policy/tuning_file.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/sandbox.hpp"
 

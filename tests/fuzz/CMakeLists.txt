@@ -13,10 +13,10 @@ set(sources framework/batch/spatter/pattern.cpp framework/batch/spatter/trace.cp
   framework/batch/deck/step_options.cpp
   framework/batch/deck/toml_parsing.cpp framework/batch/deck/toml_reading.cpp
   framework/batch/resume/journal.cpp
-  framework/core/element.cpp framework/core/layout.cpp framework/core/tensor.cpp
-  framework/core/text.cpp framework/core/window.cpp
+  ops/core/element.cpp ops/core/layout.cpp ops/core/tensor.cpp
+  ops/core/text.cpp ops/core/window.cpp
   framework/io/utf8.cpp
-  framework/policy/tuning.cpp framework/policy/tuning_file.cpp framework/system/memory_limit.cpp)
+  ops/policy/tuning.cpp ops/policy/tuning_file.cpp framework/system/memory_limit.cpp)
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(strew_fuzz parsers.cpp ${sources})
 set_target_properties(strew_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

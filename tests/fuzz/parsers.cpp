@@ -13,7 +13,7 @@
 #include "framework/batch/resume/journal.hpp"
 #include "framework/batch/spatter/pattern.hpp"
 #include "framework/batch/spatter/trace.hpp"
-#include "framework/policy/tuning_file.hpp"
+#include "ops/policy/tuning_file.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <mpi.h>
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/profiles.hpp"
+#include "ops/core/runtime.hpp"
+#include "ops/policy/profiles.hpp"
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 #include "strew/exact_sum.hpp"
 #include "tests/support/gpus.hpp"
 #include "tests/support/true_sum.hpp"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/policy/tasks.hpp"
+#include "ops/policy/tasks.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {

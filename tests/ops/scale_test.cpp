@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "framework/policy/chooser.hpp"
+#include "ops/policy/chooser.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {

@@ -1,7 +1,7 @@
 // What the kernels for GPUs do beyond the property tests, which run them too.
 
-#include "framework/policy/chooser.hpp"
 #include "ops/kernels/gradients/lane_order.hpp"
+#include "ops/policy/chooser.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "framework/policy/tuning.hpp"
 #include "ops/kernels/problem/word_loop.hpp"
+#include "ops/policy/tuning.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {

@@ -1,6 +1,6 @@
-#include "framework/policy/chooser.hpp"
+#include "ops/policy/chooser.hpp"
 
-#include "framework/policy/thresholds.hpp"
+#include "ops/policy/thresholds.hpp"
 #include "tests/support/arrays.hpp"
 
 namespace strew::test {

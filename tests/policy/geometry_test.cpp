@@ -1,7 +1,7 @@
 // The work mappings of the team kernels, for every named GPU, without running them.
 
-#include "framework/policy/chooser.hpp"
 #include "ops/kernels/common/divider.hpp"
+#include "ops/policy/chooser.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {

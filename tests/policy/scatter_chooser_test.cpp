@@ -1,4 +1,4 @@
-#include "framework/policy/scatter_chooser.hpp"
+#include "ops/policy/scatter_chooser.hpp"
 
 #include "tests/support/gpus.hpp"
 

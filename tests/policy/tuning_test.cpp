@@ -2,7 +2,7 @@
 #include <fstream>
 #include <set>
 
-#include "framework/policy/tuning_file.hpp"
+#include "ops/policy/tuning_file.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/runtime.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/runtime.hpp"
+#include "ops/core/text.hpp"
 #include "strew/strew.hpp"
 
 namespace strew::test {

@@ -2,8 +2,8 @@
 
 // Running a GPU's kernels and geometry on whatever backend this is, and watching them.
 
-#include "framework/policy/geometry.hpp"
-#include "framework/policy/profiles.hpp"
+#include "ops/policy/geometry.hpp"
+#include "ops/policy/profiles.hpp"
 #include "tests/support/random_case.hpp"
 
 namespace strew::test {

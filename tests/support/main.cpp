@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/profiles.hpp"
+#include "ops/core/runtime.hpp"
+#include "ops/policy/profiles.hpp"
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);

@@ -15,7 +15,7 @@
 #include "framework/batch/step/expectations.hpp"
 #include "framework/batch/tune/tuner.hpp"
 #include "framework/io/array_cache.hpp"
-#include "framework/policy/profiles.hpp"
+#include "ops/policy/profiles.hpp"
 
 namespace strew::detail {
 namespace {

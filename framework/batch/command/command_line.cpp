@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "framework/batch/run/flags.hpp"
-#include "framework/core/text.hpp"
-#include "framework/policy/profiles.hpp"
+#include "ops/core/text.hpp"
+#include "ops/policy/profiles.hpp"
 
 namespace strew::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework/core/layout.hpp"
+#include "ops/core/layout.hpp"
 
 namespace strew::detail {
 

@@ -1,7 +1,7 @@
 #include "framework/batch/command/info.hpp"
 
 #include "framework/batch/report/origin.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "framework/core/device.hpp"
+#include "ops/core/device.hpp"
 
 namespace strew::detail {
 

@@ -6,12 +6,12 @@
 
 #include "framework/batch/command/index_census.hpp"
 #include "framework/batch/report/progress.hpp"
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/description.hpp"
 #include "framework/io/listing.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

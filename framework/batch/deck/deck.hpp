@@ -9,8 +9,8 @@
 
 #include "framework/batch/deck/operand.hpp"
 #include "framework/batch/operators/registry.hpp"
-#include "framework/core/errors.hpp"
 #include "framework/io/compare.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "framework/core/layout.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/text.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "framework/core/window.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

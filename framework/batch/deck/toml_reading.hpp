@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "framework/batch/deck/deck.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 

@@ -1,8 +1,8 @@
 #include "framework/batch/operators/analysis_steps.hpp"
 
-#include "framework/core/element.hpp"
-#include "framework/core/errors.hpp"
 #include "ops/api/elementwise.hpp"
+#include "ops/core/element.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include "framework/batch/operators/data_dependent_steps.hpp"
 
 #include "framework/batch/operators/families.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/runtime.hpp"
-#include "framework/core/window.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/runtime.hpp"
+#include "ops/core/window.hpp"
 
 namespace strew::detail {
 

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "framework/batch/operators/step_helpers.hpp"
-#include "framework/core/layout.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "framework/batch/operators/families.hpp"
-#include "framework/mpi/mpi_ranks.hpp"
+#include "ops/mpi/mpi_ranks.hpp"
 #include "strew/distributed.hpp"
 
 namespace strew::detail {

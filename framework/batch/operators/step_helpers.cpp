@@ -1,6 +1,6 @@
 #include "framework/batch/operators/step_helpers.hpp"
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {

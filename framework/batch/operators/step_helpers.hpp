@@ -3,7 +3,7 @@
 // Helpers for all kinds of step: converting options for the operators, and allocating results.
 
 #include "framework/batch/operators/registry.hpp"
-#include "framework/core/errors.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 

@@ -4,7 +4,7 @@
 #include <iomanip>
 
 #include "framework/batch/report/xml.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "framework/core/device.hpp"
 #include "framework/io/writer.hpp"
+#include "ops/core/device.hpp"
 
 namespace strew::detail {
 

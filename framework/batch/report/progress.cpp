@@ -5,7 +5,7 @@
 #include <iostream>
 #include <utility>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

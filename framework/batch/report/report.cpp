@@ -5,10 +5,10 @@
 #include <iomanip>
 #include <nlohmann/json.hpp>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "framework/batch/report/xml.hpp"
 
-#include "framework/core/text.hpp"
 #include "framework/io/utf8.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 

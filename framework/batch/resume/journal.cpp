@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "framework/batch/deck/toml_parsing.hpp"
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/names.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {

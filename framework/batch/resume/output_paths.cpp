@@ -6,8 +6,8 @@
 #include <set>
 
 #include "framework/batch/resume/replacing.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <fstream>
 #include <regex>
 
-#include "framework/core/names.hpp"
 #include "framework/io/listing.hpp"
 #include "framework/io/replace.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {

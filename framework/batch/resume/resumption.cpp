@@ -5,8 +5,8 @@
 #include <array>
 
 #include "framework/batch/resume/journal_upgrade.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/utf8.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -7,8 +7,8 @@
 #include <ctime>
 #include <regex>
 
-#include "framework/core/errors.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/dry_run.hpp"
 #include "framework/batch/step/sequence.hpp"
-#include "framework/core/text.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

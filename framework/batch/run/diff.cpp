@@ -7,9 +7,9 @@
 #include "framework/batch/report/junit.hpp"
 #include "framework/batch/report/progress.hpp"
 #include "framework/batch/resume/output_paths.hpp"
-#include "framework/core/memory.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/listing.hpp"
+#include "ops/core/memory.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

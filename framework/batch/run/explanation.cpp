@@ -3,8 +3,8 @@
 #include "framework/batch/operators/timing.hpp"
 #include "framework/batch/report/origin.hpp"
 #include "framework/batch/step/sequence.hpp"
-#include "framework/core/text.hpp"
-#include "framework/policy/geometry.hpp"
+#include "ops/core/text.hpp"
+#include "ops/policy/geometry.hpp"
 
 namespace strew::detail {
 namespace {

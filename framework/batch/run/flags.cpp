@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 #include "strew/config.hpp"
 
 namespace strew::detail {

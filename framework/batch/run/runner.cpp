@@ -9,8 +9,8 @@
 #include "framework/batch/resume/resumption.hpp"
 #include "framework/batch/step/expectations.hpp"
 #include "framework/batch/step/sequence.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -9,12 +9,12 @@
 #include <iostream>
 
 #include "framework/batch/run/world.hpp"
-#include "framework/core/arithmetic_mode.hpp"
-#include "framework/core/errors.hpp"
-#include "framework/core/processor.hpp"
 #include "framework/io/shutdown.hpp"
 #include "framework/system/affinity.hpp"
 #include "framework/system/thread_count.hpp"
+#include "ops/core/arithmetic_mode.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/processor.hpp"
 
 namespace strew::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <iosfwd>
 
 #include "framework/batch/report/report.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "framework/core/errors.hpp"
+#include "ops/core/errors.hpp"
 #ifdef STREW_MPI
 #include "framework/io/shutdown.hpp"
-#include "framework/mpi/mpi_ranks.hpp"
+#include "ops/mpi/mpi_ranks.hpp"
 #endif
 
 namespace strew::detail {

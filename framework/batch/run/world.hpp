@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "framework/mpi/ranks.hpp"
+#include "ops/mpi/ranks.hpp"
 
 namespace strew::detail {
 

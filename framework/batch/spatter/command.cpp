@@ -8,8 +8,8 @@
 #include "framework/batch/run/runner.hpp"
 #include "framework/batch/spatter/plain_loop.hpp"
 #include "framework/batch/spatter/replay.hpp"
-#include "framework/core/text.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "framework/core/errors.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "framework/batch/spatter/plain_loop.hpp"
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 
 namespace strew::detail {
 

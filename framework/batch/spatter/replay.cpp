@@ -1,7 +1,7 @@
 #include "framework/batch/spatter/replay.hpp"
 
-#include "framework/core/layout.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/layout.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "framework/batch/deck/deck.hpp"
 #include "framework/batch/spatter/pattern.hpp"
-#include "framework/core/errors.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/loop.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "framework/batch/step/expectations.hpp"
 
 #include "framework/batch/step/arguments.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/listing.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "framework/core/errors.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "ops/core/errors.hpp"
 
 namespace strew::detail {
 

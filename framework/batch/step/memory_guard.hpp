@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "framework/mpi/ranks.hpp"
+#include "ops/mpi/ranks.hpp"
 
 namespace strew::detail {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/core/names.hpp"
-#include "framework/core/text.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "ops/core/host_tensor.hpp"
+#include "ops/core/names.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 namespace {

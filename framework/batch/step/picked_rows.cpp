@@ -4,7 +4,7 @@
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/memory_guard.hpp"
 #include "framework/batch/step/out_of_core.hpp"
-#include "framework/core/host_tensor.hpp"
+#include "ops/core/host_tensor.hpp"
 #include "ops/kernels/problem/keys.hpp"
 
 namespace strew::detail {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "framework/core/host_tensor.hpp"
-#include "framework/mpi/transfer.hpp"
+#include "ops/core/host_tensor.hpp"
 #include "ops/kernels/map/map.hpp"
+#include "ops/mpi/transfer.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 // A tensor whose rows are spread over the ranks.
 
-#include "framework/core/window.hpp"
-#include "framework/mpi/ranks.hpp"
+#include "ops/core/window.hpp"
+#include "ops/mpi/ranks.hpp"
 
 namespace strew::detail {
 

@@ -4,9 +4,9 @@
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/loop.hpp"
 #include "framework/batch/step/memory_guard.hpp"
-#include "framework/core/text.hpp"
-#include "framework/policy/chooser.hpp"
-#include "framework/policy/tuning.hpp"
+#include "ops/core/text.hpp"
+#include "ops/policy/chooser.hpp"
+#include "ops/policy/tuning.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include "framework/batch/operators/step_helpers.hpp"
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/out_of_core.hpp"
-#include "framework/core/host_tensor.hpp"
+#include "ops/core/host_tensor.hpp"
 #include "ops/kernels/reduce/piecewise.hpp"
 #include "ops/selection/fused_indices.hpp"
 #include "ops/selection/index_resolver.hpp"

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "framework/batch/operators/timing.hpp"
-#include "framework/core/element.hpp"
-#include "framework/core/text.hpp"
-#include "framework/policy/tuning_file.hpp"
+#include "ops/core/element.hpp"
+#include "ops/core/text.hpp"
 #include "ops/kernels/map/map.hpp"
+#include "ops/policy/tuning_file.hpp"
 
 namespace strew::detail {
 namespace {

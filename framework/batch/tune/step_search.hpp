@@ -3,7 +3,7 @@
 // Finding the fastest settings for one step.
 
 #include "framework/batch/deck/deck.hpp"
-#include "framework/policy/tuning.hpp"
+#include "ops/policy/tuning.hpp"
 
 namespace strew::detail {
 

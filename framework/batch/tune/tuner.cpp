@@ -5,9 +5,9 @@
 
 #include "framework/batch/step/sequence.hpp"
 #include "framework/batch/tune/step_search.hpp"
-#include "framework/core/text.hpp"
 #include "framework/io/replace.hpp"
-#include "framework/policy/tuning_file.hpp"
+#include "ops/core/text.hpp"
+#include "ops/policy/tuning_file.hpp"
 
 namespace strew::detail {
 namespace {

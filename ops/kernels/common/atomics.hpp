@@ -2,7 +2,7 @@
 
 // The atomic operations that only strew's own kernels need.
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 #include "strew/detail/atomic_words.hpp"
 
 namespace strew::detail {

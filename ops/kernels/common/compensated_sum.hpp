@@ -3,7 +3,7 @@
 // The fast form of an exact sum: about 106 bits, and a bound on what they could not hold. It either
 // proves what the true sum rounds to, or says that a `LongSum` must decide.
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 #include "strew/detail/cascade.hpp"
 
 namespace strew::detail {

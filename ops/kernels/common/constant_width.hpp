@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 
 namespace strew::detail {
 

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 
 namespace strew::detail {
 

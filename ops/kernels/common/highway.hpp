@@ -32,7 +32,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 
 namespace strew::detail {
 

@@ -2,8 +2,8 @@
 
 // Hints to the compiler and the processor, each with a portable fallback.
 
-#include "framework/core/memory.hpp"
-#include "framework/core/portable.hpp"
+#include "ops/core/memory.hpp"
+#include "ops/core/portable.hpp"
 
 // Hints for the next loop. STREW_SIMD says that its iterations are independent, and STREW_UNROLL
 // that its body is short and should be unrolled. STREW_UNROLL_SHORT unrolls up to 32 iterations

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
 #include "strew/dtype.hpp"
 

@@ -3,8 +3,8 @@
 // Prefetching the next block of items while a loop works on the current one. The prefetches are
 // spread over the loop, where they overlap with its work; issued all at once, they would stall it.
 
-#include "framework/policy/thresholds.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
+#include "ops/policy/thresholds.hpp"
 
 namespace strew::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 #include "strew/config.hpp"
 
 namespace strew::detail {

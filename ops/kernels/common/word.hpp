@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 
 namespace strew::detail {
 

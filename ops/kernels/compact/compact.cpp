@@ -1,6 +1,6 @@
 #include "ops/kernels/compact/compact.hpp"
 
-#include "framework/core/element.hpp"
+#include "ops/core/element.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/compact/team/compact_teams.hpp"
 #include "ops/kernels/launch/items.hpp"

@@ -2,7 +2,7 @@
 
 // Stream compaction: finding the elements that are true, or not zero.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 

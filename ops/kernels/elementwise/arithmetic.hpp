@@ -2,7 +2,7 @@
 
 // Arithmetic and comparisons, element by element.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 

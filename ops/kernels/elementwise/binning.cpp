@@ -1,6 +1,6 @@
 #include "ops/kernels/elementwise/binning.hpp"
 
-#include "framework/core/element.hpp"
+#include "ops/core/element.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/elementwise/lines.hpp"
 #include "strew/half.hpp"

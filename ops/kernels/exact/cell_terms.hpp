@@ -2,7 +2,7 @@
 
 // Reading the shared cells of a GPU (strew/detail/shared_cells.hpp) once the kernels have ended.
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 #include "strew/detail/shared_cells.hpp"
 
 namespace strew::detail {

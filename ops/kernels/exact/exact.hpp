@@ -2,7 +2,7 @@
 
 // The exact sums that need no groups and run on every backend.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/exact/unrounded.hpp"
 #include "strew/detail/shared_cells.hpp"
 

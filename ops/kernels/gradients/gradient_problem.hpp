@@ -7,10 +7,10 @@
 // A *member* is one contribution in a group. A *point* is one element of a row, in any number of
 // dimensions: the innermost are the columns, and the others are numbered as *lines*.
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/chooser.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/chooser.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/problem/key_list.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

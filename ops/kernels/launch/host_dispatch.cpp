@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/core/arithmetic_mode.hpp"
+#include "ops/core/arithmetic_mode.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/launch/range_policy.hpp"
 #include "ops/kernels/launch/tasks.hpp"

@@ -1,6 +1,6 @@
 // The Kokkos launch that all team kernels share in a build for CPUs.
 
-#include "framework/core/arithmetic_mode.hpp"
+#include "ops/core/arithmetic_mode.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/launch/team_policy.hpp"
 #include "ops/kernels/launch/teams.hpp"

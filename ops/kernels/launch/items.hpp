@@ -1,9 +1,9 @@
 #pragma once
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/launch/teams.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/policy/geometry.hpp"
+#include "ops/policy/geometry.hpp"
 
 namespace strew::detail {
 

@@ -5,7 +5,7 @@
 #include <Kokkos_Core.hpp>
 #include <mutex>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 

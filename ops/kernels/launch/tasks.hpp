@@ -5,9 +5,9 @@
 // On a CPU every kernel is type-erased and called through a function pointer. That call costs
 // little beside a task, and Kokkos' headers and loops are compiled once instead of for each kernel.
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/geometry.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
+#include "ops/policy/geometry.hpp"
 #ifdef STREW_GPU_FILE
 #include "ops/kernels/launch/range_policy.hpp"
 #endif

@@ -2,8 +2,8 @@
 
 // Launching strew's kernels with Kokkos' TeamPolicy.
 
-#include "framework/core/kokkos_versions.hpp"
-#include "framework/core/runtime.hpp"
+#include "ops/core/kokkos_versions.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/launch/lane.hpp"
 
 namespace strew::detail {

@@ -4,7 +4,7 @@
 // has a member `stage`, all lanes of the team first run stage(lane), which can fill the team's
 // scratch memory, and then pass a barrier.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/launch/lane.hpp"
 #ifdef STREW_GPU_FILE
 #include "ops/kernels/launch/team_policy.hpp"

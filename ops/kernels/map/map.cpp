@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/move/move.hpp"
 #include "ops/kernels/problem/word_loop.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 // Element-wise copies and fills, which use no index.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 
 namespace strew::detail {
 

@@ -2,10 +2,10 @@
 
 // The gather kernels: indexed copies that depend only on the size of an element, not its type.
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/chooser.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/problem/problem.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

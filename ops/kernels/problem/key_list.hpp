@@ -1,8 +1,8 @@
 #pragma once
 
-#include "framework/policy/thresholds.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
 #include "ops/kernels/problem/keys.hpp"
+#include "ops/policy/thresholds.hpp"
 
 namespace strew::detail {
 

@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "framework/core/element.hpp"
+#include "ops/core/element.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/common/read_ahead.hpp"
 #include "strew/options.hpp"

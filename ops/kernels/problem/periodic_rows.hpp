@@ -3,9 +3,9 @@
 // Finding the rows of a source that are not evenly spaced. In a LayoutLeft View of cells by
 // corners, for example, the list goes through a cell's corners first, but memory through the cells.
 
-#include "framework/core/memory.hpp"
-#include "framework/policy/thresholds.hpp"
+#include "ops/core/memory.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
+#include "ops/policy/thresholds.hpp"
 
 namespace strew::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 
 namespace strew::detail {
 

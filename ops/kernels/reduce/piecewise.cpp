@@ -5,7 +5,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "framework/core/arithmetic_mode.hpp"
+#include "ops/core/arithmetic_mode.hpp"
 #include "ops/kernels/common/constant_width.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/launch/tasks.hpp"

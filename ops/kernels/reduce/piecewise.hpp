@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/problem/problem.hpp"
 
 namespace strew::detail {

@@ -6,7 +6,7 @@
 #include <climits>
 #include <cmath>
 
-#include "framework/core/arithmetic_mode.hpp"
+#include "ops/core/arithmetic_mode.hpp"
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/reduce/piecewise.hpp"
 #include "ops/kernels/reducers/widening.hpp"

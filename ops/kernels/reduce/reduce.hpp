@@ -7,10 +7,10 @@
 // A *member* is one contribution in a group, numbered by its place in `Groups::order`. The CPU
 // strategies that need no groups are in cpu/streaming/reduce_unsorted.hpp.
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/chooser.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/problem/problem.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

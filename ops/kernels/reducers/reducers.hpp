@@ -6,7 +6,7 @@
 
 #include <type_traits>
 
-#include "framework/core/element.hpp"
+#include "ops/core/element.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "strew/half.hpp"
 #include "strew/options.hpp"

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/common/strided_loop.hpp"
 #include "ops/kernels/problem/keys.hpp"

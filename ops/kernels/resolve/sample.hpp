@@ -1,8 +1,8 @@
 #pragma once
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/chooser.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/problem/key_list.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

@@ -11,6 +11,6 @@ endif()
 get_filename_component(strew ../../.. ABSOLUTE)
 add_subdirectory(${strew} strew)
 
-get_source_file_property(flags ${strew}/framework/core/instruction_sets.cpp TARGET_DIRECTORY strew_core
+get_source_file_property(flags ${strew}/ops/core/instruction_sets.cpp TARGET_DIRECTORY strew_core
   COMPILE_OPTIONS)
 message(STATUS "checked: ${flags}")

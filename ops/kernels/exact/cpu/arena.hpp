@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "framework/core/memory.hpp"
+#include "ops/core/memory.hpp"
 
 namespace strew::detail {
 

@@ -1,9 +1,9 @@
 #include <mutex>
 #include <numeric>
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/exact/cpu/tile_sum.hpp"
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/common/wide_doubles.hpp"
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 namespace {

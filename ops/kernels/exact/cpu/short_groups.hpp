@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/problem/problem.hpp"
 

@@ -7,10 +7,10 @@
 // made when first touched, as far as its number of terms pays for them. What no tile holds goes to
 // a log.
 
-#include "framework/policy/thresholds.hpp"
 #include "ops/kernels/exact/cpu/arena.hpp"
 #include "ops/kernels/exact/cpu/long_tiles.hpp"
 #include "ops/kernels/problem/key_list.hpp"
+#include "ops/policy/thresholds.hpp"
 #include "strew/detail/cascade.hpp"
 #include "strew/detail/item_writer.hpp"
 

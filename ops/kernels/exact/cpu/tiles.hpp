@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/exact/cpu/counted_sums.hpp"
 #include "ops/kernels/exact/unrounded.hpp"
 #include "ops/kernels/problem/problem.hpp"

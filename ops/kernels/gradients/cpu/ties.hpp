@@ -4,7 +4,7 @@
 // They are apart from their kernels, because a GPU's compiler builds those. Each takes one member's
 // row, of so many adjacent columns.
 
-#include "framework/core/portable.hpp"
+#include "ops/core/portable.hpp"
 
 namespace strew::detail {
 

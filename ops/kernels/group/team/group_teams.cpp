@@ -1,4 +1,4 @@
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 #include "ops/kernels/group/group.hpp"
 #include "ops/kernels/group/team/sort.hpp"
 #include "ops/kernels/launch/tasks.hpp"

@@ -6,7 +6,7 @@
 // list is identified by its group, and each later run by a window that starts inside the list.
 // There are enough of those: a list of k runs contains the starts of at least k - 1 windows.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/group/runs.hpp"
 
 namespace strew::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 
 namespace strew::detail {

@@ -1,6 +1,6 @@
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/group/digit_sort.hpp"
 #include "ops/kernels/group/team/sort.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 namespace {

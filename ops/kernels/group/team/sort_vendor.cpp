@@ -5,7 +5,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #endif
 
-#include "framework/core/text.hpp"
+#include "ops/core/text.hpp"
 #include "ops/kernels/group/team/sort.hpp"
 #include "strew/error.hpp"
 

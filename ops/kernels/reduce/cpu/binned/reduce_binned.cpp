@@ -8,12 +8,12 @@
 
 #include <algorithm>
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/binned/bins.hpp"
 #include "ops/kernels/reduce/cpu/direct/row_owner.hpp"
 #include "ops/kernels/reduce/cpu/streaming/streaming_accumulator.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 namespace {

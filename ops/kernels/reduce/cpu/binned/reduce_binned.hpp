@@ -1,8 +1,8 @@
 #pragma once
 
-#include "framework/policy/chooser.hpp"
 #include "ops/kernels/problem/problem.hpp"
 #include "ops/kernels/resolve/sample.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

@@ -3,7 +3,7 @@
 // A cheap test that no destination's list is longer than one run. If none is, the strategy `direct`
 // needs no counter for each row, which a call with few indices into a large table cannot afford.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/problem/key_list.hpp"
 
 namespace strew::detail {

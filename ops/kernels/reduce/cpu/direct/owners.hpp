@@ -4,7 +4,7 @@
 // takes a block of indices whole if its span lies in that range, skips it if it lies outside, and
 // otherwise filters it. So with banded indices the total work barely grows with the owners.
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/problem/key_span.hpp"
 #include "ops/kernels/reduce/cpu/direct/segment.hpp"

@@ -4,10 +4,10 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "framework/policy/cpu_heuristics.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/direct/owners.hpp"
 #include "ops/kernels/resolve/sample.hpp"
+#include "ops/policy/cpu_heuristics.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "framework/core/runtime.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/reduce/cpu/direct/planned_runs.hpp"
 #include "ops/kernels/reduce/cpu/direct/row_owner.hpp"

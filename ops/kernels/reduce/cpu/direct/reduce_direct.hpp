@@ -3,9 +3,9 @@
 // The strategy `direct`: `table[key] = combine(table[key], value)`, in source order. Each row of
 // the table belongs to one thread, so no atomics are needed.
 
-#include "framework/policy/chooser.hpp"
 #include "ops/kernels/reduce/cpu/direct/owners.hpp"
 #include "ops/kernels/reduce/cpu/direct/planned_segments.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

@@ -3,7 +3,7 @@
 // Where an owner keeps the results of full runs: a list of pages from a pool that all owners share,
 // since nobody knows in advance whose rows have the long lists.
 
-#include "framework/core/memory.hpp"
+#include "ops/core/memory.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/problem/keys.hpp"

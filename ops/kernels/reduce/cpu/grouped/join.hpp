@@ -4,8 +4,8 @@
 // groups that have several runs. If there are any, a second launch joins their partial results in
 // the fixed order, and writes their destination rows.
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/reduce/cpu/grouped/fold.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 

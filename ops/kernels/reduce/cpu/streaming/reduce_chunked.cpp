@@ -10,12 +10,12 @@
 //    order to a result that is not known yet. Later items are folded, and each full run is logged.
 // 3. One thread replays the logs and the unfinished runs, in order, into a streaming accumulator.
 
-#include "framework/policy/tasks.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
 #include "ops/kernels/reduce/cpu/streaming/stream.hpp"
 #include "ops/kernels/reduce/cpu/streaming/streaming_accumulator.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,9 +2,9 @@
 
 // The CPU strategies that reduce scalars into accumulators, without sorting the indices first.
 
-#include "framework/core/runtime.hpp"
-#include "framework/policy/chooser.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/kernels/problem/problem.hpp"
+#include "ops/policy/chooser.hpp"
 
 namespace strew::detail {
 

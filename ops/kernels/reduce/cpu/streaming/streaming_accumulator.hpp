@@ -5,7 +5,7 @@
 // After every 256th, the finished run is carried into the upper levels of the fixed order, and a
 // new run starts. Nothing is written to the table before `commit`.
 
-#include "framework/core/memory.hpp"
+#include "ops/core/memory.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
 #include "ops/kernels/common/intrinsics.hpp"
 #include "ops/kernels/problem/problem.hpp"

@@ -1,0 +1,37 @@
+#include "ops/core/arithmetic_mode.hpp"
+
+#include <cstdint>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace strew::detail {
+namespace {
+
+/// A few cycles, where saving and setting the mode take hundreds. False if it cannot tell.
+bool has_default_mode() {
+#if defined(__x86_64__)
+  constexpr unsigned raised_exceptions = 0x3f;
+  return (_mm_getcsr() & ~raised_exceptions) == _MM_MASK_MASK;
+#elif defined(__aarch64__)
+  std::uint64_t control = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(control));
+  return control == 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+DefaultArithmetic::DefaultArithmetic() {
+  if (has_default_mode()) return;
+  std::fegetenv(&callers_.emplace());
+  std::fesetenv(FE_DFL_ENV);
+}
+
+DefaultArithmetic::~DefaultArithmetic() {
+  if (callers_) std::fesetenv(&*callers_);
+}
+
+}  // namespace strew::detail

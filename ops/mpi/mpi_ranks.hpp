@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "ops/mpi/ranks.hpp"
+
+namespace strew::detail {
+
+/// The ranks of an MPI communicator.
+class MpiRanks final : public Ranks {
+ public:
+  /// With `borrowed`, only collectives may be used. A `duplicate` is made collectively, and its
+  /// messages cannot mix with the caller's.
+  enum class Handle : std::uint8_t { borrowed, duplicate };
+
+  /// Throws unless MPI has been initialised.
+  MpiRanks(MPI_Comm communicator, Handle handle);
+  ~MpiRanks() override;
+
+  [[nodiscard]] MPI_Comm communicator() const { return communicator_; }
+
+  /// The communicator keeps its copy as an attribute, so that it is duplicated only once.
+  [[nodiscard]] std::shared_ptr<Ranks> private_copy() override;
+  void add_up(std::span<int64_t> numbers) override;
+  void send(const void* data, int64_t bytes, int peer, int tag, Requests& started) override;
+  void receive(void* data, int64_t bytes, int peer, int tag, Requests& started) override;
+  void wait(std::span<const Request> requests) override;
+  void cancel(std::span<const Request> requests) override;
+  [[nodiscard]] int tag_limit() const override { return tag_limit_; }
+  [[nodiscard]] bool takes_device_memory() const override { return is_gpu_aware_; }
+
+ private:
+  void keep_least(std::span<int64_t> numbers) override;
+  PerRank exchange_counts(const PerRank& sent) override;
+  void gather_bytes(const void* mine, void* all, int64_t bytes) override;
+  void broadcast_bytes(void* data, int64_t bytes, int root) override;
+
+  MPI_Comm communicator_;
+  Handle handle_;
+  bool is_gpu_aware_ = false;
+  int tag_limit_ = 0;
+};
+
+}  // namespace strew::detail
