@@ -1,9 +1,9 @@
 #include "framework/io/staging.hpp"
 
+#include "ops/core/copy.hpp"
 #include "ops/core/errors.hpp"
 #include "ops/core/host_tensor.hpp"
 #include "ops/core/runtime.hpp"
-#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 

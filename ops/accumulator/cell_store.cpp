@@ -1,7 +1,7 @@
 #include "ops/accumulator/cell_store.hpp"
 
+#include "ops/core/copy.hpp"
 #include "ops/kernels/exact/exact.hpp"
-#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 namespace {

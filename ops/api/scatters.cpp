@@ -1,9 +1,9 @@
 // The scatters and their gradients.
 
 #include "ops/api/indexing.hpp"
+#include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/core/names.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/lowering/lower_gradients.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/opaque.hpp"

@@ -1,7 +1,7 @@
 #include "ops/distributed/distributed_edges.hpp"
 
+#include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/lowering/lower_gradients.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/scratch.hpp"

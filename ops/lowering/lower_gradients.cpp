@@ -1,8 +1,8 @@
 #include "ops/lowering/lower_gradients.hpp"
 
+#include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/core/names.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/kernels/resolve/resolve.hpp"
 #include "ops/lowering/lowering.hpp"
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/kernels/common/compensated_sum.hpp"
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/kernels/group/runs.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/kernels/resolve/resolve.hpp"
 #include "ops/lowering/lowering.hpp"

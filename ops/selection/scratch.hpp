@@ -2,10 +2,10 @@
 
 // Tensors in the workspace.
 
+#include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
-#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "framework/batch/operators/step_helpers.hpp"
+#include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/core/names.hpp"
 #include "ops/core/runtime.hpp"
-#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 

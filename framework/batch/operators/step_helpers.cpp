@@ -1,7 +1,7 @@
 #include "framework/batch/operators/step_helpers.hpp"
 
+#include "ops/core/copy.hpp"
 #include "ops/core/runtime.hpp"
-#include "ops/kernels/map/map.hpp"
 
 namespace strew::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/core/copy.hpp"
 #include "ops/core/host_tensor.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/mpi/transfer.hpp"
 
 namespace strew::detail {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "framework/batch/operators/timing.hpp"
+#include "ops/core/copy.hpp"
 #include "ops/core/element.hpp"
 #include "ops/core/text.hpp"
-#include "ops/kernels/map/map.hpp"
 #include "ops/policy/tuning_file.hpp"
 
 namespace strew::detail {

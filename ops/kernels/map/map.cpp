@@ -1,4 +1,4 @@
-#include "ops/kernels/map/map.hpp"
+#include "ops/core/copy.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Element-wise copies and fills, which use no index.
+// Element-wise copies and fills, which use no index. Their kernels are in ops/kernels/map.
 
 #include "ops/core/runtime.hpp"
 
