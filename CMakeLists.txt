@@ -67,6 +67,7 @@ if(STREW_BUILD_COMMAND OR STREW_BUILD_BENCHMARKS)
 endif()
 if(STREW_BUILD_COMMAND)
   add_subdirectory(framework/io)
+  add_subdirectory(framework/program)
   add_subdirectory(framework/batch)
   add_subdirectory(framework/app)
   # The optional components, each with all that its users need.

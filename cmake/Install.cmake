@@ -25,7 +25,9 @@ if(STREW_BUILD_COMMAND)
     install(TARGETS strew_${component} strew_${component}_component EXPORT strew_${component})
     install(EXPORT strew_${component} NAMESPACE strew:: FILE strew_${component}.cmake DESTINATION ${package_dir})
   endforeach()
-  install(TARGETS strew_system EXPORT strew_batch)
+  install(TARGETS strew_program strew_system EXPORT strew_batch)
+  # An installed component brings those before it; the linker takes only what a program calls.
+  target_link_libraries(strew_app_component INTERFACE $<INSTALL_INTERFACE:strew::batch>)
   # A cluster's HDF5 and Kokkos are rarely where the loader looks.
   set_target_properties(strew_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS strew_command)

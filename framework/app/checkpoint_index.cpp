@@ -8,7 +8,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "framework/io/listing.hpp"
+#include "framework/io/dataset/listing.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "framework/io/raw_result.hpp"
+#include "framework/io/files/raw_result.hpp"
 #include "ops/core/errors.hpp"
 #include "ops/core/names.hpp"
 

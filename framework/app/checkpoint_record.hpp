@@ -6,7 +6,7 @@
 
 #include "framework/app/history.hpp"
 #include "framework/app/xdmf.hpp"
-#include "framework/batch/report/report.hpp"
+#include "framework/program/report/report.hpp"
 
 namespace strew::detail {
 

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "framework/app/state_visitor.hpp"
-#include "framework/batch/step/sharded_tensor.hpp"
-#include "framework/io/raw_result.hpp"
-#include "framework/io/staging.hpp"
+#include "framework/io/files/raw_result.hpp"
+#include "framework/io/tensors/staging.hpp"
+#include "framework/program/process/sharding.hpp"
 #include "ops/core/names.hpp"
 
 namespace strew::detail {

@@ -3,7 +3,7 @@
 #include "framework/app/checkpoint_index.hpp"
 #include "framework/app/checkpoint_record.hpp"
 #include "framework/app/parameters.hpp"
-#include "framework/batch/resume/application_files.hpp"
+#include "framework/program/output/application_files.hpp"
 #include "strew/app/state.hpp"
 
 namespace strew::detail {

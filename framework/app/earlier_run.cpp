@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include "framework/io/listing.hpp"
-#include "framework/io/replace.hpp"
+#include "framework/io/dataset/listing.hpp"
+#include "framework/io/files/replace.hpp"
 
 namespace strew::detail {
 

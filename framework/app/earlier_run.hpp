@@ -5,8 +5,8 @@
 
 #include "framework/app/checkpoint_record.hpp"
 #include "framework/app/settings.hpp"
-#include "framework/batch/resume/application_files.hpp"
-#include "framework/batch/resume/journal.hpp"
+#include "framework/program/output/application_files.hpp"
+#include "framework/program/output/journal_file.hpp"
 
 namespace strew::detail {
 
@@ -65,7 +65,7 @@ class EarlierRun {
   ApplicationFiles files_;
   std::vector<std::filesystem::path> inputs_;
   RunIdentity identity_;
-  Journal lock_;  ///< a deck's run takes the same one
+  JournalFile lock_;  ///< a deck's run takes the same one
   std::filesystem::path final_checkpoint_;
   std::vector<Snapshot> final_snapshots_;  ///< those that it lists
   bool goes_on_ = false;

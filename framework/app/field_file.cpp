@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/io/raw_result.hpp"
-#include "framework/io/replace.hpp"
-#include "framework/io/staging.hpp"
-#include "framework/io/utf8.hpp"
+#include "framework/io/files/raw_result.hpp"
+#include "framework/io/files/replace.hpp"
+#include "framework/io/files/utf8.hpp"
+#include "framework/io/tensors/staging.hpp"
 #include "ops/core/errors.hpp"
 #include "ops/core/window.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "framework/io/writer.hpp"
+#include "framework/io/tensors/writer.hpp"
 #include "strew/app/fields.hpp"
 
 namespace strew::detail {

@@ -6,8 +6,8 @@
 #include <iomanip>
 #include <utility>
 
-#include "framework/io/replace.hpp"
-#include "framework/io/utf8.hpp"
+#include "framework/io/files/replace.hpp"
+#include "framework/io/files/utf8.hpp"
 #include "ops/core/errors.hpp"
 
 namespace strew::detail {

@@ -4,7 +4,7 @@
 #include <climits>
 #include <cmath>
 
-#include "framework/io/dataset.hpp"
+#include "framework/io/dataset/dataset.hpp"
 #include "ops/core/host_tensor.hpp"
 #include "ops/core/memory.hpp"
 #include "ops/core/names.hpp"

@@ -5,9 +5,9 @@
 #include <iomanip>
 #include <regex>
 
-#include "framework/batch/deck/deck_text.hpp"
-#include "framework/batch/run/flags.hpp"
-#include "framework/io/utf8.hpp"
+#include "framework/io/files/utf8.hpp"
+#include "framework/program/settings/flags.hpp"
+#include "framework/program/settings/toml_parsing.hpp"
 #include "ops/core/names.hpp"
 
 namespace strew::detail {

@@ -7,7 +7,7 @@
 #include <set>
 #include <variant>
 
-#include "framework/io/dataset.hpp"
+#include "framework/io/dataset/dataset.hpp"
 #include "strew/app/program.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)

@@ -4,10 +4,10 @@
 #include <iostream>
 
 #include "framework/app/run_state.hpp"
-#include "framework/batch/report/junit.hpp"
-#include "framework/batch/report/origin.hpp"
-#include "framework/batch/run/diff.hpp"
-#include "framework/batch/run/world.hpp"
+#include "framework/program/output/diff.hpp"
+#include "framework/program/process/world.hpp"
+#include "framework/program/report/junit.hpp"
+#include "framework/program/report/origin.hpp"
 
 namespace strew::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <iomanip>
 
-#include "framework/batch/report/xml.hpp"
-#include "framework/io/replace.hpp"
+#include "framework/io/files/replace.hpp"
+#include "framework/program/report/xml.hpp"
 
 namespace strew::detail {
 

@@ -4,8 +4,9 @@
 #include <iomanip>
 
 #include "framework/app/run_state.hpp"
-#include "framework/batch/step/expectations.hpp"
-#include "framework/io/staging.hpp"
+#include "framework/io/tensors/staging.hpp"
+#include "framework/program/output/golden.hpp"
+#include "framework/program/process/sharding.hpp"
 #include "framework/system/memory_limit.hpp"
 #include "strew/distributed.hpp"
 

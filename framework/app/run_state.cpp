@@ -5,9 +5,9 @@
 #include <iomanip>
 #include <ostream>
 
-#include "framework/batch/report/origin.hpp"
-#include "framework/batch/step/expectations.hpp"
-#include "framework/io/listing.hpp"
+#include "framework/io/dataset/listing.hpp"
+#include "framework/program/output/golden.hpp"
+#include "framework/program/report/origin.hpp"
 
 namespace strew::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include "framework/app/checkpoints.hpp"
 #include "framework/app/results.hpp"
 #include "framework/app/settings.hpp"
-#include "framework/batch/report/progress.hpp"
-#include "framework/batch/run/startup.hpp"
+#include "framework/program/process/startup.hpp"
+#include "framework/program/report/progress.hpp"
 
 namespace strew::detail {
 

@@ -1,6 +1,6 @@
 #include "framework/app/settings.hpp"
 
-#include "framework/batch/run/flags.hpp"
+#include "framework/program/settings/flags.hpp"
 
 namespace strew::detail {
 

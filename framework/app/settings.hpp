@@ -5,9 +5,10 @@
 #include <variant>
 
 #include "framework/app/parameters.hpp"
-#include "framework/batch/report/report.hpp"
-#include "framework/batch/resume/output_paths.hpp"
-#include "framework/batch/resume/stopping.hpp"
+#include "framework/io/tensors/compare.hpp"
+#include "framework/program/output/output_paths.hpp"
+#include "framework/program/process/stopping.hpp"
+#include "framework/program/report/report.hpp"
 
 namespace strew::detail {
 

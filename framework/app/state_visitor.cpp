@@ -1,6 +1,6 @@
 #include "framework/app/state_visitor.hpp"
 
-#include "framework/batch/step/sharded_tensor.hpp"
+#include "framework/program/process/sharding.hpp"
 
 namespace strew {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "framework/batch/report/xml.hpp"
+#include "framework/program/report/xml.hpp"
 #include "ops/core/errors.hpp"
 #include "ops/core/layout.hpp"
 

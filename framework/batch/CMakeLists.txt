@@ -1,28 +1,16 @@
-find_package(tomlplusplus 3 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
-find_package(CLI11 2 REQUIRED)
-find_package(Threads REQUIRED)
-
 add_library(strew_batch STATIC
   deck/deck.cpp deck/deck_text.cpp deck/file_pattern.cpp deck/job_array.cpp deck/operand.cpp
-  deck/operand_parser.cpp deck/overrides.cpp deck/slice.cpp deck/toml_parsing.cpp
-  deck/step_options.cpp deck/toml_reading.cpp
+  deck/operand_parser.cpp deck/overrides.cpp deck/slice.cpp deck/step_options.cpp
   operators/analysis_steps.cpp operators/data_dependent_steps.cpp operators/fused_steps.cpp
   operators/operator_table.cpp operators/registered.cpp operators/step_helpers.cpp
-  report/junit.cpp report/origin.cpp report/progress.cpp report/report.cpp report/xml.cpp
-  resume/journal.cpp resume/output_paths.cpp resume/resumption.cpp resume/run_files.cpp
-  resume/application_files.cpp resume/journal_upgrade.cpp resume/replacing.cpp resume/stopping.cpp
-  run/check.cpp run/diff.cpp run/explanation.cpp run/runner.cpp run/startup.cpp run/world.cpp
+  resume/journal.cpp resume/journal_upgrade.cpp resume/resumption.cpp resume/run_files.cpp
+  run/check.cpp run/explanation.cpp run/runner.cpp
   step/arguments.cpp step/dry_run.cpp step/evaluate.cpp step/expectations.cpp step/loop.cpp
   step/memory_guard.cpp step/operand_reader.cpp step/out_of_core.cpp step/picked_rows.cpp
   step/sequence.cpp step/sharded_tensor.cpp step/step_runner.cpp step/streamed_reduction.cpp
   tune/step_search.cpp tune/tuner.cpp
-  run/flags.cpp command/command.cpp command/command_line.cpp command/info.cpp
-  command/inspect.cpp)
-# Libraries of headers alone are of no concern to an installed strew.
-set(header_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:CLI11::CLI11>)
-target_link_libraries(strew_batch PUBLIC strew_io strew_system PRIVATE strew_source strew_host_only
-  tomlplusplus::tomlplusplus Threads::Threads ${header_libraries})
+  command/command.cpp command/command_line.cpp command/info.cpp command/inspect.cpp)
+target_link_libraries(strew_batch PUBLIC strew_program PRIVATE strew_source strew_host_only)
 target_compile_options(strew_batch PRIVATE ${STREW_LIGHT_OPTIMISATION}
   ${STREW_SIMD_FLAGS}) # it includes headers of the kernels
 if(STREW_MPI)
@@ -41,7 +29,7 @@ set_source_files_properties(command/info.cpp PROPERTIES COMPILE_DEFINITIONS "${f
 # The parts whose speed shows, and which are therefore fully optimised.
 add_library(strew_batch_loops OBJECT command/index_census.cpp spatter/command.cpp spatter/pattern.cpp
   spatter/plain_loop.cpp spatter/replay.cpp spatter/trace.cpp)
-target_link_libraries(strew_batch_loops PRIVATE strew_io strew_source strew_host_only ${header_libraries})
+target_link_libraries(strew_batch_loops PRIVATE strew_program strew_source strew_host_only)
 target_sources(strew_batch PRIVATE $<TARGET_OBJECTS:strew_batch_loops>)
 if(STREW_BACKEND STREQUAL openmp)
   find_package(OpenMP REQUIRED COMPONENTS CXX) # Kokkos brings it to the linker

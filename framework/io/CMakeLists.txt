@@ -1,12 +1,14 @@
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(strew_io STATIC array_cache.cpp
-  attributes.cpp compare.cpp conventions.cpp dataset.cpp dataspace.cpp description.cpp
-  forgiving_driver.cpp particle_codes.cpp shutdown.cpp spare_copy.cpp
-  hdf5.cpp hdf5_types.cpp listing.cpp lzf.cpp mapping_order.cpp netcdf.cpp
-  open_file.cpp packing.cpp raw_result.cpp records.cpp
-  replace.cpp staging.cpp stored_array.cpp transfer.cpp utf8.cpp virtual_dataset.cpp virtual_sources.cpp
-  views.cpp writer.cpp)
+add_library(strew_io STATIC
+  files/raw_result.cpp files/replace.cpp files/spare_copy.cpp files/utf8.cpp
+  hdf5/attributes.cpp hdf5/forgiving_driver.cpp hdf5/hdf5.cpp hdf5/hdf5_types.cpp hdf5/lzf.cpp
+  hdf5/open_file.cpp hdf5/records.cpp hdf5/shutdown.cpp
+  array/constant_component.cpp array/dataspace.cpp array/mapping_order.cpp array/stored_array.cpp
+  array/transfer.cpp array/virtual_dataset.cpp array/virtual_sources.cpp
+  dataset/array_cache.cpp dataset/conventions.cpp dataset/dataset.cpp dataset/description.cpp
+  dataset/listing.cpp dataset/netcdf.cpp dataset/packing.cpp
+  tensors/compare.cpp tensors/staging.cpp tensors/views.cpp tensors/writer.cpp)
 target_link_libraries(strew_io PUBLIC strew_ops PRIVATE strew_source strew_host_only HDF5::HDF5
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 strew_compile_in_batches(strew_io)

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "framework/io/compare.hpp"
+#include "framework/io/tensors/compare.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace strew::test {

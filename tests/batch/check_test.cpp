@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "framework/batch/report/progress.hpp"
+#include "framework/program/report/progress.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace strew::test {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/io/listing.hpp"
+#include "framework/io/dataset/listing.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace strew::test {

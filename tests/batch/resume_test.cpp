@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "framework/batch/resume/journal.hpp"
-#include "framework/batch/resume/stopping.hpp"
+#include "framework/program/process/stopping.hpp"
 #include "tests/support/long_run.hpp"
 
 namespace strew::test {

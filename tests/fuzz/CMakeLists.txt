@@ -7,15 +7,15 @@ find_package(tomlplusplus 3 REQUIRED)
 set(root ${PROJECT_SOURCE_DIR}/../..)
 
 set(sources framework/batch/spatter/pattern.cpp framework/batch/spatter/trace.cpp
-  framework/batch/deck/deck_text.cpp framework/batch/deck/file_pattern.cpp
+  framework/batch/deck/file_pattern.cpp
   framework/batch/deck/operand.cpp framework/batch/deck/operand_parser.cpp
   framework/batch/deck/overrides.cpp framework/batch/deck/slice.cpp
   framework/batch/deck/step_options.cpp
-  framework/batch/deck/toml_parsing.cpp framework/batch/deck/toml_reading.cpp
+  framework/program/settings/toml_parsing.cpp framework/program/settings/toml_reading.cpp
   framework/batch/resume/journal.cpp
   ops/core/element.cpp ops/core/layout.cpp ops/core/tensor.cpp
   ops/core/text.cpp ops/core/window.cpp
-  framework/io/utf8.cpp
+  framework/io/files/utf8.cpp
   ops/policy/tuning.cpp ops/policy/tuning_file.cpp framework/system/memory_limit.cpp)
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(strew_fuzz parsers.cpp ${sources})

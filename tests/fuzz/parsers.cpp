@@ -9,10 +9,10 @@
 
 #include "framework/batch/deck/operand_parser.hpp"
 #include "framework/batch/deck/overrides.hpp"
-#include "framework/batch/deck/toml_parsing.hpp"
 #include "framework/batch/resume/journal.hpp"
 #include "framework/batch/spatter/pattern.hpp"
 #include "framework/batch/spatter/trace.hpp"
+#include "framework/program/settings/toml_parsing.hpp"
 #include "ops/policy/tuning_file.hpp"
 
 namespace strew::detail {

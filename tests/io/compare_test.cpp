@@ -1,4 +1,4 @@
-#include "framework/io/compare.hpp"
+#include "framework/io/tensors/compare.hpp"
 
 #include <cmath>
 

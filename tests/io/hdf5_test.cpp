@@ -1,6 +1,6 @@
-#include "framework/io/hdf5.hpp"
+#include "framework/io/hdf5/hdf5.hpp"
 #include "framework/batch/deck/slice.hpp"
-#include "framework/io/compare.hpp"
+#include "framework/io/tensors/compare.hpp"
 #include "strew/io.hpp"
 #include "tests/support/random_case.hpp"
 #include "tests/support/sandbox.hpp"

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <fstream>
 
-#include "framework/io/hdf5.hpp"
-#include "framework/io/listing.hpp"
-#include "framework/io/writer.hpp"
+#include "framework/io/dataset/listing.hpp"
+#include "framework/io/hdf5/hdf5.hpp"
+#include "framework/io/tensors/writer.hpp"
 
 namespace strew::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <map>
 
-#include "framework/io/dataset.hpp"
+#include "framework/io/dataset/dataset.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/process.hpp"
 

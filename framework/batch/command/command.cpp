@@ -5,16 +5,17 @@
 #include "framework/batch/command/inspect.hpp"
 #include "framework/batch/deck/job_array.hpp"
 #include "framework/batch/operators/operator_table.hpp"
-#include "framework/batch/resume/application_files.hpp"
 #include "framework/batch/run/check.hpp"
-#include "framework/batch/run/diff.hpp"
 #include "framework/batch/run/explanation.hpp"
 #include "framework/batch/run/runner.hpp"
-#include "framework/batch/run/startup.hpp"
-#include "framework/batch/run/world.hpp"
 #include "framework/batch/step/expectations.hpp"
 #include "framework/batch/tune/tuner.hpp"
-#include "framework/io/array_cache.hpp"
+#include "framework/io/dataset/array_cache.hpp"
+#include "framework/io/files/replace.hpp"
+#include "framework/program/output/application_files.hpp"
+#include "framework/program/output/diff.hpp"
+#include "framework/program/process/startup.hpp"
+#include "framework/program/process/world.hpp"
 #include "ops/policy/profiles.hpp"
 
 namespace strew::detail {
@@ -45,6 +46,14 @@ Deck deck_to_run(const Request& request, const Registry& operators, RunOptions& 
   options.named_output = paths.output;
   paths = checked_output_paths(paths, inputs);
   return deck;
+}
+
+/// Where `strew tune` writes: `output`, or else a file named after the deck.
+std::filesystem::path checked_records_path(const Deck& deck, const std::filesystem::path& output) {
+  const auto path = output.empty() ? deck.path.filename().replace_extension("tuning") : output;
+  if (is_write_protected(path))
+    throw DeckError(text("cannot write ", path.string(), ": it is write-protected"));
+  return checked_replace_target(path, files_read_by(deck));
 }
 
 void protect_earlier_files(const RunOptions& options) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <regex>
 
-#include "framework/batch/run/flags.hpp"
+#include "framework/program/settings/flags.hpp"
 #include "ops/core/text.hpp"
 #include "ops/policy/profiles.hpp"
 

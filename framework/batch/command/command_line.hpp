@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "framework/batch/spatter/command.hpp"
-#include "framework/io/compare.hpp"
+#include "framework/io/tensors/compare.hpp"
 
 namespace strew::detail {
 

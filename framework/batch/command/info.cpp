@@ -1,6 +1,6 @@
 #include "framework/batch/command/info.hpp"
 
-#include "framework/batch/report/origin.hpp"
+#include "framework/program/report/origin.hpp"
 #include "ops/core/text.hpp"
 
 namespace strew::detail {

@@ -5,9 +5,9 @@
 #include <ostream>
 
 #include "framework/batch/command/index_census.hpp"
-#include "framework/batch/report/progress.hpp"
-#include "framework/io/description.hpp"
-#include "framework/io/listing.hpp"
+#include "framework/io/dataset/description.hpp"
+#include "framework/io/dataset/listing.hpp"
+#include "framework/program/report/progress.hpp"
 #include "framework/system/memory_limit.hpp"
 #include "ops/core/host_tensor.hpp"
 #include "ops/core/names.hpp"

@@ -2,8 +2,8 @@
 
 #include <iosfwd>
 
-#include "framework/batch/report/report.hpp"
-#include "framework/io/dataset.hpp"
+#include "framework/io/dataset/dataset.hpp"
+#include "framework/program/report/report.hpp"
 
 namespace strew::detail {
 

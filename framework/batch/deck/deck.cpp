@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::int64_t max_repeat = 1'000'000;
 constexpr int max_loop_depth = 16;
+constexpr std::size_t max_steps = 100'000;
 constexpr std::size_t max_name_bytes = 60'000;  // HDF5's own limit is little more
 
 const Operator& parse_operator(const Field& field, const Registry& registry) {
@@ -271,6 +272,19 @@ std::string resolved_text(const Deck& deck) {
   std::string lines;
   for (const Step& step : deck.steps) lines += (lines.empty() ? "" : "\n") + step.resolved;
   return lines;
+}
+
+std::vector<std::filesystem::path> files_read_by(const Deck& deck) {
+  std::set<std::filesystem::path> files{deck.path};
+  std::set<DatasetSource> seen;  // many steps name the same dataset
+  for (const Step& step : deck.steps) {
+    for (const DatasetSource& source : step.sources<DatasetSource>()) {
+      if (!seen.insert(source).second) continue;
+      const auto behind = backing_files(source);
+      files.insert(behind.begin(), behind.end());
+    }
+  }
+  return {files.begin(), files.end()};
 }
 
 }  // namespace strew::detail

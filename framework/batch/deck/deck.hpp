@@ -9,7 +9,7 @@
 
 #include "framework/batch/deck/operand.hpp"
 #include "framework/batch/operators/registry.hpp"
-#include "framework/io/compare.hpp"
+#include "framework/io/tensors/compare.hpp"
 #include "ops/core/errors.hpp"
 
 namespace strew::detail {
@@ -85,5 +85,8 @@ Deck read_deck(const std::filesystem::path& path, const Registry& registry,
 
 /// A deck of the same steps that runs from any folder.
 std::string resolved_text(const Deck& deck);
+
+/// The deck file, and every file that holds data of its datasets.
+std::vector<std::filesystem::path> files_read_by(const Deck& deck);
 
 }  // namespace strew::detail

@@ -1,17 +1,12 @@
 #include "framework/batch/deck/deck_text.hpp"
 
 #include <algorithm>
-#include <fstream>
 
 #include "framework/batch/deck/step_options.hpp"
-#include "framework/io/utf8.hpp"
-#include "framework/system/memory_limit.hpp"
+#include "framework/io/files/utf8.hpp"
 
 namespace strew::detail {
 namespace {
-
-/// What one element of a literal takes while a deck is read.
-constexpr int64_t least_bytes_per_value = 100;
 
 void make_paths_absolute(toml::node& node, const std::filesystem::path& folder) {
   if (auto* const table = node.as_table()) {
@@ -51,24 +46,6 @@ void add_defaults(toml::table& table, const Step& step) {
 
 }  // namespace
 
-toml::table read_toml(const std::filesystem::path& path) {
-  const auto refuse = [&](const std::string& why) { throw DeckError(path.string() + ": " + why); };
-  std::error_code ignored;
-  if (is_directory(path, ignored)) refuse("this is a folder, not a deck");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) refuse(std::generic_category().message(errno));
-  std::string content;
-  for (std::istreambuf_iterator<char> next(file), end; next != end; ++next) {
-    if (content.size() == max_deck_bytes)
-      refuse(text("a deck can have at most ", max_deck_bytes >> 20, " MiB; put its data in HDF5"));
-    content += *next;
-  }
-  // Linux would rather kill the process than fail one of so many small allocations.
-  if (std::count(content.begin(), content.end(), ',') > host_memory_limit() / least_bytes_per_value)
-    throw std::bad_alloc();
-  return parse_toml(content, path.string());
-}
-
 std::string resolved_step(toml::table table, const Step& step,
                           const std::filesystem::path& folder) {
   make_paths_absolute(table, folder);
@@ -77,17 +54,6 @@ std::string resolved_step(toml::table table, const Step& step,
   toml::table deck;  // an initializer list would copy the step's literals
   deck.emplace<toml::array>("step").first->second.as_array()->push_back(std::move(table));
   return text(deck, '\n');
-}
-
-std::filesystem::path input_path(const std::filesystem::path& folder,
-                                 const std::filesystem::path& file) {
-  std::error_code ignored;
-  const std::string unescaped = unescaped_path(file);
-  if (unescaped != file.string() && !exists(folder / file, ignored)) return folder / unescaped;
-  std::string with_slashes = file.string();  // a deck from Windows may use backslashes
-  std::replace(with_slashes.begin(), with_slashes.end(), '\\', '/');
-  const bool is_from_windows = with_slashes != file.string() && !exists(folder / file, ignored);
-  return folder / (is_from_windows ? std::filesystem::path(with_slashes) : file);
 }
 
 }  // namespace strew::detail

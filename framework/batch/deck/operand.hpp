@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "framework/batch/deck/slice.hpp"
-#include "framework/io/dataset.hpp"
+#include "framework/io/dataset/dataset.hpp"
 #include "strew/scalar.hpp"
 
 namespace strew::detail {

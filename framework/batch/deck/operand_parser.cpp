@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/batch/deck/deck_text.hpp"
 #include "framework/batch/deck/file_pattern.hpp"
+#include "framework/program/settings/toml_parsing.hpp"
 
 namespace strew::detail {
 namespace {

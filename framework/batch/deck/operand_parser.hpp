@@ -2,8 +2,9 @@
 
 #include <set>
 
+#include "framework/batch/deck/deck.hpp"
 #include "framework/batch/deck/operand.hpp"
-#include "framework/batch/deck/toml_reading.hpp"
+#include "framework/program/settings/toml_reading.hpp"
 
 namespace strew::detail {
 

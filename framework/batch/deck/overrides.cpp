@@ -1,7 +1,7 @@
 #include "framework/batch/deck/overrides.hpp"
 
-#include "framework/batch/deck/toml_parsing.hpp"
-#include "framework/io/utf8.hpp"
+#include "framework/io/files/utf8.hpp"
+#include "framework/program/settings/toml_parsing.hpp"
 
 namespace strew::detail {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "framework/batch/deck/toml_reading.hpp"
+#include "framework/batch/deck/deck.hpp"
+#include "framework/program/settings/toml_reading.hpp"
 
 namespace strew::detail {
 

@@ -3,7 +3,7 @@
 // The options of a step, and their defaults. Failures throw DeckError.
 
 #include "framework/batch/deck/deck.hpp"
-#include "framework/batch/deck/toml_reading.hpp"
+#include "framework/program/settings/toml_reading.hpp"
 
 namespace strew::detail {
 

@@ -1,12 +1,6 @@
 #include "framework/batch/resume/journal.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#include <fstream>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "ops/core/errors.hpp"
 #include "ops/core/names.hpp"
@@ -14,42 +8,6 @@
 
 namespace strew::detail {
 namespace {
-
-std::string journal_line(const FinishedStep& step) {
-  nlohmann::json results = nlohmann::json::object();
-  for (const auto& [name, result] : step.results) {
-    results[name] = {{"file", result.file.filename().string()},
-                     {"offset", result.offset},
-                     {"dtype", name_of(result.dtype)},
-                     {"shape", std::vector<int64_t>(result.shape.begin(), result.shape.end())},
-                     {"checksum", result.checksum}};
-  }
-  nlohmann::json inputs = nlohmann::json::array();
-  for (const InputStamp& input : step.inputs.value_or(std::vector<InputStamp>{})) {
-    inputs.push_back({{"name", input.name},
-                      {"sizes", input.sizes},
-                      {"modified", input.modification_times},
-                      {"changed", input.change_times}});
-  }
-  const StepReport& report = step.report;
-  const nlohmann::json line{{"format", journal_format_version},
-                            {"step", report.name},
-                            {"fingerprint", step.fingerprint},
-                            {"results", results},
-                            {"inputs", inputs},
-                            {"stops", step.stops},
-                            {"op", report.op},
-                            {"mismatch", report.error},
-                            {"has_expect", report.has_expect},
-                            {"seconds", report.seconds.value_or(0)},
-                            {"bytes_moved", report.bytes_moved},
-                            {"shapes", report.shapes},
-                            {"strategy", report.strategy},
-                            {"policy", report.policy},
-                            {"reason", report.reason},
-                            {"ranks", report.ranks}};
-  return line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 RawResult result_in(const nlohmann::json& entry, const std::filesystem::path& folder) {
   const auto type = type_named(entry.at("dtype").get<std::string>());
@@ -92,6 +50,42 @@ FinishedStep step_in(const nlohmann::json& line, const std::filesystem::path& fo
 
 }  // namespace
 
+std::string journal_line(const FinishedStep& step) {
+  nlohmann::json results = nlohmann::json::object();
+  for (const auto& [name, result] : step.results) {
+    results[name] = {{"file", result.file.filename().string()},
+                     {"offset", result.offset},
+                     {"dtype", name_of(result.dtype)},
+                     {"shape", std::vector<int64_t>(result.shape.begin(), result.shape.end())},
+                     {"checksum", result.checksum}};
+  }
+  nlohmann::json inputs = nlohmann::json::array();
+  for (const InputStamp& input : step.inputs.value_or(std::vector<InputStamp>{})) {
+    inputs.push_back({{"name", input.name},
+                      {"sizes", input.sizes},
+                      {"modified", input.modification_times},
+                      {"changed", input.change_times}});
+  }
+  const StepReport& report = step.report;
+  const nlohmann::json line{{"format", journal_format_version},
+                            {"step", report.name},
+                            {"fingerprint", step.fingerprint},
+                            {"results", results},
+                            {"inputs", inputs},
+                            {"stops", step.stops},
+                            {"op", report.op},
+                            {"mismatch", report.error},
+                            {"has_expect", report.has_expect},
+                            {"seconds", report.seconds.value_or(0)},
+                            {"bytes_moved", report.bytes_moved},
+                            {"shapes", report.shapes},
+                            {"strategy", report.strategy},
+                            {"policy", report.policy},
+                            {"reason", report.reason},
+                            {"ranks", report.ranks}};
+  return line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 FinishedSteps parse_journal(const std::string& lines, const std::filesystem::path& folder) {
   FinishedSteps steps;
   std::istringstream in(lines);
@@ -106,69 +100,6 @@ FinishedSteps parse_journal(const std::string& lines, const std::filesystem::pat
     }
   }
   return steps;
-}
-
-Journal::Journal(const std::filesystem::path& folder, const std::filesystem::path& output)
-    : path_(folder / "journal") {
-  constexpr int most_tries = 10;
-  for (int tries = 1; !try_to_open(output); ++tries) {
-    if (tries == most_tries) fail();
-  }
-}
-
-/// A run that is just ending may remove the folder or the file at any moment.
-bool Journal::try_to_open(const std::filesystem::path& output) {
-  if (mkdir(path_.parent_path().c_str(), 0777) != 0 && errno != EEXIST) return false;
-  descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) return false;
-  // Some file systems have no locks. Two runs may then damage each other's resume state, but never
-  // an output file.
-  is_locked_ = flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
-  const bool is_taken = !is_locked_ && errno == EWOULDBLOCK;
-  struct stat opened {};
-  struct stat named {};
-  if (!is_taken && fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
-      opened.st_ino == named.st_ino) {
-    return true;
-  }
-  close(descriptor_);
-  if (is_taken)
-    throw DeckError(text("cannot write ", output.string(), ": another run is writing it"));
-  return false;
-}
-
-Journal::~Journal() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
-std::string Journal::lines() const { return text(std::ifstream(path_).rdbuf()); }
-
-void Journal::add(const FinishedStep& step) const {
-  const std::string line = text('\n', journal_line(step), '\n');  // the last line may be cut off
-  for (std::size_t done = 0; done < line.size();) {
-    const ssize_t written = write(descriptor_, line.data() + done, line.size() - done);
-    if (written < 0) fail();
-    done += static_cast<std::size_t>(written);
-  }
-}
-
-void Journal::clear() const {
-  if (ftruncate(descriptor_, 0) != 0) fail();
-}
-
-/// NFS keeps a file that is unlinked while open, under another name. But closing it ends the lock,
-/// so it first moves to where no other run looks for it.
-void Journal::remove() {
-  const std::string ended = path_.string() + ".ended";
-  rename(path_.c_str(), ended.c_str());
-  close(std::exchange(descriptor_, -1));
-  unlink(ended.c_str());
-  rmdir(path_.parent_path().c_str());
-}
-
-void Journal::fail() const {
-  const std::string cause = std::generic_category().message(errno);
-  throw ResourceError(text("cannot write ", path_.string(), ": ", cause));
 }
 
 }  // namespace strew::detail

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "framework/batch/report/report.hpp"
-#include "framework/io/raw_result.hpp"
+#include "framework/io/files/raw_result.hpp"
+#include "framework/program/report/report.hpp"
 
 namespace strew::detail {
 
@@ -36,36 +36,9 @@ struct FinishedStep {
 /// By the step's name.
 using FinishedSteps = std::map<std::string, FinishedStep>;
 
+std::string journal_line(const FinishedStep& step);
+
 /// Skips damaged lines, and takes the last line for each step. The result files are in `folder`.
 FinishedSteps parse_journal(const std::string& lines, const std::filesystem::path& folder);
-
-/// The open file, which is also the lock that keeps other runs away.
-class Journal {
- public:
-  /// Makes the folder if need be. Throws DeckError if another run has the journal, or
-  /// ResourceError.
-  Journal(const std::filesystem::path& folder, const std::filesystem::path& output);
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
-  ~Journal();
-
-  [[nodiscard]] std::string lines() const;
-  void add(const FinishedStep& step) const;
-  void clear() const;
-
-  /// False on a file system without locks, where other runs cannot be kept away.
-  [[nodiscard]] bool is_locked() const { return is_locked_; }
-
-  /// Closes and deletes the journal, and its folder if that is then empty.
-  void remove();
-
- private:
-  [[nodiscard]] bool try_to_open(const std::filesystem::path& output);
-  [[noreturn]] void fail() const;
-
-  std::filesystem::path path_;
-  int descriptor_ = -1;
-  bool is_locked_ = false;
-};
 
 }  // namespace strew::detail

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/batch/deck/toml_parsing.hpp"
+#include "framework/program/settings/toml_parsing.hpp"
 #include "ops/core/host_tensor.hpp"
 #include "ops/core/names.hpp"
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "framework/batch/resume/journal_upgrade.hpp"
-#include "framework/io/utf8.hpp"
+#include "framework/io/files/utf8.hpp"
 #include "ops/core/text.hpp"
 
 namespace strew::detail {

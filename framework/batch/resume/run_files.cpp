@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/io/replace.hpp"
+#include "framework/io/files/replace.hpp"
 #include "ops/core/text.hpp"
 
 namespace strew::detail {
@@ -25,7 +25,7 @@ RunFiles::WorkFile::WorkFile(Ranks& ranks, const OutputPaths& paths)
 RunFiles::RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool forgets)
     : runtime_(runtime), ranks_(ranks), paths_(std::move(paths)) {
   const auto open_journal = [&] {
-    const Journal& journal = journal_.emplace(paths_.resume, paths_.output);
+    const JournalFile& journal = journal_.emplace(paths_.resume, paths_.output);
     if (forgets) {
       journal.clear();
       remove_file(paths_.partial);
@@ -89,7 +89,7 @@ RawResult RunFiles::save_for_resume(const std::string& name, const ShardedTensor
 
 void RunFiles::record(const FinishedStep& step) {
   write_or_abandon([&] {
-    if (journal_) journal_->add(step);
+    if (journal_) journal_->add(journal_line(step));
   });
   const FinishedStep replaced = std::exchange(finished_[step.report.name], step);
   // `release_space` frees only whole disk blocks. The remainder is removed after the last of a

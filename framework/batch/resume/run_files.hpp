@@ -1,9 +1,11 @@
 #pragma once
 
+#include "framework/batch/deck/deck.hpp"
 #include "framework/batch/resume/journal.hpp"
-#include "framework/batch/resume/output_paths.hpp"
 #include "framework/batch/step/sharded_tensor.hpp"
-#include "framework/io/writer.hpp"
+#include "framework/io/tensors/writer.hpp"
+#include "framework/program/output/journal_file.hpp"
+#include "framework/program/output/output_paths.hpp"
 
 namespace strew::detail {
 
@@ -55,7 +57,7 @@ class RunFiles {
   const Runtime& runtime_;
   Ranks& ranks_;
   OutputPaths paths_;
-  std::optional<Journal> journal_;  ///< on the first rank
+  std::optional<JournalFile> journal_;  ///< on the first rank
   FinishedSteps finished_;
   std::optional<WorkFile> output_;
   std::optional<WorkFile> aside_;

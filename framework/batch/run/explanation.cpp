@@ -1,8 +1,8 @@
 #include "framework/batch/run/explanation.hpp"
 
 #include "framework/batch/operators/timing.hpp"
-#include "framework/batch/report/origin.hpp"
 #include "framework/batch/step/sequence.hpp"
+#include "framework/program/report/origin.hpp"
 #include "ops/core/text.hpp"
 #include "ops/policy/geometry.hpp"
 

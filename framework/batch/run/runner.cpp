@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <ostream>
 
-#include "framework/batch/report/junit.hpp"
-#include "framework/batch/report/origin.hpp"
-#include "framework/batch/resume/application_files.hpp"
 #include "framework/batch/resume/resumption.hpp"
 #include "framework/batch/step/expectations.hpp"
 #include "framework/batch/step/sequence.hpp"
-#include "framework/io/replace.hpp"
+#include "framework/io/files/replace.hpp"
+#include "framework/program/output/application_files.hpp"
+#include "framework/program/report/junit.hpp"
+#include "framework/program/report/origin.hpp"
 #include "ops/core/text.hpp"
 
 namespace strew::detail {

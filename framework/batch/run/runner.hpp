@@ -2,9 +2,9 @@
 
 #include <iosfwd>
 
-#include "framework/batch/resume/output_paths.hpp"
-#include "framework/batch/resume/stopping.hpp"
 #include "framework/batch/step/step_runner.hpp"
+#include "framework/program/output/output_paths.hpp"
+#include "framework/program/process/stopping.hpp"
 
 namespace strew::detail {
 

@@ -5,10 +5,11 @@
 #include <span>
 
 #include "framework/batch/operators/timing.hpp"
-#include "framework/batch/run/runner.hpp"
 #include "framework/batch/spatter/plain_loop.hpp"
 #include "framework/batch/spatter/replay.hpp"
 #include "framework/system/memory_limit.hpp"
+#include "ops/core/errors.hpp"
+#include "ops/core/runtime.hpp"
 #include "ops/core/text.hpp"
 
 namespace strew::detail {

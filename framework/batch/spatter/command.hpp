@@ -2,8 +2,8 @@
 
 #include <iosfwd>
 
-#include "framework/batch/report/report.hpp"
 #include "framework/batch/spatter/trace.hpp"
+#include "framework/program/report/report.hpp"
 #include "strew/context.hpp"
 
 namespace strew::detail {

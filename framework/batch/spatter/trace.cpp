@@ -5,7 +5,6 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "framework/batch/deck/deck.hpp"
 #include "framework/batch/spatter/pattern.hpp"
 #include "ops/core/errors.hpp"
 

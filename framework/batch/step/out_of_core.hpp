@@ -3,8 +3,8 @@
 // Steps that never hold the whole of an operand: a gather reads only the rows that it picks, and a
 // reduction streams its source.
 
-#include "framework/batch/report/progress.hpp"
 #include "framework/batch/step/dry_run.hpp"
+#include "framework/program/report/progress.hpp"
 
 namespace strew::detail {
 

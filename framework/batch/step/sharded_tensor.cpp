@@ -7,21 +7,6 @@
 #include "ops/mpi/transfer.hpp"
 
 namespace strew::detail {
-namespace {
-
-RowRange rows_of_rank(int rank, int size, Sharding sharding, const Shape& shape) {
-  const int64_t rows = at_least_1d(shape)[0];
-  if (sharding != Sharding::even)
-    return {0, sharding == Sharding::replicated || rank == 0 ? rows : 0};
-  const auto start = [&](int64_t of) { return rows / size * of + min(of, rows % size); };
-  return {start(rank), start(rank + 1)};
-}
-
-}  // namespace
-
-RowRange rows_for(const Ranks& ranks, Sharding sharding, const Shape& shape) {
-  return rows_of_rank(ranks.rank(), ranks.size(), sharding, shape);
-}
 
 int64_t first_position(const Ranks& ranks, const ShardedTensor& sharded) {
   const Shape& shape = sharded.whole.shape();

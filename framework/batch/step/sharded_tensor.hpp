@@ -2,20 +2,9 @@
 
 // A tensor whose rows are spread over the ranks.
 
-#include "ops/core/window.hpp"
-#include "ops/mpi/ranks.hpp"
+#include "framework/program/process/sharding.hpp"
 
 namespace strew::detail {
-
-/// All rows on the first rank; an equal part on each; all on each.
-enum class Sharding : std::uint8_t { first_rank, even, replicated };
-
-/// `even`, or `first_rank` if there is only one rank.
-inline Sharding even_sharding(const Ranks& ranks) {
-  return ranks.size() > 1 ? Sharding::even : Sharding::first_rank;
-}
-
-RowRange rows_for(const Ranks& ranks, Sharding sharding, const Shape& shape);
 
 struct ShardedTensor {
   ConstTensor whole;  ///< a meta tensor with the global shape

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "framework/batch/deck/deck.hpp"
-#include "framework/batch/report/progress.hpp"
-#include "framework/batch/report/report.hpp"
 #include "framework/batch/step/out_of_core.hpp"
+#include "framework/program/report/progress.hpp"
+#include "framework/program/report/report.hpp"
 
 namespace strew::detail {
 
@@ -55,6 +55,14 @@ struct KeptForRepeats {
   std::map<std::string, ConstTensor> operands{};  ///< those that do not change, by key
   std::any plan{};
   double others_bytes = 0;  ///< what the loop's other steps keep
+
+  void start_afresh(const std::set<std::string>& changing_results) {
+    changing = &changing_results;
+    setup.reset();
+    operands.clear();
+    plan.reset();
+    others_bytes = 0;
+  }
 
   [[nodiscard]] double bytes() const {
     return setup && setup->keeps_operands ? setup->dry.operands + setup->dry.scratch : 0;

@@ -5,7 +5,7 @@
 
 #include "framework/batch/step/sequence.hpp"
 #include "framework/batch/tune/step_search.hpp"
-#include "framework/io/replace.hpp"
+#include "framework/io/files/replace.hpp"
 #include "ops/core/text.hpp"
 #include "ops/policy/tuning_file.hpp"
 

@@ -3,7 +3,7 @@
 #include <iosfwd>
 
 #include "framework/batch/deck/deck.hpp"
-#include "framework/batch/report/report.hpp"
+#include "framework/program/report/report.hpp"
 
 namespace strew::detail {
 

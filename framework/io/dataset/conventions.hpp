@@ -1,0 +1,19 @@
+#pragma once
+
+// What a dataset is, where its writer says so in attributes: PyTables, pandas, MATLAB, netCDF and
+// xarray.
+
+#include "framework/io/array/stored_array.hpp"
+
+namespace strew::detail {
+
+struct Meaning {
+  DType dtype;  ///< of the size of the stored type, unless the shape is empty
+  Shape shape;
+  std::vector<std::byte> padding{};  ///< the element beyond the stored extents, if there are any
+};
+
+/// Throws DatasetError if the stored numbers stand for something that is no array of numbers.
+Meaning meaning_of(const StoredArray& array);
+
+}  // namespace strew::detail
