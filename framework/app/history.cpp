@@ -65,32 +65,24 @@ std::string History::heading() const {
 
 void History::rewrite(const std::string& earlier_heading) {
   if (file_.empty()) file_ = path_();
-  const std::filesystem::path temporary = temporary_beside(file_);
-  std::ofstream copy(temporary);
-  copy << heading() << '\n';
   std::ifstream earlier(file_);
   std::string line;
   const bool is_same_file =
       read_line(earlier, line) && (line + ',').starts_with(earlier_heading + ',');
-  std::int64_t kept = 0;
-  for (; is_same_file && kept < extent_.lines && read_line(earlier, line); ++kept) {
-    fit_to_columns(line, extent_.names.size() + 2);
-    copy << line << '\n';
-  }
-  copy.close();
-  if (!copy) {
-    const std::error_code error(errno, std::generic_category());
-    std::error_code ignored;
-    std::filesystem::remove(temporary, ignored);
-    refuse_to_write(file_, error);
-  }
   // It may be this run's history in a form that cannot be continued.
   if (std::error_code ignored; !is_same_file && file_size(file_, ignored) > 0) {
     std::filesystem::path aside = file_.string() + ".unrecognised";
     for (int n = 2; exists(aside, ignored); ++n) aside = text(file_.string(), ".unrecognised.", n);
     std::filesystem::rename(file_, aside, ignored);
   }
-  move_into_place(temporary, file_);
+  std::int64_t kept = 0;
+  replace_with_text(file_, [&](std::ostream& copy) {
+    copy << heading() << '\n';
+    for (; is_same_file && kept < extent_.lines && read_line(earlier, line); ++kept) {
+      fit_to_columns(line, extent_.names.size() + 2);
+      copy << line << '\n';
+    }
+  });
   extent_.lines = kept;
   out_ = std::ofstream(file_, std::ios::app);
 }

@@ -72,10 +72,10 @@ void move_into_place(const fs::path& temporary, const fs::path& path) {
   if (error) refuse_to_write(path, error);
 }
 
-void replace_with_text(const fs::path& path, std::string_view content) {
+void replace_with_text(const fs::path& path, const std::function<void(std::ostream&)>& print) {
   const fs::path temporary = temporary_beside(path);
   std::ofstream out(temporary);
-  out << content;
+  print(out);
   out.close();
   try {
     if (!out) refuse_to_write(path, {errno, std::generic_category()});
@@ -85,6 +85,10 @@ void replace_with_text(const fs::path& path, std::string_view content) {
     fs::remove(temporary, ignored);
     throw;
   }
+}
+
+void replace_with_text(const fs::path& path, std::string_view content) {
+  replace_with_text(path, [&](std::ostream& out) { out << content; });
 }
 
 }  // namespace strew::detail

@@ -3,6 +3,8 @@
 // Replacing a file atomically.
 
 #include <filesystem>
+#include <functional>
+#include <iosfwd>
 #include <string_view>
 
 namespace strew::detail {
@@ -38,5 +40,7 @@ void move_into_place(const std::filesystem::path& temporary, const std::filesyst
 
 /// Throws ResourceError.
 void replace_with_text(const std::filesystem::path& path, std::string_view content);
+void replace_with_text(const std::filesystem::path& path,
+                       const std::function<void(std::ostream&)>& print);
 
 }  // namespace strew::detail

@@ -3,8 +3,10 @@
 #include <unistd.h>
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 
 #include "ops/core/errors.hpp"
 #ifdef STREW_MPI
@@ -18,19 +20,42 @@ namespace {
 
 bool has_skipped_finalize = false;
 
+/// A variable that a launcher sets in each of its tasks.
+struct LauncherVariable {
+  const char* name;
+  long most_if_alone;  ///< a larger value shows that there are other tasks
+
+  [[nodiscard]] bool is_set() const { return std::getenv(name) != nullptr; }
+  [[nodiscard]] bool shows_other_tasks() const {
+    const char* const value = std::getenv(name);
+    return value != nullptr && std::strtol(value, nullptr, 10) > most_if_alone;
+  }
+};
+
+/// Some launchers tell a task only its rank, or only how to reach them.
+constexpr LauncherVariable mpi_variables[] = {{"OMPI_COMM_WORLD_SIZE", 1},
+                                              {"PMI_SIZE", 1},
+                                              {"PALS_LOCAL_SIZE", 1},
+                                              {"PMIX_RANK", 0},
+                                              {"PMI_RANK", 0},
+                                              {"PALS_RANKID", 0},
+                                              {"PMI_FD", LONG_MAX},
+                                              {"PMI_PORT", LONG_MAX}};
+
+/// With PMI-1, srun sets none of those.
+constexpr LauncherVariable slurm_tasks{"SLURM_STEP_NUM_TASKS", 1};
+
+bool ignores_launcher() { return std::getenv("STREW_NO_MPI") != nullptr; }
+
 #ifdef STREW_MPI
 std::atomic<bool> has_other_ranks = false;
 
 /// Without a launcher, MPI_Init is slow at best, and aborts on many clusters.
 bool has_launcher(bool takes_a_shard) {
-  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
-  if (is_set("STREW_NO_MPI")) return false;
-  const auto marks = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT",
-                      "PALS_RANKID"};
-  if (std::any_of(marks.begin(), marks.end(), is_set)) return true;
-  // With PMI-1, srun leaves no mark but its own. Tasks that each take a shard need no MPI.
-  const char* const tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-  return tasks != nullptr && std::strtol(tasks, nullptr, 10) > 1 && !takes_a_shard;
+  // Slurm's tasks need no MPI if each takes a shard.
+  return !ignores_launcher() && (std::any_of(std::begin(mpi_variables), std::end(mpi_variables),
+                                             std::mem_fn(&LauncherVariable::is_set)) ||
+                                 (slurm_tasks.shows_other_tasks() && !takes_a_shard));
 }
 
 MpiRanks* new_ranks_with(MpiRanks& world, const std::string& shard) {
@@ -49,17 +74,9 @@ MpiRanks* new_ranks_with(MpiRanks& world, const std::string& shard) {
 bool is_world_abandoned() { return has_skipped_finalize; }
 
 bool is_one_of_many_tasks() {
-  const auto exceeds = [](long limit, std::initializer_list<const char*> names) {
-    return std::any_of(names.begin(), names.end(), [&](const char* name) {
-      const char* const value = std::getenv(name);
-      return value != nullptr && std::strtol(value, nullptr, 10) > limit;
-    });
-  };
-  // Some launchers tell a process only its rank.
-  return std::getenv("STREW_NO_MPI") == nullptr &&
-         (exceeds(
-              1, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"}) ||
-          exceeds(0, {"PMIX_RANK", "PMI_RANK", "PALS_RANKID"}));
+  return !ignores_launcher() && (std::any_of(std::begin(mpi_variables), std::end(mpi_variables),
+                                             std::mem_fn(&LauncherVariable::shows_other_tasks)) ||
+                                 slurm_tasks.shows_other_tasks());
 }
 
 std::shared_ptr<Ranks> join_world([[maybe_unused]] const std::optional<std::string>& shard) {
@@ -93,7 +110,7 @@ std::shared_ptr<Ranks> start_world([[maybe_unused]] const std::optional<std::str
 void abort_world([[maybe_unused]] int code) {
 #ifdef STREW_MPI
   if (!has_other_ranks.exchange(false)) return;
-  // Outside the main thread's own course, MPI may never get its locks.
+  // Called from another thread or a signal handler, MPI_Abort may wait for a lock forever.
   std::signal(SIGALRM, SIG_DFL);
   alarm(10);
   MPI_Abort(MPI_COMM_WORLD, code);
