@@ -4,7 +4,7 @@ add_library(strew_batch STATIC
   operators/analysis_steps.cpp operators/data_dependent_steps.cpp operators/fused_steps.cpp
   operators/operator_table.cpp operators/registered.cpp operators/step_helpers.cpp
   resume/journal.cpp resume/journal_upgrade.cpp resume/resumption.cpp resume/run_files.cpp
-  run/check.cpp run/explanation.cpp run/runner.cpp
+  resume/step_archive.cpp run/check.cpp run/explanation.cpp run/runner.cpp
   step/arguments.cpp step/dry_run.cpp step/evaluate.cpp step/expectations.cpp step/loop.cpp
   step/memory_guard.cpp step/operand_reader.cpp step/out_of_core.cpp step/picked_rows.cpp
   step/sequence.cpp step/sharded_tensor.cpp step/step_runner.cpp step/streamed_reduction.cpp

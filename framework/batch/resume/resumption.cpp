@@ -173,4 +173,20 @@ Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,
   return plan;
 }
 
+std::string Resumption::summary(const Deck& deck) const {
+  std::string lines =
+      text("resuming: ", kept.size(), " of ", deck.steps.size(), " steps are finished");
+  if (changed > 0)
+    lines += text("; ", changed, " will run again, as the deck or an input has changed");
+  if (lost > 0)
+    lines += text("; ", lost, " will run again, as a result is damaged or was not kept");
+  for (const auto& [name, loop] : stopped)
+    lines += text("; '", name, "' goes on after iteration ", loop.stops.back().first);
+  for (const auto& [cause, steps] : causes) {
+    lines += text("\n  '", steps.back(), '\'',
+                  steps.size() > 1 ? text(" and ", steps.size() - 1, " more: ") : ": ", cause);
+  }
+  return lines + '\n';
+}
+
 }  // namespace strew::detail

@@ -29,6 +29,9 @@ struct Resumption {
   int64_t lost = 0;     ///< finished, but a result is damaged or was never stored
   /// What has changed, and the steps, last first, that run again for it. Only the first rank knows.
   std::map<std::string, std::vector<std::string>> causes;
+
+  /// The lines that a resumed run prints first.
+  [[nodiscard]] std::string summary(const Deck& deck) const;
 };
 
 Resumption plan_resumption(const Deck& deck, const Fingerprints& fingerprints,
