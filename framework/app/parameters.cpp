@@ -43,7 +43,7 @@ std::string as_digits(const std::string& given) {
   double number = 0;
   const auto [stop, error] = std::from_chars(given.c_str(), end, number);
   const auto whole = error == std::errc{} && stop == end ? as_integer(number) : std::nullopt;
-  return whole ? text(*whole) : without_leading_zeros(given);
+  return whole ? text(*whole) : given;
 }
 
 template <class Number>
@@ -56,10 +56,7 @@ void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) 
     const auto [stop, error] = std::from_chars(start, end, value);
     if (error == std::errc::result_out_of_range)
       throw CLI::ValidationError(flag, text(given, " is out of range"));
-    const bool is_read =
-        (error == std::errc{} && stop == end) ||
-        (!std::is_same_v<Number, std::int64_t> && CLI::detail::lexical_cast(given, value));
-    if (!is_read) {
+    if (error != std::errc{} || stop != end) {
       throw CLI::ValidationError(
           flag, text("'", given, "' is no ", std::is_integral_v<Number> ? "integer" : "number"));
     }

@@ -121,16 +121,25 @@ TEST_F(BeforeARun, InspectListsDatasetsAndDescribesAnIndex) {
 }
 
 TEST_F(BeforeARun, ADeckBeyondTheLimitsIsRefused) {
-  std::string dotted = "a";
-  for (int i = 0; i < 1'000'000; ++i) dotted += ".\"a,\"";
-  std::string many;
-  for (int i = 0; i <= 100'000; ++i) many += "[[step]]\n";
+  const auto repeated = [](const std::string& part, int times) {
+    std::string all;
+    for (int i = 0; i < times; ++i) all += part;
+    return all;
+  };
+  const std::string dotted = "a" + repeated(".\"a,\"", 1'000'000);
+  const std::string too_long = "a dotted key or name can have at most 32 parts";
+  const std::string many = repeated("[[step]]\n", 100'001);
   for (const auto& [steps, cause] : std::vector<std::pair<std::string, std::string>>{
-           {dotted + " = 1", "deck.toml:2: a deck can nest at most 2000"},
-           {"x = '''\n\"'''\n" + dotted + " = 1", "a deck can nest at most 2000"},
-           {"x = { y = \"\"\"\n#\"\"\", " + dotted + " = 1 }", "a deck can nest at most 2000"},
-           {"[" + dotted + "]\n?", "deck.toml:3"},
-           {std::string(2'000'000, '.'), "at most 1048576 parts"},
+           {dotted + " = 1", "deck.toml:2: " + too_long},
+           {"x = '''\n\"'''\n" + dotted + " = 1", "deck.toml:4: " + too_long},
+           {"x = { y = \"\"\"\n#\"\"\", " + dotted + " = 1 }", too_long},
+           {"[" + dotted + "]\n?", too_long},
+           {repeated("1.", 1'000'000) + "1 = 1", too_long},
+           {repeated(R"('a\' . "\"" . )", 1'000'000) + "a = 1", too_long},
+           {repeated("a.", 32) + "a = 1", too_long},
+           {repeated("a.", 31) + "a = 1", "unknown key 'a'"},
+           {repeated(repeated("a.", 31) + "a = {", 255) + repeated("}", 255), "nest at most 2000"},
+           {std::string(2'000'000, '.'), "deck.toml:2"},
            {"x = " + std::string(1'000'000, '['), "depth of 256"},
            {many, "deck.toml:100002: a deck can have at most 100000 steps"}}) {
     const Run result = run(steps);
@@ -140,6 +149,7 @@ TEST_F(BeforeARun, ADeckBeyondTheLimitsIsRefused) {
   EXPECT_TRUE(mentions(strew("run /dev/zero").err, "at most 32 MiB"));
   const std::string noise = std::string(50, '[') + std::string(50, '.');
   EXPECT_EQ(run("# it's " + noise + '\n' + lookup("\\" + noise, "[1]", "[0]")).code, 0);
+  EXPECT_EQ(run(lookup("a", '[' + repeated("0.5, 1.5,", 10'000) + ']', "[0]")).code, 0);
 }
 
 TEST_F(BeforeARun, ATensorThatCannotFitIsRefusedAndTheRestGoesOn) {

@@ -114,7 +114,7 @@ TEST_F(Command, InputsAreBesideTheDeckAndTheOutputInTheWorkingDirectory) {
         "\xEF\xBB\xBFoutput = 'out.h5'\r\n" + lookup("é \"1\"", "'a:b.h5:/g/x'", "[1]"));
   EXPECT_EQ(strew("run données/deck.toml").code, 0);
   EXPECT_TRUE(holds(output("é \"1\""), {5}));
-  EXPECT_EQ(run(lookup("a", "'données\\a:b.h5:/g/x'", "[0]", "expect = 'données/a:b.h5:/g/x'"),
+  EXPECT_EQ(run(lookup("a", "'données/a:b.h5:/g/x'", "[0]", "expect = 'données/a:b.h5:/g/x'"),
                 "--set a.index=[0,1]")
                 .code,
             0);

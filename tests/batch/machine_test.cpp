@@ -46,10 +46,13 @@ TEST_F(Machine, DynamicTeamsAreTurnedOff) {
 }
 
 TEST_F(Machine, ABadValueOfAKokkosFlagIsABadCommandLine) {
-  for (const char* flag : {"--kokkos-num-threads=many", "--kokkos-num-threads=-1",
-                           "--kokkos-num-threads", "--kokkos-device-id=x"}) {
+  for (const char* flag :
+       {"--kokkos-num-threads=many", "--kokkos-num-threads=-1", "--kokkos-num-threads"}) {
     EXPECT_EQ(sum(flag, "").code, 2) << flag;
   }
+  const Run result = sum("--kokkos-device-id=x", "");  // from version 4 on, Kokkos itself aborts
+  EXPECT_NE(result.code, 0);
+  EXPECT_TRUE(mentions(result.err, "device-id"));
 }
 
 using ControlGroups = Sandbox;

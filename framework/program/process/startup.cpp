@@ -19,22 +19,11 @@
 namespace strew::detail {
 namespace {
 
-/// For signal handlers.
+/// For handlers of signals and of exit.
 [[noreturn]] void leave_with(ExitCode code, const char* line) {
   std::ignore = write(STDERR_FILENO, line, std::strlen(line));
   abort_world(static_cast<int>(code));
   _exit(static_cast<int>(code));
-}
-
-void leave_without_threads(int /*signal*/) {
-  leave_with(ExitCode::no_resources,
-             "strew: the threads or the device could not be started; ask for fewer threads or a "
-             "smaller OMP_STACKSIZE, or raise the limits on memory and processes\n");
-}
-
-void leave_with_bad_setting(int /*signal*/) {
-  leave_with(ExitCode::bad_deck,
-             "strew: Kokkos did not start; check the --kokkos-* flags and KOKKOS_* variables\n");
 }
 
 void leave_on_other_processor(int /*signal*/) {
@@ -54,42 +43,29 @@ void leave_on_other_processor(int /*signal*/) {
   }
 }
 
-/// Kokkos aborts on a bad setting, and OpenMP exits with 1 if it cannot create a thread. While this
-/// lives, both get the exit code that they should have.
-class StartGuard {
+/// OpenMP exits with 1 if it cannot create a thread, which would pass for a mismatch. While this
+/// lives, an exit is a lack of resources, unless Kokkos was asked for its help.
+class ThreadStartGuard {
  public:
-  explicit StartGuard(const std::vector<std::string>& arguments)
-      : earlier_(std::signal(
-            SIGABRT, has_settings(arguments) ? leave_with_bad_setting : leave_without_threads)) {
+  explicit ThreadStartGuard(const std::vector<std::string>& arguments) {
     const auto is_help = [](const std::string& flag) { return flag.ends_with("-help"); };
     exit_is_failure = std::none_of(arguments.begin(), arguments.end(), is_help);
     std::atexit([] {
-      if (exit_is_failure) leave_without_threads(0);
+      if (!exit_is_failure) return;
+      leave_with(ExitCode::no_resources,
+                 "strew: the threads could not be started; ask for fewer threads or a smaller "
+                 "OMP_STACKSIZE, or raise the limits on memory and processes\n");
     });
   }
-  StartGuard(const StartGuard&) = delete;
-  StartGuard& operator=(const StartGuard&) = delete;
-  ~StartGuard() {
-    exit_is_failure = false;
-    std::signal(SIGABRT, earlier_);
-  }
+  ThreadStartGuard(const ThreadStartGuard&) = delete;
+  ThreadStartGuard& operator=(const ThreadStartGuard&) = delete;
+  ~ThreadStartGuard() { exit_is_failure = false; }
 
  private:
-  /// Apart from the number of threads, which has been checked.
-  static bool has_settings(const std::vector<std::string>& arguments) {
-    for (char** variable = environ; *variable != nullptr; ++variable) {
-      if (std::string_view(*variable).starts_with("KOKKOS_")) return true;
-    }
-    return std::any_of(arguments.begin(), arguments.end(), [](const std::string& flag) {
-      return flag.starts_with("--kokkos-") && flag.find("threads=") == std::string::npos;
-    });
-  }
-
   static inline std::atomic<bool> exit_is_failure = false;
-  void (*earlier_)(int);
 };
 
-/// The handler that is registered last runs first.
+/// Skips HDF5's exit handler, which would crash. The handler that is registered last runs first.
 void exit_before_hdf5_does(ExitCode code) {
   static const ExitCode last_code = code;
   std::atexit([] {
@@ -102,7 +78,7 @@ void exit_before_hdf5_does(ExitCode code) {
 KokkosScope start_kokkos(const std::vector<std::string>& flags) {
   try {
     const std::vector<std::string> arguments = with_possible_thread_count(flags, std::cerr);
-    const StartGuard guard(arguments);
+    const ThreadStartGuard guard(arguments);
     return KokkosScope(arguments);
   } catch (const ArgumentError& error) {
     throw DeckError(error.what());
