@@ -27,7 +27,7 @@ void Results::check_xdmf_path() {
     throw DeckError(text("cannot write ", files_.output().string(),
                          ": a .xdmf file could not refer to a name with a colon"));
   }
-  if (xml_characters(name) != name) {
+  if (xml_characters(name) != name || name.find('\r') != std::string::npos) {
     throw DeckError(text("cannot write ", files_.output().string(),
                          ": a .xdmf file can refer only to a name of printable UTF-8"));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "framework/program/output/replacing.hpp"
 #include "framework/program/report/xml.hpp"
 #include "ops/core/errors.hpp"
 #include "ops/core/layout.hpp"
@@ -41,55 +42,59 @@ Shape padded(const Shape& shape, int missing) {
   return longer;
 }
 
-/// VTK's reader drops all up to the first printable ASCII character.
+/// VTK's reader drops a file name's characters before the first of printable ASCII.
 std::string as_reference(const std::string& file) {
   const auto first = static_cast<unsigned char>(file.front());
-  return xml_escaped(first > ' ' && first < 0x7f ? file : "./" + file);
+  return first > ' ' && first < 0x7f ? file : "./" + file;
 }
 
 struct DataItem {
   const StoredField* field = nullptr;
   std::string file{};
 
-  [[nodiscard]] std::string xml(int padding = 0) const {
-    return text("      <DataItem Format='HDF' DataType='", number_type(field->dtype),
-                "' Precision='", size_of(field->dtype), "' Dimensions='",
-                dimensions_of(padded(field->shape, padding)), "'>", as_reference(file), ":/",
-                xml_escaped(field->name), "</DataItem>\n");
+  void add_to(pugi::xml_node parent, int padding = 0) const {
+    add_element(parent, "DataItem",
+                {{"Format", "HDF"},
+                 {"DataType", number_type(field->dtype)},
+                 {"Precision", text(size_of(field->dtype))},
+                 {"Dimensions", dimensions_of(padded(field->shape, padding))}})
+        .text() = xml_characters(text(as_reference(file), ":/", field->name)).c_str();
   }
 };
 
-/// Empty unless the field has a value, or a row of values, for each place.
-std::string attribute_xml(const DataItem& item, const Shape& places, const char* centre,
-                          int padding = 0) {
+/// Adds nothing, and returns false, unless the field has a value or a row of values for each place.
+bool add_attribute(pugi::xml_node grid, const DataItem& item, const Shape& places,
+                   const char* centre, int padding = 0) {
   const Shape& shape = item.field->shape;
   const int beyond = shape.rank() - places.rank();
   if (number_type(item.field->dtype) == nullptr || beyond < 0 || beyond > 1 ||
       !std::equal(places.begin(), places.end(), shape.begin())) {
-    return "";
+    return false;
   }
   const int64_t width = beyond == 0 ? 1 : shape[places.rank()];
-  return text("    <Attribute Name=\"", xml_escaped(item.field->name), "\" AttributeType='",
-              width == 1   ? "Scalar"
-              : width == 3 ? "Vector"
-                           : "Matrix",
-              "' Center='", centre, "'>\n", item.xml(padding), "    </Attribute>\n");
+  const char* const type = width == 1 ? "Scalar" : width == 3 ? "Vector" : "Matrix";
+  item.add_to(
+      add_element(grid, "Attribute",
+                  {{"Name", item.field->name}, {"AttributeType", type}, {"Center", centre}}),
+      padding);
+  return true;
 }
 
-std::string regular_grid_xml(const Snapshot& snapshot, const std::string& file) {
+void describe_regular_grid(pugi::xml_node grid, const Snapshot& snapshot, const std::string& file) {
   const Shape shape = snapshot.fields.empty() ? Shape{} : snapshot.fields.front().shape;
   if (shape.rank() < 1 || shape.rank() > 3)
     reject("the first field on a grid must have one to three dimensions, but has ", shape);
   const int padding = 3 - shape.rank();
-  std::string xml =
-      text("    <Topology TopologyType='3DCoRectMesh' Dimensions='",
-           dimensions_of(padded(shape, padding)), "'/>\n",
-           "    <Geometry GeometryType='ORIGIN_DXDYDZ'>\n",
-           "      <DataItem Format='XML' Dimensions='3'>0 0 0</DataItem>\n",
-           "      <DataItem Format='XML' Dimensions='3'>1 1 1</DataItem>\n", "    </Geometry>\n");
+  add_element(
+      grid, "Topology",
+      {{"TopologyType", "3DCoRectMesh"}, {"Dimensions", dimensions_of(padded(shape, padding))}});
+  const pugi::xml_node geometry =
+      add_element(grid, "Geometry", {{"GeometryType", "ORIGIN_DXDYDZ"}});
+  for (const char* const origin_or_spacing : {"0 0 0", "1 1 1"})
+    add_element(geometry, "DataItem", {{"Format", "XML"}, {"Dimensions", "3"}}).text() =
+        origin_or_spacing;
   for (const StoredField& field : snapshot.fields)
-    xml += attribute_xml({&field, file}, shape, "Node", padding);
-  return xml;
+    add_attribute(grid, {&field, file}, shape, "Node", padding);
 }
 
 /// It remembers the last points and cells, for the snapshots that have none.
@@ -97,7 +102,7 @@ class UnstructuredMesh {
  public:
   explicit UnstructuredMesh(const Topology& topology) : topology_(topology) {}
 
-  std::string xml(const Snapshot& snapshot, const std::string& file) {
+  void describe(pugi::xml_node grid, const Snapshot& snapshot, const std::string& file) {
     for (const StoredField& field : snapshot.fields) {
       if (field.name == "points") points_ = {&field, file};
       if (field.name == "cells" && has_cells()) cells_ = {&field, file};
@@ -108,17 +113,18 @@ class UnstructuredMesh {
       reject("the mesh needs a field 'cells', with ", topology_.corners, " integers in each row");
     const int64_t points = points_.field->shape[0];
     const int64_t cells = has_cells() ? cells_.field->shape[0] : points;
-    std::string xml =
-        text("    <Geometry GeometryType='", has_width(points_, 2) ? "XY" : "XYZ", "'>\n",
-             points_.xml(), "    </Geometry>\n    <Topology TopologyType='", topology_.name,
-             "' NumberOfElements='", cells, "' NodesPerElement='", topology_.corners, "'>\n",
-             has_cells() ? cells_.xml() : "", "    </Topology>\n");
+    points_.add_to(
+        add_element(grid, "Geometry", {{"GeometryType", has_width(points_, 2) ? "XY" : "XYZ"}}));
+    const pugi::xml_node topology = add_element(grid, "Topology",
+                                                {{"TopologyType", topology_.name},
+                                                 {"NumberOfElements", text(cells)},
+                                                 {"NodesPerElement", text(topology_.corners)}});
+    if (has_cells()) cells_.add_to(topology);
     for (const StoredField& field : snapshot.fields) {
       if (&field == points_.field || &field == cells_.field) continue;
-      const std::string on_points = attribute_xml({&field, file}, {points}, "Node");
-      xml += on_points.empty() ? attribute_xml({&field, file}, {cells}, "Cell") : on_points;
+      if (!add_attribute(grid, {&field, file}, {points}, "Node"))
+        add_attribute(grid, {&field, file}, {cells}, "Cell");
     }
-    return xml;
   }
 
  private:
@@ -138,19 +144,26 @@ class UnstructuredMesh {
 
 std::string xdmf_text(app::MeshKind mesh, const std::vector<Snapshot>& snapshots,
                       const std::function<std::string(std::size_t)>& file_name) {
-  const bool is_series = snapshots.front().time.has_value();
+  pugi::xml_document document;
+  document.append_child(pugi::node_comment).set_value(xdmf_mark);
+  pugi::xml_node parent =
+      add_element(add_element(document, "Xdmf", {{"Version", "3.0"}}), "Domain");
+  if (snapshots.front().time)
+    parent = add_element(
+        parent, "Grid",
+        {{"Name", "series"}, {"GridType", "Collection"}, {"CollectionType", "Temporal"}});
   UnstructuredMesh unstructured(topologies[static_cast<int>(mesh)]);
-  std::string xml = "<?xml version='1.0' encoding='UTF-8'?>\n<Xdmf Version='3.0'><Domain>\n";
-  if (is_series) xml += "<Grid Name='series' GridType='Collection' CollectionType='Temporal'>\n";
   for (std::size_t i = 0; i < snapshots.size(); ++i) {
-    xml += "  <Grid Name='mesh'>\n";
+    const pugi::xml_node grid = add_element(parent, "Grid", {{"Name", "mesh"}});
     if (const auto time = snapshots[i].time)
-      xml += text(std::setprecision(17), "    <Time Value='", *time, "'/>\n");
-    xml += mesh == app::MeshKind::grid ? regular_grid_xml(snapshots[i], file_name(i))
-                                       : unstructured.xml(snapshots[i], file_name(i));
-    xml += "  </Grid>\n";
+      add_element(grid, "Time", {{"Value", text(std::setprecision(17), *time)}});
+    if (mesh == app::MeshKind::grid) {
+      describe_regular_grid(grid, snapshots[i], file_name(i));
+    } else {
+      unstructured.describe(grid, snapshots[i], file_name(i));
+    }
   }
-  return xml + (is_series ? "</Grid>\n" : "") + "</Domain></Xdmf>\n";
+  return xml_text(document);
 }
 
 }  // namespace strew::detail

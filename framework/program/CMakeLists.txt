@@ -1,7 +1,7 @@
 find_package(tomlplusplus 3 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(CLI11 2 REQUIRED)
-find_package(pugixml REQUIRED)
+find_package(pugixml 1.11 REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(strew_program STATIC

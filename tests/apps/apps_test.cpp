@@ -247,7 +247,7 @@ TEST_F(App, femSolvesOnAMeshOfTheUser) {
   const Numbers u = numbers_of(output("solution", "a & b.h5"));
   EXPECT_NEAR(u[0], 4, 1e-14);
   EXPECT_EQ(Numbers(u.begin() + 1, u.end()), Numbers(7, 3));
-  EXPECT_TRUE(mentions(read("a & b.xdmf"), "Dimensions='8 4'>a &#38; b.h5:/cells<"));
+  EXPECT_TRUE(mentions(read("a & b.xdmf"), "Dimensions=\"8 4\">a &amp; b.h5:/cells<"));
 
   refuses("fem", "--points in.h5:/points --cells in.h5:/flat", 3, "position 0 has no volume");
   refuses("fem", "--points in.h5:/broken --cells in.h5:/cells", 3, "[1, 1] is no finite float64");

@@ -93,7 +93,7 @@ TEST_F(Regression, JunitHasACaseForEachStepAndKeepsTextAsText) {
       3);
   const std::string xml = read("j.xml");
   EXPECT_TRUE(mentions(xml, "tests=\"4\" failures=\"1\" errors=\"1\" skipped=\"1\""));
-  EXPECT_TRUE(mentions(xml, "name=\"&#60;a&#62; &#38; &#34;é&#34;\""));
+  EXPECT_TRUE(mentions(xml, "name=\"&lt;a> &amp; &quot;é&quot;\""));
   EXPECT_TRUE(mentions(xml, "<failure message=\"1 of 1 elements differ"));
   EXPECT_TRUE(mentions(xml, "<error message=\"?.h5:/x"));
   store("odd.h5", {{"\xff", longs({1})}});

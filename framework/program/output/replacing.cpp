@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool starts_like(const fs::path& path, const char* pattern) {
+bool starts_like(const fs::path& path, const std::string& pattern) {
   std::string start(std::size_t{8} << 10, '\0');
   std::ifstream file(path, std::ios::binary);
   file.read(start.data(), std::ssize(start));
@@ -34,8 +34,9 @@ bool is_of_kind(const fs::path& path, FileKind kind) {
     case FileKind::junit:
       return starts_like(path, R"(<\?xml [^>]*>\s<testsuites>\s  <testsuite name="[^"]*" )"
                                R"(tests="\d+" failures="\d+" errors="\d+" skipped="\d+" time=)");
-    case FileKind::xdmf:
-      return starts_like(path, R"(<\?xml [^>]*>\s<Xdmf Version='3.0'><Domain>\s)");
+    case FileKind::xdmf:  // those of earlier releases have no mark
+      return starts_like(path, text(R"(<\?xml [^>]*>\s(<!--)", xdmf_mark,
+                                    R"(-->|<Xdmf Version='3.0'><Domain>\s))"));
     case FileKind::history: return starts_like(path, "(\xef\xbb\xbf)?\"?loop\"?[,;\t]\"?step");
     default: break;
   }

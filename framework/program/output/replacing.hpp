@@ -9,6 +9,9 @@ namespace strew::detail {
 
 enum class FileKind : std::uint8_t { output, snapshot, report, junit, xdmf, history };
 
+/// The comment by which strew knows its own XDMF files.
+inline constexpr const char* xdmf_mark = "written by strew";
+
 /// Whether strew wrote the file, as one of that kind.
 bool is_of_kind(const std::filesystem::path& path, FileKind kind);
 

@@ -7,41 +7,33 @@
 #include "ops/core/text.hpp"
 
 namespace strew::detail {
-namespace {
-
-std::string xml_attribute(const char* name, const std::string& value) {
-  return text(' ', name, "=\"", xml_escaped(value), '"');
-}
-
-std::string time_attribute(double seconds) {
-  return xml_attribute("time", text(std::fixed, std::setprecision(6), seconds));
-}
-
-}  // namespace
 
 std::string junit_text(const std::string& suite, const std::vector<StepReport>& cases) {
-  std::string body;
+  const auto time = [](double seconds) { return text(std::fixed, std::setprecision(6), seconds); };
+  const auto count = [&](Status status) {
+    const auto has_it = [&](const StepReport& step) { return step.status == status; };
+    return text(std::count_if(cases.begin(), cases.end(), has_it));
+  };
   double seconds = 0;
+  for (const StepReport& step : cases) seconds += step.seconds.value_or(0);
+  pugi::xml_document document;
+  const pugi::xml_node all = add_element(add_element(document, "testsuites"), "testsuite",
+                                         {{"name", suite},
+                                          {"tests", text(cases.size())},
+                                          {"failures", count(Status::mismatch)},
+                                          {"errors", count(Status::error)},
+                                          {"skipped", count(Status::skipped)},
+                                          {"time", time(seconds)}});
   for (const StepReport& step : cases) {
-    seconds += step.seconds.value_or(0);
-    body += text("    <testcase", xml_attribute("classname", suite),
-                 xml_attribute("name", step.name), time_attribute(step.seconds.value_or(0)));
+    const pugi::xml_node one = add_element(
+        all, "testcase",
+        {{"classname", suite}, {"name", step.name}, {"time", time(step.seconds.value_or(0))}});
     const char* const verdict = step.status == Status::mismatch ? "failure"
                                 : step.status == Status::error  ? "error"
                                                                 : "skipped";
-    body += step.status == Status::ok
-                ? "/>\n"
-                : text("><", verdict, xml_attribute("message", step.error), "/></testcase>\n");
+    if (step.status != Status::ok) add_element(one, verdict, {{"message", step.error}});
   }
-  const auto count = [&](const char* name, Status status) {
-    const auto has_it = [&](const StepReport& step) { return step.status == status; };
-    return xml_attribute(name, text(std::count_if(cases.begin(), cases.end(), has_it)));
-  };
-  return text("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite",
-              xml_attribute("name", suite), xml_attribute("tests", text(cases.size())),
-              count("failures", Status::mismatch), count("errors", Status::error),
-              count("skipped", Status::skipped), time_attribute(seconds), ">\n", body,
-              "  </testsuite>\n</testsuites>\n");
+  return xml_text(document);
 }
 
 }  // namespace strew::detail

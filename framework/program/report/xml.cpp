@@ -1,7 +1,8 @@
 #include "framework/program/report/xml.hpp"
 
+#include <sstream>
+
 #include "framework/io/files/utf8.hpp"
-#include "ops/core/text.hpp"
 
 namespace strew::detail {
 
@@ -17,16 +18,18 @@ std::string xml_characters(const std::string& value) {
   return valid;
 }
 
-std::string xml_escaped(const std::string& value) {
-  std::string escaped;
-  for (const char c : xml_characters(value)) {
-    if (std::string_view("<>&\"\t\n\r").find(c) != std::string_view::npos) {
-      escaped += text("&#", int{c}, ';');
-    } else {
-      escaped += c;
-    }
-  }
-  return escaped;
+pugi::xml_node add_element(pugi::xml_node parent, const char* name,
+                           std::initializer_list<std::pair<const char*, std::string>> attributes) {
+  pugi::xml_node element = parent.append_child(name);
+  for (const auto& [key, value] : attributes)
+    element.append_attribute(key) = xml_characters(value).c_str();
+  return element;
+}
+
+std::string xml_text(const pugi::xml_document& document) {
+  std::ostringstream out;
+  document.save(out, "  ");
+  return out.str();
 }
 
 }  // namespace strew::detail
