@@ -53,6 +53,16 @@ class NothingIsLost(Probe):
         (self.folder / "r.json").write_text("mine")
         self.changes_nothing(2, "--report", "r.json")
 
+    def test_an_xdmf_file_is_replaced_only_if_some_release_of_strew_wrote_it(self):
+        xdmf = self.folder / "out.xdmf"
+        xdmf.write_text('<?xml version="1.0"?>\n<Xdmf Version="3.0">\n  <Domain>\n')
+        self.changes_nothing(2, *OUT, says="out.xdmf would be replaced")
+        xdmf.write_text("<?xml version='1.0' encoding='UTF-8'?>\n<Xdmf Version='3.0'><Domain>\n")
+        self.ends(0, *OUT)
+        for path in set(self.contents()) - {xdmf}:
+            path.unlink()
+        self.ends(0, *OUT)
+
     def test_a_program_without_a_series_does_not_mind_its_names(self):
         self.program = STREW.with_name("strew-pic")
         for name in "out.xdmf", "out.00001.h5", "out.history.csv":

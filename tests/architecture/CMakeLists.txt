@@ -7,13 +7,16 @@ file(WRITE ${faulty}/docs/architecture.md "
 | `ops/low` | | `high` |
 | `ops/idle` | | `low` |
 | `ops/high` | | `low` |
+| `ops/top` | | `high` |
 ")
 file(WRITE ${faulty}/ops/high/team/a.hpp "#include \"ops/low/cpu/b.hpp\"\n")
 file(WRITE ${faulty}/ops/low/cpu/b.hpp "#include \"ops/high/team/a.hpp\"\n")
 file(WRITE ${faulty}/ops/stray/c.hpp "")
+# top uses high, which uses low. That does not let top include low.
+file(WRITE ${faulty}/ops/top/d.hpp "#include \"ops/high/team/a.hpp\"\n#include \"ops/low/cpu/b.hpp\"\n")
 add_test(NAME architecture.control COMMAND ${CMAKE_COMMAND} -DROOT=${faulty} ${check})
 set_tests_properties(architecture.control PROPERTIES PASS_REGULAR_EXPRESSION
-  "low uses 'high'.*a.hpp must not include.*b.hpp must not include.*c.hpp is in no folder.*idle does not use")
+  "low uses 'high'.*a.hpp must not include.*b.hpp must not include.*c.hpp is in no folder.*d.hpp must not include ops/low.*idle does not use")
 
 set(check -P ${CMAKE_CURRENT_SOURCE_DIR}/CheckTypeNames.cmake)
 add_test(NAME architecture.type_names COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} ${check})

@@ -2,19 +2,23 @@
 # Holds the #include lines of ROOT against the table of folders in its docs/architecture.md:
 # - every source file is in a folder of the table;
 # - a folder uses only folders above it, and does include each that it names;
-# - a file includes only its own folder, those that it uses, and what these may include;
+# - a file includes only its own folder and those that its row names. Any file may include
+#   include/strew, and those of ops and framework may include ops/core;
 # - a file in team/ includes none in cpu/, which a GPU build does not compile.
 cmake_minimum_required(VERSION 3.21)
 
 set(folders "")
 file(READ ${ROOT}/docs/architecture.md page)
 string(REGEX REPLACE "[][;]" "" page "${page}") # these would split CMake's lists
-string(REGEX MATCHALL "\n\\| `[a-z]+/[a-z/]+` \\|[^\n]*" rows "${page}")
+string(REGEX MATCHALL "\n\\| `[a-z0-9]+/[a-z0-9/]+` \\|[^\n]*" rows "${page}")
 foreach(row IN LISTS rows)
-  string(REGEX MATCH "`([a-z/]+)`.*\\|([^|]*)\\|$" row "${row}")
+  string(REGEX MATCH "`([a-z0-9/]+)`.*\\|([^|]*)\\|$" row "${row}")
   set(folder ${CMAKE_MATCH_1})
-  string(REGEX MATCHALL "`[a-z/]+`" names "${CMAKE_MATCH_2}")
-  set(allowed_${folder} ${folder})
+  string(REGEX MATCHALL "`[a-z0-9/]+`" names "${CMAKE_MATCH_2}")
+  set(allowed_${folder} ${folder} include/strew)
+  if(folder MATCHES "^(ops|framework)/")
+    list(APPEND allowed_${folder} ops/core)
+  endif()
   foreach(name IN LISTS names)
     string(REPLACE "`" "" name ${name})
     set(used ${folders})
@@ -24,7 +28,7 @@ foreach(row IN LISTS rows)
       message(SEND_ERROR "${folder} uses '${name}', which must name one folder above it")
     endif()
     list(APPEND unused_${folder} ${used})
-    list(APPEND allowed_${folder} ${allowed_${used}})
+    list(APPEND allowed_${folder} ${used})
   endforeach()
   list(APPEND folders ${folder})
 endforeach()
@@ -56,8 +60,10 @@ foreach(file IN LISTS files)
       set(header ${folder}/${header})
     endif()
     find_folder(${header} used)
-    if(NOT used IN_LIST allowed_${folder} OR (file MATCHES "/team/" AND header MATCHES "/cpu/"))
-      message(SEND_ERROR "${file} must not include ${header}")
+    if(NOT used IN_LIST allowed_${folder})
+      message(SEND_ERROR "${file} must not include ${header}: the row of ${folder} does not name its folder")
+    elseif(file MATCHES "/team/" AND header MATCHES "/cpu/")
+      message(SEND_ERROR "${file} must not include ${header}, which a GPU build does not compile")
     endif()
     list(REMOVE_ITEM unused_${folder} "${used}")
   endforeach()

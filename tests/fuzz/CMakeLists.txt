@@ -16,7 +16,7 @@ set(sources framework/batch/spatter/pattern.cpp framework/batch/spatter/trace.cp
   ops/core/element.cpp ops/core/layout.cpp ops/core/tensor.cpp
   ops/core/text.cpp ops/core/window.cpp
   framework/io/files/utf8.cpp
-  ops/policy/tuning.cpp ops/policy/tuning_file.cpp framework/system/memory_limit.cpp)
+  ops/policy/tuning.cpp ops/policy/tuning_file.cpp)
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(strew_fuzz parsers.cpp ${sources})
 set_target_properties(strew_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
