@@ -8,7 +8,6 @@ convention may apply are left out, because h5py knows none.
 from __future__ import annotations
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+import tomli_w
 from numpy.typing import NDArray
 
 MOST_ELEMENTS, TAIL = 10_000_000, 1000
@@ -72,9 +72,10 @@ def numbers_in(file: h5py.File, path: str) -> tuple[NDArray[Any] | None, bool]:
 def fault_of(strew: str, source: str, expected: NDArray[Any] | None, is_huge: bool) -> str | None:
     with tempfile.TemporaryDirectory() as name:
         deck, output = Path(name) / "deck.toml", Path(name) / "out.h5"
-        tail = f", slice = '-{TAIL}:'" if is_huge else ""
-        operand = f"{{ from = {json.dumps(source)}, decode = false{tail} }}"
-        deck.write_text(f"[[step]]\nname = 'x'\nop = 'index'\nindices = []\ninput = {operand}\n")
+        tail = {"slice": f"-{TAIL}:"} if is_huge else {}
+        operand = {"from": source, "decode": False, **tail}
+        step = {"name": "x", "op": "index", "indices": [], "input": operand}
+        deck.write_text(tomli_w.dumps({"step": [step]}), "utf-8")
         done = subprocess.run(
             [strew, "run", deck, "--output", output], capture_output=True, text=True
         )

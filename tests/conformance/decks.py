@@ -12,6 +12,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+import tomli_w
 
 Step = dict[str, Any]
 
@@ -33,6 +34,9 @@ class Run:
     steps: dict[str, dict[str, Any]]
     output: Path
 
+    def seconds(self, step: str) -> float:
+        return float(self.steps[step]["seconds"])
+
     def read(self, name: str) -> np.ndarray:
         with h5py.File(self.output) as file:
             return np.asarray(file[name][()])
@@ -40,37 +44,34 @@ class Run:
 
 def write_deck(folder: Path, steps: list[Step]) -> Path:
     """Store each distinct array once in data.h5, and write deck.toml beside it."""
-    stored: dict[int, str] = {}
-    with h5py.File(folder / "data.h5", "w") as data:
-
-        def toml(value: Any) -> str:
-            if isinstance(value, np.ndarray):
-                if id(value) not in stored:
-                    stored[id(value)] = f"a{len(stored)}"
-                    data[stored[id(value)]] = value
-                return f'"data.h5:/{stored[id(value)]}"'
-            if isinstance(value, View):
-                return toml({"from": value.stored, **value.keys})
-            if isinstance(value, dict):
-                return "{ " + ", ".join(f"{k} = {toml(v)}" for k, v in value.items()) + " }"
-            if isinstance(value, (list, tuple)):
-                return "[" + ", ".join(map(toml, value)) + "]"
-            return json.dumps(value)
-
-        blocks = ["[[step]]\n" + "".join(f"{k} = {toml(v)}\n" for k, v in s.items()) for s in steps]
     deck = folder / "deck.toml"
-    deck.write_text('output = "result.h5"\n\n' + "\n".join(blocks))
+    with h5py.File(folder / "data.h5", "w") as data:
+        datasets: dict[int, str] = {}
+
+        def store_arrays(value: Any) -> Any:
+            """The value, with each array in it replaced by its dataset's name."""
+            if isinstance(value, np.ndarray):
+                if id(value) not in datasets:
+                    datasets[id(value)] = data.create_dataset(f"a{len(datasets)}", data=value).name
+                return f"data.h5:{datasets[id(value)]}"
+            if isinstance(value, View):
+                value = {"from": value.stored, **value.keys}
+            if isinstance(value, dict):
+                return {key: store_arrays(entry) for key, entry in value.items()}
+            return list(map(store_arrays, value)) if isinstance(value, list) else value
+
+        deck.write_text(tomli_w.dumps({"output": "result.h5", "step": store_arrays(steps)}))
     return deck
 
 
-def run_deck(strew: str, deck: Path, threads: int) -> Run:
+def run_deck(strew: str, deck: Path, threads: int, *flags: str) -> Run:
     """`strew` is a command line, so it may start with a launcher such as mpirun."""
     output, report = deck.with_name("result.h5"), deck.with_name("report.json")
     partial = deck.with_name("result.h5.partial")
     for stale in (output, partial, report):
         stale.unlink(missing_ok=True)
     done = subprocess.run(
-        [*shlex.split(strew), "run", str(deck), "--output", str(output), "--report", str(report)],
+        [*shlex.split(strew), "run", deck, "--output", output, "--report", report, *flags],
         env={**os.environ, "OMP_NUM_THREADS": str(threads)},
         capture_output=True,
         text=True,
