@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ import application_pictures as pictures
 import h5py
 import numpy as np
 from application_peers import Datasets, Steps
+from timing import seconds
 
 ROOT = Path(__file__).resolve().parent.parent
 TURNS = 5
@@ -77,11 +78,11 @@ class Job:
 
 def finish(steps: Steps) -> tuple[Datasets, float]:
     """The last results, and the ms per step."""
-    results, count = next(steps), 0
-    start = time.perf_counter()
-    for results in steps:  # noqa: B007
-        count += 1
-    return results, (time.perf_counter() - start) * 1e3 / count
+    next(steps)  # the set-up, which is not timed
+    last: deque[tuple[int, Datasets]] = deque(maxlen=1)
+    time = seconds(lambda: last.extend(enumerate(steps, 1)))
+    count, results = last[0]
+    return results, time * 1e3 / count
 
 
 def table_row(job: Job, programs: Path) -> str:

@@ -5,21 +5,25 @@ from __future__ import annotations
 import numpy as np
 import torch
 from decks import Step
-from race import M, seconds, tensor
+from peers import tensors
+from timing import median_seconds
 
 
 def bandwidth() -> float:
     """In bytes per second: the better of reading a large array and of copying it."""
-    source = torch.from_numpy(np.ones(128 * M, "f4"))
-    target = torch.from_numpy(np.ones(128 * M, "f4"))
-    reading, copying = seconds(source.sum, 7), seconds(lambda: target.copy_(source), 7)
+    source = torch.from_numpy(np.ones(128 << 20, "f4"))
+    target = torch.from_numpy(np.ones(128 << 20, "f4"))
+    reading, copying = (
+        median_seconds(source.sum, 7),
+        median_seconds(lambda: target.copy_(source), 7),
+    )
     return float(source.nbytes / min(reading, copying / 2))
 
 
 def least_bytes(step: Step) -> int:
     """Indices and the dense operand count once, as do the table's elements that are read, and
     those that are written."""
-    t = {key: tensor(value, wide=False) for key, value in step.items()}
+    t = tensors(step)
     table, dim = t["input"], t.get("dim", 0)
     indices = t.get("indices") or [t["index"]]
     named = torch.zeros(table.shape, dtype=torch.bool)

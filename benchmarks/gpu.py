@@ -4,27 +4,58 @@
 Gathers are compared with the bandwidth of a plain copy. Their gradients, in fixed order, are
 compared with `index_put_(accumulate=True)` and, with a plan, with the atomic `index_add_`; all
 include clearing the table. So are the sums of a mesh code, which add to what is there: LayoutLeft
-rows of a few doubles, with banded indices. Every result is checked bit for bit. It needs only
-PyTorch.
+rows of a few doubles, with banded indices. Every result is checked bit for bit. It needs PyTorch,
+NumPy, h5py and tomli-w.
 """
 
 from __future__ import annotations
 
-import argparse
 import statistics
 import sys
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from tensor_decks import Step, time_steps
-from tensor_jobs import banded, hot, sum_in_fixed_order, uniform, zipf
+from decks import Step, View
+from harness import make_parser, run_variants
+from patterns import banded, hot, uniform, zipf
+from timing import Call, median_seconds
 
 M = 1 << 20
 REPEAT = 9
-PATTERNS = {"uniform": uniform, "zipf": zipf, "hot": hot}
+RUN_LENGTH = 256
+PATTERNS: dict[str, Any] = {"uniform": uniform, "zipf": zipf, "hot": hot, "banded": banded}
+
+
+def sum_in_fixed_order(extent: int, index: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    """The rows added into a table of zeros, with the bits of docs/reproducibility.md.
+
+    Unlike reference.py it runs on the card, as the proof has a time limit.
+    """
+    own = torch.arange(extent, device=index.device)
+    keys, order = torch.cat([own, index]).sort(stable=True)
+    items = torch.cat([rows.new_zeros(extent, rows.shape[1]), rows])[order]
+    while len(keys) > extent:
+        in_list = torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)
+        in_run = in_list % RUN_LENGTH
+        starts_run = in_run == 0
+        run_of, runs = starts_run.cumsum(0) - 1, items[starts_run]
+        for place in range(1, int(in_run.max()) + 1):
+            (taken,) = torch.where(in_run == place)
+            runs[run_of[taken]] += items[taken]
+        keys, items = keys[starts_run], runs
+    return items
+
+
+def on_host(value: Any) -> Any:
+    """The value with arrays for its tensors. A LayoutLeft matrix keeps its strides."""
+    if isinstance(value, dict):
+        return {key: on_host(entry) for key, entry in value.items()}
+    if not isinstance(value, torch.Tensor):
+        return value
+    if value.is_contiguous():
+        return value.cpu().numpy()
+    return View(value.T.cpu().numpy(), {"permute": [1, 0]})
 
 
 def print_row(job: str, width: int, pattern: str, ours: float, peer: float, note: str) -> None:
@@ -37,24 +68,21 @@ class Bench:
     device: str
     shrink: int
 
-    def seconds(self, call: Callable[[], Any]) -> float:
-        """As strew times a step: the median after a warm-up, each run between two fences."""
+    def seconds(self, call: Call) -> float:
+        """Each run ends with a fence, so the next one starts on an idle card."""
         fence = torch.cuda.synchronize if self.device == "cuda" else lambda: None
-        times = []
-        for _ in range(REPEAT + 1):
-            fence()
-            begin = time.perf_counter()
-            call()
-            fence()
-            times.append(time.perf_counter() - begin)
-        return statistics.median(times[1:])
+        return median_seconds(lambda: (call(), fence()), REPEAT)
+
+    def indices(self, pattern: str, extent: int, count: int) -> torch.Tensor:
+        return torch.from_numpy(PATTERNS[pattern](extent, count)).to(self.device)
 
     def random(self, *shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         return torch.rand(shape, dtype=dtype, device=self.device)
 
     def strew_seconds(self, step: Step, **variants: Step) -> list[float]:
-        steps = [{"name": n, "repeat": REPEAT, **step, **keys} for n, keys in variants.items()]
-        return time_steps(self.strew, steps)
+        step = on_host(step) | {"repeat": REPEAT, "save": False}
+        with run_variants(self.strew, step, variants, torch.get_num_threads()) as run:
+            return list(map(run.seconds, variants))
 
     def copy_bandwidth(self) -> float:
         source = self.random(256 * M // self.shrink)
@@ -64,7 +92,7 @@ class Bench:
     def gather(self, width: int, bandwidth: float) -> float:
         """The share of the copy bandwidth, counting the rows twice and the indices once."""
         count = 128 * M // width // self.shrink
-        table, index = self.random(count, width), uniform(count, count).to(self.device)
+        table, index = self.random(count, width), self.indices("uniform", count, count)
         out = torch.empty_like(table)
         peer = self.seconds(lambda: torch.index_select(table, 0, index, out=out))
         step = {"op": "index_select", "input": table, "index": index, "expect": out}
@@ -77,7 +105,7 @@ class Bench:
         """The speed-ups over `index_put_` and, with a plan, over `index_add_`."""
         count = min(4 * M, 128 * M // width) // self.shrink
         extent = count // 4
-        grad, index = self.random(count, width), PATTERNS[pattern](extent, count).to(self.device)
+        grad, index = self.random(count, width), self.indices(pattern, extent, count)
         out = self.random(extent, width)
         put = self.seconds(lambda: out.zero_().index_put_((index,), grad, accumulate=True))
         add = self.seconds(lambda: out.zero_().index_add_(0, index, grad))
@@ -97,7 +125,7 @@ class Bench:
         """The speed-up of a planned sum of LayoutLeft rows over `index_add_`."""
         count = 8 * M // self.shrink
         extent = count // 4
-        index = banded(extent, count).to(self.device)
+        index = self.indices("banded", extent, count)
         nodes = self.random(width, extent, dtype=torch.float64).T
         corners = torch.empty(width, count, dtype=torch.float64, device=self.device).T
 
@@ -124,8 +152,7 @@ class Bench:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew", help="the command, for example build/cuda/bin/strew")
+    parser = make_parser(__doc__, "strew")
     parser.add_argument(
         "--rehearse", action="store_true", help="try this script on a CPU, with small data"
     )
@@ -140,7 +167,8 @@ def main() -> int:
     print(f"{'':20}{'width':>5} {'indices':8}{'ms':>9}{'x PyTorch':>11}")
     meshes = [bench.mesh(width) for width in (3, 5)]
     shares = [bench.gather(width, bandwidth) for width in (64, 128, 1024)]
-    sums = {(w, name): bench.backward(w, name) for w in (1, 16, 128) for name in PATTERNS}
+    kinds = ("uniform", "zipf", "hot")
+    sums = {(w, name): bench.backward(w, name) for w in (1, 16, 128) for name in kinds}
 
     mean = statistics.geometric_mean
     targets = [

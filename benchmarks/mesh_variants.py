@@ -7,16 +7,12 @@ Prints the milliseconds of one call and of a planned call. Both must give the bi
 
 from __future__ import annotations
 
-import argparse
 import os
-import re
-import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-from decks import Step, View, run_deck, write_deck
+from decks import Step, View
+from harness import JobFailed, make_parser, run_variants, selected
 from simulation import bricks
 
 SIDE = 80
@@ -76,26 +72,18 @@ JOBS: dict[str, Callable[[], Step]] = {
 
 
 def measure(strew: str, step: Step, threads: int) -> list[float]:
-    with tempfile.TemporaryDirectory() as folder:
-        steps = [{"name": name, **step, **keys} for name, keys in MODES.items()]
-        run = run_deck(strew, write_deck(Path(folder), steps), threads)
-        if run.code != 0:
-            sys.exit(f"strew ended with {run.code}: {run.stderr}")
+    with run_variants(strew, step, MODES, threads) as run:
         *timed, reference = run.steps
         if any(not np.array_equal(run.read(name), run.read(reference)) for name in timed):
-            sys.exit("the bits changed with the strategy, or with the plan")
-        return [run.steps[name]["seconds"] for name in timed]
+            raise JobFailed("the bits changed with the strategy, or with the plan")
+        return [run.seconds(name) for name in timed]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
-    parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
+    parser = make_parser(__doc__, "strew", "--only")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    names = [name for name in JOBS if re.fullmatch(args.only, name)]
-    if not names:
-        parser.error(f"no job matches {args.only}")
+    names = selected(JOBS, args.only)
 
     print(f"{'job':22}{'one call':>9}{'planned':>9}")
     for name in names:

@@ -7,19 +7,20 @@ time. Every strew result is compared with PyTorch's.
 
 from __future__ import annotations
 
-import argparse
-import re
 import sys
-import tempfile
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from decks import Step, run_deck, write_deck
-from race import Jobs, K, M, add, data, job, rng, seconds, tensor, uniform, zipf
+from decks import Step
+from harness import JobFailed, Result, make_parser, race_jobs, race_step
+from patterns import rng, uniform, zipf
+from peers import tensors
+from race import Jobs, K, M, add, data, job
+
+MODES = ["fixed", "planned"]
 
 
 def mask(count: int) -> np.ndarray:
@@ -106,7 +107,7 @@ def forward(t: Step) -> torch.Tensor:
 
 def peer(step: Step) -> Callable[[], dict[str, torch.Tensor]]:
     """A call that gives the step's results, by their path below its name."""
-    t: Step = {key: tensor(value, wide=False) for key, value in step.items()}
+    t = tensors(step)
     if "grad" not in t:
         return lambda: {"": forward(t)}
     leaves = {f"/{key}": t[key].requires_grad_() for key in ("input", "src", "weights") if key in t}
@@ -118,36 +119,23 @@ def peer(step: Step) -> Callable[[], dict[str, torch.Tensor]]:
     )
 
 
-def compare(strew: str, name: str, threads: int) -> tuple[float, list[float]]:
-    """PyTorch's time, and strew's speed-up without and with a plan."""
-    step = JOBS[name]()
+def compare(strew: str, name: str, threads: int) -> Result:
+    step = JOBS[name]() | {"repeat": 5}
     call = peer(step)
-    wanted, time = call(), seconds(call, 5)
-    steps = [{"name": f"plan{plan}", **step, "plan": plan, "repeat": 5} for plan in (False, True)]
-    with tempfile.TemporaryDirectory() as folder:
-        run = run_deck(strew, write_deck(Path(folder), steps), threads)
-        if run.code != 0:
-            sys.exit(run.stderr)
-        for path, want in wanted.items():
-            if not all(np.allclose(run.read(s + path), want, 1e-2, 1e-4) for s in run.steps):
-                sys.exit(f"{name}{path} differs from PyTorch's")
-    return time, [time / report["seconds"] for report in run.steps.values()]
+    with race_step(strew, step, MODES, threads, {"PyTorch": call}) as (run, result):
+        for path, want in call().items():
+            if not all(np.allclose(run.read(mode + path), want, 1e-2, 1e-4) for mode in MODES):
+                raise JobFailed(f"{name}{path} differs from PyTorch's")
+    return result
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
-    parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
+    parser = make_parser(__doc__, "strew", "--only", "--need")
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(args.threads)
-
-    print(f"{'job':26}{'PyTorch ms':>12}{'fixed':>9}{'planned':>9}")
-    for name in filter(re.compile(args.only).fullmatch, JOBS):
-        time, speedups = compare(args.strew, name, args.threads)
-        print(f"{name:26}{time * 1e3:12.1f}" + "".join(f"{s:9.2f}" for s in speedups), flush=True)
-    return 0
+    return race_jobs(JOBS, MODES, lambda name: compare(args.strew, name, args.threads), args)
 
 
 if __name__ == "__main__":

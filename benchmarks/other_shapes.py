@@ -6,12 +6,8 @@ from __future__ import annotations
 import sys
 
 import numpy as np
-from race import Jobs, K, M, add, data, job, main, rng, uniform, zipf
-
-
-def banded(extent: int, count: int) -> np.ndarray:
-    """Like the connectivity of a well-numbered mesh."""
-    return (np.arange(count) * extent // count + rng.integers(0, 500, count)) % extent
+from patterns import banded, rng, uniform, zipf
+from race import Jobs, K, M, add, data, job, main
 
 
 def rows(extent: int, width: int, index: np.ndarray, dtype: str = "float32") -> dict[str, object]:

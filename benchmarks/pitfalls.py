@@ -3,13 +3,9 @@
 
 from __future__ import annotations
 
-import argparse
-import sys
-import tempfile
-from pathlib import Path
-
 import numpy as np
-from decks import Step, run_deck, write_deck
+from decks import Step
+from harness import make_parser, run_variants
 
 rng = np.random.default_rng(0)
 
@@ -39,20 +35,13 @@ JOBS = (equal_indices, sorted_float16_sum)
 def milliseconds(strew: str, job: tuple[Step, np.ndarray, np.ndarray], threads: int) -> list[float]:
     """With the special indices, and with the random ones."""
     step, special, random = job
-    steps = [
-        {"name": name, **step, "index": index, "repeat": 101, "save": False}
-        for name, index in (("special", special), ("random", random))
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        run = run_deck(strew, write_deck(Path(folder), steps), threads)
-    if run.code != 0:
-        sys.exit(run.stderr)
-    return [report["seconds"] * 1e3 for report in run.steps.values()]
+    variants = {"special": {"index": special}, "random": {"index": random}}
+    with run_variants(strew, step | {"repeat": 101, "save": False}, variants, threads) as run:
+        return [run.seconds(name) * 1e3 for name in variants]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
+def main() -> None:
+    parser = make_parser(__doc__, "strew")
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
 
@@ -60,8 +49,7 @@ def main() -> int:
     for job in JOBS:
         time, baseline = milliseconds(args.strew, job(), args.threads)
         print(f"{job.__name__:22}{time:9.3f}{baseline:11.3f}{time / baseline:8.2f}")
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

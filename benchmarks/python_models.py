@@ -11,15 +11,16 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-import race
 import strew.torch
 import torch
 import torch_geometric.nn
-from tensor_jobs import uniform, zipf
+from patterns import zipf
+from timing import seconds
 from torch import nn
 
 NODES, EDGES, FEATURES, CLASSES = 50_000, 1_000_000, 64, 16
 TABLES, TABLE_ROWS, BATCH, HISTORY = 4, 500_000, 4096, 20
+ITEMS = [torch.from_numpy(zipf(TABLE_ROWS, BATCH * HISTORY)).view(BATCH, -1) for _ in range(TABLES)]
 INDEXING = {
     f"aten::{name}"
     for name in (
@@ -40,8 +41,8 @@ Training = tuple[Iterable[nn.Parameter], Callable[[], torch.Tensor]]
 
 
 def graph_network(first: nn.Module, second: nn.Module) -> Training:
-    edges = torch.stack([uniform(NODES, EDGES), uniform(NODES, EDGES)])
-    features, labels = torch.randn(NODES, FEATURES), uniform(CLASSES, NODES)
+    edges = torch.randint(NODES, (2, EDGES))
+    features, labels = torch.randn(NODES, FEATURES), torch.randint(CLASSES, (NODES,))
 
     def loss() -> torch.Tensor:
         return nn.functional.cross_entropy(second(first(features, edges).relu(), edges), labels)
@@ -63,11 +64,10 @@ def recommender() -> Training:
     """Averages a history of items from each of several tables, for a small dense network."""
     tables = nn.ModuleList(nn.Embedding(TABLE_ROWS, FEATURES) for _ in range(TABLES))
     head = nn.Sequential(nn.Linear(TABLES * FEATURES, 256), nn.ReLU(), nn.Linear(256, 2))
-    items = [zipf(TABLE_ROWS, BATCH * HISTORY).view(BATCH, HISTORY) for _ in tables]
-    clicks = uniform(2, BATCH)
+    clicks = torch.randint(2, (BATCH,))
 
     def loss() -> torch.Tensor:
-        pooled = torch.cat([table(each).mean(1) for table, each in zip(tables, items)], 1)
+        pooled = torch.cat([table(each).mean(1) for table, each in zip(tables, ITEMS)], 1)
         return nn.functional.cross_entropy(head(pooled), clicks)
 
     return [*tables.parameters(), *head.parameters()], loss
@@ -94,14 +94,14 @@ def start(model: Callable[[], Training]) -> tuple[list[nn.Parameter], Callable[[
 def profile_step(step: Callable[[], None]) -> tuple[float, float]:
     """The step's seconds, and the share of them that indexing takes."""
     with torch.profiler.profile() as profile:
-        seconds = race.seconds(step, 1)
+        time = seconds(step)
 
     def is_outermost(event: torch.autograd.profiler_util.FunctionEvent) -> bool:
         parent = event.cpu_parent
         return parent is None or (parent.name not in INDEXING and is_outermost(parent))
 
     events = [event for event in profile.events() if event.name in INDEXING and is_outermost(event)]
-    return seconds, sum(event.cpu_time_total for event in events) * 1e-6 / seconds
+    return time, sum(event.cpu_time_total for event in events) * 1e-6 / time
 
 
 def is_repeatable(model: Callable[[], Training], steps: int) -> bool:
@@ -130,9 +130,9 @@ def main() -> int:
         step()
         turns = []
         for _ in range(args.steps):
-            plain = race.seconds(step, 1)
+            plain = seconds(step)
             with strew.torch.enabled():
-                turns.append((plain, race.seconds(step, 1)))
+                turns.append((plain, seconds(step)))
         # A step maps gigabytes afresh, which can stall it on a virtual machine: take the fastest.
         plain, routed = map(min, zip(*turns))
         _, share = min(profile_step(step) for _ in range(args.steps))

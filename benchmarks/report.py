@@ -2,7 +2,7 @@
 """Measure, and rewrite the figures in the manual and the README, and their chart.
 
 Each section replaces the text between <!-- NAME --> and <!-- end -->. Run it on an otherwise idle
-machine, with PyTorch, NumPy, h5py and Matplotlib.
+machine, with PyTorch, NumPy, h5py, tomli-w and Matplotlib.
 """
 
 from __future__ import annotations
@@ -50,6 +50,19 @@ def table(header: str, rows: Iterable[Iterable[Any]], texts: int = 1) -> str:
         lines.append(f"| {' | '.join(cells)} |")
         print(lines[-1], flush=True)
     return "\n".join(lines)
+
+
+def summarised(header: str, rows: Iterable[list[Any]], speedups: slice, texts: int = 1) -> str:
+    """A table that ends with the geometric mean and the worst of the columns `speedups`."""
+    body = []
+    for row in rows:
+        print(f"measured {row[0]}", flush=True)
+        body.append(row)
+    columns = [[cell for cell in column if cell != ""] for column in list(zip(*body))[speedups]]
+    for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
+        body.append([f"**{label}**"] + [""] * header.count("|"))
+        body[-1][speedups] = [f"**{summary(column):.2f}**" for column in columns]
+    return table(header, body, texts)
 
 
 def publish(name: str, *blocks: str) -> None:
@@ -122,10 +135,7 @@ class Report:
             return [name, f"`{peer}`", time * 1e3, *found[name].values(), f"{share:.0%}"]
 
         header = "job | fastest peer | its ms | fixed order | any order | planned | of the floor"
-        rows = table(header, map(row, jobs), texts=2)
-        for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
-            figures = (summary([job[mode] for job in found.values()]) for mode in race.MODES)
-            rows += f"\n| **{label}** | | | {' | '.join(f'**{x:.2f}**' for x in figures)} | |"
+        rows = summarised(header, map(row, jobs), slice(3, 6), texts=2)
         publish(section, rows, f"Memory moved {bandwidth / 1e9:.1f} GB/s.")
         return {name: speedups["fixed"] for name, speedups in found.items()}
 
@@ -143,24 +153,18 @@ class Report:
 
     def simulation(self) -> None:
         modes = ["fixed", "planned", "crowded"]
-        found: dict[str, list[float]] = {mode: [] for mode in modes}
+        once: list[float] = []
+        planned: list[float] = []
 
         def row(name: str) -> list[Any]:
             job = simulation.JOBS[name]()
-            loop, time, speedups = undisturbed(
-                simulation.race, self.strew, job, modes, self.threads
-            )
-            for mode, speedup in speedups.items():
-                found[mode].append(speedup)
-            return [name, loop, time * 1e3, *(speedups.get(mode, "") for mode in modes)]
+            loop, time, found = undisturbed(simulation.race, self.strew, job, modes, self.threads)
+            once.append(found["fixed"])
+            planned.append(found["planned"])
+            return [name, loop, time * 1e3, *(found.get(mode, "") for mode in modes)]
 
         header = "job | best loop | its ms | one call | planned | crowded"
-        rows = table(header, map(row, simulation.JOBS), texts=2)
-        for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
-            cells = " | ".join(f"**{summary(found[mode]):.2f}**" for mode in modes)
-            rows += f"\n| **{label}** | | | {cells} |"
-        publish("simulation", rows)
-        once, planned = found["fixed"], found["planned"]
+        publish("simulation", summarised(header, map(row, simulation.JOBS), slice(3, 6), texts=2))
         publish(
             "loop headline",
             f"On {len(once)} mesh and particle jobs, strew with a plan is "
@@ -176,30 +180,24 @@ class Report:
         def sums() -> Iterator[list[Any]]:
             for name, make in simulation.JOBS.items():
                 if (job := make()).op == "sum":
-                    race = undisturbed(simulation.race, self.strew, job, modes, self.threads)
-                    yield [name, race[1] * 1e3, *(race[2][mode] for mode in modes)]
+                    found = undisturbed(simulation.race, self.strew, job, modes, self.threads)
+                    yield [name, found.seconds * 1e3, *(found.speedups[mode] for mode in modes)]
 
         def deposit(name: str, us: Any) -> list[Any]:
             ours = (us["ScatterView"] / us[mode] for mode in ("Accumulator", "resolution"))
             return [name, us["ScatterView"] / 1e3, *ours, us["atomic_add"] / us["Accumulator"]]
 
-        def with_summary(header: str, rows: list[list[Any]]) -> str:
-            columns = list(zip(*rows))[2:]
-            for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
-                rows.append([f"**{label}**", "", *(f"**{summary(c):.2f}**" for c in columns)])
-            return table(header, rows)
-
-        publish("exact", with_summary("job | the loop's ms | fixed | exact", list(sums())))
+        publish("exact", summarised("job | the loop's ms | fixed | exact", sums(), slice(2, 4)))
         header = "job | `ScatterView`, ms | exact | with a resolution | exact, over `atomic_add`"
         runs = self.suite_runs("^deposit/")
         names = (re.sub(r"^(\d+)_", r"\1^3_", run["name"].split("/")[1]) for run in runs)
         rows = [deposit(name.replace("_", " "), run) for name, run in zip(names, runs, strict=True)]
-        publish("deposit", with_summary(header, rows))
+        publish("deposit", summarised(header, rows, slice(2, 5)))
 
     def sweep(self) -> None:
         jobs = sweep.jobs()
         found = {
-            name: undisturbed(race.race, self.strew, jobs[name](), self.threads, 5)[2]
+            name: undisturbed(race.race, self.strew, jobs[name](), self.threads, 5).speedups
             for name in jobs
         }
 
@@ -219,8 +217,8 @@ class Report:
 
     def operators(self) -> None:
         def row(name: str) -> list[Any]:
-            time, speedups = undisturbed(other_operators.compare, self.strew, name, self.threads)
-            return [name, time * 1e3, *speedups]
+            _, time, found = undisturbed(other_operators.compare, self.strew, name, self.threads)
+            return [name, time * 1e3, *found.values()]
 
         header = "job | PyTorch's ms | fixed order | planned"
         publish("operators", table(header, map(row, other_operators.JOBS)))

@@ -7,19 +7,14 @@ call. It ends with their geometric means, and fails if a result's bits change wi
 
 from __future__ import annotations
 
-import argparse
 import hashlib
 import os
-import re
-import sys
-import tempfile
-from pathlib import Path
 from statistics import geometric_mean
 
-from decks import run_deck, write_deck
-from simulation import JOBS, KEYS, Job, loops, operands, step_for, time_best_loops
+from harness import MODES, JobFailed, fastest, make_parser, run_variants, selected, time_rivals
+from simulation import JOBS, Job, loops, operands, step_for
 
-MODES = ("fixed", "planned")
+RIVALS = {"fixed": "loop", "planned": "planned loop"}  # of each mode
 CONTENDERS = ("loop", "fixed", "planned loop", "planned")
 Times = dict[str, list[float]]  # of each contender, for each number of threads
 
@@ -29,23 +24,15 @@ def measure(strew: str, job: Job, thread_counts: list[int]) -> Times:
     step = step_for(job, table, index, values)
     times: Times = {name: [] for name in CONTENDERS}
     digests = set()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        deck = write_deck(folder, [{"name": mode, **step, **KEYS[mode]} for mode in MODES])
-        for threads in thread_counts:
-            calls = loops(job, table, index, values, folder, threads)
-            rivals = time_best_loops(calls, step["repeat"])
-            times["planned loop"].append(min(rivals.values()))
-            rivals.pop("transposed", None)
-            times["loop"].append(min(rivals.values()))
-            run = run_deck(strew, deck, threads)
-            if run.code != 0:
-                sys.exit(f"strew ended with {run.code}: {run.stderr}")
-            for mode in MODES:
-                times[mode].append(run.steps[mode]["seconds"])
+    for threads in thread_counts:
+        rivals = time_rivals(loops(job, table, index, values, threads), step["repeat"])
+        with run_variants(strew, step, {mode: MODES[mode] for mode in RIVALS}, threads) as run:
+            for mode, rival in RIVALS.items():
+                times[rival].append(rivals[fastest(rivals, mode)])
+                times[mode].append(run.seconds(mode))
                 digests.add(hashlib.sha1(run.read(mode).data).digest())
     if len(digests) > 1:
-        sys.exit("the bits changed with the number of threads, or with the plan")
+        raise JobFailed("the bits changed with the number of threads, or with the plan")
     return times
 
 
@@ -58,7 +45,7 @@ def print_summary(jobs: list[Times]) -> None:
     for name in CONTENDERS:
         gains = [geometric_mean(job[name][0] / job[name][c] for job in jobs) for c in columns]
         print_row("over the fewest threads", name, gains)
-    for mode, rival in zip(MODES, ("loop", "planned loop")):
+    for mode, rival in RIVALS.items():
         ratios = [[job[rival][c] / job[mode][c] for job in jobs] for c in columns]
         print_row("over the loop, mean", mode, [geometric_mean(each) for each in ratios])
         print_row("over the loop, worst", mode, [min(each) for each in ratios])
@@ -67,14 +54,10 @@ def print_summary(jobs: list[Times]) -> None:
 def main() -> None:
     cores = len(os.sched_getaffinity(0))
     doublings = sorted({min(1 << bits, cores) for bits in range(cores.bit_length() + 1)})
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
-    parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
+    parser = make_parser(__doc__, "strew", "--only")
     parser.add_argument("--threads", type=int, nargs="+", default=doublings)
     args = parser.parse_args()
-    names = [name for name in JOBS if re.fullmatch(args.only, name)]
-    if not names:
-        parser.error(f"no job matches {args.only}")
+    names = selected(JOBS, args.only)
 
     print(f"{'threads':39}" + "".join(f"{threads:9}" for threads in args.threads))
     jobs = []

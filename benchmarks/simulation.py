@@ -3,34 +3,35 @@
 
 Prints speed-ups (the loop's time over strew's) for each mode. The loops of loops.c check nothing
 and need not repeat their bits; against a plan they may use the transposed connectivity too. The
-mode `crowded` is strew's fixed-order time on this machine's threads over its time with 64 threads
-on the same cores: at 1, the path that a whole node takes does no more work. strew's results are
-checked bit for bit. Needs gcc, NumPy and h5py, and an otherwise idle machine.
+mode `crowded` is one call in fixed order against the best parallel loop, with 64 threads for each
+on this machine's cores. strew's results are checked bit for bit. Needs gcc, NumPy, h5py and
+tomli-w, and an otherwise idle machine.
 """
 
 from __future__ import annotations
 
-import argparse
 import ctypes
 import itertools
+import multiprocessing
 import os
-import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import reference
-from decks import Step, View, run_deck, write_deck
-from verdict import add_need_flag, judge
+from decks import Step, View
+from harness import JobFailed, Result, make_parser, race_jobs, race_step, run_variants, time_rivals
+from timing import Call, Calls
 
 HERE = Path(__file__).resolve().parent
-KEYS: dict[str, Step] = {"fixed": {}, "planned": {"plan": True}, "exact": {"order": "exact"}}
+MODES = ("fixed", "planned", "exact", "crowded")
+CROWDED_THREADS = 64
+SHORT_CALL = 1 << 21  # elements, at most
 rng = np.random.default_rng(0)
 
 
@@ -127,30 +128,19 @@ JOBS: dict[str, Callable[[], Job]] = {
 }
 
 
-def median_seconds(call: Callable[[], object], repeat: int) -> float:
-    times = []
-    for _ in range(repeat + 1):
-        begin = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - begin)
-    return statistics.median(times[1:])
-
-
 def loops(
-    job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray, folder: Path, threads: int
-) -> dict[str, Callable[[], object]]:
+    job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray, threads: int
+) -> Calls:
     element = {"float32": "float", "float64": "double"}[job.dtype]
-    built = folder / "loops.so"
-    defines = [f"-DT={element}", f"-DW={job.width}", f"-DCOLUMNS={int(job.columns)}"]
-    defines.append(f"-DCORNERS={job.corners}")
-    if not built.exists():
-        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
-        subprocess.run(["gcc", *flags, *defines, HERE / "loops.c", "-o", built], check=True)
-    library = ctypes.CDLL(str(built))
+    flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", f"-DT={element}"]
+    flags += [f"-DW={job.width}", f"-DCOLUMNS={int(job.columns)}", f"-DCORNERS={job.corners}"]
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["gcc", *flags, HERE / "loops.c", "-o", f"{folder}/loops.so"], check=True)
+        library = ctypes.CDLL(f"{folder}/loops.so")
     library.omp_set_num_threads(threads)
     rows, table, values = table.size // job.width, table.copy(), values.copy()
 
-    def bound(name: str, *more: np.ndarray) -> Callable[[], object]:
+    def bound(name: str, *more: np.ndarray) -> Call:
         operands: tuple[np.ndarray | int, ...] = (table, rows, index, len(index), values, *more)
         return lambda: library[name](
             *(
@@ -172,13 +162,6 @@ def loops(
     }
 
 
-def time_best_loops(calls: dict[str, Callable[[], object]], repeat: int) -> dict[str, float]:
-    """Leaves out those that a first trial shows to be far behind."""
-    trial = {name: median_seconds(call, 1) for name, call in calls.items()}
-    close = 1.5 * min(seconds for name, seconds in trial.items() if name != "transposed")
-    return {name: median_seconds(calls[name], repeat) for name in calls if trial[name] <= close}
-
-
 def operands(job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The table, the index and the values, in the order of their memory."""
     index = job.index.ravel("F" if job.all_left else "C").astype(np.int32)
@@ -193,7 +176,7 @@ def operands(job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def step_for(job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray) -> Step:
-    repeat = 7 if values.size > 1 << 21 else 101
+    repeat = 101 if values.size <= SHORT_CALL else 7
     step: Step = {"input": table, "index": index, "dim": int(job.columns), "repeat": repeat}
     step |= {"op": "index_select"} if job.op == "gather" else {"op": "index_reduce", "src": values}
     if job.all_left:
@@ -203,96 +186,63 @@ def step_for(job: Job, table: np.ndarray, index: np.ndarray, values: np.ndarray)
     return step
 
 
-def race(
-    strew: str, job: Job, modes: list[str], threads: int
-) -> tuple[str, float, dict[str, float]]:
+def best_parallel_loop(job: Job, arrays: tuple[np.ndarray, ...], repeat: int) -> float:
+    table, index, values = arrays
+    calls = loops(job, table, index, values, CROWDED_THREADS)
+    parallel = {name: call for name, call in calls.items() if name not in ("serial", "transposed")}
+    return min(time_rivals(parallel, repeat).values())
+
+
+def crowded_speedup(strew: str, job: Job, arrays: tuple[np.ndarray, ...], step: Step) -> float:
+    """The loops get a process of their own too, as OpenMP reads its settings only when it loads."""
+    with patch.dict(os.environ, OMP_WAIT_POLICY="passive", OMP_PROC_BIND="false"):
+        with multiprocessing.get_context("spawn").Pool(1) as process:
+            loop = process.apply(best_parallel_loop, (job, arrays, step["repeat"]))
+        with run_variants(strew, step, {"crowded": {"save": False}}, CROWDED_THREADS) as run:
+            return loop / run.seconds("crowded")
+
+
+def race(strew: str, job: Job, modes: list[str], threads: int) -> Result:
     def last_component(array: np.ndarray) -> np.ndarray:
         return array if job.width == 1 else np.take(array, -1, 0 if job.columns else 1)
 
-    table, index, values = operands(job)
-    step = step_for(job, table, index, values)
-    repeat = step["repeat"]
-    modes = [mode for mode in modes if mode != "exact" or job.op == "sum"]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        calls = loops(job, table, index, values, folder, threads)
-        before = time_best_loops(calls, repeat)
-        run = run_deck(
-            strew,
-            write_deck(
-                folder,
-                [
-                    {"name": mode, **step, **KEYS[mode]}
-                    for mode in KEYS
-                    if mode in modes or mode == "fixed"
-                ],
-            ),
-            threads,
-        )
-        if run.code != 0:
-            raise RuntimeError(f"exit {run.code}: {run.stderr.strip()[-200:]}")
-        times = {name: (before[name] + median_seconds(calls[name], repeat)) / 2 for name in before}
+    table, index, values = arrays = operands(job)
+    step = step_for(job, *arrays)
+    # The fixed order always runs, since the crowded run's result is not checked.
+    wanted = {"fixed", *modes} - ({"exact"} if job.op == "gather" else set())
+    in_deck = [mode for mode in MODES if mode in wanted and mode != "crowded"]
+    with race_step(strew, step, in_deck, threads, loops(job, *arrays, threads)) as (run, result):
         own = last_component(table)
-        index, added = (
+        keys, added = (
             x.reshape(job.corners, -1).T.ravel() for x in (index, last_component(values))
         )
-        for mode in run.steps:
+        for mode in in_deck:
             exact = mode == "exact"
             want = (
-                own[index]
+                own[keys]
                 if job.op == "gather"
-                else reference.scatter(own, index, added, exact=exact)
+                else reference.scatter(own, keys, added, exact=exact)
             )
             if not np.array_equal(last_component(run.read(mode)), want):
-                raise RuntimeError(f"not the promised bits ({mode})")
-        best = min((name for name in times if name != "transposed"), key=times.__getitem__)
-        speedups = {
-            mode: (min(times.values()) if mode == "planned" else times[best])
-            / run.steps[mode]["seconds"]
-            for mode in modes
-            if mode in KEYS
-        }
-        if (
-            "crowded" in modes and repeat == 7
-        ):  # in short calls, waking the threads is all one would see
-            deck = write_deck(folder, [{"name": "crowded", **step, "save": False}])
-            crowded = run_deck(f"env OMP_WAIT_POLICY=passive OMP_PROC_BIND=false {strew}", deck, 64)
-            speedups["crowded"] = (
-                run.steps["fixed"]["seconds"] / crowded.steps["crowded"]["seconds"]
-            )
-    return best, times[best], speedups
+                raise JobFailed(f"not the promised bits ({mode})")
+    # A short call would show only the time that waking the threads takes.
+    if "crowded" in modes and values.size > SHORT_CALL:
+        result.speedups["crowded"] = crowded_speedup(strew, job, arrays, step)
+    return result
 
 
-def main(jobs: dict[str, Callable[[], Job]]) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")
-    parser.add_argument("--only", default=".*", help="jobs to run, a regular expression")
-    parser.add_argument(
-        "--modes", default="fixed,planned,crowded", help="of fixed, planned, exact and crowded"
-    )
+def main() -> int:
+    parser = make_parser(__doc__, "strew", "--only", "--need")
+    parser.add_argument("--modes", default="fixed,planned,crowded", help=f"of {', '.join(MODES)}")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    add_need_flag(parser)
     args = parser.parse_args()
     modes = args.modes.split(",")
-
-    print(f"{'job':26}{'best loop':>10}{'ms':>8}" + "".join(f"{mode:>9}" for mode in modes))
-    figures: dict[str, list[float]] = {mode: [] for mode in modes}
-    broken = 0
-    for name, make in jobs.items():
-        if not re.fullmatch(args.only, name):
-            continue
-        try:
-            loop, seconds, speedups = race(args.strew, make(), modes, args.threads)
-        except RuntimeError as fault:
-            print(f"{name:26}{fault}", flush=True)
-            broken += 1
-            continue
-        for mode, figure in speedups.items():
-            figures[mode].append(figure)
-        cells = "".join(f"{speedups[mode]:9.2f}" if mode in speedups else " " * 9 for mode in modes)
-        print(f"{name:26}{loop:>10}{seconds * 1e3:8.2f}{cells}", flush=True)
-    return int(not judge(figures, broken, args.need))
+    if unknown := set(modes) - set(MODES):
+        parser.error(f"there is no mode {min(unknown)}")
+    return race_jobs(
+        JOBS, modes, lambda name: race(args.strew, JOBS[name](), modes, args.threads), args
+    )
 
 
 if __name__ == "__main__":
-    sys.exit(main(JOBS))
+    sys.exit(main())

@@ -7,20 +7,20 @@ Each is timed from the disk, and from the page cache, where reading is hardest t
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from decks import Step, write_deck
+from decks import Step, run_deck, write_deck
+from harness import JobFailed, checked, make_parser
 from numpy.typing import NDArray
+from patterns import banded, rng, uniform
+from timing import seconds
 
 FILES = 8
 BLOCK_BYTES = 4 << 20
@@ -29,7 +29,6 @@ Job = tuple[str, Step, dict[str, NDArray[Any]], dict[str, Any]]
 
 def jobs(total_bytes: int) -> Iterator[Job]:
     """Each has a name, a step, the datasets that it streams, and how they are stored."""
-    rng = np.random.default_rng(0)
     for name, rows, width, storage in [
         ("scalars into 1,000 bins", 1000, 1, {}),
         ("the same, compressed", 1000, 1, {"compression": "gzip", "compression_opts": 1}),
@@ -39,9 +38,7 @@ def jobs(total_bytes: int) -> Iterator[Job]:
         ("rows of 32 into 100,000, at random", 100_000, 32, {}),
     ]:
         count = total_bytes // (8 * width + 8) // (3 if storage else 1)
-        index = rng.integers(0, rows, count)
-        if "banded" in name:
-            index = (np.arange(count) * rows // count + index % 1000) % rows
+        index = banded(rows, count, 1000) if "banded" in name else uniform(rows, count)
         step = {"op": "index_reduce", "input": {"shape": [rows, width], "dtype": "float64"}}
         yield name, step, {"index": index, "src": rng.random((count, width))}, storage
     count = total_bytes // 4
@@ -56,9 +53,8 @@ def drop_from_cache(folder: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def seconds_to_read(folder: Path) -> float:
+def read_all(folder: Path) -> None:
     """Block by block into one buffer, which is the fastest way."""
-    start = time.perf_counter()
     for path in folder.glob("part.*.h5"):
         with h5py.File(path) as file:
             for dataset in file.values():
@@ -67,31 +63,14 @@ def seconds_to_read(folder: Path) -> float:
                 for first in range(0, len(dataset), rows):
                     count = min(rows, len(dataset) - first)
                     dataset.read_direct(buffer, np.s_[first : first + count], np.s_[:count])
-    return time.perf_counter() - start
 
 
 def seconds_to_stream(args: argparse.Namespace, deck: Path) -> float:
     """The step's time, which includes its reading."""
-    report = deck.with_name("report.json")
-    subprocess.run(
-        [
-            args.strew,
-            "run",
-            deck,
-            "--output",
-            deck.with_name("result.h5"),
-            "--report",
-            report,
-            f"--memory={args.megabytes // 4}M",
-        ],
-        env={**os.environ, "OMP_NUM_THREADS": str(args.threads)},
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    step = json.loads(report.read_text())["steps"][0]
-    if step["strategy"] != "piecewise":
-        raise RuntimeError("the step fits in memory, and was not streamed")
-    return float(step["seconds"])
+    run = checked(run_deck(args.strew, deck, args.threads, f"--memory={args.megabytes // 4}M"))
+    if run.steps["x"]["strategy"] != "piecewise":
+        raise JobFailed("the step fits in memory, and was not streamed")
+    return run.seconds("x")
 
 
 def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> str:
@@ -100,7 +79,7 @@ def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> str:
     for _ in range(5):
         if not is_cached:
             drop_from_cache(deck.parent)
-        reading.append(seconds_to_read(deck.parent))
+        reading.append(seconds(lambda: read_all(deck.parent)))
         if not is_cached:
             drop_from_cache(deck.parent)
         streaming.append(seconds_to_stream(args, deck))
@@ -109,8 +88,7 @@ def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strew")
+    parser = make_parser(__doc__, "strew")
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()

@@ -14,14 +14,14 @@ from functools import partial
 import numpy as np
 import race
 from decks import Step, View
-from other_shapes import banded
+from patterns import banded, hot, uniform, zipf
 
 PATTERNS: dict[str, Callable[[int, int], np.ndarray]] = {
-    "uniform": race.uniform,
-    "zipf": race.zipf,
-    "hot": race.hot,
+    "uniform": uniform,
+    "zipf": zipf,
+    "hot": hot,
     "banded": banded,
-    "sorted": lambda extent, count: np.sort(race.uniform(extent, count)),
+    "sorted": lambda extent, count: np.sort(uniform(extent, count)),
 }
 KINDS = ("gather", "sum", "sum", "sum", "mean", "amax", "backward")
 LEAST_ELEMENTS, MOST_ELEMENTS = 100_000, 16_000_000

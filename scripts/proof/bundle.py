@@ -18,10 +18,11 @@ MIB = 1 << 20
 MOST_BYTES = 60 * MIB
 TOP_FOLDER = "strew-proof"
 SOURCES = (
+    "benchmarks/decks.py",
     "benchmarks/gpu.py",
-    "benchmarks/plain_hdf5.py",
-    "benchmarks/tensor_decks.py",
-    "benchmarks/tensor_jobs.py",
+    "benchmarks/harness.py",
+    "benchmarks/patterns.py",
+    "benchmarks/timing.py",
     "docs/proving.md",
     "inputs/*",
     "scripts/prove_gpu.py",

@@ -16,6 +16,7 @@ const char* words(void);
 int unstripped_name(void) { return puts(words()) < 0; }
 int main(void) { return unstripped_name(); }"""
 LIBRARY = r'const char* words(void) { return "device: cpu\nexpect met"; }'
+STAND_IN = "from unittest.mock import Mock\n__getattr__ = Mock()"
 
 
 class Bundle(StubCase):
@@ -56,8 +57,9 @@ class Bundle(StubCase):
         self.assertRegex(output, "passed .* pic has a CPU's bits")
         self.assertTrue((bundle / "tests/golden/apps/pic.h5").exists())
 
-        # The race finds its modules, with a stand-in for PyTorch and no other package.
-        self.write("strew-proof/benchmarks/torch.py", "float32 = float64 = int64 = None")
+        # The race finds its own modules in the bundle. The node's packages have stand-ins.
+        for package in ("torch", "numpy", "h5py", "tomli_w"):
+            self.write(f"strew-proof/benchmarks/{package}.py", STAND_IN)
         self.run_here(0, sys.executable, "-ES", bundle / "benchmarks/gpu.py", "--help")
 
     def test_carries_neither_the_driver_nor_glibc(self):
