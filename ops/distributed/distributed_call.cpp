@@ -87,11 +87,6 @@ void DistributedCall::require_rows(const ConstTensor& table, const char* operand
   }
 }
 
-void require_reachable_plan(const Runtime& runtime, const ConstTensor& part) {
-  const std::string_view why = runtime.why_unreachable(part.data(), part.memory());
-  if (!why.empty()) reject("the plan is ", why);
-}
-
 void require_sum(Reduce reduce) {
   if (reduce != Reduce::sum)
     reject("only a sum has distributed gradients, and reduce is ", name_of(reduce));

@@ -72,9 +72,6 @@ constexpr int64_t variant_of(CallKind kind, Options... options) {
   return variant << 4 | static_cast<int64_t>(kind);
 }
 
-/// Throws unless the kernels can read this part of a plan, even if it is empty.
-void require_reachable_plan(const Runtime& runtime, const ConstTensor& part);
-
 /// Gradients are for sums only.
 void require_sum(Reduce reduce);
 void refuse_winners(const Winners& winners);

@@ -148,6 +148,11 @@ void require_extent(int64_t extent) {
   element_count({extent});
 }
 
+void require_reachable_plan(const Runtime& runtime, const ConstTensor& part) {
+  const std::string_view why = runtime.why_unreachable(part.data(), part.memory());
+  if (!why.empty()) reject("the plan is ", why);
+}
+
 Scalar fetch_element(const Runtime& runtime, const ConstTensor& tensor, int64_t position) {
   std::complex<double> buffer;
   runtime.copy(&buffer, Memory::host, address_at(tensor, offset_at(tensor, position)),

@@ -76,6 +76,8 @@ class Call {
 
 void require_shape(const ConstTensor& operand, const char* name, const Shape& shape);
 void require_extent(int64_t extent);
+/// Throws unless the kernels can read this part of a plan, even if it is empty.
+void require_reachable_plan(const Runtime& runtime, const ConstTensor& part);
 
 /// The value at a row-major position of a tensor in the kernels' memory. It blocks.
 Scalar fetch_element(const Runtime& runtime, const ConstTensor& tensor, int64_t position);

@@ -102,17 +102,14 @@ Positions compact_indexed_rows(Runtime& runtime, Groups& groups, const Tensor& r
 Positions PlanMemory::keep(const Runtime& runtime, const Positions& values, int64_t count) {
   if (values.data == nullptr) return values;
   const int64_t bytes = count * size_of(values.dtype());
-  void* const copy =
-      blocks_.emplace_back(allocate_bytes("strew::plan", bytes, runtime.site())).get();
-  runtime.copy(copy, runtime.memory(), values.data, runtime.memory(), bytes);
-  memory_ = runtime.memory();
-  return {copy, values.is_64_bit};
+  const std::shared_ptr<void> copy = allocate_bytes("strew::plan", bytes, runtime.site());
+  runtime.copy(copy.get(), runtime.memory(), values.data, runtime.memory(), bytes);
+  arrays_.emplace_back(copy.get(), values.dtype(), Shape{count}, Shape{1}, runtime.memory(), copy);
+  return {copy.get(), values.is_64_bit};
 }
 
 void PlanMemory::require_reachable(const Runtime& runtime) const {
-  if (blocks_.empty()) return;
-  const std::string_view why = runtime.why_unreachable(blocks_.front().get(), memory_);
-  if (!why.empty()) reject("the plan is ", why);
+  if (!arrays_.empty()) require_reachable_plan(runtime, arrays_.front());
 }
 
 Groups PlanMemory::keep(Runtime& runtime, const Groups& groups) {

@@ -54,8 +54,7 @@ class PlanMemory {
   void require_reachable(const Runtime& runtime) const;
 
  private:
-  std::vector<std::shared_ptr<void>> blocks_;
-  Memory memory_ = Memory::host;
+  std::vector<ConstTensor> arrays_;
 };
 
 struct PlannedSegments;
