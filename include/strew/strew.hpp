@@ -1,6 +1,7 @@
 #pragma once
 
 #include "strew/context.hpp"
+#include "strew/elementwise.hpp"
 #include "strew/error.hpp"
 #include "strew/half.hpp"
 #include "strew/operators.hpp"

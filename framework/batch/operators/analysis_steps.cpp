@@ -1,8 +1,8 @@
 #include "framework/batch/operators/analysis_steps.hpp"
 
-#include "ops/api/elementwise.hpp"
 #include "ops/core/element.hpp"
 #include "ops/core/errors.hpp"
+#include "ops/core/names.hpp"
 
 namespace strew::detail {
 namespace {
@@ -41,19 +41,25 @@ batch::Kernel prepare_unique(batch::Step& step) {
   };
 }
 
+batch::Kernel prepare_elementwise(Elementwise op, batch::Step& step) {
+  const ConstTensor& input = step.operand("input");
+  const auto other = op == Elementwise::sqrt ? std::nullopt : std::optional(step.operand("other"));
+  try {
+    const Tensor result = step.result(is_comparison(op) ? DType::boolean : input.dtype(),
+                                      elementwise_shape(op, input, other));
+    return [=](Context& context) { elementwise(context, op, result, input, other); };
+  } catch (const TypeError& error) {
+    if (is_complex(input.dtype()) && other.value_or(input).dtype() == input.dtype()) throw;
+    reject_type(error.what(), "; { from = ..., dtype = ... } converts an operand");
+  }
+}
+
 batch::Operator elementwise_operator(Elementwise op, std::string_view name) {
   std::vector<std::string> operands{"input"};
   if (op != Elementwise::sqrt) operands.emplace_back("other");
-  const auto prepare = [op, last = operands.back()](batch::Step& step) -> batch::Kernel {
-    const ConstTensor& input = step.operand("input");
-    const ConstTensor& other = step.operand(last);
-    const ConstTensor model = elementwise_result(op, input, other);
-    const Tensor result = step.result(model.dtype(), model.shape());
-    return [=](Context& context) { elementwise(context, op, result, input, other); };
-  };
   return {.name = std::string(name),
           .operands = operands,
-          .prepare = prepare,
+          .prepare = std::bind_front(prepare_elementwise, op),
           .converts_literals = true};
 }
 
@@ -64,7 +70,7 @@ std::vector<batch::Operator> analysis_operators() {
       {"bucketize", {"input", "boundaries"}, {{"right", false}}, prepare_bucketize},
       {"argsort", {"keys"}, {}, prepare_argsort},
       {"unique", {"input"}, {}, prepare_unique, {"values", "inverse", "counts"}}};
-  for (int op = 0; const std::string_view name : names_of(Elementwise{}))
+  for (int op = 0; const std::string_view name : elementwise_names)
     operators.push_back(elementwise_operator(static_cast<Elementwise>(op++), name));
   return operators;
 }
