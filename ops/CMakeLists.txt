@@ -81,8 +81,8 @@ add_library(strew_ops STATIC
   accumulator/thread_sums.cpp accumulator/thread_table.cpp
   api/binning.cpp api/elementwise.cpp
   api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/scatters.cpp
-  api/selectors.cpp api/totals.cpp
-  plan/fused_plans.cpp plan/index_plan.cpp plan/plan.cpp)
+  api/selector.cpp api/selector_plan.cpp api/totals.cpp
+  plan/fused_plans.cpp plan/plan.cpp)
 target_link_libraries(strew_ops PUBLIC strew_core PRIVATE strew_source strew_host_only strew_kernels)
 # It includes headers of the kernels.
 target_compile_options(strew_ops PRIVATE ${STREW_SIMD_FLAGS})

@@ -7,7 +7,7 @@ add_library(strew_python_contexts OBJECT binding/contexts.cpp)
 target_link_libraries(strew_python_contexts PRIVATE strew_source strew)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS binding/module.cpp binding/operands.cpp
-  binding/options.cpp binding/selection.cpp binding/snapshots.cpp $<TARGET_OBJECTS:strew_python_contexts>)
+  binding/options.cpp binding/snapshots.cpp $<TARGET_OBJECTS:strew_python_contexts>)
 target_link_libraries(_core PRIVATE strew_source strew_headers strew_host_only $<LINK_ONLY:strew>)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # Another module may hold a Kokkos of its own.

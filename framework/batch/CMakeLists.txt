@@ -1,7 +1,7 @@
 add_library(strew_batch STATIC
   deck/deck.cpp deck/deck_text.cpp deck/file_pattern.cpp deck/job_array.cpp deck/operand.cpp
   deck/operand_parser.cpp deck/overrides.cpp deck/slice.cpp deck/step_options.cpp
-  operators/analysis_steps.cpp operators/data_dependent_steps.cpp operators/fused_steps.cpp
+  operators/analysis_steps.cpp operators/indexing_steps.cpp
   operators/operator_table.cpp operators/registered.cpp operators/step_helpers.cpp
   resume/journal.cpp resume/journal_upgrade.cpp resume/resumption.cpp resume/run_files.cpp
   resume/step_archive.cpp run/check.cpp run/explanation.cpp run/runner.cpp

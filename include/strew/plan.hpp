@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "strew/context.hpp"
-#include "strew/gradients.hpp"
+#include "strew/selector.hpp"
 
 // A plan checks indices and groups them by destination once, so that repeated calls with the same
 // indices skip that work. Results have the same bits as those of the unplanned operators.
@@ -17,8 +16,6 @@ namespace strew {
 
 namespace detail {
 struct FusedIndices;
-struct RowPlan;
-struct SelectionPlan;
 }  // namespace detail
 
 struct PlanOptions {
@@ -27,22 +24,12 @@ struct PlanOptions {
   PlanUse use = PlanUse::all;
 };
 
-/// A plan for `index_select` (`gather`), `index_reduce` (`reduce`) and their gradients. It serves
-/// any `input` that has `extent` rows along `dim`, whatever its row shape, type and layout.
-class Plan {
+/// A plan for `index_select` (`gather`), `index_reduce` (`reduce`) and their gradients; Selector
+/// declares these members. It serves any `input` that has `extent` rows along `dim`, whatever its
+/// row shape, type and layout.
+class Plan : public Selector {
  public:
   Plan(Context& context, const Index& index, std::int64_t extent, const PlanOptions& options = {});
-
-  void gather(Context& context, const Tensor& result, const ConstTensor& input,
-              const GatherOptions& options = {}) const;
-  void reduce(Context& context, const Tensor& input, const ConstTensor& src,
-              const ScatterOptions& options = {}) const;
-
-  void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
-                       const GatherOptions& options = {}) const;
-  void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
-                       const ConstTensor& src, const ConstTensor& grad,
-                       const ScatterOptions& options = {}) const;
 
   /// As `index_select_sparse_backward`; it writes `distinct_rows()` rows.
   void gather_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
@@ -59,19 +46,12 @@ class Plan {
   [[nodiscard]] std::int64_t contributions() const;
   /// The number of different rows that the index refers to. Not for PlanUse::gather.
   [[nodiscard]] std::int64_t distinct_rows() const;
-
- private:
-  std::shared_ptr<const detail::RowPlan> plan_;
-};
-
-struct IndexPlanOptions {
-  std::optional<Bounds> bounds{};
-  PlanUse use = PlanUse::all;
 };
 
 /// A plan for one of the gathers that `Plan` does not cover, the matching scatter, and their
-/// gradients. It serves any `input` of the shape that it was made for.
-class IndexPlan {
+/// gradients; Selector declares these members. Unlike `Plan::reduce`, its `reduce` assigns by
+/// default. It serves any `input` of the shape that it was made for.
+class IndexPlan : public Selector {
  public:
   // Each factory takes the operands of its gather, but reads only the shape of `input`.
 
@@ -91,25 +71,12 @@ class IndexPlan {
   static IndexPlan for_masked_select(Context& context, const ConstTensor& input,
                                      const ConstTensor& mask, const IndexPlanOptions& options = {});
 
-  void gather(Context& context, const Tensor& result, const ConstTensor& input,
-              const GatherOptions& options = {}) const;
-  /// Runs the scatter. Unlike `Plan::reduce`, it assigns by default.
-  void reduce(Context& context, const Tensor& input, const ConstTensor& src,
-              const ScatterOptions& options = {}) const;
-
-  void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
-                       const GatherOptions& options = {}) const;
-  void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
-                       const ConstTensor& src, const ConstTensor& grad,
-                       const ScatterOptions& options = {}) const;
-
   /// The shape that the `result` of `gather` must have.
-  [[nodiscard]] Shape result_shape() const;
+  [[nodiscard]] Shape result_shape() const { return planned_shape(); }
+  using Selector::result_shape;
 
  private:
-  explicit IndexPlan(std::shared_ptr<const detail::SelectionPlan> plan);
-
-  std::shared_ptr<const detail::SelectionPlan> plan_;
+  explicit IndexPlan(Selector planned) : Selector(std::move(planned)) {}
 };
 
 /// A plan for `embedding_bag` or `segment_reduce`, and its gradients. `table` is the `input` of the

@@ -6,3 +6,4 @@
 #include "strew/half.hpp"
 #include "strew/operators.hpp"
 #include "strew/plan.hpp"
+#include "strew/selector.hpp"

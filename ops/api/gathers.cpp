@@ -1,24 +1,22 @@
 // The gathers and their gradients.
 
-#include "ops/api/indexing.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/core/names.hpp"
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/opaque.hpp"
+#include "strew/selector.hpp"
 
-namespace strew::detail {
+namespace strew {
 
-Shape selected_shape(const char* name, Context& context, const Shape& table, const Select& select) {
-  return as_operator(name, [&] { return select(Call(context), table).shape; });
-}
+using namespace detail;
 
-void gather_by(const char* name, Context& context, const Tensor& result, const ConstTensor& input,
-               const Select& select, const GatherOptions& options) {
-  as_operator(name, [&] {
+void Selector::gather(Context& context, const Tensor& result, const ConstTensor& input,
+                      const GatherOptions& options) const {
+  as_operator(gather_names().forward, [&] {
     const Call call(context, result, "result", Elements::any);
     const ConstTensor table = call.values(input, "input");
-    const Selection selection = select(call, table.shape());
+    const Selection selection = select(call, table.shape(), PlanUse::gather);
     require_shape(result, "result", selection.shape);
     if (table.dtype() != DType::opaque)
       return run_gather(call.runtime(), selection, result, table, options);
@@ -31,33 +29,34 @@ void gather_by(const char* name, Context& context, const Tensor& result, const C
   });
 }
 
-void gather_backward_by(const char* name, Context& context, const Tensor& input_grad,
-                        const Select& select, const ConstTensor& grad,
-                        const GatherOptions& options) {
-  as_operator(name, [&] {
+void Selector::gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
+                               const GatherOptions& options) const {
+  as_operator(gather_names().backward, [&] {
     Call call(context, input_grad, "the gradient of input");
     call.differentiates(input_grad, "input");
-    const Selection selection = select(call, input_grad.shape());
+    const Selection selection = select(call, input_grad.shape(), PlanUse::reduce);
     run_scatter(call.runtime(), selection, input_grad, call.grad(grad, selection.shape),
                 sum_into_zeros(options));
   });
 }
 
-int64_t sparse_backward_by(const char* name, Context& context, const Tensor& rows,
-                           const Tensor& sums, int64_t extent, int dim, const Select& select,
-                           const ConstTensor& grad, const GatherOptions& options) {
-  return as_operator(name, [&] {
+int64_t Selector::gather_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
+                                         int64_t extent, const ConstTensor& grad,
+                                         const GatherOptions& options) const {
+  if (family_ != Family::index_select)
+    reject("of the gathers, only index_select has a sparse gradient");
+  return as_operator(plan_ ? "Plan::gather_sparse_backward" : "index_select_sparse_backward", [&] {
     Call call(context, sums, "sums");
     Runtime& runtime = call.runtime();
     call.differentiates(sums, "sums");
     require_extent(extent);
     if (sums.rank() == 0) reject("sums is a scalar, but must have a dimension for the rows");
     call.writes_positions(rows, "rows", extent - 1);
-    dim = checked_dim(dim, sums.shape());
+    const int dim = checked_dim(dim_, sums.shape());
     Shape shape = sums.shape();
     shape[dim] = extent;
     element_count(shape);
-    const Selection selection = select(call, shape);
+    const Selection selection = select(call, shape, PlanUse::reduce);
     const ConstTensor source = call.grad(grad, selection.shape);
     if (runtime.is_dry()) return rows.size();
 
@@ -71,4 +70,4 @@ int64_t sparse_backward_by(const char* name, Context& context, const Tensor& row
   });
 }
 
-}  // namespace strew::detail
+}  // namespace strew

@@ -1,7 +1,7 @@
 // The public gradients.
 
 #include "ops/api/fused.hpp"
-#include "ops/api/indexing.hpp"
+#include "strew/selector.hpp"
 
 namespace strew {
 
@@ -9,85 +9,81 @@ using namespace detail;
 
 void gather_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
                      const ConstTensor& grad, const GatherOptions& options) {
-  gather_backward_by("gather_backward", context, input_grad, by_elements(dim, index), grad,
-                     options);
+  Selector(Family::gather, index, dim).gather_backward(context, input_grad, grad, options);
 }
 
 void index_select_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
                            const ConstTensor& grad, const GatherOptions& options) {
-  gather_backward_by("index_select_backward", context, input_grad, by_slices(dim, index), grad,
-                     options);
+  Selector(Family::index_select, index, dim).gather_backward(context, input_grad, grad, options);
 }
 
 void index_backward(Context& context, const Tensor& input_grad, const Indices& indices,
                     const ConstTensor& grad, const GatherOptions& options) {
-  gather_backward_by("index_backward", context, input_grad, by_subscript(indices), grad, options);
+  Selector(Family::index, indices).gather_backward(context, input_grad, grad, options);
 }
 
 void take_backward(Context& context, const Tensor& input_grad, const Index& index,
                    const ConstTensor& grad, const GatherOptions& options) {
-  gather_backward_by("take_backward", context, input_grad, by_flat_index(index), grad, options);
+  Selector(Family::take, index).gather_backward(context, input_grad, grad, options);
 }
 
 void gather_nd_backward(Context& context, const Tensor& input_grad, const Index& index,
                         int batch_dims, const ConstTensor& grad, const GatherOptions& options) {
-  gather_backward_by("gather_nd_backward", context, input_grad, by_tuples(index, batch_dims), grad,
-                     options);
+  Selector(Family::gather_nd, index, batch_dims)
+      .gather_backward(context, input_grad, grad, options);
 }
 
 void masked_select_backward(Context& context, const Tensor& input_grad, const ConstTensor& mask,
                             const ConstTensor& grad, const GatherOptions& options) {
-  gather_backward_by("masked_select_backward", context, input_grad, by_mask(mask, true), grad,
-                     options);
+  const Index operand = mask;
+  Selector(Family::masked_select, operand).gather_backward(context, input_grad, grad, options);
 }
 
 int64_t index_select_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                                      int64_t extent, int dim, const Index& index,
                                      const ConstTensor& grad, const GatherOptions& options) {
-  return sparse_backward_by("index_select_sparse_backward", context, rows, sums, extent, dim,
-                            by_slices(dim, index), grad, options);
+  return Selector(Family::index_select, index, dim)
+      .gather_sparse_backward(context, rows, sums, extent, grad, options);
 }
 
 void scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                       int dim, const Index& index, const ConstTensor& src, const ConstTensor& grad,
                       const ScatterOptions& options) {
-  scatter_backward_by(scatter_spec::scatter, context, gradients, input, by_elements(dim, index),
-                      src, grad, options);
+  Selector(Family::gather, index, dim)
+      .reduce_backward(context, gradients, input, src, grad, options);
 }
 
 void index_reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                            int dim, const Index& index, const ConstTensor& src,
                            const ConstTensor& grad, const ScatterOptions& options) {
-  scatter_backward_by(scatter_spec::index_reduce, context, gradients, input, by_slices(dim, index),
-                      src, grad, options);
+  Selector(Family::index_select, index, dim)
+      .reduce_backward(context, gradients, input, src, grad, options);
 }
 
 void index_put_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                         const Indices& indices, const ConstTensor& src, const ConstTensor& grad,
                         const ScatterOptions& options) {
-  scatter_backward_by(scatter_spec::index_put, context, gradients, input, by_subscript(indices),
-                      src, grad, options);
+  Selector(Family::index, indices).reduce_backward(context, gradients, input, src, grad, options);
 }
 
 void put_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                   const Index& index, const ConstTensor& src, const ConstTensor& grad,
                   const ScatterOptions& options) {
-  scatter_backward_by(scatter_spec::put, context, gradients, input, by_flat_index(index), src, grad,
-                      options);
+  Selector(Family::take, index).reduce_backward(context, gradients, input, src, grad, options);
 }
 
 void scatter_nd_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                          const Index& index, const ConstTensor& src, const ConstTensor& grad,
                          const ScatterOptions& options) {
-  scatter_backward_by(scatter_spec::scatter_nd, context, gradients, input, by_tuples(index, 0), src,
-                      grad, options);
+  Selector(Family::gather_nd, index).reduce_backward(context, gradients, input, src, grad, options);
 }
 
 void masked_scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                              const ConstTensor& mask, const ConstTensor& src,
                              const ConstTensor& grad, const ScatterOptions& options) {
-  scatter_backward_by(scatter_spec::masked_scatter, context, gradients, input, by_mask(mask, false),
-                      src, grad, options);
+  const Index operand = mask;
+  Selector(Family::masked_select, operand)
+      .reduce_backward(context, gradients, input, src, grad, options);
 }
 
 void segment_reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& src,

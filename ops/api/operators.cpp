@@ -1,7 +1,7 @@
 // The public operators.
 
 #include "ops/api/fused.hpp"
-#include "ops/api/indexing.hpp"
+#include "strew/selector.hpp"
 
 namespace strew {
 
@@ -9,32 +9,33 @@ using namespace detail;
 
 void gather(Context& context, const Tensor& result, const ConstTensor& input, int dim,
             const Index& index, const GatherOptions& options) {
-  gather_by("gather", context, result, input, by_elements(dim, index), options);
+  Selector(Family::gather, index, dim).gather(context, result, input, options);
 }
 
 void index_select(Context& context, const Tensor& result, const ConstTensor& input, int dim,
                   const Index& index, const GatherOptions& options) {
-  gather_by("index_select", context, result, input, by_slices(dim, index), options);
+  Selector(Family::index_select, index, dim).gather(context, result, input, options);
 }
 
 void index(Context& context, const Tensor& result, const ConstTensor& input, const Indices& indices,
            const GatherOptions& options) {
-  gather_by("index", context, result, input, by_subscript(indices), options);
+  Selector(Family::index, indices).gather(context, result, input, options);
 }
 
 void take(Context& context, const Tensor& result, const ConstTensor& input, const Index& index,
           const GatherOptions& options) {
-  gather_by("take", context, result, input, by_flat_index(index), options);
+  Selector(Family::take, index).gather(context, result, input, options);
 }
 
 void gather_nd(Context& context, const Tensor& result, const ConstTensor& input, const Index& index,
                int batch_dims, const GatherOptions& options) {
-  gather_by("gather_nd", context, result, input, by_tuples(index, batch_dims), options);
+  Selector(Family::gather_nd, index, batch_dims).gather(context, result, input, options);
 }
 
 void masked_select(Context& context, const Tensor& result, const ConstTensor& input,
                    const ConstTensor& mask, const GatherOptions& options) {
-  gather_by("masked_select", context, result, input, by_mask(mask, true), options);
+  const Index operand = mask;
+  Selector(Family::masked_select, operand).gather(context, result, input, options);
 }
 
 Shape index_select_shape(const ConstTensor& input, int dim, const Index& index) {
@@ -43,7 +44,7 @@ Shape index_select_shape(const ConstTensor& input, int dim, const Index& index) 
 }
 
 Shape index_shape(Context& context, const ConstTensor& input, const Indices& indices) {
-  return selected_shape("index", context, input.shape(), by_subscript(indices));
+  return Selector(Family::index, indices).result_shape(context, input);
 }
 
 Shape gather_nd_shape(const ConstTensor& input, const Index& index, int batch_dims) {
@@ -53,7 +54,8 @@ Shape gather_nd_shape(const ConstTensor& input, const Index& index, int batch_di
 }
 
 Shape masked_select_shape(Context& context, const ConstTensor& input, const ConstTensor& mask) {
-  return selected_shape("masked_select", context, input.shape(), by_mask(mask, true));
+  const Index operand = mask;
+  return Selector(Family::masked_select, operand).result_shape(context, input);
 }
 
 Shape segment_reduce_shape(const ConstTensor& src, const Index& offsets) {
@@ -66,32 +68,33 @@ Shape embedding_bag_shape(const ConstTensor& input, const Index& offsets) {
 
 void scatter(Context& context, const Tensor& input, int dim, const Index& index,
              const ConstTensor& src, const ScatterOptions& options) {
-  scatter_by(scatter_spec::scatter, context, input, by_elements(dim, index), src, options);
+  Selector(Family::gather, index, dim).reduce(context, input, src, options);
 }
 
 void index_reduce(Context& context, const Tensor& input, int dim, const Index& index,
                   const ConstTensor& src, const ScatterOptions& options) {
-  scatter_by(scatter_spec::index_reduce, context, input, by_slices(dim, index), src, options);
+  Selector(Family::index_select, index, dim).reduce(context, input, src, options);
 }
 
 void index_put(Context& context, const Tensor& input, const Indices& indices,
                const ConstTensor& src, const ScatterOptions& options) {
-  scatter_by(scatter_spec::index_put, context, input, by_subscript(indices), src, options);
+  Selector(Family::index, indices).reduce(context, input, src, options);
 }
 
 void put(Context& context, const Tensor& input, const Index& index, const ConstTensor& src,
          const ScatterOptions& options) {
-  scatter_by(scatter_spec::put, context, input, by_flat_index(index), src, options);
+  Selector(Family::take, index).reduce(context, input, src, options);
 }
 
 void scatter_nd(Context& context, const Tensor& input, const Index& index, const ConstTensor& src,
                 const ScatterOptions& options) {
-  scatter_by(scatter_spec::scatter_nd, context, input, by_tuples(index, 0), src, options);
+  Selector(Family::gather_nd, index).reduce(context, input, src, options);
 }
 
 void masked_scatter(Context& context, const Tensor& input, const ConstTensor& mask,
                     const ConstTensor& src, const ScatterOptions& options) {
-  scatter_by(scatter_spec::masked_scatter, context, input, by_mask(mask, false), src, options);
+  const Index operand = mask;
+  Selector(Family::masked_select, operand).reduce(context, input, src, options);
 }
 
 void segment_reduce(Context& context, const Tensor& result, const ConstTensor& src,

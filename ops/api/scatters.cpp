@@ -1,6 +1,6 @@
 // The scatters and their gradients.
 
-#include "ops/api/indexing.hpp"
+#include "ops/api/fused.hpp"
 #include "ops/core/copy.hpp"
 #include "ops/core/layout.hpp"
 #include "ops/core/names.hpp"
@@ -8,24 +8,27 @@
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/opaque.hpp"
 #include "ops/selection/scratch.hpp"
+#include "strew/selector.hpp"
 
-namespace strew::detail {
+namespace strew {
+
+using namespace detail;
+
 namespace {
 
-/// The strides of `src` over the selection's shape. For `first_elements` it is flat already.
-Shape fitted_strides(SourceShape fit, const ConstTensor& src, const Shape& shape) {
-  if (src.rank() == 0 || fit == SourceShape::broadcast) {
+/// The strides of `src` over the selection's shape. A scalar fits any shape. Otherwise `src` must
+/// have that shape, except that it broadcasts in `index_put`, and may be larger in `scatter` and
+/// `masked_scatter`. For the latter it is flat already.
+Shape fitted_strides(Family family, const ConstTensor& src, const Shape& shape) {
+  if (src.rank() == 0 || family == Family::index) {
     const auto strides = broadcast_strides(src, shape);
     if (!strides) reject("src has shape ", src.shape(), ", which does not broadcast to ", shape);
     return *strides;
   }
-  if (fit == SourceShape::same_shape && src.shape() != shape) {
-    reject("src has shape ", src.shape(), ", but must be a scalar or have shape ", shape);
-  }
-  if (fit == SourceShape::first_elements && src.size() < shape[0]) {
-    reject("src has ", src.size(), " elements, but mask selects ", shape[0]);
-  }
-  if (fit == SourceShape::leading_corner) {
+  if (family == Family::masked_select) {
+    if (src.size() < shape[0])
+      reject("src has ", src.size(), " elements, but mask selects ", shape[0]);
+  } else if (family == Family::gather) {
     if (element_count(shape) == 0 || (shape.rank() == 0 && src.rank() == 1 && src.size() > 0)) {
       return filled_shape(shape.rank(), 0);
     }
@@ -35,30 +38,43 @@ Shape fitted_strides(SourceShape fit, const ConstTensor& src, const Shape& shape
              ", but must be a scalar or at least as large as index, ", shape,
              ", in each dimension");
     }
+  } else if (src.shape() != shape) {
+    reject("src has shape ", src.shape(), ", but must be a scalar or have shape ", shape);
   }
   return src.strides();
 }
 
-bool is_read_flat(const ScatterSpec& op, const ConstTensor& src) {
-  return op.fit == SourceShape::first_elements && src.rank() > 0;
+bool is_read_flat(Family family, const ConstTensor& src) {
+  return family == Family::masked_select && src.rank() > 0;
 }
 
-ConstTensor fitted_source(const Call& call, const ScatterSpec& op, const ConstTensor& src,
+ConstTensor fitted_source(const Call& call, Family family, const ConstTensor& src,
                           const Shape& shape) {
   ConstTensor source = call.values(src, "src");
-  if (is_read_flat(op, src)) source = flattened(call.runtime(), source);
-  return restrided(source, shape, fitted_strides(op.fit, source, shape));
+  if (is_read_flat(family, src)) source = flattened(call.runtime(), source);
+  return restrided(source, shape, fitted_strides(family, source, shape));
 }
 
-Reduction reduction_of(const ScatterSpec& op, DType dtype, const ScatterOptions& options) {
-  const Reduce reduce = options.reduce.value_or(op.default_reduce);
-  if (op.fit == SourceShape::first_elements && reduce != Reduce::assign) {
+Reduction reduction_of(Family family, DType dtype, const ScatterOptions& options) {
+  const Reduce reduce = options.reduce.value_or(traits_of(family).default_reduce);
+  if (family == Family::masked_select && reduce != Reduce::assign) {
     reject("it only assigns, but reduce is ", name_of(reduce));
   }
   check_reduction(dtype, reduce, options.order);
   return {reduce,        options.include_self ? InitialValue::self : InitialValue::none,
           false,         options.bounds,
           options.order, options.strategy};
+}
+
+FusedOptions with_weights(const ScatterOptions& options,
+                          const std::optional<ConstTensor>& weights) {
+  return {weights,
+          options.reduce.value_or(Reduce::sum),
+          options.include_self,
+          options.bounds,
+          options.order,
+          options.strategy,
+          options.winners};
 }
 
 void assign_opaque(Runtime& runtime, const Selection& selection, const Tensor& table,
@@ -151,16 +167,20 @@ struct ScatterGradients {
 
 }  // namespace
 
-void scatter_by(const ScatterSpec& op, Context& context, const Tensor& input, const Select& select,
-                const ConstTensor& src, const ScatterOptions& options) {
-  as_operator(op.name, [&] {
+void Selector::reduce(Context& context, const Tensor& input, const ConstTensor& src,
+                      const ScatterOptions& options,
+                      const std::optional<ConstTensor>& weights) const {
+  if (is_fused(family_))
+    return fused_reduce(context, fused_operands(), input, src, with_weights(options, weights));
+  as_operator(traits().reduce.forward, [&] {
+    if (weights) reject("it takes no weights");
     Call call(context, input, "input", Elements::any);
     Runtime& runtime = call.runtime();
-    const Reduction reduction = reduction_of(op, input.dtype(), options);
+    const Reduction reduction = reduction_of(family_, input.dtype(), options);
     const std::optional<Tensor> winners = options.winners.tensor();
     if (winners) expect_winners(call, *winners, input.shape(), reduction.reduce);
-    const Selection selection = select(call, input.shape());
-    const ConstTensor source = fitted_source(call, op, src, selection.shape);
+    const Selection selection = select(call, input.shape(), PlanUse::reduce, /*writes_table=*/true);
+    const ConstTensor source = fitted_source(call, family_, src, selection.shape);
     if (input.dtype() == DType::opaque)
       return assign_opaque(runtime, selection, input, source, reduction);
     if (!winners || runtime.is_dry())
@@ -177,18 +197,27 @@ void scatter_by(const ScatterSpec& op, Context& context, const Tensor& input, co
   });
 }
 
-void scatter_backward_by(const ScatterSpec& op, Context& context, const Gradients& gradients,
-                         const ConstTensor& input, const Select& select, const ConstTensor& src,
-                         const ConstTensor& grad, const ScatterOptions& options) {
-  as_operator(op.backward_name, [&] {
+void Selector::reduce_backward(Context& context, const Gradients& gradients,
+                               const ConstTensor& input, const ConstTensor& src,
+                               const ConstTensor& grad, const ScatterOptions& options,
+                               const std::optional<ConstTensor>& weights) const {
+  if (is_fused(family_)) {
+    Gradients by_name = gradients;  // the table of `embedding_bag` is named input
+    if (family_ == Family::embedding_bag) std::swap(by_name.input, by_name.src);
+    return fused_reduce_backward(context, fused_operands(), by_name,
+                                 family_ == Family::gather_scatter ? &input : nullptr, src, grad,
+                                 with_weights(options, weights));
+  }
+  as_operator(traits().reduce.backward, [&] {
+    if (weights) reject("it takes no weights");
     Call call(context);
     Runtime& runtime = call.runtime();
     call.differentiates(input, "input");
     call.writes_gradients(gradients, &input, &src, nullptr);
-    const Reduction reduction = reduction_of(op, input.dtype(), options);
-    const Selection selection = select(call, input.shape());
+    const Reduction reduction = reduction_of(family_, input.dtype(), options);
+    const Selection selection = select(call, input.shape(), PlanUse::all, /*writes_table=*/true);
     const ConstTensor own = call.values(input, "input");
-    const ConstTensor source = fitted_source(call, op, src, selection.shape);
+    const ConstTensor source = fitted_source(call, family_, src, selection.shape);
     const ConstTensor upstream = call.grad(grad, input.shape());
     if (runtime.is_dry()) return;
     if (gradients.input) copy_elements(runtime, *gradients.input, upstream);
@@ -197,13 +226,13 @@ void scatter_backward_by(const ScatterSpec& op, Context& context, const Gradient
         runtime, selection, reduction, own, source, upstream, address_of(gradients.input)};
     const auto write = [&](const Tensor& out) {
       const Tensor fitted =
-          restrided(out, selection.shape, fitted_strides(op.fit, out, selection.shape));
+          restrided(out, selection.shape, fitted_strides(family_, out, selection.shape));
       job.write(&out, &fitted);
     };
     if (!gradients.src) return job.write(nullptr, nullptr);
-    if (is_read_flat(op, src)) return write_flattened(runtime, *gradients.src, write);
+    if (is_read_flat(family_, src)) return write_flattened(runtime, *gradients.src, write);
     write(*gradients.src);
   });
 }
 
-}  // namespace strew::detail
+}  // namespace strew

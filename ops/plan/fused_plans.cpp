@@ -1,4 +1,5 @@
 #include "ops/api/fused.hpp"
+#include "ops/api/selector_plan.hpp"
 #include "strew/plan.hpp"
 
 namespace strew {
@@ -6,13 +7,6 @@ namespace strew {
 using namespace detail;
 
 namespace {
-
-std::shared_ptr<const FusedIndices> plan_bags(Context& context, const FusedOperands& operands,
-                                              int64_t extent, std::optional<Bounds> bounds) {
-  const int64_t bags =
-      as_operator("BagPlan", [&] { return segment_count(*operands.destinations); });
-  return plan_fused_indices("BagPlan", context, operands, bags, extent, bounds);
-}
 
 FusedOperands planned_by(const FusedIndices& indices) {
   return {.op = indices.op, .plan = &indices};
@@ -22,10 +16,12 @@ FusedOperands planned_by(const FusedIndices& indices) {
 
 BagPlan::BagPlan(Context& context, const Index& index, int64_t extent, const Index& offsets,
                  std::optional<Bounds> bounds)
-    : indices_(plan_bags(context, {Fused::embedding_bag, &offsets, &index}, extent, bounds)) {}
+    : indices_(
+          plan_bag_indices(context, {Fused::embedding_bag, &offsets, &index}, extent, bounds)) {}
 
 BagPlan::BagPlan(Context& context, int64_t extent, const Index& offsets)
-    : indices_(plan_bags(context, {Fused::segment_reduce, &offsets}, extent, std::nullopt)) {}
+    : indices_(plan_bag_indices(context, {Fused::segment_reduce, &offsets}, extent, std::nullopt)) {
+}
 
 void BagPlan::reduce(Context& context, const Tensor& result, const ConstTensor& table,
                      const FusedOptions& options) const {

@@ -1,95 +1,38 @@
+// Plan and IndexPlan: planned selectors, with constructors and members for their families.
+
 #include "strew/plan.hpp"
 
-#include "ops/api/indexing.hpp"
-#include "ops/core/layout.hpp"
+#include "ops/api/selector_plan.hpp"
 #include "ops/kernels/group/regroup.hpp"
-#include "ops/selection/grouping.hpp"
 
 namespace strew {
 
 using namespace detail;
 
-struct detail::RowPlan {
-  int dim;
-  int64_t extent;
-  PlanUse use;
-  ConstTensor keys;  ///< in the shape of the index
-  std::shared_ptr<const PlannedGroups> plan;
-
-  [[nodiscard]] const Groups& groups() const {
-    if (use == PlanUse::gather)
-      reject("a plan that was made only for PlanUse::gather has no groups");
-    return plan->filled;
-  }
-
-  [[nodiscard]] Select select(PlanUse asked) const {
-    return [this, asked](const Call& call, const Shape& table) {
-      check_planned_use(use, asked);
-      plan->memory.require_reachable(call.runtime());
-      Selection selection = select_slices(call, table, dim, keys);
-      if (selection.axes.front().extent != extent) {
-        reject("input has shape ", table, ", but the plan was made for ", extent,
-               " rows along dimension ", dim);
-      }
-      selection.plan = plan;
-      return selection;
-    };
-  }
-};
-
 namespace {
-constexpr ScatterSpec planned_reduce{"Plan::reduce", "Plan::reduce_backward", Reduce::sum,
-                                     SourceShape::same_shape};
+
+const Groups& groups_of(const SelectorPlan& plan) {
+  if (plan.use == PlanUse::gather)
+    reject("a plan that was made only for PlanUse::gather has no groups");
+  return plan.selection.plan->filled;
 }
+
+}  // namespace
 
 Plan::Plan(Context& context, const Index& index, int64_t extent, const PlanOptions& options)
-    : plan_(as_operator("Plan", [&] {
-        const Call call(context);
-        require_extent(extent);
-        Selection rows = select_slices(call, {extent}, 0, index);
-        rows.axes.front().named_dim = options.dim;
-        const Selection planned =
-            planned_selection(call.runtime(), rows, options.bounds, options.use != PlanUse::gather);
-        const IndexedAxis& axis = planned.axes.front();
-        return std::make_shared<RowPlan>(RowPlan{
-            options.dim, extent, options.use,
-            restrided(axis.index.values(), planned.shape, axis.index_strides), planned.plan});
-      })) {}
-
-void Plan::gather(Context& context, const Tensor& result, const ConstTensor& input,
-                  const GatherOptions& options) const {
-  gather_by("Plan::gather", context, result, input, plan_->select(PlanUse::gather), options);
-}
-
-void Plan::reduce(Context& context, const Tensor& input, const ConstTensor& src,
-                  const ScatterOptions& options) const {
-  scatter_by(planned_reduce, context, input, plan_->select(PlanUse::reduce), src, options);
-}
-
-void Plan::gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
-                           const GatherOptions& options) const {
-  gather_backward_by("Plan::gather_backward", context, input_grad, plan_->select(PlanUse::reduce),
-                     grad, options);
-}
-
-void Plan::reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
-                           const ConstTensor& src, const ConstTensor& grad,
-                           const ScatterOptions& options) const {
-  scatter_backward_by(planned_reduce, context, gradients, input, plan_->select(PlanUse::all), src,
-                      grad, options);
-}
+    : Selector(Selector(Family::index_select, index, options.dim)
+                   .planned(context, {extent}, {options.bounds, options.use})) {}
 
 void Plan::gather_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                                   const ConstTensor& grad, const GatherOptions& options) const {
-  sparse_backward_by("Plan::gather_sparse_backward", context, rows, sums, plan_->extent, plan_->dim,
-                     plan_->select(PlanUse::reduce), grad, options);
+  Selector::gather_sparse_backward(context, rows, sums, extent(), grad, options);
 }
 
 void Plan::compressed_rows(Context& context, const Tensor& offsets, const Tensor& positions) const {
   as_operator("Plan::compressed_rows", [&] {
     Call call(context);
-    const Groups& groups = plan_->groups();
-    plan_->plan->memory.require_reachable(call.runtime());
+    const Groups& groups = groups_of(plan());
+    plan().selection.plan->memory.require_reachable(call.runtime());
     call.writes_positions(offsets, "offsets", groups.members);
     call.writes_positions(positions, "positions", index_count() - 1);
     require_shape(offsets, "offsets", {extent() + 1});
@@ -99,9 +42,37 @@ void Plan::compressed_rows(Context& context, const Tensor& offsets, const Tensor
   });
 }
 
-int64_t Plan::extent() const { return plan_->extent; }
-int64_t Plan::index_count() const { return plan_->keys.size(); }
-int64_t Plan::contributions() const { return plan_->groups().members; }
-int64_t Plan::distinct_rows() const { return plan_->groups().count; }
+int64_t Plan::extent() const { return plan().selection.table_shape[0]; }
+int64_t Plan::index_count() const { return plan().row_keys.size(); }
+int64_t Plan::contributions() const { return groups_of(plan()).members; }
+int64_t Plan::distinct_rows() const { return groups_of(plan()).count; }
+
+IndexPlan IndexPlan::for_gather(Context& context, const ConstTensor& input, int dim,
+                                const Index& index, const IndexPlanOptions& options) {
+  return IndexPlan(Selector(Family::gather, index, dim).planned(context, input.shape(), options));
+}
+
+IndexPlan IndexPlan::for_index(Context& context, const ConstTensor& input, const Indices& indices,
+                               const IndexPlanOptions& options) {
+  return IndexPlan(Selector(Family::index, indices).planned(context, input.shape(), options));
+}
+
+IndexPlan IndexPlan::for_take(Context& context, const ConstTensor& input, const Index& index,
+                              const IndexPlanOptions& options) {
+  return IndexPlan(Selector(Family::take, index).planned(context, input.shape(), options));
+}
+
+IndexPlan IndexPlan::for_gather_nd(Context& context, const ConstTensor& input, const Index& index,
+                                   int batch_dims, const IndexPlanOptions& options) {
+  return IndexPlan(
+      Selector(Family::gather_nd, index, batch_dims).planned(context, input.shape(), options));
+}
+
+IndexPlan IndexPlan::for_masked_select(Context& context, const ConstTensor& input,
+                                       const ConstTensor& mask, const IndexPlanOptions& options) {
+  const Index operand = mask;
+  return IndexPlan(
+      Selector(Family::masked_select, operand).planned(context, input.shape(), options));
+}
 
 }  // namespace strew

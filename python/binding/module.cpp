@@ -1,15 +1,18 @@
 // strew._core. Python allocates the results; python/strew/_core.pyi has the signatures.
 
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/vector.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <algorithm>
 #include <memory>
 
 #include "python/binding/contexts.hpp"
 #include "python/binding/operands.hpp"
-#include "python/binding/selection.hpp"
+#include "python/binding/options.hpp"
+#include "python/binding/snapshots.hpp"
+#include "strew/strew.hpp"
 
 namespace strew::python {
 namespace {
@@ -80,53 +83,68 @@ nb::tuple to_tuple(const Shape& shape) {
   return nb::tuple(extents);
 }
 
-/// `indices` is a plan, or a list of index operands in which None is a colon.
-Selection selection_of(Operands& operands, Object indices) {
-  if (!nb::isinstance<nb::list>(indices)) return nb::cast<const Selection&>(indices);
-  Indices entries;
-  entries.reserve(nb::len(indices));
-  for (const Object entry : nb::borrow<nb::list>(indices))
-    entries.emplace_back(operands.read_if_given(entry, "an index"));
-  return Selection(std::move(entries));
-}
-
-/// What every call of a `Selection` starts with.
+/// What every call of a Selector starts with.
 struct Call {
-  Call(const nb::tuple& fields, Object indices)
-      : options(fields), selection(selection_of(operands, indices)) {}
+  /// `given` is a plan, or a list of index operands in which None is a colon.
+  Call(const nb::tuple& fields, Object given)
+      : options(fields),
+        indices(read_indices(given)),
+        selector(nb::isinstance<nb::list>(given) ? Selector(options.family, indices, options.dim)
+                                                 : nb::cast<const Selector&>(given)) {}
+
+  Indices read_indices(Object given) {
+    Indices entries;
+    if (!nb::isinstance<nb::list>(given)) return entries;
+    entries.reserve(nb::len(given));
+    for (const Object entry : nb::borrow<nb::list>(given))
+      entries.emplace_back(operands.read_if_given(entry, "an index"));
+    return entries;
+  }
+
+  [[nodiscard]] bool has_mask() const {
+    return std::ranges::any_of(indices, [](const std::optional<Index>& entry) {
+      return entry && entry->values().dtype() == DType::boolean;
+    });
+  }
+
+  [[nodiscard]] bool affords_snapshots(const ConstTensor& src) const {
+    return is_fused(options.family) || has_mask() || Snapshots::are_affordable(indices, src);
+  }
 
   template <class Work>
   void run(bool takes_snapshots, const Work& work) {
     Snapshots snapshots = takes_snapshots ? new_snapshots() : Snapshots(false);
     without_gil([&](Context& context) {
-      selection.steady(context, snapshots);
+      for (std::optional<Index>& entry : indices) {
+        if (entry) *entry = snapshots.of(context, entry->values());
+      }
       work(context);
     });
   }
 
   Operands operands;
   Options options;
-  Selection selection;
+  Indices indices;  ///< empty for a plan, which has its own copy
+  Selector selector;
 };
 
-std::shared_ptr<Selection> plan(const nb::tuple& options, Object indices, Object use, Object table,
-                                std::pair<std::int64_t, std::int64_t> extents) {
-  Call call(options, indices);
-  const PlanUse planned_use = use_named(use);
-  const Tensor shaped = call.operands.read_if_given(table, "input").value_or(Tensor());
-  auto planned = std::make_unique<Selection>(without_gil([&](Context& context) {
-    return call.selection.planned(context, call.options, planned_use, shaped,
-                                  {extents.first, extents.second});
-  }));
+std::shared_ptr<Selector> plan(const nb::tuple& options, Object indices, Object use,
+                               const std::vector<std::int64_t>& extents) {
+  const Call call(options, indices);
+  const IndexPlanOptions plan_options{call.options.bounds, use_named(use)};
+  Shape shape;
+  for (const std::int64_t extent : extents) shape.push_back(extent);
+  auto planned = std::make_unique<Selector>(without_gil(
+      [&](Context& context) { return call.selector.planned(context, shape, plan_options); }));
   if (!uses_stream()) return planned;
-  return {planned.release(), [](Selection* old) { free_on_gpu([=] { delete old; }); }};
+  return {planned.release(), [](Selector* old) { free_on_gpu([=] { delete old; }); }};
 }
 
 nb::tuple result_shape(const nb::tuple& options, Object indices, Object table) {
   Call call(options, indices);
   const ConstTensor from = call.operands.read(table, "input");
-  return to_tuple(without_gil(
-      [&](Context& context) { return call.selection.result_shape(context, call.options, from); }));
+  return to_tuple(
+      without_gil([&](Context& context) { return call.selector.result_shape(context, from); }));
 }
 
 void gather(const nb::tuple& options, Object indices, Object result, Object input) {
@@ -134,16 +152,17 @@ void gather(const nb::tuple& options, Object indices, Object result, Object inpu
   const ConstTensor from = call.operands.read(input, "input");
   const Tensor to = call.operands.write(result, "result");
   // A gather reads an index once, but a mask twice.
-  call.run(call.selection.has_mask(),
-           [&](Context& context) { call.selection.gather(context, call.options, to, from); });
+  call.run(call.has_mask(), [&](Context& context) {
+    call.selector.gather(context, to, from, call.options.for_gather());
+  });
 }
 
 void gather_backward(const nb::tuple& options, Object indices, Object input_grad, Object grad) {
   Call call(options, indices);
   const ConstTensor from = call.operands.read(grad, "grad");
   const Tensor to = call.operands.write(input_grad, "the gradient of input");
-  call.run(call.selection.affords_snapshots(call.options, from), [&](Context& context) {
-    call.selection.gather_backward(context, call.options, to, from);
+  call.run(call.affords_snapshots(from), [&](Context& context) {
+    call.selector.gather_backward(context, to, from, call.options.for_gather());
   });
 }
 
@@ -152,10 +171,11 @@ void scatter(const nb::tuple& options, Object indices, Object input, Object src,
   Call call(options, indices);
   const Tensor to = call.operands.write(input, "input");
   const ConstTensor from = call.operands.read(src, "src");
-  call.options.weights = call.operands.read_if_given(weights, "weights");
+  const std::optional<ConstTensor> factors = call.operands.read_if_given(weights, "weights");
   if (!winners.is_none()) call.options.winners = call.operands.write(winners, "winners");
-  call.run(call.selection.affords_snapshots(call.options, from),
-           [&](Context& context) { call.selection.scatter(context, call.options, to, from); });
+  call.run(call.affords_snapshots(from), [&](Context& context) {
+    call.selector.reduce(context, to, from, call.options.for_scatter(), factors);
+  });
 }
 
 void scatter_backward(const nb::tuple& options, Object indices, const nb::list& gradients,
@@ -168,12 +188,13 @@ void scatter_backward(const nb::tuple& options, Object indices, const nb::list& 
   const Tensor before = operands.read_if_given(input, "input").value_or(Tensor());
   const ConstTensor from = operands.read(src, "src");
   const ConstTensor incoming = operands.read(grad, "grad");
-  call.options.weights = operands.read_if_given(weights, "weights");
+  const std::optional<ConstTensor> factors = operands.read_if_given(weights, "weights");
   // The gradient of a sum is a gather.
   const bool only_gathers = call.options.reduce == Reduce::sum && call.options.include_self &&
                             !is_fused(call.options.family);
-  call.run(!only_gathers || call.selection.has_mask(), [&](Context& context) {
-    call.selection.scatter_backward(context, call.options, wanted, before, from, incoming);
+  call.run(!only_gathers || call.has_mask(), [&](Context& context) {
+    call.selector.reduce_backward(context, wanted, before, from, incoming,
+                                  call.options.for_scatter(), factors);
   });
 }
 
@@ -262,12 +283,12 @@ void define(nb::module_& core) {
   const auto optional = nb::arg().none();
   core.attr("version") = version;
   core.attr("backend") = backend;
-  nb::class_<Selection>(core, "Selection").def("planned_shape", [](const Selection& planned) {
+  nb::class_<Selector>(core, "Selector").def("planned_shape", [](const Selector& planned) {
     return to_tuple(planned.planned_shape());
   });
   core.def("check_options",
            [](const nb::tuple& fields) { [[maybe_unused]] const Options checked(fields); });
-  core.def("plan", &plan, given, given, optional, optional, given);
+  core.def("plan", &plan, given, given, optional, given);
   core.def("result_shape", &result_shape);
   core.def("gather", &gather);
   core.def("gather_backward", &gather_backward);

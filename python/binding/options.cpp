@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/complex.h>
 #include <nanobind/stl/string_view.h>
+#include <algorithm>
 #include <initializer_list>
 #include <string>
 
@@ -15,9 +16,8 @@ std::string complaint(const char* option, nb::handle value, const std::string& w
 }
 
 /// `names` are those of the enumerators, in their order.
-template <class Enum>
-Enum enumerator(const char* option, nb::handle value,
-                std::initializer_list<std::string_view> names) {
+template <class Enum, class Names = std::initializer_list<std::string_view>>
+Enum enumerator(const char* option, nb::handle value, const Names& names) {
   std::string_view given;
   const bool is_text = nb::try_cast(value, given);
   for (int number = 0; const std::string_view name : names) {
@@ -47,6 +47,15 @@ Scalar fill_value(nb::handle value) {
   return converted<std::complex<double>>("fill", value, "a number");
 }
 
+/// A family has the name of its gather, or of its fused operator.
+constexpr auto family_names = [] {
+  std::array<std::string_view, family_traits.size()> names;
+  std::ranges::transform(family_traits, names.begin(), [](const FamilyTraits& traits) {
+    return traits.gather.forward.empty() ? traits.reduce.forward : traits.gather.forward;
+  });
+  return names;
+}();
+
 std::optional<Bounds> bounds_named(nb::handle name) {
   if (std::string_view given; nb::try_cast(name, given) && given == "default") return std::nullopt;
   return enumerator<Bounds>("bounds", name, {"error", "clamp", "wrap", "skip", "strict"});
@@ -55,10 +64,7 @@ std::optional<Bounds> bounds_named(nb::handle name) {
 }  // namespace
 
 Options::Options(const nb::tuple& fields)
-    : family(enumerator<Family>(
-          "the family", fields[0],
-          {"gather", "index_select", "index", "take", "gather_nd", "masked_select",
-           "segment_reduce", "embedding_bag", "gather_scatter"})),
+    : family(enumerator<Family>("the family", fields[0], family_names)),
       dim(converted<int>(family == Family::gather_nd ? "batch_dims" : "dim", fields[1],
                          "a small integer")),
       reduce(enumerator<Reduce>("reduce", fields[2],

@@ -4,26 +4,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "strew/options.hpp"
+#include "strew/selector.hpp"
 
 namespace strew::python {
 
 namespace nb = nanobind;
-
-/// How index operands pick elements. A gather and its mirror share a family, named for the gather.
-enum class Family : std::uint8_t {
-  gather,
-  index_select,
-  index,
-  take,
-  gather_nd,
-  masked_select,
-  segment_reduce,
-  embedding_bag,
-  gather_scatter,
-};
-
-constexpr bool is_fused(Family family) { return family >= Family::segment_reduce; }
 
 /// The fields of strew._options.Options, in its order.
 struct Options {
@@ -32,9 +17,6 @@ struct Options {
   [[nodiscard]] GatherOptions for_gather() const { return {bounds, fill, order, strategy}; }
   [[nodiscard]] ScatterOptions for_scatter() const {
     return {reduce, include_self, bounds, order, strategy, winners};
-  }
-  [[nodiscard]] FusedOptions for_fused() const {
-    return {weights, reduce, include_self, bounds, order, strategy, winners};
   }
 
   Family family;
@@ -45,10 +27,7 @@ struct Options {
   Scalar fill;
   Order order;
   Strategy strategy;
-
-  // These two are operands in Python.
-  std::optional<ConstTensor> weights{};
-  Winners winners{};
+  Winners winners{};  ///< an operand in Python
 };
 
 Order order_named(nb::handle name);

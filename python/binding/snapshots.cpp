@@ -1,5 +1,6 @@
 #include "python/binding/snapshots.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,13 @@ namespace strew::python {
 namespace {
 
 thread_local std::vector<std::vector<std::byte>> buffers;
+
+std::int64_t bytes_for(const ConstTensor& operand) {
+  std::int64_t bytes = operand.element_bytes();
+  for (int dim = 0; dim < operand.rank(); ++dim)
+    bytes *= operand.strides()[dim] == 0 ? 1 : operand.shape()[dim];
+  return bytes;
+}
 
 }  // namespace
 
@@ -36,11 +44,12 @@ ConstTensor Snapshots::of(Context& context, const ConstTensor& operand) {
   return {buffer.data(), operand.dtype(), operand.shape(), strides, Memory::host};
 }
 
-std::int64_t Snapshots::bytes_for(const ConstTensor& operand) {
-  std::int64_t bytes = operand.element_bytes();
-  for (int dim = 0; dim < operand.rank(); ++dim)
-    bytes *= operand.strides()[dim] == 0 ? 1 : operand.shape()[dim];
-  return bytes;
+bool Snapshots::are_affordable(const Indices& indices, const ConstTensor& src) {
+  constexpr std::int64_t few_bytes = 8 << 10;
+  constexpr std::int64_t src_bytes_per_index_byte = 32;
+  std::int64_t bytes = 0;
+  for (const std::optional<Index>& entry : indices) bytes += entry ? bytes_for(entry->values()) : 0;
+  return bytes <= std::max(few_bytes, src.size() * src.element_bytes() / src_bytes_per_index_byte);
 }
 
 void Snapshots::release() { buffers.clear(); }

@@ -4,10 +4,9 @@
 // could change it in between, and send them outside the operands' memory.
 
 #include <cstddef>
-#include <cstdint>
 
 #include "strew/context.hpp"
-#include "strew/tensor.hpp"
+#include "strew/index.hpp"
 
 namespace strew::python {
 
@@ -19,7 +18,9 @@ class Snapshots {
   /// The operand itself if no other thread could change it, or if it is on a GPU.
   [[nodiscard]] ConstTensor of(Context& context, const ConstTensor& operand);
 
-  static std::int64_t bytes_for(const ConstTensor& operand);
+  /// False if copying `indices` would slow a scatter of `src` noticeably: one of narrow rows does
+  /// little more than read its indices.
+  static bool are_affordable(const Indices& indices, const ConstTensor& src);
 
   /// Frees this thread's memory for copies.
   static void release();

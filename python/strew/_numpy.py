@@ -29,7 +29,7 @@ def _written_back(operand: Array, written: Array) -> Array:
 
 def _indices(indices: list[Operand] | Planned) -> Any:
     if isinstance(indices, Planned):
-        return indices.selection
+        return indices.selector
     return [None if entry is None else _arrays.index(entry) for entry in indices]
 
 
@@ -86,11 +86,11 @@ def reduce_bags(
 
 
 def plan(
-    options: Options, indices: list[Operand], use: str, table: Operand, extents: tuple[int, int]
+    options: Options, indices: list[Operand], use: str, table: Operand, extents: tuple[int, ...]
 ) -> Planned:
-    table = None if table is None else readable(table)
+    extents = extents if table is None else readable(table).shape
     kept = [None if entry is None else _arrays.private_copy(entry) for entry in _indices(indices)]
-    return Planned(_core.plan(options, kept, use, table, extents), options, kept)
+    return Planned(_core.plan(options, kept, use, extents), options, kept)
 
 
 def nonzero(input: Operand) -> Array:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from strew import _core
-from strew._options import Operand, Options
+from strew._options import FUSED_FAMILIES, Operand, Options
 
-_selections: dict[int, _core.Selection] = {}
+_selectors: dict[int, _core.Selector] = {}
 _plans: weakref.WeakSet[Planned] = weakref.WeakSet()
 _observers: list[Callable[[Planned], None]] = []
 
@@ -23,9 +23,9 @@ def for_every_plan(observer: Callable[[Planned], None]) -> None:
         observer(planned)
 
 
-def selection_numbered(number: int) -> _core.Selection | None:
+def selector_numbered(number: int) -> _core.Selector | None:
     """None if the plan is gone, or was made by another process."""
-    return _selections.get(number)
+    return _selectors.get(number)
 
 
 class Planned:
@@ -37,22 +37,19 @@ class Planned:
     """
 
     def __init__(
-        self, selection: _core.Selection, options: Options, indices: Sequence[Operand]
+        self, selector: _core.Selector, options: Options, indices: Sequence[Operand]
     ) -> None:
-        self.selection = selection
+        self.selector = selector
         self.options = options
         self.indices = list(indices)
         # A result has the table's shape, with `extents` in place of `dim` or, for None, of all.
-        self.dim: int | None = None
-        self.extents = selection.planned_shape()
-        if options.family == "index_select":
-            self.dim, self.extents = options.dim, tuple(indices[0].shape)
-        elif options.family in ("segment_reduce", "embedding_bag"):
-            self.dim, self.extents = 0, (len(indices[-1]) - 1,)
+        serves_any_rows = options.family == "index_select" or options.family in FUSED_FAMILIES
+        self.dim = options.dim if serves_any_rows else None
+        self.extents = selector.planned_shape()
         number = secrets.randbits(63)  # so that no other process has it
         self.token = np.array([number])
-        _selections[number] = selection
-        weakref.finalize(self.token, _selections.pop, number)
+        _selectors[number] = selector
+        weakref.finalize(self.token, _selectors.pop, number)
         self.tensors: list[Operand] = []
         """The token and the indices, once `strew.torch` has been imported."""
         _plans.add(self)

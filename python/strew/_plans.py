@@ -58,7 +58,7 @@ class Plan(_Mirrored):
         use: Use = "all",
     ) -> None:
         options = with_plain_fields(Options("index_select", dim, bounds=bounds))
-        extents = (operator.index(extent), 0)
+        extents = (operator.index(extent),)
         self._planned = kind_of(index).plan(options, [index], use, None, extents)
 
 
@@ -69,7 +69,7 @@ class IndexPlan(_Mirrored):
     """
 
     def __init__(self, options: Options, indices: list[Operand], input: Operand, use: Use) -> None:
-        self._planned = kind_of(input).plan(with_plain_fields(options), indices, use, input, (0, 0))
+        self._planned = kind_of(input).plan(with_plain_fields(options), indices, use, input, ())
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -129,7 +129,7 @@ class BagPlan:
         self._family = "segment_reduce" if index is None else "embedding_bag"
         indices = [offsets] if index is None else [index, offsets]
         options = Options(self._family, bounds=bounds)
-        extents = (operator.index(extent), 0)
+        extents = (operator.index(extent),)
         self._planned = kind_of(offsets).plan(options, indices, "all", None, extents)
 
     def reduce(

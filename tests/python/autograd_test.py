@@ -159,14 +159,14 @@ class Derivatives(unittest.TestCase):
 
     def test_a_plan_lives_until_the_backward_pass_and_no_longer(self):
         (table,) = operands([(4,)])
-        held = len(strew._planned._selections)
+        held = len(strew._planned._selectors)
         result = strew.Plan(ROWS, 4).gather(table)
         gc.collect()
         result.sum().backward()
         self.assertEqual(table.grad.tolist(), [2, 0, 0, 3])
         del result
         gc.collect()
-        self.assertEqual(len(strew._planned._selections), held)
+        self.assertEqual(len(strew._planned._selectors), held)
 
     def test_autograd_sees_a_change_in_place(self):
         (factor,) = operands([(4,)])
@@ -201,7 +201,7 @@ class Plans(unittest.TestCase):
         for strict in (False, True):
             saved = io.BytesIO()
             torch.export.save(torch.export.export(Everything(), values, strict=strict), saved)
-            with mock.patch.dict(strew._planned._selections, clear=True):
+            with mock.patch.dict(strew._planned._selectors, clear=True):
                 another_process = torch.export.load(io.BytesIO(saved.getvalue())).module()
                 self.assertTrue(torch.equal(another_process(*values), expected))
 
@@ -239,7 +239,7 @@ class Plans(unittest.TestCase):
         )
         with copying:
             energy = everything(*values).sin().sum()
-        with mock.patch.dict(strew._planned._selections, clear=True):
+        with mock.patch.dict(strew._planned._selectors, clear=True):
             found = torch.autograd.grad(energy, values)
         torch.testing.assert_close(found, expected, rtol=0, atol=0)
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/batch/operators/families.hpp"
+#include "framework/batch/operators/step_helpers.hpp"
 #include "ops/mpi/mpi_ranks.hpp"
 #include "strew/distributed.hpp"
 
@@ -39,16 +39,16 @@ std::function<void()> bind_plan(const char* op, const Arguments& a, const MakePl
 
 auto row_plan_maker(Context& context, const Arguments& a, PlanUse use) {
   return [&context, &a, use, owned = rows_of(a, "input")] {
-    return DistributedPlan(context, communicator_of(a), family::index_of(a), owned,
+    return DistributedPlan(context, communicator_of(a), index_of(a), owned,
                            {.bounds = a.options.bounds, .use = use});
   };
 }
 
 Prepared split_index_select(Context& context, const Arguments& a) {
   const ConstTensor& input = input_of(a);
-  const Tensor result =
-      new_result(context, input.dtype(),
-                 is_backward(a) ? input.shape() : family::Slices::result_shape(context, a));
+  const Tensor result = new_result(
+      context, input.dtype(),
+      is_backward(a) ? input.shape() : index_select_shape(input, a.options.dim, index_of(a)));
   Prepared step = with_results(a, {result});
   step.run =
       bind_plan("index_select", a,
@@ -100,7 +100,10 @@ Prepared split_gather_scatter(Context& context, const Arguments& a) {
                                *a.indices.back(), src_owned,
                                {.bounds = a.options.bounds, .use = use_of_reduction(a)});
   };
-  return split_reduction("gather_scatter", context, a, make_plan, fused_options(a, {}));
+  const StepOptions& o = a.options;
+  const FusedOptions options{
+      weights_of(a), o.reduce.value_or(Reduce::sum), o.include_self, o.bounds, o.order, o.strategy};
+  return split_reduction("gather_scatter", context, a, make_plan, options);
 }
 
 }  // namespace

@@ -4,33 +4,19 @@
 #include "ops/core/runtime.hpp"
 
 namespace strew::detail {
-namespace {
 
-/// The winners, if requested, are a step's second result.
-Winners winners_among(const std::vector<Tensor>& results, const StepOptions& o) {
-  return o.winners ? Winners(results.back()) : Winners();
+std::optional<ConstTensor> weights_of(const Arguments& a) {
+  const auto weights = a.values.find("weights");
+  return weights != a.values.end() ? std::optional(weights->second) : std::nullopt;
 }
-
-}  // namespace
 
 GatherOptions gather_options(const StepOptions& o) {
   return {o.bounds, o.fill, o.order, o.strategy};
 }
 
 ScatterOptions scatter_options(const StepOptions& o, const std::vector<Tensor>& results) {
-  return {o.reduce, o.include_self, o.bounds, o.order, o.strategy, winners_among(results, o)};
-}
-
-FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& results) {
-  const StepOptions& o = a.options;
-  const auto weights = a.values.find("weights");
-  return {weights != a.values.end() ? std::optional(weights->second) : std::nullopt,
-          o.reduce.value_or(Reduce::sum),
-          o.include_self,
-          o.bounds,
-          o.order,
-          o.strategy,
-          winners_among(results, o)};
+  return {o.reduce, o.include_self, o.bounds,
+          o.order,  o.strategy,     o.winners ? Winners(results.back()) : Winners()};
 }
 
 Tensor new_result(Context& context, DType dtype, const Shape& shape) {

@@ -11,6 +11,8 @@ inline bool is_backward(const Arguments& a) { return a.values.contains("grad"); 
 inline const ConstTensor& input_of(const Arguments& a) { return a.values.at("input"); }
 inline const ConstTensor& src_of(const Arguments& a) { return a.values.at("src"); }
 inline const ConstTensor& grad_of(const Arguments& a) { return a.values.at("grad"); }
+inline const Index& index_of(const Arguments& a) { return a.indices.at(0).value(); }
+std::optional<ConstTensor> weights_of(const Arguments& a);
 
 /// Runs `body`, and replaces the function name that starts any error message with `name`. A deck
 /// names operators, so its user should not see the names of a plan's methods.
@@ -31,8 +33,8 @@ auto plan_for(const Arguments& a, const Make& make) {
 }
 
 GatherOptions gather_options(const StepOptions& o);
+/// The winners, if requested, are the last of `results`.
 ScatterOptions scatter_options(const StepOptions& o, const std::vector<Tensor>& results);
-FusedOptions fused_options(const Arguments& a, const std::vector<Tensor>& results);
 
 /// Allocates a result and zeroes it, so that the timed call does not pay for page faults.
 Tensor new_result(Context& context, DType dtype, const Shape& shape);

@@ -12,7 +12,7 @@ from torch.utils.dlpack import to_dlpack
 from strew import _core
 from strew._options import LINEAR, Options
 
-Indices = Sequence[Tensor | None] | _core.Selection
+Indices = Sequence[Tensor | None] | _core.Selector
 
 _IS_FOR_GPU = _core.backend == ("hip" if torch.version.hip else "cuda")
 DEVICES = ("cpu", "cuda") if _IS_FOR_GPU else ("cpu",)
@@ -50,7 +50,7 @@ def _parts(tensors: Sequence[Tensor | None], is_complex: bool) -> list[Sequence[
 
 
 def lent_indices(indices: Indices) -> Any:
-    return indices if isinstance(indices, _core.Selection) else [lent(entry) for entry in indices]
+    return indices if isinstance(indices, _core.Selector) else [lent(entry) for entry in indices]
 
 
 def run(beside: Tensor, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -16,7 +16,7 @@ from torch.autograd import forward_ad
 
 from strew import _core
 from strew._options import Options
-from strew._planned import selection_numbered
+from strew._planned import selector_numbered
 from strew.torch import _kernels
 from strew.torch._kernels import fresh, lent, run
 
@@ -53,7 +53,7 @@ def _refuse_tangents(*operands: Tensor | None) -> None:
 def _selection(indices: Indices, plan: Tensor | None) -> _kernels.Indices:
     if plan is None:
         return indices
-    planned = selection_numbered(int(plan))
+    planned = selector_numbered(int(plan))
     if planned is None and not indices:
         raise RuntimeError("this program was saved without its plan's indices; export it again")
     return planned or indices

@@ -161,17 +161,17 @@ def plan(
     indices: list[Operand],
     use: str,
     table: Tensor | None,
-    extents: tuple[int, int],
+    extents: tuple[int, ...],
 ) -> Planned:
     beside = _served(next(each for each in (table, *indices) if isinstance(each, Tensor)))
     entries = selection_of(options, indices, beside).indices
     kept = [None if entry is None else _private_copy(entry) for entry in entries]
+    extents = extents if table is None else tuple(table.shape)
     with torch._C._DisableFuncTorch():
-        shaped = (
-            None if table is None else torch.empty([], device=beside.device).expand(table.shape)
+        selector = _kernels.run(
+            beside, _core.plan, options, _kernels.lent_indices(kept), use, extents
         )
-        operands = _kernels.lent_indices(kept), use, _kernels.lent(shaped)
-        return Planned(_kernels.run(beside, _core.plan, options, *operands, extents), options, kept)
+        return Planned(selector, options, kept)
 
 
 def nonzero(input: Tensor) -> Tensor:
