@@ -102,7 +102,7 @@ use_pytorch() {
       die "PyTorch could not be installed"
   fi
   export PATH=$tools/bin:$PATH PYTHONDONTWRITEBYTECODE=1
-  pip install --quiet expecttest "$(grep ^mypy .ci/requirements.txt)" || die "pip failed"
+  pip install --quiet expecttest tomli-w "$(grep ^mypy .ci/requirements.txt)" || die "pip failed"
 }
 
 # install_module NAME KOKKOS_DIR [PIP_OPTION...]: `pip install .`, built in build/NAME.

@@ -2,8 +2,6 @@
 cmake_policy(VERSION 3.21)
 
 file(READ ${CMAKE_CURRENT_LIST_DIR}/../ops/policy/thresholds.hpp thresholds)
-# Nothing reads these any more, but a build that sets them must keep working.
-set(retired direct_mean_list min_tile prefetch_tiles sparse_picks tile_items_per_bin)
 set(STREW_THRESHOLD_LIST "")
 foreach(setting IN LISTS STREW_THRESHOLDS)
   if(NOT setting MATCHES "^([a-z_0-9]+)=([1-9][0-9]*)$")
@@ -13,7 +11,7 @@ foreach(setting IN LISTS STREW_THRESHOLDS)
   endif()
   set(name ${CMAKE_MATCH_1})
   string(APPEND STREW_THRESHOLD_LIST "{\"${name}\", ${CMAKE_MATCH_2}}, ")
-  if(NOT name IN_LIST retired AND NOT thresholds MATCHES "\nSTREW_THRESHOLD\\([a-z0-9_]+, ${name},")
+  if(NOT thresholds MATCHES "\nSTREW_THRESHOLD\\([a-z0-9_]+, ${name},")
     message(FATAL_ERROR "STREW_THRESHOLDS sets '${name}', which ops/policy/thresholds.hpp does not have.")
   endif()
 endforeach()

@@ -6,9 +6,9 @@ target_compile_definitions(strew_runtime PRIVATE $<$<BOOL:${STREW_ON_GPU}>:STREW
 add_library(strew_core STATIC
   core/arithmetic_mode.cpp core/element.cpp core/host_tensor.cpp core/instruction_sets.cpp
   core/layout.cpp core/processor.cpp core/tensor.cpp core/text.cpp core/window.cpp
-  policy/chooser.cpp policy/cpu_heuristics.cpp policy/geometry.cpp policy/gpu_heuristics.cpp
-  policy/scatter_chooser.cpp policy/sizing.cpp policy/tasks.cpp policy/tuning.cpp
-  policy/tuning_file.cpp
+  policy/chooser.cpp policy/geometry.cpp policy/scatter_chooser.cpp policy/tasks.cpp policy/tuning.cpp
+  policy/tuning_file.cpp policy/strategies/atomic.cpp policy/strategies/binned.cpp policy/strategies/by_rows.cpp
+  policy/strategies/chunked.cpp policy/strategies/direct.cpp policy/strategies/streamed.cpp
   mpi/ranks.cpp mpi/transfer.cpp $<TARGET_OBJECTS:strew_runtime>)
 target_link_libraries(strew_core PUBLIC strew_headers PRIVATE strew_source strew_host_only
   INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
@@ -80,8 +80,8 @@ add_library(strew_ops STATIC
   accumulator/accumulator_handle.cpp accumulator/accumulator_state.cpp accumulator/cell_store.cpp
   accumulator/thread_sums.cpp accumulator/thread_table.cpp
   api/binning.cpp api/elementwise.cpp
-  api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/scatters.cpp
-  api/selector.cpp api/selector_plan.cpp api/totals.cpp
+  api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/piecewise.cpp
+  api/scatters.cpp api/selector.cpp api/selector_plan.cpp api/totals.cpp
   plan/fused_plans.cpp plan/plan.cpp)
 target_link_libraries(strew_ops PUBLIC strew_core PRIVATE strew_source strew_host_only strew_kernels)
 # It includes headers of the kernels.

@@ -62,9 +62,9 @@ DistributedRows::DistributedRows(Context& context, const Communicator& communica
       const auto own = std::count_if(keys.begin(), keys.end(), [&](int64_t key) {
         return key >= owned.first && key < owned.last;
       });
-      sends_partial_sums_ = ranks.holds_on_any(arrivals.contributions() >
-                                                   ExactOptions::parts * arrivals.distinct_rows() ||
-                                               2 * own > arrivals.contributions());
+      sends_partial_sums_ = ranks.holds_on_any(
+          arrivals.contributions() > PartialSumOptions::parts * arrivals.distinct_rows() ||
+          2 * own > arrivals.contributions());
       if (!sends_partial_sums_) sent_rows_ = HostKeys();
     }
     if (call_.use != PlanUse::reduce)

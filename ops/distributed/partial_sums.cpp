@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ops/core/layout.hpp"
-#include "ops/lowering/lower_gradients.hpp"
 #include "ops/selection/scratch.hpp"
 
 namespace strew::detail {
@@ -42,14 +41,10 @@ struct RowsByPeer {
 };
 
 void sum_lists(Runtime& runtime, const Groups& groups, const Tensor& to, const ConstTensor& from,
-               const Reduction& how, const ExactOptions& options) {
-  const GradientOperands operands{
-      .own = how.own == InitialValue::self ? &to : nullptr, .own_out = &to, .src = &from};
-  GradientProblem problem =
-      gradient_problem(by_rows(groups, to.shape()[0], from.shape()), operands, how.reduce);
-  problem.has_own = how.own != InitialValue::none;
-  sum_lists_exactly(runtime, problem, to.dtype(), options,
-                    auxiliary_choice(runtime, problem, Strategy::automatic));
+               Reduction reduction, const PartialSumOptions& options) {
+  reduction.order = Order::exact;
+  sum_groups_exactly(runtime, by_rows(groups, to.shape()[0], from.shape()), to, from, reduction,
+                     options);
 }
 
 }  // namespace
@@ -105,8 +100,8 @@ void PartialSumPlan::plan_arrivals(Context& context, const HostKeys& rows, const
       first_parts.push_back(std::ssize(parts));
     }
     contributions.back() += starts.data()[sum + 1] - starts.data()[sum];
-    for (int part = 0; part < ExactOptions::parts; ++part)
-      parts.push_back(sum * ExactOptions::parts + part);
+    for (int part = 0; part < PartialSumOptions::parts; ++part)
+      parts.push_back(sum * PartialSumOptions::parts + part);
   }
   first_parts.push_back(std::ssize(parts));
   arriving_ = {context, first_parts, parts};
@@ -121,11 +116,11 @@ PartialSumPlan::Packed PartialSumPlan::pack(Context& context, const ConstTensor&
   const int64_t width = element_count(with_row_count(shape, 1));
   const Tensor partial =
       scratch_tensor(runtime, is_complex(src.dtype()) ? DType::complex128 : DType::float64,
-                     {shape[0], ExactOptions::parts * width});
+                     {shape[0], PartialSumOptions::parts * width});
   int* const overflowed = runtime.scratch_zero<int>();
   sum_lists(runtime, leaving_.groups,
             restrided(partial, shape,
-                      with_row_count(row_major_strides(shape), ExactOptions::parts * width)),
+                      with_row_count(row_major_strides(shape), PartialSumOptions::parts * width)),
             src, {Reduce::sum, InitialValue::none}, {overflowed, width});
   return {transfer_of(context, channel_, route_, partial, {}, ""), runtime.fetch(overflowed) != 0};
 }

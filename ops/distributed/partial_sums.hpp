@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ops/distributed/row_exchange.hpp"
-#include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "strew/plan.hpp"
 

@@ -3,20 +3,20 @@
 # The slowest to compile come first.
 
 set(STREW_CPU_SOURCES
-  reduce/cpu/grouped/reduce_weighted reduce/cpu/grouped/fold_wide reduce/cpu/grouped/fold_narrow
-  reduce/cpu/grouped/fold_strided reduce/cpu/grouped/reduce_groups
-  reduce/cpu/direct/row_update reduce/cpu/streaming/reduce_streamed
-  reduce/cpu/binned/reduce_binned reduce/cpu/streaming/reduce_chunked reduce/cpu/binned/bins
+  reduce/cpu/sink/row_update reduce/cpu/grouped/reduce_weighted reduce/cpu/grouped/fold_wide
+  reduce/cpu/grouped/fold_narrow reduce/cpu/grouped/fold_strided reduce/cpu/sink/cells
+  reduce/cpu/sink/row_sink reduce/cpu/reduce_bands reduce/cpu/reduce_chunked
+  reduce/cpu/binned/reduce_binned reduce/cpu/binned/bins
   reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_runs
-  reduce/cpu/direct/planned_segments reduce/cpu/direct/list_lengths
-  reduce/cpu/direct/reduce_direct reduce/cpu/direct/row_owner move/cpu/move_rows move/cpu/move_short
+  reduce/cpu/direct/planned_segments reduce/cpu/direct/reduce_direct move/cpu/move_rows move/cpu/move_short
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   exact/cpu/tile_sum exact/cpu/counted_sums exact/cpu/long_tiles exact/cpu/term_log
-  exact/cpu/read_tiles exact/cpu/short_groups exact/cpu/arena reduce/piecewise reduce/piecewise_exact
+  exact/cpu/read_tiles exact/cpu/short_groups exact/cpu/sum_by_vectors exact/cpu/arena reduce/piecewise reduce/piecewise_exact
+  fold/by_tasks map/transpose
   common/simd_filter gradients/cpu/ties group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks)
 set(STREW_PORTABLE_SOURCES
   gradients/fused_gradients gradients/weight_gradients
-  gradients/exact_lists gradients/list_summaries gradients/source_gradients
+  exact/list_sums gradients/list_summaries gradients/source_gradients
   reduce/team/fold_teams reduce/team/fold_teams_weighted reduce/team/reduce_atomic
   move/team/move_teams compact/compact compact/team/compact_teams
   group/regroup group/team/group_teams group/team/run_map

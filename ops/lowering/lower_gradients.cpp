@@ -27,7 +27,7 @@ auto data_of(const AnyTensor* operand) {
 
 Features features_of(const GradientProblem& problem) {
   return {.element_bytes = size_of(problem.dtype),
-          .slices = problem.lines.size(),
+          .slices = problem.slices.size(),
           .count = problem.groups.members,
           .extent = problem.groups.count,
           .width = problem.columns.extent};
@@ -52,10 +52,10 @@ GradientProblem gradient_problem(const Grouping& grouping, const GradientOperand
   }
   for (int d = 0; d < grouping.shape.rank(); ++d) {
     const int64_t table_dim = grouping.table_dims[d];
-    (table_dim == Selection::no_dim ? problem.sources : problem.lines)
+    (table_dim == Selection::no_dim ? problem.sources : problem.slices)
         .push({grouping.shape[d], steps_of(operands, table_dim, d)});
   }
-  problem.columns = problem.lines.remove_innermost();
+  problem.columns = problem.slices.remove_innermost();
   return problem;
 }
 
@@ -100,12 +100,13 @@ void sum_over_broadcast(Runtime& runtime, const Tensor& total, const ConstTensor
   StridedLoop ends;
   ends.push({2, {.dense = count}});
   grouping.groups = {.begin = dense_offsets(runtime, ends, {}, 2), .count = 1, .members = count};
+  if (order == Order::exact) {
+    grouping.key_extents = filled_shape(total.rank(), 1);
+    return sum_groups_exactly(runtime, grouping, total, items,
+                              {.own = InitialValue::none, .order = order});
+  }
   GradientProblem problem =
       gradient_problem(grouping, {.own_out = &total, .src = &items}, Reduce::sum);
-  if (order == Order::exact) {
-    return sum_lists_exactly(runtime, problem, total.dtype(), {},
-                             auxiliary_choice(runtime, problem, forced));
-  }
   problem.dtype = total.dtype();
   sum_broadcast_gradients(runtime, problem, auxiliary_choice(runtime, problem, forced));
 }

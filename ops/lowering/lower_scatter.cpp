@@ -2,13 +2,13 @@
 #include "ops/core/layout.hpp"
 #include "ops/core/names.hpp"
 #include "ops/kernels/common/fixed_order.hpp"
+#include "ops/kernels/elementwise/arithmetic.hpp"
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 #include "ops/kernels/exact/cpu/tiles.hpp"
 #include "ops/kernels/group/group.hpp"
-#include "ops/kernels/reduce/cpu/binned/reduce_binned.hpp"
 #include "ops/kernels/reduce/cpu/direct/duplicate_bound.hpp"
 #include "ops/kernels/reduce/cpu/direct/reduce_direct.hpp"
-#include "ops/kernels/reduce/cpu/streaming/reduce_unsorted.hpp"
+#include "ops/kernels/reduce/cpu/unsorted.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/policy/tasks.hpp"
@@ -43,36 +43,28 @@ struct Lowered {
   bool is_checked = false;  // a pass has read every index
 };
 
-bool order_matters(Reduce reduce, DType dtype) {
-  return (is_real_float(dtype) || is_complex(dtype)) &&
-         (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
-}
-
-/// Needs `features.count` and `features.has_identity` to be set.
-void describe_reduction(const ScatterProblem& problem, Order order, Features& features) {
-  const Reduce reduce = problem.reduce;
-  const DType dtype = problem.dtype;
-  const bool accumulates_wider =
-      order_matters(reduce, dtype) ? size_of(dtype) == 2 : reduce == Reduce::mean;
-  features.works_in_place = !accumulates_wider && !problem.needs_lengths();
-  features.works_with_lengths =
-      !accumulates_wider && problem.needs_lengths() && features.has_identity;
-  features.may_need_runs =
-      order_matters(reduce, dtype) && order == Order::fixed && features.count >= run_length;
-}
-
 /// Replaces the estimates from a sample with the exact facts that a plan has.
 void describe_plan(const Groups& groups, Features& features) {
-  features.is_grouped = true;
+  features.planned = std::max(features.planned, Planned::groups);
   features.looks_sorted = groups.order.data == nullptr;
-  features.may_need_runs = features.may_need_runs && groups.may_have_group_of(run_length);
-  features.has_long_list = features.may_need_runs;
+  if (features.may_need_runs())
+    features.long_list =
+        groups.may_have_group_of(run_length) ? Likelihood::likely : Likelihood::none;
 }
 
-int64_t interleaved_slices(const Problem& problem) {
+/// As `Features::band`. In place, `direct` has a loop of its own for short lists.
+int64_t band_of(const Problem& problem, bool works_in_place) {
   const Dim inner = problem.slices.innermost();
   const int64_t step = std::abs(inner.step.index);
-  return step > 0 && step < std::abs(problem.list.step.index) ? inner.extent : 1;
+  const bool is_interleaved = step > 0 && step < std::abs(problem.list.step.index);
+  const bool is_short = !works_in_place && problem.list.extent <= threshold::short_list;
+  return is_interleaved || is_short ? inner.extent : 1;
+}
+
+Spacing spacing_of(const StridedLoop& list) {
+  if (list.rank <= 1) return Spacing::even;
+  if (!PeriodicRows::can_describe(list)) return Spacing::irregular;
+  return list.dims[0].step.dense == 1 ? Spacing::by_corners : Spacing::periodic;
 }
 
 Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, const Tensor& table,
@@ -85,14 +77,9 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
     if (dim.step.table != 0) (dim.step.index == 0 ? shared : varying).push(dim);
   }
   const StridedLoop list = list_dims(selection, keys, source.strides());
-  ScatterProblem problem{
-      {.keys = keys.reader, .key_stride = keys.key_stride, .dtype = source.dtype()},
-      address_at(table, keys.origin),
-      source.data(),
-      reduction.reduce,
-      reduction.own,
-      reduction.clears_empty,
-      sums_exactly(source.dtype(), reduction.reduce, reduction.order)};
+  ScatterProblem problem =
+      scatter_problem({.keys = keys.reader, .key_stride = keys.key_stride, .dtype = source.dtype()},
+                      address_at(table, keys.origin), source, reduction);
   problem.columns = remove_columns(shared, list, keys.key_stride);
   problem.list = {list.size(), list.dims[std::max(list.rank - 1, 0)].step};
   problem.slices = shared;
@@ -101,22 +88,21 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   Lowered lowered{problem, list, features_of(problem)};
   Features& features = lowered.features;
   features.index_per_slice = varying.rank > 0;
-  features.interleaved = interleaved_slices(problem);
-  features.source_is_evenly_spaced = list.rank <= 1;
-  features.source_is_periodic = PeriodicRows::can_describe(list);
-  features.packed_corners = list.rank > 1 && list.dims[0].step.dense == 1;
+  features.source = spacing_of(list);
   features.every_key_is_a_row = keys.every_key_is_a_row;
   describe_reducer(problem, list, false, reduction.order, features);
-  describe_reduction(problem, reduction.order, features);
+  features.band = band_of(problem, features.works_in_place);
+  const bool rounds = order_matters(source.dtype(), reduction.reduce);
+  if (rounds && reduction.order == Order::fixed && features.count >= run_length)
+    features.long_list = Likelihood::possible;
   // On a GPU, sampling costs a copy to the host and only decides whether to use atomics, so it is
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
                                                        reduction.strategy == Strategy::automatic);
-  // Runs that are destinations of their own must start from an identity, and are joined in place.
-  const bool has_runs = features.has_identity && features.works_in_place &&
-                        order_matters(reduction.reduce, source.dtype());
+  // A plan's numbered runs are joined in place.
+  const bool has_runs = rounds && features.works_in_place;
   if (segments != nullptr && !problem.is_exact && (segments->runs.count == 0 || has_runs)) {
-    features.has_segments = true;
+    features.planned = Planned::segments;
     features.spread = segments->spread;
   } else if (wants_sample && features.count >= threshold::sampled_count &&
              !features.index_per_slice) {
@@ -125,8 +111,9 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   }
   if (selection.plan) {
     describe_plan(selection.plan->filled, features);
-    features.has_short_groups = !features.index_per_slice && list.rank <= 1 &&
-                                ShortGroups::suit(problem, selection.plan->filled);
+    if (problem.is_exact && !features.index_per_slice && list.rank <= 1 &&
+        ShortGroups::suit(problem, selection.plan->filled))
+      features.planned = Planned::short_groups;
   }
   return lowered;
 }
@@ -167,14 +154,43 @@ void reduce_in_any_order(Runtime& runtime, const Tensor& table, const IndexResol
 
 void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver& resolver,
                      Lowered& lowered, const Choice& choice) {
-  ScatterProblem& problem = lowered.problem;
-  const Groups groups = group_keys(runtime, problem.keys_of({}), choice);
-  if (groups.members < problem.list.extent) resolver.check_flag();
+  GroupedProblem problem{lowered.problem, group_keys(runtime, lowered.problem.keys_of({}), choice)};
+  if (problem.groups.members < problem.list.extent) resolver.check_flag();
   // If some keys fall between the table's rows, the kernel must not clear the rows of empty groups.
-  clear_unvisited(
-      runtime, table, problem,
-      groups.key.data == nullptr && lowered.features.every_key_is_a_row && !problem.is_exact);
-  fold_groups(runtime, problem, lowered.list, groups, {}, choice);
+  clear_unvisited(runtime, table, problem,
+                  problem.groups.key.data == nullptr && lowered.features.every_key_is_a_row &&
+                      !problem.is_exact);
+  locate_members(runtime, problem, lowered.list);
+  fold_groups(runtime, problem, choice);
+}
+
+/// Turns exact sums of a real type into means, on a CPU. The lengths of the lists are a scatter of
+/// ones, and are 1 where there is no list.
+void divide_by_lengths(Runtime& runtime, Selection selection, const Tensor& table,
+                       const Reduction& reduction) {
+  for (int d = 0; d < selection.shape.rank(); ++d) {
+    const auto table_dim = static_cast<int>(selection.table_dims[d]);
+    if (table_dim != Selection::no_dim && !selection.varies_along(d) &&
+        selection.shape[d] == selection.table_shape[table_dim])
+      selection.shape[d] = selection.table_shape[table_dim] = 1;
+  }
+  const DType dtype = table.dtype();
+  alignas(double) std::byte one[sizeof(double)];
+  std::ignore = store_element(dtype, one, 1);
+  const auto ones = [&](const Shape& shape) {
+    return ConstTensor(one, dtype, shape, filled_shape(shape.rank(), 0), runtime.memory());
+  };
+  const Tensor lengths = scratch_tensor(runtime, dtype, selection.table_shape);
+  copy_elements(runtime, lengths, ones(lengths.shape()));
+  const bool may_round = dtype == DType::float32 && element_count(selection.shape) >= 1 << 24;
+  const Decision decision = runtime.decision;
+  run_scatter(
+      runtime, selection, lengths, ones(selection.shape),
+      {Reduce::sum, reduction.own, false, reduction.bounds, may_round ? Order::exact : Order::any});
+  runtime.decision = decision;
+  apply_elementwise(
+      runtime, Elementwise::divide, table, table,
+      restrided(lengths, table.shape(), broadcast_strides(lengths, table.shape()).value()));
 }
 
 /// Lowers a scatter for whichever input the chooser asks about, and runs what it chose.
@@ -233,16 +249,15 @@ class Scatter final : public ScatterFacts {
       return sort_and_reduce(runtime_, table_, resolver_, lowered, choice);
     if (choice.strategy == Strategy::atomic)
       return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);
-    if (choice.strategy == Strategy::direct) return run_direct(lowered, choice);
+    // A band of one slice is what a single owner takes.
+    if (choice.strategy == Strategy::direct ||
+        (choice.strategy == Strategy::streamed && choice.band == 1))
+      return run_direct(lowered, choice);
     if (lowered.problem.is_exact) return run_exact_chunks(lowered, choice);
-    // Only accumulators can start from zero.
-    clear_unvisited(runtime_, table_, lowered.problem,
-                    lowered.features.width * choice.joint_slices == 1);
+    clear_unvisited(runtime_, table_, lowered.problem, true);
     if (choice.strategy == Strategy::streamed) {
-      // A slice is written only after all its indices are read.
-      lowered.is_checked = !lowered.features.index_per_slice;
       return guard_destination(runtime_, table_, resolver_, lowered,
-                               [&] { reduce_streamed(runtime_, lowered.problem, choice); });
+                               [&] { reduce_bands(runtime_, lowered.problem, choice); });
     }
     if (choice.strategy == Strategy::chunked) {
       reduce_chunked(runtime_, lowered.problem, lowered.features.chunking, choice.workers);
@@ -269,13 +284,16 @@ class Scatter final : public ScatterFacts {
     for (const TiledSums& of_worker : sums) all.tiled.push_back(&of_worker);
     clear_unvisited(runtime_, table_, problem, true);
     write_tiles(runtime_, with_real_rows(problem), all);
+    if (problem.reduce == Reduce::mean) divide_by_lengths(runtime_, selection_, table_, reduction_);
   }
 
   void run_direct(Lowered& lowered, const Choice& choice) {
     KnownKeys known;
-    if (lowered.features.has_segments && (choice.workers == 1 || choice.owners > 1)) {
+    const Features& features = lowered.features;
+    // An owner with a copy has read every index before it writes.
+    lowered.is_checked |= choice.copies_rows && !features.index_per_slice;
+    if (features.planned == Planned::segments && (choice.workers == 1 || choice.owners > 1)) {
       known.planned = selection_.plan->segments.get();
-      known.groups = &selection_.plan->filled;
     } else if (choice.surveys) {
       known.survey = survey_keys(runtime_, lowered.problem.keys_of({}), choice.owners);
       resolver_.check_flag();

@@ -47,28 +47,28 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
   const auto describe = [&](auto reducer) {
     using R = decltype(reducer);
     features.has_fast_kernels = R::has_fast_kernels;
-    features.keeps_last = R::keeps_last;
-    features.has_identity = R::has_identity;
     features.has_staged_kernel = has_staged_kernel<R>;
-    features.is_any_order = order == Order::any;
+    features.works_in_place = !has_wider_cells<R> && !problem.needs_lengths();
     const bool commutes = !R::order_matters && !R::keeps_last;
-    features.has_atomic = R::atomic != Atomic::none && (features.is_any_order || commutes) &&
-                          !problem.needs_lengths();
+    const bool is_free = order == Order::any || commutes;
+    features.has_atomic = R::atomic != Atomic::none && is_free && !problem.needs_lengths();
     if (has_chunked_kernel<R> && R::order_matters) features.chunking = Chunking::ordered;
-    if (has_chunked_kernel<R> && !problem.needs_lengths() &&
-        (!R::order_matters || order == Order::any))
+    if (has_chunked_kernel<R> && is_free && !problem.needs_lengths())
       features.chunking = Chunking::free;
   };
+  features.reduce = problem.reduce;
+  features.order = order == Order::exact && !problem.is_exact ? Order::fixed : order;
   if (is_weighted) {
     with_weighted_reducer(problem.dtype, problem.reduce, {}, describe);
   } else {
     with_reducer(problem.dtype, problem.reduce, describe);
   }
   if (problem.is_exact) {
-    features.is_exact = true;
-    const bool has_tiles = problem.reduce == Reduce::sum && size_of(problem.dtype) > 2;
+    const bool has_tiles =
+        size_of(problem.dtype) > 2 && (problem.reduce == Reduce::sum || !is_complex(problem.dtype));
     features.chunking = has_tiles ? Chunking::free : Chunking::none;
   }
+  features.works_in_place &= !features.has_only_groups;
   features.alignment = row_alignment(problem, list, problem.table, problem.dense);
 }
 

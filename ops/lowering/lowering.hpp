@@ -2,7 +2,7 @@
 
 // From a selection to a Problem, a strategy and its kernels.
 
-#include "ops/kernels/problem/problem.hpp"
+#include "ops/kernels/exact/list_sums.hpp"
 #include "ops/policy/scatter_chooser.hpp"
 #include "ops/selection/grouping.hpp"
 #include "ops/selection/index_resolver.hpp"
@@ -28,6 +28,17 @@ Reduction sum_into_zeros(const Options& options) {
   return {Reduce::sum, InitialValue::zero, true, options.bounds, options.order, options.strategy};
 }
 
+inline ScatterProblem scatter_problem(const Problem& layout, void* table, const ConstTensor& source,
+                                      const Reduction& reduction) {
+  return {layout,
+          table,
+          source.data(),
+          reduction.reduce,
+          reduction.own,
+          reduction.clears_empty,
+          sums_exactly(source.dtype(), reduction.reduce, reduction.order)};
+}
+
 void check_reduction(DType dtype, Reduce reduce, Order order);
 
 /// Reduces `source`, which has the selection's shape, into the table. A caller that has grouped the
@@ -42,6 +53,12 @@ void run_grouped(Runtime& runtime, const Grouping& grouping, const Tensor& table
                  const ConstTensor& source, const Reduction& reduction,
                  const Weights& weights = {});
 
+/// The same for an exact sum or mean, which leaves the rows of empty groups alone. The table may
+/// have another floating type than the source.
+void sum_groups_exactly(Runtime& runtime, const Grouping& grouping, const Tensor& table,
+                        const ConstTensor& source, const Reduction& reduction,
+                        const PartialSumOptions& options = {});
+
 /// A scatter whose contributions are grouped by destination. There must be at least one.
 class GroupedScatter {
  public:
@@ -51,20 +68,23 @@ class GroupedScatter {
   [[nodiscard]] const Features& features() const { return features_; }
   /// `plan` is where the groups come from, if any.
   void run(Runtime& runtime, const ScatterChoice& choice, const PlannedGroups* plan = nullptr);
+  /// The problem, with offsets in the place of keys and positions that have no constant stride.
+  [[nodiscard]] GroupedProblem with_offsets(Runtime& runtime) const;
 
  private:
   const Tensor& table_;
-  Groups groups_;
-  Weights weights_;
   StridedLoop keyed_;  ///< from a group's key to its row of the table
   StridedLoop list_;   ///< from a position in the list to its row of the source
-  ScatterProblem problem_;
+  GroupedProblem problem_;
   Features features_;
 };
 
-/// Reduces the groups into the problem's table. `list` maps a list position to its source row.
-void fold_groups(Runtime& runtime, ScatterProblem problem, const StridedLoop& list, Groups groups,
-                 const Weights& weights, const Choice& choice);
+/// `list` maps a position to its row of the source. If that takes several dimensions, this replaces
+/// the groups' positions by offsets.
+void locate_members(Runtime& runtime, GroupedProblem& problem, const StridedLoop& list);
+
+/// Reduces the groups into the problem's table.
+void fold_groups(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
 
 /// If `problem.clears_empty`, zeroes the table here unless the kernel will visit all of it anyway.
 /// Afterwards `clears_empty` says whether the kernel still has to do the zeroing.

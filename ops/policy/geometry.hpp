@@ -93,7 +93,10 @@ inline int64_t team_scratch_room(const DeviceProfile& device) {
 
 /// The position of the `i`-th staged value in a team's scratch memory. The padding avoids bank
 /// conflicts between lanes that read runs of equal length.
-STREW_INLINE int padded_scratch_index(int i) { return i + i / threshold::scratch_banks; }
+STREW_INLINE int padded_scratch_index(int i) {
+  constexpr int banks = 32;
+  return i + i / banks;
+}
 
 /// For the kernel that reduces scalars. Each slice has `places` items, one per group and one per
 /// member (a merge path), and a tile stays within one slice. The scratch has room for the members

@@ -5,7 +5,7 @@ namespace {
 
 bool takes_indices_per_slice(Strategy strategy, const Features& f) {
   return strategy == Strategy::streamed || strategy == Strategy::direct ||
-         strategy == Strategy::atomic || (strategy == Strategy::chunked && f.is_exact);
+         strategy == Strategy::atomic || (strategy == Strategy::chunked && f.is_exact());
 }
 
 /// Chooses a strategy, and chooses again if it turns out to need another input or to be illegal.
@@ -24,10 +24,10 @@ class ScatterChooser {
       note("each slice has its own indices, so all were merged into one list");
       choose_for(ScatterInput::one_list);
     }
-    if (choice_.strategy == Strategy::direct && features_.may_need_runs && !choice_.has_runs &&
+    if (choice_.strategy == Strategy::direct && features_.may_need_runs() && !choice_.has_runs &&
         !facts_.prove_short_lists()) {
       note("a count of the indices could not rule out a list of more than 256");
-      features_.has_long_list = true;
+      features_.long_list = Likelihood::likely;
       choice_ = choose(Direction::scatter, features_, device_, forced_);
     }
     if (prefers_groups()) switch_to_groups();

@@ -31,12 +31,12 @@ STREW_THRESHOLD(int64_t, tasks_per_thread, 8);
 /// What a row costs beside its own bytes when sizing tasks: an index and a share of a cache line.
 STREW_THRESHOLD(int64_t, row_overhead_bytes, 16);
 
-/// Indices that a host kernel checks at a time.
+/// Indices that a host kernel checks at a time, and the most in a page of `binned`.
 STREW_THRESHOLD(int64_t, key_block, 256);
-/// How many items, or bytes, ahead a kernel prefetches an array that it reads in order.
+/// How many items ahead a kernel prefetches an array that it reads in order.
 STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
-STREW_THRESHOLD(int64_t, read_ahead_bytes, 4096);
-/// The same for each of many arrays that it reads side by side, such as the columns in LayoutLeft.
+/// The same, in bytes, for each of many arrays that it reads side by side, such as the columns in
+/// LayoutLeft.
 STREW_THRESHOLD(int64_t, stream_ahead_bytes, 512);
 /// How many parts of the indices a pass that only checks them reads side by side.
 STREW_THRESHOLD(int64_t, read_streams, 2);
@@ -48,45 +48,41 @@ STREW_THRESHOLD(int64_t, wide_prefetch_bytes, 12 << 10);
 /// Of a longer row only this much is prefetched; the hardware picks up from there.
 STREW_THRESHOLD(int64_t, prefetch_row_bytes, 1024);
 
-/// The longest rows that `narrow` takes.
-STREW_THRESHOLD(int64_t, narrow_gather_bytes, 64);
+/// The longest rows that are copied with moves of a fixed size, by `narrow` and `binned`.
+STREW_THRESHOLD(int64_t, narrow_row_bytes, 64);
+/// Up to this size, a row costs less to update at random than to sort.
+STREW_THRESHOLD(int64_t, short_row_bytes, 128);
+/// The longest rows that a `narrow` scatter takes.
 STREW_THRESHOLD(int, narrow_scatter_width, 4);
-/// Up to this width, `direct` has a loop for each width of the common reductions.
+/// Up to this width, a sink has a loop for each width of the common reductions.
 STREW_THRESHOLD(int, narrow_sum_width, 8);
 /// It takes rows with up to this many more columns than it has a loop for in several passes.
 STREW_THRESHOLD(int, extra_pass_columns, 2);
-/// The bytes of accumulators that `wide` and `strided` hold in registers, and the factor by which
-/// these blocks of columns shrink for the remainder of a row.
+/// The bytes of accumulators that `wide` holds in registers.
 STREW_THRESHOLD(int, wide_fold_bytes, 256);
-STREW_THRESHOLD(int, strided_fold_bytes, 64);
-STREW_THRESHOLD(int, fold_block_step, 2);
 /// How many runs of sorted scalars one thread reduces at the same time.
-STREW_THRESHOLD(int, runs_side_by_side, 4);
+STREW_THRESHOLD(int, runs_side_by_side, 8);
 /// Rows with more columns than this are split among tasks.
 STREW_THRESHOLD(int64_t, fold_task_columns, 16 << 10);
 /// If a reduction's partial results would take the workspace beyond `workspace_per_index` bytes per
 /// index, it is done in slabs, whose widths are multiples of `slab_columns`.
 STREW_THRESHOLD(int64_t, workspace_per_index, 24);
 STREW_THRESHOLD(int64_t, slab_columns, 64);
-/// The kernels for gradients and winners process `list_patch` columns of a run at a time, and
+/// Gradients, winners and exact sums process `list_block` columns of a run at a time, and
 /// prefetch `list_lookahead` members ahead.
-STREW_THRESHOLD(int64_t, list_patch, 128);
+STREW_THRESHOLD(int64_t, list_block, 128);
 STREW_THRESHOLD(int64_t, list_lookahead, 24);
 /// A gather buffers this many bytes before it writes them with non-temporal stores.
 STREW_THRESHOLD(int64_t, staging_bytes, 1024);
 /// Slices with at most this many indices are read several at a time.
 STREW_THRESHOLD(int64_t, short_list, 32);
 
-/// `streamed` and `binned` visit every destination, so they are chosen only if there are at most
-/// this many destinations per index.
+/// With more destinations per index than this, an update is sparse.
 STREW_THRESHOLD(int64_t, destinations_per_index, 4);
-/// Up to this many threads, a single pass into destinations that fit in cache beats sorting or
-/// binning first.
-STREW_THRESHOLD(int64_t, few_threads, 4);
-/// `streamed` reads at least `min_band` interleaved slices together, and prefetches
-/// `band_read_ahead` of their indices ahead.
+/// An exact `chunked` beats a sort if it has memory for one in this many of the threads.
+STREW_THRESHOLD(int64_t, exact_thread_share, 4);
+/// `streamed` is chosen if it can read at least this many slices together.
 STREW_THRESHOLD(int64_t, min_band, 8);
-STREW_THRESHOLD(int64_t, band_read_ahead, 256);
 /// How many bytes of indices can be checked in the time it takes to back up one byte of the
 /// destination.
 STREW_THRESHOLD(int64_t, backup_cost, 3);
@@ -94,14 +90,10 @@ STREW_THRESHOLD(int64_t, backup_cost, 3);
 STREW_THRESHOLD(int64_t, binned_slices, 4);
 /// From this mean list length on, a plan's groups can beat the strategies that do not sort.
 STREW_THRESHOLD(int64_t, grouped_mean_list, 8);
-/// Limits of `binned`: keys within a bin are stored in 16 bits, and a thread keeps a page for each
-/// bin in cache.
-STREW_THRESHOLD(int, max_bin_bits, 16);
+/// A thread of `binned` keeps a page for each bin in cache. These are the most bins, and the fewest
+/// contributions in a page.
 STREW_THRESHOLD(int64_t, max_bins, 4096);
-STREW_THRESHOLD(int64_t, binned_row_bytes, 64);
-/// The fewest and the most contributions in a page.
 STREW_THRESHOLD(int64_t, min_bin_page, 32);
-STREW_THRESHOLD(int64_t, max_bin_page, 256);
 /// A thread gets between half this many bins and this many, unless the cache asks for more.
 STREW_THRESHOLD(int64_t, bins_per_thread, 4);
 STREW_THRESHOLD(int64_t, min_bin_rows, 16);
@@ -111,12 +103,8 @@ STREW_THRESHOLD(int64_t, min_bin_rows, 16);
 /// single thread joins the runs that cross chunks.
 STREW_THRESHOLD(int64_t, free_chunk_list, 4);
 STREW_THRESHOLD(int64_t, ordered_chunk_list, 640);
-STREW_THRESHOLD(int64_t, ordered_chunk_threads, 32);
-STREW_THRESHOLD(int64_t, max_chunked_extent, 16 << 20);
-
-/// In exact order `chunked` takes rows of up to `exact_row_bytes`, and may keep `exact_copies` sums
-/// for each destination besides one for each contribution.
-STREW_THRESHOLD(int64_t, exact_row_bytes, 128);
+/// In exact order it may keep this many sums for each destination, besides one for each
+/// contribution.
 STREW_THRESHOLD(int64_t, exact_copies, 4);
 
 /// `direct` updates up to this many slices that share their indices in one pass.
@@ -142,25 +130,18 @@ STREW_THRESHOLD(int64_t, keys_per_counter, 64);
 STREW_THRESHOLD(int64_t, min_counters, 4096);
 /// No row is prefetched for a block of keys whose rows seem to lie in a band this wide.
 STREW_THRESHOLD(int64_t, close_bytes, 256 << 10);
-/// Up to this size, a row costs less to update at random than to sort.
-STREW_THRESHOLD(int64_t, direct_row_bytes, 128);
 
 /// Lists of at least `sampled_count` indices are sampled for order and skew.
 STREW_THRESHOLD(int64_t, sampled_count, 32 << 10);
 STREW_THRESHOLD(int, sample_size, 256);
 /// How many blocks of indices tell whether a list is banded.
 STREW_THRESHOLD(int64_t, sampled_blocks, 16);
-/// A destination with this many of the samples is hot, and is reduced by all threads together.
-STREW_THRESHOLD(int, hot_samples, 16);
-/// One with this many is dominant: a thread that adds to it would mostly wait for the last
-/// addition.
-STREW_THRESHOLD(int, dominant_samples, 64);
-/// One with this many is frequent: its list is probably longer than one run.
-STREW_THRESHOLD(int, frequent_samples, 4);
+/// The most hot destinations that get bins of their own.
 STREW_THRESHOLD(int, max_hot_keys, 4);
 
-/// The sort takes a single counting pass if that needs at most `counters_per_index` counters per
-/// index, and the extent is at most `counting_sort_extent`.
+/// A sort makes a group for every row, even an empty one, if that needs at most
+/// `counters_per_index` counters per index. On a CPU the extent must also be at most
+/// `counting_sort_extent`.
 STREW_THRESHOLD(int64_t, counters_per_index, 2);
 STREW_THRESHOLD(int64_t, counting_sort_extent, 2 << 20);
 /// With more counters than this, the sort prefetches them.
@@ -179,9 +160,7 @@ STREW_THRESHOLD(int, most_lane_registers, 128);
 STREW_THRESHOLD(int64_t, max_league, 1 << 22);
 /// On a CPU, at most this many threads share the lanes of a team.
 STREW_THRESHOLD(int, host_team_threads, 4);
-/// Words that a lane of a gather or an atomic scatter loads before it stores any.
-STREW_THRESHOLD(int, words_per_lane, 4);
-/// Items that a lane of an element-wise kernel takes.
+/// The words that a lane of a gather, an atomic scatter or an element-wise kernel takes.
 STREW_THRESHOLD(int, items_per_lane, 4);
 /// The bytes that one lane reads for each counter of a scan.
 STREW_THRESHOLD(int64_t, scan_chunk_bytes, 32);
@@ -200,15 +179,9 @@ STREW_THRESHOLD(int64_t, staged_count, 512);
 STREW_THRESHOLD(int, staged_per_lane, 8);
 /// Rows of at least this many columns are staged for the gradients of weights.
 STREW_THRESHOLD(int64_t, staged_columns, 16);
-STREW_THRESHOLD(int, scratch_banks, 32);
 /// More scratch than this would leave room for too few teams on a multiprocessor.
 STREW_THRESHOLD(int64_t, team_scratch_bytes, 20 << 10);
-/// Up to this many rows per index, the GPU sort makes a group for every row, even an empty one, by
-/// searching the sorted keys.
-STREW_THRESHOLD(int64_t, rows_per_index, 2);
 
-/// With many indices, rows longer than this are cheaper to sort than to update with atomics.
-STREW_THRESHOLD(int64_t, atomic_row_bytes, 128);
 /// Beyond this mean length of a list, atomics would mostly wait for each other.
 STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
 
@@ -216,7 +189,6 @@ STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
 STREW_THRESHOLD(int64_t, gpu_chunks, 4096);
 STREW_THRESHOLD(int64_t, gpu_chunk_items, 256);
 
-static_assert(max_bin_bits <= 16, "a bin's keys are 16 bits wide");
 static_assert(max_team_size % 64 == 0 && max_team_size <= 1024,
               "a team is whole warps of 32 or 64 lanes, and at most 1024 lanes");
 

@@ -7,6 +7,8 @@
 #include "ops/kernels/group/regroup.hpp"
 #include "ops/kernels/group/team/run_map.hpp"
 #include "ops/kernels/reduce/cpu/direct/planned_segments.hpp"
+#include "ops/kernels/resolve/sample.hpp"
+#include "ops/policy/chooser.hpp"
 #include "ops/selection/index_resolver.hpp"
 
 namespace strew::detail {
@@ -51,6 +53,33 @@ Grouping grouping_layout(const Selection& selection) {
     }
   }
   return grouping;
+}
+
+/// What `direct` needs of a plan; null if it would not be chosen.
+std::shared_ptr<const PlannedSegments> segments_for(Runtime& runtime, KeyList keys,
+                                                    const Groups& groups) {
+  if (keys.count < threshold::sampled_count || groups.members == 0 ||
+      keys.reader.extent > INT32_MAX)
+    return nullptr;
+  const auto planned = std::make_shared<PlannedSegments>();
+  bool has_runs = groups.may_have_group_of(run_length);
+  const bool is_sorted = groups.order.data == nullptr;
+  if (has_runs && !is_sorted && groups.members >= groups.count * threshold::numbered_mean_list &&
+      keys.count <= INT32_MAX) {
+    keys = plan_runs(runtime, groups, keys.count,
+                     std::bind_front(group_positions, std::ref(runtime)), planned->runs);
+    has_runs = false;
+  }
+  Features features{.count = keys.count,
+                    .extent = keys.reader.extent,
+                    .long_list = has_runs ? Likelihood::likely : Likelihood::none};
+  describe_sample(sample_keys(runtime, keys), features);
+  features.looks_sorted = is_sorted;
+  const int64_t owners = planned_owners(features, runtime.device);
+  if (owners == 0) return nullptr;
+  planned->spread = features.spread;
+  plan_segments(runtime, keys, owners, *planned);
+  return planned;
 }
 
 }  // namespace
@@ -156,7 +185,7 @@ Selection planned_selection(Runtime& runtime, const Selection& selection,
     if (!runtime.device.is_gpu && has_one_list(planned)) {
       KeyReader reader = keys.reader;
       reader.data = copy.data();
-      plan->segments = plan_segments(runtime, {reader, 0, 1, keys.count}, plan->filled);
+      plan->segments = segments_for(runtime, {reader, 0, 1, keys.count}, plan->filled);
     }
   }
   planned.plan = plan;

@@ -31,5 +31,3 @@ add_test(NAME configure.refuses_unknown_threshold
   COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=many_indexes=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)
 set_tests_properties(configure.refuses_unknown_threshold PROPERTIES
   PASS_REGULAR_EXPRESSION "CMake Error.*many_indexes")
-add_test(NAME configure.accepts_retired_threshold
-  COMMAND ${CMAKE_COMMAND} -DSTREW_THRESHOLDS=min_tile=5 -P ${PROJECT_SOURCE_DIR}/cmake/Thresholds.cmake)

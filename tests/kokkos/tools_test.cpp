@@ -187,7 +187,9 @@ TEST_F(Tools, ViewsOfEveryLayoutAreNotCopied) {
   const auto column = [&](int number) { return Kokkos::subview(rows, Kokkos::ALL, number); };
   Context context;
   const Events events = events_of([&] {
-    index_select(context, Kokkos::subview(rows, Kokkos::ALL, std::pair(1, 9)), table, 0, index_);
+    // Left to itself, a CPU would find it faster to transpose so small a table first.
+    index_select(context, Kokkos::subview(rows, Kokkos::ALL, std::pair(1, 9)), table, 0, index_,
+                 {.strategy = Strategy::strided});
     index_select(context, column(0), column(1), 0, index_);
   });
   EXPECT_LT(events.bytes, 1024);

@@ -128,8 +128,7 @@ void MeshCase::check_scatters() {
   const std::vector<T> sorted = results_of(Strategy::strided, false);
   std::vector<Strategy> strategies{Strategy::automatic};
   if (extent <= cells * corners) strategies.push_back(Strategy::direct);
-  const bool needs_lengths = reduce == Reduce::mean || !include_self;
-  if (width == 1 || (!needs_lengths && width * bytes_of<T> <= threshold::binned_row_bytes))
+  if (width == 1 || width * bytes_of<T> <= threshold::narrow_row_bytes)
     strategies.push_back(Strategy::binned);
   for (const Strategy strategy : strategies) {
     for (const bool is_planned : {false, true})
@@ -306,10 +305,13 @@ void MeshCase::check_exact_sums() {
   const std::vector<T> own = values<T>(extent * (width + 1));
   const int64_t layout = random.below(3);
   const Plan plan(context, *index, extent, {.bounds = bounds});
+  const Reduce reduce =
+      std::is_floating_point_v<T> && random.one_in(2) ? Reduce::mean : Reduce::sum;
+  const bool include_self = random.one_in(2);
   const auto result_of = [&](Strategy strategy, bool is_planned) {
     const Tensor table = upload(context, own, {std::ssize(own)});
     const Tensor rows = laid_out(table, {extent, width}, layout);
-    const ScatterOptions options{.bounds = bounds, .order = Order::exact, .strategy = strategy};
+    const ScatterOptions options{reduce, include_self, bounds, Order::exact, strategy};
     is_planned ? plan.reduce(context, rows, src, options)
                : index_reduce(context, rows, 0, *index, src, options);
     return download<T>(context, table);

@@ -65,14 +65,14 @@ TEST(Scale, TheWorkspaceIs24BytesPerIndexAndACopyOfWhatIsTouched) {
 TEST(Scale, With128ThreadsEveryPassOverTheIndicesIsParallel) {
   if (on_gpu) GTEST_SKIP() << "it is about the strategies of CPUs";
   for_each_scatter(many_cores, 1'100'000, [](Context& context, const auto& call, int64_t touched) {
-    // These kernels read little: a sample, or a value for each task or run.
+    // These kernels read little: a sample, a value for each task or run, or flags to clear.
     const std::set<std::string> small{"strew::sample", "strew::join_runs", "strew::join_copies",
-                                      "strew::scan"};
+                                      "strew::scan", "strew::copy"};
     for (const Launch& launch : Launches(context, call)) {
       if (small.contains(launch.label)) continue;
       // These divide the destinations, of which there may be only a few.
       if (touched <= 3000 &&
-          (launch.label == "strew::write_tiles" || launch.label == "strew::settle_doubts"))
+          (launch.label == "strew::write_tiles" || launch.label == "strew::resolve_rounding"))
         continue;
       EXPECT_GE(std::stoi(launch.work), 40) << launch.label;
     }
@@ -89,11 +89,11 @@ TEST(Scale, With128ThreadsFewReadEachBlockOfIndices) {
         .extent = size(32),
         .width = random.one_in(2) ? 1 : size(10),
         .looks_sorted = random.one_in(4),
-        .has_hot_keys = random.one_in(4),
+        .skew = random.one_in(4) ? Skew::hot : Skew::none,
         .spread = 1.0 / static_cast<double>(size(12)),
+        .long_list = random.one_in(2) ? Likelihood::possible : Likelihood::none,
+        .planned = random.one_in(4) ? Planned::groups : Planned::nothing,
         .works_in_place = !random.one_in(4),
-        .may_need_runs = random.one_in(2),
-        .is_grouped = random.one_in(4),
         .chunking = random.pick<Chunking>({Chunking::none, Chunking::ordered, Chunking::free})};
     const Choice choice = choose(Direction::scatter, f, many_cores);
     ASSERT_LE(f.spread * static_cast<double>(choice.owners), 20);

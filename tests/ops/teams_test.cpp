@@ -1,6 +1,7 @@
 // What the kernels for GPUs do beyond the property tests, which run them too.
 
-#include "ops/kernels/gradients/lane_order.hpp"
+#include "ops/kernels/fold/lane_order.hpp"
+#include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/policy/chooser.hpp"
 #include "tests/support/gpus.hpp"
 
@@ -241,7 +242,7 @@ TEST_F(Teams, AtomicsAreChosenOnlyWhereTheyShouldWin) {
   EXPECT_EQ(strategy({.count = many - 1, .extent = many, .width = 128}), "atomic");
   EXPECT_EQ(strategy({.count = many, .extent = many, .width = 128}), "team");
   EXPECT_EQ(strategy({.count = many, .extent = 2}), "team");
-  EXPECT_EQ(strategy({.count = many, .extent = many, .is_grouped = true}), "team");
+  EXPECT_EQ(strategy({.count = many, .extent = many, .planned = Planned::groups}), "team");
 
   const auto chosen = [&](const std::vector<int>& index, Order order) {
     put(context_, filled(DType::float32, {50'000}, 0), upload(context_, index, {50'000}),

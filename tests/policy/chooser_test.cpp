@@ -24,17 +24,17 @@ TEST(Chooser, RowsGoByWidthAndStride) {
   EXPECT_EQ(gathers({.width = 17}), "wide");
   EXPECT_EQ(gathers({.element_bytes = 8, .width = 9}), "wide");
   EXPECT_EQ(gathers({.width = 2, .contiguous_rows = false}), "strided");
-  EXPECT_EQ(scatters({.width = 4}), "narrow");
-  EXPECT_EQ(scatters({.width = 5}), "wide");
+  EXPECT_EQ(scatters({.width = 4, .has_only_groups = true}), "narrow");
+  EXPECT_EQ(scatters({.width = 5, .has_only_groups = true}), "wide");
   EXPECT_EQ(scatters({.width = 64, .contiguous_rows = false}), "strided");
 }
 
 TEST(Chooser, ScalarScattersGoBySizeDataAndThreads) {
   const Features histogram{.count = 10 * million, .extent = 1000};
-  EXPECT_EQ(scatters(histogram), "streamed");
+  EXPECT_EQ(scatters(histogram), "direct");
   EXPECT_EQ(scatters(histogram, node), "binned");
-  EXPECT_EQ(scatters({.slices = 500, .count = 5000, .extent = 1000}, node), "streamed");
-  EXPECT_EQ(scatters({.count = 10 * million, .extent = 1000, .has_hot_keys = true}), "binned");
+  EXPECT_EQ(scatters({.slices = 500, .count = 5000, .extent = 1000}, node), "direct");
+  EXPECT_EQ(scatters({.count = 10 * million, .extent = 1000, .skew = Skew::dominant}), "binned");
   EXPECT_EQ(scatters({.count = 10 * million, .extent = 10 * million}), "binned");
   EXPECT_EQ(scatters({.count = 10 * million, .extent = million, .looks_sorted = true}), "scalar");
   EXPECT_EQ(scatters({.count = 1000, .extent = 1000 * million}), "scalar");
@@ -44,9 +44,9 @@ TEST(Chooser, ThreadsShareLongListsInChunks) {
   Features f{.count = 10 * million, .extent = 1000, .chunking = Chunking::ordered};
   EXPECT_EQ(scatters(f), "chunked");
   EXPECT_EQ(scatters(f, node), "binned");
-  EXPECT_EQ(scatters(f, {.threads = 1}), "streamed");
+  EXPECT_EQ(scatters(f, {.threads = 1}), "direct");
   f.extent = 10'000;
-  EXPECT_EQ(scatters(f), "streamed");
+  EXPECT_EQ(scatters(f), "direct");
   f.chunking = Chunking::free;
   EXPECT_EQ(scatters(f), "chunked");
   EXPECT_EQ(scatters(f, node), "chunked");
@@ -58,8 +58,8 @@ TEST(Chooser, OwnersTakeScatteredIndicesOnAFewThreadsAndBandedOnesOnAny) {
                .count = 4 * million,
                .extent = 100'000,
                .width = width,
-               .works_in_place = true,
-               .may_need_runs = true};
+               .long_list = Likelihood::possible,
+               .works_in_place = true};
     const Choice choice = choose(Direction::scatter, f, laptop);
     EXPECT_EQ(choice.strategy, Strategy::direct);
     EXPECT_EQ(choice.owners, 2);
@@ -76,11 +76,11 @@ TEST(Chooser, OwnersCountTheListsOfAMeshForAMean) {
              .count = 4 * million,
              .extent = million,
              .spread = 0.01,
-             .works_with_lengths = true};
+             .reduce = Reduce::mean};
   for (const int64_t width : {1, 3}) {
     f.width = width;
     EXPECT_EQ(scatters(f, node), "direct");
-    EXPECT_TRUE(choose(Direction::scatter, f, node).counts_lists);
+    EXPECT_TRUE(choose(Direction::scatter, f, node).copies_rows);
   }
   f.width = 100;
   EXPECT_EQ(scatters(f), "wide");
@@ -88,15 +88,14 @@ TEST(Chooser, OwnersCountTheListsOfAMeshForAMean) {
   f.spread = 1;
   EXPECT_EQ(scatters(f), "binned");
   f.extent = 100 * million;
-  EXPECT_THROW(choose(Direction::scatter, f, laptop, Strategy::direct), ArgumentError);
+  EXPECT_EQ(scatters(f), "scalar");
 }
 
 TEST(Chooser, ADominantKeyIsNoReasonToSortOnAFewThreads) {
   Features f{.count = 4 * million,
              .extent = 1000,
              .width = 3,
-             .has_hot_keys = true,
-             .has_dominant_key = true,
+             .skew = Skew::dominant,
              .works_in_place = true};
   EXPECT_EQ(scatters(f), "direct");
   EXPECT_EQ(scatters(f, node), "narrow");
@@ -119,12 +118,11 @@ TEST(Chooser, TheColumnsOfALayoutLeftArrayShareOnePassOverTheIndices) {
   }
 }
 
-TEST(Chooser, AStrategyWithNarrowKeysStillRunsIfForcedOnAHugeTable) {
-  for (const Strategy strategy : {Strategy::direct, Strategy::streamed}) {
-    EXPECT_EQ(choose(Direction::scatter, {.extent = int64_t{1} << 31, .works_in_place = true},
-                     laptop, strategy)
-                  .strategy,
-              Strategy::strided);
+TEST(Chooser, AStrategyWithNarrowKeysIsRefusedOnAHugeTable) {
+  const Features f{.extent = int64_t{1} << 31, .works_in_place = true, .chunking = Chunking::free};
+  for (const Strategy strategy : {Strategy::direct, Strategy::streamed, Strategy::chunked}) {
+    EXPECT_TRUE(
+        mentions(message_of([&] { choose(Direction::scatter, f, laptop, strategy); }), "31 bits"));
   }
 }
 
@@ -133,12 +131,12 @@ TEST(Chooser, InterleavedSlicesAreStreamedInBandsThatFitInCache) {
              .count = 5000,
              .extent = 2000,
              .packed_list = false,
-             .interleaved = 700,
+             .band = 700,
              .index_per_slice = true};
   const Choice choice = choose(Direction::scatter, f, {.threads = 2});
   EXPECT_EQ(choice.strategy, Strategy::streamed);
   EXPECT_GE(choice.band, threshold::min_band);
-  EXPECT_LE(choice.band * f.extent * accumulator_bytes(f), DeviceProfile{}.private_cache_bytes);
+  EXPECT_LE(choice.band * f.extent * f.accumulator_bytes(), DeviceProfile{}.private_cache_bytes);
   EXPECT_NE(scatters(f, node), "streamed");  // too few bands for its threads
   f.count = f.extent = million;
   EXPECT_NE(scatters(f), "streamed");
@@ -146,19 +144,19 @@ TEST(Chooser, InterleavedSlicesAreStreamedInBandsThatFitInCache) {
 
 TEST(Chooser, AGpuRunsItsOwnKernelsForAStrategyOfCpus) {
   EXPECT_EQ(choose(Direction::scatter, {}, gpu, Strategy::binned).strategy, Strategy::team);
-  EXPECT_THROW(choose(Direction::scatter, {.width = 2}, gpu, Strategy::binned), ArgumentError);
+  EXPECT_THROW(choose(Direction::scatter, {.width = 20}, gpu, Strategy::binned), ArgumentError);
 }
 
 TEST(Chooser, SparseUpdatesAreInPlaceOnlyIfTheirListsAreShort) {
   Features sparse{.count = million,
                   .extent = 100 * million,
                   .width = 3,
-                  .works_in_place = true,
-                  .may_need_runs = true};
+                  .long_list = Likelihood::possible,
+                  .works_in_place = true};
   EXPECT_EQ(scatters(sparse), "direct");
   EXPECT_FALSE(choose(Direction::scatter, sparse, laptop).has_runs);
   EXPECT_EQ(scatters(sparse, node), "narrow");
-  sparse.has_long_list = true;
+  sparse.long_list = Likelihood::likely;
   EXPECT_EQ(scatters(sparse), "narrow");
 }
 
@@ -173,19 +171,20 @@ TEST(Chooser, ManySlicesAreUpdatedInPlace) {
 }
 
 TEST(Chooser, APlanFoldsItsGroupsIfTheyAreLongAndTheirSourceStaysInCache) {
-  Features f{.count = 8 * million, .extent = million, .is_grouped = true};
-  EXPECT_EQ(scatters(f), "binned");
-  f.spread = 0.01;
-  EXPECT_EQ(scatters(f), "scalar");
+  Features f{.count = 8 * million, .extent = million, .planned = Planned::groups};
+  EXPECT_EQ(scatters(f, node), "binned");
+  f.spread = 0.2;
+  EXPECT_EQ(scatters(f, node), "scalar");
   f.count = 7 * million;
-  EXPECT_EQ(scatters(f), "binned");
+  EXPECT_EQ(scatters(f, node), "binned");
   EXPECT_EQ(scatters({.count = 7 * million, .extent = million, .has_only_groups = true}), "scalar");
 }
 
 TEST(Chooser, APlanAssignsOnlyTheLastOfEachLongList) {
-  Features f{.count = 8 * million, .extent = million, .works_in_place = true, .is_grouped = true};
+  Features f{
+      .count = 8 * million, .extent = million, .planned = Planned::groups, .works_in_place = true};
   EXPECT_EQ(scatters(f), "direct");
-  f.keeps_last = true;
+  f.reduce = Reduce::assign;
   EXPECT_EQ(scatters(f), "scalar");
   f.count = 3 * million;
   EXPECT_EQ(scatters(f), "direct");

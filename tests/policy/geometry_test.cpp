@@ -56,7 +56,7 @@ TEST_P(Geometries, SpreadItems) {
   const DeviceProfile& gpu = GetParam();
   for (const int64_t width : threshold_widths) {
     for (const int64_t count : counts) {
-      for (const int most : {1, threshold::words_per_lane}) {
+      for (const int most : {1, threshold::items_per_lane}) {
         SCOPED_TRACE(text(count, " rows of ", width, ", at most ", most, " per lane"));
         const Geometry geometry = team_geometry(KernelFamily::move, count * width, most, gpu);
         EXPECT_EQ(geometry.items, count * width);

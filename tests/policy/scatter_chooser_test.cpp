@@ -42,7 +42,7 @@ TEST(ScatterChooser, CountsTheIndicesOnlyIfThatDecidesAndSaysWhatItFound) {
   KnownFacts facts;
   EXPECT_TRUE(facts.decide().starts_with("direct: "));
   EXPECT_EQ(facts.proofs, 0);
-  facts.features.may_need_runs = true;
+  facts.features.long_list = Likelihood::possible;
   EXPECT_TRUE(facts.decide().starts_with("direct: "));
   EXPECT_EQ(facts.proofs, 0);
   facts.features.extent = 100'000'000;  // too many rows for each to have a counter
@@ -58,7 +58,8 @@ TEST(ScatterChooser, CountsTheIndicesOnlyIfThatDecidesAndSaysWhatItFound) {
 TEST(ScatterChooser, SaysWhyItTakesAPlansGroups) {
   KnownFacts facts;
   facts.grouped = Grouped::by_plan;
-  facts.features.is_grouped = facts.features.keeps_last = true;
+  facts.features.planned = Planned::groups;
+  facts.features.reduce = Reduce::assign;
   facts.features.extent = 100'000;
   EXPECT_EQ(facts.decide(),
             "narrow: the indices are grouped already; a plan knows the last of each list");

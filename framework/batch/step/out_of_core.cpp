@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/kernels/reduce/piecewise.hpp"
+#include "strew/piecewise.hpp"
 
 namespace strew::detail {
 namespace {
@@ -75,11 +75,8 @@ std::optional<OutOfCore> streaming(const Step& step, const DryRun& dry) {
   if (src.rank() > 0 && is_in_files(step.values.at("src"))) plan.left_in_files.insert("src");
   if (has_index && is_in_files(*step.indices.front().operand)) plan.left_in_files.insert("index");
   for (const std::string& key : plan.left_in_files) plan.bytes -= dry.operand_bytes.at(key);
-  const Reduce reduce = options.reduce.value_or(Reduce::sum);
-  plan.bytes += sums_exactly(table.dtype(), reduce, options.order)
-                    ? PiecewiseReduction::exact_state_bytes(table)
-                    : PiecewiseReduction::state_bytes(table, reduce,
-                                                      has_index ? list.size() : list.shape()[0]);
+  plan.bytes += PiecewiseReduction::bytes_needed(table, piecewise_options(step, options),
+                                                 has_index ? list.size() : list.shape()[0]);
   return plan;
 }
 

@@ -44,6 +44,12 @@ struct PartialRead {
 std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
                              std::optional<int64_t> memory_flag);
 
+/// A segment's list has no own value, and its number serves as the index of its rows.
+inline ScatterOptions piecewise_options(const Step& step, const StepOptions& options) {
+  return {options.reduce, options.include_self && step.op->name == "index_reduce", options.bounds,
+          options.order};
+}
+
 /// `index_reduce` or `segment_reduce`, of which each run reads the source anew.
 Prepared streamed_reduction(const PartialRead& read, const Arguments& arguments);
 

@@ -4,8 +4,9 @@
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/memory_guard.hpp"
 #include "framework/batch/step/out_of_core.hpp"
+#include "ops/core/bounds.hpp"
 #include "ops/core/host_tensor.hpp"
-#include "ops/kernels/problem/keys.hpp"
+#include "ops/core/visit_type.hpp"
 
 namespace strew::detail {
 namespace {
@@ -41,12 +42,16 @@ std::optional<HostKeys> keys_of(const PartialRead& read, const Arguments& argume
   HostKeys keys{allocate("strew::keys", DType::int64, values.shape())};
   if (read.step.op->name == "gather_nd") keys.tuple = values.shape()[values.rank() - 1];
   if (read.step.op->name == "take") keys.per_row = table.size() / table.shape()[0];
+  visit_type(values.dtype(), [&]<class T>(T /*tag*/) {
+    if constexpr (std::is_integral_v<T>)
+      std::copy_n(static_cast<const T*>(values.data()), values.size(), keys.data());
+  });
   for (int part = 0; part < keys.tuple; ++part) {
-    const KeyReader reader{values.data(),  table.shape()[axis.dim + part] * keys.per_row,
-                           nullptr,        index.base(),
-                           values.dtype(), arguments.options.bounds};
+    const int64_t extent = table.shape()[axis.dim + part] * keys.per_row;
     for (int64_t i = part; i < values.size(); i += keys.tuple) {
-      if ((keys.data()[i] = reader.resolve_index(i)) == bad_key) return std::nullopt;
+      int64_t& key = keys.data()[i];
+      key = key_of(key, values.dtype(), index.base(), extent, arguments.options.bounds);
+      if (key == bad_key) return std::nullopt;
     }
   }
   return keys;

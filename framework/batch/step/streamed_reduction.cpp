@@ -4,9 +4,7 @@
 #include "framework/batch/step/arguments.hpp"
 #include "framework/batch/step/out_of_core.hpp"
 #include "ops/core/host_tensor.hpp"
-#include "ops/kernels/reduce/piecewise.hpp"
-#include "ops/selection/fused_indices.hpp"
-#include "ops/selection/index_resolver.hpp"
+#include "strew/piecewise.hpp"
 
 namespace strew::detail {
 namespace {
@@ -66,6 +64,19 @@ class RowStream {
   ConstTensor block_;
 };
 
+/// As int64 in host memory, counted from 0.
+std::vector<int64_t> checked_offsets(Context& context, const Index& offsets, int64_t rows) {
+  // With rows of no elements, the operator does nothing but check.
+  const auto empty = [&](int64_t count) { return new_result(context, DType::float32, {count, 0}); };
+  segment_reduce(context, empty(offsets.values().size() - 1), empty(rows), offsets);
+  const ConstTensor values = packed(
+      converted(Runtime::of(context).in_memory(offsets.values(), Memory::host), DType::int64));
+  std::vector<int64_t> counted(static_cast<std::size_t>(values.size()));
+  for (const auto* value = static_cast<const int64_t*>(values.data()); int64_t & offset : counted)
+    offset = *value++ - offsets.base();
+  return counted;
+}
+
 class StreamedReduction {
  public:
   StreamedReduction(const PartialRead& read, const Arguments& arguments)
@@ -78,22 +89,25 @@ class StreamedReduction {
       rows_ = given_index_.values().shape()[0];
     } else {
       rows_ = src_of(arguments).shape()[0];
-      offsets_ = host_offsets(read.reading.context, given_index_, rows_);
+      offsets_ = checked_offsets(read.reading.context, given_index_, rows_);
     }
   }
 
   void reduce_into(const Tensor& table) {
-    const StepOptions& options = arguments_.options;
-    const Reduce reduce = options.reduce.value_or(Reduce::sum);
-    const auto into = sums_exactly(table.dtype(), reduce, options.order)
-                          ? PiecewiseReduction::exactly_into
-                          : PiecewiseReduction::into;
-    const auto reduction =
-        into(Runtime::of(read_.reading.context), table, reduce, index_ && options.include_self);
+    std::optional<Context> on_host;
+    if (on_gpu) on_host = Runtime::host_context();
+    PiecewiseReduction reduction(on_host ? *on_host : read_.reading.context, table,
+                                 piecewise_options(read_.step, arguments_.options));
     keep_freed_blocks();
     do {
-      add_all_blocks(*reduction, table.shape()[0]);
-    } while (!reduction->finish());
+      for (Block next = block_from(0); next.rows.first < rows_;) {
+        const Block now = next;
+        reduction.add({now.index, index_ ? given_index_.base() : 0}, now.src,
+                      [&] { next = block_from(now.rows.last); });
+        read_.progress.done_fraction(static_cast<double>(now.rows.last) /
+                                     static_cast<double>(rows_));
+      }
+    } while (!reduction.finish());
   }
 
  private:
@@ -103,35 +117,22 @@ class StreamedReduction {
     ConstTensor index{};
   };
 
-  void add_all_blocks(PiecewiseReduction& reduction, int64_t extent) {
-    for (Block next = block_from(0); next.rows.first < rows_;) {
-      const Block now = next;
-      const Piece piece{now.src.data(),
-                        now.src.rank() == 0,
-                        index_ ? now.index.size() : now.rows.last - now.rows.first,
-                        {now.index.data(), extent, nullptr, given_index_.base(), now.index.dtype(),
-                         arguments_.options.bounds},
-                        index_ ? nullptr : offsets_.data(),
-                        now.rows.first};
-      if (const auto bad = reduction.add(piece, [&] { next = block_from(now.rows.last); }))
-        refuse_index(now, *bad, extent);
-      read_.progress.done_fraction(static_cast<double>(now.rows.last) / static_cast<double>(rows_));
-    }
-  }
-
   Block block_from(int64_t first) {
     if (first == rows_) return {{first, first}};
-    const RowRange rows{first, min(src_.load(first), index_ ? index_->load(first) : rows_)};
-    return {rows, src_.part(rows), index_ ? index_->part(rows) : ConstTensor{}};
+    const int64_t index_end =
+        index_ ? index_->load(first)
+               : min(first + divide_up(read_.plan.block_bytes, bytes_of<int64_t>), rows_);
+    const RowRange rows{first, min(src_.load(first), index_end)};
+    return {rows, src_.part(rows), index_ ? index_->part(rows) : segment_numbers(rows)};
   }
 
-  void refuse_index(const Block& block, int64_t position, int64_t extent) const {
-    const Runtime& runtime = Runtime::of(read_.reading.context);
-    IndexedAxis axis{
-        {runtime.in_memory(block.index, kernel_memory), given_index_.base()}, {}, 0, {}, extent};
-    axis.first_row = block.rows.first;
-    as_operator("index_reduce",
-                [&] { report_bad_index(runtime, axis, position, arguments_.options.bounds); });
+  [[nodiscard]] Tensor segment_numbers(const RowRange& rows) const {
+    Tensor numbers = allocate("strew::keys", DType::int64, {rows.last - rows.first});
+    auto* out = static_cast<int64_t*>(numbers.data());
+    auto end = std::ranges::upper_bound(offsets_, rows.first);
+    for (int64_t row = rows.first; row < rows.last; row = *end++)
+      out = std::fill_n(out, min(*end, rows.last) - row, end - offsets_.begin() - 1);
+    return numbers;
   }
 
   const PartialRead& read_;

@@ -93,5 +93,42 @@ class OpenRuns {
   Acc open_[sizeof(Length) - 1];
 };
 
+/// The result of one list, whose items arrive over several calls.
+template <class Op>
+class RunningResult {
+  using Acc = decltype(Op::identity());
+
+ public:
+  /// Adds item(0) to item(count - 1).
+  template <class Item>
+  STREW_INLINE void add(int64_t count, const Item& item) {
+    for (int64_t i = 0; i < count;) {
+      const int64_t items = min(count - i, run_length - length_ % run_length);
+      Acc run = run_;
+      for (const int64_t end = i + items; i < end; ++i) run = Op::combine(run, item(i));
+      extend(run, items);
+    }
+  }
+
+  /// Adds one item or, at the start of a run, the result of up to 256.
+  STREW_INLINE void append(Acc result, int64_t items) { extend(Op::combine(run_, result), items); }
+
+  [[nodiscard]] STREW_INLINE int64_t length() const { return length_; }
+  [[nodiscard]] STREW_INLINE Acc total() const { return upper_.total(run_, length_); }
+
+ private:
+  STREW_INLINE void extend(Acc run, int64_t items) {
+    run_ = run;
+    length_ += items;
+    if (!starts_run(length_)) return;
+    upper_.carry(run, length_);
+    run_ = Op::identity();
+  }
+
+  Acc run_ = Op::identity();
+  int64_t length_ = 0;
+  OpenRuns<Op, int64_t> upper_;
+};
+
 }  // namespace fixed_order
 }  // namespace strew::detail

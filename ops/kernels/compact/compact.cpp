@@ -9,47 +9,74 @@
 namespace strew::detail {
 namespace {
 
-/// Counts the nonzero elements of a chunk or, if `offsets` has data, writes their offsets.
+/// A word of marks has a bit for each of so many elements of a line.
+constexpr int64_t marks_per_word = 64;
+
+/// Calls visit(offsets of the first element, count, marks) for each word of a chunk.
+template <class Visit>
+STREW_INLINE void for_each_word(const CompactInput& input, int64_t chunk, const Visit& visit) {
+  const int64_t per_line = divide_up(input.line.extent, marks_per_word);
+  const int64_t words = input.lines.size() * per_line;
+  for_each_line(task_range(chunk, divide_up(words, input.chunks), words), per_line,
+                [&](int64_t line, Range part) STREW_LAMBDA {
+                  const Offsets start = input.lines.locate(line);
+                  for (int64_t word = part.first; word < part.last; ++word) {
+                    const int64_t first = word * marks_per_word;
+                    visit(start + input.line.step * first,
+                          min(marks_per_word, input.line.extent - first),
+                          input.words[line * per_line + word]);
+                  }
+                });
+}
+
+/// Marks and counts the nonzero elements of a chunk.
 template <class U>
-struct Compact {
-  CompactInput input;
-  Positions offsets;
+struct MarkChunk {
+  CompactInput given;
 
   STREW_FUNCTION void operator()(int64_t chunk) const {
-    const Positions out = offsets;
-    const Offsets step = input.line.step;
+    const CompactInput input = given;  // no store can change a local copy
     const NonzeroTest<U> test(input);
-    const int64_t total = input.lines.size() * input.line.extent;
-    const int64_t end = out.data != nullptr ? input.counts[chunk + 1] : 0;
-    int64_t next = out.data != nullptr ? input.counts[chunk] : 0;
-    const Range range = task_range(chunk, divide_up(total, input.chunks), total);
-    for_each_line(range, input.line.extent, [&](int64_t number, Range part) STREW_LAMBDA {
-      const Offsets at = input.lines.locate(number);
+    const int64_t step = input.line.step.index;
+    int64_t total = 0;
+    for_each_word(input, chunk, [&](Offsets at, int64_t count, std::uint64_t& word) STREW_LAMBDA {
       const U* const values = static_cast<const U*>(input.data) + at.index;
-      const auto is_nonzero = [&](int64_t i)
-                                  STREW_LAMBDA { return test(values + i * step.index) ? 1 : 0; };
-      int64_t slot = next;
-      if (out.data == nullptr) {
-        for (int64_t i = part.first; i < part.last; ++i) slot += is_nonzero(i);
+      std::uint64_t marks = 0;
+      if (step == 1 && count == marks_per_word) {
+        std::uint8_t flags[marks_per_word];
+        STREW_SIMD
+        for (int i = 0; i < marks_per_word; ++i) flags[i] = test(values + i) ? 1 : 0;
+        std::uint64_t eights[marks_per_word / 8];
+        copy_bytes(eights, flags, sizeof flags);
+        std::uint64_t any = 0;
+        for (const std::uint64_t eight : eights) any |= eight;
+        for (int i = 0; any != 0 && i < marks_per_word / 8; ++i)
+          marks |= pack_flags(eights[i]) << 8 * i;
+      } else {
+        for (int64_t i = 0; i < count; ++i) marks |= std::uint64_t{test(values + i * step)} << i;
       }
-      // Always writing, and advancing only after a nonzero, avoids an unpredictable branch.
-      for (int64_t i = part.first; i < part.last && slot < end; ++i) {
-        out.set(slot, at.table + i * step.table);
-        slot += is_nonzero(i);
-      }
-      next = slot;
+      word = marks;
+      total += __builtin_popcountll(marks);
     });
-    if (out.data == nullptr) input.counts[chunk] = next;
+    input.counts[chunk] = total;
   }
 };
 
-void launch_compact(const Runtime& runtime, DType dtype, const CompactInput& input,
-                    const Positions& offsets) {
-  with_unsigned(size_of(part_type(dtype)), [&](auto part) {
-    launch(runtime, offsets.data == nullptr ? "strew::compact_count" : "strew::compact_write",
-           input.chunks, Compact<decltype(part)>{input, offsets});
-  });
-}
+/// Writes the offsets of a chunk's marked elements.
+struct PlaceChunk {
+  CompactInput given;
+  Positions offsets;
+
+  STREW_FUNCTION void operator()(int64_t chunk) const {
+    const CompactInput input = given;
+    const Positions out = offsets;
+    int64_t slot = input.counts[chunk];
+    for_each_word(input, chunk, [&](Offsets at, int64_t, std::uint64_t marks) STREW_LAMBDA {
+      for (; marks != 0; marks &= marks - 1)
+        out.set(slot++, at.table + __builtin_ctzll(marks) * input.line.step.table);
+    });
+  }
+};
 
 /// Returns the number of nonzeros, and sets `input.counts` to where each chunk's output starts.
 int64_t count_chunks(Runtime& runtime, const ConstTensor& tensor, const Shape& weights,
@@ -65,7 +92,11 @@ int64_t count_chunks(Runtime& runtime, const ConstTensor& tensor, const Shape& w
   if (runtime.device.is_gpu) return mark_by_teams(runtime, tensor.dtype(), input);
   input.chunks = scan_chunk_count(runtime.device, tensor.size(), size_of(tensor.dtype()));
   input.counts = runtime.workspace.take<int64_t>(input.chunks + 1);
-  launch_compact(runtime, tensor.dtype(), input, {});
+  input.words = runtime.workspace.take<std::uint64_t>(input.lines.size() *
+                                                      divide_up(input.line.extent, marks_per_word));
+  with_unsigned(size_of(part_type(tensor.dtype())), [&](auto part) {
+    launch(runtime, "strew::compact_count", input.chunks, MarkChunk<decltype(part)>{input});
+  });
   return scan_counts(runtime, input.counts, input.chunks);
 }
 
@@ -108,7 +139,7 @@ ConstTensor nonzero_offsets(Runtime& runtime, const ConstTensor& tensor, const S
   if (count > 0 && runtime.device.is_gpu) {
     place_by_teams(runtime, input, offsets);
   } else if (count > 0) {
-    launch_compact(runtime, tensor.dtype(), input, offsets);
+    launch(runtime, "strew::compact_write", input.chunks, PlaceChunk{input, offsets});
   }
   return offsets.as_vector(runtime, count);
 }

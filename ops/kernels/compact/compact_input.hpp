@@ -16,7 +16,13 @@ struct CompactInput {
   int64_t chunks = 0;
   int64_t* counts = nullptr;       ///< of each chunk, and then where its output starts
   std::uint32_t* marks = nullptr;  ///< for teams: a bit for each element of a chunk
+  std::uint64_t* words = nullptr;  ///< the same for tasks, where each line starts a new word
 };
+
+/// Eight bytes of 0 or 1 as eight bits. The product has them all in its top byte.
+STREW_INLINE std::uint64_t pack_flags(std::uint64_t bytes) {
+  return bytes * 0x0102040810204080U >> 56;
+}
 
 /// `U` is an unsigned type of the size of a real part.
 template <class U>

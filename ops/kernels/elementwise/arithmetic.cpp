@@ -33,7 +33,7 @@ STREW_INLINE void with_operation(ComplexWidening<Real> /*kind*/, Elementwise op,
                                  const Apply& apply) {
   using C = Complex<Real>;
   if (op == Elementwise::multiply)
-    return apply([](C a, C b) STREW_LAMBDA { return ComplexProduct<Real>::combine(a, b); });
+    return apply([](C a, C b) STREW_LAMBDA { return complex_product<Real>(a, b); });
   if (op == Elementwise::add)
     return apply([](C a, C b) STREW_LAMBDA { return ComplexSum<Real>::combine(a, b); });
   apply([](C a, C b) STREW_LAMBDA { return C{a.real - b.real, a.imag - b.imag}; });

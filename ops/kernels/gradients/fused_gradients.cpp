@@ -3,9 +3,9 @@
 // members that read it: a reduction over the same index positions, grouped by source row instead of
 // by destination. The members' gradients are computed where they are used, never stored.
 
+#include "ops/kernels/exact/list_fold.hpp"
 #include "ops/kernels/gradients/cpu/ties.hpp"
 #include "ops/kernels/gradients/derivatives.hpp"
-#include "ops/kernels/gradients/exact_fold.hpp"
 #include "ops/kernels/group/regroup.hpp"
 
 namespace strew::detail {
@@ -41,9 +41,17 @@ struct SumBySource {
   };
 
   STREW_INLINE void add(const GradientProblem& problem, const ListRun& run,
-                        const ColumnBlock& block, int64_t member, Acc* acc) const {
-    const Row item = of(problem, run, block, member);
-    for (int64_t c = 0; c < block.size; ++c) acc[c] += item(c);
+                        const ColumnBlock& block, Acc* acc) const {
+    int64_t done = 0;
+#if !STREW_DEVICE_PASS
+    if constexpr (std::is_same_v<Rule, ExtremeRule> && std::is_same_v<Value, Acc>)
+      done = add_by_vectors(problem, run, block, acc);
+#endif
+    const ColumnBlock rest = columns_after(problem, block, done);
+    for (int64_t member = run.members.first; rest.size > 0 && member < run.members.last; ++member) {
+      const Row item = of(problem, run, rest, member);
+      for (int64_t c = 0; c < rest.size; ++c) acc[done + c] += item(c);
+    }
   }
 
   [[nodiscard]] STREW_INLINE Acc item_of(const GradientProblem& problem, const ListRun& run,
@@ -68,10 +76,10 @@ struct SumBySource {
          divisor_of<Acc>(problem.reduce, list.size() + forward_own_items, is_last)}};
   }
 
-  int64_t add_by_vectors(
-      const GradientProblem& problem, const ListRun& run, const ColumnBlock& block,
-      Acc* acc) const requires std::is_same_v<Rule, ExtremeRule> && std::is_same_v<Value, Acc> {
-    const int64_t size = block.size / tie_columns<Acc> * tie_columns<Acc>;
+  /// Returns how many columns it has taken.
+  int64_t add_by_vectors(const GradientProblem& problem, const ListRun& run,
+                         const ColumnBlock& block, Acc* acc) const {
+    const int64_t size = tie_columns_of<Acc>(block.size, problem.columns.step.src);
     if (size == 0) return 0;
     const Acc* const row =
         static_cast<const Acc*>(problem.src) + destination_of(problem, run.group, block.at).src;
@@ -105,12 +113,16 @@ struct SumBySource {
     }
   }
 
+  STREW_INLINE static ResultRow result_of(const GradientProblem& problem, int64_t group,
+                                          const ColumnBlock& block) {
+    return {destination_of(problem, group, block.at).src_out, problem.columns.step.src_out};
+  }
+
   STREW_INLINE static void finish(const GradientProblem& problem, const ListRun& run,
                                   const ColumnBlock& block, const Acc* acc) {
-    Value* const out =
-        static_cast<Value*>(problem.src_out) + destination_of(problem, run.group, block.at).src_out;
-    const int64_t step = problem.columns.step.src_out;
-    for (int64_t c = 0; c < block.size; ++c) out[c * step] = Widening::narrow(acc[c]);
+    const ResultRow row = result_of(problem, run.group, block);
+    Value* const out = static_cast<Value*>(problem.src_out) + row.first;
+    for (int64_t c = 0; c < block.size; ++c) out[c * row.step] = Widening::narrow(acc[c]);
   }
 };
 
@@ -125,17 +137,13 @@ void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
   transposed.weights.order = by_source.order;
   transposed.keys = problem.sources;
   transposed.has_own = true;
-  transposed.own = nullptr;
-  transposed.own_out = problem.src_out;
-  for (auto& dim : transposed.keys.dims) dim.step.own_out = dim.step.src_out;
-  for (auto& dim : transposed.lines.dims) dim.step.own_out = dim.step.src_out;
-  transposed.columns.step.own_out = problem.columns.step.src_out;
   with_rule_and_order(problem, [&](auto widening, auto rule, auto is_exact) {
     const SumBySource<decltype(widening), decltype(rule)> sum{
         problem.groups, forward_group, problem.own_items(), problem.keys.dims[0].step.grad,
         summaries};
     if constexpr (decltype(is_exact)::value) {
-      fold_exactly(runtime, transposed, sum, {{}, problem.dtype, false}, choice);
+      fold_exactly(runtime, transposed, sum, {{}, problem.src_out, problem.dtype, false, false},
+                   choice);
     } else {
       fold_lists(runtime, "strew::sum_by_source", transposed, sum, choice);
     }

@@ -3,14 +3,9 @@
 // The input of the kernels that compute the gradients of a reduction and the winners of `amin` and
 // `amax`. It has the groups of the forward scatter, and the layout of up to five operands, each
 // with its own strides.
-//
-// A *member* is one contribution in a group. A *point* is one element of a row, in any number of
-// dimensions: the innermost are the columns, and the others are numbered as *lines*.
 
-#include "ops/core/runtime.hpp"
-#include "ops/kernels/common/positions.hpp"
-#include "ops/kernels/common/strided_loop.hpp"
-#include "ops/policy/chooser.hpp"
+#include "ops/kernels/fold/lists.hpp"
+#include "ops/policy/choice.hpp"
 
 namespace strew::detail {
 
@@ -44,7 +39,7 @@ struct GradientProblem {
   Weights weights{};                    ///< all 1 if `data` is null
   GradientLoop keys{};                  ///< maps a key to the offsets of its destination row
   GradientLoop sources{};               ///< maps a source row to its offsets
-  GradientLoop lines{};                 ///< the outer dimensions of a row
+  GradientLoop slices{};                ///< the outer dimensions of a row
   BasicDim<GradientOffsets> columns{};  ///< the innermost dimension of a row
   const void* own = nullptr;            ///< the destination before the forward call
   const void* grad = nullptr;           ///< the gradient of the forward result
@@ -56,9 +51,20 @@ struct GradientProblem {
   bool has_own = false;   ///< whether each list starts with an own value
   bool is_exact = false;  ///< whether the sums in gradients are in exact order
 
-  [[nodiscard]] STREW_INLINE int64_t points() const { return lines.size() * columns.extent; }
+  [[nodiscard]] STREW_INLINE int64_t points() const { return slices.size() * columns.extent; }
   [[nodiscard]] STREW_INLINE int64_t own_items() const { return has_own ? 1 : 0; }
   [[nodiscard]] bool is_empty() const { return groups.members == 0 || points() == 0; }
+  [[nodiscard]] Lists lists() const { return {groups, own_items(), slices.size(), columns.extent}; }
+
+  /// As in `GroupedProblem`.
+  [[nodiscard]] bool has_nearer_rows() const {
+    const auto distance = [](const BasicDim<GradientOffsets>& dim) {
+      const auto& [own, grad, own_out, src, src_out] = dim.step;
+      return std::abs(own) + std::abs(grad) + std::abs(own_out) + std::abs(src) + std::abs(src_out);
+    };
+    return distance(sources.innermost()) + distance(keys.innermost()) <
+           distance(columns.extent > 1 ? columns : slices.innermost());
+  }
 };
 
 /// Computes the `Summary` of each list (derivatives.hpp), which the gradients of `amin`, `amax` and
@@ -89,23 +95,6 @@ void sum_gradients_by_source(Runtime& runtime, const GradientProblem& problem,
 /// the gradient of a broadcast source.
 void sum_broadcast_gradients(Runtime& runtime, const GradientProblem& problem,
                              const Choice& choice);
-
-/// What distributed plans need of exact sums.
-struct ExactOptions {
-  static constexpr int parts = 3;
-
-  /// If set, nothing is rounded: a result is the sum of `parts` doubles, which lie `part_step`
-  /// elements apart. The flag is raised if they are not enough.
-  int* overflowed = nullptr;
-  int64_t part_step = 0;
-  /// If set, a mean counts so many contributions for each group, instead of its members.
-  const int64_t* contributions = nullptr;
-};
-
-/// Writes the exact sum or mean of each list to `own_out`. That and `own` have `result_type`. With
-/// `has_own`, a null `own` stands for zeros.
-void sum_lists_exactly(Runtime& runtime, GradientProblem problem, DType result_type,
-                       ExactOptions options, const Choice& choice);
 
 /// Writes each list's winner, the first item that equals its minimum or maximum, to `own_out`,
 /// which is int64. A member is reported as its `src_out` offset if `by_offset`, else as its

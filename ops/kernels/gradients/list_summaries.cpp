@@ -68,15 +68,26 @@ struct CountTies : SummaryFold<CountTies<Widening>, Widening> {
             (b_wins ? 0 : a.count) + (exceeds(a.value, b.value) ? 0 : b.count)};
   }
 
+  STREW_INLINE void add(const GradientProblem& problem, const ListRun& run,
+                        const ColumnBlock& block, Acc* acc) const {
+    int64_t done = 0;
+#if !STREW_DEVICE_PASS
+    if constexpr (std::is_same_v<typename Widening::Value, Real>)
+      done = add_by_vectors(problem, run, block, acc);
+#endif
+    if (done < block.size)
+      CountTies::SummaryFold::add(problem, run, columns_after(problem, block, done), acc + done);
+  }
+
+  /// Returns how many columns it has taken.
   int64_t add_by_vectors(const GradientProblem& problem, const ListRun& run,
-                         const ColumnBlock& block,
-                         Acc* acc) const requires std::is_same_v<typename Widening::Value, Real> {
-    const int64_t size = block.size / tie_columns<Real> * tie_columns<Real>;
+                         const ColumnBlock& block, Acc* acc) const {
+    const int64_t size = tie_columns_of<Real>(block.size, problem.columns.step.src);
     if (size == 0) return 0;
     const auto* const src = static_cast<const Real*>(problem.src);
     // Separate arrays fit vectors. A run's ties are few enough to count exactly in any float.
-    Real values[ColumnBlock::max_size];
-    Real ties[ColumnBlock::max_size];
+    Real values[threshold::list_block];
+    Real ties[threshold::list_block];
     for (int64_t c = 0; c < size; ++c) {
       values[c] = acc[c].value;
       ties[c] = static_cast<Real>(acc[c].count);

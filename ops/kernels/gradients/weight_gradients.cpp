@@ -7,41 +7,14 @@
 namespace strew::detail {
 namespace {
 
-/// A sum in the fixed order, whose terms are added over several calls.
-template <class Real>
-class RunningSum {
- public:
-  /// Adds term(0) to term(count - 1).
-  template <class Term>
-  STREW_INLINE void add(int64_t count, const Term& term) {
-    for (int64_t i = 0; i < count;) {
-      const int64_t end = min(count, i + run_length - length_ % run_length);
-      Real run = run_;
-      length_ += end - i;
-      for (; i < end; ++i) run += term(i);
-      run_ = run;
-      if (!fixed_order::starts_run(length_)) return;
-      upper_.carry(run, length_);
-      run_ = RealSum<Real>::identity();
-    }
-  }
-
-  [[nodiscard]] STREW_INLINE Real total() const { return upper_.total(run_, length_); }
-
- private:
-  Real run_ = RealSum<Real>::identity();
-  int64_t length_ = 0;
-  fixed_order::OpenRuns<RealSum<Real>, int64_t> upper_;
-};
-
 /// Computes one dot product for each member of a run. It is launched on a problem whose rows have a
-/// single point, so that a row is not split, and loops over the true `lines` and `columns` itself.
+/// single point, so that a row is not split, and loops over the true `slices` and `columns` itself.
 template <class Widening, class Rule, bool IsExact>
 struct WeightGradient {
   using Value = typename Widening::Value;
   using Real = typename Widening::Wide;
 
-  GradientLoop lines;
+  GradientLoop slices;
   BasicDim<GradientOffsets> columns;
   const Summary<Real>* summaries;
   Value* out;
@@ -50,14 +23,14 @@ struct WeightGradient {
   STREW_INLINE void operator()(const GradientProblem& problem, const ListRun& run,
                                const ColumnBlock& /*block*/) const {
     const GradientOffsets row = destination_of(problem, run.group, {});
-    const ColumnBlock ahead{{}, 0, min(columns.extent, ColumnBlock::max_size)};
+    const ColumnBlock ahead{{}, 0, min(columns.extent, threshold::list_block)};
     for (int64_t member = run.members.first; member < run.members.last; ++member) {
       prefetch_member(problem, static_cast<const Value*>(problem.src), &GradientOffsets::src, ahead,
                       member);
       const GradientOffsets origin = source_of(problem, member, row);
       write_sum(problem, member, [&](const auto& add) STREW_LAMBDA {
-        for_each_line_of(problem, run, member, origin,
-                         [&](const auto& term) STREW_LAMBDA { add(columns.extent, term); });
+        for_each_slice_of(problem, run, member, origin,
+                          [&](const auto& term) STREW_LAMBDA { add(columns.extent, term); });
       });
     }
   }
@@ -74,25 +47,25 @@ struct WeightGradient {
         });
       });
     } else {
-      RunningSum<Real> sum;
+      fixed_order::RunningResult<RealSum<Real>> sum;
       give_terms([&](int64_t count, const auto& term) STREW_LAMBDA { sum.add(count, term); });
       total = sum.total();
     }
     out[problem.groups.order[member] * out_step] = Widening::narrow(total);
   }
 
-  /// Calls visit(term) for each line of a member's row, where term(c) is the product in column c.
+  /// Calls visit(term) for each slice of a member's row, where term(c) is the product in column c.
   template <class Visit>
-  STREW_INLINE void for_each_line_of(const GradientProblem& problem, const ListRun& run,
-                                     int64_t member, const GradientOffsets& origin,
-                                     const Visit& visit) const {
-    const int64_t line_count = lines.size();
-    for (int64_t line = 0; line < line_count; ++line) {
-      const GradientOffsets at = origin + lines.locate(line);
+  STREW_INLINE void for_each_slice_of(const GradientProblem& problem, const ListRun& run,
+                                      int64_t member, const GradientOffsets& origin,
+                                      const Visit& visit) const {
+    const int64_t slice_count = slices.size();
+    for (int64_t slice = 0; slice < slice_count; ++slice) {
+      const GradientOffsets at = origin + slices.locate(slice);
       const MemberGradients<Widening, Rule> member_gradients{
           static_cast<const Value*>(problem.grad) + at.grad,
           static_cast<const Value*>(problem.src) + at.src,
-          Rule::has_summary ? summaries + (run.group * line_count + line) * columns.extent
+          Rule::has_summary ? summaries + (run.group * slice_count + slice) * columns.extent
                             : nullptr,
           columns.step.grad,
           columns.step.src,
@@ -130,7 +103,7 @@ struct StageDotProducts {
       const int64_t member = members.first + row;
       const ListRun run = runs.member(member);
       Real* terms = static_cast<Real*>(lane.scratch) + row * pitch_for(points);
-      op.for_each_line_of(
+      op.for_each_slice_of(
           problem, run, member, source_of(problem, member, destination_of(problem, run.group, {})),
           [&](const auto& term) STREW_LAMBDA {
             for (int c = lane.rank % lanes_per_row; c < op.columns.extent; c += lanes_per_row)
@@ -158,7 +131,7 @@ void write_by_teams(Runtime& runtime, const char* label, const GradientProblem& 
   using Staged = StageDotProducts<Op>;
   const RunMap runs{with_window_map(runtime, whole_rows.groups), whole_rows.own_items()};
   const int64_t members = runs.groups.members;
-  const int64_t points = op.lines.size() * op.columns.extent;
+  const int64_t points = op.slices.size() * op.columns.extent;
   const int64_t row_bytes = Staged::pitch_for(points) * bytes_of<typename Op::Real>;
   // A lane of its own reads a short row in one sector, and one in LayoutLeft beside its
   // neighbours'.
@@ -184,16 +157,16 @@ void write_weight_gradients(Runtime& runtime, const GradientProblem& problem, co
                             void* out, int64_t step, const Choice& choice) {
   if (problem.is_empty()) return;
   GradientProblem whole_rows = problem;
-  whole_rows.lines = {};
+  whole_rows.slices = {};
   whole_rows.columns.extent = 1;
   with_rule_and_order(problem, [&](auto widening, auto rule, auto is_exact) {
     using Op = WeightGradient<decltype(widening), decltype(rule), decltype(is_exact)::value>;
-    const Op op{problem.lines, problem.columns,
+    const Op op{problem.slices, problem.columns,
                 static_cast<const Summary<typename Op::Real>*>(summaries),
                 static_cast<typename Op::Value*>(out), step};
     const char* const label = "strew::weight_gradients";
     if (choice.by_teams) return write_by_teams(runtime, label, whole_rows, op);
-    visit_runs_by_tasks(runtime, label, whole_rows, op, choice);
+    visit_by_tasks(runtime, label, whole_rows.lists(), choice.grain, VisitRuns<Op>{whole_rows, op});
   });
 }
 

@@ -27,13 +27,14 @@ struct ListRun {
   }
 };
 
-STREW_INLINE int64_t merge_path_length(const Groups& groups) {
-  return groups.count + groups.members;
+/// A group's list as one run. `own_items` is 1 if it starts with an own value, and else 0.
+STREW_INLINE ListRun whole_list(const Groups& groups, int64_t group, int64_t own_items) {
+  const Range list{groups.begin[group], groups.begin[group + 1]};
+  return {group, list, list, 0, max(list.size() + own_items, 1)};
 }
 
-/// The length of merge path that holds about `members` members.
-inline int64_t grain_on_merge_path(const Groups& groups, int64_t members) {
-  return members * divide_up(merge_path_length(groups), max(groups.members, 1));
+STREW_INLINE int64_t merge_path_length(const Groups& groups) {
+  return groups.count + groups.members;
 }
 
 /// A list of several runs stores their partial results in consecutive slots. This is the first slot
@@ -46,8 +47,7 @@ STREW_INLINE int64_t slot_of(const ListRun& run) {
   return first_slot(run.all_members.first) + run.first_item / run_length;
 }
 
-/// The members of the run that starts at `run.first_item`. `own_items` is 1 if the list starts with
-/// an own value, and else 0.
+/// The members of the run that starts at `run.first_item`.
 STREW_INLINE Range members_of(const ListRun& run, int64_t own_items) {
   return {
       run.all_members.first + max(run.first_item - own_items, 0),
@@ -65,8 +65,8 @@ STREW_INLINE int64_t group_at(const Groups& groups, int64_t path_position) {
   return low;
 }
 
-/// Calls visit(run) for each run that starts in this range of the merge path. `own_items` is as in
-/// `members_of`. Empty groups are visited only if `visits_empty`, as lists of length 1.
+/// Calls visit(run) for each run that starts in this range of the merge path. Empty groups are
+/// visited only if `visits_empty`, as lists of length 1.
 template <class Visit>
 STREW_INLINE void for_each_run(const Groups groups, int64_t own_items, bool visits_empty,
                                Range path_range, const Visit& visit) {

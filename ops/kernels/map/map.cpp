@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/map/transpose.hpp"
 #include "ops/kernels/move/move.hpp"
 #include "ops/kernels/problem/word_loop.hpp"
 #include "ops/policy/tasks.hpp"
@@ -40,8 +41,15 @@ struct CopyLines {
   }
 };
 
-void copy_by_tasks(const Runtime& runtime, const GatherProblem& problem,
-                   const FillPattern& fill_value) {
+void copy_by_tasks(const Runtime& runtime, GatherProblem problem, const FillPattern& fill_value) {
+  const Offsets step = problem.columns.step;
+  const bool may_transpose = problem.table != nullptr && step.dense == 1 &&
+                             std::abs(step.table) > 1 && size_of(problem.dtype) < max_word_bytes;
+  for (int dim = 0; may_transpose && dim < problem.slices.rank; ++dim) {
+    if (problem.slices.dims[dim].step.table != 1) continue;
+    problem.list = problem.slices.remove(dim);
+    return copy_transposed(runtime, problem);
+  }
   const int64_t size = problem.slices.size() * problem.columns.extent;
   const int64_t grain = task_grain(runtime.device, size, size_of(problem.dtype), "strew::copy");
   with_word(size_of(problem.dtype), [&](auto word) {
@@ -75,7 +83,7 @@ void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, co
   const Features features{.element_bytes = size_of(to.dtype()),
                           .contiguous_rows = line.step.dense == 1 && line.step.table == 1,
                           .alignment = row_alignment(problem, {}, from, to.data())};
-  move_by_teams(runtime, problem, fill_value, word_bytes_for(features));
+  move_by_teams(runtime, problem, fill_value, features.word_bytes());
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "ops/core/runtime.hpp"
 #include "ops/kernels/common/word.hpp"
 #include "ops/kernels/problem/problem.hpp"
-#include "ops/policy/chooser.hpp"
+#include "ops/policy/choice.hpp"
 
 namespace strew::detail {
 

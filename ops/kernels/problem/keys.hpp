@@ -1,18 +1,15 @@
 #pragma once
 
-// Turns indices of any type into keys: checked row numbers from 0 to extent - 1.
+// Turns indices of any type into keys, a block at a time.
 
 #include <type_traits>
 
+#include "ops/core/bounds.hpp"
 #include "ops/core/element.hpp"
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/common/read_ahead.hpp"
-#include "strew/options.hpp"
 
 namespace strew::detail {
-
-inline constexpr int64_t skipped_key = -1;
-inline constexpr int64_t bad_key = -2;
 
 /// A key of a table of at most INT32_MAX rows. Such keys take half the vector instructions of wide
 /// ones, and a simulation's `int` indices are read in place.
@@ -41,18 +38,7 @@ struct KeyReader {
   }
 
   [[nodiscard]] STREW_FUNCTION int64_t resolve_value(int64_t value) const {
-    const bool exceeds_int64 = dtype == DType::uint64 && value < 0;
-    if (value >= base && value - base < extent) return value - base;
-    if (bounds == Bounds::skip) return skipped_key;
-    if (extent == 0 || bounds == Bounds::strict) return bad_key;
-    if (bounds == Bounds::clamp) return value < base && !exceeds_int64 ? 0 : extent - 1;
-    if (bounds == Bounds::wrap) {
-      const int64_t rest = exceeds_int64 ? static_cast<int64_t>(static_cast<std::uint64_t>(value) %
-                                                                static_cast<std::uint64_t>(extent))
-                                         : value % extent;
-      return (rest - base + extent) % extent;
-    }
-    return base == 0 && !exceeds_int64 && value < 0 && value >= -extent ? value + extent : bad_key;
+    return key_of(value, dtype, base, extent, bounds);
   }
 
   [[nodiscard]] STREW_FUNCTION int64_t key(int64_t offset) const {
@@ -158,17 +144,21 @@ struct KeyReader {
     }
   }
 
-  /// The fast conversion: subtracts the base, or adds the extent to an index that counts from the
-  /// end. Any index that needs more than that comes out of range, and `read` converts it again.
+  /// The fast conversion: subtracts the base and, where the bounds allow it, moves an index that is
+  /// less than one extent outside. Any other comes out of range, and `read` converts it again.
   template <class Integer, class Key>
   STREW_INLINE void subtract_base(int64_t offset, int64_t step, int64_t count, Key* buffer) const {
     // Wide enough that no index is cut short before it is checked.
     using Wide = std::conditional_t<std::is_same_v<Integer, Key>, Key, int64_t>;
     const Integer* const values = static_cast<const Integer*>(data) + offset;
-    const auto from_end = static_cast<Wide>(bounds == Bounds::error && base == 0 ? extent : 0);
+    const bool wraps = bounds == Bounds::wrap && extent > 0;
+    const auto below =
+        static_cast<Wide>(wraps || (bounds == Bounds::error && base == 0) ? extent - base : 0);
+    const auto above = static_cast<Wide>(wraps ? extent : 0);
     const Wide first = base;
     const auto convert = [=](Wide value) STREW_LAMBDA {
-      const Wide key = value + (value < 0 ? from_end : -first);
+      const Wide moved = value + (value < 0 ? below : -first);
+      const Wide key = moved - (moved >= above ? above : 0);
       return static_cast<Key>(key == static_cast<Key>(key) ? key : bad_key);
     };
     if (step == 1) {

@@ -26,6 +26,7 @@ class PeriodicRows {
     return farthest <= INT32_MAX;
   }
 
+  PeriodicRows() = default;
   PeriodicRows(Workspace& workspace, const StridedLoop& list) {
     if (list.rank <= 1) return;
     period_ = list.size() / list.dims[0].extent;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "ops/kernels/common/strided_loop.hpp"
 #include "ops/kernels/problem/key_list.hpp"
 
@@ -28,6 +30,12 @@ struct GatherProblem : Problem {
 /// What a destination's list starts with.
 enum class InitialValue : std::uint8_t { none, self, zero };
 
+/// Whether the result depends on how the items of a list are associated.
+constexpr bool order_matters(DType dtype, Reduce reduce) {
+  return is_real_float(part_type(dtype)) &&
+         (reduce == Reduce::sum || reduce == Reduce::mean || reduce == Reduce::prod);
+}
+
 /// Whether the order makes this reduction an exact sum. It changes no other.
 constexpr bool sums_exactly(DType dtype, Reduce reduce, Order order) {
   return order == Order::exact && is_real_float(part_type(dtype)) &&
@@ -48,5 +56,27 @@ struct ScatterProblem : Problem {
     return reduce == Reduce::mean || (own == InitialValue::none && reduce != Reduce::assign);
   }
 };
+
+/// The same problem, in which the columns of a row that is not contiguous are slices.
+inline ScatterProblem with_contiguous_rows(ScatterProblem problem) {
+  if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
+    problem.slices.push(std::exchange(problem.columns, {}));
+  return problem;
+}
+
+/// The same, and the two parts of a complex element are columns.
+inline ScatterProblem with_real_rows(ScatterProblem problem) {
+  problem = with_contiguous_rows(problem);
+  if (!is_complex(problem.dtype)) return problem;
+  const auto in_parts = [](Dim& dim) {
+    dim.step = {2 * dim.step.table, 2 * dim.step.dense, dim.step.index};
+  };
+  for (Dim& dim : problem.slices.dims) in_parts(dim);
+  in_parts(problem.list);
+  problem.key_stride *= 2;
+  problem.columns = {2 * problem.columns.extent, {1, 1}};
+  problem.dtype = part_type(problem.dtype);
+  return problem;
+}
 
 }  // namespace strew::detail

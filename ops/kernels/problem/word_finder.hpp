@@ -19,7 +19,7 @@ struct WordOffsets {
 template <class Offset, int Rank>
 class WordIndexer {
  public:
-  static constexpr int batch = threshold::words_per_lane;
+  static constexpr int batch = threshold::items_per_lane;
 
   explicit WordIndexer(const WordLoop& words)
       : keys_(words.keys),

@@ -1,40 +1,53 @@
 #pragma once
 
-// The kernels that combine contributions by destination. All but `atomic` follow the fixed order
-// (docs/reproducibility.md): they fold each run of 256 items, and then join the partial results of
-// any list that has several runs.
-//
-// A *member* is one contribution in a group, numbered by its place in `Groups::order`. The CPU
-// strategies that need no groups are in cpu/streaming/reduce_unsorted.hpp.
+// The kernels that reduce groups, in the fixed order (docs/reproducibility.md), and `atomic`. The
+// CPU strategies that need no groups are in cpu/unsorted.hpp and cpu/direct.
 
-#include "ops/core/runtime.hpp"
-#include "ops/kernels/common/positions.hpp"
-#include "ops/kernels/problem/problem.hpp"
-#include "ops/policy/chooser.hpp"
+#include "ops/kernels/fold/lists.hpp"
+#include "ops/policy/choice.hpp"
+#include "ops/policy/tasks.hpp"
 
 namespace strew::detail {
 
-// These reduce contributions that are already grouped by destination. The weighted forms multiply
-// each member by its weight first.
-void reduce_groups_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                            const Choice& choice);
-void reduce_weighted_by_tasks(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                              const Weights& weights, const Choice& choice);
-void reduce_groups_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                            FoldKernel kernel);
-void reduce_weighted_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                              const Weights& weights, FoldKernel kernel);
+// Each is in its own file, so that they compile in parallel.
+void fold_narrow(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
+void fold_wide(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
+void fold_strided(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
+void fold_weighted(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
+void reduce_groups_by_teams(Runtime& runtime, const GroupedProblem& problem, FoldKernel kernel);
+void reduce_weighted_by_teams(Runtime& runtime, const GroupedProblem& problem, FoldKernel kernel);
+
+inline bool is_narrow(const Choice& choice) {
+  return choice.strategy == Strategy::scalar || choice.strategy == Strategy::narrow;
+}
 
 /// Runs the strategies `scalar`, `narrow`, `wide`, `strided` and `team`.
-inline void reduce_groups(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                          const Weights& weights, const Choice& choice) {
-  const bool is_weighted = weights.data != nullptr;
-  if (!choice.by_teams) {
-    if (is_weighted) return reduce_weighted_by_tasks(runtime, problem, groups, weights, choice);
-    return reduce_groups_by_tasks(runtime, problem, groups, choice);
+inline void reduce_groups(Runtime& runtime, const GroupedProblem& problem, const Choice& choice) {
+  const bool is_weighted = problem.weights.data != nullptr;
+  if (choice.by_teams) {
+    return (is_weighted ? reduce_weighted_by_teams : reduce_groups_by_teams)(runtime, problem,
+                                                                             choice.fold);
   }
-  if (is_weighted) return reduce_weighted_by_teams(runtime, problem, groups, weights, choice.fold);
-  reduce_groups_by_teams(runtime, problem, groups, choice.fold);
+  // Only the source's stride matters to the inner loop.
+  const auto fold = is_weighted                       ? fold_weighted
+                    : is_narrow(choice)               ? fold_narrow
+                    : problem.columns.step.dense == 1 ? fold_wide
+                                                      : fold_strided;
+  fold(runtime, problem, choice);
+}
+
+/// The same for a CPU strategy that has left some contiguous rows to fold. Tuning records know its
+/// tasks by `label`.
+inline void reduce_packed_groups(Runtime& runtime, const GroupedProblem& problem,
+                                 const char* label) {
+  const int64_t width = problem.columns.extent;
+  const int64_t row_cost = width * size_of(problem.dtype) + threshold::row_overhead_bytes;
+  reduce_groups(
+      runtime, problem,
+      {.strategy = width <= threshold::narrow_scatter_width ? Strategy::narrow : Strategy::wide,
+       .grain = task_grain(runtime.device, problem.slices.size() * problem.groups.members, row_cost,
+                           label),
+       .lookahead = threshold::list_lookahead});
 }
 
 /// The strategy `atomic`: lanes update the destination atomically, in no particular order. It

@@ -34,8 +34,6 @@ struct ReducerBase {
   using Acc = A;
   /// Whether the result depends on how the items are associated, as in a floating-point sum.
   static constexpr bool order_matters = false;
-  /// Whether combine(identity(), x) is exactly x.
-  static constexpr bool has_identity = true;
   /// Whether the result is the last item of the list, as for `assign`.
   static constexpr bool keeps_last = false;
   static constexpr bool is_weighted = false;
@@ -43,8 +41,13 @@ struct ReducerBase {
   static constexpr bool has_fast_kernels = false;
   static constexpr Atomic atomic = Atomic::none;
 
+  /// combine(identity(), x) is exactly x.
   STREW_INLINE static Acc identity() { return Acc{}; }
 };
+
+/// Whether an element is too small to hold the running result of `R`.
+template <class R>
+inline constexpr bool has_wider_cells = sizeof(typename R::Acc) > sizeof(typename R::Value);
 
 /// Whether the team kernel that stages scalar contributions in team scratch is compiled for `R`.
 template <class R>
@@ -128,21 +131,35 @@ struct ComplexSum : Floating<Complex<Real>> {
 };
 
 template <class Real>
-struct ComplexProduct : Floating<Complex<Real>> {
-  using C = Complex<Real>;
-  static constexpr bool has_identity = false;  // (1, 0) times an infinity has a NaN part
+STREW_INLINE Complex<Real> complex_product(Complex<Real> a, Complex<Real> b) {
+  // Written as two sums: g++ turns a difference beside a sum into a fused multiply-add even under
+  // -ffp-contract=off.
+  using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+  const auto negated =
+      bits_as<Real>(static_cast<Bits>(bits_as<Bits>(a.imag) ^ Bits{1} << (8 * sizeof(Real) - 1)));
+  return {a.real * b.real + negated * b.imag, a.real * b.imag + a.imag * b.real};
+}
 
-  STREW_INLINE static C combine(C a, C b) {
-    // Written as two sums: g++ turns a difference beside a sum into a fused multiply-add even
-    // under -ffp-contract=off.
-    return {a.real * b.real + negated(a.imag) * b.imag, a.real * b.imag + a.imag * b.real};
+/// No complex number is an identity, since (1, 0) times an infinity has a NaN part. So a flag
+/// marks the empty product.
+template <class Real>
+struct OptionalComplex {
+  Complex<Real> value;
+  bool has_value;
+};
+
+template <class Real>
+struct ComplexProduct : ReducerBase<Complex<Real>, OptionalComplex<Real>> {
+  using Acc = OptionalComplex<Real>;
+  static constexpr bool order_matters = true;
+
+  STREW_INLINE static Acc load(Complex<Real> value) { return {value, true}; }
+  STREW_INLINE static Acc combine(Acc a, Acc b) {
+    if (!a.has_value) return b;
+    return b.has_value ? Acc{complex_product(a.value, b.value), true} : a;
   }
-
- private:
-  STREW_INLINE static Real negated(Real value) {
-    using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
-    return bits_as<Real>(
-        static_cast<Bits>(bits_as<Bits>(value) ^ Bits{1} << (8 * sizeof(Real) - 1)));
+  STREW_INLINE static Complex<Real> finish(Acc product, int64_t /*length*/) {
+    return product.value;
   }
 };
 

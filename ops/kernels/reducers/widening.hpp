@@ -22,7 +22,7 @@ struct RealWidening {
 template <class Real>
 struct ComplexWidening : RealWidening<Complex<Real>> {
   STREW_INLINE static Complex<Real> times(Complex<Real> a, Complex<Real> b) {
-    return ComplexProduct<Real>::combine(a, b);
+    return complex_product<Real>(a, b);
   }
 };
 
@@ -72,7 +72,6 @@ template <class Widening, class R>
 struct Weighted : ReducerBase<typename Widening::Value, typename R::Acc> {
   using Value = typename Widening::Value;
   using Acc = typename R::Acc;
-  static constexpr bool has_identity = R::has_identity;
   static constexpr bool keeps_last = R::keeps_last;
   static constexpr bool is_weighted = true;
   static constexpr bool has_fast_kernels = std::is_same_v<R, RealSum<typename Widening::Wide>>;

@@ -58,19 +58,22 @@ Sample sample_keys(Runtime& runtime, const KeyList& keys) {
   std::sort(drawn.begin(), drawn.end());
   if (runtime.is_on_host() && keys.reader.extent <= INT32_MAX)
     sample.spread = spread_of(keys, drawn);
-  int64_t most = threshold::dominant_samples;
-  for (auto* run = drawn.begin(); run != drawn.end();) {
-    auto* const end = std::upper_bound(run, drawn.end(), *run);
-    if (*run >= 0 && end - run >= threshold::hot_samples &&
-        sample.hot_count < threshold::max_hot_keys) {
-      if (end - run >= most) {
-        most = end - run;
+  int64_t most = 0;
+  const auto reaches = [](int64_t draws, Skew skew) {
+    return draws * one_in(skew) >= threshold::sample_size;
+  };
+  for (auto* key = std::lower_bound(drawn.begin(), drawn.end(), 0); key != drawn.end();) {
+    auto* const end = std::upper_bound(key, drawn.end(), *key);
+    if (reaches(end - key, Skew::frequent)) sample.skew = std::max(sample.skew, Skew::frequent);
+    if (reaches(end - key, Skew::hot) && sample.hot_count < threshold::max_hot_keys) {
+      if (end - key >= most && reaches(end - key, Skew::dominant)) {
+        most = end - key;
         sample.dominant = sample.hot_count;
       }
-      sample.hot_keys[sample.hot_count++] = *run;
+      sample.hot_keys[sample.hot_count++] = *key;
+      sample.skew = sample.dominant >= 0 ? Skew::dominant : Skew::hot;
     }
-    sample.has_frequent_keys |= *run >= 0 && end - run >= threshold::frequent_samples;
-    run = end;
+    key = end;
   }
   return sample;
 }

@@ -2,14 +2,14 @@
 
 #include "ops/core/runtime.hpp"
 #include "ops/kernels/problem/key_list.hpp"
-#include "ops/policy/chooser.hpp"
+#include "ops/policy/choice.hpp"
 
 namespace strew::detail {
 
 /// Estimates from a small, evenly spread sample of the indices. They affect speed, never results.
 struct Sample {
   bool looks_sorted = false;
-  bool has_frequent_keys = false;
+  Skew skew = Skew::none;
   /// The share of all keys that lie in the span of a typical block: near 0 in a banded mesh, and 1
   /// for random indices. Measured only on a CPU, for narrow keys.
   double spread = 1;
@@ -22,9 +22,7 @@ Sample sample_keys(Runtime& runtime, const KeyList& keys);
 
 inline void describe_sample(const Sample& sample, Features& features) {
   features.looks_sorted = sample.looks_sorted;
-  features.has_frequent_keys = sample.has_frequent_keys;
-  features.has_hot_keys = sample.hot_count > 0;
-  features.has_dominant_key = sample.dominant >= 0;
+  features.skew = sample.skew;
   features.spread = sample.spread;
 }
 

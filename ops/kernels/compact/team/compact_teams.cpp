@@ -57,11 +57,8 @@ struct MarkNonzeros {
       std::uint32_t marks = 0;
       STREW_UNROLL_FULLY
       for (int i = 0; i < chunk_size / 8; ++i) {
-        // The product has the low bits of all eight bytes in its top byte.
         const Word<8> bytes = flags[i];
-        marks |=
-            static_cast<std::uint32_t>(bits_as<std::uint64_t>(bytes) * 0x0102040810204080U >> 56)
-            << 8 * i;
+        marks |= static_cast<std::uint32_t>(pack_flags(bits_as<std::uint64_t>(bytes))) << 8 * i;
       }
       finder.input.marks[chunks.first + own] = marks;
       finder.input.counts[chunks.first + own] = count_bits(marks);

@@ -62,21 +62,6 @@ void add_slice(const RealSource& source, int64_t slice, Range positions, TiledSu
 
 }  // namespace
 
-ScatterProblem with_real_rows(ScatterProblem problem) {
-  if (problem.columns.step.table != 1 || problem.columns.step.dense != 1)
-    problem.slices.push(std::exchange(problem.columns, {}));
-  if (!is_complex(problem.dtype)) return problem;
-  const auto in_parts = [](Dim& dim) {
-    dim.step = {2 * dim.step.table, 2 * dim.step.dense, dim.step.index};
-  };
-  for (Dim& dim : problem.slices.dims) in_parts(dim);
-  in_parts(problem.list);
-  problem.key_stride *= 2;
-  problem.columns.extent *= 2;
-  problem.dtype = part_type(problem.dtype);
-  return problem;
-}
-
 TileLayout tile_layout(const ScatterProblem& problem) {
   return {problem.slices.size() * problem.keys.extent, problem.columns.extent};
 }

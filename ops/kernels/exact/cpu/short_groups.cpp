@@ -1,7 +1,6 @@
 #include "ops/kernels/exact/cpu/short_groups.hpp"
 
-#include "ops/kernels/common/compensated_sum.hpp"
-#include "ops/kernels/common/wide_doubles.hpp"
+#include "ops/kernels/exact/cpu/wide_sum.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/policy/tasks.hpp"
 
@@ -65,22 +64,15 @@ struct BatchSums {
   STREW_INLINE void sum_column(const std::uint32_t* keys, int64_t length, Real* table,
                                const Real* source) const {
     const std::uint32_t* members = keys + lanes;
-    const Wide zeros = hn::Zero(wide_doubles);
-    Wide high = own == InitialValue::self   ? gathered(table, keys, key_stride)
-                : own == InitialValue::zero ? zeros
-                                            : hn::Neg(zeros);
-    Wide low = zeros;
-    WideBits lost = bits_of(zeros);
-    for (int64_t k = 0; k < length; ++k, members += lanes) {
-      const Wide error = add_and_find_error(high, gathered(source, members, source_stride));
-      lost |= bits_of(add_and_find_error(low, error));
-    }
-    // For a float, the double must be the true sum, or it would be rounded twice.
-    if constexpr (sizeof(Real) == 4) lost |= bits_of(low);
+    auto lists = WideSum<>::empty();
+    if (own != InitialValue::none)
+      lists.high = own == InitialValue::self ? gathered(table, keys, key_stride) : lists.low;
+    for (int64_t k = 0; k < length; ++k, members += lanes)
+      lists.add<Real>(gathered(source, members, source_stride));
     double sums[lanes];
-    hn::StoreU(high - (zeros - low), wide_doubles, sums);
-    if (const unsigned doubts = nonzero_lanes(with_bits(lost)); unlikely(doubts != 0))
-      resolve(sums, doubts, keys, length, table, source);
+    hn::StoreU(lists.rounded(), wide_doubles, sums);
+    if (const unsigned unresolved = nonzero_lanes(lists.lost); unlikely(unresolved != 0))
+      resolve(sums, unresolved, keys, length, table, source);
     const auto items = static_cast<Real>(length + (own == InitialValue::none ? 0 : 1));
     const auto store = [&](const auto& finish) STREW_LAMBDA {
       STREW_UNROLL_SHORT
@@ -91,11 +83,11 @@ struct BatchSums {
     store([](Real sum) STREW_LAMBDA { return sum; });
   }
 
-  __attribute__((noinline)) void resolve(double* sums, unsigned doubts, const std::uint32_t* keys,
-                                         int64_t length, const Real* table,
-                                         const Real* source) const {
-    for (; doubts != 0; doubts &= doubts - 1) {
-      const int lane = std::countr_zero(doubts);
+  __attribute__((noinline)) void resolve(double* sums, unsigned unresolved,
+                                         const std::uint32_t* keys, int64_t length,
+                                         const Real* table, const Real* source) const {
+    for (; unresolved != 0; unresolved &= unresolved - 1) {
+      const int lane = std::countr_zero(unresolved);
       sums[lane] = exact_sum_of<Real>([&](auto& sum) {
         if (own != InitialValue::none)
           sum.add(own == InitialValue::self ? table[keys[lane] * key_stride] : 0.0);

@@ -11,9 +11,7 @@
 
 namespace strew::detail {
 
-/// The same problem with real elements and contiguous rows, as the tiles hold it. Row k
-/// of slice s is row `s * extent + k` of the tiles.
-ScatterProblem with_real_rows(ScatterProblem problem);
+/// For a problem `with_real_rows`. Row k of slice s is row `s * extent + k` of the tiles.
 TileLayout tile_layout(const ScatterProblem& problem);
 
 /// The strategy `chunked` in exact order: each worker adds a chunk of the source to tiles of its

@@ -12,6 +12,12 @@ namespace strew::detail {
 template <class Real>
 inline constexpr int64_t tie_columns = 32 / bytes_of<Real>;
 
+/// How many of so many columns, which lie `step` apart, these loops can take.
+template <class Real>
+int64_t tie_columns_of(int64_t columns, int64_t step) {
+  return step == 1 ? columns / tie_columns<Real> * tie_columns<Real> : 0;
+}
+
 /// Folds `factor * row` into each column's maximum, and the number of items that equal it.
 template <class Real>
 void count_ties(Real* maxima, Real* ties, const Real* row, Real factor, int64_t columns);

@@ -137,7 +137,7 @@ Groups group_keys_by_teams(Runtime& runtime, const KeyList& keys, bool is_64_bit
   }
   const int64_t members =
       flags.has_skipped != 0 ? count_members(runtime, pairs.keys, keys.count, extent) : keys.count;
-  Groups groups = extent <= members * threshold::rows_per_index
+  Groups groups = extent <= members * threshold::counters_per_index
                       ? group_every_row(runtime, pairs.keys, members, extent)
                       : group_distinct_rows(runtime, pairs.keys, members);
   if (flags.is_unsorted != 0) groups.order = pairs.positions;

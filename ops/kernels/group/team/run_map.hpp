@@ -30,8 +30,7 @@ struct RunMap {
   }
 
   [[nodiscard]] STREW_INLINE ListRun list_of(int64_t group) const {
-    const Range list{groups.begin[group], groups.begin[group + 1]};
-    return {group, list, list, 0, max(list.size() + own, 1)};
+    return whole_list(groups, group, own);
   }
 
   /// One member, as a run of its own. The groups must have their map of windows.

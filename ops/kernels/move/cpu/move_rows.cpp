@@ -245,7 +245,7 @@ struct MoveDispatcher {
 
   template <class W, int Piece>
   void narrow() const {
-    if constexpr (2 * int64_t{Piece} < threshold::narrow_gather_bytes) {
+    if constexpr (2 * int64_t{Piece} < threshold::narrow_row_bytes) {
       if (row_bytes > 2 * int64_t{Piece}) return narrow<W, 2 * Piece>();
     }
     run<W>("strew::move_narrow", NarrowRow<W, Piece>{row_bytes});

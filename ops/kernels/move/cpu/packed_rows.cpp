@@ -76,7 +76,7 @@ struct PackedRows {
 
 PackedCopy packed_copy(int64_t row_bytes, bool bypass_cache) {
   PackedCopy copy = nullptr;
-  with_constant_width<threshold::narrow_gather_bytes / 4>(
+  with_constant_width<threshold::narrow_row_bytes / 4>(
       row_bytes % 4 == 0 ? row_bytes / 4 : 0, [&](auto words) {
         constexpr int bytes = 4 * decltype(words)::value;
         if constexpr (bytes != dynamic_width)

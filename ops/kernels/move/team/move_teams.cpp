@@ -7,7 +7,7 @@ namespace {
 
 template <class W, class Offset, int Rank>
 struct MoveWords {
-  static constexpr int batch = threshold::words_per_lane;
+  static constexpr int batch = threshold::items_per_lane;
 
   WordIndexer<Offset, Rank> finder;
   const W* table;
@@ -45,7 +45,7 @@ void move_by_teams(const Runtime& runtime, const GatherProblem& problem, const F
   const bool is_map = problem.keys.data == nullptr;
   const Geometry geometry =
       team_geometry(is_map ? KernelFamily::map : KernelFamily::move, words.loop.size(),
-                    threshold::words_per_lane, runtime.device);
+                    threshold::items_per_lane, runtime.device);
   const bool is_matrix = words.loop.rank <= 2 && words.fits_32_bits();
   const char* const label = is_map      ? "strew::copy"
                             : is_matrix ? "strew::move_matrix"

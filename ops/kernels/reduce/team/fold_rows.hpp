@@ -70,8 +70,7 @@ struct FoldRows {
     LaneState state;
     start(state, lane, own, row);
     for (int64_t member = run.members.first; member < run.members.last; member += depth) {
-      add(state, folder.source_of(at), member, static_cast<int>(run.members.last - member),
-          own == InitialValue::none && member == run.members.first);
+      add(state, folder.source_of(at), member, static_cast<int>(run.members.last - member));
     }
     if (R::keeps_last || run.is_whole_list()) return finish(state, row, run.length);
     Acc* const partials = folder.partials_of(slice, run);
@@ -109,8 +108,7 @@ struct FoldRows {
 
   /// Adds up to `depth` members, starting at `member`; `left` is how many remain in the run. All
   /// loads are issued before the first addition, so that their latencies overlap.
-  STREW_INLINE void add(LaneState& state, const Value* source, int64_t member, int left,
-                        bool is_first) const {
+  STREW_INLINE void add(LaneState& state, const Value* source, int64_t member, int left) const {
     const ScatterProblem& problem = folder.problem;
     int64_t rows[depth];
     folder.runs.groups.order.read_each(member, 1, left, rows);
@@ -129,8 +127,7 @@ struct FoldRows {
     STREW_UNROLL_FULLY
     for (int d = 0; d < depth; ++d) {
       for_each_element([&](int w, int e) STREW_LAMBDA {
-        const Acc sum =
-            folder.add(state.acc[w][e], loader.load(d, loaded[d][w].values[e]), is_first && d == 0);
+        const Acc sum = R::combine(state.acc[w][e], loader.load(d, loaded[d][w].values[e]));
         if (d < left) state.acc[w][e] = sum;
       });
     }

@@ -94,9 +94,7 @@ struct FoldScalars {
     Acc acc = folder.start(own, *row);
     const auto first = static_cast<int>(run.members.first - tile.members.first);
     const auto last = static_cast<int>(run.members.last - tile.members.first);
-    for (int i = first; i < last; ++i) {
-      acc = folder.add(acc, staged(lane, i), own == InitialValue::none && i == first);
-    }
+    for (int i = first; i < last; ++i) acc = R::combine(acc, staged(lane, i));
     if (run.is_whole_list()) {
       *row = folder.reducer.finish(acc, run.length);
     } else {

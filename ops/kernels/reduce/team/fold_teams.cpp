@@ -7,11 +7,9 @@
 
 namespace strew::detail {
 
-void reduce_groups_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                            FoldKernel kernel) {
-  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
-    fold_and_join_by_teams(runtime, problem, groups, kernel, reducer);
-  });
+void reduce_groups_by_teams(Runtime& runtime, const GroupedProblem& problem, FoldKernel kernel) {
+  with_reducer(problem.dtype, problem.reduce,
+               [&](auto reducer) { reduce_by_teams(runtime, problem, kernel, reducer); });
 }
 
 }  // namespace strew::detail

@@ -1,12 +1,10 @@
 #pragma once
 
-// Reduces groups with team kernels, in two steps. One launch folds every run: a list of one run
-// goes straight to the destination, and a longer list leaves a partial result for each run.
-// `join_by_levels` then combines those partial results.
+// Reduces groups with the team kernel that suits their rows.
 
+#include "ops/kernels/fold/by_teams.hpp"
 #include "ops/kernels/reduce/team/fold_rows.hpp"
 #include "ops/kernels/reduce/team/fold_scalars.hpp"
-#include "ops/kernels/reduce/team/join_levels.hpp"
 #include "ops/kernels/reducers/reducers.hpp"
 
 namespace strew::detail {
@@ -29,22 +27,16 @@ void launch_team_fold(Runtime& runtime, const TeamFolder<R>& folder, FoldKernel 
 }
 
 template <class R>
-void fold_and_join_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                            FoldKernel kernel, const R& reducer) {
-  if (groups.count == 0) return;
-  TeamFolder<R> folder{problem,
-                       reducer,
-                       {groups, problem.own_items()},
-                       nullptr,
-                       problem.slices.size() * problem.columns.extent};
-  if constexpr (R::keeps_last) {
-    launch_team_fold(runtime, folder, kernel);  // only the last member counts: nothing to join
+void reduce_by_teams(Runtime& runtime, const GroupedProblem& problem, FoldKernel kernel,
+                     const R& reducer) {
+  const GroupResults<R> results{problem, problem.groups.key, reducer};
+  const auto fold = [&](const RunMap& runs, typename R::Acc* partials) {
+    launch_team_fold(runtime, TeamFolder<R>{results, runs, partials, problem.points()}, kernel);
+  };
+  if constexpr (R::keeps_last) {  // only the last member counts, so there is nothing to join
+    if (problem.groups.count > 0) fold({problem.groups, problem.own_items()}, nullptr);
   } else {
-    folder.runs = map_runs(runtime, groups, problem.own_items());
-    folder.partials = runtime.workspace.take<typename R::Acc>(
-        folder.runs.windows > 0 ? partial_slot_count(groups) * folder.points : 0);
-    launch_team_fold(runtime, folder, kernel);
-    join_by_levels(runtime, folder.runs, folder.partials, folder.points, folder);
+    fold_by_teams(runtime, problem.lists(), results, fold);
   }
 }
 

@@ -6,11 +6,9 @@
 
 namespace strew::detail {
 
-void reduce_weighted_by_teams(Runtime& runtime, const ScatterProblem& problem, const Groups& groups,
-                              const Weights& weights, FoldKernel kernel) {
-  with_weighted_reducer(problem.dtype, problem.reduce, weights, [&](auto reducer) {
-    fold_and_join_by_teams(runtime, problem, groups, kernel, reducer);
-  });
+void reduce_weighted_by_teams(Runtime& runtime, const GroupedProblem& problem, FoldKernel kernel) {
+  with_weighted_reducer(problem.dtype, problem.reduce, problem.weights,
+                        [&](auto reducer) { reduce_by_teams(runtime, problem, kernel, reducer); });
 }
 
 }  // namespace strew::detail

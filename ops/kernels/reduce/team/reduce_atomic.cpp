@@ -67,7 +67,7 @@ struct AtomicStore {
 template <class Update, class Offset>
 struct ScatterAtomically {
   using Value = typename Update::Value;
-  static constexpr int batch = threshold::words_per_lane;
+  static constexpr int batch = threshold::items_per_lane;
 
   WordIndexer<Offset, max_rank> finder;
   Update update;
@@ -101,7 +101,7 @@ struct AtomicLaunch {
     using Value = typename Update::Value;
     launch_teams(
         runtime, "strew::scatter_atomic", runtime.launches != nullptr ? words.description() : "",
-        team_geometry(KernelFamily::atomic, words.loop.size(), threshold::words_per_lane,
+        team_geometry(KernelFamily::atomic, words.loop.size(), threshold::items_per_lane,
                       runtime.device),
         ScatterAtomically<Update, Offset>{finder, update, static_cast<Value*>(problem.table),
                                           static_cast<const Value*>(problem.dense),

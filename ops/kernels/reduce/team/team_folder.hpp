@@ -4,14 +4,15 @@
 // what its accumulator starts with, and where its result goes.
 
 #include "ops/kernels/group/team/run_map.hpp"
-#include "ops/kernels/problem/problem.hpp"
+#include "ops/kernels/reduce/group_results.hpp"
 
 namespace strew::detail {
 
 template <class R>
-struct TeamFolder {
+struct TeamFolder : GroupResults<R> {
   using Value = typename R::Value;
   using Acc = typename R::Acc;
+  using GroupResults<R>::problem, GroupResults<R>::reducer;
   static constexpr bool is_plain_float = std::is_same_v<Value, float> && !R::is_weighted;
   static constexpr bool needs_most_registers = sizeof(Acc) > sizeof(double) ||
                                                (R::is_weighted && sizeof(Value) != sizeof(float));
@@ -19,8 +20,6 @@ struct TeamFolder {
                                    : needs_most_registers ? threshold::most_lane_registers
                                                           : threshold::more_lane_registers;
 
-  ScatterProblem problem;
-  R reducer;
   RunMap runs;
   Acc* partials;   ///< [slot][point]: the results of the runs of long lists
   int64_t points;  ///< slices times columns; a point is one column of one slice
@@ -30,20 +29,8 @@ struct TeamFolder {
     return run.first_item < run.length && (run.all_members.size() > 0 || problem.clears_empty);
   }
 
-  /// Only a list's first run starts with the own value. An empty group yields zero.
-  [[nodiscard]] STREW_INLINE InitialValue initial_value_of(const ListRun& run) const {
-    return run.all_members.size() == 0 ? InitialValue::zero
-           : run.first_item > 0        ? InitialValue::none
-                                       : problem.own;
-  }
-
   [[nodiscard]] STREW_INLINE const Value* source_of(const Offsets& slice) const {
     return static_cast<const Value*>(problem.dense) + slice.dense;
-  }
-
-  [[nodiscard]] STREW_INLINE Value* row_of(const Offsets& slice, int64_t group) const {
-    return static_cast<Value*>(problem.table) + slice.table +
-           runs.groups.key[group] * problem.key_stride;
   }
 
   /// Where a run of a list with several runs stores its partial results, one for each column.
@@ -55,21 +42,6 @@ struct TeamFolder {
   [[nodiscard]] STREW_INLINE Acc start(InitialValue kind, const Value& own) const {
     if (kind == InitialValue::none) return R::identity();
     return reducer.load(kind == InitialValue::self ? own : Value{});
-  }
-
-  /// `is_first` marks the first item of a run without an own value. If the reducer has no exact
-  /// identity, that item replaces `acc` instead of being combined with it.
-  STREW_INLINE static Acc add(const Acc& acc, const Acc& item, bool is_first) {
-    return !R::has_identity && is_first ? item : R::combine(acc, item);
-  }
-
-  // The interface that `join_by_levels` requires.
-  using Partial = Acc;
-  STREW_INLINE static Acc combine(const Acc& a, const Acc& b) { return R::combine(a, b); }
-  STREW_INLINE void finish(const ListRun& list, int64_t point, const Acc& result) const {
-    const Dim& columns = problem.columns;
-    Value* const row = row_of(problem.slices.locate(point / columns.extent), list.group);
-    row[point % columns.extent * columns.step.table] = reducer.finish(result, list.length);
   }
 };
 

@@ -13,7 +13,7 @@
 namespace strew::detail {
 namespace {
 
-static_assert(threshold::max_bin_page <= Bins::cursor_mask &&
+static_assert(threshold::key_block <= Bins::cursor_mask &&
                   (threshold::max_bins + threshold::max_hot_keys + 1) *
                           (threshold::min_bin_page + 8) <=
                       int64_t{1} << (32 - Bins::cursor_bits),
@@ -210,7 +210,7 @@ AppendBlock append_block_for(const ScatterProblem& problem, const StridedLoop& l
       });
     }
   });
-  with_constant_width<threshold::binned_row_bytes / 4>(
+  with_constant_width<threshold::narrow_row_bytes / 4>(
       is_packed && width > 1 && bytes % 4 == 0 ? bytes / 4 : 0, [&](auto words) {
         if constexpr (decltype(words)::value != dynamic_width)
           append = append_packed<4 * decltype(words)::value>;

@@ -57,8 +57,6 @@ struct Bins {
   [[nodiscard]] Range rows_of(int64_t bin) const {
     return task_range(bin, int64_t{1} << bits, extent);
   }
-  /// A page has the low 16 bits of each key. These are the ones of the bin's first row.
-  [[nodiscard]] int64_t first_page_key(int64_t bin) const { return (bin << bits) & UINT16_MAX; }
 
   /// Calls visit(page, later) for the pages of a bin that some workers filled, in order. `later` is
   /// a page that will be visited soon, for `visit` to prefetch.
@@ -66,7 +64,7 @@ struct Bins {
   STREW_INLINE void for_each_page(int64_t bin, Range of_workers, const Visit& visit) const {
     PageWalk next{*this, bin, of_workers};
     PageWalk later = next;
-    for (int i = 0; i < divide_up(threshold::read_ahead_bytes, page_bytes()); ++i) later.take();
+    for (int i = 0; i < divide_up(threshold::prefetch_bytes, page_bytes()); ++i) later.take();
     for (BinPage page = next.take(); page.keys != nullptr; page = next.take()) {
       const BinPage soon = later.take();
       if (page.count > 0) visit(page, soon.keys != nullptr ? soon : page);

@@ -7,7 +7,7 @@
 #include "ops/core/runtime.hpp"
 #include "ops/kernels/common/simd_filter.hpp"
 #include "ops/kernels/problem/key_span.hpp"
-#include "ops/kernels/reduce/cpu/direct/segment.hpp"
+#include "ops/kernels/reduce/cpu/sink/segment.hpp"
 
 namespace strew::detail {
 

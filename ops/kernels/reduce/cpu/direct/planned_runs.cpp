@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "ops/kernels/group/group.hpp"
 #include "ops/kernels/group/runs.hpp"
 #include "ops/kernels/launch/items.hpp"
-#include "ops/kernels/reduce/cpu/direct/row_update.hpp"
+#include "ops/kernels/reduce/cpu/sink/row_update.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 
 namespace strew::detail {
@@ -36,7 +35,8 @@ void for_each_slot(const Runtime& runtime, const Groups& groups, const PlannedRu
 
 }  // namespace
 
-KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, PlannedRuns& runs) {
+KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, const SortKeys& sort,
+                  PlannedRuns& runs) {
   runs.keys = groups.key;
   runs.begin.assign(1, 0);
   for (int64_t group = 0; group < groups.count; ++group) {
@@ -51,9 +51,7 @@ KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, Planned
   for_each_slot(runtime, groups, runs, [&](int64_t slot, int64_t, Range members, bool) {
     starts[slot] = groups.order[members.first];
   });
-  const Groups sorted = group_keys(
-      runtime, {{starts, count, nullptr, 0, DType::int64, Bounds::skip}, 0, 1, runs.count},
-      choose_sort(runs.count, count, runtime.device));
+  const Groups sorted = sort({starts, true}, runs.count, count);
   launch_items(runtime, "strew::plan_runs", runs.count, [&](int64_t run) {
     run_in_slot[sorted.order[run]] = static_cast<std::uint32_t>(run);
   });
@@ -83,7 +81,9 @@ ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem,
   }
   by_runs.table = runtime.workspace.take<std::byte>(elements * size_of(problem.dtype));
 
-  const FillPattern identity = row_update(problem.dtype, problem.reduce, {}, 0).identity;
+  const RowUpdate update = row_update(problem.dtype, problem.reduce);
+  alignas(max_word_bytes) FillPattern identity;
+  update.start(update, identity.bytes, {}, 1, InitialValue::none);
   with_word(size_of(problem.dtype), [&](auto word) {
     using W = decltype(word);
     launch_items(runtime, "strew::start_runs", runs.count, [&](Range range) {
@@ -117,16 +117,7 @@ void join_runs(Runtime& runtime, ScatterProblem problem, const ScatterProblem& b
   };
   const Groups groups{runs.keys, positions(runs.begin), positions(runs.order),
                       std::ssize(runs.begin) - 1, runs.count};
-  const Features features{.element_bytes = size_of(problem.dtype),
-                          .slices = problem.slices.size(),
-                          .count = runs.count,
-                          .extent = problem.keys.extent,
-                          .width = width,
-                          .has_only_groups = true};
-  const Strategy strategy =
-      width <= threshold::narrow_scatter_width ? Strategy::narrow : Strategy::wide;
-  reduce_groups(runtime, problem, groups, {},
-                choose(Direction::scatter, features, runtime.device, strategy));
+  reduce_packed_groups(runtime, {problem, groups}, "strew::join_planned_runs");
 }
 
 }  // namespace strew::detail

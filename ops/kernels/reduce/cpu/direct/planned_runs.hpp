@@ -4,6 +4,7 @@
 // runs in the order in which they begin. Then no list needs counting, and the indices are banded
 // whatever they were before, so that each thread reads little more than its own part of the source.
 
+#include <functional>
 #include <vector>
 
 #include "ops/core/runtime.hpp"
@@ -21,9 +22,13 @@ struct PlannedRuns {
   Positions keys{};  ///< of the lists; the plan's groups own them
 };
 
+/// Groups `count` keys that are below `extent`.
+using SortKeys = std::function<Groups(const Positions& keys, int64_t count, int64_t extent)>;
+
 /// Fills `runs` from the non-empty groups of `count` positions, and returns the run of each
 /// position, in the workspace.
-KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, PlannedRuns& runs);
+KeyList plan_runs(Runtime& runtime, const Groups& groups, int64_t count, const SortKeys& sort,
+                  PlannedRuns& runs);
 
 /// The same scatter into a new table, in the workspace, with a row for each run. Rows must be
 /// contiguous.

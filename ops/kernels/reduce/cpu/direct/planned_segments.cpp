@@ -6,8 +6,6 @@
 
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/reduce/cpu/direct/owners.hpp"
-#include "ops/kernels/resolve/sample.hpp"
-#include "ops/policy/cpu_heuristics.hpp"
 #include "strew/error.hpp"
 
 namespace strew::detail {
@@ -88,7 +86,7 @@ struct PlanOwner {
 
 }  // namespace
 
-void OwnedSegments::replay(RowOwner& owner) const {
+void OwnedSegments::replay(const void* source, RowSink& sink) const {
   NarrowKey keys[segment_capacity];
   std::int32_t picks[segment_capacity];
   for (const Packed& packed : segments) {
@@ -99,48 +97,27 @@ void OwnedSegments::replay(RowOwner& owner) const {
     const std::uint16_t* const picked = packed.has_high_halves ? high + count : high;
     const ReadAhead more =
         ReadAhead::of(picked + (packed.has_picks ? count : 0), packed.has_picks ? 4 : 2, 0);
-    if (!packed.has_high_halves &&
-        owner.try_to_add({packed.first, low, packed.has_picks ? picked : nullptr, count, more},
-                         least))
+    if (!packed.has_high_halves) {
+      sink.add(source,
+               PackedSegment{packed.first, low, packed.has_picks ? picked : nullptr, count, more},
+               least);
       continue;
-    for (int64_t i = 0; i < count; ++i) keys[i] = least + low[i];
-    for (int64_t i = 0; packed.has_high_halves && i < count; ++i) keys[i] += high[i] << 16;
+    }
+    for (int64_t i = 0; i < count; ++i) keys[i] = least + low[i] + (high[i] << 16);
     if (packed.has_picks) std::copy_n(picked, count, picks);
-    owner.add({packed.first, keys, packed.has_picks ? picks : nullptr, count, more});
+    sink.add(source, {packed.first, keys, packed.has_picks ? picks : nullptr, count, more});
   }
 }
 
-std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys,
-                                                     const Groups& groups) {
-  if (keys.count < threshold::sampled_count || groups.members == 0 ||
-      keys.reader.extent > INT32_MAX)
-    return nullptr;
-  const auto planned = std::make_shared<PlannedSegments>();
-  bool has_runs = groups.may_have_group_of(run_length);
-  const bool is_sorted = groups.order.data == nullptr;
-  if (has_runs && !is_sorted && groups.members >= groups.count * threshold::numbered_mean_list &&
-      keys.count <= INT32_MAX) {
-    keys = plan_runs(runtime, groups, keys.count, planned->runs);
-    has_runs = false;
-  }
-  Features features{.count = keys.count,
-                    .extent = keys.reader.extent,
-                    .may_need_runs = has_runs,
-                    .has_long_list = has_runs};
-  describe_sample(sample_keys(runtime, keys), features);
-  features.looks_sorted = is_sorted;
-  const int64_t owners = planned_owners(features, runtime.device);
-  if (owners == 0) return nullptr;
-
-  planned->spread = features.spread;
-  planned->owners.resize(static_cast<std::size_t>(owners));
+void plan_segments(Runtime& runtime, const KeyList& keys, int64_t owners,
+                   PlannedSegments& planned) {
+  planned.owners.resize(static_cast<std::size_t>(owners));
   const PlanOwner kernel{keys, survey_keys(runtime, keys, owners),
-                         balanced_row_ranges(runtime, keys, owners), planned->owners.data(),
+                         balanced_row_ranges(runtime, keys, owners), planned.owners.data(),
                          runtime.scratch_zero<int>()};
   launch(runtime, "strew::plan_segments", owners, kernel);
   if (runtime.fetch(kernel.is_out_of_memory) != 0)
     throw ResourceError("out of memory: could not store the segments of a plan");
-  return planned;
 }
 
 }  // namespace strew::detail

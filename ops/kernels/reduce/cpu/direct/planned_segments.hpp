@@ -1,15 +1,15 @@
 #pragma once
 
-// What a plan keeps for the strategy `direct`: each owner's segments, filtered already.
-// Using them needs no check and no filter, and reads half the bytes
-// of 32-bit indices or, where a stencil repeats, next to none.
+// What a plan keeps for the strategy `direct`: each owner's segments, filtered already. Using them
+// needs no check and no filter, and reads half the bytes of 32-bit indices or, where a stencil
+// repeats, next to none.
 
 #include <vector>
 
 #include "ops/core/runtime.hpp"
 #include "ops/kernels/common/positions.hpp"
 #include "ops/kernels/reduce/cpu/direct/planned_runs.hpp"
-#include "ops/kernels/reduce/cpu/direct/row_owner.hpp"
+#include "ops/kernels/reduce/cpu/sink/row_sink.hpp"
 
 namespace strew::detail {
 
@@ -26,8 +26,7 @@ class OwnedSegments {
     bool has_picks;
   };
 
-  /// Adds all segments to the owner.
-  void replay(RowOwner& owner) const;
+  void replay(const void* source, RowSink& sink) const;
 
   Range rows;
   std::vector<Packed> segments;
@@ -40,9 +39,8 @@ struct PlannedSegments {
   double spread = 1;  ///< of these keys, as in Sample
 };
 
-/// Returns null if `direct` would not use them. Each owner's are made, and so first touched, by the
-/// thread that will read them.
-std::shared_ptr<const PlannedSegments> plan_segments(Runtime& runtime, KeyList keys,
-                                                     const Groups& groups);
+/// Fills `planned.owners`. Each owner's segments are made, and so first touched, by the thread that
+/// will read them.
+void plan_segments(Runtime& runtime, const KeyList& keys, int64_t owners, PlannedSegments& planned);
 
 }  // namespace strew::detail

@@ -5,7 +5,7 @@
 
 #include "ops/kernels/reduce/cpu/direct/owners.hpp"
 #include "ops/kernels/reduce/cpu/direct/planned_segments.hpp"
-#include "ops/policy/chooser.hpp"
+#include "ops/policy/choice.hpp"
 
 namespace strew::detail {
 
@@ -13,10 +13,10 @@ namespace strew::detail {
 struct KnownKeys {
   Survey survey{};
   const PlannedSegments* planned = nullptr;  ///< if set, the indices are not read at all
-  const Groups* groups = nullptr;            ///< the same plan's
 };
 
-/// `list` maps a position to its row of the source. It skips bad indices.
+/// `list` maps a position to its row of the source. If an index is bad, the table may have
+/// changed, unless its rows are copied and all slices share their indices.
 void reduce_direct(Runtime& runtime, ScatterProblem problem, const StridedLoop& list,
                    const KnownKeys& known, const Choice& choice);
 

@@ -1,42 +1,14 @@
 #pragma once
 
-// The inner loops of the CPU kernels that reduce groups. Tasks take equal parts of the merge path,
-// on which each group and each member takes one place (group/runs.hpp), and fold the runs that
-// start in their part. A run is folded a block of columns at a time, with the accumulators in
-// registers.
-//
-// A list of one run goes straight to the destination. A longer list leaves a partial result for
-// each run, which join.hpp combines.
+// The inner loops of the CPU kernels that reduce groups. A run is folded a block of columns at a
+// time, with the accumulators in registers.
 
-#include "ops/kernels/common/atomics.hpp"
-#include "ops/kernels/group/runs.hpp"
-#include "ops/kernels/launch/tasks.hpp"
+#include "ops/kernels/fold/by_tasks.hpp"
+#include "ops/kernels/reduce/group_results.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
 
 namespace strew::detail {
-
-struct FoldJob {
-  ScatterProblem problem;
-  Groups groups;
-  int64_t grain;         ///< places of the merge path for each task
-  int64_t lookahead;     ///< how many members or groups ahead to prefetch
-  void* partials;        ///< [slice][slot][column] accumulators
-  int64_t* long_groups;  ///< filled with the groups that have several runs, in any order
-  int64_t* long_count;
-
-  [[nodiscard]] STREW_INLINE int64_t total_path_length() const {
-    return merge_path_length(groups) * problem.slices.size();
-  }
-  [[nodiscard]] int64_t tasks() const { return divide_up(total_path_length(), grain); }
-
-  /// The partial results of the list whose first member is `begin`.
-  template <class Acc>
-  [[nodiscard]] STREW_INLINE Acc* partials_of(int64_t slice, int64_t begin) const {
-    return static_cast<Acc*>(partials) +
-           (slice * partial_slot_count(groups) + first_slot(begin)) * problem.columns.extent;
-  }
-};
 
 /// One run of one list, for all columns.
 template <class R>
@@ -50,31 +22,45 @@ struct Run {
 };
 
 template <class R>
-struct Folder {
+struct Folder : GroupResults<R> {
   using Value = typename R::Value;
   using Acc = typename R::Acc;
+  using GroupResults<R>::problem, GroupResults<R>::reducer;
 
-  FoldJob job;
-  R reducer;
+  Groups groups;
+  int64_t lookahead;  ///< how many members or groups ahead to prefetch
 
-  /// Calls visit(run) for each run that starts in the task's part of the merge path. With
-  /// `records_long_groups` it also fills `job.long_groups`, which must get each group only once.
+  Folder(const GroupedProblem& grouped, const R& op, const Choice& choice)
+      : GroupResults<R>{grouped, grouped.groups.key, op},
+        groups(grouped.groups),
+        lookahead(choice.lookahead) {}
+
   template <class Visit>
-  STREW_INLINE void for_each_run(int64_t task, bool records_long_groups, const Visit& visit) const {
-    for_each_line(task_range(task, job.grain, job.total_path_length()),
-                  merge_path_length(job.groups), [&](int64_t slice, Range places) {
-                    for_each_run_of_slice(slice, places, records_long_groups && slice == 0, visit);
-                  });
+  STREW_INLINE void for_each_run(const RunRange& runs, const Visit& visit) const {
+    const Positions keys = groups.key;
+    const Offsets at = problem.slices.locate(runs.slice);
+    Value* const table = static_cast<Value*>(problem.table) + at.table;
+    const Value* const source = static_cast<const Value*>(problem.dense) + at.dense;
+    const int64_t row_bytes =
+        min((problem.columns.step.table == 1 ? problem.columns.extent : 1) * bytes_of<Value>,
+            threshold::prefetch_row_bytes);
+    runs.for_each([&](const ListRun& run) STREW_LAMBDA {
+      const int64_t soon = run.group + lookahead;
+      if (keys.data != nullptr && soon < groups.count)
+        prefetch_bytes(table + keys[soon] * problem.key_stride, row_bytes);
+      visit(Run<R>{source, table + keys[run.group] * problem.key_stride, runs.partials_of<Acc>(run),
+                   run.members, this->initial_value_of(run), run.length});
+    });
   }
 
   /// Folds `N` columns from `column` on, with the accumulators in registers.
   template <int N, bool UnitStride>
   STREW_INLINE void fold(const Run<R>& run, int64_t column) const {
     const R op = reducer;
-    const int64_t from_step = UnitStride ? 1 : job.problem.columns.step.dense;
-    const int64_t to_step = job.problem.columns.step.table;
-    const int64_t row_step = job.problem.list.step.dense;
-    const Positions order = job.groups.order;
+    const int64_t from_step = UnitStride ? 1 : problem.columns.step.dense;
+    const int64_t to_step = problem.columns.step.table;
+    const int64_t row_step = problem.list.step.dense;
+    const Positions order = groups.order;
     const Value* const source = run.source + column * from_step;
     Value* const row = run.row + column * to_step;
 
@@ -88,11 +74,8 @@ struct Folder {
       load_own<N, UnitStride>(op, acc, row, to_step);
     } else if (run.own == InitialValue::zero) {
       for (int c = 0; c < N; ++c) acc[c] = op.load(Value{});
-    } else if constexpr (R::has_identity) {
-      for (int c = 0; c < N; ++c) acc[c] = R::identity();
     } else {
-      load<N>(loader(op, member), acc, source + order[member] * row_step, from_step);
-      ++member;
+      for (int c = 0; c < N; ++c) acc[c] = R::identity();
     }
 
     const Range rest{member, run.members.last};
@@ -101,7 +84,7 @@ struct Folder {
       // a short row those tests cost more than the additions, so the usual case gets its own loop.
       const bool is_usual = order.data != nullptr && !order.is_64_bit &&
                             !op.weights.order.is_64_bit && op.weights.step == 1 &&
-                            rest.last + job.lookahead <= job.groups.members;
+                            rest.last + lookahead <= groups.members;
       if (is_usual) {
         add_members<N, true>(acc, source, from_step, rest);
       } else {
@@ -129,8 +112,7 @@ struct Folder {
   STREW_INLINE void fold_blocks(const Run<R>& run, Range columns) const {
     for (; columns.size() >= N; columns.first += N) fold<N, UnitStride>(run, columns.first);
     if constexpr (N > 1) {
-      constexpr int fewer = N > threshold::fold_block_step ? N / threshold::fold_block_step : 1;
-      if (columns.size() > 0) fold_blocks<fewer, UnitStride>(run, columns);
+      if (columns.size() > 0) fold_blocks<N / 2, UnitStride>(run, columns);
     }
   }
 
@@ -151,15 +133,15 @@ struct Folder {
   STREW_INLINE void add_members(Acc* acc, const Value* source, int64_t column_step,
                                 Range members) const {
     R op = reducer;
-    Positions order = job.groups.order;
+    Positions order = groups.order;
     if constexpr (IsUsual) {  // lets the compiler drop the tests in `Positions::operator[]`
       assume(order.data != nullptr);
       order.is_64_bit = op.weights.order.is_64_bit = false;
       op.weights.step = 1;
     }
-    const int64_t row_step = job.problem.list.step.dense;
-    const int64_t ahead = job.lookahead;
-    const int64_t last_member = job.groups.members - 1;
+    const int64_t row_step = problem.list.step.dense;
+    const int64_t ahead = lookahead;
+    const int64_t last_member = groups.members - 1;
     for (int64_t member = members.first; member < members.last; ++member) {
       const int64_t soon = IsUsual ? member + ahead : min(member + ahead, last_member);
       prefetch_columns<N>(source + order[soon] * row_step, column_step);
@@ -207,43 +189,6 @@ struct Folder {
     constexpr int per_line = cache_line / sizeof(Value);
     for (int c = 0; c < N; c += per_line) prefetch(values + c * step);
     if (N > 1) prefetch(values + (N - 1) * step);
-  }
-
-  template <class Visit>
-  STREW_INLINE void for_each_run_of_slice(int64_t slice, Range places, bool records_long_groups,
-                                          const Visit& visit) const {
-    const ScatterProblem& problem = job.problem;
-    const Groups groups = job.groups;
-    const Offsets at = problem.slices.locate(slice);
-    Value* const table = static_cast<Value*>(problem.table) + at.table;
-    const Value* const source = static_cast<const Value*>(problem.dense) + at.dense;
-
-    const int64_t row_bytes =
-        min((problem.columns.step.table == 1 ? problem.columns.extent : 1) * bytes_of<Value>,
-            threshold::prefetch_row_bytes);
-
-    detail::for_each_run(
-        groups, problem.own_items(), problem.clears_empty, places,
-        [&](const ListRun& part) STREW_LAMBDA {
-          const int64_t soon = part.group + job.lookahead;
-          if (groups.key.data != nullptr && soon < groups.count) {
-            prefetch_bytes(table + groups.key[soon] * problem.key_stride, row_bytes);
-          }
-          Run<R> run{source,
-                     table + groups.key[part.group] * problem.key_stride,
-                     nullptr,
-                     part.members,
-                     part.all_members.size() == 0 ? InitialValue::zero : problem.own,
-                     part.length};
-          if (unlikely(!part.is_whole_list())) {
-            run.partial = job.partials_of<Acc>(slice, part.all_members.first) +
-                          part.first_item / run_length * problem.columns.extent;
-            if (part.first_item > 0) run.own = InitialValue::none;
-            if (part.first_item == 0 && records_long_groups)
-              job.long_groups[fetch_and_increment(job.long_count)] = part.group;
-          }
-          visit(run);
-        });
   }
 };
 

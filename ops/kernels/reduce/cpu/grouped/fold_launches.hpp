@@ -17,12 +17,13 @@ class InterleavedRuns {
  public:
   STREW_INLINE explicit InterleavedRuns(const Folder<R>& folder) : folder_(folder) {}
 
-  /// Queues a run of 256 members that is part of a long list, and folds any other run at once.
+  /// Queues a run of 256 members, and folds any other run at once.
   STREW_INLINE void take(const Run<R>& run) {
-    if (run.partial == nullptr || run.own != InitialValue::none || run.members.size() < run_length)
+    if (run.own != InitialValue::none || run.members.size() < run_length)
       return folder_.template fold<1, true>(run, 0);
     sources_[count_] = run.source + run.members.first;
-    results_[count_] = run.partial;
+    partials_[count_] = run.partial;
+    rows_[count_] = run.row;
     if (++count_ == batch) flush();
   }
 
@@ -39,7 +40,13 @@ class InterleavedRuns {
       STREW_UNROLL
       for (int r = 0; r < batch; ++r) sums[r] = R::combine(sums[r], R::load(sources_[r][i]));
     }
-    for (int r = 0; r < count_; ++r) *results_[r] = sums[r];
+    for (int r = 0; r < count_; ++r) {
+      if (partials_[r] != nullptr) {
+        *partials_[r] = sums[r];
+      } else {
+        *rows_[r] = folder_.reducer.finish(sums[r], run_length);
+      }
+    }
     count_ = 0;
   }
 
@@ -48,74 +55,65 @@ class InterleavedRuns {
 
   const Folder<R>& folder_;
   const typename R::Value* sources_[batch]{};
-  typename R::Acc* results_[batch]{};
+  typename R::Acc* partials_[batch]{};
+  typename R::Value* rows_[batch]{};
   int count_ = 0;
 };
 
 template <class R>
-struct FoldNarrow {
-  Folder<R> folder;
+struct FoldNarrow : Folder<R> {
+  using Folder<R>::Folder;
 
-  STREW_FUNCTION void operator()(int64_t task) const {
+  void operator()(const RunRange& runs) const {
+    const ScatterProblem& problem = this->problem;
     if constexpr (R::order_matters && R::has_fast_kernels && !R::is_weighted) {
-      const FoldJob& job = folder.job;
-      if (job.problem.columns.extent == 1 && job.groups.order.data == nullptr &&
-          job.problem.list.step.dense == 1) {
-        InterleavedRuns<R> runs(folder);
-        folder.for_each_run(task, true, [&](const Run<R>& run) STREW_LAMBDA { runs.take(run); });
-        return runs.flush();
+      if (problem.columns.extent == 1 && this->groups.order.data == nullptr &&
+          problem.list.step.dense == 1) {
+        InterleavedRuns<R> queue(*this);
+        this->for_each_run(runs, [&](const Run<R>& run) STREW_LAMBDA { queue.take(run); });
+        return queue.flush();
       }
     }
     with_constant_width<threshold::narrow_scatter_width>(
-        folder.job.problem.columns.extent,
-        [&](auto width) STREW_LAMBDA { fold_runs<decltype(width)::value>(task); });
+        problem.columns.extent,
+        [&](auto width) STREW_LAMBDA { fold_runs<decltype(width)::value>(runs); });
   }
 
   template <int Width>
-  STREW_NO_INLINE void fold_runs([[maybe_unused]] int64_t task) const {
+  STREW_NO_INLINE void fold_runs([[maybe_unused]] const RunRange& runs) const {
     if constexpr (Width != dynamic_width) {  // wider rows never get this kernel
-      folder.for_each_run(task, true, [&](const Run<R>& run) STREW_LAMBDA {
-        folder.template fold<Width, true>(run, 0);
-      });
+      this->for_each_run(
+          runs, [&](const Run<R>& run) STREW_LAMBDA { this->template fold<Width, true>(run, 0); });
     }
   }
 };
 
 template <class R>
-void launch_narrow_fold(const Runtime& runtime, const FoldJob& job, const R& reducer) {
-  launch(runtime, "strew::fold_narrow", job.tasks(), FoldNarrow<R>{{job, reducer}});
+void launch_narrow_fold(Runtime& runtime, const GroupedProblem& problem, const R& reducer,
+                        const Choice& choice) {
+  fold_by_tasks(runtime, "strew::fold_narrow", problem.lists(), choice.grain,
+                FoldNarrow<R>(problem, reducer, choice));
 }
 
-/// Folds rows of any width, in blocks of at most `BlockBytes` of accumulators. The columns of very
-/// wide rows are split among `column_tasks` tasks, so that a few rows still keep all threads busy.
+/// Folds rows of any width, in blocks of at most `BlockBytes` of accumulators.
 template <class R, int BlockBytes, bool UnitStride>
-struct FoldBlocks {
-  Folder<R> folder;
-  int64_t column_tasks;
+struct FoldBlocks : Folder<R> {
+  using Folder<R>::Folder;
 
-  STREW_FUNCTION void operator()(int64_t task) const {
-    constexpr int block = BlockBytes / sizeof(typename R::Acc);
-    const Range columns = task_range(task % column_tasks, threshold::fold_task_columns,
-                                     folder.job.problem.columns.extent);
-    folder.for_each_run(task / column_tasks, columns.first == 0,
-                        [&](const Run<R>& run) STREW_LAMBDA {
-                          folder.template fold_blocks<block, UnitStride>(run, columns);
-                        });
+  void operator()(const RunRange& runs) const {
+    constexpr int block = std::bit_floor(BlockBytes / sizeof(typename R::Acc));
+    const Range columns = runs.columns;
+    this->for_each_run(runs, [&](const Run<R>& run) STREW_LAMBDA {
+      this->template fold_blocks<block, UnitStride>(run, columns);
+    });
   }
 };
 
 template <int BlockBytes, bool UnitStride, class R>
-void launch_block_fold(const Runtime& runtime, const FoldJob& job, const R& reducer) {
-  const int64_t column_tasks = divide_up(job.problem.columns.extent, threshold::fold_task_columns);
-  launch(runtime, UnitStride ? "strew::fold_wide" : "strew::fold_strided",
-         job.tasks() * column_tasks,
-         FoldBlocks<R, BlockBytes, UnitStride>{{job, reducer}, column_tasks});
+void launch_block_fold(Runtime& runtime, const GroupedProblem& problem, const R& reducer,
+                       const Choice& choice) {
+  fold_by_tasks(runtime, UnitStride ? "strew::fold_wide" : "strew::fold_strided", problem.lists(),
+                choice.grain, FoldBlocks<R, BlockBytes, UnitStride>(problem, reducer, choice));
 }
-
-// These launch the kernels for the reducers without weights. Each is in its own file, so that they
-// compile in parallel.
-void fold_narrow(const Runtime& runtime, const FoldJob& job);
-void fold_wide(const Runtime& runtime, const FoldJob& job);
-void fold_strided(const Runtime& runtime, const FoldJob& job);
 
 }  // namespace strew::detail

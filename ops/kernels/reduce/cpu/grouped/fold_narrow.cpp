@@ -4,9 +4,9 @@
 
 namespace strew::detail {
 
-void fold_narrow(const Runtime& runtime, const FoldJob& job) {
-  with_reducer(job.problem.dtype, job.problem.reduce,
-               [&](auto reducer) { launch_narrow_fold(runtime, job, reducer); });
+void fold_narrow(Runtime& runtime, const GroupedProblem& problem, const Choice& choice) {
+  with_reducer(problem.dtype, problem.reduce,
+               [&](auto reducer) { launch_narrow_fold(runtime, problem, reducer, choice); });
 }
 
 }  // namespace strew::detail

@@ -4,9 +4,9 @@
 
 namespace strew::detail {
 
-void fold_strided(const Runtime& runtime, const FoldJob& job) {
-  with_reducer(job.problem.dtype, job.problem.reduce, [&](auto reducer) {
-    launch_block_fold<threshold::strided_fold_bytes, false>(runtime, job, reducer);
+void fold_strided(Runtime& runtime, const GroupedProblem& problem, const Choice& choice) {
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    launch_block_fold<cache_line, false>(runtime, problem, reducer, choice);
   });
 }
 

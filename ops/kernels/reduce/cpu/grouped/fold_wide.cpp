@@ -4,9 +4,9 @@
 
 namespace strew::detail {
 
-void fold_wide(const Runtime& runtime, const FoldJob& job) {
-  with_reducer(job.problem.dtype, job.problem.reduce, [&](auto reducer) {
-    launch_block_fold<threshold::wide_fold_bytes, true>(runtime, job, reducer);
+void fold_wide(Runtime& runtime, const GroupedProblem& problem, const Choice& choice) {
+  with_reducer(problem.dtype, problem.reduce, [&](auto reducer) {
+    launch_block_fold<threshold::wide_fold_bytes, true>(runtime, problem, reducer, choice);
   });
 }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+// Exact sums of grouped lists, on every backend.
+
+#include "ops/kernels/fold/lists.hpp"
+#include "ops/policy/choice.hpp"
+
+namespace strew::detail {
+
+/// What a sum that ranks form together needs besides.
+struct PartialSumOptions {
+  static constexpr int parts = 3;
+
+  /// If set, nothing is rounded: a result is the sum of `parts` doubles, which lie `part_step`
+  /// elements apart. The flag is raised if they are not enough.
+  int* overflowed = nullptr;
+  int64_t part_step = 0;
+  /// If set, a mean counts so many contributions for each group, instead of its members.
+  const int64_t* contributions = nullptr;
+};
+
+/// Writes the exact sum or mean of each list that has members. The table has `result_type`, and the
+/// source `problem.dtype`.
+void sum_lists_exactly(Runtime& runtime, GroupedProblem problem, DType result_type,
+                       PartialSumOptions options, const Choice& choice);
+
+}  // namespace strew::detail

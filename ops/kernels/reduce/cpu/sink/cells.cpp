@@ -1,0 +1,154 @@
+// Starting, carrying and finishing the cells of a sink.
+
+#include "ops/kernels/reduce/cpu/sink/row_arithmetic.hpp"
+#include "ops/kernels/reducers/with_reducer.hpp"
+
+namespace strew::detail {
+namespace {
+
+template <class R>
+struct Cells {
+  using Value = typename R::Value;
+  using Acc = typename R::Acc;
+  using OpenRuns = fixed_order::OpenRuns<R, int64_t>;
+
+  STREW_INLINE static Value& element(StridedRows table, int64_t row, int64_t column) {
+    return static_cast<Value*>(table.first)[row * table.row_step + column * table.column_step];
+  }
+
+  STREW_INLINE static bool are_counted(const RowUpdate& update) {
+    return has_counted_cells<R> && update.rows.table_step > update.rows.width;
+  }
+
+  STREW_INLINE static Acc cell_of([[maybe_unused]] const R& op, Value value) {
+    if constexpr (has_wider_cells<R>) {
+      return op.load(value);
+    } else {
+      return value;
+    }
+  }
+
+  static void start(const RowUpdate& update, void* to, StridedRows table, int64_t count,
+                    InitialValue own) {
+    const R op = reducer_of<R>(update);
+    const int64_t width = update.rows.width;
+    auto* const cells = static_cast<Acc*>(to);
+    const Acc first = own == InitialValue::zero ? as_cell(op, op.load(Value{})) : empty_cell(op);
+    if (are_counted(update)) {
+      auto* const counted = static_cast<CountedCell<Acc>*>(to);
+      const std::uint32_t room = own == InitialValue::none ? run_length : run_length - 1;
+      if (own != InitialValue::self)
+        return void(std::fill_n(counted, count, CountedCell<Acc>{first, room}));
+      for (int64_t row = 0; row < count; ++row) {
+        counted[row].cell = cell_of(op, element(table, row, 0));
+        counted[row].room = room;
+      }
+    } else if (own != InitialValue::self) {
+      std::fill_n(cells, count * width, first);
+    } else if constexpr (has_wider_cells<R>) {
+      for (int64_t row = 0; row < count; ++row) {
+        for (int64_t c = 0; c < width; ++c)
+          cells[row * width + c] = op.load(element(table, row, c));
+      }
+    } else {
+      copy_rows({cells, width, 1}, table, count, width, sizeof(Value));
+    }
+  }
+
+  static void carry(const RowUpdate& update, void* open_runs, void* cells, int64_t length) {
+    const R op = reducer_of<R>(update);
+    STREW_NO_UNROLL
+    for (int64_t c = 0; c < update.rows.width; ++c) {
+      const Acc full = std::exchange(static_cast<Acc*>(cells)[c], empty_cell(op));
+      static_cast<OpenRuns*>(open_runs)[c].carry(from_cell(op, full), length);
+    }
+  }
+
+  static void finish_short(const RowUpdate& update, StridedRows table, const void* from,
+                           const std::uint32_t* counters, int64_t count, std::uint32_t least) {
+    const R op = reducer_of<R>(update);
+    const auto* const cells = static_cast<const Acc*>(from);
+    const int64_t width = update.rows.width;
+    if (are_counted(update)) {
+      const auto* const counted = static_cast<const CountedCell<Acc>*>(from);
+      auto* const elements = static_cast<Value*>(table.first);
+      const auto finish = [&](int64_t step) STREW_LAMBDA {
+        STREW_SIMD
+        for (int64_t row = 0; row < count; ++row) {
+          const Acc result = from_cell(op, counted[row].cell);
+          const std::uint32_t length = std::uint32_t{run_length} - counted[row].room;
+          if (length > least) elements[row * step] = op.finish(result, length);
+        }
+      };
+      return table.row_step == 1 ? finish(1) : finish(table.row_step);
+    }
+    for (int64_t row = 0; row < count; ++row) {
+      const int64_t length = run_length - counters[row];
+      for (int64_t c = 0; length > least && c < width; ++c)
+        element(table, row, c) = op.finish(from_cell(op, cells[row * width + c]), length);
+    }
+  }
+
+  static void finish_long(const RowUpdate& update, StridedRows table, const void* open_runs,
+                          const void* cells, int64_t length) {
+    const R op = reducer_of<R>(update);
+    STREW_NO_UNROLL
+    for (int64_t c = 0; c < update.rows.width; ++c) {
+      const Acc last_run = from_cell(op, static_cast<const Acc*>(cells)[c]);
+      element(table, 0, c) =
+          op.finish(static_cast<const OpenRuns*>(open_runs)[c].total(last_run, length), length);
+    }
+  }
+};
+
+}  // namespace
+
+void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
+               int64_t element_bytes) {
+  const auto is_packed = [&](StridedRows rows) {
+    return rows.row_step == width && (width == 1 || rows.column_step == 1);
+  };
+  if (is_packed(to) && is_packed(from))
+    return copy_bytes(to.first, from.first, count * width * element_bytes);
+  with_word(element_bytes, [&](auto word) {
+    using W = decltype(word);
+    constexpr int64_t group = 8;  // a constant size spares each row a call
+    if (to.column_step == 1 && from.column_step == 1 && width >= group) {
+      const int64_t ahead = divide_up(2 * threshold::key_block, width);
+      for (int64_t row = 0; row < count; ++row) {
+        W* const out = static_cast<W*>(to.first) + row * to.row_step;
+        const W* const in = static_cast<const W*>(from.first) + row * from.row_step;
+        for (int64_t c = 0; c < width; c += group) {
+          const int64_t at = min(c, width - group);
+          ReadAhead::of(in + at, from.row_step * bytes_of<W>, ahead).fetch(0);
+          ReadAhead::of(out + at, to.row_step * bytes_of<W>, ahead).fetch(0);
+          copy_bytes(out + at, in + at, group * sizeof(W));
+        }
+      }
+      return;
+    }
+    for (int64_t c = 0; c < width; ++c) {
+      W* const out = static_cast<W*>(to.first) + c * to.column_step;
+      const W* const in = static_cast<const W*>(from.first) + c * from.column_step;
+      for (int64_t row = 0; row < count; ++row) out[row * to.row_step] = in[row * from.row_step];
+    }
+  });
+}
+
+void set_cell_functions(RowUpdate& update, DType dtype, Reduce reduce) {
+  with_reducer(dtype, reduce, [&](auto reducer) {
+    using Of = Cells<decltype(reducer)>;
+    static_assert(sizeof reducer <= sizeof update.reducer);
+    copy_bytes(update.reducer, &reducer, sizeof reducer);
+    update.element_bytes = sizeof(typename Of::Value);
+    update.cell_bytes = sizeof(typename Of::Acc);
+    update.open_runs_bytes = sizeof(typename Of::OpenRuns);
+    update.has_counted_cells = has_counted_cells<decltype(reducer)>;
+    update.start = Of::start;
+    update.carry = Of::carry;
+    update.finish_short = Of::finish_short;
+    update.finish_long = Of::finish_long;
+  });
+}
+
+}  // namespace strew::detail
