@@ -173,7 +173,7 @@ TEST(Chooser, ManySlicesAreUpdatedInPlace) {
 TEST(Chooser, APlanFoldsItsGroupsIfTheyAreLongAndTheirSourceStaysInCache) {
   Features f{.count = 8 * million, .extent = million, .planned = Planned::groups};
   EXPECT_EQ(scatters(f, node), "binned");
-  f.spread = 0.2;
+  f.spread = 0.05;
   EXPECT_EQ(scatters(f, node), "scalar");
   f.count = 7 * million;
   EXPECT_EQ(scatters(f, node), "binned");

@@ -15,11 +15,13 @@ struct WideSum {
   STREW_INLINE static WideSum of(Vector item) { return {item, hn::Zero(tag), item - item}; }
   STREW_INLINE static WideSum empty() { return of(hn::Set(tag, -0.0)); }
 
-  /// The items were of the type `Real`.
+  /// The items were of the type `Real`. Returns what the sums could not hold.
   template <class Real>
-  STREW_INLINE void add(Vector item) {
+  STREW_INLINE Vector add(Vector item) {
     const Vector error = add_and_find_error(high, item);
-    lost += hn::Abs(sizeof(Real) == 4 ? error : add_and_find_error(low, error));
+    const Vector rest = sizeof(Real) == 4 ? error : add_and_find_error(low, error);
+    lost += hn::Abs(rest);
+    return rest;
   }
 
   /// The true sums, each rounded to a double, where nothing is lost. Floats leave `low` zero, so

@@ -118,10 +118,9 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
       for (int64_t row = 0; row < count; ++row) {
         W* const out = static_cast<W*>(to.first) + row * to.row_step;
         const W* const in = static_cast<const W*>(from.first) + row * from.row_step;
+        prefetch_bytes(in + ahead * from.row_step, width * bytes_of<W>);
         for (int64_t c = 0; c < width; c += group) {
           const int64_t at = min(c, width - group);
-          ReadAhead::of(in + at, from.row_step * bytes_of<W>, ahead).fetch(0);
-          ReadAhead::of(out + at, to.row_step * bytes_of<W>, ahead).fetch(0);
           copy_bytes(out + at, in + at, group * sizeof(W));
         }
       }
