@@ -9,8 +9,8 @@
 
 namespace strew {
 
-/// `index_reduce` along dimension 0, of a source that comes in pieces because it does not fit in
-/// memory. The result has the bits of one call on all the pieces, end to end.
+/// `index_reduce` or `segment_reduce` along dimension 0, of a source that comes in pieces because
+/// it does not fit in memory. The result has the bits of one call on all the pieces, end to end.
 ///
 ///     PiecewiseReduction sums(context, table);
 ///     do {
@@ -22,6 +22,9 @@ class PiecewiseReduction {
  public:
   /// `options` may not have `winners` or a `strategy`. Leave `input` alone until `finish` is done.
   PiecewiseReduction(Context& context, const Tensor& input, const ScatterOptions& options = {});
+  /// For `segment_reduce` of a source with so many rows. It sets `result` to zero.
+  PiecewiseReduction(Context& context, const Tensor& result, const Index& offsets,
+                     std::int64_t rows, const ScatterOptions& options = {});
   PiecewiseReduction(PiecewiseReduction&&) noexcept;
   PiecewiseReduction& operator=(PiecewiseReduction&&) noexcept;
   ~PiecewiseReduction();
@@ -34,6 +37,9 @@ class PiecewiseReduction {
   /// bad, it adds nothing. While other threads do that work, the calling one runs `meanwhile`,
   /// which may read the next piece, but must not launch kernels.
   void add(const Index& index, const ConstTensor& src, const std::function<void()>& meanwhile = {});
+
+  /// The same for the next rows of a source that has `offsets`.
+  void add_rows(const ConstTensor& src, const std::function<void()>& meanwhile = {});
 
   /// Writes the results to `input`. In exact order it returns false if some are still unknown: then
   /// add all the pieces again, and call this again.

@@ -1,16 +1,16 @@
 #include "strew/piecewise.hpp"
 
+#include "ops/core/copy.hpp"
 #include "ops/core/host_tensor.hpp"
 #include "ops/kernels/reduce/piecewise.hpp"
 #include "ops/lowering/lowering.hpp"
+#include "ops/selection/fused_indices.hpp"
 
 namespace strew {
 
 using namespace detail;
 
 namespace {
-
-constexpr const char* piecewise_name = "index_reduce";
 
 /// For a row-major table, and a row-major source.
 ScatterProblem problem_for(const ConstTensor& table, const ScatterOptions& options) {
@@ -25,7 +25,7 @@ ScatterProblem problem_for(const ConstTensor& table, const ScatterOptions& optio
            .keys = {.extent = table.shape()[0], .bounds = options.bounds.value_or(Bounds::strict)},
            .key_stride = width,
            .dtype = table.dtype()},
-          const_cast<void*>(table.data()),
+          nullptr,
           nullptr,
           reduce,
           options.include_self ? InitialValue::self : InitialValue::none,
@@ -36,28 +36,63 @@ ScatterProblem problem_for(const ConstTensor& table, const ScatterOptions& optio
 }  // namespace
 
 struct PiecewiseReduction::State {
+  const char* name;
   Context& context;
   Tensor input;
   ConstTensor table{};                         ///< `input`, or a row-major copy
   std::unique_ptr<OpenReduction> reduction{};  ///< null once it is finished
-  int64_t rows_added = 0;                      ///< along dimension 0, for messages
+  std::vector<int64_t> offsets{};              ///< empty if pieces come with an index
+  int64_t rows_added = 0;                      ///< along dimension 0
 
-  [[nodiscard]] OpenReduction& unfinished() const {
+  void open(const ScatterOptions& options, bool clears) {
+    as_operator(name, [&] {
+      const Runtime& runtime = Runtime::of(context);
+      if (!runtime.is_on_host()) reject("a source in pieces needs a context that runs on the host");
+      const Call call(context, input, "input");
+      ScatterProblem problem = problem_for(input, options);
+      if (clears) fill_with_zeros(runtime, input);
+      table = packed(input);
+      problem.table = const_cast<void*>(table.data());
+      reduction = OpenReduction::of(runtime, problem);
+    });
+  }
+
+  void require_unfinished() const {
     if (reduction == nullptr) reject("the reduction is finished already");
-    return *reduction;
+  }
+
+  /// `src` with a packed row for each element of `list`, or one row if it is a scalar.
+  [[nodiscard]] ConstTensor checked_rows(const ConstTensor& src, const Shape& list) const {
+    require_unfinished();
+    Call call(context);
+    call.has_type_of(input, "input");
+    std::ignore = call.values(src, "src");
+    if (src.rank() > 0) {
+      require_shape(src, "src", shape_of_slices(input.shape(), 0, list));
+      return packed(src);
+    }
+    const Shape row = shape_of_slices(input.shape(), 0, {});
+    return packed(restrided(src, row, filled_shape(row.rank(), 0)));
   }
 };
 
 PiecewiseReduction::PiecewiseReduction(Context& context, const Tensor& input,
                                        const ScatterOptions& options)
-    : state_(std::make_unique<State>(State{context, input})) {
-  as_operator(piecewise_name, [&] {
-    const Runtime& runtime = Runtime::of(context);
-    if (!runtime.is_on_host()) reject("a source in pieces needs a context that runs on the host");
-    const Call call(context, input, "input");
-    state_->table = packed(input);
-    state_->reduction = OpenReduction::of(runtime, problem_for(state_->table, options));
-  });
+    : state_(std::make_unique<State>(State{"index_reduce", context, input})) {
+  state_->open(options, false);
+}
+
+PiecewiseReduction::PiecewiseReduction(Context& context, const Tensor& result, const Index& offsets,
+                                       int64_t rows, const ScatterOptions& options)
+    : state_(std::make_unique<State>(State{"segment_reduce", context, result})) {
+  state_->offsets = host_offsets(context, offsets, rows);
+  const int64_t segments = std::ssize(state_->offsets) - 1;
+  if (result.rank() == 0 || result.shape()[0] != segments)
+    reject("segment_reduce: offsets describes ", segments, " segments, but result has shape ",
+           result.shape());
+  ScatterOptions without_own = options;
+  without_own.include_self = false;
+  state_->open(without_own, true);
 }
 
 PiecewiseReduction::PiecewiseReduction(PiecewiseReduction&&) noexcept = default;
@@ -72,41 +107,53 @@ double PiecewiseReduction::bytes_needed(const ConstTensor& input, const ScatterO
 void PiecewiseReduction::add(const Index& index, const ConstTensor& src,
                              const std::function<void()>& meanwhile) {
   State& state = *state_;
-  const Shape& shape = state.input.shape();
   const ConstTensor& given = index.values();
   ConstTensor keys;
-  ConstTensor rows;
-  as_operator(piecewise_name, [&] {
-    std::ignore = state.unfinished();
-    Call call(state.context);
-    call.has_type_of(state.input, "input");
-    keys = packed(call.source(index, {}).values());
-    require_integers(keys, {});
-    rows = call.values(src, "src");
-    if (src.rank() > 0) require_shape(src, "src", shape_of_slices(shape, 0, given.shape()));
-    const Shape row = shape_of_slices(shape, 0, {});
-    rows = packed(src.rank() > 0 ? rows : restrided(rows, row, filled_shape(row.rank(), 0)));
+  const ConstTensor rows = as_operator(state.name, [&] {
+    if (!state.offsets.empty()) reject("it has offsets, so its pieces have no index");
+    require_integers(given, {});
+    std::ignore = Call(state.context).source(index, {});
+    keys = packed(given);
+    return state.checked_rows(src, given.shape());
   });
   // What `meanwhile` throws is not this operator's error.
-  OpenReduction& reduction = state.unfinished();
+  OpenReduction& reduction = *state.reduction;
   KeyList list{reduction.problem().keys, 0, 1, keys.size()};
   list.reader.data = keys.data();
   list.reader.dtype = keys.dtype();
   list.reader.base = index.base();
   if (const auto bad = reduction.add({list, rows.data(), src.rank() == 0}, meanwhile)) {
-    IndexedAxis axis{{keys, index.base()}, {}, 0, {}, shape[0]};
+    IndexedAxis axis{{keys, index.base()}, {}, 0, {}, list.reader.extent};
     axis.first_row = state.rows_added;
-    as_operator(piecewise_name, [&] {
+    as_operator(state.name, [&] {
       report_bad_index(Runtime::of(state.context), axis, *bad, list.reader.bounds);
     });
   }
   state.rows_added += given.rank() > 0 ? given.shape()[0] : 1;
 }
 
+void PiecewiseReduction::add_rows(const ConstTensor& src, const std::function<void()>& meanwhile) {
+  State& state = *state_;
+  const ConstTensor rows = as_operator(state.name, [&] {
+    if (state.offsets.empty()) reject("it has no offsets, so its pieces need an index");
+    if (src.rank() == 0) reject("src is a scalar, but must have rows");
+    if (src.shape()[0] > state.offsets.back() - state.rows_added)
+      reject("the pieces have more than the ", state.offsets.back(), " rows of offsets");
+    return state.checked_rows(src, {src.shape()[0]});
+  });
+  const int64_t first = state.rows_added;
+  state.rows_added += src.shape()[0];
+  state.reduction->add_segments(state.offsets, {first, state.rows_added}, rows.data(), meanwhile);
+}
+
 bool PiecewiseReduction::finish() {
-  return as_operator(piecewise_name, [&] {
+  return as_operator(state_->name, [&] {
+    state_->require_unfinished();
+    if (!state_->offsets.empty() && state_->rows_added != state_->offsets.back())
+      reject("the pieces have ", state_->rows_added, " rows, but offsets ends with ",
+             state_->offsets.back());
     state_->rows_added = 0;
-    if (!state_->unfinished().finish()) return false;
+    if (!state_->reduction->finish()) return false;
     state_->reduction.reset();
     if (state_->table.data() != state_->input.data()) copy_on_host(state_->input, state_->table);
     return true;

@@ -97,6 +97,18 @@ int64_t segment_count(const Index& offsets) {
   return values.size() - 1;
 }
 
+std::vector<int64_t> host_offsets(Context& context, const Index& offsets, int64_t rows) {
+  return as_operator("segment_reduce", [&] {
+    const Call call(context);
+    const Groups segments = segments_of(call, offsets, rows);
+    const ConstTensor checked = call.runtime().in_memory(
+        segments.begin.as_vector(call.runtime(), segments.count + 1), Memory::host);
+    std::vector<int64_t> values(static_cast<std::size_t>(checked.size()));
+    for (int64_t i = 0; int64_t & value : values) value = Positions::of(checked)[i++];
+    return values;
+  });
+}
+
 FusedIndices group_fused_indices(const Call& call, const FusedOperands& operands, int64_t extent,
                                  int64_t source_extent, std::optional<Bounds> asked, Ends ends) {
   Runtime& runtime = call.runtime();

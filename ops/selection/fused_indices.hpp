@@ -54,4 +54,7 @@ std::shared_ptr<const FusedIndices> plan_fused_indices(const char* name, Context
                                                        int64_t extent, int64_t source_extent,
                                                        std::optional<Bounds> bounds);
 
+/// The offsets of a `segment_reduce` of so many rows: checked, and counted from 0.
+std::vector<int64_t> host_offsets(Context& context, const Index& offsets, int64_t rows);
+
 }  // namespace strew::detail

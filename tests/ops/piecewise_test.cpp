@@ -66,6 +66,33 @@ TEST_F(Piecewise, HasTheBitsOfOneCallHoweverTheSourceIsCut) {
   }
 }
 
+TEST_F(Piecewise, SegmentsHaveTheBitsOfOneCall) {
+  RandomCase random(1);
+  constexpr int64_t count = 80'000;
+  const Tensor offsets = longs({0, 0, 3, 259, 259, 6'000, 79'990, count, count});
+  for (const int64_t width : {1, 2}) {
+    const Tensor src = upload(context_, noise(random, count * width), {count, width});
+    for (const Reduce reduce : {Reduce::sum, Reduce::mean, Reduce::amin, Reduce::assign}) {
+      const Order order = reduce == Reduce::mean && width == 2 ? Order::exact : Order::fixed;
+      const Tensor whole = filled(DType::float32, {8, width}, 5);
+      segment_reduce(context_, whole, src, offsets, {.reduce = reduce, .order = order});
+      const Tensor result = filled(DType::float32, {8, width}, 5);
+      PiecewiseReduction pieces(context_, result, offsets, count,
+                                {.reduce = reduce, .order = order});
+      EXPECT_TRUE(mentions(message_of([&] { std::ignore = pieces.finish(); }), "have 0 rows"));
+      do {
+        for (int64_t first = 0, last = 0; first < count; first = last) {
+          last = std::min(first + random.below(9000), count);
+          pieces.add_rows(rows_of(src, first, last));
+        }
+        EXPECT_TRUE(
+            mentions(message_of([&] { pieces.add_rows(rows_of(src, 0, 1)); }), "more than"));
+      } while (!pieces.finish());
+      EXPECT_TRUE(holds(result, values_of(whole))) << name_of(reduce);
+    }
+  }
+}
+
 TEST_F(Piecewise, AsksForThePiecesAgainIfLargeItemsCancel) {
   const Tensor table = make(DType::float64, {0});
   PiecewiseReduction pieces(context_, table, {.order = Order::exact});

@@ -44,7 +44,7 @@ struct PartialRead {
 std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
                              std::optional<int64_t> memory_flag);
 
-/// A segment's list has no own value, and its number serves as the index of its rows.
+/// A segment's list has no own value.
 inline ScatterOptions piecewise_options(const Step& step, const StepOptions& options) {
   return {options.reduce, options.include_self && step.op->name == "index_reduce", options.bounds,
           options.order};

@@ -64,19 +64,6 @@ class RowStream {
   ConstTensor block_;
 };
 
-/// As int64 in host memory, counted from 0.
-std::vector<int64_t> checked_offsets(Context& context, const Index& offsets, int64_t rows) {
-  // With rows of no elements, the operator does nothing but check.
-  const auto empty = [&](int64_t count) { return new_result(context, DType::float32, {count, 0}); };
-  segment_reduce(context, empty(offsets.values().size() - 1), empty(rows), offsets);
-  const ConstTensor values = packed(
-      converted(Runtime::of(context).in_memory(offsets.values(), Memory::host), DType::int64));
-  std::vector<int64_t> counted(static_cast<std::size_t>(values.size()));
-  for (const auto* value = static_cast<const int64_t*>(values.data()); int64_t & offset : counted)
-    offset = *value++ - offsets.base();
-  return counted;
-}
-
 class StreamedReduction {
  public:
   StreamedReduction(const PartialRead& read, const Arguments& arguments)
@@ -89,21 +76,29 @@ class StreamedReduction {
       rows_ = given_index_.values().shape()[0];
     } else {
       rows_ = src_of(arguments).shape()[0];
-      offsets_ = checked_offsets(read.reading.context, given_index_, rows_);
     }
   }
 
   void reduce_into(const Tensor& table) {
     std::optional<Context> on_host;
     if (on_gpu) on_host = Runtime::host_context();
-    PiecewiseReduction reduction(on_host ? *on_host : read_.reading.context, table,
-                                 piecewise_options(read_.step, arguments_.options));
+    Context& context = on_host ? *on_host : read_.reading.context;
+    const ScatterOptions options = piecewise_options(read_.step, arguments_.options);
+    const int base = given_index_.base();
+    const auto offsets = [&] {
+      return Index(
+          Runtime::of(read_.reading.context).in_memory(given_index_.values(), Memory::host), base);
+    };
+    PiecewiseReduction reduction =
+        index_ ? PiecewiseReduction(context, table, options)
+               : PiecewiseReduction(context, table, offsets(), rows_, options);
     keep_freed_blocks();
     do {
       for (Block next = block_from(0); next.rows.first < rows_;) {
         const Block now = next;
-        reduction.add({now.index, index_ ? given_index_.base() : 0}, now.src,
-                      [&] { next = block_from(now.rows.last); });
+        const auto read_next = [&] { next = block_from(now.rows.last); };
+        index_ ? reduction.add({now.index, base}, now.src, read_next)
+               : reduction.add_rows(now.src, read_next);
         read_.progress.done_fraction(static_cast<double>(now.rows.last) /
                                      static_cast<double>(rows_));
       }
@@ -119,20 +114,8 @@ class StreamedReduction {
 
   Block block_from(int64_t first) {
     if (first == rows_) return {{first, first}};
-    const int64_t index_end =
-        index_ ? index_->load(first)
-               : min(first + divide_up(read_.plan.block_bytes, bytes_of<int64_t>), rows_);
-    const RowRange rows{first, min(src_.load(first), index_end)};
-    return {rows, src_.part(rows), index_ ? index_->part(rows) : segment_numbers(rows)};
-  }
-
-  [[nodiscard]] Tensor segment_numbers(const RowRange& rows) const {
-    Tensor numbers = allocate("strew::keys", DType::int64, {rows.last - rows.first});
-    auto* out = static_cast<int64_t*>(numbers.data());
-    auto end = std::ranges::upper_bound(offsets_, rows.first);
-    for (int64_t row = rows.first; row < rows.last; row = *end++)
-      out = std::fill_n(out, min(*end, rows.last) - row, end - offsets_.begin() - 1);
-    return numbers;
+    const RowRange rows{first, min(src_.load(first), index_ ? index_->load(first) : rows_)};
+    return {rows, src_.part(rows), index_ ? index_->part(rows) : ConstTensor{}};
   }
 
   const PartialRead& read_;
@@ -140,7 +123,6 @@ class StreamedReduction {
   const Index& given_index_;
   RowStream src_;
   std::optional<RowStream> index_;
-  std::vector<int64_t> offsets_;
   int64_t rows_ = 0;
 };
 
@@ -160,11 +142,7 @@ Prepared streamed_reduction(const PartialRead& read, const Arguments& arguments)
     Runtime& runtime = Runtime::of(context);
     const Tensor table =
         on_gpu ? allocate("strew::result", result.dtype(), result.shape()) : result;
-    if (has_input) {
-      copy_on_host(table, runtime.in_memory(input_of(arguments), Memory::host));
-    } else if (on_gpu) {
-      runtime.copy_span(table, result);
-    }
+    if (has_input) copy_on_host(table, runtime.in_memory(input_of(arguments), Memory::host));
     StreamedReduction(read, arguments).reduce_into(table);
     if (on_gpu) runtime.copy_span(result, table);
     const ConstTensor& index = arguments.indices.front()->values();

@@ -58,6 +58,10 @@ class OpenSinks final : public OpenReduction {
     owners_[static_cast<std::size_t>(owner)].sink.add(source, segment);
   }
 
+  void add_stretch(int64_t owner, const void* source, int64_t key, Range positions) override {
+    owners_[static_cast<std::size_t>(owner)].sink.add(source, key, positions);
+  }
+
   SinkSetup setup_;
   std::deque<Owner> owners_;
 };
@@ -123,6 +127,21 @@ std::optional<int64_t> OpenReduction::add(const Piece& piece,
     if (piece.keys.reader.resolve_index(i) == bad_key) return i;
   }
   return std::nullopt;
+}
+
+void OpenReduction::add_segments(std::span<const int64_t> offsets, Range rows, const void* source,
+                                 const std::function<void()>& meanwhile) {
+  const int64_t first_key = std::ranges::upper_bound(offsets, rows.first) - offsets.begin() - 1;
+  run_beside(runtime_, meanwhile, owners_, [&](int64_t owner) {
+    const Range own = rows_of(owner);
+    const int64_t* const starts = offsets.data();
+    for (int64_t key = max(first_key, own.first); key < own.last && starts[key] < rows.last;
+         ++key) {
+      add_stretch(owner, source, key - own.first,
+                  {max(starts[key], rows.first) - rows.first,
+                   min(starts[key + 1], rows.last) - rows.first});
+    }
+  });
 }
 
 void OpenReduction::add_for(int64_t owner, const Piece& piece) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "ops/core/runtime.hpp"
 #include "ops/kernels/problem/problem.hpp"
@@ -33,6 +34,11 @@ class OpenReduction {
   /// is bad, it adds nothing, and returns the position of the first.
   std::optional<int64_t> add(const Piece& piece, const std::function<void()>& meanwhile);
 
+  /// The same for these rows of a source whose row k of the table takes `offsets[k]` up to
+  /// `offsets[k + 1]`.
+  void add_segments(std::span<const int64_t> offsets, Range rows, const void* source,
+                    const std::function<void()>& meanwhile);
+
   /// As `PiecewiseReduction::finish`.
   [[nodiscard]] virtual bool finish() = 0;
 
@@ -51,6 +57,7 @@ class OpenReduction {
   void add_for(int64_t owner, const Piece& piece);
   /// The keys count from the owner's first row.
   virtual void add_segment(int64_t owner, const void* source, const Segment& segment) = 0;
+  virtual void add_stretch(int64_t owner, const void* source, int64_t key, Range positions) = 0;
 
   const Runtime& runtime_;
   ScatterProblem problem_;

@@ -76,6 +76,12 @@ class OpenExactSums final : public OpenReduction {
               rows + (segment.picks != nullptr ? segment.picks[i] : i) * width_);
   }
 
+  void add_stretch(int64_t owner, const void* source, int64_t key, Range positions) override {
+    const int64_t row = rows_of(owner).first + key;
+    for (int64_t i = positions.first; i < positions.last; ++i)
+      add_row(row, static_cast<const V*>(source) + i * width_);
+  }
+
   void add_row(int64_t key, const V* items) {
     const int64_t first = key * width_;
     if (unlikely(!is_first_pass_)) return add_row_again(first, items);

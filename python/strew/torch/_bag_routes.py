@@ -14,7 +14,7 @@ SUM, MEAN, MAX = range(3)  # the modes of a bag
 
 
 def _zero_rows(like: Tensor, count: int) -> Tensor:
-    return _kernels.fresh(like.new_empty([count, like.shape[-1]])).zero_()
+    return _kernels.with_huge_pages(like.new_empty([count, like.shape[-1]])).zero_()
 
 
 def _without_padding(table_grad: Tensor, padding_idx: int) -> Tensor:
@@ -83,7 +83,7 @@ def embedding_bag(
         require(weights.shape == indices.shape)
         weights = weights[:count]
     how = options("embedding_bag", 0, "mean" if mode == MEAN else "sum", bounds=bounds)
-    output = _kernels.fresh(weight.new_empty([bags, weight.shape[1]]))
+    output = _kernels.with_huge_pages(weight.new_empty([bags, weight.shape[1]]))
     _kernels.scatter_(how, [members, ends], output, weight, weights)
 
     sizes = ends.diff().to(dtype)

@@ -30,8 +30,8 @@ def _is_aligned(tensor: Tensor) -> bool:
     return tensor.data_ptr() % tensor.itemsize == 0
 
 
-def lent(tensor: Tensor | None) -> Any:
-    """An unaligned tensor, as `torch.frombuffer` may give, is copied."""
+def capsule(tensor: Tensor | None) -> Any:
+    """Its DLPack capsule. An unaligned tensor, as `torch.frombuffer` may give, is copied."""
     if tensor is None:
         return None
     return to_dlpack(tensor if _is_aligned(tensor) else tensor.clone())
@@ -49,8 +49,8 @@ def _parts(tensors: Sequence[Tensor | None], is_complex: bool) -> list[Sequence[
     return [[t if t is None else part(t) for t in tensors] for part in (torch.real, torch.imag)]
 
 
-def lent_indices(indices: Indices) -> Any:
-    return indices if isinstance(indices, _core.Selector) else [lent(entry) for entry in indices]
+def index_capsules(indices: Indices) -> Any:
+    return indices if isinstance(indices, _core.Selector) else [capsule(entry) for entry in indices]
 
 
 def run(beside: Tensor, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -65,32 +65,39 @@ def run(beside: Tensor, function: Callable[..., Any], *arguments: Any) -> Any:
             _core.use_host()
 
 
-def fresh(empty: Tensor) -> Tensor:
-    """Prepares new, dense memory for its first touch."""
+def with_huge_pages(empty: Tensor) -> Tensor:
+    """Asks for huge pages for a new, dense tensor, before its first touch."""
     if empty.nbytes >= _HUGE_BYTES and empty.is_cpu:
         _core.prefer_huge_pages(to_dlpack(empty))
     return empty
 
 
 def result_shape(options: Options, indices: Indices, table: Tensor) -> tuple[int, ...]:
-    return run(table, _core.result_shape, options, lent_indices(indices), lent(table))
+    return run(table, _core.result_shape, options, index_capsules(indices), capsule(table))
 
 
 def gather(
     options: Options, indices: Indices, input: Tensor, shape: Sequence[int] | None = None
 ) -> Tensor:
     shape = result_shape(options, indices, input) if shape is None else shape
-    result = fresh(input.new_empty(shape))
-    run(input, _core.gather, options, lent_indices(indices), lent(result), lent(input))
+    result = with_huge_pages(input.new_empty(shape))
+    run(input, _core.gather, options, index_capsules(indices), capsule(result), capsule(input))
     return result
 
 
 def gather_backward(
     options: Options, indices: Indices, grad: Tensor, shape: Sequence[int]
 ) -> Tensor:
-    result = fresh(grad.new_empty(shape))
+    result = with_huge_pages(grad.new_empty(shape))
     for to, part in _parts([result, grad], grad.is_complex()):
-        run(grad, _core.gather_backward, options, lent_indices(indices), lent(to), lent(part))
+        run(
+            grad,
+            _core.gather_backward,
+            options,
+            index_capsules(indices),
+            capsule(to),
+            capsule(part),
+        )
     return result
 
 
@@ -103,8 +110,8 @@ def scatter_(
     winners: Tensor | None = None,
 ) -> Tensor:
     written = input if _is_aligned(input) else input.clone()
-    operands = to_dlpack(written), lent(src), lent(weights), lent(winners)
-    run(input, _core.scatter, options, lent_indices(indices), *operands)
+    operands = to_dlpack(written), capsule(src), capsule(weights), capsule(winners)
+    run(input, _core.scatter, options, index_capsules(indices), *operands)
     return input if written is input else input.copy_(written)
 
 
@@ -118,5 +125,12 @@ def scatter_backward(
     """Both sequences are of `input`, `src` and `weights`."""
     is_split = grad.is_complex() and options.reduce in LINEAR and operands[2] is None
     for part in _parts([*gradients, *operands, grad], is_split):
-        lents = [lent(each) for each in part]
-        run(grad, _core.scatter_backward, options, lent_indices(indices), lents[:3], *lents[3:])
+        capsules = [capsule(each) for each in part]
+        run(
+            grad,
+            _core.scatter_backward,
+            options,
+            index_capsules(indices),
+            capsules[:3],
+            *capsules[3:],
+        )

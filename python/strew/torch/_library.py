@@ -18,7 +18,7 @@ from strew import _core
 from strew._options import Options
 from strew._planned import selector_numbered
 from strew.torch import _kernels
-from strew.torch._kernels import fresh, lent, run
+from strew.torch._kernels import capsule, run, with_huge_pages
 
 Indices = Sequence[Tensor | None]
 Shape = Sequence[int] | None
@@ -132,7 +132,7 @@ def _scatter(
     options = Options(*fields)
     if input is None and shape is None:
         shape = _kernels.result_shape(options, indices, src)
-    result, winners = map(fresh, _scatter_results(input, src, shape, has_winners))
+    result, winners = map(with_huge_pages, _scatter_results(input, src, shape, has_winners))
     if input is not None:
         result.copy_(input)
     selection = _selection(indices, plan)
@@ -202,7 +202,7 @@ def _scatter_backward(
     shape: Shape,
     *fields: Any,
 ) -> tuple[Tensor, ...]:
-    gradients = tuple(map(fresh, _new_gradients(grad, input, src, weights, wanted)))
+    gradients = tuple(map(with_huge_pages, _new_gradients(grad, input, src, weights, wanted)))
     written = [gradient if wants else None for gradient, wants in zip(gradients, wanted)]
     selection = _selection(indices, plan)
     _kernels.scatter_backward(Options(*fields), selection, written, (input, src, weights), grad)
@@ -219,9 +219,9 @@ _define(
 
 
 def _nonzero(input: Tensor) -> Tensor:
-    shape = run(input, _core.nonzero_shape, lent(input))
-    result = fresh(input.new_empty(shape, dtype=torch.int64))
-    run(input, _core.nonzero, lent(result), lent(input))
+    shape = run(input, _core.nonzero_shape, capsule(input))
+    result = with_huge_pages(input.new_empty(shape, dtype=torch.int64))
+    run(input, _core.nonzero, capsule(result), capsule(input))
     return result
 
 
@@ -238,8 +238,8 @@ def _new_positions(input: Tensor, *others: Any) -> Tensor:
 
 
 def _bucketize(input: Tensor, boundaries: Tensor, right: bool) -> Tensor:
-    result = fresh(_new_positions(input))
-    run(input, _core.bucketize, lent(result), lent(input), lent(boundaries), right)
+    result = with_huge_pages(_new_positions(input))
+    run(input, _core.bucketize, capsule(result), capsule(input), capsule(boundaries), right)
     return result
 
 
@@ -249,8 +249,8 @@ _define(
 
 
 def _argsort(keys: Tensor) -> Tensor:
-    order = fresh(_new_positions(keys))
-    run(keys, _core.argsort, lent(order), lent(keys))
+    order = with_huge_pages(_new_positions(keys))
+    run(keys, _core.argsort, capsule(order), capsule(keys))
     return order
 
 
@@ -264,7 +264,9 @@ def _new_unique(input: Tensor, count: int | torch.SymInt) -> tuple[Tensor, Tenso
 
 def _unique(input: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     values, inverse, counts = _new_unique(input, input.numel())
-    count = run(input, _core.unique, lent(values), lent(inverse), lent(counts), lent(input))
+    count = run(
+        input, _core.unique, capsule(values), capsule(inverse), capsule(counts), capsule(input)
+    )
     return values[:count].clone(), inverse, counts[:count].clone()
 
 
@@ -306,7 +308,7 @@ _define(
 
 def _total(src: Tensor, weights: Tensor | None, order: str) -> Tensor:
     _refuse_tangents(src, weights)
-    return src.new_full([], run(src, _core.total, lent(src), lent(weights), order))
+    return src.new_full([], run(src, _core.total, capsule(src), capsule(weights), order))
 
 
 _define(

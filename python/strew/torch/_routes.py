@@ -94,7 +94,7 @@ def _scatter(
     if in_place:
         require(not any(_pytorch_sees_overlap(input, each) for each in (src, *indices)))
     else:
-        input = _kernels.fresh(input.new_empty(input.shape)).copy_(input)
+        input = _kernels.with_huge_pages(input.new_empty(input.shape)).copy_(input)
     return _kernels.scatter_(how, indices, input, src)
 
 

@@ -152,7 +152,7 @@ def _private_copy(index: Tensor) -> Tensor:
     with torch._C._DisableFuncTorch(), torch.inference_mode(False):
         once = _kernels.without_broadcast(plain)
         copy = torch.empty(once.shape, dtype=once.dtype, device=once.device)
-        return _kernels.fresh(copy).copy_(once).expand(plain.shape)
+        return _kernels.with_huge_pages(copy).copy_(once).expand(plain.shape)
 
 
 @torch.compiler.disable
@@ -169,7 +169,7 @@ def plan(
     extents = extents if table is None else tuple(table.shape)
     with torch._C._DisableFuncTorch():
         selector = _kernels.run(
-            beside, _core.plan, options, _kernels.lent_indices(kept), use, extents
+            beside, _core.plan, options, _kernels.index_capsules(kept), use, extents
         )
         return Planned(selector, options, kept)
 

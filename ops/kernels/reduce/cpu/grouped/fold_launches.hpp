@@ -7,11 +7,11 @@
 
 #include "ops/kernels/common/constant_width.hpp"
 #include "ops/kernels/reduce/cpu/grouped/fold.hpp"
+#include "ops/kernels/reduce/cpu/side_by_side.hpp"
 
 namespace strew::detail {
 
-/// Folds several full runs of contiguous scalars in one loop. Within a run each addition depends on
-/// the one before, so interleaving independent runs hides that latency and keeps the order.
+/// Collects full runs of adjacent scalars, to fold them side by side.
 template <class R>
 class InterleavedRuns {
  public:
@@ -32,14 +32,7 @@ class InterleavedRuns {
     // Pad the batch with its first run. The extra results are discarded.
     for (int r = count_; r < batch; ++r) sources_[r] = sources_[0];
     typename R::Acc sums[batch];
-    for (auto& sum : sums) sum = R::identity();
-    const auto next =
-        ReadAhead::of(sources_[batch - 1] + run_length, batch * bytes_of<typename R::Value>, 0);
-    for (int64_t i = 0; i < run_length; ++i) {
-      next.fetch(i);
-      STREW_UNROLL
-      for (int r = 0; r < batch; ++r) sums[r] = R::combine(sums[r], R::load(sources_[r][i]));
-    }
+    fold_side_by_side(folder_.reducer, sources_, sums);
     for (int r = 0; r < count_; ++r) {
       if (partials_[r] != nullptr) {
         *partials_[r] = sums[r];

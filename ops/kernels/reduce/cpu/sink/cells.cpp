@@ -1,5 +1,6 @@
-// Starting, carrying and finishing the cells of a sink.
+// What a sink does with its cells, besides adding segments to them.
 
+#include "ops/kernels/reduce/cpu/side_by_side.hpp"
 #include "ops/kernels/reduce/cpu/sink/row_arithmetic.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
 
@@ -53,6 +54,33 @@ struct Cells {
     } else {
       copy_rows({cells, width, 1}, table, count, width, sizeof(Value));
     }
+  }
+
+  static void fold_rows(const RowUpdate& update, void* to, const void* source, int64_t count) {
+    const R op = reducer_of<R>(update);
+    const int64_t width = update.rows.width;
+    auto* const cells = static_cast<Acc*>(to);
+    const auto* const items = static_cast<const Value*>(source);
+    if (width == 1) {
+      Acc result = from_cell(op, *cells);  // in a register
+      for (int64_t i = 0; i < count; ++i) result = R::combine(result, op.load(items[i]));
+      *cells = as_cell(op, result);
+      return;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t c = 0; c < width; ++c) cells[c] = combined(op, cells[c], items[i * width + c]);
+    }
+  }
+
+  static void fold_runs(const RowUpdate& update, void* cells, const void* source) {
+    const R op = reducer_of<R>(update);
+    constexpr int runs = threshold::runs_side_by_side;
+    const auto* const first = static_cast<const Value*>(source);
+    const Value* starts[runs];
+    for (int run = 0; run < runs; ++run) starts[run] = first + run * run_length;
+    Acc results[runs];
+    fold_side_by_side(op, starts, results);
+    for (int run = 0; run < runs; ++run) static_cast<Acc*>(cells)[run] = as_cell(op, results[run]);
   }
 
   static void carry(const RowUpdate& update, void* open_runs, void* cells, int64_t length) {
@@ -143,6 +171,8 @@ void set_cell_functions(RowUpdate& update, DType dtype, Reduce reduce) {
     update.cell_bytes = sizeof(typename Of::Acc);
     update.open_runs_bytes = sizeof(typename Of::OpenRuns);
     update.has_counted_cells = has_counted_cells<decltype(reducer)>;
+    update.fold_rows = Of::fold_rows;
+    update.fold_runs = Of::fold_runs;
     update.start = Of::start;
     update.carry = Of::carry;
     update.finish_short = Of::finish_short;

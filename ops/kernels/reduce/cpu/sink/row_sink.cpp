@@ -140,6 +140,32 @@ void RowSink::add(const void* source, PackedSegment segment, NarrowKey least_key
                segment.more_keys, segment.bytes_ahead});
 }
 
+void RowSink::add(const void* source, int64_t key, Range positions) {
+  const RowUpdate& update = setup_.update;
+  std::byte* const cells = cells_of(0, key);
+  constexpr int64_t runs = threshold::runs_side_by_side;
+  while (positions.size() > 0) {
+    const std::byte* const rows = source_row(source, 0, positions.first);
+    const int64_t room = counters_.exist() ? run_length - counters_.items(key) : positions.size();
+    if (counters_.exist() && room == run_length && update.rows.width == 1 &&
+        positions.size() >= runs * run_length) {
+      alignas(max_word_bytes) std::byte results[runs * 2 * max_word_bytes];
+      update.fold_runs(update, results, rows);
+      for (int64_t run = 0; run < runs; ++run) {
+        copy_bytes(cells, results + run * update.cell_bytes, update.cell_bytes);
+        end_run(key);
+      }
+      positions.first += runs * run_length;
+      continue;
+    }
+    const int64_t count = min(room, positions.size());
+    update.fold_rows(update, cells, rows, count);
+    counters_.take(key, count);
+    if (counters_.is_full(key)) end_run(key);
+    positions.first += count;
+  }
+}
+
 void RowSink::end_run(int64_t key) {
   counters_.start_next_run(key);
   LongList& list = long_lists_[key];

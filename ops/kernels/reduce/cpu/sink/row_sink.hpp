@@ -64,6 +64,8 @@ class RowSink {
   void add(const void* source, Segment segment);
   /// The keys of this segment count from `least_key`.
   void add(const void* source, PackedSegment segment, NarrowKey least_key);
+  /// Adds consecutive rows of the source, which must be packed, to one row of a single slice.
+  void add(const void* source, int64_t key, Range positions);
 
   /// Writes the results. If the rows are copied, the table has not changed before this.
   void close();

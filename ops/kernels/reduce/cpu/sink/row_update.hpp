@@ -47,6 +47,12 @@ struct RowUpdate {
   int64_t (*add_packed)(const RowUpdate& update, void* cells, const void* source,
                         const PackedSegment& segment, const RunCounters& counters) = nullptr;
 
+  /// Combines `count` packed rows into one row of cells.
+  void (*fold_rows)(const RowUpdate& update, void* cells, const void* source,
+                    int64_t count) = nullptr;
+  /// Writes the cells of `runs_side_by_side` whole runs of adjacent scalars.
+  void (*fold_runs)(const RowUpdate& update, void* cells, const void* source) = nullptr;
+
   /// Sets the copied cells of `count` rows to what their lists start with.
   void (*start)(const RowUpdate& update, void* cells, StridedRows table, int64_t count,
                 InitialValue own) = nullptr;

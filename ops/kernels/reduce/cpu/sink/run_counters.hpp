@@ -33,6 +33,11 @@ struct RunCounters {
     if (words != nullptr) words[key * word_step] = run_length;
   }
 
+  void take(int64_t key, int64_t items) const {
+    if (bytes != nullptr) bytes[key] = static_cast<std::uint8_t>(bytes[key] - items);
+    if (words != nullptr) words[key * word_step] -= static_cast<std::uint32_t>(items);
+  }
+
   [[nodiscard]] int64_t items(int64_t key) const {
     return (run_length - (bytes != nullptr ? bytes[key] : words[key * word_step])) % run_length;
   }
