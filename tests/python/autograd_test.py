@@ -353,7 +353,7 @@ class Tensors(unittest.TestCase):
             checks = ["test_schema", "test_autograd_registration", "test_faketensor"]
             checks += [] if "backward" in str(op) else ["test_aot_dispatch_dynamic"]
             with self.subTest(kind[:3]):
-                torch.library.opcheck(op, with_huge_pages, test_utils=checks)
+                torch.library.opcheck(op, fresh, test_utils=checks)
 
     def test_compiled_in_one_graph_with_the_same_bits(self):
         values = operands([TABLE, (5, 2)])
