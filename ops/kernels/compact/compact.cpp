@@ -72,8 +72,10 @@ struct PlaceChunk {
     const Positions out = offsets;
     int64_t slot = input.counts[chunk];
     for_each_word(input, chunk, [&](Offsets at, int64_t, std::uint64_t marks) STREW_LAMBDA {
-      for (; marks != 0; marks &= marks - 1)
-        out.set(slot++, at.table + __builtin_ctzll(marks) * input.line.step.table);
+      for (; marks != 0; marks &= marks - 1) {
+        const int lowest = __builtin_popcountll(~marks & (marks - 1));  // nvcc has no ctz
+        out.set(slot++, at.table + lowest * input.line.step.table);
+      }
     });
   }
 };
