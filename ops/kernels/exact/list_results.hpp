@@ -38,7 +38,8 @@ struct ExactResults : PartialSumOptions {
   }
 
   /// Returns false, and stores nothing, if the rounding is unresolved.
-  STREW_INLINE bool store(int64_t at, const ListRun& list, const CompensatedSum& sum) const {
+  [[nodiscard]] STREW_INLINE bool store(int64_t at, const ListRun& list,
+                                        const CompensatedSum& sum) const {
     if (overflowed != nullptr) {
       static_cast<double*>(base)[at] = sum.high;
       static_cast<double*>(base)[at + part_step] = -(0 - sum.low);

@@ -68,7 +68,7 @@ struct FoldBlocksOf {
                      assume(block.size > 0);
                      start(run, block, acc);
                      fold.add(problem, run, block, acc);
-                     Partial* const partials = runs.partials_of<Partial>(run);
+                     auto* const partials = runs.partials_of<Partial>(run);
                      if (partials == nullptr) return fold.finish(problem, run, block, acc);
                      for (int64_t c = 0; c < block.size; ++c)
                        partials[column + c] = static_cast<Partial>(acc[c]);

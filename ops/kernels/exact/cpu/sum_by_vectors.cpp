@@ -94,7 +94,7 @@ struct SumByVectors {
     Range members = run.members;
     // Each addition waits for the one before, so adjacent members are spread over the lanes.
     if (source.order.data == nullptr && source.row_step == 1 && source.weights.data == nullptr &&
-        members.size() >= 2 * wide_lanes) {
+        members.size() >= 2 * int64_t{wide_lanes}) {
       auto lanes = WideSum<>::empty();
       for (; members.size() >= wide_lanes; members.first += wide_lanes) {
         ReadAhead::of(source.rows + members.first, 1, threshold::prefetch_bytes).fetch(0);
@@ -109,7 +109,7 @@ struct SumByVectors {
       source.for_each(members, 0,
                       [&](const Real* item, Real weight) STREW_LAMBDA { sum.add(weight * *item); });
     }
-    if (Partial* const partial = runs.partials_of<Partial>(run)) {
+    if (auto* const partial = runs.partials_of<Partial>(run)) {
       *partial = sum;
     } else if (is_plain && sum.is_exact() && (sizeof(Real) == 8 || sum.low == 0)) {
       const auto rounded = static_cast<Real>(sum.rounded<double>());
@@ -139,7 +139,7 @@ struct SumByVectors {
       sums.add<Real>(widened(hn::Set(reals, weight) * load_first(items, count)));
     });
 
-    Partial* const partials = runs.partials_of<Partial>(run);
+    auto* const partials = runs.partials_of<Partial>(run);
     if (partials == nullptr && is_in_place && nonzero_lanes(sums.lost) % (1U << count) == 0) {
       auto rounded = narrowed(sums.rounded());
       if (results.is_mean) rounded /= hn::Set(reals, static_cast<Real>(run.length));

@@ -12,7 +12,10 @@ struct WideSum {
   Vector low;
   Vector lost;
 
-  STREW_INLINE static WideSum of(Vector item) { return {item, hn::Zero(tag), item - item}; }
+  /// An item that is not finite makes `lost` NaN.
+  STREW_INLINE static WideSum of(Vector item) {
+    return {item, hn::Zero(tag), item * hn::Zero(tag)};
+  }
   STREW_INLINE static WideSum empty() { return of(hn::Set(tag, -0.0)); }
 
   /// The items were of the type `Real`. Returns what the sums could not hold.

@@ -49,7 +49,8 @@ struct RowLoops {
                                        const AnySegment segment, Counters counters) {
     const R op = reducer_of<R>(update);
     constexpr bool is_paired = std::is_same_v<Counters, CountedCell<Cell>*>;
-    const RowShape rows = Adjacent ? RowShape{Width, is_paired ? 2 : Width, Width} : update.rows;
+    const RowShape rows =
+        Adjacent ? RowShape{Width, Width + (is_paired ? 1 : 0), Width} : update.rows;
     const int64_t width = Width != dynamic_width ? Width : rows.width;
     const int64_t bytes = min(width * bytes_of<Value>, threshold::prefetch_row_bytes);
     const auto row_of = [&](int64_t i) STREW_LAMBDA {
