@@ -65,11 +65,16 @@ TEST(Scale, TheWorkspaceIs24BytesPerIndexAndACopyOfWhatIsTouched) {
 TEST(Scale, With128ThreadsEveryPassOverTheIndicesIsParallel) {
   if (on_gpu) GTEST_SKIP() << "it is about the strategies of CPUs";
   for_each_scatter(many_cores, 1'100'000, [](Context& context, const auto& call, int64_t touched) {
-    // These kernels read little: a sample, a value for each task or run, or flags to clear.
+    // These kernels read little: a sample, or a value for each task or run.
     const std::set<std::string> small{"strew::sample", "strew::join_runs", "strew::join_copies",
-                                      "strew::scan", "strew::copy"};
-    for (const Launch& launch : Launches(context, call)) {
+                                      "strew::scan"};
+    const Launches launches(context, call);
+    for (const Launch& launch : launches) {
       if (small.contains(launch.label)) continue;
+      // An exact sum of groups first clears a byte for each list.
+      if (launch.label == "strew::copy" && &launch != &launches.back() &&
+          (&launch)[1].label == "strew::sum_exactly")
+        continue;
       // These divide the destinations, of which there may be only a few.
       if (touched <= 3000 &&
           (launch.label == "strew::write_tiles" || launch.label == "strew::resolve_rounding"))
