@@ -1,6 +1,7 @@
 // What Kokkos Tools see of a call.
 
 #include <Kokkos_Core.hpp>
+#include <mutex>
 
 #include "tests/support/random_case.hpp"
 
@@ -21,6 +22,8 @@ struct Events {
   int open_regions = 0;
 };
 Events seen;
+/// Kokkos lets each OpenMP thread allocate its own scratch memory, and report it.
+std::mutex allocating;
 
 Events events_of(const std::function<void()>& body) {
   seen = {};
@@ -35,6 +38,7 @@ Events events_of(const std::function<void()>& body) {
       [](Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
         // With CUDA, Kokkos reports an empty block of scratch memory for each launch of teams.
         if (bytes == 0 && std::string_view(label).ends_with("TeamScratchMemory")) return;
+        const std::lock_guard lock(allocating);
         seen.allocations.emplace_back(label);
         seen.bytes += static_cast<int64_t>(bytes);
       });

@@ -65,8 +65,10 @@ strew::test::Traffic strew::test::traffic_of(const std::function<void()>& body) 
   namespace tools = Kokkos::Tools::Experimental;
   traffic = {};
   peers.clear();
-  tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle, const char*, const void*,
-                                       std::uint64_t) { ++traffic.allocations; });
+  tools::set_allocate_data_callback(
+      [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) {
+        Kokkos::atomic_add(&traffic.allocations, 1);
+      });
   body();
   tools::set_allocate_data_callback(nullptr);
   traffic.peers.assign(peers.begin(), peers.end());
