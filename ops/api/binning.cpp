@@ -64,8 +64,7 @@ void bucketize(Context& context, const Tensor& result, const ConstTensor& input,
     const ConstTensor values = call.source(input, {"input"});
     const ConstTensor edges = call.source(boundaries, {"boundaries"});
     check_bucketize(input, boundaries);
-    if (result.dtype() != DType::int64)
-      reject_type("result must be int64, but is ", name_of(result.dtype()));
+    require_dtype(result, "result", DType::int64);
     require_shape(result, "result", input.shape());
     if (const auto bad = find_buckets(runtime, result, values, edges, options.right)) {
       reject("boundaries has the value ", fetch_element(runtime, edges, *bad), " at position ",

@@ -53,11 +53,9 @@ void elementwise(Context& context, Elementwise op, const Tensor& result, const C
     const Call call(context, result, "result");
     require_shape(result, "result", checked_elementwise_shape(op, input, other));
     const DType dtype = is_comparison(op) ? DType::boolean : input.dtype();
-    if (result.dtype() != dtype)
-      reject_type("result must be ", name_of(dtype), ", but is ", name_of(result.dtype()));
+    require_dtype(result, "result", dtype);
     const auto broadcast = [&](const ConstTensor& operand, const char* name) {
-      const ConstTensor source = call.source(operand, {name});
-      return restrided(source, result.shape(), broadcast_strides(source, result.shape()).value());
+      return broadcast_to(call.source(operand, {name}), result.shape());
     };
     const ConstTensor left = broadcast(input, "input");
     apply_elementwise(call.runtime(), op, result, left, other ? broadcast(*other, "other") : left);

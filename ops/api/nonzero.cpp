@@ -18,8 +18,7 @@ void nonzero(Context& context, const Tensor& result, const ConstTensor& input) {
   as_operator("nonzero", [&] {
     const Call call(context, result, "result");
     Runtime& runtime = call.runtime();
-    if (result.dtype() != DType::int64)
-      reject_type("result must be int64, but is ", name_of(result.dtype()));
+    require_dtype(result, "result", DType::int64);
     const ConstTensor places =
         nonzero_offsets(runtime, call.source(input, {"input"}), row_major_strides(input.shape()));
     require_shape(result, "result", {places.size(), input.rank()});

@@ -115,9 +115,8 @@ struct ScatterGradients {
   void write_for_sum(const Tensor* src_out) const {
     const bool clears_own = own_out != nullptr && reduction.own == InitialValue::none;
     if (clears_own) {
-      const ConstTensor zero(runtime.scratch_zero<double>(), grad.dtype(), selection.shape,
-                             filled_shape(selection.shape.rank(), 0), runtime.memory());
-      run_scatter(runtime, selection, *own_out, zero,
+      run_scatter(runtime, selection, *own_out,
+                  broadcast_zeros(runtime, grad.dtype(), selection.shape),
                   {.reduce = Reduce::assign, .bounds = reduction.bounds});
     }
     if (src_out != nullptr) {

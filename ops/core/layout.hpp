@@ -64,4 +64,9 @@ inline std::optional<Shape> broadcast_strides(const ConstTensor& tensor, const S
   return broadcast_strides(tensor.shape(), tensor.strides(), shape);
 }
 
+/// A view with this shape, to which the tensor must broadcast.
+inline ConstTensor broadcast_to(const ConstTensor& tensor, const Shape& shape) {
+  return restrided(tensor, shape, broadcast_strides(tensor, shape).value());
+}
+
 }  // namespace strew::detail

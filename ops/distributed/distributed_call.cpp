@@ -101,9 +101,4 @@ Shape with_row_count(Shape table, int64_t rows) {
   return table;
 }
 
-ConstTensor zeros_like(Context& context, DType dtype, const Shape& shape) {
-  return {Runtime::of(context).scratch_zero<double>(), dtype, shape, filled_shape(shape.rank(), 0),
-          Runtime::of(context).memory()};
-}
-
 }  // namespace strew::detail

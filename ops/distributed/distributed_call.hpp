@@ -79,7 +79,4 @@ void refuse_winners(const Winners& winners);
 /// The table's shape with another number of rows.
 Shape with_row_count(Shape table, int64_t rows);
 
-/// A tensor of zeros that broadcasts a single element. It is valid until the current Call ends.
-ConstTensor zeros_like(Context& context, DType dtype, const Shape& shape);
-
 }  // namespace strew::detail

@@ -111,8 +111,8 @@ void DistributedEdges::reduce_backward(Context& context, const Gradients& gradie
     if (gradients.input) {
       const Shape fetched = with_row_count(src.shape(), at_destinations_->far_rows.size());
       at_destinations_->plan->reduce_backward(context, {.input = gradients.input}, upstream,
-                                              zeros_like(context, src.dtype(), fetched), upstream,
-                                              {.include_self = options.include_self});
+                                              broadcast_zeros(call.runtime(), src.dtype(), fetched),
+                                              upstream, {.include_self = options.include_self});
     }
 
     const RowForm form = RowForm::of(

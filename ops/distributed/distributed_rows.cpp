@@ -108,15 +108,14 @@ const Plan& DistributedRows::local_plan(Context& context) const {
 
 /// Whether a forced strategy is legal shows only when it runs. All ranks must know that before any
 /// writes, so it is first tried on zeros.
-void DistributedRows::run_on_all(Context& context, Exchange exchange, const RowForm& form,
-                                 const char* operand, Strategy forced) const {
+void DistributedRows::run_on_all(Context& context, Exchange exchange, Strategy forced) const {
   Runtime& runtime = Runtime::of(context);
   if (forced != Strategy::automatic && exchange.complete && call_.ranks().size() > 1) {
     const Workspace::Scope scope(runtime.workspace);
     exchange.complete(context, zeroed(runtime, scratch_like(runtime, exchange.destination)),
                       zeroed(runtime, exchange.transfer.arriving()));
   }
-  call_.agree_finally(form, operand);
+  call_.agree_finally(exchange.transfer.form(), exchange.transfer.operand());
   exchange.transfer.start(runtime);
   exchange.finish(context);
 }
@@ -166,9 +165,7 @@ Exchange DistributedRows::prepare_gather(Context& context, const Tensor& result,
 void DistributedRows::gather(Context& context, const Tensor& result, const ConstTensor& input,
                              const GatherOptions& options) const {
   call_.run([&] {
-    Exchange exchange = prepare_gather(context, result, input, options);
-    run_on_all(context, std::move(exchange), RowForm::of(input, variant_of(CallKind::gather)),
-               "input", options.strategy);
+    run_on_all(context, prepare_gather(context, result, input, options), options.strategy);
   });
 }
 
@@ -236,8 +233,7 @@ void DistributedRows::scatter_on_all(Context& context, const Scatter& scatter) c
   const Reduction& how = scatter.reduction;
   if (!sends_partial_sums_ || scatter.is_broadcast || how.strategy != Strategy::automatic ||
       !sums_exactly(scatter.table.dtype(), how.reduce, how.order)) {
-    return run_on_all(context, pack_contributions(context, scatter), scatter.form, scatter.operand,
-                      how.strategy);
+    return run_on_all(context, pack_contributions(context, scatter), how.strategy);
   }
   if (!partial_sums_) {
     partial_sums_.emplace(context, call_.channel(), *exchange_, sent_rows_, index_count(), owned_);
@@ -331,7 +327,7 @@ void DistributedRows::reduce_backward(Context& context, const Gradients& gradien
       const Plan& plan = local_plan(context);
       const Shape arrived = with_row_count(input.shape(), plan.index_count());
       plan.reduce_backward(context, {.input = gradients.input}, upstream,
-                           zeros_like(context, input.dtype(), arrived), upstream,
+                           broadcast_zeros(call.runtime(), input.dtype(), arrived), upstream,
                            {.include_self = options.include_self});
     }
     const RowForm form = RowForm::of(
@@ -340,7 +336,7 @@ void DistributedRows::reduce_backward(Context& context, const Gradients& gradien
     if (!gradients.src) return static_cast<void>(call_.agree_finally(form, "input"));
     run_on_all(context,
                pack_rows(context, *gradients.src, upstream, form, {.strategy = options.strategy}),
-               form, "input", options.strategy);
+               options.strategy);
   });
 }
 

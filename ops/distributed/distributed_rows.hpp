@@ -80,8 +80,7 @@ class DistributedRows : public std::enable_shared_from_this<DistributedRows> {
   void scatter_on_all(Context& context, const Scatter& scatter) const;
 
   /// Inside `call_.run`.
-  void run_on_all(Context& context, Exchange exchange, const RowForm& form, const char* operand,
-                  Strategy forced) const;
+  void run_on_all(Context& context, Exchange exchange, Strategy forced) const;
 
   /// The plan for what `exchange_` receives.
   const Plan& local_plan(Context& context) const;

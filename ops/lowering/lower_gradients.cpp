@@ -78,8 +78,7 @@ void expect_winners(Call& call, const Tensor& winners, const Shape& table, Reduc
   if (reduce != Reduce::amin && reduce != Reduce::amax) {
     reject("only amin and amax have winners, and reduce is ", name_of(reduce));
   }
-  if (winners.dtype() != DType::int64)
-    reject_type("winners must be int64, but is ", name_of(winners.dtype()));
+  require_dtype(winners, "winners", DType::int64);
   require_shape(winners, "winners", table);
   call.writes(winners, "winners");
 }

@@ -188,9 +188,8 @@ void divide_by_lengths(Runtime& runtime, Selection selection, const Tensor& tabl
       runtime, selection, lengths, ones(selection.shape),
       {Reduce::sum, reduction.own, false, reduction.bounds, may_round ? Order::exact : Order::any});
   runtime.decision = decision;
-  apply_elementwise(
-      runtime, Elementwise::divide, table, table,
-      restrided(lengths, table.shape(), broadcast_strides(lengths, table.shape()).value()));
+  apply_elementwise(runtime, Elementwise::divide, table, table,
+                    broadcast_to(lengths, table.shape()));
 }
 
 /// Lowers a scatter for whichever input the chooser asks about, and runs what it chose.

@@ -81,6 +81,8 @@ class Transfer {
   }
 
   [[nodiscard]] const Tensor& arriving() const { return arriving_; }
+  [[nodiscard]] const RowForm& form() const { return form_; }
+  [[nodiscard]] const char* operand() const { return operand_; }
 
  private:
   struct Header {

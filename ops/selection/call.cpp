@@ -143,6 +143,11 @@ void require_shape(const ConstTensor& operand, const char* name, const Shape& sh
     reject(name, " has shape ", operand.shape(), ", but must have ", shape);
 }
 
+void require_dtype(const ConstTensor& operand, const char* name, DType dtype) {
+  if (operand.dtype() != dtype)
+    reject_type(name, " must be ", name_of(dtype), ", but is ", name_of(operand.dtype()));
+}
+
 void require_extent(int64_t extent) {
   if (extent < 0) reject("the extent ", extent, " is negative");
   element_count({extent});

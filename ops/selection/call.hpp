@@ -75,6 +75,7 @@ class Call {
 };
 
 void require_shape(const ConstTensor& operand, const char* name, const Shape& shape);
+void require_dtype(const ConstTensor& operand, const char* name, DType dtype);
 void require_extent(int64_t extent);
 /// Throws unless the kernels can read this part of a plan, even if it is empty.
 void require_reachable_plan(const Runtime& runtime, const ConstTensor& part);

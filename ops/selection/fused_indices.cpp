@@ -12,8 +12,7 @@ namespace {
 const char* offsets_advice(int64_t bad_position, int64_t length, int base) {
   if (bad_position == 0 && base == 0) {
     return "; if they count from 1, set index_base = 1; if they are the ends of the segments, put "
-           "a 0 "
-           "before them; if they are part of a longer list, subtract the first from all";
+           "a 0 before them; if they are part of a longer list, subtract the first from all";
   }
   if (bad_position == 0) return "; if they count from 0, leave out index_base";
   return bad_position == length - 1 ? "; the last entry is where the last segment ends" : "";

@@ -28,8 +28,12 @@ Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape) {
 }
 
 ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand) {
-  const Tensor copy = packed_copy(runtime, without_broadcast(operand));
-  return restrided(copy, operand.shape(), broadcast_strides(copy, operand.shape()).value());
+  return broadcast_to(packed_copy(runtime, without_broadcast(operand)), operand.shape());
+}
+
+ConstTensor broadcast_zeros(Runtime& runtime, DType dtype, const Shape& shape) {
+  return {runtime.scratch_zero<double>(), dtype, shape, filled_shape(shape.rank(), 0),
+          runtime.memory()};
 }
 
 ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor) {

@@ -18,6 +18,9 @@ Tensor scratch_tensor(Runtime& runtime, DType dtype, const Shape& shape);
 /// A copy in the workspace. Broadcast dimensions keep their stride of 0.
 ConstTensor private_copy(Runtime& runtime, const ConstTensor& operand);
 
+/// A single zero of a real type, broadcast to this shape.
+ConstTensor broadcast_zeros(Runtime& runtime, DType dtype, const Shape& shape);
+
 /// The elements as a vector in row-major order: a view if the strides allow it, else a copy.
 ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor);
 

@@ -168,17 +168,15 @@ Selection select_tuples(const Call& call, const Shape& table, const Index& index
 
 Selection select_masked(const Call& call, const Shape& table, const ConstTensor& mask,
                         bool table_broadcasts) {
-  if (mask.dtype() != DType::boolean)
-    reject_type("mask must be bool, but is ", name_of(mask.dtype()));
+  require_dtype(mask, "mask", DType::boolean);
   const auto shape = broadcast_shapes(table, mask.shape());
   if (!shape || (!table_broadcasts && *shape != table)) {
     reject("mask has shape ", mask.shape(), ", which does not broadcast ",
            table_broadcasts ? "with" : "to", " that of input, ", table);
   }
-  const ConstTensor safe_mask = call.source(mask, {"mask"});
-  const ConstTensor places = nonzero_offsets(
-      call.runtime(), restrided(safe_mask, *shape, broadcast_strides(safe_mask, *shape).value()),
-      broadcast_strides(table, row_major_strides(table), *shape).value());
+  const ConstTensor places =
+      nonzero_offsets(call.runtime(), broadcast_to(call.source(mask, {"mask"}), *shape),
+                      broadcast_strides(table, row_major_strides(table), *shape).value());
   return flat_selection(table, places);
 }
 
