@@ -26,12 +26,12 @@ bool has_default_mode() {
 
 DefaultArithmetic::DefaultArithmetic() {
   if (has_default_mode()) return;
-  std::fegetenv(&callers_.emplace());
+  std::fegetenv(&saved_mode_.emplace());
   std::fesetenv(FE_DFL_ENV);
 }
 
 DefaultArithmetic::~DefaultArithmetic() {
-  if (callers_) std::fesetenv(&*callers_);
+  if (saved_mode_) std::fesetenv(&*saved_mode_);
 }
 
 }  // namespace strew::detail

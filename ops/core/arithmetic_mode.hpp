@@ -16,10 +16,10 @@ class DefaultArithmetic {
   ~DefaultArithmetic();
 
   /// False only if the thread is known to have had the default mode already.
-  [[nodiscard]] bool has_changed_mode() const { return callers_.has_value(); }
+  [[nodiscard]] bool has_changed_mode() const { return saved_mode_.has_value(); }
 
  private:
-  std::optional<std::fenv_t> callers_;
+  std::optional<std::fenv_t> saved_mode_;
 };
 
 }  // namespace strew::detail

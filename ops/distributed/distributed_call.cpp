@@ -30,7 +30,7 @@ bool DistributedCall::agree(const RowForm& form, const char* operand, bool flag)
 
 bool DistributedCall::agree_finally(const RowForm& form, const char* operand, bool flag) const {
   const bool has_any_flag = agree(form, operand, flag);
-  ranks_->conclude();
+  ranks_->skip_final_check();
   return has_any_flag;
 }
 

@@ -89,7 +89,7 @@ void DistributedEdges::reduce(Context& context, const Tensor& input, const Const
     // Only running it shows whether a forced strategy is legal, so that takes a further check.
     const ConstTensor rows = exchange(context, call, side, call.values(src, "src"), options, [&] {
       if (!call_.agree(form, "input", options.strategy != Strategy::automatic))
-        call_.ranks().conclude();
+        call_.ranks().skip_final_check();
     });
     side.plan->reduce(context, input, rows, options);
   });

@@ -82,7 +82,7 @@ DistributedRows::DistributedRows(Context& context, const Communicator& communica
     exchange_ =
         std::make_shared<RowExchange>(context, call_.channel(), exported,
                                       checked_keys(context, ranks, "ranks", call_.ranks().size()));
-    call_.ranks().conclude();
+    call_.ranks().skip_final_check();
     halo_.emplace(call_.channel(), exchange_);
     shape_ = {halo_->size()};
   });
@@ -283,10 +283,10 @@ void DistributedRows::contribute(Context& context, const Tensor& view,
     CellRows rows = state.rows(1);
     rows.first = owned_;
     rows.count = index_count();
-    return exchange_->positions() ? listed(rows, *exchange_->positions()) : rows;
+    return exchange_->positions() ? select_rows(rows, *exchange_->positions()) : rows;
   };
   const auto add = [&](AccumulatorState& state, const UnroundedRows& arrived) {
-    state.add(Runtime::of(context), listed(state.rows(1), exchange_->arrival_rows()), arrived);
+    state.add(Runtime::of(context), select_rows(state.rows(1), exchange_->arrival_rows()), arrived);
   };
   contribute_over_ranks(context, call_, route_to_owners(), view, sums,
                         {ghosts, add, 1, index_count()});

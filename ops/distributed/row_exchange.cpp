@@ -63,8 +63,8 @@ Tensor buffered_copy(Context& context, const ConstTensor& values) {
   return copy;
 }
 
-Tensor picked(Context& context, const ConstTensor& table, const ConstTensor& rows,
-              const GatherOptions& options) {
+Tensor gathered_rows(Context& context, const ConstTensor& table, const ConstTensor& rows,
+                     const GatherOptions& options) {
   Tensor result = buffer_for_rows(context, table, rows.size());
   index_select(context, result, table, 0, rows, options);
   return result;
@@ -158,13 +158,13 @@ void RowExchange::order_by(Context& context, const HostKeys& numbers, const Host
 Transfer RowExchange::send(Context& context, const ConstTensor& items, int index_rank,
                            const RowForm& form, const char* operand) const {
   const ConstTensor leaving =
-      positions_ ? picked(context, as_list(context, items, index_rank), *positions_)
+      positions_ ? gathered_rows(context, as_list(context, items, index_rank), *positions_)
                  : as_list(context, buffered_copy(context, items), index_rank);
   return transfer_of(context, channel_, to_owners_, leaving, form, operand);
 }
 
 ConstTensor RowExchange::in_order(Context& context, const ConstTensor& arrived) const {
-  return order_ ? picked(context, arrived, *order_) : arrived;
+  return order_ ? gathered_rows(context, arrived, *order_) : arrived;
 }
 
 HostKeys RowExchange::send(Context& context, const HostKeys& items) const {
@@ -215,7 +215,7 @@ Halo::Halo(Context& context, const Channel& channel, const RowPartition& partiti
 Transfer Halo::fetch(Context& context, const ConstTensor& own_rows, const RowForm& form,
                      const char* operand, const GatherOptions& options,
                      const std::optional<Tensor>& target) const {
-  const Tensor leaving = picked(context, own_rows, requests_->arrival_rows(), options);
+  const Tensor leaving = gathered_rows(context, own_rows, requests_->arrival_rows(), options);
   if (!target) return transfer_of(context, channel_, route(), leaving, form, operand);
   const Shape shape = with_row_count(own_rows.shape(), size());
   return {Runtime::of(context),

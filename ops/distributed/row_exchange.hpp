@@ -14,8 +14,8 @@ ConstTensor as_list(Context& context, const ConstTensor& items, int count);
 // These are row-major, and come from the context's pool, so they may outlive the call.
 Tensor buffer_for_rows(Context& context, const ConstTensor& model, int64_t count);
 Tensor buffered_copy(Context& context, const ConstTensor& values);
-Tensor picked(Context& context, const ConstTensor& table, const ConstTensor& rows,
-              const GatherOptions& options = {});
+Tensor gathered_rows(Context& context, const ConstTensor& table, const ConstTensor& rows,
+                     const GatherOptions& options = {});
 
 /// A transfer of these rows into a new buffer.
 Transfer transfer_of(Context& context, const Channel& channel, const Route& route,

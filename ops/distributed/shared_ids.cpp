@@ -22,7 +22,8 @@ struct Holding {
 /// A holding, and the rank to tell of it.
 using Message = std::pair<int64_t, Holding>;
 
-std::vector<Holding> delivered(Runtime& runtime, Ranks& ranks, std::vector<Message> messages) {
+std::vector<Holding> exchange_holdings(Runtime& runtime, Ranks& ranks,
+                                       std::vector<Message> messages) {
   std::stable_sort(messages.begin(), messages.end(),
                    [](const Message& a, const Message& b) { return a.first < b.first; });
   PerRank sent(static_cast<std::size_t>(ranks.size()));
@@ -49,7 +50,7 @@ std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks,
     const std::uint64_t hash = static_cast<std::uint64_t>(holding.id) * golden_ratio >> 32;
     messages.emplace_back(hash * static_cast<std::uint64_t>(ranks.size()) >> 32, holding);
   }
-  std::vector<Holding> met = delivered(runtime, ranks, std::exchange(messages, {}));
+  std::vector<Holding> met = exchange_holdings(runtime, ranks, std::exchange(messages, {}));
   std::sort(met.begin(), met.end(), [](auto& a, auto& b) { return a.id < b.id; });
   for (auto one = met.begin(); one != met.end(); ++one) {
     for (auto other = one + 1; other != met.end() && other->id == one->id; ++other) {
@@ -57,7 +58,7 @@ std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks,
       messages.emplace_back(other->rank, *one);
     }
   }
-  std::vector<Holding> others = delivered(runtime, ranks, std::move(messages));
+  std::vector<Holding> others = exchange_holdings(runtime, ranks, std::move(messages));
   std::sort(others.begin(), others.end(),
             [](auto& a, auto& b) { return std::tie(a.rank, a.id) < std::tie(b.rank, b.id); });
   return others;
@@ -149,7 +150,8 @@ void SharedIds::reduce(Context& context, const Tensor& values, Reduce reduce, Or
     check_reduction(values.dtype(), reduce, order);
     require_entries(values, "values");
     require_reachable_plan(call.runtime(), slots_);
-    const Tensor leaving = picked(context, as_list(context, values, shape_.rank()), leaving_);
+    const Tensor leaving =
+        gathered_rows(context, as_list(context, values, shape_.rank()), leaving_);
     const RowForm form = RowForm::of(leaving, variant_of(CallKind::reduce, reduce, order));
     Transfer transfer = transfer_of(context, call_.channel(), route_, leaving, form, "values");
     const Tensor results = buffer_for_rows(context, leaving, own_->extent());
@@ -190,9 +192,9 @@ SharedIds::Heads::Heads(Context& context, const HostKeys& slots, const HostKeys&
     their_places.push_back(places[slot]);
   }
   followers = uploaded(context, others);
-  of_followers = uploaded(context, their_heads);
-  followed = uploaded(context, with_followers);
-  among_followed = uploaded(context, their_places);
+  follower_heads = uploaded(context, their_heads);
+  heads_with_followers = uploaded(context, with_followers);
+  follower_head_places = uploaded(context, their_places);
 
   HostKeys arrivals;
   HostKeys destinations;
@@ -204,7 +206,7 @@ SharedIds::Heads::Heads(Context& context, const HostKeys& slots, const HostKeys&
     }
   }
   foreign_arrivals = uploaded(context, arrivals);
-  of_arrivals = uploaded(context, destinations);
+  arrival_heads = uploaded(context, destinations);
 }
 
 /// A head gets the sums of all other entries. A follower then gets its head's, less its own. So an
@@ -219,19 +221,22 @@ void SharedIds::contribute(Context& context, const Tensor& view,
       heads_.emplace(context, downloaded(context, slots_), downloaded(context, arrival_slots_),
                      route_.from, call_.ranks().rank());
     }
-    return listed(state.rows(shape_.rank()), leaving_);
+    return select_rows(state.rows(shape_.rank()), leaving_);
   };
   const auto add = [&](AccumulatorState& state, const UnroundedRows& arrived) {
     const auto rows = [&](const ConstTensor& list) {
-      return listed(state.rows(shape_.rank()), list);
+      return select_rows(state.rows(shape_.rank()), list);
     };
     const BufferedSums own = BufferedSums::read(context, state, rows(heads_->followers));
-    state.add(runtime, rows(heads_->of_followers), own.sums);
-    state.add(runtime, rows(heads_->of_arrivals), arrived, Positions::of(heads_->foreign_arrivals));
+    state.add(runtime, rows(heads_->follower_heads), own.sums);
+    state.add(runtime, rows(heads_->arrival_heads), arrived,
+              Positions::of(heads_->foreign_arrivals));
     state.flush(runtime);
-    const BufferedSums totals = BufferedSums::read(context, state, rows(heads_->followed));
+    const BufferedSums totals =
+        BufferedSums::read(context, state, rows(heads_->heads_with_followers));
     state.add(runtime, rows(heads_->followers), own.sums, {}, -1);
-    state.add(runtime, rows(heads_->followers), totals.sums, Positions::of(heads_->among_followed));
+    state.add(runtime, rows(heads_->followers), totals.sums,
+              Positions::of(heads_->follower_head_places));
   };
   contribute_over_ranks(context, call_, route_, view, sums, {leaving, add, shape_.rank()});
 }

@@ -21,11 +21,11 @@ class SharedIds {
           const Peers& senders, int rank);
 
     ConstTensor foreign_arrivals;  ///< the rows that come from other ranks
-    ConstTensor of_arrivals;       ///< the head for each of those
+    ConstTensor arrival_heads;     ///< the head for each of those
     ConstTensor followers;         ///< the entries that are no heads
-    ConstTensor of_followers;
-    ConstTensor followed;        ///< the heads that have followers
-    ConstTensor among_followed;  ///< for each follower, its head's place among those
+    ConstTensor follower_heads;
+    ConstTensor heads_with_followers;  ///< the heads that have followers
+    ConstTensor follower_head_places;  ///< for each follower, its head's place among those
   };
 
   void require_entries(const ConstTensor& values, const char* operand) const;

@@ -56,7 +56,7 @@ BufferedSums BufferedSums::read(Context& context, const AccumulatorState& state,
   return read;
 }
 
-CellRows listed(CellRows all, const ConstTensor& list) {
+CellRows select_rows(CellRows all, const ConstTensor& list) {
   all.count = list.size();
   all.list = Positions::of(list);
   return all;

@@ -17,7 +17,7 @@ struct BufferedSums {
 };
 
 /// The same loops, for these rows.
-CellRows listed(CellRows all, const ConstTensor& list);
+CellRows select_rows(CellRows all, const ConstTensor& list);
 
 struct ContributeSteps {
   /// Checks the View's shape, and returns the rows to send, of which the first dimensions of the

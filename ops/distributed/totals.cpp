@@ -50,7 +50,7 @@ double total_over_ranks(const char* name, Context& context, Ranks& ranks, const 
     error = std::current_exception();
     failed = 1;
   }
-  ranks.add_up(tally);
+  ranks.allreduce_sum(tally);
   if (failed > 0) {
     ranks.collectively([&] {
       if (error) std::rethrow_exception(error);
@@ -67,7 +67,7 @@ void add_up_sums(Ranks& ranks, std::span<ExactSum<Real>> sums) {
   std::vector<int64_t> tallies(sums.size() * tally_size<Real>);
   for (std::size_t i = 0; i < sums.size(); ++i)
     write_tally(UnroundedAccess::of(sums[i]), &tallies[i * tally_size<Real>]);
-  ranks.add_up(tallies);
+  ranks.allreduce_sum(tallies);
   for (std::size_t i = 0; i < sums.size(); ++i)
     UnroundedAccess::of(sums[i]) = read_tally<Real>(&tallies[i * tally_size<Real>]);
 }

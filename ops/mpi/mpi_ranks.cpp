@@ -37,14 +37,14 @@ void in_pieces(Byte* data, int64_t bytes, const Transfer& transfer) {
 }
 
 /// An MPI_Request is an integer or a pointer.
-Ranks::Request erased(MPI_Request request) {
+Ranks::Request to_bits(MPI_Request request) {
   static_assert(sizeof(MPI_Request) <= sizeof(Ranks::Request));
   Ranks::Request bits{};
   std::memcpy(&bits, &request, sizeof(MPI_Request));
   return bits;
 }
 
-MPI_Request restored(Ranks::Request bits) {
+MPI_Request from_bits(Ranks::Request bits) {
   MPI_Request request = MPI_REQUEST_NULL;
   std::memcpy(&request, &bits, sizeof(MPI_Request));
   return request;
@@ -93,7 +93,7 @@ std::shared_ptr<Ranks> MpiRanks::private_copy() {
   return copy;
 }
 
-void MpiRanks::add_up(std::span<int64_t> numbers) {
+void MpiRanks::allreduce_sum(std::span<int64_t> numbers) {
   if (numbers.size() > INT_MAX) reject("MPI cannot add up ", numbers.size(), " numbers at once");
   if (MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT64_T,
                     MPI_SUM, communicator_) != MPI_SUCCESS) {
@@ -101,7 +101,7 @@ void MpiRanks::add_up(std::span<int64_t> numbers) {
   }
 }
 
-void MpiRanks::keep_least(std::span<int64_t> numbers) {
+void MpiRanks::allreduce_min(std::span<int64_t> numbers) {
   MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT64_T,
                 MPI_MIN, communicator_);
 }
@@ -153,7 +153,7 @@ void MpiRanks::send(const void* data, int64_t bytes, int peer, int tag, Requests
   in_pieces(static_cast<const std::byte*>(data), bytes, [&](const std::byte* piece, int count) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Isend(piece, count, MPI_BYTE, peer, tag, communicator_, &request);
-    started.push_back(erased(request));
+    started.push_back(to_bits(request));
   });
 }
 
@@ -161,20 +161,20 @@ void MpiRanks::receive(void* data, int64_t bytes, int peer, int tag, Requests& s
   in_pieces(static_cast<std::byte*>(data), bytes, [&](std::byte* piece, int count) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Irecv(piece, count, MPI_BYTE, peer, tag, communicator_, &request);
-    started.push_back(erased(request));
+    started.push_back(to_bits(request));
   });
 }
 
 void MpiRanks::wait(std::span<const Request> requests) {
   for (const Request bits : requests) {
-    MPI_Request request = restored(bits);
+    MPI_Request request = from_bits(bits);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
   }
 }
 
 void MpiRanks::cancel(std::span<const Request> requests) {
   for (const Request bits : requests) {
-    MPI_Request request = restored(bits);
+    MPI_Request request = from_bits(bits);
     MPI_Cancel(&request);
   }
   wait(requests);

@@ -21,7 +21,7 @@ class MpiRanks final : public Ranks {
 
   /// The communicator keeps its copy as an attribute, so that it is duplicated only once.
   [[nodiscard]] std::shared_ptr<Ranks> private_copy() override;
-  void add_up(std::span<int64_t> numbers) override;
+  void allreduce_sum(std::span<int64_t> numbers) override;
   void send(const void* data, int64_t bytes, int peer, int tag, Requests& started) override;
   void receive(void* data, int64_t bytes, int peer, int tag, Requests& started) override;
   void wait(std::span<const Request> requests) override;
@@ -30,7 +30,7 @@ class MpiRanks final : public Ranks {
   [[nodiscard]] bool takes_device_memory() const override { return is_gpu_aware_; }
 
  private:
-  void keep_least(std::span<int64_t> numbers) override;
+  void allreduce_min(std::span<int64_t> numbers) override;
   PerRank exchange_counts(const PerRank& sent) override;
   void gather_bytes(const void* mine, void* all, int64_t bytes) override;
   void broadcast_bytes(void* data, int64_t bytes, int root) override;

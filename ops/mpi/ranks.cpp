@@ -40,10 +40,10 @@ void Ranks::collectively(const std::function<void()>& work) {
     work();
   } catch (const std::exception& error) {
     if (shared_error_) std::rethrow_exception(shared_error_);
-    if (std::exchange(is_concluded_, false)) throw;
+    if (std::exchange(skips_final_check_, false)) throw;
     throw_if_any_failed(&error);
   }
-  if (!std::exchange(is_concluded_, false)) check_for_failures();
+  if (!std::exchange(skips_final_check_, false)) check_for_failures();
 }
 
 std::string Ranks::run_on_root(const std::function<std::string()>& work) {
@@ -61,7 +61,7 @@ Poll Ranks::throw_if_any_failed(const std::exception* mine, const Vote& vote) {
                      : vote.flag     ? flagged
                                      : flagged + 1,
                      vote.fingerprint, ~vote.fingerprint};
-  if (size_ > 1) keep_least(least);
+  if (size_ > 1) allreduce_min(least);
   const int64_t first = least[0];
   if (first >= flagged) return {first == flagged, least[1] == ~least[2]};
   const std::string message = mine != nullptr ? message_for(*mine) : "";

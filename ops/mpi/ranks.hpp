@@ -58,7 +58,7 @@ class Ranks {
   void collectively(const std::function<void()>& work);
   /// Makes the last check for failures the last of this `collectively`. What fails after it is
   /// thrown on its own rank alone.
-  void conclude() { is_concluded_ = size_ > 1; }
+  void skip_final_check() { skips_final_check_ = size_ > 1; }
 
   /// Runs the work on rank 0 only. Every rank gets its result or its error.
   std::string run_on_root(const std::function<std::string()>& work);
@@ -96,7 +96,7 @@ class Ranks {
   /// Every rank gets the root's text.
   std::string broadcast(std::string content, int root);
   /// Replaces each number by its sum over the ranks.
-  virtual void add_up(std::span<int64_t> /*numbers*/) {}
+  virtual void allreduce_sum(std::span<int64_t> /*numbers*/) {}
 
   /// Messages between two different ranks, for a Transfer. Their tags are from 1 to `tag_limit`,
   /// without it.
@@ -119,7 +119,7 @@ class Ranks {
  protected:
   Ranks(int rank, int size) : rank_(rank), size_(size) {}
 
-  virtual void keep_least(std::span<int64_t> /*numbers*/) {}
+  virtual void allreduce_min(std::span<int64_t> /*numbers*/) {}
   virtual PerRank exchange_counts(const PerRank& sent) { return sent; }
   virtual void gather_bytes(const void* mine, void* all, int64_t bytes);
   virtual void broadcast_bytes(void* /*data*/, int64_t /*bytes*/, int /*root*/) {}
@@ -131,7 +131,7 @@ class Ranks {
   int rank_ = 0;
   int size_ = 1;
   std::exception_ptr shared_error_;  ///< the error that all ranks are already throwing
-  bool is_concluded_ = false;
+  bool skips_final_check_ = false;
   std::uint64_t plans_made_ = 0;
 };
 

@@ -137,7 +137,7 @@ void Transfer::copy_other_parts(Runtime& runtime, const Peers& peers, void* to, 
 void Transfer::post(int error_kind) {
   Ranks& ranks = channel_.ranks;
   arrivals_.resize(route_.from.size());
-  departures_.reserve(route_.to.size());
+  sent_headers_.reserve(route_.to.size());
   number_ = ++channel_.transfers;
 
   auto* to = static_cast<std::byte*>(staged_arriving_ ? staged_arriving_.get() : arriving_.data());
@@ -162,7 +162,7 @@ void Transfer::post(int error_kind) {
     if (!is_self(peer)) {
       const std::string_view note = sent_notes_.empty() ? std::string_view() : sent_notes_[i];
       const Header& header =
-          departures_.emplace_back(Header{form_, bytes, std::ssize(note), error_kind});
+          sent_headers_.emplace_back(Header{form_, bytes, std::ssize(note), error_kind});
       ranks.send(&header, bytes_of<Header>, peer.rank, tag_for(Message::header), other_requests_);
       ranks.send(from, bytes, peer.rank, tag_for(Message::rows, bytes), other_requests_);
       ranks.send(note.data(), header.note_bytes, peer.rank, tag_for(Message::note),

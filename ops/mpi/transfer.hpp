@@ -123,7 +123,7 @@ class Transfer {
   std::shared_ptr<void> staged_arriving_;
 
   std::uint64_t number_ = 0;
-  std::vector<Header> departures_;
+  std::vector<Header> sent_headers_;
   std::vector<Arrival> arrivals_;
   std::vector<std::string> sent_notes_;
   std::vector<std::string> received_notes_;

@@ -53,15 +53,15 @@ int usable_threads(int asked) {
 bool is_in_parallel_region() { return omp_in_parallel() != 0; }
 
 /// Kokkos sets OpenMP's thread count, which PyTorch shares. This puts it back.
-class BorrowedOpenMp {
+class OpenMpGuard {
  public:
-  explicit BorrowedOpenMp(int threads) {
+  explicit OpenMpGuard(int threads) {
     omp_set_num_threads(threads);
     if (is_forked) omp_set_max_active_levels(0);
   }
-  BorrowedOpenMp(const BorrowedOpenMp&) = delete;
-  BorrowedOpenMp& operator=(const BorrowedOpenMp&) = delete;
-  ~BorrowedOpenMp() {
+  OpenMpGuard(const OpenMpGuard&) = delete;
+  OpenMpGuard& operator=(const OpenMpGuard&) = delete;
+  ~OpenMpGuard() {
     omp_set_num_threads(threads_);
     omp_set_max_active_levels(levels_);
   }
@@ -75,8 +75,8 @@ class BorrowedOpenMp {
 
 int usable_threads(int /*asked*/) { return 1; }
 bool is_in_parallel_region() { return false; }
-struct BorrowedOpenMp {
-  explicit BorrowedOpenMp(int /*threads*/) {}
+struct OpenMpGuard {
+  explicit OpenMpGuard(int /*threads*/) {}
 };
 
 #endif
@@ -154,9 +154,9 @@ class ThreadContexts {
     if (host_ && threads == threads_) return *host_;
     if (kokkos_has_gpus && current_gpu() == no_gpu) return alone();
     const std::lock_guard lock(kokkos_mutex);
-    const BorrowedOpenMp openmp(threads);
-    const KeptGpu kept;
-    join(current_gpu());
+    const OpenMpGuard openmp(threads);
+    const CurrentGpuGuard gpu_guard;
+    register_thread(current_gpu());
     host_.reset();
     threads_ = threads;
     return host_.emplace(host_instance(threads));
@@ -168,15 +168,15 @@ class ThreadContexts {
     for (auto& [known, context] : gpus_) {
       if (known == wanted) return context;
     }
-    const BorrowedOpenMp openmp(1);
-    join(wanted.device);
+    const OpenMpGuard openmp(1);
+    register_thread(wanted.device);
     set_current_gpu(wanted.device);  // a null stream is that of the current GPU
     return gpus_.emplace_back(wanted, gpu_instance(wanted.address)).second;
   }
 
   void release() {
     alone_.reset();
-    if (!std::exchange(has_joined_, false)) return;
+    if (!std::exchange(is_registered_, false)) return;
     if (is_kokkos_inherited) {
       static auto& never_freed = *new std::deque<Context>;
       if (host_) never_freed.push_back(std::move(*host_));
@@ -184,8 +184,8 @@ class ThreadContexts {
       return;
     }
     const std::lock_guard lock(kokkos_mutex);
-    const BorrowedOpenMp openmp(1);
-    const KeptGpu kept;
+    const OpenMpGuard openmp(1);
+    const CurrentGpuGuard gpu_guard;
     gpus_.clear();
     host_.reset();
     close_thread_pool();
@@ -197,12 +197,12 @@ class ThreadContexts {
  private:
   Context& alone() { return alone_ ? *alone_ : alone_.emplace(Context::on_calling_thread()); }
 
-  void join(int gpu) {
+  void register_thread(int gpu) {
     start_kokkos(gpu);
-    if (!std::exchange(has_joined_, true)) ++threads_with_contexts;
+    if (!std::exchange(is_registered_, true)) ++threads_with_contexts;
   }
 
-  bool has_joined_ = false;
+  bool is_registered_ = false;
   int threads_ = 0;
   std::optional<Context> alone_;
   std::optional<Context> host_;
@@ -225,7 +225,7 @@ void release_contexts() { contexts.release(); }
 
 void free_on_gpu(const std::function<void()>& free) {
   if (is_kokkos_inherited) return;
-  const KeptGpu kept;
+  const CurrentGpuGuard gpu_guard;
   free();
 }
 

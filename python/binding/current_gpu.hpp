@@ -38,12 +38,12 @@ inline void set_current_gpu(int /*gpu*/) {}
 #endif
 
 /// Kokkos visits each GPU when it starts, ends or frees memory, even the host's. This goes back.
-class KeptGpu {
+class CurrentGpuGuard {
  public:
-  KeptGpu() = default;
-  KeptGpu(const KeptGpu&) = delete;
-  KeptGpu& operator=(const KeptGpu&) = delete;
-  ~KeptGpu() {
+  CurrentGpuGuard() = default;
+  CurrentGpuGuard(const CurrentGpuGuard&) = delete;
+  CurrentGpuGuard& operator=(const CurrentGpuGuard&) = delete;
+  ~CurrentGpuGuard() {
     if (current_gpu() != gpu_) set_current_gpu(gpu_);
   }
 

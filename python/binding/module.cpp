@@ -71,7 +71,7 @@ Snapshots new_snapshots() {
 
 /// Calls work(context, operand), with an operand whose values steer the kernels as an index does.
 template <class Work>
-auto with_steady(const ConstTensor& operand, const Work& work) {
+auto with_snapshot(const ConstTensor& operand, const Work& work) {
   Snapshots snapshots = new_snapshots();
   return without_gil(
       [&](Context& context) { return work(context, snapshots.of(context, operand)); });
@@ -209,8 +209,8 @@ void nonzero(Object result, Object input) {
   Operands operands;
   const ConstTensor from = operands.read(input, "input");
   const Tensor to = operands.write(result, "result");
-  with_steady(from, [&](Context& context, const ConstTensor& steady) {
-    strew::nonzero(context, to, steady);
+  with_snapshot(from, [&](Context& context, const ConstTensor& snapshot) {
+    strew::nonzero(context, to, snapshot);
   });
 }
 
@@ -226,8 +226,8 @@ void argsort(Object order, Object keys) {
   Operands operands;
   const ConstTensor from = operands.read(keys, "keys");
   const Tensor to = operands.write(order, "order");
-  with_steady(from, [&](Context& context, const ConstTensor& steady) {
-    strew::argsort(context, to, steady);
+  with_snapshot(from, [&](Context& context, const ConstTensor& snapshot) {
+    strew::argsort(context, to, snapshot);
   });
 }
 
@@ -236,8 +236,8 @@ std::int64_t unique(Object values, Object inverse, Object counts, Object input) 
   const ConstTensor from = operands.read(input, "input");
   const Tensor to[] = {operands.write(values, "values"), operands.write(inverse, "inverse"),
                        operands.write(counts, "counts")};
-  return with_steady(from, [&](Context& context, const ConstTensor& steady) {
-    return strew::unique(context, to[0], to[1], to[2], steady);
+  return with_snapshot(from, [&](Context& context, const ConstTensor& snapshot) {
+    return strew::unique(context, to[0], to[1], to[2], snapshot);
   });
 }
 
