@@ -1,4 +1,4 @@
-// `bucketize`, `unique` and `argsort`, which make indices of values.
+// `bucketize`, `unique` and `argsort`: the operators that compute indices from values.
 
 #include "ops/kernels/elementwise/binning.hpp"
 
@@ -37,8 +37,8 @@ Groups groups_of_equals(Runtime& runtime, const ConstTensor& integers) {
   const auto grouped = [&](const Positions& keys, std::uint64_t highest) {
     return group_positions(runtime, keys, count, static_cast<int64_t>(highest) + 1);
   };
-  // The sort takes no keys of the full 64 bits. So their high parts are sorted first, and replaced
-  // by their ranks.
+  // The sort cannot take keys that use all 64 bits. So the high bits are sorted first, and replaced
+  // by their dense ranks, which need fewer.
   if (constexpr int low_bits = 4; greatest >> (64 - low_bits) != 0) {
     const Workspace::Scope scope(runtime.workspace);
     const Groups high = without_empty_groups(

@@ -116,7 +116,8 @@ void PiecewiseReduction::add(const Index& index, const ConstTensor& src,
     keys = packed(given);
     return state.checked_rows(src, given.shape());
   });
-  // What `meanwhile` throws is not this operator's error.
+  // This runs outside `as_operator`, so that errors from `meanwhile` do not get the operator's
+  // name.
   OpenReduction& reduction = *state.reduction;
   KeyList list{reduction.problem().keys, 0, 1, keys.size()};
   list.reader.data = keys.data();

@@ -18,7 +18,7 @@ namespace {
 
 /// The strides of `src` over the selection's shape. A scalar fits any shape. Otherwise `src` must
 /// have that shape, except that it broadcasts in `index_put`, and may be larger in `scatter` and
-/// `masked_scatter`. For the latter it is flat already.
+/// `masked_scatter`. For `masked_scatter`, the caller has flattened it.
 Shape fitted_strides(Family family, const ConstTensor& src, const Shape& shape) {
   if (src.rank() == 0 || family == Family::index) {
     const auto strides = broadcast_strides(src, shape);
@@ -79,7 +79,7 @@ FusedOptions with_weights(const ScatterOptions& options,
 
 void assign_opaque(Runtime& runtime, const Selection& selection, const Tensor& table,
                    const ConstTensor& source, Reduction reduction) {
-  // In any order, the words of one struct could come from different contributions.
+  // With Order::any, the words of one struct could come from different contributions.
   reduction.order = Order::fixed;
   const OpaqueWords words(table, source);
   run_scatter(runtime, select_words(selection, words), words.of(table), words.of(source),

@@ -15,7 +15,7 @@ struct SelectorPlan {
   ConstTensor row_keys{};
   /// The mask's shape if the table had to be broadcast to it, which only `masked_select` allows.
   std::optional<Shape> broadcast_mask_shape{};
-  /// A fused operator has this instead.
+  /// For a fused operator, this replaces `selection`.
   std::shared_ptr<const FusedIndices> fused{};
 };
 

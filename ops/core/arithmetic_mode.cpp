@@ -8,7 +8,8 @@
 namespace strew::detail {
 namespace {
 
-/// A few cycles, where saving and setting the mode take hundreds. False if it cannot tell.
+/// Reading the mode takes a few cycles, whereas saving and setting it take hundreds. Returns false
+/// on processors where it cannot be read this way.
 bool has_default_mode() {
 #if defined(__x86_64__)
   constexpr unsigned raised_exceptions = 0x3f;

@@ -20,7 +20,7 @@ DeviceProfile gpu_with(const Properties& gpu, int64_t max_lanes) {
           .scratch_bytes = static_cast<int64_t>(gpu.sharedMemPerBlock)};
 }
 
-/// Asking the driver takes about a microsecond, which a process that sees one GPU is spared.
+/// The driver query takes about a microsecond, so it is skipped if the process sees only one GPU.
 template <class Space>
 bool instance_reaches([[maybe_unused]] const Space& space, [[maybe_unused]] const void* address) {
   if constexpr (requires { space.can_reach(address); }) return space.can_reach(address);
@@ -42,7 +42,7 @@ bool instance_reaches([[maybe_unused]] const Space& space, [[maybe_unused]] cons
     hipPointerAttribute_t found{};
     if (gpus < 2) return true;
     if (hipPointerGetAttributes(&found, address) != hipSuccess) {
-      static_cast<void>(hipGetLastError());  // an address that HIP does not know, and no GPU's
+      static_cast<void>(hipGetLastError());  // HIP does not know it, so it is host memory
       return true;
     }
     return found.hostPointer != nullptr || found.device == space.hip_device();

@@ -36,7 +36,7 @@ DeviceProfile cpu_with(int threads);
 template <class Space>
 DeviceProfile probe_device(const Space& space);
 
-/// False if the address is in the memory of another GPU, which the instance's own cannot access.
+/// False if the address is on another GPU, which this instance's GPU cannot access.
 bool can_reach(const ExecutionSpace& space, const void* address);
 
 /// If set, new contexts choose kernels and geometry for this device instead of the real one.

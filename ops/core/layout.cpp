@@ -17,8 +17,8 @@ struct Axis {
   int64_t reach_below = 0;  // the largest offset that all axes with smaller strides add up to
 };
 
-/// Whether whole steps along axes[0..top] can add up to `distance`. Unless `has_moved`, at least
-/// one axis must take a step.
+/// Whether moves of up to `steps` strides either way along axes[0..top] can add up to `distance`.
+/// Unless `has_moved`, at least one move must be nonzero.
 bool can_cover(const Axis* axes, int top, int64_t distance, bool has_moved) {
   if (top < 0) return has_moved && distance == 0;
   const Axis& axis = axes[top];

@@ -27,8 +27,8 @@ void prefer_huge_pages([[maybe_unused]] void* address, [[maybe_unused]] std::siz
 #endif
 }
 
-/// Not from Kokkos, which since 4.4 waits for all kernels before it frees. It would hold up
-/// a call for those of other threads, and inside a kernel it would wait for ever.
+/// Bypasses Kokkos, which since 4.4 fences globally before it frees. That would make a call wait
+/// for other threads' kernels, and would deadlock inside a kernel.
 std::shared_ptr<void> allocate_on_host(const char* label, int64_t bytes) {
   std::shared_ptr<void> block = allocate_unlabelled(bytes);
   if (!Kokkos::is_initialized() || !Kokkos::Tools::profileLibraryLoaded()) return block;
@@ -46,13 +46,14 @@ struct DeviceBlock {
       : bytes(Kokkos::view_alloc(space, Kokkos::WithoutInitializing, std::string(label)), size) {}
   DeviceBlock(const DeviceBlock&) = delete;
   DeviceBlock& operator=(const DeviceBlock&) = delete;
-  /// Kokkos may wait only for the default GPU before it frees. The fence is global, because a plan
-  /// may be used on any instance, and may outlive the stream of its own.
+  /// Kokkos may fence only the default GPU before it frees. The fence here is global, because a
+  /// plan may be used on any instance, and may outlive the stream that it was made on.
   ~DeviceBlock() { Kokkos::fence(); }
 
   Kokkos::View<char*, ExecutionSpace> bytes;
 };
 
+/// A small cache of released device allocations, for `allocate_reusable`.
 class SpareBlocks {
  public:
   struct Block {
@@ -66,7 +67,7 @@ class SpareBlocks {
     return spares;
   }
 
-  /// One that is at most a quarter too large, or none.
+  /// Removes and returns a block that is at most 25% too large, or else an empty one.
   Block take(int64_t bytes, const ExecutionSpace& space) {
     const std::lock_guard lock(mutex_);
     for (auto spare = blocks_.begin(); spare != blocks_.end(); ++spare) {
@@ -142,7 +143,7 @@ std::shared_ptr<void> allocate_reusable(const char* label, int64_t bytes, const 
 }
 
 void keep_freed_blocks() {
-  // It raises its thresholds to the largest block that it has freed, up to 32 MiB.
+  // glibc raises its mmap and trim thresholds to fit the largest block freed so far, up to 32 MiB.
   void* volatile block = std::malloc(std::size_t{31} << 20);
   std::free(block);
 }

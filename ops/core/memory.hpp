@@ -36,11 +36,11 @@ constexpr int64_t private_stride(int64_t count) {
 /// ResourceError.
 std::shared_ptr<void> allocate_bytes(const char* label, int64_t bytes, const Site& site);
 
-/// The same for what is made anew in each step of a simulation. Allocating on a device is slow, so
-/// the last few blocks that were released there are kept for such requests, until Kokkos ends.
+/// The same, for memory that a simulation allocates in every time step. Device allocation is slow,
+/// so the last few released device blocks are cached until Kokkos is finalised.
 std::shared_ptr<void> allocate_reusable(const char* label, int64_t bytes, const Site& site);
 
-/// Host memory that Kokkos Tools are not told of, so many threads may take it at once. Throws
+/// Host memory that is not reported to Kokkos Tools, so many threads may allocate at once. Throws
 /// std::bad_alloc.
 std::shared_ptr<void> allocate_unlabelled(int64_t bytes);
 
@@ -100,8 +100,8 @@ class Workspace {
   std::size_t taken_ = 0;
 };
 
-/// Scratch memory that outlives a call, such as that of a message on its way. A buffer is free
-/// again once the pool holds its only reference.
+/// Scratch memory that outlives a call, such as the buffer of an MPI message in flight. A buffer is
+/// free again once the pool holds its only reference.
 class BufferPool {
  public:
   /// Uninitialised.

@@ -9,8 +9,8 @@
 #include "strew/detail/host_device.hpp"
 
 // A GPU build compiles some files for the GPU and the host, with STREW_GPU_FILE, and the others for
-// the host alone. What differs between them goes into this inline namespace, so that the linker
-// cannot take one form for the other.
+// the host alone. Code that differs between them goes into this inline namespace, so that the two
+// definitions do not violate the one-definition rule.
 #ifdef STREW_GPU_FILE
 #define STREW_FILE_NAMESPACE with_gpu
 #else
@@ -34,7 +34,7 @@ constexpr bool is_gpu_file = true;
 constexpr bool is_gpu_file = false;
 #endif
 
-/// The widest element, and the most that a lane of a GPU moves at once.
+/// The size of the widest element type, and of the widest load or store of a GPU thread.
 inline constexpr int64_t max_word_bytes = 16;
 
 template <class T>

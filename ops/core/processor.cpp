@@ -18,7 +18,8 @@ bool is_present([[maybe_unused]] const InstructionSet& set) {
 #endif
 }
 
-/// It uses no std::string, because the linker may take inline functions from the kernels' objects.
+/// Avoids std::string: the linker could pick a copy of its inline functions that was compiled with
+/// the very instructions that this processor lacks.
 const char* describe_first_missing() {
   static char message[256];
   for (const InstructionSet* set = instruction_sets; set->name != nullptr; ++set) {

@@ -66,7 +66,8 @@ struct Runtime {
     return tensor.memory() == Memory::shared ? memory() : tensor.memory();
   }
 
-  /// Why this context's kernels cannot use the data, to follow "is"; empty if they can.
+  /// Why this context's kernels cannot use the data, worded to complete "NAME is ..."; empty if
+  /// they can.
   [[nodiscard]] std::string_view why_unreachable(const void* data, Memory in) const;
 
   void fence() const;
@@ -102,7 +103,7 @@ struct Runtime {
   std::shared_ptr<const HostExecutionSpace> host{};  ///< null if kernels run on a GPU
   int64_t threads = 1;  ///< the instance's real concurrency, even if a device is emulated
   DeviceProfile device{};
-  bool is_alone = false;             ///< it runs on the calling thread, and has neither instance
+  bool is_alone = false;             ///< runs on the calling thread; `space`, `host` are null
   std::shared_ptr<Tuning> tuning{};  ///< owns `device.tuning`
   Workspace workspace{site()};
   BufferPool buffers{};

@@ -34,7 +34,7 @@ Window some_rows(Window window, const RowRange& rows);
 /// no larger.
 int dimension_with(const Shape& array_strides, int64_t stride);
 
-/// All of an array but along `dim`, where it has only that range.
+/// The box that covers `range` along `dim`, and the whole array along the other dimensions.
 Box slab_of(const Shape& array, int dim, const RowRange& range);
 
 /// The part of a box that lies in `rows`, with row numbers relative to `rows.first`.

@@ -19,13 +19,16 @@ class DistributedCall {
   /// As `as_operator`, on all ranks together.
   void run(const std::function<void()>& body) const;
 
-  /// Inside `run`, once the operands are checked and packed: one collective, which throws on all
-  /// ranks if any has failed or has another form. Returns whether any has set the flag.
+  /// Call this inside `run`, once the operands are checked and packed. It takes one allreduce, and
+  /// throws on all ranks if any has failed or has a different form. Returns whether any rank has
+  /// set `flag`.
   bool agree(const RowForm& form, const char* operand, bool flag = false) const;
-  /// The same, as the only collective of a blocking call.
+  /// The same, and omits the final failure check of `run`, so that a call takes only one
+  /// collective.
   bool agree_finally(const RowForm& form, const char* operand, bool flag = false) const;
 
-  /// For a call that talks only to neighbours. If `prepare` throws, they learn of it.
+  /// For calls without collectives: runs `prepare` and, if it throws, sends the error to the
+  /// neighbours, which would otherwise wait for ever.
   template <class Prepare>
   auto prepare_or_fail(const Route& route, const Prepare& prepare) const {
     try {
@@ -40,7 +43,8 @@ class DistributedCall {
   /// the result would depend on which rank has an index.
   void require_same_options() const;
 
-  /// The rows that this rank's part of an index names, with `no_key` for padding.
+  /// Checks this rank's part of an index, and returns its global row numbers, with `no_key` for
+  /// skipped entries. It is collective.
   [[nodiscard]] HostKeys keys_of(Context& context, const Index& index, const char* operand,
                                  int64_t extent) const;
   [[nodiscard]] std::optional<HostKeys> numbers_for(
@@ -58,7 +62,7 @@ class DistributedCall {
   Channel channel_;
 };
 
-/// As `keys_of`, on one rank. A message counts positions from `first_row`.
+/// As `keys_of`, without communication. Error messages count positions from `first_row`.
 HostKeys checked_keys(Context& context, const Index& index, const char* operand, int64_t extent,
                       std::optional<Bounds> bounds = {}, int64_t first_row = 0);
 

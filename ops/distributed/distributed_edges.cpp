@@ -86,7 +86,8 @@ void DistributedEdges::reduce(Context& context, const Tensor& input, const Const
     const RowForm form =
         RowForm::of(input, variant_of(CallKind::reduce, options.reduce, options.order,
                                       options.include_self, options.weights.has_value()));
-    // Only running it shows whether a forced strategy is legal, so that takes a further check.
+    // An illegal forced strategy is found only when it runs, so that case keeps the final failure
+    // check.
     const ConstTensor rows = exchange(context, call, side, call.values(src, "src"), options, [&] {
       if (!call_.agree(form, "input", options.strategy != Strategy::automatic))
         call_.ranks().skip_final_check();

@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// For any element type.
+/// Zeroes the tensor bytewise, so that it works for structs too.
 Tensor zeroed(const Runtime& runtime, const Tensor& tensor) {
   const Span span = span_of(tensor);
   fill_with_zeros(runtime, {address_at(tensor, span.first),
@@ -38,7 +38,8 @@ void Exchange::finish(Context& context) {
   plan->require_reachable(runtime);
   transfer.finish(runtime);
   if (complete) complete(context, destination, transfer.arriving());
-  // The other context may use the buffers again at once.
+  // The buffers return to the pool of the context that began the exchange, which may reuse them at
+  // once.
   if (&runtime != begun_on) runtime.fence();
 }
 
@@ -57,7 +58,8 @@ DistributedRows::DistributedRows(Context& context, const Communicator& communica
       exchange_ = std::make_shared<RowExchange>(context, call_.channel(), partition, keys,
                                                 call_.numbers_for(context, shape_, options.numbers),
                                                 &sent_rows_);
-      // Partial sums pay if they replace several contributions each, or if most rows stay here.
+      // Sending partial sums pays if each replaces several contributions, or if most contributions
+      // are to this rank's own rows.
       const Plan& arrivals = local_plan(context);
       const auto own = std::count_if(keys.begin(), keys.end(), [&](int64_t key) {
         return key >= owned.first && key < owned.last;
@@ -106,8 +108,8 @@ const Plan& DistributedRows::local_plan(Context& context) const {
   return *local_plan_;
 }
 
-/// Whether a forced strategy is legal shows only when it runs. All ranks must know that before any
-/// writes, so it is first tried on zeros.
+/// An illegal forced strategy is found only when it runs. All ranks must know of that before any
+/// writes its result, so the strategy is first tried on zeros.
 void DistributedRows::run_on_all(Context& context, Exchange exchange, Strategy forced) const {
   Runtime& runtime = Runtime::of(context);
   if (forced != Strategy::automatic && exchange.complete && call_.ranks().size() > 1) {
@@ -125,7 +127,8 @@ Exchange DistributedRows::pack_rows(Context& context, const Tensor& result,
                                     GatherOptions options) const {
   const std::optional<ConstTensor>& slots = halo_->slots();
   const bool is_direct = !slots && is_row_major(result);
-  // Packing checks the fill, and is the call's only gather if the rows arrive in order.
+  // Packing validates `fill`. If the rows arrive in index order it is the call's only gather, and
+  // so gets the forced strategy.
   const GatherOptions packing{.fill = options.fill,
                               .strategy = slots ? Strategy::automatic : options.strategy};
   Exchange exchange{shared_from_this(),
@@ -220,7 +223,7 @@ Exchange DistributedRows::pack_contributions(Context& context, const Scatter& sc
     plan.reduce(on, table, src,
                 {how.reduce, how.own == InitialValue::self, std::nullopt, how.order, how.strategy});
   };
-  // With a scalar, rows of no width carry only errors.
+  // A scalar is not sent, but an empty transfer still carries the headers that report errors.
   return {shared_from_this(), &Runtime::of(context),
           scalar
               ? transfer_of(context, call_.channel(), route_to_owners(),

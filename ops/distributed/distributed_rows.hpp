@@ -16,7 +16,7 @@ struct Exchange {
   const Runtime* begun_on;
   Transfer transfer;
   Tensor destination;
-  Complete complete;  ///< empty if the rows arrive in the destination itself
+  Complete complete;  ///< unpacks; empty if the rows are received into the destination
 
   void finish(Context& context);
 };
@@ -64,7 +64,7 @@ class DistributedRows : public std::enable_shared_from_this<DistributedRows> {
   };
 
   [[nodiscard]] Shape selected_from(const ConstTensor& table) const;
-  /// For a call that the plan was not made for, there are no neighbours.
+  /// Empty if the plan was made only for gathers.
   [[nodiscard]] const Route& route_to_owners() const;
 
   [[nodiscard]] Exchange prepare_gather(Context& context, const Tensor& result,
@@ -79,10 +79,10 @@ class DistributedRows : public std::enable_shared_from_this<DistributedRows> {
   [[nodiscard]] Exchange pack_contributions(Context& context, const Scatter& scatter) const;
   void scatter_on_all(Context& context, const Scatter& scatter) const;
 
-  /// Inside `call_.run`.
+  /// Agrees with the other ranks and runs the exchange. Call it inside `call_.run`.
   void run_on_all(Context& context, Exchange exchange, Strategy forced) const;
 
-  /// The plan for what `exchange_` receives.
+  /// The local plan that reduces the contributions which `exchange_` receives.
   const Plan& local_plan(Context& context) const;
 
   DistributedCall call_;
@@ -92,8 +92,8 @@ class DistributedRows : public std::enable_shared_from_this<DistributedRows> {
   std::shared_ptr<const RowExchange> exchange_;  ///< for all but `gather`
   mutable std::optional<Plan> local_plan_;
 
-  /// Whether exact sums send partial sums, for which the first such call makes a plan from
-  /// `sent_rows_`.
+  /// Whether exact sums send one partial sum per row instead of every contribution. The first such
+  /// call builds `partial_sums_` from `sent_rows_`.
   bool sends_partial_sums_ = false;
   mutable HostKeys sent_rows_;
   mutable std::optional<PartialSumPlan> partial_sums_;

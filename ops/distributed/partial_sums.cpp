@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// The items of some messages, grouped by peer and then by row.
+/// The contributions in a send or receive buffer, grouped by peer and then by row, in CSR form.
 struct RowsByPeer {
   Peers peers;  ///< with the number of groups of each
   HostKeys rows;

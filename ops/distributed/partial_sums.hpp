@@ -10,8 +10,8 @@ namespace strew::detail {
 /// instead of every contribution. A row that only its owner adds to is summed in place.
 class PartialSumPlan {
  public:
-  /// Both ends of a message know its rows from `exchange`, so this talks to nobody. That was made
-  /// from `key_count` keys, for `owned` rows.
+  /// Needs no communication, since senders and receivers both know the rows from `exchange`.
+  /// `key_count` is this rank's number of indices, and `owned` its number of rows.
   PartialSumPlan(Context& context, const Channel& channel, const RowExchange& exchange,
                  const HostKeys& sent_rows, int64_t key_count, int64_t owned);
 
@@ -43,7 +43,7 @@ class PartialSumPlan {
   Lists leaving_;              ///< the positions of the keys of each partial sum
   Lists arriving_;             ///< the parts that arrive for each row
   ConstTensor rows_;           ///< the keys of `arriving_`
-  ConstTensor contributions_;  ///< that each of these rows has on all ranks together
+  ConstTensor contributions_;  ///< their counts over all ranks, for means
 };
 
 }  // namespace strew::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Who owns a row, and the lists on the host from which distributed plans are made.
+// The owner rank of each row, and the host vectors from which distributed plans are built.
 
 #include "ops/mpi/ranks.hpp"
 #include "ops/selection/call.hpp"
@@ -14,10 +14,10 @@ inline constexpr int64_t no_key = -1;
 ConstTensor uploaded(Context& context, const HostKeys& keys);
 HostKeys downloaded(Context& context, const ConstTensor& keys);
 
-/// In rising order, without `no_key`.
+/// Sorted, and without `no_key`.
 HostKeys distinct_keys(HostKeys keys);
 
-/// Each key with its position, in rising order.
+/// (key, position) pairs, sorted.
 std::vector<std::pair<int64_t, int64_t>> sorted_with_positions(const HostKeys& keys);
 
 /// Which rank has which rows of a table.

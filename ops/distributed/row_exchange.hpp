@@ -1,7 +1,8 @@
 #pragma once
 
-// The two ways in which rows are sent between ranks. Constructing is collective. What returns a
-// Transfer has packed its rows, and has not started it.
+// The two communication patterns: RowExchange sends contributions to the owners of rows, and Halo
+// fetches rows from them. Their constructors are collective. A function that returns a Transfer has
+// packed the send buffer, but has not started it.
 
 #include "ops/distributed/distributed_call.hpp"
 
@@ -21,7 +22,7 @@ Tensor gathered_rows(Context& context, const ConstTensor& table, const ConstTens
 Transfer transfer_of(Context& context, const Channel& channel, const Route& route,
                      const ConstTensor& leaving, const RowForm& form, const char* operand);
 
-/// A vector's memory as a tensor.
+/// Views a host array as a tensor of opaque elements.
 Tensor host_rows(const void* data, int64_t count, int64_t element_bytes);
 
 /// Sends one item for each key to the rank that owns the key's row. The receiver orders the items
@@ -29,22 +30,22 @@ Tensor host_rows(const void* data, int64_t count, int64_t element_bytes);
 /// same order as a single process would.
 class RowExchange {
  public:
-  /// `sent_rows` gets the owners' numbers of the rows, in the order of `positions()`.
+  /// `sent_rows` gets each item's local row number on its owner, in the order of `positions()`.
   RowExchange(Context& context, const Channel& channel, const RowPartition& partition,
               const HostKeys& keys, const std::optional<HostKeys>& numbers = {},
               HostKeys* sent_rows = nullptr);
-  /// The owners say who has keys: rank ranks[k] has one for this rank's row rows[k].
+  /// Built from the owners' side: this rank exports its row rows[k] to rank ranks[k].
   RowExchange(Context& context, const Channel& channel, const HostKeys& rows,
               const HostKeys& ranks);
 
   [[nodiscard]] const Route& to_owners() const { return to_owners_; }
   [[nodiscard]] const Route& from_owners() const { return from_owners_; }
 
-  /// The positions of this rank's keys, in the order in which their items travel. If that is their
-  /// own order, and none is padding, there may be none.
+  /// The positions of this rank's keys, in the order of the send buffer. Unset if that is the
+  /// identity.
   [[nodiscard]] const std::optional<ConstTensor>& positions() const { return positions_; }
 
-  /// For each item, its local row number on this rank: as they arrive, and after `in_order`.
+  /// The local row of each received item: in order of arrival, and after `in_order`.
   [[nodiscard]] const ConstTensor& arrival_rows() const { return arrival_rows_; }
   [[nodiscard]] const ConstTensor& rows() const { return rows_; }
 
@@ -52,7 +53,7 @@ class RowExchange {
   [[nodiscard]] Transfer send(Context& context, const ConstTensor& items, int index_rank,
                               const RowForm& form = {}, const char* operand = "") const;
   [[nodiscard]] ConstTensor in_order(Context& context, const ConstTensor& arrived) const;
-  /// Both of these, inside `Ranks::collectively`.
+  /// A blocking `send` followed by `in_order`, for use inside `Ranks::collectively`.
   [[nodiscard]] HostKeys send(Context& context, const HostKeys& items) const;
 
   /// The reverse: returns one item for each of `rows()` to the rank that has its key.
@@ -73,13 +74,14 @@ class RowExchange {
 /// Fetches from their owners the rows that this rank's keys refer to, each only once.
 class Halo {
  public:
-  /// If no key comes twice, it takes `known`, an exchange for the same keys, instead of making one.
+  /// If no rank has a repeated key, it reuses `known`, an exchange for the same keys, instead of
+  /// building one.
   Halo(Context& context, const Channel& channel, const RowPartition& partition,
        const HostKeys& keys, std::shared_ptr<const RowExchange> known = {});
   /// For an exchange without `positions`.
   Halo(const Channel& channel, std::shared_ptr<const RowExchange> requests);
 
-  /// For each key, its row among those that arrive; `no_key` stays. There are none if the rows
+  /// For each key, its row in the receive buffer, or `no_key` if it is skipped. Unset if the rows
   /// arrive in the order of the keys.
   [[nodiscard]] const std::optional<ConstTensor>& slots() const { return slots_; }
   [[nodiscard]] int64_t size() const { return rows_of(route().from); }
@@ -97,7 +99,7 @@ class Halo {
   std::optional<ConstTensor> slots_;
 };
 
-/// The tensor itself, or else the numbers from 0 to `count` - 1.
+/// `positions` if it is set, else the numbers from 0 to `count` - 1.
 ConstTensor or_identity(Context& context, const std::optional<ConstTensor>& positions,
                         int64_t count);
 

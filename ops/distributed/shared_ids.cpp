@@ -12,14 +12,14 @@
 namespace strew::detail {
 namespace {
 
-/// Says that a rank has so many entries of an ID.
+/// A record that `rank` has `entries` entries with this ID.
 struct Holding {
   int64_t id;
   int64_t rank;
   int64_t entries;
 };
 
-/// A holding, and the rank to tell of it.
+/// A destination rank, and the holding to send to it.
 using Message = std::pair<int64_t, Holding>;
 
 std::vector<Holding> exchange_holdings(Runtime& runtime, Ranks& ranks,
@@ -40,8 +40,9 @@ std::vector<Holding> exchange_holdings(Runtime& runtime, Ranks& ranks,
   return arrived;
 }
 
-/// The other ranks' holdings of this rank's IDs, by rank and then by ID. All who hold an ID meet at
-/// a rank that a hash of it names, which introduces them to each other.
+/// The other ranks' holdings of this rank's IDs, sorted by rank and then by ID. This is a
+/// rendezvous: each holding goes to a rank chosen by a hash of its ID, which tells every holder of
+/// that ID about the others.
 std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks,
                                         const std::vector<Holding>& mine) {
   std::vector<Message> messages;
@@ -64,7 +65,8 @@ std::vector<Holding> holdings_elsewhere(Runtime& runtime, Ranks& ranks,
   return others;
 }
 
-/// An ID is a name, so one of uint64 keeps its bits.
+/// IDs are only compared for equality, so a uint64 is reinterpreted as int64, which cannot
+/// overflow.
 HostKeys ids_on_host(Context& context, const ConstTensor& ids) {
   if (ids.dtype() != DType::uint64) return downloaded(context, ids);
   return downloaded(context, {ids.data(), DType::int64, ids.shape(), ids.strides(), ids.memory()});
@@ -157,7 +159,7 @@ void SharedIds::reduce(Context& context, const Tensor& values, Reduce reduce, Or
     const Tensor results = buffer_for_rows(context, leaving, own_->extent());
     call_.agree_finally(form, "values");
 
-    // In any order, the ranks that share an ID could end with different results.
+    // With Order::any, the ranks that share an ID could end with different results.
     const ScatterOptions options{.reduce = reduce,
                                  .include_self = false,
                                  .order = order == Order::any ? Order::fixed : order};
@@ -209,8 +211,8 @@ SharedIds::Heads::Heads(Context& context, const HostKeys& slots, const HostKeys&
   arrival_heads = uploaded(context, destinations);
 }
 
-/// A head gets the sums of all other entries. A follower then gets its head's, less its own. So an
-/// entry whose ID is unique costs nothing.
+/// Each head collects the sums of all other entries with its ID. Each follower then adds its head's
+/// total and subtracts its own sum. So an entry whose ID is unique costs nothing.
 void SharedIds::contribute(Context& context, const Tensor& view,
                            const AccumulatorHandle& sums) const {
   Runtime& runtime = Runtime::of(context);

@@ -15,24 +15,25 @@ class SharedIds {
   void contribute(Context& context, const Tensor& view, const AccumulatorHandle& sums) const;
 
  private:
-  /// The sums of an ID's entries meet in its first one on this rank, its *head*.
+  /// An ID's sums are collected in its first entry on this rank, its *head*. Its other local
+  /// entries are *followers*.
   struct Heads {
     Heads(Context& context, const HostKeys& slots, const HostKeys& arrival_slots,
           const Peers& senders, int rank);
 
     ConstTensor foreign_arrivals;  ///< the rows that come from other ranks
     ConstTensor arrival_heads;     ///< the head for each of those
-    ConstTensor followers;         ///< the entries that are no heads
+    ConstTensor followers;
     ConstTensor follower_heads;
-    ConstTensor heads_with_followers;  ///< the heads that have followers
-    ConstTensor follower_head_places;  ///< for each follower, its head's place among those
+    ConstTensor heads_with_followers;
+    ConstTensor follower_head_places;  ///< each follower's place in `heads_with_followers`
   };
 
   void require_entries(const ConstTensor& values, const char* operand) const;
 
   DistributedCall call_;
   Shape shape_;  ///< of the IDs
-  /// A rank sends to itself too, so that an ID's entries arrive in the order of their list.
+  /// A rank sends to itself too, so that every rank receives an ID's entries in the same order.
   Route route_;
   ConstTensor leaving_;        ///< the positions of the entries that are sent
   ConstTensor slots_;          ///< each entry's ID, numbered from 0

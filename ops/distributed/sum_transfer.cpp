@@ -7,7 +7,8 @@
 namespace strew::detail {
 namespace {
 
-/// Each peer's extras travel as a note, with elements that count from its first row.
+/// Packs each peer's ExtraTerms into a note, with element numbers relative to that peer's first
+/// row.
 std::vector<std::string> notes_of(const BufferedSums& leaving, const Peers& peers) {
   const std::vector<ExtraTerm>& extras = leaving.sums.extras;
   std::vector<std::string> notes;

@@ -16,16 +16,15 @@ struct BufferedSums {
   static BufferedSums read(Context& context, const AccumulatorState& state, const CellRows& rows);
 };
 
-/// The same loops, for these rows.
+/// Restricts `all` to the rows in `list`.
 CellRows select_rows(CellRows all, const ConstTensor& list);
 
 struct ContributeSteps {
-  /// Checks the View's shape, and returns the rows to send, of which the first dimensions of the
-  /// accumulator give the number.
+  /// Checks the View's shape, and returns the accumulator's rows to send.
   std::function<CellRows(const AccumulatorState&)> leaving;
-  /// Adds what has arrived, and whatever else is left to add.
+  /// Adds the received sums to the accumulator, and combines any local duplicates.
   std::function<void(AccumulatorState&, const UnroundedRows& arrived)> add;
-  int row_rank = 1;
+  int row_rank = 1;  ///< how many leading dimensions number the rows
   int64_t ghost_rows = 0;
 };
 

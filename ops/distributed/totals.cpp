@@ -1,5 +1,5 @@
-// `total`, `dot` and `all_reduce` over ranks. A long sum is integers, which MPI can add in any
-// order.
+// `total`, `dot` and `all_reduce` over ranks. A LongSum is an array of integers, so MPI_SUM
+// combines it exactly in any order.
 
 #include "ops/api/totals.hpp"
 
@@ -16,7 +16,7 @@ using namespace detail;
 
 namespace {
 
-/// A long sum as numbers to add up: its limbs, and then how many ranks have each mark.
+/// A *tally* is a LongSum in a form for MPI_SUM: its limbs, then a count of ranks for each mark.
 template <class Real>
 constexpr std::size_t tally_size = LongSum<Real>::limb_count + mark::count;
 

@@ -35,8 +35,8 @@ Dim remove_list(StridedLoop& varying, bool of_rows) {
   return varying.remove(best);
 }
 
-/// A result that is one sequence of rows is best written in order. If the index is laid out
-/// otherwise, as a LayoutLeft array of cells by corners is, it is first copied to the workspace.
+/// If the result's rows are evenly spaced, it is fastest to write them in order. An index with
+/// another layout, such as a LayoutLeft cell-to-node map, is then first copied to the workspace.
 Keys keys_for(const Runtime& runtime, const Selection& selection, const IndexResolver& resolver,
               const Tensor& result) {
   const Keys keys = resolver.keys();

@@ -24,7 +24,8 @@ const AnyTensor* address_of(const std::optional<AnyTensor>& tensor) {
   return tensor ? &*tensor : nullptr;
 }
 
-/// The lists have own values if `own` is given. `src` is required.
+/// If `operands.own` is set, each destination's old value takes part in its reduction.
+/// `operands.src` is required.
 GradientProblem gradient_problem(const Grouping& grouping, const GradientOperands& operands,
                                  Reduce reduce);
 

@@ -52,7 +52,8 @@ void describe_plan(const Groups& groups, Features& features) {
         groups.may_have_group_of(run_length) ? Likelihood::likely : Likelihood::none;
 }
 
-/// As `Features::band`. In place, `direct` has a loop of its own for short lists.
+/// Computes `Features::band`. Short lists do not count if the reduction works in place, because
+/// `direct` has a special loop for those.
 int64_t band_of(const Problem& problem, bool works_in_place) {
   const Dim inner = problem.slices.innermost();
   const int64_t step = std::abs(inner.step.index);
@@ -99,7 +100,7 @@ Lowered lower(Runtime& runtime, const Selection& selection, const Keys& keys, co
   // skipped if that is decided already.
   const bool wants_sample = !runtime.device.is_gpu || (features.has_atomic && !selection.plan &&
                                                        reduction.strategy == Strategy::automatic);
-  // A plan's numbered runs are joined in place.
+  // Segments that were planned per run (planned_runs.hpp) need a reducer that works in place.
   const bool has_runs = rounds && features.works_in_place;
   if (segments != nullptr && !problem.is_exact && (segments->runs.count == 0 || has_runs)) {
     features.planned = Planned::segments;
@@ -164,8 +165,8 @@ void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver&
   fold_groups(runtime, problem, choice);
 }
 
-/// Turns exact sums of a real type into means, on a CPU. The lengths of the lists are a scatter of
-/// ones, and are 1 where there is no list.
+/// Turns exact sums of a real type into means, on a CPU. The divisors come from scattering ones; an
+/// element that gets no contribution is divided by 1.
 void divide_by_lengths(Runtime& runtime, Selection selection, const Tensor& table,
                        const Reduction& reduction) {
   for (int d = 0; d < selection.shape.rank(); ++d) {
@@ -248,7 +249,7 @@ class Scatter final : public ScatterFacts {
       return sort_and_reduce(runtime_, table_, resolver_, lowered, choice);
     if (choice.strategy == Strategy::atomic)
       return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);
-    // A band of one slice is what a single owner takes.
+    // With one slice per band, `streamed` is the same as `direct` with one owner.
     if (choice.strategy == Strategy::direct ||
         (choice.strategy == Strategy::streamed && choice.band == 1))
       return run_direct(lowered, choice);
@@ -289,7 +290,7 @@ class Scatter final : public ScatterFacts {
   void run_direct(Lowered& lowered, const Choice& choice) {
     KnownKeys known;
     const Features& features = lowered.features;
-    // An owner with a copy has read every index before it writes.
+    // An owner that reduces into a private copy reads every index before it writes the table.
     lowered.is_checked |= choice.copies_rows && !features.index_per_slice;
     if (features.planned == Planned::segments && (choice.workers == 1 || choice.owners > 1)) {
       known.planned = selection_.plan->segments.get();

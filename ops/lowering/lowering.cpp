@@ -68,7 +68,7 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
         size_of(problem.dtype) > 2 && (problem.reduce == Reduce::sum || !is_complex(problem.dtype));
     features.chunking = has_tiles ? Chunking::free : Chunking::none;
   }
-  // Stored tuning records of grouped calls are found by a class that is never "in-place".
+  // Stored tuning records look up grouped calls by a problem class that is never "in-place".
   features.works_in_place &= !features.has_only_groups;
   features.alignment = row_alignment(problem, list, problem.table, problem.dense);
 }

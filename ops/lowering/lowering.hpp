@@ -68,7 +68,8 @@ class GroupedScatter {
   [[nodiscard]] const Features& features() const { return features_; }
   /// `plan` is where the groups come from, if any.
   void run(Runtime& runtime, const ScatterChoice& choice, const PlannedGroups* plan = nullptr);
-  /// The problem, with offsets in the place of keys and positions that have no constant stride.
+  /// The problem, in which keys and positions that have no constant stride are replaced by
+  /// precomputed offsets.
   [[nodiscard]] GroupedProblem with_offsets(Runtime& runtime) const;
 
  private:

@@ -18,8 +18,8 @@ int ask(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
   return answer;
 }
 
-/// Only the user can say. MPI's own queries do not ask the transport, which may still crash on a
-/// GPU's address.
+/// This must be set by the user: MPI's own queries do not check the transport, which may still
+/// crash on a device pointer.
 bool mpi_is_gpu_aware() {
   const char* const set = std::getenv("STREW_GPU_AWARE_MPI");
   const std::string_view value = on_gpu && set != nullptr && *set != 0 ? set : "0";
@@ -106,9 +106,9 @@ void MpiRanks::allreduce_min(std::span<int64_t> numbers) {
                 MPI_MIN, communicator_);
 }
 
-/// The non-blocking consensus of Hoefler, Siebert and Lumsdaine. A rank tells only those that it
-/// has something for, and enters a barrier once they have all heard it. When that barrier is
-/// complete, no message is left.
+/// The NBX algorithm of Hoefler, Siebert and Lumsdaine. Each rank sends only its nonzero counts,
+/// synchronously, and enters a non-blocking barrier once they have been received. When the barrier
+/// completes, no message is in flight.
 PerRank MpiRanks::exchange_counts(const PerRank& sent) {
   constexpr int tag = 0;
   std::vector<MPI_Request> requests;

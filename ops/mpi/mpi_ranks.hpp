@@ -9,8 +9,8 @@ namespace strew::detail {
 /// The ranks of an MPI communicator.
 class MpiRanks final : public Ranks {
  public:
-  /// With `borrowed`, only collectives may be used. A `duplicate` is made collectively, and its
-  /// messages cannot mix with the caller's.
+  /// `borrowed` uses the caller's communicator, and so allows only collectives. `duplicate` calls
+  /// MPI_Comm_dup, so that point-to-point messages cannot mix with the caller's.
   enum class Handle : std::uint8_t { borrowed, duplicate };
 
   /// Throws unless MPI has been initialised.
@@ -19,7 +19,7 @@ class MpiRanks final : public Ranks {
 
   [[nodiscard]] MPI_Comm communicator() const { return communicator_; }
 
-  /// The communicator keeps its copy as an attribute, so that it is duplicated only once.
+  /// The duplicate is cached as an attribute of the communicator, so that it is made only once.
   [[nodiscard]] std::shared_ptr<Ranks> private_copy() override;
   void allreduce_sum(std::span<int64_t> numbers) override;
   void send(const void* data, int64_t bytes, int peer, int tag, Requests& started) override;

@@ -55,6 +55,8 @@ std::string Ranks::run_on_root(const std::function<std::string()>& work) {
 }
 
 Poll Ranks::throw_if_any_failed(const std::exception* mine, const Vote& vote) {
+  // One MPI_MIN finds the lowest failed rank with its error kind, or else whether any flag is set.
+  // The minimum of ~fingerprint gives the maximum fingerprint.
   constexpr int64_t kinds = 256;
   constexpr int64_t flagged = INT64_MAX - 1;
   int64_t least[] = {mine != nullptr ? rank_ * kinds + error_kind_of(*mine)

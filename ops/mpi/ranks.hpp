@@ -20,11 +20,13 @@ inline int64_t sum_of(const PerRank& counts) {
   return std::accumulate(counts.begin(), counts.end(), int64_t{0});
 }
 
-/// An error as it passes between ranks. strew's own types keep their type.
+/// Encode an exception's type as a number to send to other ranks, and rebuild it there. Types that
+/// are not strew's become ResourceError.
 int error_kind_of(const std::exception& error);
 std::exception_ptr make_error(int kind, const std::string& message);
 
-/// What each rank can add to a check for failures, at no further cost.
+/// Extra values that ride on the allreduce of a failure check: the flags are ORed, and the
+/// fingerprints are compared.
 struct Vote {
   bool flag = false;
   int64_t fingerprint = 0;
@@ -36,9 +38,9 @@ struct Poll {
 
 /// A group of cooperating processes. This base class is a single process; MpiRanks uses MPI.
 ///
-/// All ranks make the same calls in the same order, inside `collectively`. Each call begins with a
-/// reduction of error states, which a rank that has thrown joins from its handler. So no rank waits
-/// for ever for one that has failed.
+/// All ranks make the same calls in the same order, inside `collectively`. Each call begins with an
+/// allreduce of error states, which a rank that has thrown joins from its exception handler. So a
+/// failure on one rank does not deadlock the others.
 class Ranks {
  public:
   Ranks() = default;
@@ -50,14 +52,15 @@ class Ranks {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_first() const { return rank_ == 0; }
 
-  /// The same processes, whose messages cannot mix with the caller's. It is collective.
+  /// Like MPI_Comm_dup: the same processes, with messages that cannot mix with the caller's. It is
+  /// collective.
   [[nodiscard]] virtual std::shared_ptr<Ranks> private_copy() { return std::make_shared<Ranks>(); }
 
   /// If the work throws on any rank, all throw the error of the lowest such rank. The work must not
   /// catch errors from this class's other member functions.
   void collectively(const std::function<void()>& work);
-  /// Makes the last check for failures the last of this `collectively`. What fails after it is
-  /// thrown on its own rank alone.
+  /// Omits the failure check at the end of the current `collectively`, which saves an allreduce. A
+  /// later error is then thrown only on its own rank.
   void skip_final_check() { skips_final_check_ = size_ > 1; }
 
   /// Runs the work on rank 0 only. Every rank gets its result or its error.
@@ -98,8 +101,8 @@ class Ranks {
   /// Replaces each number by its sum over the ranks.
   virtual void allreduce_sum(std::span<int64_t> /*numbers*/) {}
 
-  /// Messages between two different ranks, for a Transfer. Their tags are from 1 to `tag_limit`,
-  /// without it.
+  /// Non-blocking point-to-point messages between different ranks, for Transfer. Tags are in [1,
+  /// tag_limit).
   enum class Request : std::uint64_t {};
   using Requests = std::vector<Request>;
   virtual void send(const void* /*data*/, int64_t /*bytes*/, int /*peer*/, int /*tag*/,
@@ -107,13 +110,14 @@ class Ranks {
   virtual void receive(void* /*data*/, int64_t /*bytes*/, int /*peer*/, int /*tag*/,
                        Requests& /*started*/) {}
   virtual void wait(std::span<const Request> /*requests*/) {}
-  /// For receptions that no message will match.
+  /// For posted receives that no message will match.
   virtual void cancel(std::span<const Request> /*requests*/) {}
   [[nodiscard]] virtual int tag_limit() const { return INT16_MAX; }
-  /// Whether messages can be given the addresses of a GPU.
+  /// Whether MPI is GPU-aware, so that buffers may be in device memory.
   [[nodiscard]] virtual bool takes_device_memory() const { return false; }
 
-  /// Numbers the plans on these ranks, which all make them in the same order.
+  /// A sequence number for a new plan. It is the same on all ranks, since they make their plans in
+  /// the same order.
   std::uint64_t next_plan_number() { return ++plans_made_; }
 
  protected:

@@ -107,8 +107,8 @@ void Transfer::fail(const Channel& channel, const Route& route, const std::excep
   refusal.post(error_kind_of(error));
 }
 
-/// Plans that were made soon after one another never share a tag. Beyond that, a shared tag matters
-/// only if ranks differ in the order or the form of their calls.
+/// Any 32 consecutive plans have disjoint tags. Other collisions matter only if ranks make their
+/// calls in different orders or with different row sizes.
 int Transfer::tag_for(Message message, int64_t bytes) const {
   constexpr std::uint64_t messages = 4;
   constexpr std::uint64_t plans = 32;
@@ -174,7 +174,7 @@ void Transfer::post(int error_kind) {
 
 void Transfer::start(Runtime& runtime, std::vector<std::string> notes) {
   sent_notes_ = std::move(notes);
-  // MPI knows nothing of the instance.
+  // MPI is not stream-aware, so the packing kernels must have finished.
   if (!runtime.is_on_host() && channel_.ranks.takes_device_memory()) runtime.fence();
   post(0);
   const auto [first, last] = own_part(route_.to);

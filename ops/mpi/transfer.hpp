@@ -1,10 +1,10 @@
 #pragma once
 
-// Sending rows to neighbouring ranks, with no collective.
+// Point-to-point exchange of rows between neighbouring ranks, as in a halo exchange.
 //
-// Each neighbour gets a short header beside its rows, which says what they are or that the sender
-// has failed. Receptions are posted before any header is read, so that the network can work
-// meanwhile. Their tags depend on their sizes, so rows of another size never land in them.
+// Each neighbour also gets a short header, which describes the rows or says that the sender has
+// failed. Receives are posted before any header is read, so that communication can overlap with
+// work. The tag depends on the message's size, so rows of an unexpected size never match them.
 
 #include <optional>
 
@@ -16,45 +16,48 @@ struct Peer {
   int rank;
   int64_t rows;
 };
-/// By rising rank. This rank may be among them.
+/// Sorted by rank. This rank may be among them.
 using Peers = std::vector<Peer>;
 
-/// Those whose count is not zero.
+/// The ranks whose count is not zero.
 Peers peers_of(const PerRank& counts);
 int64_t rows_of(const Peers& peers);
 /// Where the rows that stay on this rank lie among those of all peers.
 std::pair<int64_t, int64_t> own_rows(const Peers& peers, int rank);
 
-/// The rows for each peer, and from each, lie one after another.
+/// The neighbours to send to and receive from. In both buffers, the peers' rows are packed in this
+/// order.
 struct Route {
   Peers to;
   Peers from;
 };
 
-/// What all ranks of a call must have in common.
+/// The shape and type of a row, and the call's options, on which all ranks must agree.
 struct RowForm {
   Shape row{};  ///< with an extent of 1 in dimension 0
   int64_t element_bytes = 0;
   double resolution = 0;
-  int64_t variant = 0;  ///< stands for the call and its options
+  int64_t variant = 0;  ///< encodes the kind of call and its options
   DType dtype = DType::float64;
 
   static RowForm of(const ConstTensor& table, int64_t variant = 0);
   bool operator==(const RowForm&) const = default;
   [[nodiscard]] int64_t fingerprint() const;
-  /// Says how it differs from that of another rank. `operand` names the table.
+  /// Throws an error that says how it differs from another rank's. `operand` names the table.
   [[noreturn]] void reject_unlike(const RowForm& other, const char* operand, int rank,
                                   int other_rank) const;
 };
 
-/// Keeps the messages of one plan apart from those of others, and from its own earlier ones.
+/// The numbers from which MPI tags are made, so that the messages of different plans, and of
+/// successive transfers of one plan, do not match each other.
 struct Channel {
   Ranks& ranks;
   std::uint64_t plan = 0;
   mutable std::uint64_t transfers = 0;
 };
 
-/// All ranks start the transfers of a channel in the same order, and may finish them in any.
+/// One non-blocking exchange. All ranks must start the transfers of a channel in the same order,
+/// but may finish them in any.
 class Transfer {
  public:
   /// Allocates all that it needs, and sends nothing yet. The tensors are row-major, and are in the
@@ -63,17 +66,18 @@ class Transfer {
            Tensor arriving, const RowForm& form = {}, const char* operand = "");
   Transfer(Transfer&&) = default;
   Transfer& operator=(Transfer&&) = delete;
-  /// Waits for what is still on its way.
+  /// Waits for the messages that are still in flight.
   ~Transfer();
 
-  /// Takes the place of a transfer on a rank that has failed. It blocks until the neighbours have
-  /// started theirs, whose `finish` then throws the error.
+  /// Sends an error instead of the rows, from a rank that has failed. It blocks until the
+  /// neighbours have started their transfers, whose `finish` then throws the error.
   static void fail(const Channel& channel, const Route& route, const std::exception& error);
 
-  /// `notes` is empty, or has any further bytes for each peer of `route.to`.
+  /// Posts the sends and receives. `notes` is empty, or has a variable-length extra payload for
+  /// each peer of `route.to`.
   void start(Runtime& runtime, std::vector<std::string> notes = {});
-  /// Returns the notes from `route.from`, or none. Throws if one of these ranks has failed or has
-  /// another form.
+  /// Waits, and returns the notes from the peers of `route.from`, if any. Throws if one of them has
+  /// failed or has a different RowForm.
   std::vector<std::string> finish(Runtime& runtime);
   void run(Runtime& runtime) {
     start(runtime);
@@ -93,7 +97,7 @@ class Transfer {
   };
   struct Arrival {
     Header header{};
-    /// Where the receptions of its rows are among the requests.
+    /// The range of `row_requests_` that receives its rows.
     std::size_t first_request = 0;
     std::size_t last_request = 0;
   };
@@ -103,7 +107,7 @@ class Transfer {
 
   [[nodiscard]] int tag_for(Message message, int64_t bytes = 0) const;
   [[nodiscard]] bool is_self(const Peer& peer) const { return peer.rank == channel_.ranks.rank(); }
-  /// Where the rows that stay on this rank lie among those of these peers, in bytes.
+  /// As `own_rows`, in bytes.
   [[nodiscard]] std::pair<int64_t, int64_t> own_part(const Peers& peers) const;
   void copy_other_parts(Runtime& runtime, const Peers& peers, void* to, Memory to_memory,
                         const void* from, Memory from_memory) const;
@@ -118,7 +122,7 @@ class Transfer {
   RowForm form_{};
   const char* operand_ = "";
   int64_t row_bytes_ = 0;
-  /// Host memory for the rows of a GPU, if MPI cannot take them.
+  /// Host staging buffers for device rows, if MPI is not GPU-aware.
   std::shared_ptr<void> staged_leaving_;
   std::shared_ptr<void> staged_arriving_;
 
@@ -132,7 +136,7 @@ class Transfer {
   Ranks::Requests other_requests_;
 };
 
-/// A whole transfer inside `Ranks::collectively`.
+/// A blocking transfer, for use inside `Ranks::collectively`.
 void exchange_rows(Runtime& runtime, Ranks& ranks, const Route& route, const ConstTensor& leaving,
                    const Tensor& arriving);
 

@@ -107,7 +107,8 @@ Index Call::source(const Index& operand, const OperandName& name) const {
     reject("the base of ", name, " is ", operand.base(), ", but must be 0 or 1");
   }
   const ConstTensor values = source(operand.values(), name);
-  // A stride of 0 would say that every slice has the indices of the first, and there is no first.
+  // Lowering takes a stride of 0 to mean that all slices share the first one's indices, which an
+  // empty index does not have.
   return {values.size() > 0 ? values
                             : restrided(values, values.shape(), filled_shape(values.rank(), 1)),
           operand.base()};

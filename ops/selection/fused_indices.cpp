@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// The usual ways in which other programs' offsets differ.
+/// A hint for the error message, for offsets that follow another library's convention.
 const char* offsets_advice(int64_t bad_position, int64_t length, int base) {
   if (bad_position == 0 && base == 0) {
     return "; if they count from 1, set index_base = 1; if they are the ends of the segments, put "

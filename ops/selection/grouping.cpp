@@ -55,7 +55,7 @@ Grouping grouping_layout(const Selection& selection) {
   return grouping;
 }
 
-/// What `direct` needs of a plan; null if it would not be chosen.
+/// Precomputes each owner's segments for the strategy `direct`; null if it would not be chosen.
 std::shared_ptr<const PlannedSegments> segments_for(Runtime& runtime, KeyList keys,
                                                     const Groups& groups) {
   if (keys.count < threshold::sampled_count || groups.members == 0 ||

@@ -45,10 +45,10 @@ class PlanMemory {
  public:
   Positions keep(const Runtime& runtime, const Positions& values, int64_t count);
 
-  /// Also finds the length of the longest group.
+  /// Copies the groups' arrays, and finds the length of the longest group.
   Groups keep(Runtime& runtime, const Groups& groups);
 
-  /// On a GPU, gives kept groups the maps that each call would otherwise make.
+  /// On a GPU, precomputes the groups' search tables (GroupMaps), so that calls need not.
   Groups with_maps(Runtime& runtime, Groups groups);
 
   void require_reachable(const Runtime& runtime) const;
@@ -74,8 +74,8 @@ struct PlannedGroups {
 Selection planned_selection(Runtime& runtime, const Selection& selection,
                             std::optional<Bounds> bounds, bool with_groups);
 
-/// A plan has applied its bounds already, so a call cannot ask for others. But a strict plan has
-/// no negative index, and so serves Bounds::error too.
+/// A plan has applied its bounds mode already, so a call cannot ask for another. The exception is
+/// Bounds::error on a strict plan, which has no negative indices and so gives the same result.
 void check_planned_bounds(Bounds planned, std::optional<Bounds> asked);
 
 /// Refuses a call that the plan was not made for. A call that needs every part of a plan asks for

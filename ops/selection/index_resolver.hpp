@@ -26,7 +26,8 @@ struct CombinedKeys : Keys {
   int64_t count = 0;
 };
 
-/// Throws the IndexError for the index at this position, which leaves out broadcast dimensions.
+/// Throws the IndexError for the index at this row-major position, which is counted without the
+/// broadcast dimensions.
 [[noreturn]] void report_bad_index(const Runtime& runtime, const IndexedAxis& axis,
                                    int64_t position, Bounds bounds);
 
@@ -52,7 +53,7 @@ class IndexResolver {
   /// Throws IndexError for the first bad index, if there is one.
   void validate() const;
 
-  /// The same, but passes over the indices only if a kernel has flagged a bad one.
+  /// Reads the kernels' bad-index flag, which blocks, and calls `validate` only if it is set.
   void check_flag() const;
 
   /// Launches a kernel that sets the returned device flag if an index is bad, and does not wait.

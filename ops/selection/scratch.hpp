@@ -24,7 +24,7 @@ ConstTensor broadcast_zeros(Runtime& runtime, DType dtype, const Shape& shape);
 /// The elements as a vector in row-major order: a view if the strides allow it, else a copy.
 ConstTensor flattened(Runtime& runtime, const ConstTensor& tensor);
 
-/// The elements in row-major order as weights, without an `order`.
+/// The tensor as row-major weights. `Weights::order` is left for the caller to set.
 inline Weights as_weights(Runtime& runtime, const ConstTensor& tensor) {
   const ConstTensor flat = flattened(runtime, tensor);
   return {flat.data(), flat.strides()[0]};

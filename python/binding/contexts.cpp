@@ -22,7 +22,7 @@ std::mutex kokkos_mutex;  // for starting and stopping Kokkos and its thread poo
 int threads_with_contexts = 0;
 std::atomic<int> running_calls = 0;
 bool started_kokkos = false;
-int first_gpu = no_gpu;  // on which it was started
+int first_gpu = no_gpu;  // the GPU that Kokkos was initialised on
 /// GNU OpenMP would wait for ever for the parent's threads, which a fork does not copy.
 bool is_forked = false;
 /// Kokkos belongs to the parent of a fork. Any use of it may call CUDA, which would fail here.
@@ -91,7 +91,7 @@ void close_thread_pool() {
 #endif
 }
 
-/// With teams of PyTorch's size, OpenMP keeps its threads between PyTorch's kernels and strew's.
+/// If strew uses PyTorch's thread count, OpenMP reuses its threads between their kernels.
 template <class Space = HostExecutionSpace>
 Space host_instance([[maybe_unused]] int threads) {
 #ifdef KOKKOS_ENABLE_OPENMP
@@ -149,7 +149,8 @@ class ThreadContexts {
   ~ThreadContexts() { release(); }
 
   Context& on_host(int threads) {
-    // No pool can be made in a parallel region, and starting Kokkos would take a GPU.
+    // A thread pool cannot be created in a parallel region. In a GPU build, initialising Kokkos
+    // would claim a GPU, which a single thread does not need.
     if (is_forked || is_in_parallel_region() || (kokkos_has_gpus && threads == 1)) return alone();
     if (host_ && threads == threads_) return *host_;
     if (kokkos_has_gpus && current_gpu() == no_gpu) return alone();

@@ -37,7 +37,8 @@ inline void set_current_gpu(int /*gpu*/) {}
 
 #endif
 
-/// Kokkos visits each GPU when it starts, ends or frees memory, even the host's. This goes back.
+/// Restores the current GPU, which Kokkos changes when it initialises, finalises or frees memory,
+/// even host memory.
 class CurrentGpuGuard {
  public:
   CurrentGpuGuard() = default;

@@ -62,14 +62,15 @@ auto without_gil(const Work& work) {
   return work(current_context(threads));
 }
 
-/// Needs the GIL.
+/// Snapshots that copy only if the interpreter has other threads. Needs the GIL.
 Snapshots new_snapshots() {
   PyThreadState* const own = PyThreadState_Get();
   return Snapshots(PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(own)) != own ||
                    PyThreadState_Next(own) != nullptr);
 }
 
-/// Calls work(context, operand), with an operand whose values steer the kernels as an index does.
+/// Calls work(context, snapshot of operand), for an operand whose values determine addresses, as an
+/// index does.
 template <class Work>
 auto with_snapshot(const ConstTensor& operand, const Work& work) {
   Snapshots snapshots = new_snapshots();

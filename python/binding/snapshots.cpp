@@ -23,7 +23,7 @@ std::int64_t bytes_for(const ConstTensor& operand) {
 ConstTensor Snapshots::of(Context& context, const ConstTensor& operand) {
   if (!has_other_threads_ || operand.memory() != Memory::host || operand.size() == 0)
     return operand;
-  // What is broadcast is copied once.
+  // Broadcast dimensions keep their stride of 0, and are not expanded.
   Shape distinct = operand.shape();
   Shape strides = operand.strides();
   std::int64_t count = 1;

@@ -1,7 +1,7 @@
 #pragma once
 
-// strew's kernels read an index several times, and trust what they saw first. Another Python thread
-// could change it in between, and send them outside the operands' memory.
+// strew's kernels may read an index several times, but check it only once. Another Python thread
+// could change it in between, and cause an out-of-bounds access.
 
 #include <cstddef>
 
