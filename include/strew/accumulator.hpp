@@ -18,29 +18,32 @@ namespace detail {
 template <class View, bool IsDuplicated>
 class ExactScatterView;
 
-/// False, but only once the template that asserts it is used.
+/// A dependent `false`, so that a static_assert fires only when its template is instantiated.
 template <class...>
 inline constexpr bool is_offered = false;
 }  // namespace detail
 
 /// Collects what kernels add to the elements of a View, as Kokkos' ScatterView does, but exactly:
-/// the result does not depend on who added what, or when. Copies share their sums.
+/// the result does not depend on which thread added what, or in which order. Copies share their
+/// sums.
 template <class T, int Rank>
 class Accumulator {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,
                 "strew: exact sums are of float or double");
 
-  // With three indices and a window too, the usual loops over corners would not be unrolled.
+  // From rank 3 on, the inline integer path is left out: with it, compilers stop unrolling the
+  // usual loops over a cell's corners.
   using Writer =
       std::conditional_t<detail::on_gpu, detail::CellWriter, detail::ItemWriter<(Rank < 3)>>;
   struct Dimensions {
     std::uint64_t extents[Rank > 0 ? static_cast<unsigned>(Rank) : 1U];
     std::int64_t steps[Rank > 0 ? static_cast<unsigned>(Rank) : 1U];
-    std::uint64_t impossible_bits;  ///< those that no valid index has
+    std::uint64_t impossible_bits;  ///< the bits that are zero in every valid index
   };
 
  public:
-  /// `Held` is an Access, or a reference to one.
+  /// What `access(i, j, ...)` returns: a proxy that can only be added to. `Held` is an Access, or a
+  /// reference to one.
   template <class Held>
   class Element {
    public:
@@ -70,7 +73,8 @@ class Accumulator {
     std::int64_t cell_;
   };
 
-  /// Belongs to the thread that asked for it, and must end before `contribute`.
+  /// One thread's handle for adding. Do not share it between threads, and destroy it before
+  /// `contribute`.
   class Access {
    public:
     using value_type = Element<const Access&>;
@@ -121,8 +125,8 @@ class Accumulator {
       return static_cast<std::int64_t>(cell);
     }
 
-    /// The writer checks each cell's number, which in one dimension is the index. With more, one OR
-    /// finds a wide index that would make the number wrap.
+    /// The writer checks each flat cell number, which for rank 1 is the index. For higher ranks, a
+    /// 64-bit index could make that number wrap, so these are ORed together and checked at the end.
     template <class Index>
     STREW_INLINE std::uint64_t offset_along(int dim, Index index) const {
       const auto place = static_cast<std::uint64_t>(static_cast<std::int64_t>(index));
@@ -139,7 +143,7 @@ class Accumulator {
     mutable std::uint64_t index_bits_ = 0;
   };
 
-  /// One that must be assigned to before it is added to.
+  /// An accumulator without a View. Assign one to it before adding.
   Accumulator() = default;
 
   /// `view` is a View or an mdspan, in any layout. The accumulator keeps a copy of that handle.
@@ -156,8 +160,8 @@ class Accumulator {
     }
   }
 
-  /// Each element becomes the exact sum of itself and all that it was given. This blocks, and
-  /// leaves the accumulator empty. If it throws, the View is unchanged.
+  /// Adds the collected sums to the View, rounding each element once. This blocks, and leaves the
+  /// accumulator empty. If it throws, the View is unchanged.
   void contribute(Context& context) const { handle_.contribute(context); }
 
   /// The same into another View, which has the same extents.
@@ -169,7 +173,7 @@ class Accumulator {
   /// Forgets what was added.
   void reset(Context& context) const { handle_.reset(context); }
 
-  /// The memory that it holds.
+  /// The bytes that it has allocated.
   [[nodiscard]] std::int64_t bytes() const { return handle_.bytes(); }
 
  private:

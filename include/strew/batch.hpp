@@ -82,8 +82,8 @@ class Step {
     return Array<T, Rank>(checked(result(dtype, shape), "the result", dtype, Rank));
   }
 
-  /// A result whose number of rows depends on the data. The kernel cuts all such results of the
-  /// step with `keep_rows`.
+  /// A result whose number of rows depends on the data; `shape` is its upper bound. The kernel
+  /// calls `keep_rows` to truncate all such results of the step.
   Tensor result_of_at_most(DType dtype, const Shape& shape);
   void keep_rows(std::int64_t rows);
 
@@ -111,10 +111,11 @@ struct Operator {
   /// element, because `strew check` calls it without data. Throw ArgumentError for bad operands.
   std::function<Kernel(Step&)> prepare{};
 
-  /// With several results, the PART of each one's name, STEP/PART.
+  /// With several results, their names. Each is stored as STEP/NAME.
   std::vector<std::string> results{};
 
-  /// Whether a literal takes the type of the first operand that is none.
+  /// Whether literal operands in the deck are converted to the type of the first operand that is
+  /// not a literal.
   bool converts_literals = false;
 };
 

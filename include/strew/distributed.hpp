@@ -37,7 +37,7 @@ struct LongSum;
 class Ranks;
 class SharedIds;
 
-/// Reaches the sums that the public classes give out only rounded.
+/// Gives the library access to the unrounded sums inside the public classes.
 struct UnroundedAccess {
   template <class T, int Rank>
   static const AccumulatorHandle& of(const Accumulator<T, Rank>& sums) {
@@ -50,7 +50,7 @@ struct UnroundedAccess {
 };
 }  // namespace detail
 
-/// The ranks of a call. Pass an MPI_Comm wherever one is asked for.
+/// The ranks that take part in a call. An MPI_Comm converts to it implicitly.
 class Communicator {
  public:
   /// This process alone, which needs no MPI.
@@ -74,14 +74,14 @@ class Communicator {
   std::shared_ptr<detail::Ranks> ranks_;
 };
 
-/// A gather or a reduction whose messages are on their way. Its destination must stay alive.
+/// A non-blocking gather or reduction that is in flight. Its destination must stay alive.
 class [[nodiscard]] PendingExchange {
  public:
   PendingExchange();
   explicit PendingExchange(std::unique_ptr<detail::Exchange> exchange);
   PendingExchange(PendingExchange&&) noexcept;
   PendingExchange& operator=(PendingExchange&&) noexcept;
-  /// Without `finish`, it waits for the messages, drops them, and says so on standard error.
+  /// If `finish` was not called, it waits for the messages, drops them, and prints an error.
   ~PendingExchange();
 
   /// Waits for the neighbours, and writes the destination. A second call does nothing.
@@ -110,8 +110,8 @@ class DistributedPlan {
   DistributedPlan(Context& context, const Communicator& communicator, const Index& index,
                   RowRange owned, const DistributedOptions& options = {});
 
-  /// A plan that the senders define: row rows(k) of this rank's `count` goes to rank ranks(k). On
-  /// each rank, the plan's indices are then the rows that arrive, by sending rank and then by k.
+  /// A plan that the senders define: this rank has `count` rows, and sends row rows(k) to rank
+  /// ranks(k). `gather` then gives each rank the rows sent to it, ordered by sender and then by k.
   static DistributedPlan for_exports(Context& context, const Communicator& communicator,
                                      const Index& rows, const Index& ranks, std::int64_t count);
 
@@ -123,20 +123,21 @@ class DistributedPlan {
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const ScatterOptions& options = {}) const;
 
-  // The next three talk only to neighbours. An error is thrown on its own rank, and on those that
-  // wait for that rank's rows.
+  // The next three communicate only with neighbours, and use no collective. An error is thrown on
+  // its own rank, and on those that wait for that rank's rows.
 
-  /// `input` is read at once. Leave `result` alone until `finish`.
+  /// Starts a non-blocking `gather`. `input` is read at once. Leave `result` alone until `finish`.
   PendingExchange begin_gather(Context& context, const Tensor& result, const ConstTensor& input,
                                const GatherOptions& options = {}) const;
-  /// `src` is read at once, and `input` only by `finish`.
+  /// Starts a non-blocking `reduce`. `src` is read at once, and `input` is used only by `finish`.
   PendingExchange begin_reduce(Context& context, const Tensor& input, const ConstTensor& src,
                                const ScatterOptions& options = {}) const;
 
-  /// The View and the accumulator have this rank's own rows, and then a ghost row for each index.
-  /// Each own element becomes the exact sum of itself and of all that it and its ghosts were given,
-  /// on all ranks. The View's ghost rows are left alone. The accumulator is empty afterwards. If it
-  /// throws, the View is unchanged.
+  /// Adds an accumulator's sums to the View, with those of ghost rows going to their owners. Both
+  /// have this rank's owned rows, and then a ghost row for each index. Each owned element becomes
+  /// the exact sum of itself and of everything added to it or its ghosts on any rank. The View's
+  /// ghost rows are left alone, and the accumulator is emptied. If it throws, the View is
+  /// unchanged.
   template <class T, int Rank>
   void contribute(Context& context, const Tensor& view, const Accumulator<T, Rank>& sums) const {
     contribute(context, view, detail::UnroundedAccess::of(sums));
@@ -180,14 +181,15 @@ struct SharedIdOptions {
   Order order = Order::exact;
 };
 
-/// For entries that have names instead of owners, such as the nodes of a mesh's elements. Any
-/// integer is an ID, and may appear any number of times, on any ranks. The shape of an operand is
-/// that of `ids`, and then that of an entry.
+/// Combines entries that share a global ID and have no owner rank, such as the copies of a mesh
+/// node in the elements around it. Any integer is an ID, and may appear any number of times, on any
+/// ranks. An operand's shape is that of `ids`, followed by that of one entry.
 class SharedIdPlan {
  public:
   SharedIdPlan(Context& context, const Communicator& communicator, const ConstTensor& ids);
 
-  /// Replaces each entry with the sum of all entries that have its ID, on all ranks.
+  /// Replaces each entry with the reduction, by default the sum, of all entries that have its ID,
+  /// on all ranks.
   void reduce(Context& context, const Tensor& values, const SharedIdOptions& options = {}) const;
 
   /// Each element becomes the exact sum of itself and of all that was given to any entry with its
@@ -210,8 +212,8 @@ double total(Context& context, const Communicator& communicator, const ConstTens
 double dot(Context& context, const Communicator& communicator, const ConstTensor& src,
            const ConstTensor& weights);
 
-/// Each sum, which is in host memory, becomes that of all ranks, unrounded. It takes one
-/// collective, and all ranks must pass equally many.
+/// Replaces each sum, which must be in host memory, by the exact sum over all ranks, without
+/// rounding. It takes one collective, and all ranks must pass the same number of sums.
 void all_reduce(const Communicator& communicator, std::span<ExactSum<float>> sums);
 void all_reduce(const Communicator& communicator, std::span<ExactSum<double>> sums);
 template <class T>

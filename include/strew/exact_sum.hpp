@@ -15,8 +15,8 @@ namespace detail {
 struct UnroundedAccess;
 }
 
-/// The true sum of all that was added, in any order. `Kokkos::parallel_reduce` can form one, as its
-/// result or through `Kokkos::Sum<ExactSum<T>>`.
+/// A sum without rounding error, so it does not depend on the order of its items. It can be the
+/// result of a `Kokkos::parallel_reduce`, directly or through `Kokkos::Sum<ExactSum<T>>`.
 template <class T>
 class ExactSum {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,

@@ -43,21 +43,20 @@ void masked_select(Context& context, const Tensor& result, const ConstTensor& in
 void nonzero(Context& context, const Tensor& result, const ConstTensor& input);
 
 /// Writes the bucket of each element of `input` to the int64 `result`: the number of `boundaries`
-/// below it, or all of them for a NaN. The two may have any real types. Boundaries that fall throw
-/// ArgumentError. It blocks.
+/// below it, or all of them for a NaN. The two may have any real types. Throws ArgumentError if
+/// `boundaries` is not sorted in ascending order. It blocks.
 void bucketize(Context& context, const Tensor& result, const ConstTensor& input,
                const ConstTensor& boundaries, const BucketizeOptions& options = {});
 
 /// Finds the distinct values of the integers `input`, and returns their number. They go to the
-/// start of the vector `values` in rising order, and how often each occurs to the start of
+/// start of the vector `values` in ascending order, and how often each occurs to the start of
 /// `counts`. `inverse` has the shape of `input`, and gets each element's position in `values`. It
 /// blocks.
 std::int64_t unique(Context& context, const Tensor& values, const Tensor& inverse,
                     const Tensor& counts, const ConstTensor& input);
 
-/// Writes the positions of a vector of integers to `order`, so that keys[order[i]] never falls,
-/// and equal keys stay in their order. `order` may have any integer type that can hold the
-/// positions. It blocks.
+/// A stable sort of a vector of integers: writes the permutation for which keys[order[i]] ascends.
+/// `order` may have any integer type that can hold the positions. It blocks.
 void argsort(Context& context, const Tensor& order, const ConstTensor& keys);
 
 /// The shape that each operator's `result` must have. Those that take a context block if they have

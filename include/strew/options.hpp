@@ -15,8 +15,8 @@ namespace strew {
 /// - clamp: limited to the range from 0 to n - 1.
 /// - wrap: taken modulo n.
 /// - skip: outside 0 to n - 1 it is padding, so a gather gives `fill` and a scatter ignores it.
-/// Unless it is given, `index`, `take`, `gather_nd` and their mirrors have `error`, as in NumPy and
-/// ONNX, and all other operators `strict`, as in PyTorch. A plan's calls have the plan's.
+/// The default is `error` for `index`, `take`, `gather_nd` and their scatters, as in NumPy and
+/// ONNX, and `strict` for the others, as in PyTorch. Calls on a plan use the plan's mode.
 enum class Bounds : std::uint8_t { error, clamp, wrap, skip, strict };
 /// How a scatter combines the values that go to one element. With `assign`, the last one wins.
 enum class Reduce : std::uint8_t { assign, sum, mean, prod, amin, amax };

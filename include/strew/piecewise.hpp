@@ -20,16 +20,18 @@ namespace strew {
 /// The context must run on the host, and outlive this object.
 class PiecewiseReduction {
  public:
-  /// `options` may not have `winners` or a `strategy`. Leave `input` alone until `finish` is done.
+  /// For `index_reduce` into `input`. `options` may not have `winners` or a `strategy`. Leave
+  /// `input` alone until `finish` has returned true.
   PiecewiseReduction(Context& context, const Tensor& input, const ScatterOptions& options = {});
-  /// For `segment_reduce` of a source with so many rows. It sets `result` to zero.
+  /// For `segment_reduce` of a source with `rows` rows in all. It sets `result` to zero.
   PiecewiseReduction(Context& context, const Tensor& result, const Index& offsets,
                      std::int64_t rows, const ScatterOptions& options = {});
   PiecewiseReduction(PiecewiseReduction&&) noexcept;
   PiecewiseReduction& operator=(PiecewiseReduction&&) noexcept;
   ~PiecewiseReduction();
 
-  /// The most memory that one needs for so many indices in all, besides a row-major `input`.
+  /// An upper bound on the memory for reducing `indices` indices in all, not counting a row-major
+  /// `input`.
   [[nodiscard]] static double bytes_needed(const ConstTensor& input, const ScatterOptions& options,
                                            std::int64_t indices);
 
@@ -41,8 +43,8 @@ class PiecewiseReduction {
   /// The same for the next rows of a source that has `offsets`.
   void add_rows(const ConstTensor& src, const std::function<void()>& meanwhile = {});
 
-  /// Writes the results to `input`. In exact order it returns false if some are still unknown: then
-  /// add all the pieces again, and call this again.
+  /// Writes the results to `input`. With Order::exact it may return false, if some sums need a
+  /// second pass: then add all the pieces again, and call this again.
   [[nodiscard]] bool finish();
 
  private:

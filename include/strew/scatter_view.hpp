@@ -60,8 +60,8 @@ using ScatterViewBase = std::conditional_t<
 
 }  // namespace detail
 
-/// For `float`, `double` and integers. Under every tag, floating sums reach a View only through
-/// `contribute`.
+/// For `float`, `double` and integers. Floating sums reach the View only through `contribute`, even
+/// with ScatterNonDuplicated.
 template <class DataType, class Layout = Kokkos::DefaultExecutionSpace::array_layout,
           class DeviceType = Kokkos::DefaultExecutionSpace, class Op = ScatterSum,
           class Duplication = detail::DuplicationFor<DeviceType>,

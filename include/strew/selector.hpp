@@ -96,15 +96,16 @@ class Selector {
   /// The shape that the gather from `table`, or the fused operator, gives. It blocks if it has to
   /// count a mask. For Family::gather_scatter, `table` is `input`.
   [[nodiscard]] Shape result_shape(Context& context, const ConstTensor& table) const;
-  /// What a plan has fixed of that shape: all of it for an IndexPlan, and else the extents that
-  /// replace the indexed dimension.
+  /// The part of that shape that a plan fixes: all of it for an IndexPlan, and otherwise the
+  /// extents that replace the indexed dimension. Throws if the selector is not planned.
   [[nodiscard]] Shape planned_shape() const;
 
+  /// Runs the family's gather, or its gradient. Not for the fused operators.
   void gather(Context& context, const Tensor& result, const ConstTensor& input,
               const GatherOptions& options = {}) const;
   void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
                        const GatherOptions& options = {}) const;
-  /// Only for Family::index_select.
+  /// As `index_select_sparse_backward`. Only for Family::index_select.
   std::int64_t gather_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                                       std::int64_t extent, const ConstTensor& grad,
                                       const GatherOptions& options = {}) const;
@@ -114,7 +115,8 @@ class Selector {
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const ScatterOptions& options = {},
               const std::optional<ConstTensor>& weights = {}) const;
-  /// For bags and segments, `input` is not read, and the table's gradient is `gradients.src`.
+  /// The gradients of `reduce`. For bags and segments, `input` is not read, and the table's
+  /// gradient is `gradients.src`.
   void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                        const ConstTensor& src, const ConstTensor& grad,
                        const ScatterOptions& options = {},

@@ -22,7 +22,7 @@ using Peers = std::vector<Peer>;
 /// The ranks whose count is not zero.
 Peers peers_of(const PerRank& counts);
 int64_t rows_of(const Peers& peers);
-/// Where the rows that stay on this rank lie among those of all peers.
+/// The range of a buffer's rows that `rank` sends to itself.
 std::pair<int64_t, int64_t> own_rows(const Peers& peers, int rank);
 
 /// The neighbours to send to and receive from. In both buffers, the peers' rows are packed in this

@@ -10,10 +10,10 @@
 
 namespace strew::app {
 
-/// What each MPI rank has of an array.
+/// How an array is distributed over the MPI ranks.
 enum class Rows : std::uint8_t {
-  all,    ///< the same values as every other rank
-  share,  ///< the rows along dimension 0 that follow those of the rank before it
+  all,    ///< replicated: every rank has the same values
+  share,  ///< split along dimension 0 into consecutive blocks, in rank order
 };
 
 /// A vector's memory as a tensor; nothing is copied.
@@ -38,8 +38,9 @@ struct NamedArray {
   Rows rows = Rows::all;
 };
 
-/// What the fields of a snapshot live on. All but `grid` need a field "points", with two or three
-/// coordinates in a row. Those after `points` also need "cells", with each one's points in a row.
+/// The mesh that a snapshot's fields live on. All but `grid` need a field "points", with two or
+/// three coordinates per row. Those after `points` also need "cells", with a row of point numbers
+/// for each cell.
 enum class MeshKind : std::uint8_t {
   grid,  ///< regular, with the shape of the first field
   points,

@@ -1,13 +1,13 @@
 #pragma once
 
-// Short forms for Views that have a row, or a struct, for each particle. Link strew::distributed.
+// Helpers for Views that have a row, or a struct, for each particle. Link strew::distributed.
 
 #include "strew/app/views.hpp"
 #include "strew/distributed.hpp"
 
 namespace strew::app {
 
-/// Sends row i to rank ranks(i), and returns those that arrive, by sending rank.
+/// Sends row i to rank ranks(i), and returns the rows that this rank receives, ordered by sender.
 template <class View>
 View migrated(Run& run, const View& rows, const Vector<int>& ranks) {
   const std::int64_t count = rows.extent_int(0);
@@ -15,7 +15,7 @@ View migrated(Run& run, const View& rows, const Vector<int>& ranks) {
       count, KOKKOS_LAMBDA(int i) { return i; });
   const auto plan =
       DistributedPlan::for_exports(run.context(), run.communicator(), all, ranks, count);
-  typename View::array_layout layout;  // that of `rows` may have their count as its padding
+  typename View::array_layout layout;  // not rows.layout(): its padding may be the old count
   for (unsigned dim = 1; dim < unsigned{View::rank}; ++dim)
     layout.dimension[dim] = rows.extent(dim);
   layout.dimension[0] = static_cast<std::size_t>(plan.index_count());

@@ -13,7 +13,8 @@ struct Declarations;
 
 namespace app {
 
-/// The values that a number may have. It must always be finite.
+/// The range of a numeric parameter: `least` and `most` are inclusive, and `above` is exclusive.
+/// The value must always be finite.
 struct Limits {
   double least = -std::numeric_limits<double>::infinity();
   double most = std::numeric_limits<double>::infinity();
@@ -41,21 +42,23 @@ class Program {
   void parameter(const std::string& name, Order& value, const std::string& help);
   void parameter(const std::string& name, Input& value, const std::string& help);
 
-  /// If the first parameter is given, the second must be, or must not be.
+  /// If `name` is given, `other` must be given too (`needs`), or must not be (`excludes`).
   void needs(const std::string& name, const std::string& other);
   void excludes(const std::string& name, const std::string& other);
 
-  /// Lets the parameter differ from that of the run that --resume goes on from. For the number of
-  /// steps, a larger one then continues even a finished run. No step must depend on it.
+  /// Allows the parameter to change when a run is resumed with --resume. Raising the number of
+  /// steps then continues even a finished run. No step may depend on its value.
   void may_change(const std::string& name);
 
-  /// Says what the snapshots live on. If there are none, the XDMF file describes the output itself.
+  /// Declares the snapshots' kind of mesh. If the run writes no snapshots, the XDMF file describes
+  /// the output file instead.
   void draws(MeshKind mesh);
 
-  /// Starts MPI too, if strew was built with it.
+  /// Makes `main` initialise MPI too, if strew was built with it.
   void uses_mpi();
-  /// The same, but only under a launcher such as mpirun, and if the parameters meet the condition.
-  /// If they do not, a run on several ranks is refused, with the condition `in_words`.
+  /// The same, but only under a launcher such as mpirun, and if `condition` holds for the
+  /// parameters. If it does not, a run on several ranks is refused, and `in_words` describes the
+  /// condition in the error.
   void uses_mpi_if(std::function<bool()> condition, const std::string& in_words = "");
 
   /// Reads the flags, starts Kokkos, does the work, and returns the exit code.

@@ -6,9 +6,8 @@
 
 namespace strew::app {
 
-/// Counter-based random numbers, which do not depend on how threads divide the work, and need
-/// no checkpoint. Number i is
-/// the i-th output of SplitMix64 from the state `seed`.
+/// Counter-based random numbers, which do not depend on how threads divide the work, and need no
+/// checkpoint. Number i is the i-th output of SplitMix64 from the state `seed`.
 struct Random {
   std::uint64_t seed;
 
@@ -22,11 +21,12 @@ struct Random {
   /// A separate random stream for each i.
   [[nodiscard]] KOKKOS_FUNCTION Random operator[](std::int64_t i) const { return {bits(i)}; }
 
+  /// Number i, as an integer in [0, limit).
   [[nodiscard]] KOKKOS_FUNCTION int below(std::int64_t i, int limit) const {
     return static_cast<int>((bits(i) >> 32) * static_cast<std::uint64_t>(limit) >> 32);
   }
 
-  /// From -1 to 1.
+  /// Number i, as a float in [-1, 1).
   [[nodiscard]] KOKKOS_FUNCTION float centred(std::int64_t i) const {
     return static_cast<float>(bits(i) >> 40) * 0x1p-23F - 1;
   }

@@ -14,7 +14,7 @@ struct RunState;
 
 namespace app {
 
-/// The parts, as `<<` prints them one after another.
+/// Concatenates the parts, each as `<<` prints it.
 template <class... Parts>
 std::string text(const Parts&... parts) {
   std::ostringstream out;
@@ -22,18 +22,18 @@ std::string text(const Parts&... parts) {
   return out.str();
 }
 
-/// What a program has while Kokkos runs. Under MPI, all ranks make the same calls in the same
-/// order.
+/// A running application's context, time loop and output. Under MPI, all ranks make the same calls
+/// in the same order.
 class Run {
  public:
   [[nodiscard]] Context& context() const;
 
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
-  /// Those ranks, for the calls of strew/distributed.hpp, whether or not MPI has been started.
+  /// The communicator for strew/distributed.hpp. Without MPI, it is this process alone.
   [[nodiscard]] Communicator communicator() const;
 
-  /// This rank's part, when so many rows are divided evenly.
+  /// This rank's block, when `rows` rows are divided evenly among the ranks.
   [[nodiscard]] RowRange share_of(std::int64_t rows) const;
 
   /// The time loop: calls step(i) for i from 0 to `count` - 1, or until it returns false on any
@@ -52,8 +52,8 @@ class Run {
     });
   }
 
-  /// After `steps`: runs the work as if in the last step, for what only the last step does. A run
-  /// that is continued drops the snapshots and the line of history that it adds.
+  /// After `steps`: runs `work` as part of the last step, such as to write a final snapshot. If the
+  /// run is later continued, the snapshots and the history line that `work` added are dropped.
   void in_last_step(const std::function<void()>& work);
 
   /// Runs the work. Inside `steps` it also fences, and adds the time to the total for `part`.
@@ -65,9 +65,10 @@ class Run {
   /// Inside `steps`: prints the line in the first step, and then after every tenth of the loop.
   void report(const std::string& line);
 
-  /// After a check that does not hold, the program goes on, and exits with code 1. In a loop,
-  /// a claim is shown when it is first made, and when it first fails.
+  /// Reports whether `claim` holds. If it does not, the program goes on, but exits with code 1. In
+  /// a loop, a claim is printed only when it is first made, and when it first fails.
   void check(bool holds, const std::string& claim, const std::string& evidence = "");
+  /// `check` that `error` <= `limit`, with both as the evidence.
   void check_at_most(double error, double limit, const std::string& claim);
 
   /// Inside `steps`: adds a value to this step's line of the history, a CSV file beside the output.
@@ -91,8 +92,8 @@ class Run {
   detail::RunState& state_;
 };
 
-/// Throws ResourceError if an array with elements of so many bytes cannot fit in memory, or has an
-/// extent beyond `int`.
+/// Throws ResourceError if a `rows` x `columns` array with elements of size `bytes` cannot fit in
+/// memory, or has an extent beyond `int`.
 void require_room(const std::string& label, std::int64_t rows, std::int64_t columns, int bytes);
 
 }  // namespace app

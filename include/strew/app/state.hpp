@@ -12,9 +12,9 @@ class StateVisitor;
 
 namespace app {
 
-/// What a loop's state function is given, to name all that one step leaves for the next. The
-/// function is called anew for each checkpoint, so Views may be swapped or resized in between. When
-/// a run resumes, each `keep` restores its variable before it returns.
+/// The argument of a loop's state function, which calls `keep` for every variable that a checkpoint
+/// must hold. The function is called again for each checkpoint, so Views may be swapped or resized
+/// in between. When a run resumes, each `keep` restores its variable before it returns.
 class State {
  public:
   /// A View of any layout and element type.
@@ -22,7 +22,8 @@ class State {
     visit(name, view, rows);
   }
 
-  /// A vector on the host. Restoring resizes it; a share becomes this rank's even share.
+  /// A vector on the host. Restoring resizes it; with Rows::share, the rows are divided evenly
+  /// among the ranks.
   template <class T>
   void keep(const std::string& name, std::vector<T>& values, Rows rows = Rows::all) {
     if (const auto count = stored_rows(name, rows)) values.resize(static_cast<std::size_t>(*count));
@@ -36,9 +37,9 @@ class State {
     visit(name, {&value, detail::dtype_of<T>(), {}, {}, Memory::host, {}, sizeof(T)}, Rows::all);
   }
 
-  /// While a run resumes: the rows that the checkpoint has of this variable or, for Rows::share,
-  /// this rank's even share of them. Resize a View whose length changes to this, before you keep
-  /// it.
+  /// While a run resumes: this variable's number of rows in the checkpoint or, for Rows::share,
+  /// this rank's even share of them. Otherwise nullopt. Use it to resize a View of varying length
+  /// before you `keep` it.
   [[nodiscard]] std::optional<std::int64_t> stored_rows(const std::string& name,
                                                         Rows rows = Rows::all) const;
 

@@ -32,7 +32,7 @@ Matrix<T> new_matrix(const std::string& label, std::int64_t rows, std::int64_t c
   return Matrix<T>(label, static_cast<std::size_t>(rows), static_cast<std::size_t>(columns));
 }
 
-/// A copy of values in host memory, which must have this type.
+/// Copies a host tensor, whose element type must be `T`, into a new View.
 template <class T>
 Vector<T> to_vector(Run& run, const ConstTensor& values) {
   Vector<T> view = new_vector<T>("an input", values.size());
@@ -47,6 +47,7 @@ Matrix<T> to_matrix(Run& run, const ConstTensor& values) {
   return view;
 }
 
+/// A host mirror of the View, with its values.
 template <class View>
 auto on_host(const View& view) {
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
@@ -61,7 +62,7 @@ void for_each(const std::string& label, std::int64_t count, const Body& body) {
                        body);
 }
 
-/// The vector of entry(0), entry(1) and so on, which are found in parallel.
+/// The vector of entry(0) to entry(count - 1), computed in parallel.
 template <class T = int, class Entry>
 Vector<T> tabulate(std::int64_t count, const Entry& entry) {
   Vector<T> values = new_vector<T>("a table", count);
@@ -70,7 +71,7 @@ Vector<T> tabulate(std::int64_t count, const Entry& entry) {
   return values;
 }
 
-/// Of a View of one dimension; a NaN counts as infinity. Unlike a sum of floats, a maximum does not
+/// The maximum of a rank-1 View; a NaN counts as infinity. Unlike a sum of floats, it does not
 /// depend on the number of threads.
 template <class View>
 typename View::non_const_value_type largest(const View& values) {

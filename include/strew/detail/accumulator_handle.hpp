@@ -13,11 +13,11 @@
 namespace strew {
 
 struct AccumulatorOptions {
-  /// On a GPU, each 32 above the default make an element 8 bytes wider, and 2100 covers all values.
-  /// Raise it only if `contribute` asks for that.
+  /// The dynamic range, in bits, that an element's sum can hold on a GPU. Every further 32 cost 8
+  /// bytes per element, and 2100 covers all doubles. Raise it only if `contribute` asks for that.
   int range_bits = 96;
-  /// If this is not zero, it is rounded down to a power of two, and each item to the nearest
-  /// multiple of that. The sums repeat their bits just the same, and are faster.
+  /// If not zero, this is rounded down to a power of two, and each item is rounded to the nearest
+  /// multiple of that. Sums are then faster, and still bitwise reproducible.
   double resolution = 0;
 };
 
@@ -44,20 +44,21 @@ struct HeldView {
   }
 };
 
-/// The same for all accumulators; 0 until the thread has used one.
+/// This thread's index into any accumulator's table of lists; 0 until it has used one.
 extern __thread int accumulating_thread;
 
 /// Threads with higher numbers find their lists under a lock.
 inline constexpr int listed_threads = 1024;
-/// For each thread, a list that is always in use, which stands for none.
+/// A table whose entries all point to a sentinel that is marked as in use, so that `pending` needs
+/// no null check.
 extern const std::array<PendingItems*, listed_threads> no_lists;
 
 /// Counts references on the host only, as a View does, so that a kernel can capture it.
 class AccumulatorHandle {
  public:
   AccumulatorHandle() = default;
-  /// Without a held copy, `view` only gives the shape and the order of the dimensions. Sets the
-  /// steps from its indices to the number of a cell.
+  /// If `held` is empty, `view` gives only the shape and the order of the dimensions. Writes to
+  /// `steps` the strides that map indices to a flat cell number.
   AccumulatorHandle(Context& context, const Tensor& view, HeldView held,
                     const AccumulatorOptions& options, std::int64_t* steps);
 
@@ -94,11 +95,13 @@ class AccumulatorHandle {
   /// Throws if there is none.
   [[nodiscard]] AccumulatorState& state() const;
 
-  // For a ScatterView whose users may think that its items go straight to the View.
+  // Kokkos' non-duplicated ScatterView adds straight to its View, so ported code may never call
+  // `contribute`. These two detect that.
 
   /// Throws if replacing this handle by `other` would leave items that were never contributed.
   void check_replacement(const AccumulatorHandle& other) const;
-  /// Throws if this and the last reset both met items, with no `contribute` between them.
+  /// Throws if this reset and the previous one both discard items, with no `contribute` between
+  /// them.
   void check_reset(Context& context) const;
 
  private:

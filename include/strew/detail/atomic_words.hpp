@@ -12,8 +12,8 @@
 
 namespace strew::detail {
 
-/// The type for which CUDA's and HIP's own functions are one instruction. Kokkos' are a loop for
-/// this type on recent NVIDIA cards, and for `long` on others.
+/// The integer type whose native CUDA and HIP atomics are one instruction. Kokkos' atomics are a
+/// loop for this type on recent NVIDIA GPUs, and for `long` on others.
 template <class Word>
 using AtomicWord = std::conditional_t<sizeof(Word) == 8, unsigned long long, unsigned>;
 

@@ -1,9 +1,10 @@
 #pragma once
 
-// The arithmetic of a *cascade*: a few doubles, its *levels*, whose true sum is a cell's sum. Each
-// addition to a level passes its rounding error on to the next, so nothing is lost, and each cell
-// finds its own scale. An item is first cut in half, which leaves the first two levels 26 bits to
-// spare: they seldom round at all. See docs/exact.md.
+// The arithmetic of a *cascade*, a floating-point expansion: a few doubles, its *levels*, that add
+// up exactly to one element's sum. Each addition to a level passes its rounding error on to the
+// next, so nothing is lost and no scale must be known in advance. Each item is first split into a
+// high and a low half, which leaves the first two levels 26 spare bits, so they seldom round at
+// all. See docs/exact.md.
 
 #include "strew/detail/long_sum.hpp"
 
@@ -28,8 +29,8 @@ STREW_INLINE bool suits_cascade(double item) { return magnitude_of(item) <= casc
 template <class Number>
 STREW_INLINE Number add_and_find_error(Number& sum, std::type_identity_t<Number> item) {
 #if defined(__clang__) && !defined(__NVCC__)
-#pragma clang fp reassociate( \
-    off)  // Clang has no macro by which -fassociative-math could be refused
+  // Clang defines no macro for -fassociative-math, so exact_sum.hpp cannot reject that flag.
+#pragma clang fp reassociate(off)
 #endif
   const Number before = sum;
   sum = before + item;
@@ -48,13 +49,13 @@ STREW_INLINE double upper_half(double item) {
   return bits_as<double>(bits_as<std::uint64_t>(item) & ~lower_half_mask<Real>);
 }
 
-/// Two terms, because the multiple itself may be 2^1024.
+/// The value `term` + `more`. It takes two doubles, because it may be 2^1024.
 struct Multiple {
   double term;
   double more;
 };
 
-/// Of a power of two, with ties to even.
+/// Rounds `item` to a multiple of `resolution`, a power of two, with ties to even.
 STREW_INLINE Multiple nearest_multiple(double item, double resolution) {
   const double steps = magnitude_of(item) / resolution;
   if (!(steps < 0x1p52)) return {item, 0};

@@ -2,9 +2,9 @@
 
 // The members of a strew::ScatterView of floats or doubles.
 //
-// The sums are the same under both tags, but the tags keep the meaning that programs rely on. A
-// duplicated ScatterView keeps its sums until `reset`. One that is not stands for the View that it
-// was made from: `reset` zeroes that View, and contributing to it twice adds once.
+// ScatterDuplicated and ScatterNonDuplicated give the same sums, but keep their Kokkos semantics. A
+// duplicated ScatterView keeps its sums until `reset`. A non-duplicated one acts as an alias of the
+// View that it was made from: `reset` zeroes that View, and contributing to it twice adds once.
 
 #include <Kokkos_Core.hpp>
 #include <string>
@@ -86,14 +86,14 @@ class ExactScatterView {
     return *this;
   }
 
-  /// Whether Kokkos would have used atomics makes no difference.
+  /// `Contribution` is ignored: atomic or not, the sums are the same.
   template <class Contribution = void>
   [[nodiscard]] STREW_INLINE typename Sums::Access access() const {
     return sums_.access();
   }
 
   [[nodiscard]] KOKKOS_FUNCTION bool is_allocated() const { return sums_.handle_.has_state(); }
-  /// The memory that it holds.
+  /// The bytes that it has allocated.
   [[nodiscard]] std::int64_t bytes() const { return sums_.bytes(); }
 
   template <class Data, class... Properties>
@@ -126,7 +126,7 @@ class ExactScatterView {
     reset_except(execution_space(), view);
   }
 
-  /// Kokkos would leave alone what is in that View, so items that wait for it stay.
+  /// If `view` is the aliased View, Kokkos would not reset it, so the pending items are kept.
   template <class Data, class... Properties>
   void reset_except(const execution_space& space, const Kokkos::View<Data, Properties...>& view) {
     if (!stands_for_view() || view.data() != original_.data()) return reset(space);

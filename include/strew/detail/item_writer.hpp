@@ -1,11 +1,11 @@
 #pragma once
 
-// What an Access adds through on a CPU.
+// How an Accumulator::Access adds items on a CPU.
 //
-// A kernel lists its items, and the library adds them a block at a time, with its own compiler
-// flags, vector instructions and prefetches. With a resolution, the library may instead lend the
-// kernel a window of integers to add to. The code here must stay very short, or the compiler no
-// longer unrolls the caller's loops.
+// The user's kernel appends (cell, item) pairs to a per-thread buffer. The library adds them a
+// block at a time, with its own compiler flags, vector instructions and prefetches. With a
+// resolution, the kernel may instead add directly to a window of fixed-point integers. The code
+// here must stay very short, or the compiler no longer unrolls the caller's loops.
 
 #include <cstddef>
 #include <type_traits>
@@ -23,11 +23,11 @@ namespace strew::detail {
 
 class ThreadSums;
 
-/// Not int64_t, which the compiler would have to suspect of being some View's stride.
+/// Not int64_t: the compiler would have to assume that stores of it alias a View's strides.
 using CellNumber = long long;
 
-/// A thread's sums for consecutive cells, as counts of the resolution. Each has a bias of 2^62, so
-/// its sign shows an overflow in either direction.
+/// A thread's sums for consecutive cells, as integer multiples of the resolution. Each has a bias
+/// of 2^62, so an overflow in either direction makes it negative.
 struct InlineWindow {
   long long* counts = nullptr;
   long long minus_first = 0;
@@ -37,8 +37,8 @@ struct InlineWindow {
   /// Rounds the item and adds it, unless the cell is elsewhere or the sum would be negative. An
   /// item that is too large converts to -2^63, and so makes any sum negative.
   ///
-  /// In C++ these are the same instructions, but the compiler takes them for far more when it
-  /// decides on unrolling. Only the library reads the counts, so the store need not be declared.
+  /// C++ would compile to the same instructions, but the unrolling heuristics would count it as far
+  /// larger. Only the library reads the counts, so no memory clobber is needed.
   [[nodiscard]] __attribute__((always_inline)) bool try_add([[maybe_unused]] CellNumber cell,
                                                             [[maybe_unused]] double item) const {
 #if STREW_COUNTS_INLINE
@@ -68,9 +68,10 @@ struct InlineWindow {
   }
 };
 
+/// One thread's buffer of items that have not been added yet.
 struct PendingItems {
   static constexpr int capacity = 256;
-  /// There is always room for so many more.
+  /// At least this many entries are always free.
   static constexpr int room = 16;
   static constexpr std::ptrdiff_t in_use = -1;
 
@@ -87,7 +88,8 @@ struct PendingItems {
   __attribute__((cold)) void flush(std::ptrdiff_t listed) noexcept;
 };
 
-/// Has a list to itself. If a kernel adds a fixed number of items, the compiler knows their places.
+/// Has exclusive use of one buffer while it lives. If a kernel adds a fixed number of items, their
+/// offsets are compile-time constants.
 template <bool MayCount>
 class ItemWriter {
  public:

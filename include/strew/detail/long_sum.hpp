@@ -1,6 +1,7 @@
 #pragma once
 
-// The rule of exact sums (docs/exact.md). Every faster method must give what `LongSum` gives.
+// The reference implementation of exact sums (docs/exact.md): a Kulisch-style long accumulator.
+// Every faster method must give what `LongSum` gives.
 //
 // It is all integer arithmetic, so no compiler flag or rounding mode can change a result.
 
@@ -15,7 +16,7 @@ template <class Real>
 struct FloatFormat {
   using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
   static constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
-  /// That of the smallest subnormal. Every finite value is a multiple of it.
+  /// The exponent of the smallest subnormal, of which every finite value is a multiple.
   static constexpr int least_exponent = std::numeric_limits<Real>::min_exponent - fraction_bits - 1;
   static constexpr Bits sign = Bits{1} << (8 * sizeof(Real) - 1);
   static constexpr Bits infinity = sign - (Bits{1} << fraction_bits);
@@ -24,7 +25,7 @@ struct FloatFormat {
 inline constexpr int limb_bits = 32;
 inline constexpr std::int64_t digit_mask = 0xffffffff;
 
-/// What a sum must remember besides its digits. Marks combine by OR.
+/// Flags for signed zeros, infinities and NaNs, which digits cannot express. They combine by OR.
 namespace mark {
 inline constexpr unsigned any_item = 1;
 inline constexpr unsigned not_minus_zero = 2;
@@ -34,8 +35,8 @@ inline constexpr unsigned not_a_number = plus_infinity | minus_infinity;
 inline constexpr int count = 4;
 }  // namespace mark
 
-/// A value as three signed digits in base 2^32, of which the lowest is number `first`. Digit 0
-/// counts smallest subnormals.
+/// A value as three signed digits in base 2^32, at positions `first` to `first` + 2. The unit of
+/// position 0 is the smallest subnormal.
 struct Digits {
   int first;
   std::int64_t digits[3];
@@ -46,7 +47,7 @@ struct Digits {
   }
 };
 
-/// Those of `value` times 2^scale, which must be a multiple of the smallest subnormal.
+/// The digits of `value` * 2^scale, which must be a multiple of the smallest subnormal.
 template <class Real>
 STREW_INLINE Digits digits_of(Real value, int scale = 0) {
   using Format = FloatFormat<Real>;
@@ -102,7 +103,8 @@ struct LongSum {
     if (load >= most_load) carry();
   }
 
-  /// Brings every limb into the range of a digit, but for the last, which has the sign.
+  /// Propagates the carries, so that every limb is in [0, 2^32) except the last, which has the
+  /// sign.
   STREW_FUNCTION void carry() {
     for (int i = 0; i + 1 < limb_count; ++i) {
       limbs[i + 1] += limbs[i] >> limb_bits;
@@ -135,7 +137,7 @@ struct LongSum {
   }
 
  private:
-  /// For a sum that is carried and not negative.
+  /// The bits of the nearest float. The sum must be non-negative, with its carries propagated.
   template <class Format>
   [[nodiscard]] STREW_FUNCTION std::uint64_t nearest_magnitude() const {
     int top = limb_count - 1;
@@ -148,7 +150,7 @@ struct LongSum {
     constexpr int least = Format::least_exponent - FloatFormat<Real>::least_exponent;
     const int normal = length - Format::fraction_bits - 1;
     const int last = normal > least ? normal : least;
-    std::uint64_t kept = 0;  // with one more bit, for the half
+    std::uint64_t kept = 0;  // the significand and the rounding bit
     bool has_more = false;
     for (int i = 0; i <= top; ++i) {
       const auto digit = static_cast<std::uint64_t>(limbs[i]);

@@ -1,12 +1,13 @@
 #pragma once
 
-// Exact sums that the lanes of a GPU share. Each cell is a cascade (cascade.hpp). An atomic
-// addition returns the level's old value, from which the lane finds the rounding error by itself.
-// So no lane waits for another, and no scale has to be known beforehand.
+// Exact sums that all threads of a GPU add to. Each cell is a cascade (cascade.hpp). An atomic
+// addition returns the level's old value, from which the thread computes the rounding error. So no
+// thread waits for another, and no scale has to be known beforehand.
 //
-// A kernel cannot allocate, so the *side path* for what the last level cannot hold has a fixed
-// size: a pool of long sums. A cell that finds the pool full only adds up the magnitudes of what it
-// drops. That bound nearly always proves how its sum rounds; if it does not, `contribute` throws.
+// What the last level cannot hold overflows into a pool of long sums, the *side path*. A kernel
+// cannot allocate, so the pool has a fixed size. If it is full, a cell drops the term and adds its
+// magnitude to an error bound. That bound is nearly always too small to affect the rounded sum; if
+// it is not, `contribute` throws.
 
 #include "strew/detail/atomic_words.hpp"
 #include "strew/detail/cascade.hpp"
@@ -40,9 +41,8 @@ STREW_INLINE double widened(float item) {
 #endif
 }
 
-/// This description lies in the same memory as the cells, so that a kernel can pass it to a rare
-/// path in one register. Each array has an entry for every cell, so that neighbouring lanes reach
-/// neighbouring words.
+/// This struct is in the same memory space as the cells, so that a kernel can pass it to the slow
+/// path as one pointer. Each level is an array over all cells, so that accesses coalesce.
 struct SharedCells {
   /// A long sum of the pool. Its owner is the number of its cell plus one. Its limbs are
   /// numbered as `Digits` are, and cover the sums that a `Real`'s items can have.
@@ -52,7 +52,7 @@ struct SharedCells {
     static constexpr int limb_count = sizeof(Real) == 4 ? 14 : LongSum<double>::limb_count;
 
     std::uint64_t owner;
-    double dropped;  ///< as in `side()`, by the cells of other ranks that were added to this one
+    double dropped;  ///< the error bound (see `side()`) of sums received from other ranks
     std::int64_t limbs[static_cast<unsigned>(limb_count)];
   };
 
@@ -72,8 +72,8 @@ struct SharedCells {
   [[nodiscard]] STREW_INLINE std::int64_t* counts() const {
     return reinterpret_cast<std::int64_t*>(words);
   }
-  /// A negative entry is -1 less the number of the cell's slot. A positive one is the sum of the
-  /// magnitudes that the cell has dropped.
+  /// One entry per cell. A negative one is -1 - slot, for the cell's slot in the pool. A positive
+  /// one is the sum of the magnitudes of the terms that the cell has dropped.
   [[nodiscard]] STREW_INLINE double* side() const { return level(levels); }
   template <class Real>
   [[nodiscard]] STREW_INLINE Slot<Real>* pool() const {
@@ -111,15 +111,16 @@ struct SharedCells {
     }
   }
 
-  /// By open addressing, or -1. No slot is given up during a kernel, so all lanes that ask for one
-  /// cell get the same answer.
+  /// Finds or claims the cell's slot by linear probing, or returns -1. No slot is freed during a
+  /// kernel, so all threads that ask for one cell get the same answer.
   template <class Real>
   [[nodiscard]] STREW_INLINE std::int64_t claim_slot(std::int64_t cell) const {
     const double known = load_relaxed(side() + cell);
     if (known != 0) return known < 0 ? static_cast<std::int64_t>(-1 - known) : -1;
     constexpr int probes = 16;
     const auto owner = static_cast<std::uint64_t>(cell) + 1;
-    const auto hash = static_cast<std::int64_t>(owner * 0x9e3779b97f4a7c15 >> 34);  // Fibonacci's
+    // Fibonacci hashing, to 30 bits.
+    const auto hash = static_cast<std::int64_t>(owner * 0x9e3779b97f4a7c15 >> 34);
     std::int64_t slot = slots == count ? cell : hash * slots >> 30;
     STREW_NO_UNROLL
     for (int probe = 0; probe < probes; ++probe, slot = slot + 1 < slots ? slot + 1 : 0) {
@@ -132,18 +133,19 @@ struct SharedCells {
   }
 };
 
-/// What a kernel needs for the usual items. Each instruction here is repeated for every item of the
-/// caller's unrolled loops, so all else is behind one call.
+/// The fast path of an addition. It is inlined for every item of the caller's unrolled loops, so
+/// all rare cases are behind one out-of-line call.
 struct CellsHandle {
   SharedCells* cells = nullptr;
   double* words = nullptr;
   std::int64_t count = 0;
   double per_resolution = 0;
-  /// Larger items take the rare path. In multiples of the resolution, if they are counted.
+  /// Larger items take the slow path. If `per_resolution` is set, this is in multiples of the
+  /// resolution.
   double limit = -1;
 
-  /// Every sum's operands pass through integer operations, or are products with a power of two. So
-  /// a compiler that fuses multiplications into additions changes nothing.
+  /// FMA contraction cannot change the result: the operands of every sum come from integer
+  /// operations, or are exact products with a power of two.
   template <class Real>
   STREW_INLINE void add(std::int64_t cell, Real given) const {
     const double item = widened(given);
@@ -158,14 +160,15 @@ struct CellsHandle {
   }
 
  private:
-  /// Either an item, or what its addition has left for levels 1 and 2.
+  /// Either a whole item or, if `is_left_over`, the errors that the fast path left for levels 1 and
+  /// 2.
   struct Rest {
     double first;
     double second;
     bool is_left_over;
   };
 
-  /// Leaves a carry, in units of 2^64 times the resolution.
+  /// Adds to the integer in level 0, and returns its carry, in units of 2^64 times the resolution.
   [[nodiscard]] STREW_INLINE Rest add_steps(std::int64_t cell, double steps) const {
     auto* const counts = reinterpret_cast<std::int64_t*>(words);
     const int carry = add_and_find_carry(counts + cell, nearest_integer(steps));
@@ -208,7 +211,7 @@ struct CellsHandle {
   }
 };
 
-/// What an Access adds through in a GPU build.
+/// How an Accumulator::Access adds items in a GPU build.
 class CellWriter {
  public:
   STREW_INLINE explicit CellWriter(const CellsHandle& handle) : handle_(handle) {}
