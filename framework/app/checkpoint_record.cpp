@@ -12,10 +12,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string dumped(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 std::uint64_t checksum_of_text(const std::string& content) {
   return checksum_of(app::tensor_of(std::vector<std::uint8_t>(content.begin(), content.end())), 0);
 }
@@ -78,7 +74,7 @@ Json json_of(const CheckpointRecord& record) {
 /// A line of JSON, and its checksum. That is over the text itself, which another version of the
 /// library may print otherwise.
 std::string sealed(const Json& json) {
-  const std::string content = dumped(json);
+  const std::string content = json.dump(-1, ' ', false, Json::error_handler_t::replace);
   return text(content, '\n', checksum_of_text(content));
 }
 

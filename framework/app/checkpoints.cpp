@@ -68,7 +68,7 @@ Checkpoints::Checkpoints(Ranks& ranks, std::filesystem::path path, RunIdentity i
 
 bool Checkpoints::exists() const {
   std::error_code ignored;
-  return ranks_.allgather<int>(std::filesystem::exists(path_, ignored)).front() != 0;
+  return ranks_.of_first_rank(std::filesystem::exists(path_, ignored));
 }
 
 std::string Checkpoints::refusal(const std::string& why) const {

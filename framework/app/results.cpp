@@ -67,7 +67,7 @@ void Results::add_snapshot(Context& context, double time,
   timed["checksum"] = text(checksum);
   file.publish(timed);
   snapshots_.push_back({time, file.fields()});
-  if (ranks_.allgather<int>(Clock::now() >= next_description_).front() != 0) describe_snapshots();
+  if (ranks_.of_first_rank(Clock::now() >= next_description_)) describe_snapshots();
 }
 
 std::vector<fs::path> Results::take_over(std::vector<Snapshot> snapshots) {

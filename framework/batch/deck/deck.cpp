@@ -78,7 +78,7 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
     if (const auto field = find(table, key))
       step.values.emplace(key, parse_operand(*field, OperandRole::values, scope));
   }
-  if (step.is_backward() && !step.op->backward)
+  if (step.is_backward() && step.op->gradients.empty())
     fail(*table.get("grad"), step.op->name, " has no gradient");
   for (IndexOperand& index : step.indices) {
     if (step.options.bounds == Bounds::skip && index.operand && index.key != "offsets")

@@ -14,7 +14,7 @@ Operator gathering(Family family, std::string_view index, Names options) {
   options.emplace_back("fill");
   const FamilyTraits& traits = traits_of(family);
   const auto step = std::bind_front(gather_step, family);
-  return {traits.gather.forward, {"input", index},     options, step, step, {"input"},
+  return {traits.gather.forward, {"input", index},     options, step, {"input"},
           Reduce::assign,        traits.default_bounds};
 }
 
@@ -23,7 +23,7 @@ Operator reducing(Family family, const Names& operands, const Names& options) {
   const auto step = std::bind_front(reduce_step, family);
   const Names gradients =
       is_fused(family) ? Names{"input", "src", "weights"} : Names{"input", "src"};
-  return {traits.reduce.forward, operands, options, step, step, gradients, traits.default_reduce,
+  return {traits.reduce.forward, operands, options, step, gradients, traits.default_reduce,
           traits.default_bounds};
 }
 

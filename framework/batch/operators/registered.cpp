@@ -100,7 +100,7 @@ void add_operator(Registry& registry, const batch::Operator& op) {
   entry.name = kept->name;
   entry.operands.assign(kept->operands.begin(), kept->operands.end());
   for (const batch::Option& option : kept->options) entry.options.push_back(option.name);
-  entry.forward = [kept](Context& context, const Arguments& a) {
+  entry.prepare = [kept](Context& context, const Arguments& a) {
     return prepare_registered(*kept, context, a);
   };
   entry.registered = kept;

@@ -61,12 +61,11 @@ struct Operator {
   std::string_view name;
   std::vector<std::string_view> operands;  ///< all required; the first gives the element type
   std::vector<std::string_view> options;   ///< keys besides the common ones; includes `weights`
-  Prepare forward;
-  Prepare backward{};
+  Prepare prepare;  ///< of the operator or, for a step with `grad`, of its gradients
   std::vector<std::string_view> gradients{};  ///< the operands that get a gradient, if present
   Reduce default_reduce = Reduce::assign;
   std::optional<Bounds> default_bounds{};  ///< none if it has no index
-  Prepare split{};  ///< the MPI form, forward or backward, on this rank's rows of each operand
+  Prepare split{};  ///< the MPI form of `prepare`, on this rank's rows of each operand
   std::shared_ptr<const batch::Operator> registered{};  ///< if it came through strew/batch.hpp
 };
 

@@ -84,7 +84,7 @@ class Runner {
     const auto compute = [&](StepReport& report) {
       pause_ = {pause_.is_asked};
       const double earlier_seconds = archive_ ? archive_->restore_loop(step, pause_) : 0;
-      sequence_.computing(step, measure)(report);
+      sequence_.compute(step, measure, report);
       if (report.seconds && !step.repeat) *report.seconds += earlier_seconds;
       if (!run_context_.has_stopped()) return;
       stop_ = why_paused_;

@@ -33,8 +33,9 @@ struct Trace {
   std::int64_t runs = 0;
   std::string fault{};  ///< why the entry cannot run; it names the entry and its key
 
-  [[nodiscard]] const Accesses& any_side() const { return reads ? *reads : writes.value(); }
-  [[nodiscard]] std::int64_t length() const { return std::ssize(any_side().pattern); }
+  [[nodiscard]] std::int64_t length() const {
+    return std::ssize((reads ? *reads : writes.value()).pattern);
+  }
 };
 
 /// Both throw DeckError unless at least one entry can run.

@@ -72,8 +72,7 @@ DryRun dry_run(const Step& step, const TensorStore& store) {
   std::vector<Tensor> results;
   try {
     if (has_operands) {
-      const Prepared prepared =
-          (step.is_backward() ? step.op->backward : step.op->forward)(context, dry.arguments);
+      const Prepared prepared = step.op->prepare(context, dry.arguments);
       results = prepared.results;
       prepared.run();
     }

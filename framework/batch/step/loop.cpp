@@ -43,7 +43,7 @@ struct BodyStep {
     now.reserve(changing.size());
     for (const std::string& name : changing) now.push_back(store.results.at(name).whole);
     if (!std::equal(now.begin(), now.end(), layouts.begin(), layouts.end(), is_alike))
-      kept.start_afresh(changing);
+      kept = {.changing = &changing};
     layouts = std::move(now);
   }
 };

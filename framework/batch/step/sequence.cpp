@@ -46,14 +46,12 @@ StepReport Sequence::run(const Step& step, const Phase& produce, const Phase& fi
   return report;
 }
 
-Sequence::Phase Sequence::computing(const Step& step, Measure measure) {
-  return [this, &step, measure = std::move(measure)](StepReport& report) {
-    if (const auto missing = Lifetimes::missing_operand(step, store_)) {
-      report = skipped(step, *missing);
-    } else {
-      run_step(run_context_, step, measure, store_, report);
-    }
-  };
+void Sequence::compute(const Step& step, const Measure& measure, StepReport& report) {
+  if (const auto missing = Lifetimes::missing_operand(step, store_)) {
+    report = skipped(step, *missing);
+  } else {
+    run_step(run_context_, step, measure, store_, report);
+  }
 }
 
 void Sequence::produce_or_discard(const Step& step, const Phase& produce, StepReport& report) {
@@ -96,7 +94,8 @@ ExitCode measure_deck(Context& context, const Deck& deck, const Measure& measure
   Sequence sequence(run_context, unchecked);
   ExitCode code = ExitCode::ok;
   for (const Step& step : unchecked.steps) {
-    const StepReport report = sequence.run(step, sequence.computing(step, measure));
+    const StepReport report =
+        sequence.run(step, [&](StepReport& made) { sequence.compute(step, measure, made); });
     tell(report);
     code = std::max(code, report.exit_code);
   }

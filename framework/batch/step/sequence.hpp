@@ -32,7 +32,7 @@ class Sequence {
   StepReport run(const Step& step, const Phase& produce, const Phase& finish = {});
 
   /// The `produce` that calls the step's operator, if its operands are there.
-  [[nodiscard]] Phase computing(const Step& step, Measure measure);
+  void compute(const Step& step, const Measure& measure, StepReport& report);
 
   TensorStore& store() { return store_; }
 

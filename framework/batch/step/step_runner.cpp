@@ -137,7 +137,7 @@ std::vector<Tensor> call_out_of_core(const RunContext& run_context, const Step& 
     return call_operator(context, step, prepare, arguments, measure, report);
   }
   const std::string phrase = load_picked_rows(read, arguments, run_context.memory);
-  auto results = call_operator(context, step, step.op->forward, arguments, measure, report);
+  auto results = call_operator(context, step, step.op->prepare, arguments, measure, report);
   report.reason += "; " + phrase;
   return results;
 }
@@ -179,8 +179,7 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
   const Arguments arguments = load_arguments(run_context, step, *setup, sharding, store, kept);
   if (kept == nullptr) run_context.progress.doing("computing");
   ranks.check_for_failures();
-  const auto& prepare =
-      is_split ? step.op->split : (step.is_backward() ? step.op->backward : step.op->forward);
+  const auto& prepare = is_split ? step.op->split : step.op->prepare;
   std::vector<Tensor> parts;
   if (takes_part) {
     parts = setup->out_of_core
@@ -195,8 +194,8 @@ void run_step(const RunContext& run_context, const Step& step, const Measure& me
     ConstTensor whole = dry.results[i].whole;
     if (!is_split) {
       const ConstTensor made = takes_part ? parts[i] : whole;
-      const DType dtype = ranks.allgather(made.dtype()).front();
-      whole = meta_tensor(dtype, ranks.allgather(made.shape()).front());
+      const DType dtype = ranks.of_first_rank(made.dtype());
+      whole = meta_tensor(dtype, ranks.of_first_rank(made.shape()));
     }
     store.results.put(step.results[i],
                       {whole, sharding, takes_part ? parts[i] : meta_tensor(whole.dtype(), {0})});

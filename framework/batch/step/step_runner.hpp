@@ -56,14 +56,6 @@ struct KeptForRepeats {
   std::any plan{};
   double others_bytes = 0;  ///< what the loop's other steps keep
 
-  void start_afresh(const std::set<std::string>& changing_results) {
-    changing = &changing_results;
-    setup.reset();
-    operands.clear();
-    plan.reset();
-    others_bytes = 0;
-  }
-
   [[nodiscard]] double bytes() const {
     return setup && setup->keeps_operands ? setup->dry.operands + setup->dry.scratch : 0;
   }

@@ -33,9 +33,7 @@ struct Dataset::Open {
 
 Dataset::Dataset(const DatasetSource& source) : open_(std::make_shared<Open>(source)) {}
 
-const DatasetSource& Dataset::source() const { return open_->array->source(); }
 const Shape& Dataset::shape() const { return open_->meaning.shape; }
-const std::vector<std::filesystem::path>& Dataset::files() const { return open_->array->files(); }
 const Packing& Dataset::packing() const { return open_->packing; }
 
 DType Dataset::dtype(Decoding decoding) const {

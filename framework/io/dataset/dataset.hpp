@@ -20,12 +20,8 @@ class Dataset {
 
   explicit Dataset(const DatasetSource& source);
 
-  [[nodiscard]] const DatasetSource& source() const;
   [[nodiscard]] DType dtype(Decoding decoding = Decoding::stored) const;
   [[nodiscard]] const Shape& shape() const;
-
-  /// The files that hold its values. With links or a virtual dataset, there are several.
-  [[nodiscard]] const std::vector<std::filesystem::path>& files() const;
 
   /// Such as "chunks [64, 8], shuffle, deflate".
   [[nodiscard]] std::string storage() const;

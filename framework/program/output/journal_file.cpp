@@ -7,6 +7,7 @@
 #include <fstream>
 #include <utility>
 
+#include "framework/io/files/replace.hpp"
 #include "ops/core/errors.hpp"
 
 namespace strew::detail {
@@ -69,9 +70,6 @@ void JournalFile::remove() {
   rmdir(path_.parent_path().c_str());
 }
 
-void JournalFile::fail() const {
-  const std::string cause = std::generic_category().message(errno);
-  throw ResourceError(text("cannot write ", path_.string(), ": ", cause));
-}
+void JournalFile::fail() const { refuse_to_write(path_, {errno, std::generic_category()}); }
 
 }  // namespace strew::detail

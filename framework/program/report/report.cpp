@@ -87,10 +87,7 @@ void write_text(const std::filesystem::path& path, const std::string& content) {
   std::ofstream file(path);
   file << content;
   file.close();
-  if (!file) {
-    throw ResourceError(
-        text("cannot write ", path.string(), ": ", std::generic_category().message(errno)));
-  }
+  if (!file) refuse_to_write(path, {errno, std::generic_category()});
 }
 
 }  // namespace strew::detail
