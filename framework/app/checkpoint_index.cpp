@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-/// The process is killed after so much more of the processor's time. A slow disk does not count.
+/// Kills the process after this much more CPU time, so waiting for a slow disk does not count.
 void allow_seconds(int seconds) {
   const itimerval timer{{}, {seconds, 0}};
   setitimer(ITIMER_PROF, &timer, nullptr);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What HDF5 must be asked about a checkpoint. A damaged file can make it crash or spin, so a child
-// process asks. The values are then read as plain bytes, which have checksums.
+// A checkpoint's HDF5 metadata. A damaged file can make HDF5 crash or hang, so a child process
+// reads it. The values are then read as raw bytes, and verified by their checksums.
 
 #include <filesystem>
 #include <map>
@@ -13,7 +13,7 @@ namespace strew::detail {
 inline constexpr const char* checkpoint_attribute = "checkpoint";
 
 struct CheckpointIndex {
-  /// Call it before MPI starts where that can be done, as some networks do not bear a fork. Throws
+  /// Call it before MPI_Init if possible, as some interconnects do not support fork. Throws
   /// ResourceError.
   static CheckpointIndex of(const std::filesystem::path& path);
 

@@ -71,8 +71,8 @@ Json json_of(const CheckpointRecord& record) {
   return json;
 }
 
-/// A line of JSON, and its checksum. That is over the text itself, which another version of the
-/// library may print otherwise.
+/// A line of JSON, and its checksum. The checksum covers the stored text, because another version
+/// of the JSON library may format the same values differently.
 std::string sealed(const Json& json) {
   const std::string content = json.dump(-1, ' ', false, Json::error_handler_t::replace);
   return text(content, '\n', checksum_of_text(content));
@@ -109,7 +109,7 @@ CheckpointRecord record_in(const Json& json) {
   return record;
 }
 
-/// Calls differ(name, value now, value then) for each entry that is not in both maps alike.
+/// Calls differ(name, value now, value then) for each key on which the maps differ.
 template <class Map, class Differ>
 void for_each_difference(const Map& now, const Map& then, const Differ& differ) {
   Map both = now;

@@ -17,12 +17,11 @@ struct RunIdentity {
   std::string program;
   std::map<std::string, std::string> parameters;
   std::map<std::string, std::uint64_t> inputs;  ///< the checksum of each dataset
-  /// Not stored. A parameter that the program has gained since a checkpoint must have its default.
+  /// Not stored. A parameter that the checkpoint lacks is accepted only at its default.
   std::map<std::string, std::string> defaults{};
   std::set<std::string> changeable{};  ///< not stored; the parameters that may differ
 
-  /// How an earlier run's differs; empty if it does not. With `is_exact`, no parameter is
-  /// changeable.
+  /// Lists the differences; empty if there are none. With `is_exact`, `changeable` is ignored.
   [[nodiscard]] std::string differences_from(const RunIdentity& earlier,
                                              bool is_exact = false) const;
 };
@@ -48,7 +47,7 @@ struct CheckpointRecord {
   std::vector<Check> checks{};  ///< those that the loop has made
   std::vector<Snapshot> snapshots{};
   HistoryExtent history{};
-  std::vector<LoopStart> loops{};  ///< all so far, this one too; none in format 1
+  std::vector<LoopStart> loops{};  ///< all loops up to this one; empty in format 1
 
   [[nodiscard]] std::string json() const;
 

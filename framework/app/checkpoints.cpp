@@ -16,15 +16,15 @@ std::uint64_t sum_over(Ranks& ranks, std::uint64_t mine) {
   return std::accumulate(all.begin(), all.end(), std::uint64_t{0});
 }
 
-/// It covers the shape, the type, the values and their packing, but not the path, so an input may
-/// be copied. The ranks take turns at the blocks.
+/// Covers the shape, the type, the values and their packing, but not the path, so an input may be
+/// moved. The blocks are dealt to the ranks round-robin.
 std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
   std::optional<Dataset> dataset;
   try {
     dataset.emplace(source);
   } catch (const DatasetError& error) {
     if (error.kind() == DatasetError::Kind::unreadable) throw;
-    // The program may read any member of records, or dataset of a group, so the whole file counts.
+    // It is a compound dataset or a group, of which the program may read any part: hash the file.
     const RawResult bytes{
         source.file, 0, DType::uint8, {static_cast<int64_t>(file_size(source.file))}};
     return sum_over(
@@ -35,7 +35,7 @@ std::uint64_t checksum_of_input(Ranks& ranks, const DatasetSource& source) {
   for_each_block(dataset->shape(), Dataset::block_elements, [&](const Window& block) {
     if (turn++ % ranks.size() != ranks.rank()) return;
     sum += checksum_of(dataset->read(block), block.offset);
-    // Format 1 ran on values that were not decoded, so it matches only where that changes nothing.
+    // Runs of format 1 did not decode inputs, so their checksums must differ if decoding matters.
     if (dataset->needs_decoding(block))
       sum += checksum_of(dataset->missing_in(block), block.offset);
   });

@@ -11,8 +11,8 @@ namespace strew::detail {
 /// Reads every input, for its checksum. It is collective.
 RunIdentity identity_of(Ranks& ranks, const Declarations& program);
 
-/// The file OUTPUT.resume/checkpoint.h5, which each new checkpoint replaces whole. All members are
-/// collective.
+/// The file OUTPUT.resume/checkpoint.h5, which each new checkpoint replaces atomically. All members
+/// are collective.
 class Checkpoints {
  public:
   /// `index` is that of the file, if it has been read already.
@@ -28,7 +28,7 @@ class Checkpoints {
   void restore(Context& context, const CheckpointRecord& record,
                const app::StateFunction& state) const;
 
-  /// It fills in the record's identity and state. Given a `place`, it leaves the last one alone.
+  /// Fills in the record's identity and state. With `place`, it writes there instead.
   void write(Context& context, CheckpointRecord record, const app::StateFunction& state,
              Attributes attributes, const std::filesystem::path& place = {}) const;
 

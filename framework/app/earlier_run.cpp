@@ -26,7 +26,7 @@ EarlierRun::~EarlierRun() {
   if (lock_.lines().empty()) lock_.remove();
 }
 
-/// Without its marks, a run counts as unfinished and unknown, which loses nothing.
+/// A missing or damaged marker file makes the run count as unfinished, which is the safe choice.
 std::optional<RunMark> EarlierRun::read_mark(const fs::path& path) {
   try {
     return RunMark::parse(text(std::ifstream(path).rdbuf()));
@@ -42,7 +42,7 @@ std::optional<RunMark> EarlierRun::end(const std::string& parameters) const {
     throw DeckError(text("cannot resume the run that has written ", paths_.output.string(), ": ",
                          found, "; to start afresh, give --overwrite in place of --resume"));
   }
-  // The mark may have been deleted, or be younger than the release that ran it.
+  // No marker file: it was deleted, or an older release wrote none. Judge by the output itself.
   std::error_code ignored;
   const auto is_newer = [&](const fs::path& input) {
     return last_write_time(input, ignored) > last_write_time(paths_.output, ignored);
@@ -86,29 +86,31 @@ void EarlierRun::protect(bool goes_on, bool draws) {
   files_.remove_temporaries(lock_.is_locked());
 }
 
-/// Unless a program draws, only its first snapshot or record shows that it needs these names.
+/// Checks the names of snapshots, XDMF file and history. Unless the program calls `draws`, this
+/// waits for its first snapshot or record, because it may never write any.
 void EarlierRun::protect_names_of_series() {
   if (std::exchange(has_checked_names_, true) || settings_.overwrites) return;
   check_replaceable(files_.xdmf(), FileKind::xdmf);
-  if (goes_on_) {  // a history that a spreadsheet has mangled is then set aside
+  if (goes_on_) {  // History::rewrite renames a history that it cannot continue
     if (is_write_protected(files_.history())) check_removable(files_.history());
     return;
   }
   check_replaceable(files_.history(), FileKind::history);
-  // A larger number is more likely a job's, and is checked only if the series gets that far.
+  // A larger number is more likely a job ID, so it is checked only when that snapshot is written.
   constexpr std::size_t likely_snapshots = 10'000;
   for (const auto& [number, file] : files_.named_as_snapshots()) {
     if (number < likely_snapshots) check_replaceable(file, FileKind::snapshot);
   }
 }
 
-void EarlierRun::take_place() {
+void EarlierRun::remove_outdated_files() {
   std::error_code ignored;
-  if (!goes_on_ && (settings_.overwrites || exists(files_.end_mark(), ignored))) make_way();
+  if (!goes_on_ && (settings_.overwrites || exists(files_.end_mark(), ignored)))
+    remove_earlier_files();
 }
 
-void EarlierRun::make_way() {
-  if (std::exchange(has_made_way_, true)) return;
+void EarlierRun::remove_earlier_files() {
+  if (std::exchange(has_removed_files_, true)) return;
   files_.remove(inputs_, settings_.overwrites);
   if (settings_.overwrites) {
     lock_.clear();
@@ -121,7 +123,7 @@ void EarlierRun::go_on_from(std::size_t snapshots, bool has_history) {
   std::vector<fs::path> later = files_.series(snapshots, !has_history);
   for (const fs::path& file : later) check_removable(file);
   if (snapshots > 0 || has_history) protect_names_of_series();
-  has_made_way_ = true;
+  has_removed_files_ = true;
   remove_file(files_.end_mark());
   for (const fs::path& file : later) remove_file(file);
 }
@@ -130,7 +132,7 @@ fs::path EarlierRun::target(const fs::path& path, FileKind kind) {
   fs::path checked = checked_replace_target(path, inputs_);
   protect_names_of_series();
   if (!settings_.overwrites && kind == FileKind::snapshot) check_replaceable(checked, kind);
-  make_way();
+  remove_earlier_files();
   return checked;
 }
 
@@ -146,12 +148,12 @@ void EarlierRun::note_end(RunMark end) {
   end.run.identity = identity_;
   replace_with_text(files_.end_mark(), end.json());
   remove_file(files_.start_mark());
-  // A later snapshot of the same time may have replaced the last that it lists.
+  // The final checkpoint is stale if a later snapshot of the same time replaced one that it lists.
   const std::vector<Snapshot>& all = end.run.snapshots;
-  const bool is_true =
+  const bool lists_current_snapshots =
       std::mismatch(final_snapshots_.begin(), final_snapshots_.end(), all.begin(), all.end())
           .first == final_snapshots_.end();
-  if (std::error_code ignored; is_true && exists(final_checkpoint_, ignored))
+  if (std::error_code ignored; lists_current_snapshots && exists(final_checkpoint_, ignored))
     move_into_place(final_checkpoint_, files_.checkpoint());
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// What an earlier run with the same output has left, and when that may go. Only the first rank has
-// one of these.
+// The files of an earlier run with the same output, and when they may be removed. Only the first
+// rank has an EarlierRun.
 
 #include "framework/app/checkpoint_record.hpp"
 #include "framework/app/settings.hpp"
@@ -12,45 +12,44 @@ namespace strew::detail {
 
 class EarlierRun {
  public:
-  /// Takes the folder OUTPUT.resume, and changes no file. Throws DeckError if another run has it.
+  /// Locks the folder OUTPUT.resume, and changes no file. Throws DeckError if another run has it.
   EarlierRun(const RunSettings& settings, OutputPaths paths,
              std::vector<std::filesystem::path> inputs, RunIdentity identity);
   EarlierRun(const EarlierRun&) = delete;
   EarlierRun& operator=(const EarlierRun&) = delete;
   ~EarlierRun();
 
-  /// For --resume: the end of the earlier run, if it has finished. Throws DeckError if that was
-  /// another run. `parameters` are those of this one, as its output will have them.
+  /// For --resume: the earlier run's end marker, if it finished. Throws DeckError if it had other
+  /// parameters or inputs. `parameters` is this run's root attribute of that name.
   [[nodiscard]] std::optional<RunMark> end(const std::string& parameters) const;
 
-  /// Throws DeckError if the run would lose a file that it must not. Otherwise it removes the
-  /// temporary files of killed runs.
+  /// Throws DeckError if the run would destroy a file that needs --overwrite. Otherwise it removes
+  /// the temporary files of killed runs.
   void protect(bool goes_on, bool draws);
 
-  /// Call it before the first loop, once the inputs are read. From then on a kill must not leave
-  /// the mark of another run's end, for which --resume would refuse this one.
-  void take_place();
+  /// Call it before the first loop, once the inputs are read. It removes a finished run's files,
+  /// whose end marker would make --resume refuse this run after a kill.
+  void remove_outdated_files();
 
-  /// Call it before each change to a file. The first removes the earlier run's files, unless this
-  /// one has gone on from it.
-  void make_way();
+  /// Call it before changing any file. Only the first call acts, and none does in a resumed run.
+  void remove_earlier_files();
 
-  /// Removes what the earlier run has written after so many snapshots, and without `has_history`
-  /// all of that.
+  /// For resuming: removes all but the first `snapshots` snapshots and, unless `has_history`, the
+  /// history.
   void go_on_from(std::size_t snapshots, bool has_history);
 
-  /// For a snapshot or the history, which the run is about to write: as `checked_replace_target`,
-  /// and then `make_way`. Throws DeckError if the series would replace what it must not.
+  /// `checked_replace_target`, then `remove_earlier_files`, for a snapshot or history that is about
+  /// to be written. Throws DeckError if that would replace a file that needs --overwrite.
   [[nodiscard]] std::filesystem::path target(const std::filesystem::path& path, FileKind kind);
 
   void note_checkpoint() const;
 
-  /// Where to write the checkpoint after a loop's last step. It takes the place of the last one
-  /// only when the run has finished, for a longer one. Until then a resumed run must take at least
-  /// one step, which may compute more than the state.
+  /// A temporary path for the checkpoint after a loop's last step, from which a longer run can
+  /// continue. It replaces the regular one only when the run has finished: a run that is resumed
+  /// before that must execute a step, since steps may compute more than the checkpointed state.
   [[nodiscard]] std::filesystem::path place_for_final_checkpoint(std::vector<Snapshot> snapshots);
 
-  /// For when a later loop with state starts.
+  /// Call it when a later loop with state starts.
   void drop_final_checkpoint() const;
 
   void note_end(RunMark end);
@@ -65,11 +64,11 @@ class EarlierRun {
   ApplicationFiles files_;
   std::vector<std::filesystem::path> inputs_;
   RunIdentity identity_;
-  JournalFile lock_;  ///< a deck's run takes the same one
+  JournalFile lock_;  ///< `strew run` takes the same lock
   std::filesystem::path final_checkpoint_;
-  std::vector<Snapshot> final_snapshots_;  ///< those that it lists
+  std::vector<Snapshot> final_snapshots_;  ///< those that the final checkpoint lists
   bool goes_on_ = false;
-  bool has_made_way_ = false;
+  bool has_removed_files_ = false;
   bool has_checked_names_ = false;
 };
 

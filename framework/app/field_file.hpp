@@ -1,6 +1,6 @@
 #pragma once
 
-// An HDF5 file of a program's fields, which appears whole or not at all.
+// An HDF5 file of a program's fields, published by an atomic rename.
 
 #include <optional>
 
@@ -24,7 +24,7 @@ ConstTensor as_numbers(const ConstTensor& values);
 /// Throws ArgumentError unless a file can have a dataset of this name beside those.
 void check_field_name(const std::string& name, const std::vector<StoredField>& earlier);
 
-/// Where this rank's part of a field lies in the whole. Finding out is collective.
+/// This rank's rows within a distributed field. The constructor is collective.
 struct FieldPart {
   FieldPart(Ranks& ranks, const app::NamedArray& field);
 

@@ -22,14 +22,14 @@ void check_name(const std::string& name) {
   if (name == "loop" || name == "step") reject("the history has a column '", name, "' of its own");
 }
 
-/// The shortest that reads back as the same bits. A NaN's sign differs between processors.
+/// The shortest text that round-trips. A NaN's sign is dropped, as it differs between processors.
 std::string digits_of(double value) {
   char buffer[32];
   if (std::isnan(value)) return "nan";
   return {buffer, std::to_chars(std::begin(buffer), std::end(buffer), value).ptr};
 }
 
-/// As a spreadsheet may have saved it too. Returns false for a last line that a kill has cut short.
+/// Accepts the CRLF and byte order mark of spreadsheets. Returns false for a truncated last line.
 bool read_line(std::istream& in, std::string& line) {
   if (!std::getline(in, line).good()) return false;
   if (line.ends_with('\r')) line.pop_back();
@@ -69,7 +69,7 @@ void History::rewrite(const std::string& earlier_heading) {
   std::string line;
   const bool is_same_file =
       read_line(earlier, line) && (line + ',').starts_with(earlier_heading + ',');
-  // It may be this run's history in a form that cannot be continued.
+  // Keep an unrecognised file under another name: it may be this run's history, reformatted.
   if (std::error_code ignored; !is_same_file && file_size(file_, ignored) > 0) {
     std::filesystem::path aside = file_.string() + ".unrecognised";
     for (int n = 2; exists(aside, ignored); ++n) aside = text(file_.string(), ".unrecognised.", n);
@@ -114,9 +114,9 @@ std::int64_t History::end_step(std::int64_t loop, std::int64_t step, bool is_rep
   return static_cast<std::int64_t>(std::hash<std::string>{}(all));
 }
 
-HistoryExtent History::secure() {
+HistoryExtent History::sync() {
   if (file_.empty()) return extent_;
-  // A user may have moved the file, and that must not cost the checkpoint.
+  // A file that the user has moved away must not make the checkpoint fail.
   const std::error_code error = flush_to_disk(file_);
   if (error && error != std::errc::no_such_file_or_directory) refuse_to_write(file_, error);
   return extent_;

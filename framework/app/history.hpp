@@ -20,8 +20,7 @@ struct HistoryExtent {
 
 class History {
  public:
-  /// Returns the file's path once it is needed. It is empty on a rank, or in a run, that writes
-  /// none.
+  /// Called for the file's path at the first write. Null on a rank, or in a run, that writes none.
   using Path = std::function<std::filesystem::path()>;
 
   explicit History(Path path = {}) : path_(std::move(path)) {}
@@ -35,7 +34,7 @@ class History {
   [[nodiscard]] const HistoryExtent& extent() const { return extent_; }
 
   /// Flushes the file to disk, for a checkpoint.
-  HistoryExtent secure();
+  HistoryExtent sync();
 
   /// Drops the lines after a checkpoint. Returns false if some of those before it are missing.
   bool cut_back(const HistoryExtent& kept);
@@ -44,8 +43,8 @@ class History {
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
 
  private:
-  /// Replaces the file by one with today's columns, and the first `extent_.lines` of its lines, as
-  /// far as it has them under this heading.
+  /// Rewrites the file with the current columns. It keeps at most `extent_.lines` lines, and none
+  /// unless the file's heading starts with `earlier_heading`.
   void rewrite(const std::string& earlier_heading);
   [[nodiscard]] std::string heading() const;
 

@@ -66,7 +66,7 @@ ConstTensor Input::read(DType dtype, const Shape& wanted) const {
     if (!std::isfinite(load_element(dtype, address_at(values, i)).real())) {
       reject(detail::text("the value at position ", position_text(shape, i), " is no finite ",
                           name_of(dtype),
-                          dataset.packing().can_miss() ? ", or is marked as missing" : ""));
+                          dataset.packing().can_have_missing() ? ", or is marked as missing" : ""));
     }
   }
   return packed(apply_window(values, *view));

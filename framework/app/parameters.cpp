@@ -49,7 +49,7 @@ std::string as_digits(const std::string& given) {
 template <class Number>
 void declare_number(CLI::App& flags, const Parameter& parameter, Number& value) {
   const std::string flag = "--" + parameter.name;
-  // CLI11 would round a float twice, and take an integer that is too large for the largest.
+  // CLI11 would round a float twice, and silently clamp an integer that is too large.
   const auto set = [&value, flag, limits = parameter.limits](const std::string& given) {
     const char* const end = given.c_str() + given.size();
     const char* const start = given.c_str() + (given.starts_with('+') ? 1 : 0);

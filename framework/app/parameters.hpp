@@ -42,7 +42,7 @@ class Parameters {
   /// checks the rules.
   void complete(CLI::App& flags, const std::filesystem::path& file);
 
-  /// The value of each but the datasets, as TOML writes it.
+  /// The value of each parameter except the datasets, in TOML syntax.
   [[nodiscard]] std::map<std::string, std::string> values() const;
 
   /// The same, before any flag was read.
@@ -65,7 +65,7 @@ class Parameters {
   std::vector<Rule> rules_;
   std::map<std::string, std::string> defaults_;
   std::set<std::string> changeable_;
-  std::set<std::string> excluded_;  ///< defaults that would break a rule if a file gave them
+  std::set<std::string> excluded_;  ///< commented out by `as_file`, as they would break a rule
 };
 
 /// All that a Program is told before its `main`.
@@ -76,7 +76,7 @@ struct Declarations {
   std::optional<app::MeshKind> mesh{};
   bool uses_mpi = false;
   std::function<bool()> may_use_mpi{};
-  std::string sharing{};  ///< when that holds, in words
+  std::string sharing{};  ///< the condition of `may_use_mpi`, for messages
 };
 
 }  // namespace strew::detail

@@ -12,8 +12,8 @@
 namespace strew::detail {
 namespace {
 
-/// A rank that has failed waits for the others to learn of it. But they may be waiting for it in an
-/// MPI call of the program's own. So after a while it ends them all.
+/// A rank that has failed waits for the others to check for failures, but they may be blocked in
+/// the program's own MPI calls. So it aborts the job after a timeout.
 class DeadlockGuard {
  public:
   DeadlockGuard() = default;
@@ -140,14 +140,14 @@ std::map<std::string, std::string> job_of(const Declarations& program,
           {"--resume", text(settings.resumes)}};
 }
 
-/// Whether a program shares its work may depend on its parameters, in which ranks could differ. So
-/// all of them join, or some would wait for the others.
+/// `may_use_mpi` depends on parameters, which could differ between ranks. So every rank starts MPI
+/// regardless, or some would hang in MPI_Init.
 std::shared_ptr<Ranks> ranks_of(const Declarations& program) {
   return program.uses_mpi || program.may_use_mpi ? join_world() : std::make_shared<Ranks>();
 }
 
-/// For an error before MPI has started. It may be this rank's alone, as when one node lacks a file,
-/// and the others would then wait for it.
+/// Reports an error from before MPI_Init on all ranks. Only this rank may have it, as when one node
+/// lacks a file, and the others would then hang.
 ExitCode fail_on_all_ranks(const Declarations& program, const std::exception_ptr& error) {
   const std::shared_ptr<Ranks> ranks = ranks_of(program);
   std::ostream silence(nullptr);

@@ -31,7 +31,7 @@ void Results::check_xdmf_path() {
     throw DeckError(text("cannot write ", files_.output().string(),
                          ": a .xdmf file can refer only to a name of printable UTF-8"));
   }
-  // An input's own description must not be overwritten either.
+  // Do not overwrite an input's .xdmf file either.
   std::vector<fs::path> kept = inputs_;
   for (fs::path input : inputs_) {
     if (std::error_code ignored; exists(input.replace_extension(".xdmf"), ignored))
@@ -91,7 +91,7 @@ void Results::describe_snapshots() {
   const auto start = Clock::now();
   write_xdmf(xdmf_text(mesh_.value_or(app::MeshKind::grid), snapshots_,
                        [&](std::size_t i) { return files_.snapshot(i).filename().string(); }));
-  // The description grows with every snapshot, so it gets only a share of the time.
+  // The XDMF file grows with every snapshot, so limit the share of time spent rewriting it.
   constexpr int pause_factor = 20;
   next_description_ = Clock::now() + pause_factor * (Clock::now() - start);
 }
@@ -108,7 +108,7 @@ std::optional<std::string> Results::what_drawing_needs() const {
 
 std::vector<std::string> Results::publish(Context& context, const Attributes& attributes) {
   FieldFile& file = output(context);
-  if (earlier_) earlier_->make_way();
+  if (earlier_) earlier_->remove_earlier_files();
   file.publish(attributes);
   std::vector<std::string> lines{"wrote " + paths_.output.string()};
   describe_snapshots();
@@ -117,7 +117,7 @@ std::vector<std::string> Results::publish(Context& context, const Attributes& at
     try {
       content = xdmf_text(*mesh_, {{std::nullopt, file.fields()}},
                           [&](std::size_t /*i*/) { return files_.output().filename().string(); });
-    } catch (const ArgumentError& error) {  // the results are whole without it
+    } catch (const ArgumentError& error) {  // the results are complete without it
       lines.push_back(text("nothing to draw, and so no ", xdmf_.string(), ": ", error.what()));
       return lines;
     }

@@ -23,17 +23,17 @@ class Results {
 
   [[nodiscard]] const std::vector<Snapshot>& snapshots() const { return snapshots_; }
 
-  /// Goes on from these snapshots. Returns, on the first rank, the files of those that are gone or
-  /// damaged.
+  /// Continues an earlier run's snapshots. Returns, on the first rank, the files that are missing
+  /// or damaged.
   std::vector<std::filesystem::path> take_over(std::vector<Snapshot> snapshots);
 
   /// Brings the XDMF file up to date with the snapshots, if there are any.
   void describe_snapshots();
 
-  /// For a program that `draws`: what its XDMF file will need, unless it has that already.
+  /// For a program that `draws` and has no snapshot yet: a note on the fields that XDMF needs.
   [[nodiscard]] std::optional<std::string> what_drawing_needs() const;
 
-  /// Puts the output in place, and returns a line on each file but the snapshots.
+  /// Renames the output into place, and returns log lines for it and the XDMF file.
   std::vector<std::string> publish(Context& context, const Attributes& attributes);
 
  private:

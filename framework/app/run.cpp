@@ -96,7 +96,7 @@ void Run::report(const std::string& line) {
 }
 
 void Run::check(bool holds, const std::string& claim, const std::string& evidence) {
-  // If it fails on any rank, all take the evidence of the first such.
+  // All ranks report the evidence of the lowest rank on which the check fails.
   const std::vector<int> verdicts = state_.ranks.allgather<int>(holds ? 1 : 0);
   const auto failed = std::find(verdicts.begin(), verdicts.end(), 0);
   const int witness = failed == verdicts.end() ? 0 : static_cast<int>(failed - verdicts.begin());

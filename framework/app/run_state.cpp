@@ -90,7 +90,7 @@ void RunState::say(const std::string& line) {
 
 CheckpointRecord RunState::record_of_files() {
   CheckpointRecord record{
-      .identity = {}, .loop = -1, .snapshots = results->snapshots(), .history = history.secure()};
+      .identity = {}, .loop = -1, .snapshots = results->snapshots(), .history = history.sync()};
   for (const LoopTimes& loop : loops) record.loops.push_back(loop.start);
   return record;
 }
@@ -126,9 +126,9 @@ void RunState::compare_golden_as_a_whole() {
   for (const StepReport& comparison : comparisons) saved.insert(comparison.name);
   std::set<DatasetSource> inputs;
   for (const auto& input : program.parameters.inputs()) inputs.insert(input.second);
-  if (const auto unmet = unmet_by_run(settings.golden, saved, !saved.empty(), inputs)) {
-    comparisons.push_back(*unmet);
-    say(text("FAILED  --expect ", unmet->name, ": ", unmet->error));
+  if (const auto mismatch = whole_file_mismatch(settings.golden, saved, !saved.empty(), inputs)) {
+    comparisons.push_back(*mismatch);
+    say(text("FAILED  --expect ", mismatch->name, ": ", mismatch->error));
   }
 }
 

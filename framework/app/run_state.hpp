@@ -44,10 +44,10 @@ struct RunState {
 
   void say(const std::string& line);
 
-  /// The loops, snapshots and history so far, in the record of no loop.
+  /// A record of the loops, snapshots and history so far, without state. It syncs the history.
   CheckpointRecord record_of_files();
 
-  /// What every file of the run says of its origin.
+  /// The provenance attributes of every HDF5 file of the run.
   Attributes attributes();
 
   /// Prints the times of the last loop, and puts the output in place.
@@ -64,7 +64,7 @@ struct RunState {
 
   // These are there only with an output.
   std::optional<EarlierRun> earlier;    ///< on the first rank
-  std::optional<RunMark> has_finished;  ///< before this start, which then has nothing to do
+  std::optional<RunMark> has_finished;  ///< set if --resume finds the run already finished
   std::optional<Results> results;
   std::optional<Checkpoints> checkpoints;
   std::optional<CheckpointRecord>
@@ -74,7 +74,7 @@ struct RunState {
   Progress progress;
 
   std::vector<LoopTimes> loops;
-  LoopTimes::Clock::duration time_of_last_checkpoints{};  ///< those at the ends of loops
+  LoopTimes::Clock::duration time_of_final_checkpoints{};  ///< those at the ends of loops
   std::vector<Check> checks;
   std::vector<StepReport> comparisons;
   app::Run run{*this};

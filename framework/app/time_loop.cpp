@@ -10,15 +10,15 @@ namespace {
 
 using Clock = LoopTimes::Clock;
 
-/// For the time of the first checkpoint. A shared file system can be this slow.
+/// Estimates the time of the first checkpoint. A shared file system can be this slow.
 constexpr double assumed_bytes_per_second = 50e6;
 
-/// The next step and a checkpoint may take so many times as long as the slowest before them.
+/// The margin on the slowest step and checkpoint so far, for stopping within the time limit.
 constexpr double safety_factor = 1.5;
 
 /// Returns whether any rank wants the loop to end.
 bool end_step(RunState& run, int64_t step, bool wants_more) {
-  // The history has the steps before the checkpoint that is about to be restored.
+  // Steps before a pending checkpoint are being repeated, and are already in the history.
   const int64_t recorded =
       run.history.end_step(std::ssize(run.loops) - 1, step, run.pending.has_value());
   const Poll poll = run.ranks.poll({!wants_more, recorded});
@@ -57,11 +57,11 @@ class TimeLoop {
             assumed_bytes_per_second))) {}
 
   void run(const std::function<bool(int64_t)>& step) {
-    // A loop of one step has no pause of its own, and a row of them must not ignore a signal.
+    // A loop of one step never reaches `pause` below, so a series of them would ignore signals.
     if (run_.checkpoints && run_.loops.size() > 1 && times_.count <= 1) pause(false);
     if (run_.results)
       times_.start = {times_.count, run_.results->snapshots().size(), run_.history.extent()};
-    if (run_.earlier) run_.earlier->take_place();
+    if (run_.earlier) run_.earlier->remove_outdated_files();
     if (run_.earlier && times_.has_state) run_.earlier->drop_final_checkpoint();
     if (run_.pending && times_.has_state && run_.pending->loop == number_) restore();
     if (run_.pending) repeat();
@@ -79,7 +79,7 @@ class TimeLoop {
       }
       is_cut_short = end_step(run_, times_.next, step(times_.next));
       goes_on = ++times_.next < times_.count && !is_cut_short;
-      // A device must not run far behind, or a stop would come too late.
+      // Fence, or queued GPU work would delay a stop past the time limit.
       if (run_.checkpoints || !goes_on) run_.context().fence();
       longest_step_ = std::max(longest_step_, Clock::now() - before);
       times_.time = Clock::now() - start;
@@ -88,7 +88,7 @@ class TimeLoop {
     }
     if (run_.checkpoints && times_.has_state && !run_.pending && times_.next > times_.first &&
         !is_cut_short)
-      keep_end();
+      write_final_checkpoint();
   }
 
  private:
@@ -97,7 +97,7 @@ class TimeLoop {
         text("it ", verb, ' ', count, ' ', times_.unit, "s, and cannot go on to ", times_.count)));
   }
 
-  /// Takes over the earlier run's files as far as this, and removes the rest.
+  /// Keeps these snapshots and history lines of the earlier run, and removes the later ones.
   void go_on_from(const std::vector<Snapshot>& snapshots, const HistoryExtent& history) {
     run_.ranks.collectively([&] {
       if (run_.earlier) run_.earlier->go_on_from(snapshots.size(), !history.names.empty());
@@ -110,8 +110,8 @@ class TimeLoop {
     run_.results->describe_snapshots();
   }
 
-  /// For a loop before the checkpoint's. If a parameter has made it longer, all that came after is
-  /// out of date.
+  /// For a loop that is rerun on the way to the checkpoint. If a parameter has made it longer, the
+  /// checkpoint and all later files are out of date.
   void repeat() {
     const std::size_t number = run_.loops.size() - 1;
     if (number >= run_.pending->loops.size()) return;
@@ -128,20 +128,20 @@ class TimeLoop {
                   "s is now longer and has no checkpoint, so it starts again"));
   }
 
-  /// The checkpoint from which a longer run goes on, unless a step has ended the loop. Of many
-  /// short loops, only some get one.
-  void keep_end() {
+  /// Writes the checkpoint from which a longer run can continue. With many short loops, some are
+  /// skipped to keep these checkpoints to a tenth of the run time.
+  void write_final_checkpoint() {
     constexpr int64_t always_kept = 8;
     constexpr int most_share = 10;
     const auto start = Clock::now();
     if (number_ >= always_kept &&
-        run_.ranks.holds_on_any(most_share * run_.time_of_last_checkpoints >
+        run_.ranks.holds_on_any(most_share * run_.time_of_final_checkpoints >
                                 start - run_.settings.limit.start))
       return;
     write_checkpoint(run_.ranks.run_on_root([&] {
       return run_.earlier->place_for_final_checkpoint(run_.results->snapshots()).string();
     }));
-    run_.time_of_last_checkpoints += Clock::now() - start;
+    run_.time_of_final_checkpoints += Clock::now() - start;
   }
 
   void restore() {
@@ -179,7 +179,7 @@ class TimeLoop {
   Clock::duration write_checkpoint(const std::string& place = "") {
     const auto start = Clock::now();
     run_.progress.doing("writing a checkpoint");
-    if (run_.earlier) run_.earlier->make_way();
+    if (run_.earlier) run_.earlier->remove_earlier_files();
     CheckpointRecord record = run_.record_of_files();
     record.loop = number_;
     record.step = times_.next;

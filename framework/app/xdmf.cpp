@@ -62,7 +62,7 @@ struct DataItem {
   }
 };
 
-/// Adds nothing, and returns false, unless the field has a value or a row of values for each place.
+/// Adds nothing, and returns false, unless the field has a value or a row for each node or cell.
 bool add_attribute(pugi::xml_node grid, const DataItem& item, const Shape& places,
                    const char* centre, int padding = 0) {
   const Shape& shape = item.field->shape;

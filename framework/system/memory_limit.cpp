@@ -83,7 +83,7 @@ MemoryLimits host_memory_limits() {
 
 MemoryLimits free_host_memory() {
   auto [process, group, machine] = host_memory_limits();
-  group.bytes -= used_by_process("VmRSS:");  // the group's own count has files that it has cached
+  group.bytes -= used_by_process("VmRSS:");  // the cgroup's own usage includes page cache
   machine.bytes = bytes_in("/proc/meminfo", "MemAvailable:").value_or(machine.bytes);
   return {process_limit(true), group, machine};
 }

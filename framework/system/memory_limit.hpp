@@ -8,7 +8,7 @@ namespace strew::detail {
 
 struct MemoryLimit {
   std::int64_t bytes;
-  std::size_t owner;  ///< equal in the processes that share these bytes, on whatever node they ask
+  std::size_t owner;  ///< identifies the limit: processes that share it have the same value
 };
 
 /// The least of this process's control group and its ancestors. `system_root` holds /proc and /sys.

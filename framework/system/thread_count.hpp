@@ -6,9 +6,9 @@
 
 namespace strew::detail {
 
-/// For a program of strew's own, before Kokkos starts: makes OpenMP give Kokkos every thread that
-/// it asks for, and returns the arguments with no more threads than can be had. Says so if that is
-/// fewer. Throws ArgumentError for a count that is no positive number.
+/// Call it before Kokkos starts. Turns off OpenMP's dynamic teams, and returns the arguments with
+/// the thread count capped at what OpenMP and Kokkos allow, with a warning if that lowers it.
+/// Throws ArgumentError unless the count is a positive integer.
 std::vector<std::string> with_possible_thread_count(std::vector<std::string> arguments,
                                                     std::ostream& warnings);
 

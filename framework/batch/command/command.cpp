@@ -31,7 +31,7 @@ void follow_tuning(Backend& backend, const Request& request, std::ostream& error
 Deck deck_to_run(const Request& request, const Registry& operators, RunOptions& options) {
   OutputPaths& paths = options.paths;
   Deck deck = read_deck(request.deck, operators, {request.overrides, request.tolerance});
-  if (request.golden) options.unmet = expect_results_of(*request.golden, deck);
+  if (request.golden) options.file_mismatch = expect_results_of(*request.golden, deck);
   auto& inputs = options.inputs = files_read_by(deck);
   inputs.emplace_back(request.tuning);
   paths = {request.output.empty() ? deck.output.string() : request.output, request.report,
@@ -66,7 +66,7 @@ ExitCode run_command(const Request& request, const Registry& operators) {
   RunOptions options{.paths = {}, .resumes = request.resumes, .overwrites = request.overwrites};
   catch_stop_signals();
   const std::shared_ptr<Ranks> ranks = join_world(request.shard);
-  const ArrayCache inputs;  // it must end before MPI does, which shuts a parallel HDF5 down
+  const ArrayCache inputs;  // destroyed before MPI_Finalize, which closes parallel HDF5
   std::ostream silence(nullptr);
   std::ostream& log = ranks->is_first() ? std::cout : silence;
   std::ostream& errors = ranks->is_first() ? std::cerr : silence;
@@ -119,7 +119,7 @@ ExitCode answer(const Request& request, const Registry& operators) {
     return check_deck(deck, request.memory, std::cout, std::cerr);
   }
   if (command == "info") {
-    std::cout << build_info() << std::flush;  // it shows even if the device cannot be opened
+    std::cout << build_info() << std::flush;  // printed even if the device cannot be opened
     Backend backend(request.kokkos);
     std::cout << device_info(Runtime::of(backend.context()).device);
     return ExitCode::ok;

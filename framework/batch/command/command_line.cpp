@@ -32,8 +32,8 @@ void declare_spatter(CLI::App& command, SpatterRequest& request) {
       ->capture_default_str();
 }
 
-/// As in Slurm, the units are powers of 1024. A bare number would be bytes to some and MiB to
-/// others, so a small one is refused.
+/// As in Slurm, the units are powers of 1024. A small number without a unit is refused, because the
+/// user may mean MiB rather than bytes.
 int64_t bytes_in(const std::string& size) {
   const std::regex form(R"((\d{1,18}(?:\.\d{0,9})?) ?(?:([kmgt])(?:i?b)?|(b))?)",
                         std::regex::icase);

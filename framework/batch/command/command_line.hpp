@@ -27,7 +27,7 @@ struct Request {
   std::optional<int64_t> memory;
   bool resumes = false;
   bool overwrites = false;
-  std::string emulate;  ///< from STREW_EMULATE too, for any command
+  std::string emulate;  ///< --emulate, or STREW_EMULATE
   std::string device;   ///< the GPU that `explain` is asked about
   std::string tuning;
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t max_repeat = 1'000'000;
 constexpr int max_loop_depth = 16;
 constexpr std::size_t max_steps = 100'000;
-constexpr std::size_t max_name_bytes = 60'000;  // HDF5's own limit is little more
+constexpr std::size_t max_name_bytes = 60'000;  // just below HDF5's own limit
 
 const Operator& parse_operator(const Field& field, const Registry& registry) {
   Names names;
@@ -82,7 +82,7 @@ void parse_operands(const toml::table& table, const OperandScope& scope, Step& s
     fail(*table.get("grad"), step.op->name, " has no gradient");
   for (IndexOperand& index : step.indices) {
     if (step.options.bounds == Bounds::skip && index.operand && index.key != "offsets")
-      take_missing_for_padding(*index.operand);
+      treat_missing_as_padding(*index.operand);
   }
 }
 
@@ -217,7 +217,7 @@ Step parse_step(const toml::table& table, const Registry& registry, StepScope& s
   step.options = parse_options(table, *step.op, defaults);
   for (const auto& entry : table) step.given_keys.emplace(entry.first.str());
   parse_operands(table, scope, step);
-  leave_out_unchosen_zeros(step);
+  set_default_include_self(step);
   name_results(table, step);
   if (const auto f = find(table, "expect")) parse_expect(*f, scope, step);
   if (const auto f = find(table, "tolerance")) step.tolerance = parse_tolerance(f->table());
@@ -248,7 +248,7 @@ Deck parse_deck(const std::filesystem::path& path, const Registry& registry,
   StepScope scope{{path.parent_path()}};
   for (toml::node& node : *steps->as_array()) {
     Step& step = deck.steps.emplace_back(parse_step(*node.as_table(), registry, scope));
-    // It moves from the table, whose literals may be large.
+    // Move the table, because its literals may be large.
     step.resolved = resolved_step(std::move(*node.as_table()), step, scope.folder);
     scope.add(step);
   }

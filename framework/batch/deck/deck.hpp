@@ -33,7 +33,7 @@ struct Step {
   bool save = true;
   std::optional<std::int64_t> times;  ///< set for a loop
   std::vector<Step> body;
-  std::set<std::string> given_keys;  ///< those that the deck has for it
+  std::set<std::string> given_keys;  ///< the keys that the deck sets explicitly
   std::string place;                 ///< FILE:LINE
   std::string resolved;              ///< as TOML, with absolute paths and defaults
 

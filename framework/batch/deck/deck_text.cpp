@@ -31,7 +31,8 @@ void add_defaults(toml::table& table, const Step& step) {
   add_option("dim", defaults.dim);
   add_option("batch_dims", defaults.batch_dims);
   add_option("reduce", name_of(step.op->default_reduce));
-  // No one value holds for a step that leaves a loop's value out in the first iteration alone.
+  // If the input is a loop's value, include_self may be false in the first iteration only. It is
+  // then left out, because no single value is right.
   if (step.options.include_self || step.values.at("input").sources<ResultSource>().empty())
     add_option("include_self", step.options.include_self);
   if (step.op->default_bounds) table.insert("bounds", name_of(step.options.bounds));

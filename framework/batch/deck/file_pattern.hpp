@@ -5,8 +5,8 @@
 
 namespace strew::detail {
 
-/// The files that match a path with the shell's `*`, `?` and `[...]`. Numbers in their names sort
-/// as numbers. A part of the path that exists as it is written is no pattern.
+/// The files that match a path with the shell's `*`, `?` and `[...]`, in natural order (2 before
+/// 10). A path component that exists literally is not expanded.
 std::vector<std::filesystem::path> matching_files(const std::filesystem::path& pattern);
 
 }  // namespace strew::detail

@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// For each step, the first step of its chain.
+/// For each step, the first step of its chain, by union-find.
 std::vector<std::size_t> chains_of(const Deck& deck) {
   std::vector<std::size_t> first(deck.steps.size());
   std::iota(first.begin(), first.end(), std::size_t{0});

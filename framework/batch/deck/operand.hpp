@@ -27,7 +27,7 @@ struct Literal {
 struct Constant {
   Shape shape;
   DType dtype = DType::float64;
-  std::optional<Scalar> fill;  ///< without it, zeros that nobody chose
+  std::optional<Scalar> fill;  ///< if absent, zeros; see `set_default_include_self`
 };
 
 /// The keys of one `{ from = ... }`, in the order in which they apply.
@@ -40,7 +40,7 @@ struct Adjustment {
 
 struct Operand;
 
-/// Operands end to end along dimension 0.
+/// Operands concatenated along dimension 0.
 struct JoinSource {
   std::vector<Operand> parts;
   std::string pattern{};  ///< if there are no parts, the pattern that no file matched
@@ -67,7 +67,7 @@ struct Operand {
 
   [[nodiscard]] bool is_converted() const;
 
-  /// Whether it is a dataset as any step reads it that only names it.
+  /// Whether it is a whole dataset with the default decoding, so that steps can share one copy.
   [[nodiscard]] bool is_plain_dataset() const {
     return std::holds_alternative<DatasetSource>(source) && adjustments.empty() &&
            decoding == Decoding::usual;

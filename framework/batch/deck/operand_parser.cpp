@@ -68,7 +68,7 @@ Constant parse_constant(const toml::table& table) {
           fill ? std::optional(fill->number()) : std::nullopt};
 }
 
-/// Calls visit(operand) or, for a join, does so for each of its parts.
+/// Calls visit(operand, is_join) for the operand and, recursively, for the parts of a join.
 template <class Visit>
 void for_each_part(Operand& operand, const Visit& visit) {
   visit(operand, std::holds_alternative<JoinSource>(operand.source));
@@ -164,7 +164,7 @@ Operand parse_adjusted(const Field& field, OperandRole role, const OperandScope&
 
 }  // namespace
 
-void take_missing_for_padding(Operand& index) {
+void treat_missing_as_padding(Operand& index) {
   for_each_part(index, [](Operand& operand, bool /*is_join*/) {
     if (operand.decoding == Decoding::usual) operand.decoding = Decoding::padding;
   });

@@ -18,7 +18,7 @@ enum class OperandRole : std::uint8_t { values, index, part };
 
 Operand parse_operand(const Field& field, OperandRole role, const OperandScope& scope);
 
-/// For an index with bounds = skip.
-void take_missing_for_padding(Operand& index);
+/// Makes missing values read as -1, for an index with bounds = skip.
+void treat_missing_as_padding(Operand& index);
 
 }  // namespace strew::detail

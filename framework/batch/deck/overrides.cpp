@@ -19,7 +19,7 @@ toml::table parse_value(const std::string& value, bool must_be_text, const std::
     if (is_quoted || is_nested) throw;
   }
   toml::table parsed = parse_toml("value = ''", origin);
-  parsed["value"].as_string()->get() = value;  // TOML could not spell a path that is not UTF-8
+  parsed["value"].as_string()->get() = value;  // bypasses the parser, which takes only UTF-8
   return parsed;
 }
 

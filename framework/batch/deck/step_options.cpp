@@ -18,7 +18,7 @@ bool has_index(const Step& step) {
   return step.op->default_bounds || std::any_of(step.body.begin(), step.body.end(), has_index);
 }
 
-/// The two modes that only refuse bad indices do hold where there are none.
+/// Without an index, only `error` and `strict` are allowed: they just check, and so hold trivially.
 void check_bounds_without_index(const Field& field, std::string_view owner) {
   if (const auto bounds = field.enumerator<Bounds>();
       bounds != Bounds::error && bounds != Bounds::strict)
@@ -44,7 +44,7 @@ void mark_unfilled(Operand& operand, const std::string& name) {
 void mark_unfilled(std::vector<Step>& steps, const std::string& name) {
   for (Step& step : steps) {
     if (step.values.contains("input")) mark_unfilled(step.values.at("input"), name);
-    leave_out_unchosen_zeros(step);
+    set_default_include_self(step);
     mark_unfilled(step.body, name);
   }
 }
@@ -81,7 +81,7 @@ StepOptions parse_options(const toml::table& table, const Operator& op, const Lo
   return options;
 }
 
-void leave_out_unchosen_zeros(Step& step) {
+void set_default_include_self(Step& step) {
   const Reduce reduce = step.options.reduce.value_or(Reduce::sum);
   const Names& options = step.op->options;
   if (reduce != Reduce::sum && reduce != Reduce::assign &&

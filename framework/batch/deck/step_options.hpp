@@ -7,7 +7,7 @@
 
 namespace strew::detail {
 
-/// What a loop makes the defaults of its body.
+/// The defaults that the steps of a loop's body inherit from the loop.
 struct LoopDefaults {
   int depth = 0;
   std::optional<Bounds> bounds{};
@@ -17,14 +17,14 @@ struct LoopDefaults {
 
 StepOptions parse_options(const toml::table& table, const Operator& op, const LoopDefaults& loop);
 
-/// Once the operands are known: zeros that nobody chose must not change a mean, a product or an
-/// extreme.
-void leave_out_unchosen_zeros(Step& step);
+/// Defaults include_self to false if `input` is a constant without `fill`, whose zeros would change
+/// a mean, product, minimum or maximum. Call it after parsing the operands.
+void set_default_include_self(Step& step);
 
-/// The body as the first iteration runs it, if the step is a loop that starts from such zeros.
+/// If a loop's input is such a constant, its body with the defaults for the first iteration.
 std::optional<std::vector<Step>> body_in_first_iteration(const Step& loop);
 
-/// Once the body is known: the loop's `bounds` must have an index to apply to.
+/// Checks that a loop's `bounds` applies to some index. Call it after parsing the body.
 void check_bounds_of_loop(const toml::table& table, const Step& loop);
 
 }  // namespace strew::detail

@@ -28,7 +28,7 @@ class StepSelector {
 
   [[nodiscard]] Selector get() const { return {family_, indices_, dim_}; }
 
-  /// What the step runs: call(selector). If the step is planned, the plan is made here.
+  /// Returns a function that runs call(selector). A planned step builds its plan here, untimed.
   template <class Call>
   std::function<void()> bind(const OperatorNames& names, Context& context, const Arguments& a,
                              PlanUse use, const Call& call) const {

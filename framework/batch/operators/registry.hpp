@@ -43,7 +43,7 @@ struct Arguments {
   std::map<std::string, ConstTensor> values{};
   Indices indices{};  ///< the entries of `indices`, or the index operands in their order
   std::shared_ptr<Ranks> ranks{};  ///< the ranks that run a split step
-  std::any* kept_plan = nullptr;  ///< if set, where the plan stays for the next iteration of a loop
+  std::any* kept_plan = nullptr;   ///< if set, caches the plan between the iterations of a loop
 };
 
 /// A step with its results allocated, so that `run` is the operator's call and nothing else.
@@ -52,7 +52,7 @@ struct Prepared {
   std::function<void()> run{};
   std::function<void()> reset = [] {};  ///< called before every `run`, and not timed
   bool is_planned = false;
-  std::function<void(std::vector<Tensor>&)> finish{};  ///< cuts the results, after the last run
+  std::function<void(std::vector<Tensor>&)> finish{};  ///< trims the results after the last run
 };
 
 struct Operator {

@@ -24,7 +24,7 @@ auto with_operator_name(std::string_view name, const Body& body) {
   return with_reworded_errors(rename, body);
 }
 
-/// make(), or the plan that it gave in an earlier iteration of a loop.
+/// Returns the plan cached by an earlier iteration of a loop, or else make().
 template <class Make>
 auto plan_for(const Arguments& a, const Make& make) {
   if (a.kept_plan == nullptr) return make();

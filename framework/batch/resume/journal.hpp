@@ -25,10 +25,10 @@ struct FinishedStep {
   std::uint64_t fingerprint = 0;
   StepReport report{};
   std::map<std::string, RawResult> results{};  ///< those that are stored
-  /// They only explain a changed fingerprint, and the journals of some releases have none.
+  /// Used only to say why a fingerprint has changed. Journals of older releases lack them.
   std::optional<std::vector<InputStamp>> inputs{};
-  /// For a loop that was stopped, and so is not finished after all: the iteration and the step of
-  /// the body, of each nested loop from the innermost on. Its results are named NUMBER/NAME.
+  /// Not empty if the step is an interrupted loop: the iteration and body step at which each nested
+  /// loop stopped, innermost first. The results of entry N are then named N/NAME.
   std::vector<std::pair<int64_t, std::size_t>> stops{};
   int format = journal_format_version;
 };

@@ -35,7 +35,7 @@ bool is_read_alike(const Operand& operand) {
   return dataset.dtype(Decoding::usual) == dataset.dtype() && !dataset.needs_decoding();
 }
 
-/// read(block) gives a window of an array of this shape.
+/// read(block) returns one window of the array.
 template <class Read>
 bool has_negative(const Shape& shape, const Read& read) {
   bool found = false;

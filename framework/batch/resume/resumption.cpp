@@ -19,7 +19,7 @@ std::uint64_t hash_of(std::string_view content) {
 }
 
 struct Stamp {
-  std::string facts;  ///< what a fingerprint takes from it
+  std::string facts;  ///< the text that goes into the fingerprint
   InputStamp summary;
 };
 
@@ -42,7 +42,7 @@ Stamp stamp_of(const DatasetSource& source) {
            hash_of(columns[1]), hash_of(columns[2])}};
 }
 
-/// Returns the hashes as a list, and notes the inputs.
+/// Returns the steps' hashes as text, for broadcasting, and fills in their `inputs`.
 std::string listed_fingerprints(const Deck& deck, bool is_format_1, Fingerprints& fingerprints) {
   std::map<DatasetSource, Stamp> stamps;
   std::map<std::string, std::uint64_t> of_results;
@@ -111,7 +111,7 @@ bool has_format_1(const RunFiles& files) {
                      [](const auto& entry) { return entry.second.format == 1; });
 }
 
-/// The finished steps that today's defaults give another result, or another operand, than format 1.
+/// The steps whose results from a journal of format 1 cannot be reused, with those that read them.
 std::set<std::string> outdated_steps(const Deck& deck, const RunFiles& files) {
   std::set<std::string> outdated;
   if (!has_format_1(files)) return outdated;

@@ -27,7 +27,7 @@ struct Resumption {
   std::set<std::string> needed;
   int64_t changed = 0;  ///< finished once, but from another deck or other inputs
   int64_t lost = 0;     ///< finished, but a result is damaged or was never stored
-  /// What has changed, and the steps, last first, that run again for it. Only the first rank knows.
+  /// For each kind of change, the steps that it invalidates, last first. Valid on the first rank.
   std::map<std::string, std::vector<std::string>> causes;
 
   /// The lines that a resumed run prints first.

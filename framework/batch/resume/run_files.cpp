@@ -22,11 +22,11 @@ RunFiles::WorkFile::WorkFile(Ranks& ranks, const OutputPaths& paths)
     : path(ranks.run_on_root([&] { return temporary_beside(paths.resume / work_name).string(); })),
       file(ranks, path, paths.output) {}
 
-RunFiles::RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool forgets)
+RunFiles::RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool discards_earlier)
     : runtime_(runtime), ranks_(ranks), paths_(std::move(paths)) {
   const auto open_journal = [&] {
     const JournalFile& journal = journal_.emplace(paths_.resume, paths_.output);
-    if (forgets) {
+    if (discards_earlier) {
       journal.clear();
       remove_file(paths_.partial);
     }
@@ -46,7 +46,7 @@ RunFiles::~RunFiles() { leave(); }
 
 void RunFiles::leave() {
   output_.reset();
-  aside_.reset();
+  resume_only_.reset();
   remove_unrecorded();
   if (journal_ && finished_.empty()) journal_->remove();
 }
@@ -83,8 +83,8 @@ RawResult RunFiles::save(const std::string& name, const ShardedTensor& result) {
 }
 
 RawResult RunFiles::save_for_resume(const std::string& name, const ShardedTensor& result) {
-  if (!aside_) aside_.emplace(ranks_, paths_);
-  return write(*aside_, name, result);
+  if (!resume_only_) resume_only_.emplace(ranks_, paths_);
+  return write(*resume_only_, name, result);
 }
 
 void RunFiles::record(const FinishedStep& step) {
@@ -92,8 +92,8 @@ void RunFiles::record(const FinishedStep& step) {
     if (journal_) journal_->add(journal_line(step));
   });
   const FinishedStep replaced = std::exchange(finished_[step.report.name], step);
-  // `release_space` frees only whole disk blocks. The remainder is removed after the last of a
-  // series of steps that replace earlier results.
+  // `release_space` frees only whole disk blocks, so the old work files are deleted or truncated
+  // once a series of steps that replace earlier results has ended.
   if (std::exchange(has_replaced_, !replaced.results.empty()) && !has_replaced_)
     remove_unrecorded();
   for (const auto& [name, earlier] : replaced.results) {
@@ -104,7 +104,7 @@ void RunFiles::record(const FinishedStep& step) {
 }
 
 fs::path RunFiles::publish(bool is_whole, const Attributes& attributes) {
-  if (aside_) aside_->file.close();
+  if (resume_only_) resume_only_->file.close();
   if (!output_ || !(is_whole || has_saved_)) return {};
   const fs::path& path = is_whole ? paths_.output : paths_.partial;
   remove_unrecorded();
@@ -141,8 +141,8 @@ void RunFiles::remove_unrecorded() const {
   }
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(paths_.resume, ignored)) {
-    const bool is_open =
-        (output_ && output_->path == entry.path()) || (aside_ && aside_->path == entry.path());
+    const bool is_open = (output_ && output_->path == entry.path()) ||
+                         (resume_only_ && resume_only_->path == entry.path());
     if (is_open || !is_work_file(entry.path())) continue;
     const std::uintmax_t end = ends[entry.path()];
     if (end == 0) {

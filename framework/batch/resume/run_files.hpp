@@ -9,12 +9,12 @@
 
 namespace strew::detail {
 
-/// The folder OUTPUT.resume: the journal, and the output until it is whole. All members are
-/// collective, and throw ResourceError.
+/// The folder OUTPUT.resume, which holds the journal and the work files: HDF5 files that are still
+/// being written. All members are collective, and throw ResourceError.
 class RunFiles {
  public:
-  /// With `forgets`, the state of earlier runs is removed.
-  RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool forgets);
+  /// With `discards_earlier`, the journal and results of earlier runs are removed.
+  RunFiles(const Runtime& runtime, Ranks& ranks, OutputPaths paths, bool discards_earlier);
   RunFiles(const RunFiles&) = delete;
   RunFiles& operator=(const RunFiles&) = delete;
   ~RunFiles();
@@ -60,7 +60,7 @@ class RunFiles {
   std::optional<JournalFile> journal_;  ///< on the first rank
   FinishedSteps finished_;
   std::optional<WorkFile> output_;
-  std::optional<WorkFile> aside_;
+  std::optional<WorkFile> resume_only_;
   bool has_saved_ = false;
   bool has_replaced_ = false;
 };

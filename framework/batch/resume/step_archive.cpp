@@ -75,8 +75,8 @@ void StepArchive::record(const StepReport& report, FinishedStep stored) {
   files_.record(stored);
 }
 
-/// A run that has forgotten --resume must not cost what an earlier one has reached.
-bool StepArchive::was_further_before(const std::string& loop, int64_t iteration) const {
+/// If the user forgot --resume, this run must not overwrite an earlier one's progress with less.
+bool StepArchive::earlier_run_got_further(const std::string& loop, int64_t iteration) const {
   const auto earlier = files_.finished().find(loop);
   return !is_resumed_ && earlier != files_.finished().end() &&
          earlier->second.fingerprint == fingerprints_.at(loop).hash &&
@@ -84,7 +84,7 @@ bool StepArchive::was_further_before(const std::string& loop, int64_t iteration)
 }
 
 void StepArchive::set_aside_loop(const StepReport& report, const std::vector<LoopPlace>& stops) {
-  if (!files_.is_writable() || was_further_before(report.name, stops.back().iteration)) return;
+  if (!files_.is_writable() || earlier_run_got_further(report.name, stops.back().iteration)) return;
   FinishedStep loop;
   for (const LoopPlace& place : stops) {
     for (const auto& [name, result] : place.results) {

@@ -5,13 +5,13 @@
 
 namespace strew::detail {
 
-/// Stores what a run's steps have made in its files, and restores what an earlier run stored. It
-/// stores nothing once a write has failed. All members are collective.
+/// Saves the results of a run's steps, and restores those of an earlier run. It saves nothing once
+/// a write has failed. All members are collective.
 class StepArchive {
  public:
   StepArchive(const RunContext& run_context, const Deck& deck, RunFiles& files);
 
-  /// Finds out what earlier runs have left that still holds. Without this, nothing is restored.
+  /// Finds the earlier results that are still valid. Without this call, nothing is restored.
   const Resumption& resume();
 
   /// Whether an earlier run has finished the step, which need not run again.
@@ -25,7 +25,7 @@ class StepArchive {
   /// Saves the restored results again, drops those that no step reads, and gives the old report.
   StepReport keep_restored(const Step& step, TensorStore& store);
 
-  /// Sets where a loop goes on that an earlier run has stopped. Returns the loop's time so far.
+  /// Sets `pause` to continue a loop where an earlier run stopped. Returns the loop's time so far.
   double restore_loop(const Step& step, LoopPause& pause) const;
 
   /// Writes the step's results to the output, unless it has `save = false`.
@@ -34,7 +34,7 @@ class StepArchive {
   /// Enters a step in the journal, with the results that are `stored`.
   void record(const StepReport& report, FinishedStep stored);
 
-  /// On a stop: stores where a loop is, so that a resumed run goes on from there.
+  /// On a stop: checkpoints a loop, so that a resumed run continues it.
   void set_aside_loop(const StepReport& report, const std::vector<LoopPlace>& stops);
 
   /// On a stop: stores the results with `save = false` that later steps need. `reports` has the
@@ -43,7 +43,7 @@ class StepArchive {
 
  private:
   [[nodiscard]] ShardedTensor load(const RawResult& stored) const;
-  [[nodiscard]] bool was_further_before(const std::string& loop, int64_t iteration) const;
+  [[nodiscard]] bool earlier_run_got_further(const std::string& loop, int64_t iteration) const;
 
   const RunContext& run_context_;
   const Deck& deck_;

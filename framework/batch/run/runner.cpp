@@ -41,8 +41,8 @@ class Runner {
       if (report.is_resumed || !stop_) log_ << summary_line(report) << std::endl;
       code_ = std::max(code_, report.exit_code);
     }
-    if (options_.unmet && !stop_) {
-      log_ << summary_line(reports_.emplace_back(*options_.unmet)) << std::endl;
+    if (options_.file_mismatch && !stop_) {
+      log_ << summary_line(reports_.emplace_back(*options_.file_mismatch)) << std::endl;
       code_ = std::max(code_, ExitCode::mismatch);
     }
     print_failures();
@@ -57,10 +57,10 @@ class Runner {
   }
 
  private:
-  [[nodiscard]] bool forgets() const { return options_.overwrites && !options_.resumes; }
+  [[nodiscard]] bool discards_earlier() const { return options_.overwrites && !options_.resumes; }
 
   void open_files() {
-    files_.emplace(run_context_.runtime(), ranks_, options_.paths, forgets());
+    files_.emplace(run_context_.runtime(), ranks_, options_.paths, discards_earlier());
     if (options_.overwrites && ranks_.is_first())
       ApplicationFiles(options_.named_output).remove(options_.inputs, true);
     archive_.emplace(run_context_, deck_, *files_);
@@ -107,7 +107,7 @@ class Runner {
     return skipped(step, "the run was stopped by " + stop_.value());
   }
 
-  /// A loop asks only after an iteration, so the run has advanced.
+  /// A loop calls this only after an iteration, so the time limit may apply.
   bool is_asked_to_pause() {
     why_paused_ = reason_to_stop(ranks_, options_.limit, true);
     return why_paused_.has_value();
@@ -155,7 +155,7 @@ class Runner {
 
   void publish(const std::string& report) {
     if (!files_) return;
-    if (forgets() && code_ == ExitCode::stopped && ranks_.is_first())
+    if (discards_earlier() && code_ == ExitCode::stopped && ranks_.is_first())
       remove_file(options_.paths.output);
     const Attributes origin = with_provenance({{"deck", resolved_text(deck_)}, {"report", report}},
                                               run_context_.runtime().device);

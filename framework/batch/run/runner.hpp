@@ -15,7 +15,7 @@ struct RunOptions {
   TimeLimit limit{};
   std::filesystem::path named_output{};  ///< as the user gave it
   std::vector<std::filesystem::path> inputs{};
-  std::optional<StepReport> unmet{};  ///< how the file of --expect differs as a whole
+  std::optional<StepReport> file_mismatch{};  ///< see `whole_file_mismatch`
 };
 
 /// Runs every step whose operands are there, and writes the output file and the reports.

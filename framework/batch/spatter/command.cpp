@@ -71,7 +71,7 @@ class Bench {
         destination_(array_for(trace.writes)),
         dense_(static_cast<std::size_t>(trace.wrap * trace.length())),
         own_dense_(static_cast<std::size_t>(threads * dense_stride())) {
-    // Every element that can be read is unique, so a wrong one shows.
+    // Give every source element a unique value, so that a wrong read is detected.
     std::iota(elements_of(source_).begin(), elements_of(source_).end(), 1.0);
     std::iota(dense_.begin(), dense_.end(), 1.0);
     std::ranges::copy(dense_, own_dense_.begin());

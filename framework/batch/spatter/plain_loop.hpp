@@ -4,8 +4,8 @@
 
 namespace strew::detail {
 
-/// Spatter's own loop, to compare with. Each thread has `dense_stride` elements of `dense`. With
-/// one thread it defines the right result; with more, overlapping scatters race as Spatter's do.
+/// Spatter's own loop, as a baseline. Each thread has `dense_stride` elements of `dense`. On one
+/// thread it gives the reference result; on more, overlapping scatters race as Spatter's do.
 void run_plain_loop(const Trace& trace, const double* source, double* destination, double* dense,
                     std::int64_t dense_stride, int threads);
 

@@ -12,7 +12,7 @@ struct DryRun {
   Arguments arguments{};
   std::vector<ShardedTensor> results{};
   bool assumed_max_count = false;  ///< a size depends on the data, and its upper bound was assumed
-  bool follows_a_guess = false;    ///< so it is for an operand
+  bool follows_a_guess = false;    ///< the shape of an operand is such an upper bound
 
   // Memory in bytes, not counting what the TensorStore already holds.
   double operands = 0;

@@ -10,7 +10,7 @@ bool is_view(const Operand& operand) {
                      [](const Adjustment& a) { return a.slice || a.permute || a.expand; });
 }
 
-/// The operand's source in the store, if this rank's part of it is all that is needed; else null.
+/// The operand's source in the store, if it can be used without communication; else null.
 const ShardedTensor* stored_part(const Operand& operand, const TensorStore& store,
                                  Sharding sharding) {
   const ShardedTensor* sharded = nullptr;
@@ -43,7 +43,7 @@ ShardedTensor view_of(const Reading& reading, const Operand& operand, const Tens
                 : apply_window(part, adjusted({part.shape(), part.strides()}, operand))};
   }
   // Sharded operands are packed: with the original strides, one rank's rows of a transposed table
-  // would span all of it.
+  // would span the memory of the whole table.
   const OperandReader reader(operand, store, literal_type);
   return {meta_tensor(reader.source_type(), reader.shape()), sharding,
           reader.read(reading, my_rows(reader.window()), sharding != Sharding::even)};

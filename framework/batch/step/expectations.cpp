@@ -36,7 +36,7 @@ std::optional<StepReport> expect_results_of(const std::filesystem::path& golden,
     results.insert(step.results.begin(), step.results.end());
     saves |= step.save;
   }
-  return unmet_by_run(golden, results, saves, inputs);
+  return whole_file_mismatch(golden, results, saves, inputs);
 }
 
 void check_expectations(const RunContext& run_context, const Step& step, const TensorStore& store,

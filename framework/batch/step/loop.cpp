@@ -32,12 +32,11 @@ auto within(const Step& step, int64_t iteration, const Work& work) {
 /// A step of the body, and what it keeps between iterations.
 struct BodyStep {
   const Step& step;
-  std::set<std::string>
-      changing;  ///< the results that it reads, and that each iteration makes anew
-  std::vector<ConstTensor> layouts{};  ///< of those, when `kept` was filled
+  std::set<std::string> changing;      ///< the results it reads that change in each iteration
+  std::vector<ConstTensor> layouts{};  ///< their shapes and types when `kept` was filled
   KeptForRepeats kept{};
 
-  /// What was kept holds only while the operands keep their shapes and types.
+  /// Clears `kept` if an operand has changed its shape or type.
   void refresh(const TensorStore& store) {
     std::vector<ConstTensor> now;
     now.reserve(changing.size());
@@ -61,7 +60,7 @@ std::vector<BodyStep> body_of(const Step& loop) {
   return body;
 }
 
-/// Where the loop starts. If that is not its beginning, it restores the results that it had there.
+/// Where the loop starts. A resumed loop also gets its saved results back into `store`.
 LoopPlace take_start(LoopPause* pause, TensorStore& store) {
   if (pause == nullptr || pause->starts.empty()) return {};
   LoopPlace start = std::move(pause->starts.back());
@@ -81,8 +80,7 @@ void note_stop(LoopPause& pause, LoopPlace place, const Step& loop, const Tensor
   pause.stops.push_back(std::move(place));
 }
 
-/// Returns the loop's result, unless it is stopped, and fills in the report with the sums over its
-/// calls.
+/// Returns the loop's result unless it is stopped. The report gets the total time and bytes.
 ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Measure& measure,
                       TensorStore store, StepReport& report) {
   const Measure once = [&](const Step& /*step*/, const Prepared& prepared) {
@@ -134,7 +132,7 @@ ShardedTensor iterate(const RunContext& run_context, const Step& loop, const Mea
   return store.results.at(loop.name);
 }
 
-/// The result is known by now, so a stop only cuts the timing short.
+/// Reruns the loop for `repeat`. The result is already known, so a stop only shortens the timing.
 void time_repeats(const RunContext& run_context, const Step& loop, const Measure& measure,
                   const TensorStore& store, StepReport& report) {
   std::vector<double> times;
@@ -154,7 +152,7 @@ void time_repeats(const RunContext& run_context, const Step& loop, const Measure
 }  // namespace
 
 DryRun dry_run_loop(const Step& loop, const TensorStore& store) {
-  constexpr int64_t most_followed = 100;  // of iterations that each change the value's shape
+  constexpr int64_t most_followed = 100;  // iterations checked while the shape keeps changing
   DryRun dry = dry_operands(loop, store);
   const bool has_input = dry.arguments.values.contains("input");
   const ConstTensor input = dry.arguments.values["input"];

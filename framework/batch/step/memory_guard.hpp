@@ -8,9 +8,9 @@
 
 namespace strew::detail {
 
-/// Throws ResourceError if the bytes that this rank is about to need exceed `--memory`, or cannot
-/// be had beside those of the other ranks on its node. Linux overcommits memory, so an allocation
-/// that is too large may succeed and get the process killed later.
+/// Throws ResourceError if `bytes` exceeds `--memory`, or if the ranks of a node together exceed
+/// its limits. Linux overcommits memory, so an allocation that is too large may succeed and get the
+/// process killed later.
 void refuse_what_cannot_fit(Ranks& ranks, double bytes, std::optional<int64_t> memory_flag);
 
 /// How many more bytes every rank may use, when it has `held` bytes of results.

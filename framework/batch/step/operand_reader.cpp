@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t most_bytes_with_gaps = int64_t{256} << 20;
 constexpr int64_t most_places_per_element = 8;
 
-/// What counts as a chunk of a source that has none: so much costs little more than one element.
+/// The assumed chunk size of an unchunked source. Reading it costs little more than one element.
 constexpr int64_t plain_chunk_bytes = int64_t{16} << 10;
 
 void store_value(const Tensor& tensor, int64_t position, const Scalar& value) {
@@ -112,7 +112,7 @@ void OperandReader::open_join(const JoinSource& join) {
   for (const Operand& part : join.parts) {
     const OperandReader& reader = joined_part(part_starts_.size() - 1);
     const ConstTensor rows = meta_tensor(reader.dtype(), at_least_1d(reader.shape()));
-    // Writers rarely give a part without rows the shape and type of the others.
+    // An empty part often has an arbitrary shape and type, so those are not checked.
     if (model == nullptr || (part_starts_.back() == 0 && rows.shape()[0] > 0)) {
       model = &part;
       source_ = rows;
@@ -153,7 +153,7 @@ ConstTensor OperandReader::layout() const {
 double OperandReader::bytes_to_load() const {
   const auto places = static_cast<double>(span_of(layout()).length);
   const auto bytes_as = [&](DType type) { return places * static_cast<double>(size_of(type)); };
-  // What is read stays until its converted copy is whole.
+  // During a conversion, both the original and the copy are in memory.
   double bytes =
       std::holds_alternative<ResultSource>(operand_.source) ? 0 : bytes_as(source_.dtype());
   if (part_starts_.size() > 2) bytes += std::min(bytes, largest_part_bytes_);

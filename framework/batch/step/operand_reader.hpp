@@ -14,7 +14,7 @@ struct TensorStore {
   std::map<DatasetSource, ShardedTensor> datasets;  ///< with the usual decoding
 };
 
-/// What reading needs. It is collective over `ranks`.
+/// The context of a read, which is collective over `ranks`.
 struct Reading {
   Context& context;
   Ranks& ranks;
@@ -66,7 +66,7 @@ class OperandReader {
   Window window_;
   std::optional<Dataset> dataset_;
 
-  // A join may have more files than can be open, so only its last used part is.
+  // A join may have more files than a process can open, so only the last used part stays open.
   std::vector<int64_t> part_starts_;
   double largest_part_bytes_ = 0;
   mutable std::shared_ptr<const OperandReader> open_part_;

@@ -7,11 +7,11 @@
 namespace strew::detail {
 namespace {
 
-/// A block stays in the cache between its reader and its user.
+/// Small enough that a block is still in cache when it is used.
 constexpr double usual_block_bytes = 1 << 20;
 
-// A table that fits is read in part only if it is this large, and has this much for each index:
-// reading so many bytes takes about as long as sorting and renumbering one index.
+// A table that fits in memory is read in part only if it exceeds both sizes. Reading
+// `table_bytes_per_index` takes about as long as sorting and renumbering one index.
 constexpr double least_picked_table_bytes = 1 << 20;
 constexpr double table_bytes_per_index = 256;
 
@@ -86,7 +86,7 @@ std::optional<OutOfCore> choose_out_of_core(const Step& step, const DryRun& dry,
                                             const TensorStore& store, double budget,
                                             bool is_repeated) {
   if (step.is_backward() || step.op->registered || dry.follows_a_guess) return std::nullopt;
-  // A step that is measured runs as the deck describes it, unless that is sure to fail.
+  // A step that is benchmarked loads its operands whole, unless they certainly do not fit.
   const bool is_measured = is_repeated || step.repeat || step.options.plan ||
                            step.options.strategy != Strategy::automatic;
   const double least = dry.operands + dry.known_result_bytes();
@@ -96,7 +96,7 @@ std::optional<OutOfCore> choose_out_of_core(const Step& step, const DryRun& dry,
   if (!plan && most > budget) plan = streaming(step, dry);
   if (!plan || plan->bytes >= most || (plan->bytes > budget && least <= budget))
     return std::nullopt;
-  // Two operands each have a block in use and one being read, which may be converted too.
+  // Source and index each have one block in use and one being read, plus converted copies.
   const double spare = std::clamp(budget - plan->bytes, 8.0, 0x1p60);
   plan->block_bytes = static_cast<int64_t>(std::min(spare / 8, usual_block_bytes));
   plan->most_block_bytes = static_cast<int64_t>(spare / 4);

@@ -20,8 +20,8 @@ struct OutOfCore {
   std::set<std::string> left_in_files;  ///< the keys of the operands that are not loaded
   std::optional<PickedAxis> picked{};   ///< without it, they are streamed
   int64_t block_bytes = 0;              ///< how much to read at a time
-  double bytes = 0;                     ///< what the step needs at least
-  int64_t most_block_bytes = 0;         ///< a block may grow to this, to end where a chunk does
+  double bytes = 0;                     ///< the least memory that the step needs
+  int64_t most_block_bytes = 0;         ///< a block may grow to this to end on a chunk boundary
 };
 
 /// How to run a step with `budget` bytes; nothing if its operands are best loaded whole.
@@ -30,7 +30,7 @@ std::optional<OutOfCore> choose_out_of_core(const Step& step, const DryRun& dry,
                                             const TensorStore& store, double budget,
                                             bool is_repeated);
 
-/// What the two functions below work with. They run on one rank.
+/// The arguments of `load_picked_rows` and `streamed_reduction`, which run on one rank.
 struct PartialRead {
   const Step& step;
   const OutOfCore& plan;
@@ -44,13 +44,13 @@ struct PartialRead {
 std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
                              std::optional<int64_t> memory_flag);
 
-/// A segment's list has no own value.
+/// `segment_reduce` has no input, so include_self is false for it.
 inline ScatterOptions piecewise_options(const Step& step, const StepOptions& options) {
   return {options.reduce, options.include_self && step.op->name == "index_reduce", options.bounds,
           options.order};
 }
 
-/// `index_reduce` or `segment_reduce`, of which each run reads the source anew.
+/// A streamed `index_reduce` or `segment_reduce`. Each call of `run` reads the source again.
 Prepared streamed_reduction(const PartialRead& read, const Arguments& arguments);
 
 }  // namespace strew::detail

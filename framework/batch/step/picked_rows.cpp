@@ -14,8 +14,8 @@ namespace {
 /// An index as keys in host memory, in which a skipped one is negative.
 struct HostKeys {
   Tensor tensor;
-  int64_t tuple = 1;    ///< the first of each so many keys picks a row
-  int64_t per_row = 1;  ///< the keys that lie in one row
+  int64_t tuple = 1;    ///< keys per index of gather_nd; the first picks the row
+  int64_t per_row = 1;  ///< elements per row, for the flat indices of take
 
   [[nodiscard]] int64_t* data() const { return static_cast<int64_t*>(tensor.data()); }
 };
@@ -122,7 +122,7 @@ std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
   ConstTensor& table = arguments.values.at(axis.table);
   const auto keys = keys_of(read, arguments);
   if (!keys) {
-    // The operator words the error best. It needs only a table of the right shape for that.
+    // Let the operator report the bad index. For that, a dummy table of the right shape is enough.
     arguments.options.plan = false;
     table = restrided(new_result(context, table.dtype(), {}), table.shape(),
                       filled_shape(table.rank(), 0));
@@ -134,7 +134,7 @@ std::string load_picked_rows(const PartialRead& read, Arguments& arguments,
   if (rows.empty()) rows = {0};  // no index can be clamped into an empty table
 
   Shape shape = read.step.op->name == "gather" && keys->tensor.size() > 0
-                    ? keys->tensor.shape()  // it reads no further along the other dimensions
+                    ? keys->tensor.shape()  // the index also bounds the other dimensions
                     : table.shape();
   if (shape.rank() != table.rank()) shape = table.shape();  // a scalar index into a vector
   shape[axis.dim] = std::ssize(rows);

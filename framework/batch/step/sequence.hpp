@@ -19,7 +19,7 @@ class Lifetimes {
   std::map<std::string, const Step*> last_use_;
 };
 
-/// Takes the steps of a deck in turn, and holds what later ones need.
+/// Runs the steps of a deck in order, and holds the results that later ones need.
 class Sequence {
  public:
   Sequence(const RunContext& run_context, const Deck& deck)
@@ -27,11 +27,11 @@ class Sequence {
 
   using Phase = std::function<void(StepReport&)>;
 
-  /// Takes a step on all ranks together. `produce` puts its results into the store, or skips it;
-  /// `finish` then uses them. An error of either goes into the report.
+  /// Runs a step collectively. `produce` puts its results into the store, or skips it; `finish`
+  /// then uses them. An error from either goes into the report.
   StepReport run(const Step& step, const Phase& produce, const Phase& finish = {});
 
-  /// The `produce` that calls the step's operator, if its operands are there.
+  /// The usual `produce`: calls the step's operator, or skips the step if an operand is missing.
   void compute(const Step& step, const Measure& measure, StepReport& report);
 
   TensorStore& store() { return store_; }

@@ -19,7 +19,7 @@ double bytes_needed(const DryRun& dry, int rank_count) {
   const double bytes = (dry.operands + dry.known_result_bytes()) / rank_count;
   const std::size_t tensors =
       dry.arguments.values.size() + dry.arguments.indices.size() + dry.results.size();
-  return on_gpu ? bytes / static_cast<double>(tensors) : bytes;  // the host has one at a time
+  return on_gpu ? bytes / static_cast<double>(tensors) : bytes;  // staged one at a time
 }
 
 StepSetup set_up(const RunContext& run_context, const Step& step, const TensorStore& store,

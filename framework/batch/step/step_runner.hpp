@@ -7,15 +7,15 @@
 
 namespace strew::detail {
 
-/// Where a loop was stopped, and the results of its own that it had then.
+/// Where a loop was stopped, with its value and its body's results at that point.
 struct LoopPlace {
   int64_t iteration = 0;
   std::size_t step = 0;  ///< of its body
   std::map<std::string, ShardedTensor> results{};
 };
 
-/// How a run stops a loop between two iterations, and starts it there again. The places are those
-/// of nested loops, innermost first.
+/// Stops a loop between two iterations, and resumes it there. `starts` and `stops` have an entry
+/// for each nested loop, innermost first.
 struct LoopPause {
   std::function<bool()> is_asked;  ///< collective
   std::vector<LoopPlace> starts{};
@@ -37,7 +37,7 @@ struct RunContext {
 /// Runs a step at least once, and returns its time.
 using Measure = std::function<double(const Step&, const Prepared&)>;
 
-/// One run or, with `repeat`, the median of so many after a warm-up.
+/// The time of one run or, with `repeat`, the median of that many runs after a warm-up.
 double median_time(const Context& context, const Prepared& prepared, std::optional<int64_t> repeat);
 
 /// Where and how a step runs.
@@ -45,7 +45,7 @@ struct StepSetup {
   DryRun dry;
   std::string why_not_split{};  ///< empty if it is split, or there is one rank
   std::optional<OutOfCore> out_of_core{};
-  bool keeps_operands = false;  ///< in a loop: there is room to keep them, and a plan
+  bool keeps_operands = false;  ///< in a loop: there is memory to cache operands and a plan
 };
 
 /// What a step in a loop keeps from one iteration to the next.

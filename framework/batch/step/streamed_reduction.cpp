@@ -9,8 +9,8 @@
 namespace strew::detail {
 namespace {
 
-/// The rows of one operand, in rising order in each pass. Its blocks end where its own chunks do,
-/// so that none is unpacked twice.
+/// Reads the rows of one operand in order. Blocks end on its HDF5 chunk boundaries, so that no
+/// chunk is decompressed twice.
 class RowStream {
  public:
   RowStream(const PartialRead& read, std::string key, const Operand& operand,
@@ -24,7 +24,7 @@ class RowStream {
     }
   }
 
-  /// Where the block with this row ends. It reads that block, unless it has it already.
+  /// Loads the block that holds this row, if necessary, and returns the block's end.
   int64_t load(int64_t row) {
     if (model_.rank() == 0) return INT64_MAX;
     if (row >= rows_.first && row < rows_.last) return rows_.last;

@@ -13,7 +13,7 @@ struct TuningResult {
   double heuristic = 0;  ///< seconds
   double tuned = 0;
   std::vector<std::string> rejections{};
-  bool changed_bits = false;  ///< in fixed order, a candidate gave other bits
+  bool changed_bits = false;  ///< a candidate changed a result that must be reproducible
 };
 
 /// Tries one knob at a time, and adds what it finds to the context's tuning, which must exist.

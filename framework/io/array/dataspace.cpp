@@ -7,7 +7,7 @@
 namespace strew::detail {
 namespace {
 
-/// The same coordinates, in blocks of one if they are evenly spaced.
+/// Restates contiguous coordinates as stride 1 and block 1.
 AxisSelection simplified(AxisSelection axis) {
   if (axis.size > axis.block && axis.stride != axis.block) return axis;
   return {axis.start, 1, 1, axis.size};
@@ -140,8 +140,8 @@ std::vector<AxisRun> paired(AxisSelection from, AxisSelection to) {
     runs.push_back(
         {from.coordinate(first), distance(from), to.coordinate(first), distance(to), count});
   };
-  // With many short blocks, a run takes one coordinate of each. With few long ones, it takes a
-  // block.
+  // Use few runs: with many short blocks, a run takes one coordinate of each block, and with few
+  // long blocks, it takes a whole block.
   const int64_t longer = max(from.block, to.block);
   const int64_t blocks_per_period = min(from.block, to.block) / std::gcd(from.block, to.block);
   if (blocks_per_period <= size / longer / longer) {

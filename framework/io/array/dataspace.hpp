@@ -15,20 +15,20 @@ Shape shape_of(const DatasetSource& source, const Extents& extents);
 
 Handle space_of(const Shape& extents);
 
-/// With a box without gaps selected.
+/// A dataspace with a dense box (step 1) selected.
 Handle space_with(const Shape& extents, const Box& box);
 
 /// The smallest box around a selection that is not empty.
 Box bounds_of(const DatasetSource& source, hid_t selection);
 
-/// The elements of a selection that lie in a box without gaps.
+/// The intersection of a selection and a dense box.
 Handle part_within(const Box& box, hid_t selection);
 
 /// The same elements, selected in a dataspace of the box's shape.
 Handle relative_to(const Box& box, hid_t selection);
 
-/// One dimension of a regular selection: blocks of coordinates, `stride` apart. The last block may
-/// be cut short.
+/// One dimension of a regular hyperslab: blocks of coordinates, `stride` apart. The last block may
+/// be partial.
 struct AxisSelection {
   static constexpr int64_t unlimited = -1;
 

@@ -4,8 +4,8 @@
 
 namespace strew::detail {
 
-/// Puts the mappings of each source together, so that it is opened and unpacked once. If some may
-/// overlap, their order decides the values, and stays.
+/// Sorts the mappings by source, so that each is opened and decompressed once. It does nothing if
+/// some may overlap, because their order then decides the values.
 void group_by_source(std::vector<VirtualMapping>& mappings);
 
 }  // namespace strew::detail

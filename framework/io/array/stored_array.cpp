@@ -108,7 +108,7 @@ bool fit_float64(hid_t dataset, hid_t packed_space, hid_t selection) {
 
 StoredArray::StoredArray(DatasetSource source, int nesting)
     : source_(std::move(source)),
-      // Many mappings may each take a little of one chunk.
+      // A source of a virtual dataset gets a chunk cache, as many mappings may read one chunk.
       dataset_(open_object(source_, &files_, nesting > 0)),
       properties_(H5Dget_create_plist(*dataset_)),
       type_(numeric_type_of(source_, *dataset_)) {

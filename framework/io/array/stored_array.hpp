@@ -7,7 +7,7 @@ namespace strew::detail {
 
 class VirtualDataset;
 
-/// A dataset of numbers as HDF5 has it, before any writer's convention. Failures throw
+/// A numeric dataset as HDF5 stores it, before its writer's conventions apply. Failures throw
 /// DatasetError.
 class StoredArray {
  public:
@@ -22,7 +22,7 @@ class StoredArray {
   /// Whether its floats need a wider type than the standard one of their size.
   [[nodiscard]] bool is_widened() const;
 
-  /// Those of the dataspace. An array type has further ones.
+  /// The extents of the dataspace, without the dimensions of an HDF5 array type.
   [[nodiscard]] const Shape& extents() const { return extents_; }
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
   [[nodiscard]] std::string storage() const;
@@ -46,7 +46,7 @@ class StoredArray {
   Handle properties_;
   ElementType type_;
   Shape extents_;
-  std::vector<std::byte> constant_;  ///< every element, if a group stands for the array
+  std::vector<std::byte> constant_;  ///< the value, if it is an openPMD constant
   bool is_all_written_ = false;
   std::shared_ptr<const VirtualDataset> virtual_;
 };

@@ -84,7 +84,7 @@ std::vector<TileSide> tile_sides(const AxisRuns& runs, int64_t length) {
   return sides;
 }
 
-/// Joins cells into tiles, from the last dimension on, except where most cells hold nothing wanted.
+/// Merges cells into tiles, last dimension first, except where the selection skips most cells.
 std::vector<std::vector<TileSide>> tiling(const ArrayTransfer& transfer, const Shape& cell) {
   int64_t room = std::clamp<int64_t>(tile_bytes / transfer.element_bytes / element_count(cell), 1,
                                      most_cells_per_tile);

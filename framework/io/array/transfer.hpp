@@ -25,7 +25,7 @@ struct AxisRun {
   [[nodiscard]] int64_t last_from() const { return from + (count - 1) * from_step; }
 };
 
-/// Where both runs have the same `from`, pairs the `to` of `map` with the `to` of `run`.
+/// Composes two runs: at each `from` that they share, pairs the `to` of `map` with that of `run`.
 std::optional<AxisRun> through(const AxisRun& map, const AxisRun& run);
 
 /// The runs of each dimension pair coordinates with byte offsets. An element goes to `base` plus
@@ -47,12 +47,11 @@ struct ArrayTransfer {
   std::byte* base;
 };
 
-/// A block of about `bytes` with which to tile an array. The default suits one that can be read
-/// anywhere at little cost.
+/// The shape of a cell, the unit of tiling, of about `bytes`. The default suits contiguous storage.
 Shape cell_of(const Shape& extents, int64_t element_bytes, int64_t bytes = int64_t{64} << 10);
 
-/// Carries out a transfer. `read` stores a box without gaps in packed memory. Each box is a part of
-/// a few neighbouring cells, and no cell is in two of them.
+/// Carries out a transfer. `read` reads one tile, a dense box, into packed memory. A tile lies
+/// within a few neighbouring cells, and no cell is read by two tiles.
 void transfer_in_tiles(const ArrayTransfer& transfer, const Shape& cell,
                        const std::function<void(const Box&, std::byte*)>& read);
 

@@ -8,7 +8,7 @@
 namespace strew::detail {
 namespace {
 
-/// Each tile costs a pass over the mappings' selections, and may unpack a source's chunk again.
+/// Large, as each tile costs a pass over the mappings and may decompress a source's chunk again.
 constexpr int64_t reshaped_cell_bytes = int64_t{64} << 20;
 
 Handle selection_in(const Shape& extents, const MappedPart& part) {
@@ -18,16 +18,16 @@ Handle selection_in(const Shape& extents, const MappedPart& part) {
   return space;
 }
 
-/// The runs of a transfer, led on from coordinates in `filled` to those in `taken`.
-std::vector<AxisRun> led_to_source(const std::vector<AxisRun>& runs, const AxisSelection& filled,
-                                   const AxisSelection& taken) {
-  std::vector<AxisRun> led;
+/// Maps the runs of a transfer from coordinates in `filled` to those in `taken`.
+std::vector<AxisRun> mapped_to_source(const std::vector<AxisRun>& runs, const AxisSelection& filled,
+                                      const AxisSelection& taken) {
+  std::vector<AxisRun> mapped;
   for (const AxisRun& map : paired(filled, taken)) {
     for (const AxisRun& run : runs) {
-      if (const auto common = through(map, run)) led.push_back(*common);
+      if (const auto common = through(map, run)) mapped.push_back(*common);
     }
   }
-  return led;
+  return mapped;
 }
 
 /// The part of a transfer that a mapping serves, as a transfer from its source.
@@ -40,8 +40,8 @@ std::optional<ArrayTransfer> from_source(const ArrayTransfer& transfer,
   for (std::size_t dim = 0; dim < filled.size(); ++dim) {
     const bool is_single = filled[dim].size == 1;  // it has no counterpart in the source
     while (!is_single && taken[source_dim].size == 1) ++source_dim;
-    auto runs =
-        led_to_source(transfer.axes[dim], filled[dim], is_single ? filled[dim] : taken[source_dim]);
+    auto runs = mapped_to_source(transfer.axes[dim], filled[dim],
+                                 is_single ? filled[dim] : taken[source_dim]);
     if (runs.empty()) return std::nullopt;
     if (is_single) {
       part.base += runs.front().to;

@@ -14,8 +14,8 @@ namespace fs = std::filesystem;
 
 constexpr int most_nesting = 8;
 
-/// HDF5 ends a numbered series at its first missing source. A later one within so many numbers
-/// shows that this is a gap, not the end.
+/// HDF5 ends a numbered (%b) series at its first missing source. strew looks this many numbers
+/// further, to tell a missing file from the end.
 constexpr int64_t longest_gap = 32;
 
 /// In a name, %b stands for the number of a block, and %% for %.
@@ -85,14 +85,14 @@ class LayoutReader {
       : name_(name), properties_(properties), nesting_(nesting), home_(file_of(dataset)) {
     std::size_t count = 0;
     H5Pget_virtual_count(properties, &count);
-    // Asked for the dataset's own dataspace, HDF5 would open all unlimited sources and keep them.
+    // H5Dget_space would open all sources of unlimited mappings, and keep them open.
     const Handle space(count > 0 ? H5Pget_virtual_vspace(properties, 0) : H5Dget_space(dataset));
     layout_.extents = shape_of(name, extents_of_space(*space));
     needed_ = filled_shape(layout_.extents.rank(), 0);
     for (std::size_t mapping = 0; mapping < count; ++mapping) read_mapping(mapping);
   }
 
-  /// An unlimited dimension is as long as its longest mapping, and all others must keep up.
+  /// An unlimited dimension is as long as its longest mapping. A shorter mapping is an error.
   VirtualLayout finish() && {
     for (const OpenEnd& end : open_ends_) layout_.extents[end.dim] = needed_[end.dim];
     for (const OpenEnd& end : open_ends_) {
@@ -182,8 +182,7 @@ class LayoutReader {
     open_ends_.push_back({mapping.source, dim, growing->start});
   }
 
-  /// A mapping of a whole source does not record its shape. The source may since have got more
-  /// rows.
+  /// A mapping of a whole source does not record its shape, and the source may have grown since.
   void take_whole_source(VirtualMapping& mapping, Shape extents) {
     const int64_t wanted = size_of_part(mapping.filled);
     const int64_t present = element_count(extents);

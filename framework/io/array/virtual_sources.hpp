@@ -14,7 +14,7 @@ struct MappedPart {
   std::shared_ptr<const Handle> irregular{};
 };
 
-/// The elements `taken` of a source are, in row-major order, the elements `filled`.
+/// Maps the selection `taken` of a source to `filled` of the virtual dataset, in row-major order.
 struct VirtualMapping {
   DatasetSource source;
   MappedPart taken;

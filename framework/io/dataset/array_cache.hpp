@@ -9,8 +9,8 @@ namespace strew::detail {
 
 class StoredArray;
 
-/// While it lives, this thread keeps a few virtual datasets open. A run looks at each
-/// input several times, and one with many sources or blocks can take seconds to open.
+/// While it lives, this thread keeps a few virtual datasets open. A run opens each input several
+/// times, and one with many sources or blocks can take seconds to open.
 class ArrayCache {
  public:
   ArrayCache();

@@ -8,9 +8,9 @@
 namespace strew::detail {
 
 struct Meaning {
-  DType dtype;  ///< of the size of the stored type, unless the shape is empty
+  DType dtype;  ///< as wide as the stored type, unless the array is empty
   Shape shape;
-  std::vector<std::byte> padding{};  ///< the element beyond the stored extents, if there are any
+  std::vector<std::byte> padding{};  ///< the fill value beyond the stored extents, if needed
 };
 
 /// Throws DatasetError if the stored numbers stand for something that is no array of numbers.

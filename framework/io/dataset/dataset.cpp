@@ -11,11 +11,11 @@ struct Dataset::Open {
   explicit Open(const DatasetSource& source, const QuietHdf5& /*meanwhile*/ = {})
       : array(ArrayCache::open(source)),
         meaning(meaning_of(*array)),
-        // A bool is marked as missing before it becomes 0 or 1.
+        // A bool is compared with the missing-value markers before it is reduced to 0 or 1.
         stored_type(meaning.dtype == DType::boolean ? array->type().dtype : meaning.dtype),
         packing(*array, stored_type) {}
 
-  /// Runs work that may refuse to decode.
+  /// Runs `work`, and turns a decoding error into a DatasetError.
   template <class Work>
   [[nodiscard]] auto decoding(const Work& work) const {
     try {
@@ -66,8 +66,8 @@ std::optional<int64_t> Dataset::offset_in_file() const {
 
 bool Dataset::needs_decoding(const Window& window) const {
   return packing().rescales() ||
-         (packing().can_miss() &&
-          packing().misses_any(read_stored(bounding_box(shape(), window), false)));
+         (packing().can_have_missing() &&
+          packing().has_missing(read_stored(bounding_box(shape(), window), false)));
 }
 
 bool Dataset::needs_decoding() const {

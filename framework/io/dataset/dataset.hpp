@@ -11,8 +11,8 @@
 
 namespace strew::detail {
 
-/// An open dataset, as its writer meant it, that has passed every check that needs no reading of
-/// its values. Failures throw DatasetError.
+/// An open dataset with its writer's conventions applied. Opening it checks the metadata, and reads
+/// no bulk data. Failures throw DatasetError.
 class Dataset {
  public:
   /// How many elements to read at a time from a dataset that may not fit in memory.
@@ -34,7 +34,7 @@ class Dataset {
   /// Whether its floats need a wider type than the standard one of their size.
   [[nodiscard]] bool is_widened() const;
 
-  /// Where its values start in its file, if they lie there as they would in memory.
+  /// The file offset of its values, if they are stored contiguously.
   [[nodiscard]] std::optional<int64_t> offset_in_file() const;
 
   /// Whether the usual decoding changes any value, or finds one missing, in a window or anywhere.

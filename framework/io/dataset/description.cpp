@@ -7,7 +7,7 @@
 namespace strew::detail {
 namespace {
 
-/// With escapes, so that a string can neither break the line nor command the terminal.
+/// Escaped, so that a string cannot print newlines or terminal control sequences.
 std::string quoted_start(const std::string& content) {
   constexpr std::size_t most_bytes = 200;
   std::size_t end = std::min(content.size(), most_bytes);

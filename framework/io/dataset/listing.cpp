@@ -24,8 +24,8 @@ struct PendingLink {
   H5L_type_t type;
 };
 
-/// Walks depth first. HDF5's own walk recurses, and a group opened by its path costs as much as the
-/// path is long, so groups are kept as references here.
+/// Walks depth first with an explicit stack, because H5Lvisit recurses. Groups are kept as object
+/// references, because opening one by its path takes time in proportion to its depth.
 class Lister {
  public:
   explicit Lister(const DatasetSource& place) : place_(place) {}

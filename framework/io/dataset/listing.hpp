@@ -21,8 +21,8 @@ DatasetSource below(const DatasetSource& place, const std::string& path);
 /// A text attribute of a file; empty if it has none such. Throws DatasetError.
 std::string root_attribute(const std::filesystem::path& file, const char* name);
 
-/// Those of the names that a file has attributes of; nothing if HDF5 cannot open it. It reads no
-/// value.
+/// Which of the names are root attributes of a file; nothing if HDF5 cannot open it. It reads no
+/// values.
 std::optional<std::set<std::string>> root_attributes_among(
     const std::filesystem::path& file, std::initializer_list<const char*> names);
 

@@ -22,7 +22,7 @@ std::vector<Entry> entries_of(hid_t object, const char* name, hid_t type) {
   return entries;
 }
 
-/// The dataset that stands for each dimension, or 0.
+/// The dimension scale of each dimension, or 0.
 std::vector<hobj_ref_t> scales_of(hid_t variable) {
   std::vector<hobj_ref_t> scales;
   const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ));
@@ -119,7 +119,7 @@ class RecordDimensions {
   std::map<int, hobj_ref_t> by_id_;
 };
 
-/// Finding them opens every variable, which would be quadratic if each of those did it.
+/// Cached for each file: finding them opens every variable, so reading all would be quadratic.
 const RecordDimensions& record_dimensions_of(const std::filesystem::path& file) {
   using Version = std::pair<std::filesystem::path, std::filesystem::file_time_type>;
   static thread_local std::map<Version, RecordDimensions> known;

@@ -63,7 +63,8 @@ Packing::Packing(const StoredArray& array, DType dtype)
   read_scale(array);
   read_markers(array);
   read_valid_range(array);
-  if (is_complex(dtype_) && (rescales() || can_miss())) fault_ = text("it is ", name_of(dtype_));
+  if (is_complex(dtype_) && (rescales() || can_have_missing()))
+    fault_ = text("it is ", name_of(dtype_));
 }
 
 void Packing::read_scale(const StoredArray& array) {
@@ -81,8 +82,8 @@ void Packing::read_scale(const StoredArray& array) {
   has_float32_attributes_ = is_packed() && !has_wider_attribute;
 }
 
-/// Nothing if the data cannot have that value. Under _Unsigned, an attribute is written in the
-/// stored type or in the one that is meant.
+/// An attribute's value in the data's type; nothing if it does not fit. With _Unsigned, the
+/// attribute may have either the signed or the unsigned type.
 std::optional<Scalar> Packing::as_stored(const StoredArray& array, const Scalar& value) const {
   std::byte element[max_word_bytes]{};
   const auto fits = [&](DType type) {
@@ -149,7 +150,7 @@ void Packing::for_each_missing(const ConstTensor& stored, const Visit& visit) co
   });
 }
 
-bool Packing::misses_any(const ConstTensor& stored) const {
+bool Packing::has_missing(const ConstTensor& stored) const {
   bool found = false;
   for_each_missing(stored, [&](int64_t, int64_t, const Rule&) { found = true; });
   return found;
@@ -170,10 +171,11 @@ DType Packing::decoded_type(Decoding decoding) const {
            "; decode = false reads it as stored");
   }
   if (is_complex(dtype_)) return dtype_;
-  if (decoding == Decoding::floats || is_packed() || (is_real_float(dtype_) && can_miss()))
+  if (decoding == Decoding::floats || is_packed() || (is_real_float(dtype_) && can_have_missing()))
     return dtype_ == DType::float32 || has_float32_attributes_ ? DType::float32 : DType::float64;
   const bool lacks_a_sign = is_integer(dtype_) && !is_signed_integer(dtype_);
-  return decoding == Decoding::padding && can_miss() && lacks_a_sign ? DType::int64 : dtype_;
+  return decoding == Decoding::padding && can_have_missing() && lacks_a_sign ? DType::int64
+                                                                             : dtype_;
 }
 
 Tensor Packing::decoded(const Tensor& stored, Decoding decoding, const Box& box) const {

@@ -14,8 +14,8 @@ namespace strew::detail {
 class StoredArray;
 
 enum class Decoding : std::uint8_t {
-  usual,    ///< floats and packed integers are decoded; another integer must not be missing
-  padding,  ///< the same, but whatever is missing becomes -1, for an index that skips
+  usual,    ///< decodes floats and packed integers; other missing integers are errors
+  padding,  ///< the same, but missing values become -1, for an index with bounds = skip
   floats,   ///< all integers are decoded to floats
   stored,
 };
@@ -40,10 +40,9 @@ class Packing {
   }
 
   /// Whether any value could be missing.
-  [[nodiscard]] bool can_miss() const { return !rules_.empty(); }
+  [[nodiscard]] bool can_have_missing() const { return !rules_.empty(); }
 
-  /// Whether one could be missing by the valid range or netCDF's default, and so by no attribute
-  /// that names it.
+  /// Whether a valid range or netCDF's default fill value can also mark a value as missing.
   [[nodiscard]] bool has_implied_markers() const { return rules_.size() > named_markers_; }
 
   /// Whether decoding changes values that are not missing, or fails.
@@ -51,7 +50,7 @@ class Packing {
     return !fault_.empty() || scale_.value_or(1) != 1 || offset_.value_or(0) != 0;
   }
 
-  [[nodiscard]] bool misses_any(const ConstTensor& stored) const;
+  [[nodiscard]] bool has_missing(const ConstTensor& stored) const;
 
   /// A row-major bool for each value.
   [[nodiscard]] ConstTensor missing_among(const ConstTensor& stored) const;
@@ -88,7 +87,7 @@ class Packing {
   std::optional<long double> offset_;
   bool has_float32_attributes_ = false;
   std::vector<Rule> rules_;
-  std::size_t named_markers_ = 0;  ///< the first so many rules
+  std::size_t named_markers_ = 0;  ///< the leading rules, from _FillValue and missing_value
   bool marks_with_nan_ = false;
   std::string description_;
   std::string fault_;  ///< why it cannot be decoded

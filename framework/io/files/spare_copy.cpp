@@ -18,10 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A file that is smaller costs less to copy than to change a second time.
+/// Copying a smaller file is cheaper than applying each change twice.
 constexpr off_t least_bytes_for_a_spare = off_t{256} << 10;
 
-/// What tells whether anything else has touched a file.
+/// Inode, size, ctime and link count, to detect changes by other processes.
 using Stamp = std::tuple<ino_t, off_t, time_t, long, nlink_t>;
 
 Stamp stamp_of(const fs::path& path) {
@@ -31,7 +31,7 @@ Stamp stamp_of(const fs::path& path) {
           status.st_nlink};
 }
 
-/// HDF5's own lock, which keeps its readers and writers away. Some file systems have none.
+/// The same flock that HDF5 takes, to exclude its readers and writers. Some file systems have none.
 class WriteLock {
  public:
   WriteLock(const fs::path& path, const fs::path& shown_as)
@@ -56,8 +56,8 @@ class WriteLock {
   bool is_held_ = false;
 };
 
-/// A temporary name in the hidden folder .NAME.copies, where those of a killed process are found
-/// without a search through all of the file's neighbours. The process that made it removes it.
+/// A temporary file in the hidden folder .NAME.copies, so that those of a killed process are found
+/// without listing a large folder. Only the process that made it removes it, not a forked child.
 class Copy {
  public:
   explicit Copy(const fs::path& file) : path_(temporary_beside(stem_for(file))) {
@@ -97,11 +97,11 @@ struct Changed {
   }
 };
 
-/// A program that moves on from file to file must not keep each twice. So only the latest few have
-/// a spare, and that number grows when the program comes back to a file that has lost its own.
+/// Only the most recently used files keep a spare, or writing many files would double the disk
+/// space. The limit grows when the program returns to a file whose spare was evicted.
 class ChangedFiles {
  public:
-  Changed& take_up(const fs::path& file) {
+  Changed& touch(const fs::path& file) {
     Changed& record = records_[file];
     if (std::exchange(record.has_lost_spare, false)) ++most_spares_;
     latest_.remove(&record);
@@ -138,7 +138,7 @@ void change_through_copy(const fs::path& named,
     throw ResourceError(text("cannot write ", named.string(), ": it is write-protected"));
   const WriteLock lock(file, named);
   static ChangedFiles changed;
-  Changed& record = changed.take_up(file);
+  Changed& record = changed.touch(file);
   const bool is_repeated = record.stamp != Stamp{};
   const bool has_spare = record.has_spare_of(file);
   std::unique_ptr<Copy> copy = std::move(record.spare);
@@ -149,7 +149,7 @@ void change_through_copy(const fs::path& named,
   }
   change(copy->path());
 
-  // Another name of the file would see it change in place.
+  // A file with other hard links cannot become the spare: they would see it change in place.
   const auto [inode, bytes, seconds, nanoseconds, names] = stamp_of(file);
   auto spare = std::make_unique<Copy>(file);
   const bool keeps_spare = is_repeated && bytes >= least_bytes_for_a_spare && names == 1 &&

@@ -1,10 +1,10 @@
 #pragma once
 
-// Changing a file so that a kill at any moment leaves it as it was, or as it should be.
+// Changing a file atomically.
 //
-// HDF5 updates a file in place with several writes, between which it is broken. So a copy is
-// changed, and renamed over the file. To copy for each of many changes would take quadratic time.
-// So the replaced file is kept as a spare copy, gets the same change, and takes the next one first.
+// HDF5 updates a file in place with several writes, and a kill between them corrupts it. So a copy
+// is changed, and renamed over the file. Copying for each of many changes would take quadratic
+// time, so the replaced file gets the same change and is kept as the spare copy for the next one.
 
 #include <filesystem>
 #include <functional>

@@ -12,7 +12,7 @@ namespace strew::detail {
 struct DatasetSource {
   std::filesystem::path file;
   std::string dataset;
-  /// A reference to the group of `file` that holds it, or 0. It spares following a long path.
+  /// An object reference to its group in `file`, or 0. It saves resolving a long path.
   std::uint64_t group = 0;
   std::string field{};  ///< the member to read, if it holds records
 

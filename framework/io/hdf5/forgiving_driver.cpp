@@ -25,7 +25,7 @@ const DriverFile& own(const H5FD_t* file) { return *static_cast<const DriverFile
 
 H5FD_t* open_for_driver(const char* name, unsigned flags, hid_t access, haddr_t /*most*/) {
   int* const error = *static_cast<int* const*>(H5Pget_driver_info(access));
-  // HDF5 first tries whether the file is there, so this error gives way to that of the next try.
+  // HDF5 probes for the file before creating it, so each attempt overwrites the last one's error.
   const int creates = (flags & H5F_ACC_CREAT) != 0 ? O_CREAT | O_EXCL : 0;
   const int descriptor =
       open(name, ((flags & H5F_ACC_RDWR) != 0 ? O_RDWR : O_RDONLY) | O_CLOEXEC | creates, 0666);
@@ -96,7 +96,7 @@ H5FD_class_t driver_class() {
   driver.set_eoa = [](H5FD_t* file, H5FD_mem_t, haddr_t end) {
     return own(file).allocated = end, 0;
   };
-  // Small data are not held back: a result must be in the file once its dataset is closed.
+  // No sieve buffer: a result must be in the file once its dataset is closed.
   driver.query = [](const H5FD_t*, unsigned long* features) {
     *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_ACCUMULATE_METADATA |
                 H5FD_FEAT_AGGREGATE_SMALLDATA;

@@ -26,7 +26,7 @@ DatasetError why_not_found(hid_t file, const DatasetSource& source) {
     if (H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0) break;
     return {source, text("the file has no ", path), DatasetError::Kind::absent};
   }
-  // Each call clears HDF5's errors, so they are raised again.
+  // The calls above cleared HDF5's error stack, so repeat the one that failed.
   const Handle none(H5Oopen(file, source.dataset.c_str(), H5P_DEFAULT));
   return {source, text("cannot open the dataset: ", hdf5_cause())};
 }
@@ -85,8 +85,8 @@ std::string hdf5_cause() {
     cause.erase(0, at + marker.size());
     cause.resize(std::min(cause.find('\''), cause.size()));
   } else if (cause.find("signature not found") == std::string::npos) {
-    note_hdf5_is_unsound();  // the file is HDF5, and the system has not failed, so it may be
-                             // damaged
+    // The file is HDF5 and no system call failed, so it may be damaged.
+    note_hdf5_is_unsound();
   }
   std::replace(cause.begin(), cause.end(), '\n', ' ');
   if (is_about_lock) {

@@ -34,8 +34,8 @@ class Handle {
 using Extents = std::vector<hsize_t>;
 inline Extents extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
-/// While it lives, HDF5 does not print its errors, which strew words itself. Each call into this
-/// layer has one, so that the program's own use of HDF5 is not affected.
+/// While it lives, HDF5 does not print its error stack; strew reports errors itself. It is scoped
+/// to each call into this layer, so that the program's own use of HDF5 is not affected.
 class QuietHdf5 {
  public:
   QuietHdf5();
@@ -44,13 +44,13 @@ class QuietHdf5 {
   ~QuietHdf5();
 
  private:
-  unsigned has_version_2_ = 1;  ///< HDF5 has two interfaces for its printer, which do not mix
+  unsigned has_version_2_ = 1;  ///< whether the error handler was set by H5Eset_auto2
   H5E_auto2_t printer_ = nullptr;
   herr_t (*old_printer_)(void*) = nullptr;
   void* data_ = nullptr;
 };
 
-/// Adds a reader for the filter, unless the program or a plugin has one.
+/// Registers an LZF decoder, unless the program or a plugin has one.
 void provide_lzf();
 
 /// The root cause of the HDF5 call that has just failed, on one line.
@@ -72,7 +72,7 @@ Handle file_access(bool takes_locks);
 Handle open_file(const DatasetSource& source);
 
 /// Opens a dataset or group, or gives an invalid handle. `passed` collects the files whose external
-/// links were followed. With `keeps_chunks`, a dataset has a large cache of unpacked chunks.
+/// links were followed. With `keeps_chunks`, a dataset gets a large chunk cache.
 Handle open_below(hid_t group, const char* path,
                   std::vector<std::filesystem::path>* passed = nullptr, bool keeps_chunks = false);
 
@@ -107,7 +107,7 @@ const char* description_of_type(hid_t stored);
 /// An array of `inner`, with the dimensions of the array type `stored`.
 std::optional<ElementType> array_of(const std::optional<ElementType>& inner, hid_t stored);
 
-/// How to read one member of a record; nothing if it has none such of numbers.
+/// How to read one member of a compound type; nothing if it is absent or not numeric.
 std::optional<ElementType> field_type(hid_t stored, std::string_view field);
 
 /// Such as "id (int32), state.x (float32[3])"; empty unless the type is a record.

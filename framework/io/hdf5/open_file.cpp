@@ -46,7 +46,7 @@ std::string other_format(const std::filesystem::path& path) {
 enum class Lock : std::uint8_t { free, taken, unsupported };
 
 Lock lock_of(const std::filesystem::path& path) {
-  constexpr int kernel_not_supported = 524;  // ENOTSUPP, which Cray's DVS lets out
+  constexpr int kernel_not_supported = 524;  // ENOTSUPP, which Cray's DVS returns
   const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK);
   if (descriptor < 0) return Lock::free;
   const int error = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;

@@ -64,7 +64,7 @@ std::optional<ElementType> field_type(hid_t stored, std::string_view field) {
   if (H5Tget_class(stored) != H5T_COMPOUND) return std::nullopt;
   std::optional<ElementType> found;
   for_each_member(stored, [&](const std::string& name, hid_t member) {
-    // A member's own name may hold dots, so every one that starts the field is tried.
+    // A member's own name may hold dots, so try every member whose name is a prefix of the field.
     const bool is_last = field == name;
     if (!is_last && (found || !field.starts_with(name + '.'))) return;
     const auto inner =

@@ -8,8 +8,8 @@ namespace strew::detail {
 void note_hdf5_is_unsound();
 bool is_hdf5_unsound();
 
-/// Writes out all that the program has open, as HDF5's exit handler would. Not under MPI, where
-/// that may be collective.
+/// Flushes every open file, as HDF5's exit handler would. Do not call it under MPI, where a flush
+/// may be collective.
 void flush_open_hdf5_files();
 
 }  // namespace strew::detail

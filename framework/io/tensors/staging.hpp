@@ -1,7 +1,7 @@
 #pragma once
 
-// Between a caller's tensor, of any layout and in any memory, and the packed rows of a file. It
-// goes in blocks, so that no array is ever in memory twice.
+// Staging between a tensor of any layout and memory space, and the packed rows of a file. It works
+// in blocks, so that no array is ever in memory twice.
 
 #include "ops/core/runtime.hpp"
 #include "ops/core/window.hpp"

@@ -81,7 +81,7 @@ void write_new_file(const Runtime& runtime, const DatasetSource& target,
 bool check_addition(const DatasetSource& target) {
   const QuietHdf5 quiet;
   const Handle file = open_file(target);
-  // Only this file is copied, so no other may change.
+  // Only this file is updated atomically, so the write must not follow an external link.
   std::vector<std::filesystem::path> passed;
   const std::string group = target.dataset.substr(0, target.dataset.rfind('/') + 1);
   open_below(*file, group.c_str(), &passed);
@@ -106,7 +106,7 @@ void add_to_file(const Runtime& runtime, const DatasetSource& target, const Cons
     file.rename(temporary, target.dataset);
     file.close();
   };
-  // What the program writes next would go to the file that a copy has replaced.
+  // Update in place if the program has the file open: after a rename, its writes would be lost.
   if (check_addition(target)) return add(target.file, OutputFile::Mode::share);
   change_through_copy(target.file, [&](const auto& copy) { add(copy, OutputFile::Mode::update); });
 }

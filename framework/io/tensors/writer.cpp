@@ -27,8 +27,8 @@ Handle access_for([[maybe_unused]] const Ranks& ranks, int& error) {
   return forgiving_access(error);
 }
 
-/// Before MPICH 4.1, ROMIO takes all that comes before a colon for the name of a file system.
-/// Naming one would break Open MPI's own MPI-IO, so such a file is opened by way of its descriptor.
+/// Before MPICH 4.1, ROMIO reads a path up to a colon as a file system prefix. Adding a real prefix
+/// would break Open MPI's own MPI-IO, so such a file is opened through /proc/self/fd instead.
 hid_t create_file(Ranks& ranks, const std::filesystem::path& path, hid_t access) {
   const hid_t file = H5Fcreate(("." / path).c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access);
   if (ranks.size() == 1 || path.native().find(':') == std::string::npos ||

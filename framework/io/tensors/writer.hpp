@@ -17,8 +17,8 @@ using Attributes = std::map<std::string, std::string>;
 /// An HDF5 file, which all ranks write together. Failures throw ResourceError.
 class OutputFile {
  public:
-  /// The last two open an existing file, on one rank, and leave its attributes alone. `share` is
-  /// for one that the program has open too.
+  /// `update` and `share` open an existing file, on one rank, and leave its attributes alone.
+  /// `share` is for a file that the program has open too.
   enum class Mode : std::uint8_t { create, update, share };
 
   /// Error messages name the file as `shown_as`.

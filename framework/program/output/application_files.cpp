@@ -55,7 +55,7 @@ void ApplicationFiles::protect_checkpoint() const {
 }
 
 void ApplicationFiles::remove(const std::vector<fs::path>& inputs, bool overwrites) const {
-  // In this order, a kill leaves no checkpoint without its series.
+  // The checkpoint goes first, so that a kill cannot leave it without its snapshots and history.
   std::vector<fs::path> files{checkpoint(), start_mark(), end_mark()};
   for (fs::path& file : series()) files.push_back(std::move(file));
   std::error_code ignored;

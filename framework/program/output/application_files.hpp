@@ -21,26 +21,26 @@ class ApplicationFiles {
   [[nodiscard]] std::filesystem::path history() const { return beside_output(".history.csv"); }
   [[nodiscard]] std::filesystem::path xdmf() const { return beside_output(".xdmf"); }
   [[nodiscard]] std::filesystem::path checkpoint() const { return folder_ / "checkpoint.h5"; }
-  /// It is there from a fresh run's first snapshot or line of history until its first checkpoint.
+  /// A marker that exists from a fresh run's first change to a file until its first checkpoint.
   [[nodiscard]] std::filesystem::path start_mark() const { return folder_ / "started"; }
-  /// It is there once a run has ended, until another changes anything.
+  /// A marker that exists from the end of a run until another run changes a file.
   [[nodiscard]] std::filesystem::path end_mark() const { return folder_ / "finished"; }
 
   /// The files that have the name of a snapshot, by number, whoever wrote them.
   [[nodiscard]] std::map<std::size_t, std::filesystem::path> named_as_snapshots() const;
 
-  /// The snapshots from number `first` on, and with `has_history` that too, if strew wrote them.
+  /// The snapshots from `first` on and, with `has_history`, the history, if strew wrote them.
   [[nodiscard]] std::vector<std::filesystem::path> series(std::size_t first = 0,
                                                           bool has_history = true) const;
 
   /// Throws DeckError if there is a checkpoint of a run that has not ended.
   void protect_checkpoint() const;
 
-  /// Removes the series and the files in OUTPUT.resume, but none that is among the `inputs`. With
-  /// `overwrites`, a file in a snapshot's place that HDF5 cannot open counts as a damaged one.
+  /// Removes the series and the files in OUTPUT.resume, except `inputs`. With `overwrites`, also
+  /// files named like snapshots that HDF5 cannot open, which are taken to be damaged.
   void remove(const std::vector<std::filesystem::path>& inputs, bool overwrites) const;
 
-  /// Those that killed runs have left; see `remove_leftover`.
+  /// Removes the temporary files of killed runs; see `remove_leftover`.
   void remove_temporaries(bool is_alone) const;
 
  private:

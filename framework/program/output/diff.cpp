@@ -58,7 +58,8 @@ std::optional<std::string> difference_in_packing(const Dataset& result, const Da
                 result.packing().description(), "), and the expected ones with (",
                 expected.packing().description(), ')');
   }
-  if (!result.packing().can_miss() && !expected.packing().can_miss()) return std::nullopt;
+  if (!result.packing().can_have_missing() && !expected.packing().can_have_missing())
+    return std::nullopt;
   int64_t count = 0;
   for_each_block(result.shape(), Dataset::block_elements, [&](const Window& block) {
     count += compare_values(result.missing_in(block), expected.missing_in(block), {}).count;
@@ -68,7 +69,7 @@ std::optional<std::string> difference_in_packing(const Dataset& result, const Da
               " are marked as missing on one side only");
 }
 
-/// Returns false if neither side holds any.
+/// Returns false if both sides exist, but neither is numeric.
 bool compare_numbers(const Side& result, const Side& expected, const Tolerance& tolerance,
                      Progress& progress, StepReport& report) {
   std::optional<std::string> found;

@@ -15,9 +15,9 @@ std::string why_not_comparable(const DatasetSource& golden) {
   }
 }
 
-std::optional<StepReport> unmet_by_run(const std::filesystem::path& golden,
-                                       const std::set<std::string>& results, bool saves,
-                                       const std::set<DatasetSource>& inputs) {
+std::optional<StepReport> whole_file_mismatch(const std::filesystem::path& golden,
+                                              const std::set<std::string>& results, bool saves,
+                                              const std::set<DatasetSource>& inputs) {
   constexpr int most_named = 5;
   std::set<std::string> read;
   for (const DatasetSource& input : inputs) {

@@ -48,7 +48,7 @@ JournalFile::~JournalFile() {
 std::string JournalFile::lines() const { return text(std::ifstream(path_).rdbuf()); }
 
 void JournalFile::add(const std::string& entry) const {
-  const std::string line = text('\n', entry, '\n');  // the last line may be cut off
+  const std::string line = text('\n', entry, '\n');  // a kill may have truncated the last line
   for (std::size_t done = 0; done < line.size();) {
     const ssize_t written = write(descriptor_, line.data() + done, line.size() - done);
     if (written < 0) fail();
@@ -60,8 +60,8 @@ void JournalFile::clear() const {
   if (ftruncate(descriptor_, 0) != 0) fail();
 }
 
-/// NFS keeps a file that is unlinked while open, under another name. But closing it ends the lock,
-/// so it first moves to where no other run looks for it.
+/// NFS turns an open file that is unlinked into .nfsXXXX, which would block rmdir. But closing it
+/// first would release the lock too early. So rename it, then close it, then unlink it.
 void JournalFile::remove() {
   const std::string ended = path_.string() + ".ended";
   rename(path_.c_str(), ended.c_str());

@@ -93,7 +93,7 @@ OutputPaths checked_output_paths(OutputPaths paths, const Paths& inputs) {
 
 void check_replaceable(const OutputPaths& paths) {
   check_replaceable(paths.output, FileKind::output);
-  // Beside a journal it is strew's, however damaged.
+  // If there is a journal, OUTPUT.partial is strew's own, even if it is too damaged to recognise.
   if (std::error_code absent;
       is_write_protected(paths.partial) || fs::is_empty(paths.resume / "journal", absent) || absent)
     check_replaceable(paths.partial, FileKind::output);

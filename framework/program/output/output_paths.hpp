@@ -30,7 +30,7 @@ std::filesystem::path checked_replace_target(const std::filesystem::path& path,
 OutputPaths checked_output_paths(OutputPaths paths,
                                  const std::vector<std::filesystem::path>& inputs);
 
-/// Throws DeckError if one of them would replace what only --overwrite allows it to.
+/// Throws DeckError if writing one of the files needs --overwrite.
 void check_replaceable(const OutputPaths& paths);
 
 }  // namespace strew::detail

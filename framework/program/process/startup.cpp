@@ -33,18 +33,18 @@ void leave_on_other_processor(int /*signal*/) {
       "kind, or with -DSTREW_PORTABLE=ON\n");
 }
 
-/// It runs before the program's own static objects are made, which may need newer instructions too.
+/// Runs before static initialisers, which may already use instructions that this CPU lacks.
 [[gnu::constructor(101)]] void check_processor() {
-  std::signal(SIGILL, leave_on_other_processor);  // the check knows only x86-64
-  // Other ranks would wait for this one to start MPI. It tells them when its Context throws.
+  std::signal(SIGILL, leave_on_other_processor);  // processor_fault covers only x86-64
+  // Under a launcher, exiting would hang the other ranks in MPI_Init. Context throws later instead.
   if (const char* const fault = processor_fault(); fault != nullptr && !is_one_of_many_tasks()) {
     std::fprintf(stderr, "strew: %s\n", fault);
     _exit(static_cast<int>(ExitCode::no_resources));
   }
 }
 
-/// OpenMP exits with 1 if it cannot create a thread, which would pass for a mismatch. While this
-/// lives, an exit is a lack of resources, unless Kokkos was asked for its help.
+/// OpenMP exits with 1 if it cannot create a thread, but that code means a mismatch. While this
+/// lives, any exit becomes ExitCode::no_resources, except that of --kokkos-help.
 class ThreadStartGuard {
  public:
   explicit ThreadStartGuard(const std::vector<std::string>& arguments) {

@@ -13,7 +13,7 @@ namespace strew::detail {
 /// Initialises Kokkos and holds a context. A bad Kokkos flag throws DeckError.
 class Backend {
  public:
-  /// Threads are spread only if `is_alone`: ranks on one node may share their processors.
+  /// Calls `spread_threads` only if `is_alone`, because ranks on one node may share their cores.
   explicit Backend(const std::vector<std::string>& kokkos_flags, bool is_alone = true);
 
   Context& context() { return context_; }

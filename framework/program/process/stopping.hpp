@@ -11,9 +11,9 @@ namespace strew::detail {
 /// Seconds, a number with s, m or h, or [[DAYS-]HOURS:]MINUTES:SECONDS. Throws DeckError.
 double parse_duration(std::string_view flag, const std::string& limit);
 
-/// Makes SIGTERM, SIGUSR1, SIGINT and SIGHUP stop the run between steps, instead of killing it. The
-/// last two are left alone if they are ignored, as under nohup, or handled, and a later SIGINT does
-/// kill.
+/// Makes SIGTERM, SIGUSR1, SIGINT and SIGHUP stop the run between steps, instead of killing it.
+/// SIGINT and SIGHUP are left alone if already handled or ignored, as under nohup. A second SIGINT
+/// kills.
 void catch_stop_signals();
 
 struct TimeLimit {

@@ -32,7 +32,7 @@ struct LauncherVariable {
   }
 };
 
-/// Some launchers tell a task only its rank, or only how to reach them.
+/// Some launchers set only the rank, or only the address of their PMI server.
 constexpr LauncherVariable mpi_variables[] = {{"OMPI_COMM_WORLD_SIZE", 1},
                                               {"PMI_SIZE", 1},
                                               {"PALS_LOCAL_SIZE", 1},

@@ -14,9 +14,9 @@ std::shared_ptr<Ranks> join_world(const std::optional<std::string>& shard = {});
 /// The same, but it starts MPI without a launcher too, for a program that calls MPI itself.
 std::shared_ptr<Ranks> start_world(const std::optional<std::string>& shard = {});
 
-/// For a rank that must end and cannot tell the others, which `srun` would leave waiting until the
-/// time limit. Ends them all if MPI is running, and returns otherwise. As a last resort, another
-/// thread or a signal handler may call it.
+/// Calls MPI_Abort if other ranks are running, and returns otherwise. It is for a rank that must
+/// exit without telling them, as `srun` would leave them waiting until the time limit. As a last
+/// resort, another thread or a signal handler may call it.
 void abort_world(int code);
 
 /// Inside `Ranks::collectively`: throws DeckError unless all ranks have the same text for each of
@@ -26,8 +26,7 @@ void require_same_job(Ranks& ranks, const std::map<std::string, std::string>& th
 /// Whether a launcher has started this process and others with it, unless STREW_NO_MPI is set.
 bool is_one_of_many_tasks();
 
-/// After the world has ended: whether MPI was not finalised, because that shuts HDF5 down, and HDF5
-/// is unsound on some rank.
+/// Whether MPI_Finalize was skipped because it shuts HDF5 down, which would crash on some rank.
 bool is_world_abandoned();
 
 }  // namespace strew::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading a deck or a parameter file, within limits that keep recursion over it on the stack.
+// Reading a deck or a parameter file, with limits on nesting that prevent a stack overflow.
 
 #include <filesystem>
 
