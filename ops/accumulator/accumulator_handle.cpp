@@ -44,7 +44,8 @@ void AccumulatorHandle::check_replacement(const AccumulatorHandle& other) const 
     reject_skipped_contribute("was replaced");
 }
 
-/// One such reset may be meant to drop the items. Two are a loop that never contributes.
+/// One reset with pending items may be deliberate. A second one without a `contribute` in between
+/// suggests a time loop that forgot to call it.
 void AccumulatorHandle::check_reset(Context& context) const {
   if (!state_->has_items(context)) return;
   state_->was_reset_with_items = !state_->was_reset_with_items;
@@ -52,8 +53,8 @@ void AccumulatorHandle::check_reset(Context& context) const {
 }
 
 PendingItems& AccumulatorHandle::another() const {
-  // Kernels often take an access that they do not use, from an accumulator that was never set.
-  // That has no cells, so any item falls outside them.
+  // Kernels often call access() on a default-constructed accumulator and never use the result. They
+  // get a table of no cells, for which any item is out of bounds.
   static auto& without_view = *new ThreadTable(0, DType::float64, 0, nullptr);
   return (state_ != nullptr ? *state_->threads : without_view).free_list();
 }

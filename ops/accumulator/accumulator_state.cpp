@@ -13,7 +13,8 @@
 namespace strew::detail {
 namespace {
 
-/// The allocation that each living accumulator holds, to tell their references from the caller's.
+/// The View allocation that each live accumulator holds, to tell the accumulators' share of its
+/// reference count from the caller's.
 struct HeldAllocations {
   std::mutex mutex;
   std::multiset<const void*> all;
@@ -25,7 +26,8 @@ struct HeldAllocations {
   }
 };
 
-/// Returns 0 if every item is a multiple of it anyway.
+/// Rounds down to a power of two. Returns 0 (no rounding) if every value of the type is a multiple
+/// of that anyway.
 double checked_resolution(double given, DType dtype) {
   if (!(given >= 0) || std::isinf(given))
     reject("the resolution is ", given, ", but must be finite and not negative");
@@ -69,7 +71,7 @@ AccumulatorState::AccumulatorState(Context& context, const Tensor& view, HeldVie
 }
 
 AccumulatorState::~AccumulatorState() {
-  // While an exception passes, the sums are as unfinished as the rest of the work.
+  // During stack unwinding, uncontributed items are expected and not worth a report.
   if (std::uncaught_exceptions() <= exceptions_in_flight_ && is_kokkos_running()) {
     try {
       rescue_items();
@@ -82,7 +84,8 @@ AccumulatorState::~AccumulatorState() {
   held.all.erase(held.all.find(held_.allocation));
 }
 
-/// A destructor cannot throw. It adds to the View only if it knows that memory to be still there.
+/// Reports uncontributed items on stderr, since a destructor cannot throw. Adds them to the View
+/// only if someone else is known to still hold it.
 void AccumulatorState::rescue_items() {
   const bool has_any = has_items();
   if (!has_any && !was_reset_with_items) return;
@@ -97,7 +100,8 @@ void AccumulatorState::rescue_items() {
   as_operator("contribute", [&] { contribute(context); });
 }
 
-/// The instance that the accumulator was made on may be gone, so it serves only for another GPU.
+/// Prefers a default context, since the execution space instance that the accumulator was made on
+/// may be gone. That instance is used only if the cells are on another GPU.
 Context AccumulatorState::own_context() const {
   if (site_.memory == Memory::host) return Runtime::host_context();
   Context context;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the copies of an Accumulator share: sums for each thread on a CPU, or cells on a GPU. A CPU
-// that stands in for a GPU has both, and its threads only pass their items on to the cells.
+// The state that the copies of an Accumulator share: thread-private sums on a CPU, or shared cells
+// on a GPU. A CPU that emulates a GPU has both, and its threads only forward items to the cells.
 
 #include <atomic>
 
@@ -23,8 +23,8 @@ class AccumulatorState {
   void contribute(Context& context, const Tensor& view, bool keeps_sums, int64_t ghost_rows = 0);
   void reset(Context& context);
 
-  // For sums that other ranks have a part in. Before `read` comes `flush`, which throws as
-  // `contribute` does for what a kernel did wrong.
+  // For sums across MPI ranks. Call `flush` before `read`; like `contribute`, it throws any error
+  // that a kernel recorded.
 
   void flush(const Runtime& runtime);
   void require_suits(const ConstTensor& view) const;
@@ -47,11 +47,12 @@ class AccumulatorState {
   std::atomic<int> references = 1;
   std::optional<CellStore> cells;
   std::optional<ThreadTable> threads;
-  /// Set by a ScatterView, and cleared by `contribute`.
+  /// Set when a ScatterView is reset with pending items, and cleared by `contribute`.
   bool was_reset_with_items = false;
 
  private:
-  /// Waits for the context's kernels where the host is to read their sums.
+  /// Throws if the context cannot reach the cells or an Access is alive. Fences a host context
+  /// first.
   void prepare(const Runtime& runtime) const;
   [[nodiscard]] bool is_last_owner_of_view() const;
   [[nodiscard]] Context own_context() const;
@@ -63,7 +64,7 @@ class AccumulatorState {
   HeldView held_;
   Site site_;
   std::vector<int> dims_;  ///< from the outermost to the innermost
-  Shape steps_;            ///< from an index to the number of a cell
+  Shape steps_;            ///< the strides of the cell numbering
   double resolution_ = 0;
   int exceptions_in_flight_;
 };

@@ -8,11 +8,11 @@ namespace {
 
 constexpr int bits_per_level = 32;
 
-/// The pool has so many slots, and about this many bytes more for each cell.
+/// The pool of long sums has at least this many slots, plus about this many bytes per cell.
 constexpr int64_t least_slots = 1024;
 constexpr int64_t pool_bytes_per_cell = 2;
 
-/// The description comes first, in a GPU's cache line of its own.
+/// The `SharedCells` header comes first, padded to a GPU's 128-byte cache line.
 constexpr int64_t header_words = 16;
 static_assert(sizeof(SharedCells) <= header_words * sizeof(double));
 
@@ -27,7 +27,8 @@ CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
   const int64_t least_levels = is_double ? 4 : options.resolution != 0 ? 3 : 2;
   const int64_t more_levels =
       divide_up(max(options.range_bits - AccumulatorOptions{}.range_bits, 0), bits_per_level);
-  // Where more levels would take most of what a long sum takes, each cell gets that instead.
+  // If the extra levels would take over half the size of a long sum, each cell gets a long sum of
+  // its own instead.
   const bool has_own_slots = 2 * more_levels * bytes_of<double> > slot_bytes;
   const int64_t levels = least_levels + (has_own_slots ? 0 : more_levels);
   const int64_t slots =

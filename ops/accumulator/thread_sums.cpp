@@ -53,7 +53,8 @@ void ThreadSums::add_list(PendingItems& list, int64_t count) noexcept {
                                 ? add_items(list.cells, list.doubles, count)
                                 : add_items(list.cells, list.floats, count);
     if (!are_inside) errors_ = error_flag::outside_view;
-    // A kernel rounds in its own thread's mode, so it gets a window only in the right one.
+    // With a window, the user's kernel rounds items inline, in its thread's floating-point mode. So
+    // it gets one only if that is the default mode.
     if (common_.resolution != 0 && !arithmetic.has_changed_mode())
       list.window = stores_->counted.inline_window();
   });
@@ -64,7 +65,7 @@ void ThreadSums::add_sums(const CellRows& rows, Range elements, const SumsToAdd&
   add_unless_failed([&] {
     TiledSums& exact = stores_->exact;
     const int64_t width = rows.columns.size();
-    const SumsToAdd from = sums;  // no store can change a local copy
+    const SumsToAdd from = sums;  // stores cannot alias a local copy
     PendingItems highs;
     double lows[PendingItems::capacity];
     const auto add_block = [&](int64_t count) {
@@ -92,7 +93,8 @@ void ThreadSums::add_sums(const CellRows& rows, Range elements, const SumsToAdd&
   });
 }
 
-/// Without a window the next item is listed, which shows that there are items again.
+/// Also drops the inline windows, so that the next item goes through a list and `has_items` sees
+/// it.
 void ThreadSums::empty_lists() {
   for (PendingItems& list : lists_) {
     list.count = 0;

@@ -15,7 +15,7 @@ struct CommonSums {
   int64_t cells = 0;
   DType dtype = DType::float64;
   double resolution = 0;
-  /// If a CPU stands in for a GPU, all items go to these.
+  /// If a CPU emulates a GPU, all items go to these cells.
   const CellsHandle* emulated = nullptr;
   LongTiles overflow{};
 };
@@ -27,10 +27,10 @@ class ThreadSums {
   PendingItems& free_list();
   [[nodiscard]] PendingItems& first_list() { return lists_.front(); }
 
-  /// This runs inside the caller's kernel, so it only notes its errors.
+  /// Runs inside the user's kernel, so it records errors instead of throwing.
   void add_list(PendingItems& list, int64_t count) noexcept;
 
-  /// Adds unrounded sums to a range of the rows' elements. It too only notes its errors.
+  /// Adds unrounded sums to a range of the rows' elements. It too only records errors.
   void add_sums(const CellRows& rows, Range elements, const SumsToAdd& sums) noexcept;
 
   /// Empties the lists, and makes the sums ready to be read.
@@ -58,7 +58,7 @@ class ThreadSums {
 
   CommonSums& common_;
   std::optional<Stores> stores_;
-  std::list<PendingItems> lists_;  ///< one for each Access that has been alive at the same time
+  std::list<PendingItems> lists_;  ///< one per concurrently live Access
   bool has_items_ = false;
   int errors_ = 0;
 };

@@ -40,7 +40,7 @@ class ThreadNumber {
   std::size_t place_;
 };
 
-/// Nothing writes to it.
+/// A read-only sentinel. It looks in use, which sends access() to the slow path.
 constinit PendingItems no_list{{}, {}, PendingItems::in_use, nullptr};
 
 }  // namespace
@@ -129,7 +129,7 @@ void ThreadTable::add(const Runtime& runtime, const CellRows& rows, const SumsTo
 }
 
 void ThreadTable::clear(bool frees_memory) {
-  // Without items there is nothing to clear, and no sign of how much memory the next step needs.
+  // If nothing was added, keep the memory: an idle step says nothing about what the next one needs.
   if (!std::exchange(has_flushed_items_, false) && !has_items()) return;
   for (auto& [number, sums] : threads_) sums.clear(frees_memory);
   common_.overflow.clear();

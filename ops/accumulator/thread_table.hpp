@@ -13,12 +13,13 @@ class ThreadTable {
  public:
   ThreadTable(int64_t cells, DType dtype, double resolution, const CellsHandle* emulated);
 
-  /// Each thread's first list, by `accumulating_thread`; one that is in use stands for none.
+  /// Each thread's first list, indexed by `accumulating_thread`. A thread without one has a
+  /// sentinel that is always in use.
   [[nodiscard]] PendingItems* const* first_lists() const { return first_lists_.data(); }
-  /// A list for the calling thread, in any case.
+  /// An unused list of the calling thread, created if need be.
   PendingItems& free_list();
 
-  /// What an Access has added is partly in its own variables, so this throws if one is alive.
+  /// Throws if an Access is alive, since it holds part of its state in its own members.
   void require_no_access() const;
   [[nodiscard]] bool has_items() const;
 
@@ -27,7 +28,7 @@ class ThreadTable {
   /// After `flush`, adds the sums to the table's elements, which `elements` locates.
   void write(const Runtime& runtime, StridedLoop elements, const WrittenCells& written,
              const Tensor& table) const;
-  /// This too comes after `flush`.
+  /// After `flush`, reads the sums without rounding them.
   void read(const Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const;
   void add(const Runtime& runtime, const CellRows& rows, const SumsToAdd& sums);
   /// Keeps the memory that the sums have used, unless it `frees_memory`.

@@ -26,7 +26,7 @@ struct Choice {
 
   // The sinks of `direct`, `binned` and `streamed`.
   bool has_runs = false;        ///< they count each row's items, to end its runs
-  bool counts_in_words = true;  ///< and not in bytes
+  bool counts_in_words = true;  ///< their counters have 32 bits instead of 8
   bool copies_rows = false;     ///< each works on a copy of its rows
   bool rows_are_cached = true;
 

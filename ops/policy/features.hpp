@@ -25,10 +25,10 @@ enum class Skew : std::uint8_t {
   none,
   frequent,  ///< its list is probably longer than one run
   hot,       ///< all threads should reduce its list together
-  dominant,  ///< a thread that adds to it would mostly wait for the last addition
+  dominant,  ///< its additions would form one latency-bound chain
 };
 
-/// A key has this skew if it has one in so many indices.
+/// A key has this skew if at least one in this many indices names it.
 constexpr int64_t one_in(Skew skew) {
   return skew == Skew::dominant ? 4 : skew == Skew::hot ? 16 : 64;
 }
@@ -45,7 +45,7 @@ enum class Planned : std::uint8_t {
   nothing,
   groups,
   segments,      ///< it has shared the indices among owners, for `direct`
-  short_groups,  ///< each of its exact sums can take a lane of a vector
+  short_groups,  ///< its lists are short enough to sum exactly, one per SIMD lane
 };
 
 /// Whether the strategy `chunked` can split the indices among threads: not at all; in fixed order,

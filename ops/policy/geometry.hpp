@@ -47,7 +47,7 @@ struct Launch {
 };
 
 /// For a kernel whose lanes take up to `most_per_lane` items each. Few items get small teams and
-/// one item per lane, so as to reach every multiprocessor.
+/// one item per lane, so as to occupy every multiprocessor.
 Geometry team_geometry(KernelFamily family, int64_t items, int most_per_lane,
                        const DeviceProfile& device);
 

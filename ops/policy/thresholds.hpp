@@ -1,6 +1,6 @@
 #pragma once
 
-// Every limit and tuning constant of the chooser and the kernels. None of them changes a result.
+// The limits and tuning constants of the chooser and the kernels. None of them changes a result.
 // The CMake option STREW_THRESHOLDS sets any of them.
 
 #include <initializer_list>
@@ -40,7 +40,7 @@ STREW_THRESHOLD(int64_t, read_ahead, key_block + 64);
 STREW_THRESHOLD(int64_t, stream_ahead_bytes, 512);
 /// How many parts of the indices a pass that only checks them reads side by side.
 STREW_THRESHOLD(int64_t, read_streams, 2);
-/// The most rows, and the bytes, that a kernel prefetches ahead.
+/// The prefetch distance: at most this many rows, and about this many bytes.
 STREW_THRESHOLD(int64_t, prefetch_rows, 64);
 STREW_THRESHOLD(int64_t, prefetch_bytes, 4096);
 /// `wide` consumes rows so fast that it must prefetch farther ahead.
@@ -54,9 +54,9 @@ STREW_THRESHOLD(int64_t, narrow_row_bytes, 64);
 STREW_THRESHOLD(int64_t, short_row_bytes, 128);
 /// The longest rows that a `narrow` scatter takes.
 STREW_THRESHOLD(int, narrow_scatter_width, 4);
-/// Up to this width, a sink has a loop for each width of the common reductions.
+/// Up to this width, a sink has a fixed-width loop for each common reduction.
 STREW_THRESHOLD(int, narrow_sum_width, 8);
-/// It takes rows with up to this many more columns than it has a loop for in several passes.
+/// Rows up to this many columns wider than its widest such loop are taken in several passes.
 STREW_THRESHOLD(int, extra_pass_columns, 2);
 /// The bytes of accumulators that `wide` holds in registers.
 STREW_THRESHOLD(int, wide_fold_bytes, 256);
@@ -79,7 +79,7 @@ STREW_THRESHOLD(int64_t, short_list, 32);
 
 /// With more destinations per index than this, an update is sparse.
 STREW_THRESHOLD(int64_t, destinations_per_index, 4);
-/// An exact `chunked` beats a sort if it has memory for one in this many of the threads.
+/// An exact `chunked` beats a sort if its memory budget allows one in this many threads to work.
 STREW_THRESHOLD(int64_t, exact_thread_share, 4);
 /// `streamed` is chosen if it can read at least this many slices together.
 STREW_THRESHOLD(int64_t, min_band, 8);
@@ -109,12 +109,13 @@ STREW_THRESHOLD(int64_t, exact_copies, 4);
 
 /// `direct` updates up to this many slices that share their indices in one pass.
 STREW_THRESHOLD(int64_t, joint_slices, 8);
-/// How many owners may have to read a block of indices, on average, before binning is cheaper; the
-/// bytes of a row that allow one more; and the most, which a plan or the cost of a sort allows.
+/// The average number of owners that may read a block of indices before binning is cheaper; the row
+/// bytes that allow one more owner; and the limit, which also applies with a plan or without
+/// binning.
 STREW_THRESHOLD(int64_t, owners_per_block, 2);
 STREW_THRESHOLD(int64_t, row_bytes_per_owner, 8);
 STREW_THRESHOLD(int64_t, most_owners_per_block, 12);
-/// The keys that are drawn for each owner, to give all of them equal work.
+/// The keys sampled per owner, to balance the owners' row ranges.
 STREW_THRESHOLD(int64_t, draws_per_owner, 64);
 /// From this mean list length on, a thread works on a copy of its rows.
 STREW_THRESHOLD(int64_t, copied_mean_list, 64);
@@ -162,7 +163,7 @@ STREW_THRESHOLD(int64_t, max_league, 1 << 22);
 STREW_THRESHOLD(int, host_team_threads, 4);
 /// The words that a lane of a gather, an atomic scatter or an element-wise kernel takes.
 STREW_THRESHOLD(int, items_per_lane, 4);
-/// The bytes that one lane reads for each counter of a scan.
+/// The bytes of keys that one lane reads per item of a scan.
 STREW_THRESHOLD(int64_t, scan_chunk_bytes, 32);
 
 /// From this many indices on, each lane of a reduction takes more columns and loads fewer rows
@@ -182,7 +183,7 @@ STREW_THRESHOLD(int64_t, staged_columns, 16);
 /// More scratch than this would leave room for too few teams on a multiprocessor.
 STREW_THRESHOLD(int64_t, team_scratch_bytes, 20 << 10);
 
-/// Beyond this mean length of a list, atomics would mostly wait for each other.
+/// Beyond this mean length of a list, atomics would be dominated by contention.
 STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
 
 /// The most chunks of the portable sort on a GPU, and the fewest items in each.

@@ -30,7 +30,8 @@ constexpr auto names_of(Knob /*tag*/) {
                    "team_size", "per_lane");
 }
 
-/// The values worth trying, in rising order. A record may hold any from the first to the last.
+/// The values worth trying, in rising order. A record may hold any value between the first and the
+/// last.
 std::span<const int64_t> values_of(Knob knob);
 
 using Settings = std::map<Knob, int64_t>;

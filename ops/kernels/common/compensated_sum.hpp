@@ -1,14 +1,15 @@
 #pragma once
 
-// The fast form of an exact sum: about 106 bits, and a bound on what they could not hold. It either
-// proves what the true sum rounds to, or says that a `LongSum` must decide.
+// The fast path of an exact sum: a double-double (about 106 bits) with a running error bound. It
+// either proves what the true sum rounds to, or says that a `LongSum` (a superaccumulator) must
+// decide.
 
 #include "ops/core/portable.hpp"
 #include "strew/detail/cascade.hpp"
 
 namespace strew::detail {
 
-/// For the exponent of a normal double.
+/// 2^exponent, which must be a normal double.
 STREW_INLINE double power_of_two(int exponent) {
   return bits_as<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
 }
@@ -19,7 +20,7 @@ STREW_INLINE Real rounded_pair(double high, double low) {
   if constexpr (std::is_same_v<Real, double>) {
     return high - (0 - low);
   } else {
-    // An inexact double is first made odd, so that it cannot pass for a tie between two floats.
+    // Round to odd first, to avoid double rounding on the way to float.
     const double error = add_and_find_error(high, -(0 - low));
     const auto bits = bits_as<int64_t>(high);
     const int64_t is_inexact = error != 0 ? 1 : 0;
@@ -39,7 +40,8 @@ struct CompensatedSum {
   STREW_INLINE static CompensatedSum empty() { return of(-0.0); }
 
   STREW_INLINE void add(double item) { add_to_low(add_and_find_error(high, item)); }
-  /// Floats leave `high` 29 bits to spare, so its errors are too rare to be worth keeping.
+  /// A double has 29 more bits than a float, so adding floats seldom rounds. The error goes
+  /// straight into the bound.
   STREW_INLINE void add(float item) { lost += magnitude_of(add_and_find_error(high, item)); }
   /// Adds an integer times 2^scale, as `LongSum::add` does.
   STREW_INLINE void add(double integer, int scale) {
@@ -59,7 +61,7 @@ struct CompensatedSum {
     return rounded_pair<Real>(high, low);
   }
 
-  /// Whether `rounded` is the true sum's.
+  /// Whether `rounded` is provably the correctly rounded true sum.
   template <class Real>
   [[nodiscard]] STREW_INLINE bool is_certain() const {
     return is_exact() || is_within_one_rounding<Real>();
@@ -81,8 +83,8 @@ struct CompensatedSum {
   STREW_INLINE void add_to_low(double item) { lost += magnitude_of(add_and_find_error(low, item)); }
 };
 
-/// For a list that can be walked only once: the same 106 bits, but what they cannot hold is handed
-/// back, to be kept elsewhere.
+/// A double-double for items that can be read only once. `add` returns the part that did not fit,
+/// for the caller to keep elsewhere.
 struct SpillingSum {
   double high = -0.0;
   double low = 0;
@@ -101,7 +103,8 @@ STREW_INLINE Real own_if_unchanged(Real own, Real sum) {
   return sum == own || is_nan(own) ? own : sum;
 }
 
-/// The exact sum of a list that can be walked twice: walk(sum) calls sum.add(item) for each item.
+/// The correctly rounded sum of a list that can be walked twice: walk(sum) calls sum.add(item) for
+/// each item.
 template <class Real, class Walk>
 STREW_INLINE Real exact_sum_of(const Walk& walk) {
   CompensatedSum fast = CompensatedSum::empty();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Highway's vectors, for the one processor that the compiler's flags name. Only files that the
+// Highway's vectors, for the static target that the compiler's flags select. Only files that the
 // host's compiler builds may include this, and its headers take a second to read.
 
 // Its assertions and its dispatch at run time are in a library, which strew does not link.
@@ -19,12 +19,13 @@
 #define HWY_DISABLE_F16C
 #endif
 
-// Where it knows no vectors, it emulates them. With most versions of g++ it would take single lanes
-// instead, and the kernels need pairs.
+// On targets without SIMD, use Highway's emulated 128-bit vectors. With most versions of g++ it
+// would default to one lane instead, and the kernels need at least two.
 #define HWY_BROKEN_EMU128 0
 
-// The vectors of SVE and RISC-V have no size, so they cannot be in an array or a class. A file that
-// needs neither defines STREW_SCALABLE_VECTORS first. On Arm, the others get NEON.
+// The vectors of SVE and RISC-V are sizeless types, which cannot be array elements or class
+// members. A file that needs neither defines STREW_SCALABLE_VECTORS first. On Arm, the others get
+// NEON.
 #ifndef STREW_SCALABLE_VECTORS
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #endif

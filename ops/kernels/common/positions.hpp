@@ -84,7 +84,8 @@ struct Positions {
   }
 };
 
-/// What spares the lanes of a GPU most of a search (group/team/run_map.hpp). Either may be missing.
+/// Lookup tables that shorten a GPU lane's binary search for its group (group/team/run_map.hpp).
+/// Either may be absent.
 struct GroupMaps {
   Positions of_window{};       ///< the group of the first member of each window
   Positions before_stretch{};  ///< how many groups start before each stretch of the merge path

@@ -29,7 +29,7 @@ Filtered filter_in_range(const std::int32_t* keys, int64_t count, Range rows, st
       const auto some = hn::LoadU(tag, keys + i);
       greatest_lanes = hn::Max(greatest_lanes, hn::BitCast(unsigned_tag, some));
       const auto is_inside = hn::Lt(hn::Sub(some, lows), sizes);
-      // CompressStore would take an instruction of AVX-512 that is very slow on AMD's Zen 4.
+      // CompressStore would use AVX-512's compress-to-memory, which is very slow on AMD's Zen 4.
       hn::StoreU(hn::Compress(some, is_inside), tag, kept + selected);
       hn::StoreU(hn::Compress(places, is_inside), tag, positions + selected);
       places = hn::Add(places, hn::Set(tag, lanes));

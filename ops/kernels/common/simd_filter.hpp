@@ -16,8 +16,8 @@ struct Filtered {
   std::uint32_t greatest;  ///< of all keys, as an unsigned number
 };
 
-/// Copies the keys that lie in `rows` to `kept`, writes `first` + i to `positions` for each such
-/// keys[i]. It prefetches `more` as it goes.
+/// Copies the keys that lie in `rows` to `kept`, and writes `first` + i to `positions` for each
+/// such keys[i]. It prefetches `more` as it goes.
 Filtered filter_in_range(const std::int32_t* keys, int64_t count, Range rows, std::int32_t first,
                          ReadAhead more, std::int32_t* kept, std::int32_t* positions);
 

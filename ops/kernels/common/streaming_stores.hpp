@@ -53,8 +53,9 @@ STREW_INLINE void stream_bytes(void* to, const void* from, int64_t bytes) {
   if (at < bytes) copy_bytes(out + at, in + at, bytes - at);
 }
 
-/// Streams a stretch of memory that is written in pieces of up to `Bytes`. A line that two pieces
-/// share is held back until it is whole: an ordinary store to it would wait for memory.
+/// A software write-combining buffer for output that arrives in pieces of up to `Bytes`. A cache
+/// line that spans two pieces is held back until it is complete, since an ordinary store to it
+/// would first read it from memory.
 template <int64_t Bytes>
 class StagedLines {
  public:

@@ -1,6 +1,6 @@
 #pragma once
 
-// Vectors of doubles for exact sums: the widest that there are, up to eight lanes.
+// SIMD vectors of doubles for exact sums: the widest available, up to eight lanes.
 
 #include "ops/kernels/common/highway.hpp"
 
@@ -54,7 +54,8 @@ STREW_INLINE TwoDoubles pair_of(Vector values, int pair) {
   }
 }
 
-/// Consecutive doubles, or pairs of them, as one vector, without a detour through memory.
+/// Builds one vector from doubles, or from pairs of them, with shuffles instead of a store and
+/// load.
 template <int Lanes = wide_lanes, class Part>
 STREW_INLINE auto joined(const Part* parts) {
   constexpr hn::CappedTag<double, Lanes> whole;
@@ -73,13 +74,13 @@ struct WidePair {
   Wide second;
 };
 
-/// The first and the second members of consecutive pairs.
+/// Deinterleaves two vectors into their even and odd lanes.
 STREW_INLINE WidePair unzip(Wide low, Wide high) {
   return {hn::ConcatEven(wide_doubles, high, low), hn::ConcatOdd(wide_doubles, high, low)};
 }
 
-/// The two parts that `split` makes of each lane, as consecutive pairs. Only one shuffle has to
-/// cross the vector's 16-byte blocks.
+/// Splits each lane in two with `split`, and interleaves the parts. Permuting the input first
+/// leaves only one shuffle that crosses 128-bit blocks.
 template <class Split>
 STREW_INLINE WidePair split_into_pairs(Wide values, const Split& split) {
   if constexpr (wide_lanes > 2) {
@@ -101,11 +102,12 @@ STREW_INLINE unsigned nonzero_lanes(Wide values) {
   return bits[0];
 }
 
-/// Whether any sum of a lane of `a` and of `b` rounds. Each has so many vectors.
+/// Whether a[i] + b[i] is inexact in any lane of the `Count` vectors.
 template <int Count>
 STREW_INLINE bool any_sum_rounds(const Wide* a, const Wide* b) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  // Highway cannot choose the rounding of an addition, which saves three instructions in six.
+  // A sum is exact if rounding up and down agree. That takes three instructions instead of six, but
+  // Highway does not expose AVX-512's embedded rounding.
   __mmask8 exact = 0xff;
   for (int i = 0; i < Count; ++i) {
     constexpr int down = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
@@ -116,7 +118,8 @@ STREW_INLINE bool any_sum_rounds(const Wide* a, const Wide* b) {
   }
   return exact != 0xff;
 #else
-  // Subtracting the larger operand from a sum is exact, so it gives the other only if the sum is.
+  // As in fast two-sum, sum minus the larger operand is exact, so it equals the other operand only
+  // if the sum is exact. Testing both ways avoids finding which is larger.
   const auto is_exact = [&](int i) STREW_LAMBDA {
     const Wide sum = a[i] + b[i];
     return hn::And(sum - a[i] == b[i], sum - b[i] == a[i]);
@@ -127,8 +130,8 @@ STREW_INLINE bool any_sum_rounds(const Wide* a, const Wide* b) {
 #endif
 }
 
-/// Writes the values that are not zero, and their keys, and returns how many. It writes a whole
-/// vector to each array.
+/// Compresses the nonzero values and their keys to the output arrays, and returns their number.
+/// Each array needs room for a whole vector.
 STREW_INLINE int64_t keep_nonzeros(Wide values, const long long* keys, double* kept_values,
                                    long long* kept_keys) {
   const auto is_kept = is_nonzero(values);

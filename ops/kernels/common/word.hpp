@@ -10,7 +10,7 @@ namespace strew::detail {
 inline namespace STREW_FILE_NAMESPACE {
 
 /// Raw bytes, for data that is copied but never computed on. On a GPU it is aligned, so that it
-/// moves in one access, and its parts are up to 32 bits wide, because each takes a register.
+/// takes one load or store, and its parts are up to 32 bits wide, because each takes a register.
 template <int Bytes>
 struct alignas(std::max(is_gpu_file ? Bytes : 0, 1)) Word {
   using Part = std::conditional_t<!is_gpu_file || Bytes == 1, unsigned char,

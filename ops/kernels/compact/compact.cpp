@@ -9,7 +9,7 @@
 namespace strew::detail {
 namespace {
 
-/// A word of marks has a bit for each of so many elements of a line.
+/// The first pass writes a bitmask of the nonzeros ("marks"), in words of this many bits.
 constexpr int64_t marks_per_word = 64;
 
 /// Calls visit(offsets of the first element, count, marks) for each word of a chunk.
@@ -35,7 +35,7 @@ struct MarkChunk {
   CompactInput given;
 
   STREW_FUNCTION void operator()(int64_t chunk) const {
-    const CompactInput input = given;  // no store can change a local copy
+    const CompactInput input = given;  // stores cannot alias a local copy
     const NonzeroTest<U> test(input);
     const int64_t step = input.line.step.index;
     int64_t total = 0;

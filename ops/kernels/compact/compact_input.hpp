@@ -19,7 +19,7 @@ struct CompactInput {
   std::uint64_t* words = nullptr;  ///< the same for tasks, where each line starts a new word
 };
 
-/// Eight bytes of 0 or 1 as eight bits. The product has them all in its top byte.
+/// Packs eight bytes of 0 or 1 into eight bits. The multiplication gathers them in the top byte.
 STREW_INLINE std::uint64_t pack_flags(std::uint64_t bytes) {
   return bytes * 0x0102040810204080U >> 56;
 }

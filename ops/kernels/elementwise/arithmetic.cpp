@@ -8,8 +8,8 @@
 namespace strew::detail {
 namespace {
 
-// Each kind of number has a function that calls apply(f), with f(a, b) the operation. A float holds
-// over twice the digits of a 16-bit type, so rounding to it first does not change the result.
+// Each kind of number has a function that calls apply(f), with f(a, b) the operation. 16-bit types
+// compute in float, which has over twice their precision, so the double rounding is harmless.
 
 template <class V, class Apply>
 STREW_INLINE void with_operation(RealWidening<V> /*kind*/, Elementwise op, const Apply& apply) {
@@ -124,7 +124,7 @@ struct ApplyElementwise {
       auto* const to = static_cast<decltype(f(*input, *other))*>(result) + at.dense;
       const Value* const a = input + at.table;
       const Value* const b = other + at.index;
-      // With steps that it knows, the compiler uses vectors.
+      // Separate loops for unit strides, so that the compiler vectorises them.
       const bool is_packed = !STREW_DEVICE_PASS && step.dense == 1 && step.table == 1;
       if (is_packed && step.index == 1) {
         for (int64_t i = 0; i < count; ++i) to[i] = f(a[i], b[i]);

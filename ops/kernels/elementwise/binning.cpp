@@ -72,7 +72,7 @@ struct ReadBoundaries {
 
 template <class Number>
 struct FindBuckets {
-  /// Searches that advance together, so that their loads overlap.
+  /// Binary searches that run in lockstep, so that their load latencies overlap.
   static constexpr int batch = STREW_DEVICE_PASS ? 1 : 8;
 
   ElementLines lines;
@@ -89,7 +89,7 @@ struct FindBuckets {
     });
   }
 
-  /// A NaN passes every boundary.
+  /// Whether the value's bucket lies above this boundary. A NaN is above all of them.
   template <bool Right>
   STREW_INLINE static bool passes(const Number& value, const Number& boundary) {
     if constexpr (Right && std::is_same_v<Number, double>) {
@@ -144,7 +144,7 @@ std::optional<int64_t> find_buckets_as(Runtime& runtime, const Tensor& result,
   return std::nullopt;
 }
 
-/// Maps integers to int64 in their order, and finds the extremes.
+/// Maps integers to int64, preserving their order, and finds the minimum and maximum.
 struct OrderIntegers {
   RealElements integers;
   int64_t step;

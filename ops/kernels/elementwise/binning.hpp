@@ -16,7 +16,7 @@ std::optional<int64_t> find_buckets(Runtime& runtime, const Tensor& result,
                                     const ConstTensor& input, const ConstTensor& boundaries,
                                     bool right);
 
-/// The elements of an integer vector, less the least of them.
+/// The elements of an integer vector, minus their minimum.
 struct Distances {
   std::uint64_t* values;  ///< in the workspace
   std::uint64_t greatest;

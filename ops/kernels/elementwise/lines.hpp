@@ -12,7 +12,8 @@ struct ElementLines {
   ElementLines(const Shape& shape, const Shape& result, const Shape& first, const Shape& second) {
     for (int dim = 0; dim < shape.rank(); ++dim)
       starts.push({shape[dim], {first[dim], result[dim], second[dim]}});
-    // Finding the start of a line takes divisions, which a short one would not repay.
+    // Locating a line takes integer divisions, so loop along a longer dimension if the innermost is
+    // short.
     constexpr int64_t long_enough = 16;
     int along = starts.rank - 1;
     for (int dim = along - 1; dim >= 0 && starts.dims[along].extent < long_enough; --dim)

@@ -12,7 +12,7 @@ struct CellTerms {
   using Slot = SharedCells::Slot<Real>;
 
   SharedCells cells;
-  SharedCells* with_flags;  ///< the kernels' copy of `cells`
+  SharedCells* with_flags;  ///< the copy of `cells` in device memory, which has the live flags
 
   [[nodiscard]] STREW_INLINE double side_of(int64_t cell) const {
     return with_flags->has_side != 0 ? cells.side()[cell] : 0;

@@ -25,7 +25,8 @@ struct Terms {
   }
 };
 
-/// A lane keeps about 106 bits of its share, and gives whatever those cannot hold to the total.
+/// Each lane sums its items in a double-double, and adds what does not fit to the shared long sum
+/// atomically.
 template <class V>
 struct AddShares {
   Terms<V> terms;

@@ -49,7 +49,7 @@ struct ExactFold {
                       run.group * problem.points() + block.point, block.size, acc);
   }
 
-  /// Keeps each part of the sums in an array of its own, so that columns fill vectors.
+  /// Uses a structure of arrays, so that the loop over columns vectorises.
   template <class AnyProblem, class Block>
   STREW_INLINE void add(const AnyProblem& problem, const ListRun& run, const Block& block,
                         Acc* acc) const {

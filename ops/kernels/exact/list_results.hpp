@@ -13,7 +13,8 @@ struct ResultRow {
   int64_t step;
 };
 
-/// The destination of exact sums. Its type is a run-time value, which spares many kernels.
+/// The destination of exact sums. Its type is a run-time value, which saves many kernel
+/// instantiations.
 struct ExactResults : PartialSumOptions {
   void* base;
   DType dtype;

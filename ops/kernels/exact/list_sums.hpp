@@ -7,7 +7,7 @@
 
 namespace strew::detail {
 
-/// What a sum that ranks form together needs besides.
+/// Options for one rank's part of a distributed sum.
 struct PartialSumOptions {
   static constexpr int parts = 3;
 
@@ -15,7 +15,8 @@ struct PartialSumOptions {
   /// elements apart. The flag is raised if they are not enough.
   int* overflowed = nullptr;
   int64_t part_step = 0;
-  /// If set, a mean counts so many contributions for each group, instead of its members.
+  /// If set, a mean takes each group's number of contributions from here, instead of counting its
+  /// members.
   const int64_t* contributions = nullptr;
 };
 

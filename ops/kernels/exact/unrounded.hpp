@@ -30,7 +30,7 @@ struct ExtraTerm {
 /// A row-major table of sums.
 struct UnroundedRows {
   SumPair* pairs;                   ///< in the kernels' memory
-  std::vector<ExtraTerm> extras{};  ///< by rising element
+  std::vector<ExtraTerm> extras{};  ///< sorted by element
 };
 
 /// Rows of an accumulator: row i is its row `first + list[i]`. The loops give cell numbers.
@@ -45,22 +45,22 @@ struct CellRows {
     return rows.locate(first + list[row]).table + columns.locate(column).table;
   }
 
-  /// Whether the cells follow one another as the elements do.
+  /// Whether consecutive elements, in row-major order, have consecutive cells.
   [[nodiscard]] bool are_consecutive() const {
     StridedLoop all = rows;
     for (int dim = 0; dim < columns.rank; ++dim) all.push(columns.dims[dim]);
     return list.data == nullptr && all.rank == 1 && all.dims[0].step.table == 1;
   }
 
-  /// Calls visit(row, column, cell) for a range of the elements. These are counted along whichever
-  /// dimension keeps neighbouring cells together.
+  /// Calls visit(row, column, cell) for a range of the elements. They are numbered in row-major or
+  /// column-major order, whichever has the smaller stride between cells.
   template <class Visit>
   STREW_INLINE void for_each_cell(Range elements, const Visit& visit) const {
     const Dim row_line = rows.innermost();
     const Dim column_line = columns.innermost();
     const bool goes_down = columns.rank == 0 || row_line.step.table < column_line.step.table;
     const int64_t length = goes_down ? count : columns.size();
-    // No store can change a local variable.
+    // Copied to locals, or possible aliasing would force a reload after each store.
     const bool is_flat = rows.rank <= 1 && columns.rank <= 1;
     const Positions chosen = list;
     const int64_t base = first;
@@ -90,8 +90,8 @@ struct SumsToAdd {
   Positions list;
   double sign;
 
-  /// Calls visit(extra) for those of an element. An infinity, a NaN or a bound cannot be taken away
-  /// again, so they are left out of a subtraction.
+  /// Calls visit(extra) for those of an element. An infinity, a NaN or a bound cannot be cancelled,
+  /// so they are left out of a subtraction.
   template <class Visit>
   STREW_INLINE void for_each_extra(int64_t element, const Visit& visit) const {
     int64_t at = 0;
@@ -111,7 +111,8 @@ struct SumsToAdd {
   }
 };
 
-/// Takes terms as a LongSum does, and makes a pair of them. `Spill` takes what is left over.
+/// Has the `add` functions of a LongSum, but accumulates into a `SumPair`. What does not fit goes
+/// to `spill`.
 template <class Spill>
 struct PairMaker {
   Spill spill;
@@ -137,8 +138,8 @@ struct PairMaker {
   [[nodiscard]] STREW_INLINE SumPair pair() const { return {sum.high, sum.low}; }
 };
 
-/// The cells that `contribute` writes: the first `written` of every `period`. In any layout, the
-/// others can so be the last rows of a View.
+/// The cells that `contribute` writes: the first `written` of every `period`. That can exclude the
+/// trailing (ghost) rows of a View in any layout.
 struct WrittenCells {
   int64_t period = INT64_MAX;
   int64_t written = INT64_MAX;

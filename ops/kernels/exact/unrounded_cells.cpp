@@ -37,8 +37,8 @@ struct ReadCells : CellTerms<Real> {
   }
 };
 
-/// A cell keeps a bound in its slot if it has one. So bounds are added by a launch of their own,
-/// in which no slot is claimed.
+/// A cell's error bound is stored in its pool slot if it has one. To avoid racing with the claiming
+/// of slots, bounds are added in a separate launch.
 template <class Real>
 struct AddToCells : CellTerms<Real> {
   CellRows rows;

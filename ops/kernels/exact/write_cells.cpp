@@ -22,8 +22,8 @@ struct CellsAndTable : CellTerms<Real> {
   }
 };
 
-/// A cell that has dropped terms must round alike whatever their signs were. The factor of two
-/// covers the rounding of the bound itself.
+/// A cell that has dropped terms must round to the same value at both ends of its error bound. The
+/// factor of two covers the rounding of the bound itself.
 template <class Real>
 struct CheckDropped : CellsAndTable<Real> {
   STREW_INLINE void operator()(int64_t cell) const {

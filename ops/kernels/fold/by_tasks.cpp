@@ -11,7 +11,7 @@ void join_runs(const Runtime& runtime, const Lists& lists, const ErasedFold& fol
   const int64_t count = *long_groups.count;
   const int64_t items = count * lists.points();
   const int64_t bytes_each = partial_slot_count(lists.groups) / count * bytes_of<double>;
-  // Whole cache lines, so that threads seldom write to the same one of a row.
+  // A multiple of the cache line, to limit false sharing within a row.
   const int64_t grain =
       round_up(task_grain(runtime.device, items, bytes_each, label), min(lists.width, cache_line));
   launch(runtime, label, divide_up(items, grain), [&](int64_t task) {

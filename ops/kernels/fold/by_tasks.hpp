@@ -44,7 +44,7 @@ struct RunRange {
   }
 };
 
-/// Only the inner loops are templates.
+/// A type-erased kernel, so that the driver is compiled only once.
 struct ErasedFold {
   const void* kernel;
   void (*fold)(const void* kernel, const RunRange& runs);

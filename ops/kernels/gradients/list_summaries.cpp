@@ -85,7 +85,7 @@ struct CountTies : SummaryFold<CountTies<Widening>, Widening> {
     const int64_t size = tie_columns_of<Real>(block.size, problem.columns.step.src);
     if (size == 0) return 0;
     const auto* const src = static_cast<const Real*>(problem.src);
-    // Separate arrays fit vectors. A run's ties are few enough to count exactly in any float.
+    // Structure of arrays, for SIMD. A run has at most 256 ties, which a float counts exactly.
     Real values[threshold::list_block];
     Real ties[threshold::list_block];
     for (int64_t c = 0; c < size; ++c) {

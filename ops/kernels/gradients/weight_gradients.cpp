@@ -79,8 +79,8 @@ struct WeightGradient {
   }
 };
 
-/// The team kernel for wide, contiguous rows. The order leaves the additions of a row to one lane,
-/// but `lanes_per_row` lanes load and multiply its columns, and pass the terms through scratch.
+/// The team kernel for wide, contiguous rows. The fixed order requires one lane to sum a row, but
+/// `lanes_per_row` lanes load and multiply its columns, and pass the terms through scratch.
 template <class Op>
 struct StageDotProducts {
   using Real = typename Op::Real;
@@ -93,7 +93,7 @@ struct StageDotProducts {
   int lanes_per_row;
   int points;
 
-  /// Odd, so that lanes which read one column of different rows use different banks.
+  /// Odd, to avoid shared-memory bank conflicts between lanes that read the same column.
   STREW_INLINE static int64_t pitch_for(int64_t terms) { return terms | 1; }
 
   STREW_INLINE void stage(const Lane& lane) const {
@@ -133,8 +133,8 @@ void write_by_teams(Runtime& runtime, const char* label, const GradientProblem& 
   const int64_t members = runs.groups.members;
   const int64_t points = op.slices.size() * op.columns.extent;
   const int64_t row_bytes = Staged::pitch_for(points) * bytes_of<typename Op::Real>;
-  // A lane of its own reads a short row in one sector, and one in LayoutLeft beside its
-  // neighbours'.
+  // One lane per member is efficient for a short row, which fits in a memory sector, and in
+  // LayoutLeft, where the loads of adjacent lanes coalesce.
   if (op.columns.step.src != 1 || op.columns.extent < threshold::staged_columns ||
       row_bytes > team_scratch_room(runtime.device)) {
     return launch_one_per_lane(
@@ -142,7 +142,7 @@ void write_by_teams(Runtime& runtime, const char* label, const GradientProblem& 
         VisitMemberPoints<Op>{whole_rows, op, runs, LaneOrder(whole_rows, members)});
   }
   const auto [geometry, rows_per_tile] = row_staging(members, row_bytes, runtime.device);
-  // A lane takes a few columns, to pay for finding the row.
+  // A lane takes a few columns, to amortise the cost of locating the row.
   const int64_t lanes =
       min(int64_t{1} << bits_for(divide_up(op.columns.extent, threshold::many_lane_columns)),
           runtime.device.warp);

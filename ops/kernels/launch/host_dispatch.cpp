@@ -15,9 +15,9 @@ struct alignas(cache_line) TaskQueue {
   int64_t end;
 };
 
-/// A thread runs its own range of tasks, whose memory is probably near it. Then it helps the
-/// threads after it, which may be slow or not yet running, until it meets several that need no
-/// help. Kokkos' dynamic schedule does much the same, but starts with a barrier that spins.
+/// Work stealing. A thread runs its own range of tasks first, for cache and NUMA locality. Then it
+/// steals from the threads after it, until it finds several empty queues in a row. Kokkos' dynamic
+/// schedule does much the same, but starts with a barrier that spins.
 struct DrainQueues {
   ErasedTasks kernel;
   TaskQueue* queues;

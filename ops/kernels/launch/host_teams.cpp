@@ -11,7 +11,7 @@
 namespace strew::detail {
 namespace {
 
-/// If Kokkos has a GPU backend, its compiler reads this for the GPU too.
+/// If Kokkos has a GPU backend, this is also compiled for the device, where it must be empty.
 STREW_FUNCTION void run_phase([[maybe_unused]] const ErasedKernel& erased,
                               [[maybe_unused]] ErasedKernel::Phase phase,
                               [[maybe_unused]] const Lane& lane) {

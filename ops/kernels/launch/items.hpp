@@ -23,7 +23,7 @@ struct RangeLoop {
   int64_t grain;
 
   STREW_FUNCTION void operator()(int64_t task) const {
-    const Kernel local = kernel;  // no store can alias a local copy
+    const Kernel local = kernel;  // stores cannot alias a local copy
     visit_items(local, task_range(task, grain, count));
   }
 };

@@ -54,7 +54,7 @@ void launch(const Runtime& runtime, const char* label, int64_t tasks, const Kern
 
 inline namespace STREW_FILE_NAMESPACE {
 
-/// The same on the context's processor, whichever that is.
+/// The same in the context's execution space, host or device.
 template <class Kernel>
 void launch_anywhere(const Runtime& runtime, const char* label, int64_t tasks,
                      const Kernel& kernel) {
@@ -74,7 +74,7 @@ void launch_scan(const Runtime& runtime, const char* label, int64_t items, int64
   if (!runtime.is_on_host()) return dispatch_scan(runtime, label, items, kernel);
 #endif
   const auto run = [](const void* self, Range part, int64_t running, bool is_final) {
-    const Kernel local = *static_cast<const Kernel*>(self);  // no store can change a local copy
+    const Kernel local = *static_cast<const Kernel*>(self);  // not aliased by stores
     for (int64_t item = part.first; item < part.last; ++item) local(item, running, is_final);
     return running;
   };

@@ -64,8 +64,8 @@ struct KeyList {
     });
   }
 
-  /// Calls visit(positions) for each block of a range, out of order. It is for a pass that does
-  /// little but read: some processors fetch several streams together twice as fast as one.
+  /// Calls visit(positions) for each block of a range, out of order. For a bandwidth-bound pass:
+  /// some processors read several interleaved streams twice as fast as a single one.
   template <class Visit>
   STREW_INLINE void for_each_block_in_streams(Range range, const Visit& visit) const {
     constexpr int64_t block = threshold::key_block;

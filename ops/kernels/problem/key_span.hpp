@@ -20,7 +20,8 @@ struct KeyInterval {
   }
 };
 
-/// The least and the greatest of key - origin, as unsigned numbers, with `origin` added again.
+/// The minimum and maximum of the keys in the cyclic order that starts at `origin`, that is,
+/// comparing key - origin as unsigned numbers.
 STREW_INLINE KeyInterval interval_from(NarrowKey origin, const NarrowKey* keys, int64_t count) {
   const auto shift = static_cast<std::uint32_t>(origin);
   std::uint32_t least = UINT32_MAX;
@@ -34,9 +35,10 @@ STREW_INLINE KeyInterval interval_from(NarrowKey origin, const NarrowKey* keys, 
   return {static_cast<NarrowKey>(least + shift), static_cast<NarrowKey>(greatest + shift)};
 }
 
-/// Guesses whether rows that lie `step_bytes` apart are close together, and so probably in cache.
-/// It asks how near the last few keys come to the first. That is a small part of the band if they
-/// are spread over one, and also if they follow a few distant fronts, as in the planes of a mesh.
+/// Guesses whether the rows of a block of keys are close together, and so probably cached. Rows lie
+/// `step_bytes` apart. It takes the least distance from the first key to any of the last few. That
+/// is small for a narrow band, and also for keys that alternate among a few sequential streams, as
+/// in the planes of a mesh.
 template <class Key>
 STREW_INLINE bool rows_look_close(const Key* keys, int64_t count, int64_t step_bytes,
                                   int64_t close_bytes = threshold::close_bytes) {

@@ -73,8 +73,9 @@ struct KeyReader {
 
   /// The keys of `count` indices that lie `step` apart, in `buffer` or, if they need no conversion,
   /// in place. A block is checked with vector instructions and stays in the L1 cache, so converting
-  /// it is cheap and kernels need not be templates over the index type. With `Once`,
-  /// they are always in `buffer`, where no other thread can change them after the check.
+  /// it is cheap and kernels need not be templates over the index type. With `Once`, indices that
+  /// need a check are copied to `buffer`, so that no other thread can change them between check and
+  /// use.
   template <bool Once = false, class Key>
   STREW_NO_INLINE KeyBlockOf<Key> read(int64_t offset, int64_t step, int64_t count,
                                        Key* buffer) const {
@@ -144,11 +145,11 @@ struct KeyReader {
     }
   }
 
-  /// The fast conversion: subtracts the base and, where the bounds allow it, moves an index that is
-  /// less than one extent outside. Any other comes out of range, and `read` converts it again.
+  /// The fast conversion: subtracts the base and, if `bounds` allows, wraps an index that is less
+  /// than one extent out of range. Any other stays out of range, for the slow path of `read`.
   template <class Integer, class Key>
   STREW_INLINE void subtract_base(int64_t offset, int64_t step, int64_t count, Key* buffer) const {
-    // Wide enough that no index is cut short before it is checked.
+    // Wide enough that no index is truncated before it is checked.
     using Wide = std::conditional_t<std::is_same_v<Integer, Key>, Key, int64_t>;
     const Integer* const values = static_cast<const Integer*>(data) + offset;
     const bool wraps = bounds == Bounds::wrap && extent > 0;

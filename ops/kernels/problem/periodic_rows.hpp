@@ -1,7 +1,8 @@
 #pragma once
 
 // Finding the rows of a source that are not evenly spaced. In a LayoutLeft View of cells by
-// corners, for example, the list goes through a cell's corners first, but memory through the cells.
+// corners, for example, the corner varies fastest in the list, but the cell varies fastest in
+// memory.
 
 #include "ops/core/memory.hpp"
 #include "ops/kernels/common/strided_loop.hpp"

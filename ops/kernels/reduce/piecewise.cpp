@@ -11,7 +11,8 @@
 namespace strew::detail {
 namespace {
 
-/// Every owner reads all keys, and a few keep up with one thread that reads a file.
+/// Every owner reads all keys, and a few owners suffice to keep up with the thread that reads a
+/// file.
 constexpr int64_t most_owners = 8;
 
 /// The sinks work on a copy, so that the table stays as it is until the end.
@@ -67,7 +68,7 @@ class OpenSinks final : public OpenReduction {
 };
 
 /// Calls own() on this thread and share(i) for each i below `shares`, at the same time if the
-/// backend has threads. HDF5's state belongs to a thread, so `own` cannot be just any task.
+/// backend has threads. `own` must stay on the calling thread, because HDF5 has thread-local state.
 void run_beside(const Runtime& runtime, const std::function<void()>& own, int64_t shares,
                 const std::function<void(int64_t)>& share) {
   std::vector<std::exception_ptr> errors(static_cast<std::size_t>(shares + 1));

@@ -17,7 +17,7 @@ namespace strew::detail {
 struct Piece {
   KeyList keys;
   const void* rows;  ///< packed
-  bool is_one_row;   ///< it stands for them all
+  bool is_one_row;   ///< one row is broadcast to all keys
 };
 
 class OpenReduction {
@@ -34,8 +34,8 @@ class OpenReduction {
   /// is bad, it adds nothing, and returns the position of the first.
   std::optional<int64_t> add(const Piece& piece, const std::function<void()>& meanwhile);
 
-  /// The same for these rows of a source whose row k of the table takes `offsets[k]` up to
-  /// `offsets[k + 1]`.
+  /// The same for contributions given by CSR offsets: row k of the table takes the source rows from
+  /// `offsets[k]` up to `offsets[k + 1]`. `source` holds only `rows`.
   void add_segments(std::span<const int64_t> offsets, Range rows, const void* source,
                     const std::function<void()>& meanwhile);
 
@@ -64,7 +64,7 @@ class OpenReduction {
   int64_t owners_;
 };
 
-/// The same two for a floating sum or mean in exact order.
+/// `of` and `bytes_needed` for a floating sum or mean in exact order.
 std::unique_ptr<OpenReduction> open_exact_sums(const Runtime& runtime,
                                                const ScatterProblem& problem);
 double open_exact_bytes(const ScatterProblem& problem);

@@ -13,7 +13,7 @@
 namespace strew::detail {
 namespace {
 
-/// So that a small table needs few passes.
+/// A minimum, so that a small table does not need many passes.
 constexpr int64_t least_long_sums = 16;
 
 struct UnresolvedSum {
@@ -26,8 +26,8 @@ int64_t long_sums_for(int64_t elements) {
              min(elements, least_long_sums));
 }
 
-/// Once an item is not finite, only such items matter. `high` is then their plain sum, and `lost`
-/// is negative.
+/// After an infinity or a NaN, finite items no longer matter. `high` then holds the plain sum of
+/// the non-finite ones, and a negative `lost` marks that state.
 void add_any_item(CompensatedSum& sum, double item) {
   if (!unlikely(!std::isfinite(item) || sum.lost < 0)) return sum.add(item);
   if (!std::isfinite(item)) sum = {sum.lost < 0 ? sum.high + item : item, 0, -1};

@@ -36,8 +36,8 @@ inline void reduce_groups(Runtime& runtime, const GroupedProblem& problem, const
   fold(runtime, problem, choice);
 }
 
-/// The same for a CPU strategy that has left some contiguous rows to fold. Tuning records know its
-/// tasks by `label`.
+/// The same for groups of contiguous rows that another CPU strategy produced. `label` names its
+/// tasks in tuning records.
 inline void reduce_packed_groups(Runtime& runtime, const GroupedProblem& problem,
                                  const char* label) {
   const int64_t width = problem.columns.extent;

@@ -26,7 +26,7 @@ struct ReadSample {
 
 using Draws = std::array<int64_t, threshold::sample_size>;
 
-/// `sorted` stands for all keys.
+/// Estimates `Sample::spread`, with the sorted sample standing in for all keys.
 double spread_of(const KeyList& keys, const Draws& sorted) {
   const auto draws_in = [&](KeyInterval interval) {
     return std::upper_bound(sorted.begin(), sorted.end(), interval.high) -

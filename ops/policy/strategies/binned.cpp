@@ -41,7 +41,7 @@ static void size(const Workload& work, const Knobs& knobs, Choice& choice) {
   choice.bypass_cache = work.bypasses_cache(knobs, f.count * bytes);
   const int fits_cache =
       bits_for(device.private_cache_bytes / 2 / (width == 1 ? f.accumulator_bytes() : bytes));
-  // In a bin of very few rows, an addition would often wait for the one before.
+  // In a bin of very few rows, successive additions would often depend on each other.
   const int64_t least_rows = min(threshold::min_bin_rows, f.extent / choice.workers / 2);
   const int feeds_threads =
       bits_for(max(f.extent / (choice.workers * threshold::bins_per_thread), least_rows));

@@ -14,7 +14,7 @@ static FoldKernel fold_kernel(Strategy strategy, const Workload& work) {
     return is_staged ? FoldKernel::scalars : FoldKernel::narrow;
   }
   if (!f.has_fast_kernels) return FoldKernel::narrow;
-  // Words of 16 bytes need fewer lanes, so there must be enough of them to fill the device.
+  // 16-byte loads use fewer lanes, so there must be enough work to still fill the device.
   const bool has_words =
       f.width > 1 && f.word_bytes() == max_word_bytes && strategy != Strategy::strided;
   const int64_t words = f.slices * f.count * f.row_bytes() / max_word_bytes;

@@ -10,7 +10,7 @@ namespace chunked {
 static int64_t workers(const Workload& work) {
   const Features& f = work.f;
   if (!f.is_exact()) return chunk_count(work.device, f.count, f.row_cost());
-  // Each worker beyond the first repeats the rows that a block of indices spans.
+  // Each worker beyond the first duplicates about as many rows as a block of indices spans.
   const int64_t spare_rows = exact_sum_budget(f) / f.width / 2 - f.slices * f.extent;
   const double repeated = std::max(f.spread * static_cast<double>(f.extent), 1.0);
   return static_cast<int64_t>(std::clamp(1 + static_cast<double>(spare_rows) / repeated, 1.0,

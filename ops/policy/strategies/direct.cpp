@@ -10,7 +10,7 @@ struct Division {
   int64_t workers;
   int64_t owners;
   int64_t joint_slices;
-  int64_t row_bytes;  ///< that a pass updates for each index
+  int64_t row_bytes;  ///< bytes that one pass updates per index
 };
 
 static Division divide(const Workload& work) {
@@ -24,7 +24,7 @@ static Division divide(const Workload& work) {
           joint * (f.contiguous_rows ? f.row_bytes() : f.element_bytes)};
 }
 
-/// Whether it has, or can afford, a counter for each row, with which it ends runs.
+/// Whether it has, or can afford, a counter for each row, to detect where runs end.
 static bool can_end_runs(const Features& f) {
   return !f.works_in_place || f.extent <= f.count * threshold::lengths_per_index;
 }
@@ -42,12 +42,12 @@ static std::string_view why_illegal(const Features& f) {
 /// Whether one of these owners would be left with much more than its share of the contributions.
 static bool is_too_skewed(const Workload& work, int64_t owners, bool suits_bins) {
   const Features& f = work.f;
-  // Each addition to a dominant key also waits for the one before. Even so, that is faster than a
+  // The additions to a dominant key also form one dependency chain. Even so, that is faster than a
   // sort, or than binning several large slices one by one.
   const bool has_groups = f.looks_sorted || (f.is_grouped() && f.width > 1 && f.contiguous_rows);
   const bool bins_well = suits_bins && (f.slices == 1 || work.is_cached());
   if (f.skew == Skew::dominant && (has_groups || bins_well)) return true;
-  // A key of one skew may have nearly the share of the next.
+  // Assume the worst case: a key's share may be just below that of the next skew class.
   return f.skew != Skew::none && owners > one_in(f.skew >= Skew::hot ? Skew::dominant : Skew::hot);
 }
 
@@ -70,8 +70,8 @@ static std::string_view preference(const Workload& work) {
   }
   if (f.index_per_slice || (!f.contiguous_rows && f.width > threshold::joint_slices)) return {};
 
-  // Binning copies every row, so the longer they are, the more often the indices may be read
-  // instead.
+  // Several owners may read each block of indices. Binning avoids that but copies every row, so
+  // longer rows justify more redundant reads.
   const double readers = 1 + f.spread * static_cast<double>(division.owners - 1);
   const int64_t most_readers =
       suits_bins && f.planned != Planned::segments
@@ -86,7 +86,8 @@ static std::string_view preference(const Workload& work) {
   }
   const bool has_few_indices =
       f.extent >= f.count * (f.width == 1 ? threshold::destinations_per_index : 1);
-  // A copy of scattered scalars is made, and counted, best in the cache that bins provide.
+  // Scattered scalars that need a copy and counters must fit in the private caches, or `binned` is
+  // faster.
   const int64_t cache = f.works_in_place || f.is_banded()
                             ? work.device.shared_cache_bytes
                             : work.device.private_cache_bytes * division.owners / 2;
@@ -106,13 +107,13 @@ static void size(const Workload& work, const Knobs& knobs, Choice& choice) {
   choice.joint_slices = division.joint_slices;
   choice.surveys = division.owners > 1 && f.is_banded() && !f.index_per_slice;
   choice.has_runs = f.may_need_runs() && can_end_runs(f);
-  // An owner with many contributions to few rows would keep taking the cache lines at its ends from
-  // its neighbours.
+  // With many contributions to few rows, owners would suffer false sharing at the ends of their
+  // ranges, so they work on private copies.
   choice.copies_rows = !f.works_in_place || (division.owners > 1 && f.every_key_is_a_row &&
                                              f.count >= f.extent * threshold::copied_mean_list);
   choice.rows_are_cached =
       f.extent / division.owners * division.row_bytes <= device.private_cache_bytes;
-  // Words are faster while they stay in cache, and if each is used a few times.
+  // 32-bit counters beat bytes if they stay in cache and each is used a few times.
   const int64_t rows = f.extent / (f.is_banded() ? 1 : division.owners);
   constexpr int64_t least_uses = 4;
   constexpr double usable_cache = 0.75;  // the indices and the source pass through the rest
@@ -130,7 +131,7 @@ static void size(const Workload& work, const Knobs& knobs, Choice& choice) {
 const StrategyRules direct_rules{direct::why_illegal, direct::preference, direct::size};
 
 int64_t planned_owners(Features f, const DeviceProfile& device) {
-  // A plan serves any rows, so this asks about those that are most common.
+  // A plan does not know the row shape yet, so assume the most common: three doubles.
   f.element_bytes = bytes_of<double>;
   f.width = 3;
   f.works_in_place = true;

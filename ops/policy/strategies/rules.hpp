@@ -27,7 +27,7 @@ struct Workload {
   [[nodiscard]] int64_t grain(const Knobs& knobs) const {
     return task_grain(device, f.slices * f.count, f.row_cost(), knobs);
   }
-  /// How many steps ahead to prefetch, so that `window` bytes are on their way.
+  /// How many steps ahead to prefetch, to keep `window` bytes in flight.
   [[nodiscard]] int64_t lookahead(const Knobs& knobs, bool is_wanted, int64_t bytes_per_step,
                                   int64_t window = threshold::prefetch_bytes) const {
     const int64_t rows =

@@ -9,7 +9,7 @@
 namespace strew::detail {
 namespace {
 
-/// The bits of a word of marks. A team is whole warps, so a tile is whole chunks.
+/// Elements per 32-bit mask. Team sizes are multiples of the warp size, so tiles hold whole chunks.
 constexpr int chunk_size = 32;
 
 struct ElementFinder {

@@ -73,7 +73,7 @@ std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& give
   const ScatterProblem& problem = source.problem;
   const TileLayout layout = tile_layout(problem);
   const int64_t tile_bytes = TiledSums::cell_bytes << layout.cell_bits;
-  // Besides its share, a worker has room for the tiles that it only partly needs, at both ends.
+  // Two extra tiles per worker, for the partly used ones at both ends of its rows.
   const int64_t share =
       round_up(min(source.parts * most_sums * TiledSums::pair_bytes / workers + 2 * tile_bytes,
                    layout.tiles() * tile_bytes),

@@ -4,12 +4,12 @@
 
 namespace strew::detail {
 
-void* Arena::take(int64_t bytes, int64_t foreseen) {
+void* Arena::take(int64_t bytes, int64_t most_needed) {
   bytes = round_up(bytes, cache_line);
   while (left_ < bytes) {
     if (is_bounded_) return nullptr;
     if (used_slabs_ == slabs_.size()) {
-      const int64_t size = round_up(max(min(bytes_held() / 2, foreseen), 1), bytes);
+      const int64_t size = round_up(max(min(bytes_held() / 2, most_needed), 1), bytes);
       slabs_.push_back({allocate_unlabelled(size), size});
     }
     const Slab& slab = slabs_[used_slabs_++];

@@ -7,18 +7,19 @@
 
 namespace strew::detail {
 
-/// Memory that is handed out in order and taken back all at once.
+/// A bump allocator, whose allocations are all released at once.
 class Arena {
  public:
-  /// One that allocates as much as is asked for.
+  /// Grows on demand.
   Arena() = default;
-  /// One that has only these bytes.
+  /// Bounded to this buffer.
   Arena(std::byte* first, int64_t bytes) : next_(first), left_(bytes), is_bounded_(true) {}
 
-  /// The caller may come to need `foreseen` bytes, these included. Returns null if a bounded arena
-  /// is used up; the other kind throws std::bad_alloc.
-  void* take(int64_t bytes, int64_t foreseen);
-  /// Keeps what was in use for the next time, and frees the rest.
+  /// `most_needed` is the most that the caller may still ask for, `bytes` included, and caps the
+  /// size of a new slab. Returns null if a bounded arena is used up; the other kind throws
+  /// std::bad_alloc.
+  void* take(int64_t bytes, int64_t most_needed);
+  /// Releases all allocations. Keeps the slabs that were used, and frees the others.
   void take_back();
   [[nodiscard]] int64_t bytes_held() const;
 

@@ -5,8 +5,8 @@
 
 namespace strew::detail {
 
-/// Each lane of a vector keeps about 106 bits of its share, and what those cannot hold is left for
-/// another pass.
+/// Each SIMD lane sums its items in a double-double. The rounding errors that are left over are
+/// summed the same way in further passes, until all are zero.
 template <class Real>
 void add_block(LongSum<double>& total, const Real* items, int64_t count) {
   const int64_t whole = count / wide_lanes * wide_lanes;

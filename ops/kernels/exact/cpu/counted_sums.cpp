@@ -8,11 +8,13 @@
 namespace strew::detail {
 namespace {
 
-/// An item outside the window takes about as long as clearing and reading so many cells.
+/// Handling one item outside the window costs about as much as clearing and reading this many
+/// cells.
 constexpr int64_t cells_per_item = 16;
 constexpr int64_t least_items = 32;
 
-/// `nearest_integer` is right below this, and a whole block of such items cannot wrap a count.
+/// `nearest_integer` is valid below 2^51, and a whole block of such items cannot overflow a count
+/// past detection.
 constexpr int step_bits = 51;
 constexpr double most_steps = int64_t{1} << step_bits;
 static_assert(PendingItems::capacity <= CountWindow::bias >> step_bits);
@@ -45,7 +47,7 @@ bool CountedSums::add_items(const CellNumber* cells, const Real* items, int64_t 
     const auto cell = static_cast<std::uint64_t>(cells[i]);
     signs |= (cell - first) | (last - cell);
     const auto biased = bits_as<std::uint64_t>(items[i] * scale + integer_bias);
-    sizes |= biased ^ bits_as<std::uint64_t>(integer_bias);  // the exponent must stay
+    sizes |= biased ^ bits_as<std::uint64_t>(integer_bias);  // a changed exponent: too large
     steps[i] = static_cast<int64_t>(biased - bits_as<std::uint64_t>(integer_bias));
   }
   const auto is_in_table = [&](CellNumber cell) { return cell >= 0 && cell < cells_; };
@@ -108,10 +110,10 @@ void CountedSums::widen_window(TiledSums& exact) {
   try {
     if (!memory_) memory_ = allocate_unlabelled(cells_ * bytes_of<int64_t>);
   } catch (const std::bad_alloc&) {
-    can_count_ = false;  // the exact sums take only as much as they touch
+    can_count_ = false;  // fall back to the exact sums, which allocate only what they touch
     return flush(exact);
   }
-  // Sorted items will go on in the same direction.
+  // Grow by an extra quarter, since sorted items will continue in the same direction.
   const int64_t ahead = window_.size() / 4;
   if (window_.size() == 0) window_ = {wanted_.first, wanted_.first};
   if (wanted_.first < window_.first) wanted_.first = max(wanted_.first - ahead, 0);
@@ -138,7 +140,8 @@ void CountedSums::clear() {
   can_count_ = is_countable(resolution_);
 }
 
-/// A kernel cannot prefetch, so scattered items in a window beyond the caches are better listed.
+/// The user's kernel cannot prefetch the counts. So if its items are scattered over a window larger
+/// than the cache, it gets none, and buffers them for `add_items`, which can.
 InlineWindow CountedSums::inline_window() const {
   constexpr int64_t cached_cells = 2 * far_bytes / bytes_of<int64_t>;
   if (window_.size() == 0 || (!are_cells_close_ && window_.size() > cached_cells)) return {};

@@ -1,16 +1,17 @@
 #pragma once
 
-// One thread's sums with a resolution, as integers that count its multiples. They cover one
-// interval of cells, the *window*, which grows once enough items have fallen outside it to pay for
-// clearing the new cells. Whatever the integers cannot hold goes to the thread's exact sums.
+// One thread's sums with a resolution, in fixed point: integers that count its multiples. They
+// cover one interval of cells, the *window*, which grows once enough items have fallen outside it
+// to pay for clearing the new cells. Whatever the integers cannot hold goes to the thread's exact
+// sums.
 
 #include "ops/kernels/exact/cpu/tiled_sums.hpp"
 
 namespace strew::detail {
 
 struct CountWindow {
-  /// Counts start at this, and are not negative between blocks. So the sign shows a count that is
-  /// too large in either direction, long before that could be mistaken for a small one.
+  /// Counts are stored with this bias, and are non-negative between blocks. A count that grows too
+  /// large in either direction then sets the sign bit, long before it could wrap around.
   static constexpr int64_t bias = int64_t{1} << 62;
 
   const int64_t* counts;  ///< by cell number
@@ -25,13 +26,14 @@ class CountedSums {
   /// Throws std::bad_alloc.
   template <class Real>
   bool add_items(const CellNumber* cells, const Real* items, int64_t count, TiledSums& exact);
-  /// Must come between adding and reading.
+  /// Call this after adding and before reading.
   void flush(TiledSums& exact);
   /// Empties the window, and frees its memory unless most of that was in use.
   void clear();
 
   [[nodiscard]] CountWindow window() const { return {counts(), window_}; }
-  /// Empty if kernels should list their items. It stays valid until `clear`.
+  /// The counts that the user's kernel may update inline; empty if it should buffer its items
+  /// instead. Valid until `clear`.
   [[nodiscard]] InlineWindow inline_window() const;
   [[nodiscard]] int64_t bytes_held() const;
 
@@ -48,7 +50,7 @@ class CountedSums {
   double resolution_;
   bool can_count_;
   bool are_cells_close_ = true;
-  /// Address space for all cells, of which only the pages under `touched_` take memory.
+  /// Allocated for all cells, but only the pages under `touched_` are ever touched and so resident.
   std::shared_ptr<void> memory_;
   Range touched_;
   Range window_;

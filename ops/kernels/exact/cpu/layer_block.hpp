@@ -11,9 +11,9 @@
 
 namespace strew::detail {
 
-/// Adds whole groups of rows to a layer that has so many levels. The sums are updated one by one,
-/// since they may share a cell, but their old values are kept. From those the rounding errors are
-/// found a vector at a time.
+/// Adds a multiple of `group_rows` rows to a layer with `Levels` doubles per cell. Two rows may hit
+/// the same cell, so the additions are sequential. They save the cells' old values, from which the
+/// rounding errors are then found with SIMD two-sums.
 template <int Levels, int Width, class Key, class Real>
 class TiledSums::Block {
  public:
@@ -42,25 +42,26 @@ class TiledSums::Block {
   static constexpr int64_t cell_size = sizeof(Cell);
   static constexpr bool has_slices = std::is_same_v<Key, NarrowKey>;
   static constexpr int64_t lanes = wide_lanes;
-  /// Values are taken in batches of `group_rows`, which have so many vectors of terms.
+  /// Values are taken in batches of `group_rows`, whose terms fill this many vectors.
   static constexpr int vectors = Levels * group_rows / lanes;
   static_assert(most_values / group_rows <= 64 && group_rows % lanes == 0);
 
   [[nodiscard]] STREW_INLINE int64_t width() const {
     return Width != dynamic_width ? Width : sums_.layout_.width;
   }
-  /// From a row's offset to its tile. In a later layer each cell is a row.
+  /// The shift from an entry of `offsets_` to its tile. After the first layer, each cell is a row.
   [[nodiscard]] STREW_INLINE int tile_shift() const {
     return (Levels == 2 ? sums_.layout_.row_bits : sums_.layout_.cell_bits) + bits_for(cell_size);
   }
-  /// That of the value at this position.
+  /// The cell that the value at this position goes to.
   [[nodiscard]] STREW_INLINE int64_t cell_of(int64_t at) const {
     const int64_t row = first_row_ + keys_[at / width()];
     return Width == 1 ? row : sums_.layout_.cell_at(row, at % width());
   }
 
-  /// Finds the rows' offsets, and returns whether all rows are in the table and all values suit a
-  /// cascade. Only an Accumulator's rows can be wrong, and only the first layer's values.
+  /// Fills `offsets_`, and returns whether all rows are in bounds and all values are small enough
+  /// for a cascade. Only an Accumulator's rows need the first check, and only the first layer's
+  /// values the second.
   STREW_INLINE bool prepare(int64_t count) {
     // Adding this to a value's bits changes the sign if the magnitude is too large.
     constexpr auto to_sign = INT64_MAX - std::bit_cast<std::uint64_t>(cascade_limit);
@@ -107,7 +108,8 @@ class TiledSums::Block {
     }
   }
 
-  /// For a batch of values. A lower half is never -0.
+  /// Loads a batch of values. The first layer splits each into an upper and a lower half, of which
+  /// the lower is never -0.
   STREW_INLINE static void load_terms(const Real* values, Wide* terms) {
     STREW_UNROLL_SHORT
     for (int i = 0; i < vectors; i += Levels) {
@@ -123,9 +125,10 @@ class TiledSums::Block {
     }
   }
 
-  /// Returns whether each batch has rounded, with the last in bit 0.
+  /// Returns a bit for each batch, set if any of its additions was inexact. The last batch is bit
+  /// 0.
   STREW_INLINE std::uint64_t add_rows(const Origin* origins, int64_t count, ReadAhead later) {
-    // No store can change a local variable.
+    // Copied to locals, or possible aliasing would force a reload after each store.
     const int64_t width = this->width();
     const int shift = tile_shift();
     const Real* const values = values_;
@@ -185,7 +188,8 @@ class TiledSums::Block {
     return rounded;
   }
 
-  /// Makes a row's tile. Failing that, it logs the row, and leads to empty spare sums instead.
+  /// Allocates a row's tile. If that is refused, it logs the row's values, and returns zeroed dummy
+  /// cells so that the caller's loop needs no special case.
   __attribute__((noinline)) Origin make_tile_or_log(int64_t i) {
     const int64_t row = first_row_ + keys_[i];
     if (const Origin made = sums_.make_tile(layer_, offsets_[i] >> tile_shift()); made != 0)
@@ -196,12 +200,12 @@ class TiledSums::Block {
     std::fill_n(spare_, Levels * width(), 0.0);
     return origin_for(spare_, row * width() * cell_size);
   }
-  /// Cold, so that the caller keeps its vectors in registers.
+  /// Marked cold, so that the caller's loop does not spill its vectors for this call.
   __attribute__((noinline, cold)) Origin origin_without_tile(int64_t i) {
     return make_tile_or_log(i);
   }
 
-  /// For the batch of values from this position on.
+  /// Queues the rounding errors of the batch that starts at `first` for the next layer.
   STREW_INLINE void pass_errors_on(int64_t first) {
     CellNumber found[group_rows];
     const CellNumber* cells = found;
@@ -225,7 +229,7 @@ class TiledSums::Block {
                                 queue.cells + queued);
       };
       if constexpr (Levels == 2) {
-        // The errors of an item's halves nearly always make one double.
+        // The errors of an item's two halves nearly always sum exactly to one double.
         auto [errors, of_lower] = unzip(errors_of(v), errors_of(v + 1));
         const Wide rest = add_and_find_error(errors, of_lower);
         enqueue(errors);

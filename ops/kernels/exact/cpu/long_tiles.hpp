@@ -1,7 +1,8 @@
 #pragma once
 
-// A long sum for each cell, which all threads share. It takes the logs that have grown too long, so
-// memory stays bounded for any values. A tile has only the digits that its terms have reached.
+// A long sum (superaccumulator) for each cell, shared by all threads. Full logs are drained into
+// it, so memory stays bounded for any values. A tile allocates only the digits that its terms
+// reach.
 
 #include <array>
 #include <memory>
@@ -39,7 +40,7 @@ class LongTile {
   static constexpr int digit_count = LongSum<double>::limb_count;
 
   int64_t cells_;
-  /// Digits have signs, so that a borrow does not run through all the higher ones.
+  /// Digits are signed, so that a borrow does not propagate through all higher ones.
   std::unique_ptr<std::int32_t[]> digits_[digit_count];
   std::unique_ptr<std::uint8_t[]> marks_;
 };
@@ -59,7 +60,7 @@ class LongTiles {
 
  private:
   std::vector<std::unique_ptr<LongTile>> tiles_;
-  std::array<std::mutex, 64> locks_;  ///< each for the tiles with one remainder
+  std::array<std::mutex, 64> locks_;  ///< striped by tile number
 };
 
 }  // namespace strew::detail

@@ -20,7 +20,7 @@ class CellRunReader {
     ++cells_.last;
   }
 
-  /// For elements whose cells follow one another from `cell` on.
+  /// For elements whose cells are consecutive, starting at `cell`.
   void push_all(Range elements, int64_t cell) {
     for (int64_t element = elements.first; element < elements.last;) {
       start_run(cell + element - elements.first);

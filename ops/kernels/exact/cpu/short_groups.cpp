@@ -23,7 +23,7 @@ struct BatchSums {
 
   __attribute__((noinline)) void sum(const std::uint32_t* batch, const std::uint32_t* end,
                                      Real* table, const Real* source) const {
-    const BatchSums local = *this;  // no store can change a local copy
+    const BatchSums local = *this;  // stores cannot alias a local copy
     for (const std::uint32_t* ahead = batch; batch < end;) {
       while (!IsPacked && local.prefetches && ahead < end && ahead < batch + lookahead_words)
         ahead = local.prefetch_batch(ahead, table, source);
@@ -124,7 +124,7 @@ bool ShortGroups::suit(const ScatterProblem& problem, const Groups& groups) {
          (problem.dtype == DType::float64 || problem.dtype == DType::float32);
 }
 
-/// Spare lanes repeat a batch's last group, and so store the same result again.
+/// Batches are padded by repeating their last group, which just stores the same result again.
 void ShortGroups::lay_out(const Groups& groups) const {
   batches_.clear();
   window_starts_.assign(1, 0);

@@ -1,8 +1,8 @@
 #pragma once
 
 // Exact sums of a plan's groups if all are short, such as the ghosts of a row or the elements at a
-// node. One such list would wait for each addition, so each lane of a vector takes its own. The
-// groups are laid out for that as in a sliced ELLPACK matrix (SELL-C-sigma).
+// node. Summing one list is bound by the latency of its additions, so each SIMD lane takes a
+// different list. The groups are laid out for that as in a sliced ELLPACK matrix (SELL-C-sigma).
 
 #include <mutex>
 #include <vector>
@@ -15,10 +15,11 @@ namespace strew::detail {
 
 class ShortGroups {
  public:
-  /// Wider rows fill vectors by themselves.
+  /// False for wide rows, which are better vectorised along their columns.
   static bool suit(const ScatterProblem& problem, const Groups& groups);
 
-  /// The first call lays the groups out, so all calls must pass the same. None is empty.
+  /// The first call builds the layout, so every call must pass the same groups. No group may be
+  /// empty.
   void sum(const Runtime& runtime, const ScatterProblem& problem, const Groups& groups) const;
 
  private:
@@ -28,7 +29,8 @@ class ShortGroups {
   /// Batches of equally long groups. Each has that length, a key for each lane, and then for each
   /// member in turn a position for each lane.
   mutable std::vector<std::uint32_t> batches_;
-  /// Only neighbouring groups, those of one window, share a batch.
+  /// Where each window starts in `batches_`. Groups are sorted by length only within a window, to
+  /// keep locality.
   mutable std::vector<int64_t> window_starts_;
 };
 

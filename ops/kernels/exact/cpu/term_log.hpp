@@ -19,7 +19,7 @@ class TermLog {
   void push(int64_t cell, double value) { terms_.push_back({cell, value}); }
   [[nodiscard]] int64_t size() const { return std::ssize(terms_); }
 
-  // One of these must come between the last `push` and `in_tile`.
+  // Call one of these after the last `push` and before `in_tile`.
   void sort_by_tile(const TileLayout& layout);
   void sort_by_cell(const TileLayout& layout);
   [[nodiscard]] std::span<const Term> in_tile(int64_t tile) const;

@@ -6,12 +6,14 @@
 
 namespace strew::detail {
 
-/// A table that is cut into *tiles* of whole rows. Cells are numbered tile by tile, with a power of
-/// two for each; in a table of one column, a cell's number is that of its row.
+/// A table that is cut into *tiles* of whole rows. Cells are numbered tile by tile, and each tile's
+/// numbers are padded to a power of two; in a table of one column, a cell's number is that of its
+/// row.
 struct TileLayout {
   static constexpr int most_cell_bits = 11;
 
-  /// Tiles of about the root of the table's size balance their own memory against their list's.
+  /// A tile has about the square root of the table's size, which balances the memory of one tile
+  /// against that of the array of tile pointers.
   TileLayout(int64_t row_count, int64_t row_width)
       : rows(row_count),
         width(row_width),

@@ -9,12 +9,12 @@ STREW_INLINE bool is_minus_zero(double value) {
   return bits_as<std::uint64_t>(value) == FloatFormat<double>::sign;
 }
 
-/// For an integer below 2^51. Unlike a cast, this has vector instructions everywhere.
+/// For an integer below 2^51. Unlike a cast, this vectorises on every target.
 STREW_INLINE double as_double(int64_t integer) {
   return bits_as<double>(integer + bits_as<int64_t>(integer_bias)) - integer_bias;
 }
 
-/// A biased count in two parts, each of which leaves room to add those of all threads.
+/// A biased count split into 32-bit halves, so that summing over all threads cannot overflow.
 struct CountParts {
   int64_t upper;  ///< in units of 2^32
   int64_t lower;
@@ -112,7 +112,7 @@ Real TileSum::finish_cell(int64_t place, Real own) const {
 
 template <class TermsAt>
 STREW_INLINE void TileSum::update(int64_t count, bool is_first, const TermsAt& terms_at) {
-  // g++ would not use vectors if these structs were declared in the loop itself.
+  // These are lambdas because g++ does not vectorise a loop whose body declares the structs.
   const auto start = [&](int64_t i) STREW_LAMBDA {
     auto [high, second, is_touched] = terms_at(i);
     low_[i] = add_and_find_error(high, second);
@@ -163,7 +163,7 @@ void TileSum::add_parts(Range places) {
   bool is_first = true;
   for (const double* const tile : pairs_) {
     const double* const pairs = tile + 2 * places.first;
-    // A lower half is never +0 here, so that the upper alone decides the sign of a zero.
+    // -(0 - x) turns +0 into -0, so that the upper half alone decides the sign of a zero sum.
     update(count, std::exchange(is_first, false), [=](int64_t i) STREW_LAMBDA {
       return TwoTerms{pairs[2 * i], -(0 - pairs[2 * i + 1]), !is_minus_zero(pairs[2 * i + 1])};
     });
@@ -199,7 +199,7 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
   const int64_t count = places.size();
   const bool has_own = problem_.own == InitialValue::self;
   const double instead = problem_.own == InitialValue::zero ? 0.0 : -0.0;
-  // For an Accumulator, a cell whose items sum to zero is as good as untouched.
+  // For an Accumulator, a cell whose items sum to zero counts as untouched.
   const double untouched_size = partial_.is_accumulator ? 0 : -1;
   // Writes the cells whose rounding `is_known`, and returns how many touched ones are left.
   const auto write = [&](bool clears, const auto& is_known) STREW_LAMBDA {
@@ -217,7 +217,7 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
       is_done[i] = is_known(sum) ? is_touched : 0;
       left += touched_[i] = is_touched - is_done[i];
     }
-    // In one loop with the above, g++ would not use vectors for floats.
+    // A separate loop, or g++ would not vectorise it for floats.
     for (int64_t i = 0; i < count; ++i) {
       const Real otherwise = clears ? 0 : elements[i];
       const Real result = results[i];

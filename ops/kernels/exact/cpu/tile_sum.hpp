@@ -11,15 +11,15 @@ namespace strew::detail {
 
 class TileSum {
  public:
-  /// The sums of so many cells stay in the L1 cache while all parts are added.
+  /// The sums of this many cells stay in the L1 cache while all parts are added.
   static constexpr int64_t block_cells = 256;
 
   TileSum(const ScatterProblem& problem, const PartialSums& partial);
 
-  /// Goes to another tile, and finds its parts.
+  /// Selects a tile, and finds what each thread holds for it.
   void collect(int64_t tile);
 
-  /// Whether more than logs have parts of this tile.
+  /// Whether the tile has anything besides logged terms.
   [[nodiscard]] bool is_dense() const;
 
   /// Calls visit(place) for each cell that a log has terms for.
@@ -42,7 +42,8 @@ class TileSum {
   template <class Real>
   void finish_cells(Range places, Real* elements);
 
-  /// Gives the unrounded sums of at most `block_cells` cells to these elements of a table.
+  /// Writes the unrounded sums of at most `block_cells` cells to `pairs[elements[i]]`, and appends
+  /// what does not fit to `extras`.
   void read_cells(Range places, const int64_t* elements, SumPair* pairs,
                   std::vector<ExtraTerm>& extras);
 

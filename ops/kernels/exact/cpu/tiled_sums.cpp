@@ -9,12 +9,12 @@
 namespace strew::detail {
 namespace {
 
-/// A layer may have so many bytes of tiles for each of its terms. At about this ratio, clearing and
+/// A layer may allocate this many bytes of tiles per term added. At about this ratio, clearing and
 /// reading the tiles takes as long as logging the terms would.
 constexpr int64_t tile_bytes_per_term = 128;
 constexpr int64_t least_log_capacity = 4096;
 
-/// Fills the last group with items that change no sum, and returns the new count.
+/// Pads the last group with -0, which changes no sum, and returns the new count.
 template <class Key, class Real>
 int64_t pad_to_multiple(int64_t multiple, Key* keys, Real* values, int64_t count, int64_t width) {
   for (; count % multiple != 0; ++count) {
@@ -47,7 +47,7 @@ STREW_INLINE const TiledSums::Origin* TiledSums::count_terms(int layer, int64_t 
   return own.origins.data();
 }
 
-// Hot, or it would be compiled for size like its rarely run callers.
+// Marked hot, or the compiler would optimise it for size like its cold callers.
 __attribute__((noinline, hot)) TiledSums::Origin TiledSums::make_tile(int layer, int64_t tile) {
   Layer& own = layers_[layer];
   const int64_t bytes = tile_bytes(layer);
@@ -127,7 +127,8 @@ void TiledSums::add_term(int64_t cell, double term) {
   queue.terms[layers_[1].queued++] = term;
 }
 
-/// A low part would only round off as an item, so it joins the lower half of the high one.
+/// Added as an item of its own, a low part would nearly always become a rounding error. So it is
+/// merged into the lower half of the high part.
 void TiledSums::add_sums(const CellNumber* cells, const double* highs, const double* lows,
                          int64_t count) {
   const Origin* const origins = count_terms(0, count);

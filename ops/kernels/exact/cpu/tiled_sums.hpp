@@ -4,8 +4,8 @@
 //
 // The first *layer* has a cell's first two levels, which one vector addition updates. Each further
 // layer has one more level, and takes the rounding errors of the layer before. A layer's tiles are
-// made when first touched, as far as its number of terms pays for them. What no tile holds goes to
-// a log.
+// allocated on first touch, within a budget proportional to its number of terms. What no tile holds
+// goes to a log.
 
 #include "ops/kernels/exact/cpu/arena.hpp"
 #include "ops/kernels/exact/cpu/long_tiles.hpp"
@@ -16,7 +16,7 @@
 
 namespace strew::detail {
 
-/// Cells that lie farther apart are worth prefetching, and wider rows sooner.
+/// Cells are prefetched if they are spread over more than this, divided by the row width.
 inline constexpr int64_t far_bytes = 16 * threshold::close_bytes;
 
 class alignas(cache_line) TiledSums {
@@ -49,21 +49,21 @@ class alignas(cache_line) TiledSums {
   void add_term(int64_t cell, double term);
   /// Adds each sum to its cell, in a table of one column.
   void add_sums(const CellNumber* cells, const double* highs, const double* lows, int64_t count);
-  /// Must come between adding and reading.
+  /// Call this after adding and before reading.
   void flush();
 
   /// Keeps as much memory as was in use.
   void clear();
 
-  /// Null if there is no such tile. Every double starts as -0. In the first layer, the second of a
-  /// cell's two stays so only until the cell is touched, and the first while all items are -0.
+  /// Null if there is no such tile. Every double starts as -0. In the first layer, a cell's second
+  /// double is -0 only while the cell is untouched, and its first while all its items are -0.
   [[nodiscard]] const double* find_tile(int layer, int64_t tile) const;
   [[nodiscard]] const TermLog& log() const { return log_; }
   [[nodiscard]] int64_t bytes_held() const;
 
  private:
-  /// The address that cell 0 would have if the tile began there, so that finding a cell takes one
-  /// addition; plus one, so that it cannot be 0, which stands for no tile.
+  /// A tile's address minus the offset of its first cell, so that finding a cell takes one
+  /// addition. It is biased by 1, so that 0 can mean no tile.
   using Origin = std::uintptr_t;
 
   STREW_INLINE static Origin origin_for(const void* address, int64_t offset_bytes) {
@@ -74,10 +74,10 @@ class alignas(cache_line) TiledSums {
     return reinterpret_cast<double*>(origin - 1 + static_cast<Origin>(offset_bytes));
   }
 
-  /// Rows are added so many at a time.
+  /// Rows are added this many at a time.
   static constexpr int64_t group_rows = 8;
 
-  /// Terms that wait until they fill a block.
+  /// Terms are buffered here, and added to their layer a block at a time.
   struct Queue {
     alignas(cache_line) CellNumber cells[most_rows];
     double terms[most_rows];
@@ -107,7 +107,7 @@ class alignas(cache_line) TiledSums {
 
   const Origin* count_terms(int layer, int64_t terms);
   [[nodiscard]] int64_t tile_bytes(int layer) const;
-  /// Returns 0 if the tile would cost more than the layer's terms are worth.
+  /// Returns 0 if the tile would exceed the layer's budget or the arena.
   Origin make_tile(int layer, int64_t tile);
 
   TileLayout layout_;

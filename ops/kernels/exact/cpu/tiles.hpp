@@ -24,7 +24,8 @@ std::vector<TiledSums> add_to_tiles(Runtime& runtime, const ScatterProblem& give
 struct PartialSums {
   std::vector<const TiledSums*> tiled{};
 
-  // Only an Accumulator has the rest, and its own rule for items that sum to zero.
+  // The rest is only for an Accumulator, which also leaves an element unchanged if its items sum to
+  // zero.
   bool is_accumulator = false;
   const LongTiles* overflow = nullptr;
   std::vector<CountWindow> windows{};

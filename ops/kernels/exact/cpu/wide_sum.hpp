@@ -18,7 +18,7 @@ struct WideSum {
   }
   STREW_INLINE static WideSum empty() { return of(hn::Set(tag, -0.0)); }
 
-  /// The items were of the type `Real`. Returns what the sums could not hold.
+  /// `Real` is the items' type before widening. Returns the rounding error that did not fit.
   template <class Real>
   STREW_INLINE Vector add(Vector item) {
     const Vector error = add_and_find_error(high, item);
@@ -27,8 +27,8 @@ struct WideSum {
     return rest;
   }
 
-  /// The true sums, each rounded to a double, where nothing is lost. Floats leave `low` zero, so
-  /// theirs are not rounded at all.
+  /// In lanes where `lost` is zero, the true sum rounded to double. For float items `low` stays
+  /// zero, so the result is exact.
   [[nodiscard]] STREW_INLINE Vector rounded() const { return high - (hn::Zero(tag) - low); }
 
   /// The sum of all lanes, for items of the type `Real`.

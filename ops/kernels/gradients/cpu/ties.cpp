@@ -8,13 +8,13 @@ namespace {
 template <class Real>
 constexpr hn::CappedTag<Real, tie_columns<Real>> tie_vectors;
 
-/// As `exceeds`.
+/// The SIMD form of `exceeds`.
 template <class Vector>
 STREW_INLINE auto lanes_exceed(Vector b, Vector a) {
   return hn::AndNot(b <= a, a == a);  // NOLINT(misc-redundant-expression)
 }
 
-/// As `are_tied`.
+/// The SIMD form of `are_tied`.
 template <class Vector>
 STREW_INLINE auto lanes_are_tied(Vector a, Vector b) {
   return hn::Or(a == b, hn::And(hn::IsNaN(a), hn::IsNaN(b)));

@@ -1,8 +1,8 @@
 #pragma once
 
-// The inner loops of the gradients of `amin` and `amax`, which compilers do not vectorise unasked.
-// They are apart from their kernels, because a GPU's compiler builds those. Each takes one member's
-// row, of so many adjacent columns.
+// The inner loops of the gradients of `amin` and `amax`, which compilers do not auto-vectorise.
+// They are in a file of their own because the GPU compiler, which builds their kernels, cannot use
+// Highway. Each takes `columns` adjacent columns of one member's row.
 
 #include "ops/core/portable.hpp"
 
@@ -12,7 +12,7 @@ namespace strew::detail {
 template <class Real>
 inline constexpr int64_t tie_columns = 32 / bytes_of<Real>;
 
-/// How many of so many columns, which lie `step` apart, these loops can take.
+/// How many of `columns` columns with stride `step` these loops can take.
 template <class Real>
 int64_t tie_columns_of(int64_t columns, int64_t step) {
   return step == 1 ? columns / tie_columns<Real> * tie_columns<Real> : 0;

@@ -52,7 +52,7 @@ struct RunMap {
   }
 };
 
-/// The stretches of a plan are so long. Every tile is a whole number of them.
+/// A plan maps the merge path in stretches of this length, which divides every tile size.
 inline constexpr int64_t planned_stretch = 32;
 
 /// How many entries the maps have. Each ends with one for the end of the groups.

@@ -20,7 +20,7 @@ struct PackedRows {
 
   template <class Row>
   STREW_INLINE static void copy_group(char* to, const Row& row) {
-    // Addresses are read first, or each store would make the compiler read the keys again.
+    // Compute all addresses first: the stores may alias the keys, which would force reloads.
     const char* rows[group];
     STREW_UNROLL_SHORT
     for (int i = 0; i < group; ++i) rows[i] = row(i);

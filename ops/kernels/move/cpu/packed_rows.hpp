@@ -1,8 +1,7 @@
 #pragma once
 
 // The inner loops of a gather whose result is an array of short rows, each of whole 4-byte words.
-// They know the size of a row when they are compiled, so a row goes from the table to the result
-// through registers alone.
+// The row size is a compile-time constant, so rows are copied through registers.
 
 #include "ops/kernels/problem/keys.hpp"
 

@@ -72,7 +72,7 @@ struct Chunks {
 /// begins and the piece that begins there.
 struct CountPieces {
   Chunks chunks;
-  std::uint32_t* counts;  // [piece][key]; words are faster to update than bytes
+  std::uint32_t* counts;  // [piece][key]; 32 bits are faster to increment than 8
   int64_t row_length;
 
   [[nodiscard]] STREW_INLINE int64_t start_of(int64_t piece) const {
@@ -136,7 +136,7 @@ struct LogRuns {
     std::uint8_t* pending;
     LogEntry<R>* next;
 
-    /// Inline, this would leave the loop too few registers.
+    /// Not inlined, to keep register pressure in the loop low.
     STREW_NO_INLINE void end(OpenRun<R>& run) {
       const int64_t key = &run - runs;
       *next++ = {run.value, static_cast<std::uint32_t>(key)};
@@ -268,7 +268,8 @@ bool found_bad_index(const Runtime& runtime, const Chunks& chunks) {
 
 template <class R>
 void reduce_in_order(Runtime& runtime, Chunks chunks, const R& reducer) {
-  // The other chunks log half a run of pending items for each key, at about six times the cost.
+  // Load balance: the first chunk gets more items, since the others log about half a run of pending
+  // items per key, each at about six times the usual cost.
   chunks.head = min(chunks.problem.keys.extent * 3 * run_length, chunks.size() / 4);
   Workspace& workspace = runtime.workspace;
   const int64_t extent = chunks.problem.keys.extent;

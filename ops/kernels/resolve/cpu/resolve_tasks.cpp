@@ -20,7 +20,8 @@ struct SumKeys {
                   ? sum.rank - 2
                   : sum.rank - 1;
   int64_t across = inner < sum.rank - 1 ? sum.extents[sum.rank - 1] : 1;  ///< the short extent
-  /// Whether each key is that of one index, as for a LayoutLeft array of cells by corners.
+  /// Whether the keys are just one index operand in another order, as for a LayoutLeft array of
+  /// cells by corners.
   bool only_reorders = sum.terms == 1 && sum.term[0].digits.size() == 1 &&
                        sum.digit[0].weight == 1 && sum.origin == 0 &&
                        sum.term[0].reader.extent <= INT32_MAX && !keys.is_64_bit &&

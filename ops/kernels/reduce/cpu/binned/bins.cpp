@@ -19,7 +19,8 @@ static_assert(threshold::key_block <= Bins::cursor_mask &&
                       int64_t{1} << (32 - Bins::cursor_bits),
               "a cursor has 32 bits");
 
-/// A key, or for a hot key or a skipped index, a number beyond the table that lies in its bin.
+/// A value whose high bits are the bin: the key itself or, for a hot key or a skipped index, a
+/// number past the table's end.
 using Tag = NarrowKey;
 
 /// Fills one worker's pages.
@@ -168,8 +169,8 @@ void append_strided(PageWriter& writer, const Tag* tags, int64_t count, SourceBl
       });
 }
 
-/// For adjacent scalars, many of which have the dominant key. Each of those would wait for the
-/// cursor that the one before stored, so they are filtered out first.
+/// For adjacent scalars, many of which have the dominant key. Those would form a store-to-load
+/// dependency chain on one cursor, so they are filtered out first.
 template <class W>
 void append_split(PageWriter& writer, const Tag* tags, int64_t count, SourceBlock source) {
   const auto* const values = reinterpret_cast<const W*>(source.first);

@@ -31,8 +31,8 @@ struct WorkerPages {
 /// The first `ranges` bins cover the destinations. After them comes one bin for each hot key, that
 /// is, each key that the sample found to be very frequent, and then one for skipped indices.
 struct Bins {
-  /// A cursor's high bits are the next free entry of the open pages. These low bits count up, and
-  /// reach 0 when the page is full. So one addition moves on and tests.
+  /// A cursor packs two counters, so that one addition advances both: the high bits are the next
+  /// free entry of the open pages, and these low bits wrap to 0 when the page is full.
   static constexpr int cursor_bits = 10;
   static constexpr std::uint32_t cursor_mask = (1U << cursor_bits) - 1;
 
@@ -48,7 +48,7 @@ struct Bins {
   [[nodiscard]] int64_t total() const { return ranges + hot_count + 1; }
   [[nodiscard]] int64_t key_bytes() const { return capacity * bytes_of<std::uint16_t>; }
   [[nodiscard]] int64_t page_bytes() const { return key_bytes() + capacity * row_bytes; }
-  /// Not a power of two, so that the open pages spread over all sets of the cache.
+  /// Padded away from a power of two, to avoid cache set conflicts between the open pages.
   [[nodiscard]] int64_t open_stride() const { return capacity + 8; }
   [[nodiscard]] int64_t open_count(int64_t worker, int64_t bin) const {
     return (pages[worker].cursors[bin] >> cursor_bits) - bin * open_stride();

@@ -36,7 +36,8 @@ struct CountKeys {
           int64_t slots[threshold::key_block];
           for (int64_t i = 0; i < part.size(); ++i) {
             const int64_t key = block_keys[i];
-            // The high bits are mixed in, or keys with a common stride would crowd a few counters.
+            // The high bits are mixed in, or keys with a common stride would collide in a few
+            // counters.
             slots[i] = (key + static_cast<int64_t>(static_cast<std::uint64_t>(key) >> bits)) & mask;
           }
           int all_counts_ored = 0;  // at least 256 once any counter has overflowed

@@ -14,7 +14,7 @@ struct DrawKeys {
   int64_t* draws;
 
   STREW_FUNCTION void operator()(int64_t i) const {
-    // The jitter keeps the draws from always meeting the same corner of an element.
+    // Jitter, so that a periodic index is not always sampled at the same corner of an element.
     const int64_t jitter = i * 0x9E3779B9 & UINT32_MAX;
     draws[i] = keys[i * spacing + (jitter * min(spacing, INT32_MAX) >> 32)];
   }
@@ -44,7 +44,7 @@ struct SurveyStretches {
     }
   }
 
-  /// The span checks the indices too, so they are first read as if they were known to be keys.
+  /// Reads the indices unchecked first, since their minimum and maximum serve as the bounds check.
   [[nodiscard]] STREW_INLINE KeySpan span_of(Range part) const {
     NarrowKey buffer[threshold::key_block];
     const NarrowKey* const read = keys.trusted().read(part, buffer).keys;
@@ -122,7 +122,8 @@ Segment SegmentReader::next() {
   return {};
 }
 
-/// Takes blocks while they are all the owner's. It is empty if one has a skipped index.
+/// Takes consecutive blocks that lie wholly in the owner's rows. Returns an empty segment if any
+/// has a skipped index.
 Segment SegmentReader::read_whole() {
   const int64_t first = position_;
   do {
@@ -137,7 +138,8 @@ Segment SegmentReader::read_whole() {
   return {first, read.keys, nullptr, position_ - first, keys_.read_ahead_from(position_)};
 }
 
-/// The picks of several blocks form one segment, or an owner of few would mostly start loops.
+/// Filters several blocks into one segment, to amortise the sink's loop overhead when each block
+/// has few of the owner's keys.
 Segment SegmentReader::read_picked() {
   Segment picked{position_, kept_, picks_, 0, ReadAhead::of(kept_, 0, 0)};
   const int64_t end = min(position_ + segment_reach, keys_.count);
@@ -147,14 +149,15 @@ Segment SegmentReader::read_picked() {
     if (overlap == Overlap::all && position_ > picked.first && survey_.blocks != nullptr) break;
     if (overlap != Overlap::none) filter_block(picked);
   }
-  // While the picks are added, the indices that the next segment will filter can be fetched.
+  // Prefetch the next segment's indices while the sink adds this one.
   picked.more_keys = keys_.read_ahead_from(position_ - threshold::read_ahead);
   picked.more_keys.bytes_per_item *=
       min((position_ - picked.first + picked.count / 2) / max(picked.count, 1), 2);
   return picked;
 }
 
-/// The filter checks the indices too, so they are first read as if they were known to be keys.
+/// Reads the indices unchecked first, since the filter's maximum serves as the bounds check. If
+/// that fails, it repeats with checked keys.
 void SegmentReader::filter_block(Segment& picked) {
   const Range part = block();
   NarrowKey buffer[threshold::key_block];

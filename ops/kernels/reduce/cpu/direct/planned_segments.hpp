@@ -15,8 +15,9 @@ namespace strew::detail {
 
 class OwnedSegments {
  public:
-  /// Its `words` are the low halves of the keys' distances from `least_key`, then their high halves
-  /// if any is not zero, and then the picks if it has any. Equal words are stored once.
+  /// A compressed segment. At offset `words` are the low 16 bits of each key minus `least_key`,
+  /// then the high 16 bits if any are nonzero, and then the picks if it has any. Identical
+  /// sequences are stored once.
   struct Packed {
     int64_t first;
     int64_t words;
