@@ -133,7 +133,7 @@ bool ThreadSums::has_items() const {
                                    [](const PendingItems& list) { return list.count > 0; });
 }
 
-void ThreadSums::hand_to(PartialSums& all) const {
+void ThreadSums::append_to(PartialSums& all) const {
   if (!stores_) return;
   all.tiled.push_back(&stores_->exact);
   if (const CountWindow window = stores_->counted.window(); window.cells.size() > 0)

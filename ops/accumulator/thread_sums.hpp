@@ -41,7 +41,7 @@ class ThreadSums {
   /// Whether anything was added since the last `flush` or `clear`.
   [[nodiscard]] bool has_items() const;
   [[nodiscard]] int errors() const { return errors_; }
-  void hand_to(PartialSums& all) const;
+  void append_to(PartialSums& all) const;
   [[nodiscard]] int64_t bytes() const;
 
  private:

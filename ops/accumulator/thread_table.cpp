@@ -97,7 +97,7 @@ int ThreadTable::flush(const Runtime& runtime) {
 PartialSums ThreadTable::flushed_sums() const {
   PartialSums all{
       .is_accumulator = true, .overflow = &common_.overflow, .resolution = common_.resolution};
-  for (const auto& [number, sums] : threads_) sums.hand_to(all);
+  for (const auto& [number, sums] : threads_) sums.append_to(all);
   return all;
 }
 

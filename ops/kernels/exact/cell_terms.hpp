@@ -12,10 +12,10 @@ struct CellTerms {
   using Slot = SharedCells::Slot<Real>;
 
   SharedCells cells;
-  SharedCells* with_flags;  ///< the copy of `cells` in device memory, which has the live flags
+  SharedCells* device_cells;  ///< the copy that kernels use, with the live flags
 
   [[nodiscard]] STREW_INLINE double side_of(int64_t cell) const {
-    return with_flags->has_side != 0 ? cells.side()[cell] : 0;
+    return device_cells->has_side != 0 ? cells.side()[cell] : 0;
   }
   [[nodiscard]] STREW_INLINE Slot& slot_at(double side) const {
     return cells.pool<Real>()[static_cast<int64_t>(-1 - side)];

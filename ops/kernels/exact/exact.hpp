@@ -13,17 +13,17 @@ LongSum<double> exact_total(Runtime& runtime, const ConstTensor& values, const W
 
 /// Adds the cells to their elements of a table of float32 or float64, which `elements` locates, and
 /// empties them unless it `keeps_sums`. It blocks, and returns the error flags. If there are any,
-/// the table is unchanged, and the cells must be cleared. `with_flags` is the copy of `cells` in
+/// the table is unchanged, and the cells must be cleared. `device_cells` is the copy of `cells` in
 /// device memory.
-int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
+int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* device_cells,
                 const StridedLoop& elements, const WrittenCells& written, const Tensor& table,
                 bool keeps_sums);
 
 /// Reads cells without rounding, and leaves the extras unsorted. It blocks.
-void read_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,
+void read_cells(Runtime& runtime, const SharedCells& cells, SharedCells* device_cells, DType dtype,
                 const CellRows& rows, UnroundedRows& sums);
 /// Adds unrounded sums to the cells. The extras must be in host memory.
-void add_to_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,
-                  const CellRows& rows, const SumsToAdd& sums);
+void add_to_cells(Runtime& runtime, const SharedCells& cells, SharedCells* device_cells,
+                  DType dtype, const CellRows& rows, const SumsToAdd& sums);
 
 }  // namespace strew::detail

@@ -37,13 +37,13 @@ struct AddShares {
   STREW_INLINE void operator()(int64_t lane) const {
     SpillingSum sum;
     for (int64_t i = items.first + lane; i < items.last; i += lanes) {
-      if (const double rest = sum.add(terms(i)); rest != 0) give(rest);
+      if (const double rest = sum.add(terms(i)); rest != 0) add_to_total(rest);
     }
-    give(sum.high);
-    if (sum.low != 0) give(sum.low);
+    add_to_total(sum.high);
+    if (sum.low != 0) add_to_total(sum.low);
   }
 
-  STREW_FUNCTION void give(double value) const {
+  STREW_FUNCTION void add_to_total(double value) const {
     const Digits item = digits_of(value);
     set_bits_atomically(&total->marks, item.marks);
     STREW_UNROLL_FULLY

@@ -58,8 +58,8 @@ struct CellRows {
   STREW_INLINE void for_each_cell(Range elements, const Visit& visit) const {
     const Dim row_line = rows.innermost();
     const Dim column_line = columns.innermost();
-    const bool goes_down = columns.rank == 0 || row_line.step.table < column_line.step.table;
-    const int64_t length = goes_down ? count : columns.size();
+    const bool is_column_major = columns.rank == 0 || row_line.step.table < column_line.step.table;
+    const int64_t length = is_column_major ? count : columns.size();
     // Copied to locals, or possible aliasing would force a reload after each store.
     const bool is_flat = rows.rank <= 1 && columns.rank <= 1;
     const Positions chosen = list;
@@ -71,7 +71,7 @@ struct CellRows {
     for (int64_t line = elements.first / length; line * length < elements.last; ++line) {
       const int64_t last = min(elements.last - line * length, length);
       int64_t at = max(elements.first - line * length, 0);
-      if (goes_down) {
+      if (is_column_major) {
         const int64_t start = columns.locate(line).table;
         for (; at < last; ++at) visit(at, line, start + offset(rows, row_line, base + chosen[at]));
       } else {

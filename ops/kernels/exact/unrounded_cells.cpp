@@ -61,11 +61,11 @@ struct AddToCells : CellTerms<Real> {
   }
 
   STREW_NO_INLINE void add(int64_t cell, int level, double term) const {
-    this->with_flags->template pass_down<Real>(cell, level, term);
+    this->device_cells->template pass_down<Real>(cell, level, term);
   }
 
   STREW_INLINE void add_bound(int64_t cell, double bound) const {
-    raise_flag(&this->with_flags->has_side);
+    raise_flag(&this->device_cells->has_side);
     double* const side = this->cells.side() + cell;
     const double known = load_relaxed(side);
     fetch_and_add(known < 0 ? &this->slot_at(known).dropped : side, bound);
@@ -105,16 +105,16 @@ void add_as(Runtime& runtime, const CellTerms<Real>& cells, const CellRows& rows
 
 }  // namespace
 
-void read_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,
+void read_cells(Runtime& runtime, const SharedCells& cells, SharedCells* device_cells, DType dtype,
                 const CellRows& rows, UnroundedRows& sums) {
-  if (dtype == DType::float64) return read_as<double>(runtime, {cells, with_flags}, rows, sums);
-  read_as<float>(runtime, {cells, with_flags}, rows, sums);
+  if (dtype == DType::float64) return read_as<double>(runtime, {cells, device_cells}, rows, sums);
+  read_as<float>(runtime, {cells, device_cells}, rows, sums);
 }
 
-void add_to_cells(Runtime& runtime, const SharedCells& cells, SharedCells* with_flags, DType dtype,
-                  const CellRows& rows, const SumsToAdd& sums) {
-  if (dtype == DType::float64) return add_as<double>(runtime, {cells, with_flags}, rows, sums);
-  add_as<float>(runtime, {cells, with_flags}, rows, sums);
+void add_to_cells(Runtime& runtime, const SharedCells& cells, SharedCells* device_cells,
+                  DType dtype, const CellRows& rows, const SumsToAdd& sums) {
+  if (dtype == DType::float64) return add_as<double>(runtime, {cells, device_cells}, rows, sums);
+  add_as<float>(runtime, {cells, device_cells}, rows, sums);
 }
 
 }  // namespace strew::detail

@@ -36,7 +36,7 @@ struct CheckDropped : CellsAndTable<Real> {
     for (int end = 0; end < 2; ++end)
       ends[end] = this->total(cell, side, own, (4 * end - 2) * dropped);
     if (ends[0] != ends[1] && !(is_nan(ends[0]) && is_nan(ends[1])))
-      set_bits_atomically(&this->with_flags->errors, error_flag::rounding_unknown);
+      set_bits_atomically(&this->device_cells->errors, error_flag::rounding_unknown);
   }
 };
 
@@ -50,7 +50,7 @@ struct WriteCells : CellsAndTable<Real> {
     auto bits = bits_as<std::uint64_t>(side);
     for (int number = 0; number < all.levels; ++number)
       bits |= bits_as<std::uint64_t>(all.level(number)[cell]);
-    if (bits == 0 || this->with_flags->errors != 0) return;
+    if (bits == 0 || this->device_cells->errors != 0) return;
     if (this->written.has(cell)) {
       Real& element = this->table[this->elements.locate(cell).table];
       element = own_if_unchanged(element, this->total(cell, side, element, 0));
@@ -70,21 +70,21 @@ void write_as(const Runtime& runtime, const CellsAndTable<Real>& both, bool keep
 
 }  // namespace
 
-int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* with_flags,
+int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* device_cells,
                 const StridedLoop& elements, const WrittenCells& written, const Tensor& table,
                 bool keeps_sums) {
   if (table.dtype() == DType::float64) {
     write_as<double>(runtime,
-                     {{cells, with_flags}, elements, written, static_cast<double*>(table.data())},
+                     {{cells, device_cells}, elements, written, static_cast<double*>(table.data())},
                      keeps_sums);
   } else {
     write_as<float>(runtime,
-                    {{cells, with_flags}, elements, written, static_cast<float*>(table.data())},
+                    {{cells, device_cells}, elements, written, static_cast<float*>(table.data())},
                     keeps_sums);
   }
-  runtime.clear(&with_flags->has_items, sizeof(int));
-  if (!keeps_sums) runtime.clear(&with_flags->has_side, sizeof(int));
-  return runtime.fetch(&with_flags->errors);
+  runtime.clear(&device_cells->has_items, sizeof(int));
+  if (!keeps_sums) runtime.clear(&device_cells->has_side, sizeof(int));
+  return runtime.fetch(&device_cells->errors);
 }
 
 }  // namespace strew::detail

@@ -69,8 +69,8 @@ class OpenSinks final : public OpenReduction {
 
 /// Calls own() on this thread and share(i) for each i below `shares`, at the same time if the
 /// backend has threads. `own` must stay on the calling thread, because HDF5 has thread-local state.
-void run_beside(const Runtime& runtime, const std::function<void()>& own, int64_t shares,
-                const std::function<void(int64_t)>& share) {
+void run_concurrently(const Runtime& runtime, const std::function<void()>& own, int64_t shares,
+                      const std::function<void(int64_t)>& share) {
   std::vector<std::exception_ptr> errors(static_cast<std::size_t>(shares + 1));
   const auto guarded = [&](int64_t slot, const auto& work) {
     try {
@@ -123,7 +123,7 @@ std::optional<int64_t> OpenReduction::add(const Piece& piece,
   int has_bad_index = 0;
   Piece watched = piece;
   watched.keys.reader.fault = &has_bad_index;
-  run_beside(runtime_, meanwhile, owners_, [&](int64_t owner) { add_for(owner, watched); });
+  run_concurrently(runtime_, meanwhile, owners_, [&](int64_t owner) { add_for(owner, watched); });
   for (int64_t i = 0; has_bad_index != 0 && i < piece.keys.count; ++i) {
     if (piece.keys.reader.resolve_index(i) == bad_key) return i;
   }
@@ -133,7 +133,7 @@ std::optional<int64_t> OpenReduction::add(const Piece& piece,
 void OpenReduction::add_segments(std::span<const int64_t> offsets, Range rows, const void* source,
                                  const std::function<void()>& meanwhile) {
   const int64_t first_key = std::ranges::upper_bound(offsets, rows.first) - offsets.begin() - 1;
-  run_beside(runtime_, meanwhile, owners_, [&](int64_t owner) {
+  run_concurrently(runtime_, meanwhile, owners_, [&](int64_t owner) {
     const Range own = rows_of(owner);
     const int64_t* const starts = offsets.data();
     for (int64_t key = max(first_key, own.first); key < own.last && starts[key] < rows.last;

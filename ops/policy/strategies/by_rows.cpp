@@ -51,7 +51,9 @@ static void size_sort(const Workload& work, const Knobs& knobs, Choice& choice) 
   const int key_bits = std::max(bits_for(f.extent), 1);
   choice.workers = chunk_count(work.device, f.count, threshold::row_overhead_bytes);
   choice.has_64_bit_positions = f.count >= UINT32_MAX || f.extent >= UINT32_MAX;
-  const auto evened = [&](int64_t most) { return divide_up(key_bits, divide_up(key_bits, most)); };
+  const auto balanced_bits = [&](int64_t most) {
+    return divide_up(key_bits, divide_up(key_bits, most));
+  };
   const auto is_affordable = [&](int64_t counters) {
     return counters * choice.workers <= f.count * threshold::counters_per_index;
   };
@@ -61,10 +63,12 @@ static void size_sort(const Workload& work, const Knobs& knobs, Choice& choice) 
                            : long_chunks ? threshold::host_digit_bits
                                          : threshold::small_digit_bits;
   const auto is_legal = [&](int64_t most) {
-    return !choice.by_teams && !f.has_only_groups && evened(most) != evened(standard) &&
-           is_affordable(int64_t{1} << evened(most));
+    return !choice.by_teams && !f.has_only_groups &&
+           balanced_bits(most) != balanced_bits(standard) &&
+           is_affordable(int64_t{1} << balanced_bits(most));
   };
-  choice.digit_bits = static_cast<int>(evened(knobs.pick(Knob::digit_bits, standard, is_legal)));
+  choice.digit_bits =
+      static_cast<int>(balanced_bits(knobs.pick(Knob::digit_bits, standard, is_legal)));
 }
 
 std::string_view why_illegal(Direction direction, Strategy strategy, const Features& f) {

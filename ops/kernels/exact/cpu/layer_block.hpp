@@ -27,7 +27,7 @@ class TiledSums::Block {
     const int64_t size = count * width();
     if (unlikely(!prepare(count))) {
       if (!are_rows_inside(count)) return false;
-      log_unsuited(size);
+      log_oversized(size);
     }
     const Origin* const origins = sums_.count_terms(layer_, size);
     if (!rows_look_close(keys_, count, width() * cell_size, far_bytes / width()))
@@ -89,12 +89,12 @@ class TiledSums::Block {
                                      [&](Key row) { return row >= 0 && row < sums_.layout_.rows; });
   }
 
-  __attribute__((noinline, cold)) void log_unsuited(int64_t size) {
+  __attribute__((noinline, cold)) void log_oversized(int64_t size) {
     for (int64_t at = 0; at < size; ++at) {
-      suited_[at] = suits_cascade(values_[at]) ? values_[at] : 0;
+      filtered_values_[at] = suits_cascade(values_[at]) ? values_[at] : 0;
       if (!suits_cascade(values_[at])) sums_.add_to_log(cell_of(at), values_[at]);
     }
-    values_ = suited_;
+    values_ = filtered_values_;
   }
 
   STREW_INLINE void prefetch_rows(const Origin* origins, int64_t count) const {
@@ -249,7 +249,7 @@ class TiledSums::Block {
   alignas(cache_line) int64_t offsets_[most_values];  ///< in bytes, if rows had one cell
   double before_[Levels * most_values];               ///< the cells' levels before each addition
   alignas(cell_size) double spare_[Levels * most_values / group_rows];
-  Real suited_[most_values];
+  Real filtered_values_[most_values];
 };
 
 }  // namespace strew::detail

@@ -198,9 +198,9 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
   add_parts(places);
   const int64_t count = places.size();
   const bool has_own = problem_.own == InitialValue::self;
-  const double instead = problem_.own == InitialValue::zero ? 0.0 : -0.0;
+  const double initial = problem_.own == InitialValue::zero ? 0.0 : -0.0;
   // For an Accumulator, a cell whose items sum to zero counts as untouched.
-  const double untouched_size = partial_.is_accumulator ? 0 : -1;
+  const double skipped_magnitude = partial_.is_accumulator ? 0 : -1;
   // Writes the cells whose rounding `is_known`, and returns how many touched ones are left.
   const auto write = [&](bool clears, const auto& is_known) STREW_LAMBDA {
     int64_t left = 0;
@@ -210,9 +210,9 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
       CompensatedSum sum{high_[i], low_[i], lost_[i]};
       const int64_t was_touched = touched_[i];
       const int64_t is_touched =
-          magnitude_of(sum.high + sum.low) + sum.lost == untouched_size ? 0 : was_touched;
+          magnitude_of(sum.high + sum.low) + sum.lost == skipped_magnitude ? 0 : was_touched;
       const double own = elements[i];
-      sum.add(has_own ? own : instead);
+      sum.add(has_own ? own : initial);
       results[i] = sum.rounded<Real>();
       is_done[i] = is_known(sum) ? is_touched : 0;
       left += touched_[i] = is_touched - is_done[i];
