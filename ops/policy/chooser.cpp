@@ -18,15 +18,12 @@ const StrategyRules& rules_of(Strategy strategy) {
 
 /// The first strategy that has a reason to run, in order of preference.
 Choice heuristic(Direction direction, const Workload& work) {
-  const auto with_reason = [&](std::string_view reason) {
-    return Choice{by_rows::choose(direction, work).strategy, reason};
-  };
   if (direction == Direction::scatter && work.device.is_gpu) {
     if (const auto why = reason_for(Strategy::atomic, work); !why.empty())
       return {Strategy::atomic, why};
   } else if (direction == Direction::scatter) {
     if (const auto why = by_rows::reason_for_planned_groups(work); !why.empty())
-      return with_reason(why);
+      return {by_rows::choose(direction, work).strategy, why};
     for (const Strategy strategy :
          {Strategy::streamed, Strategy::chunked, Strategy::direct, Strategy::binned}) {
       if (const auto why = reason_for(strategy, work); !why.empty()) return {strategy, why};

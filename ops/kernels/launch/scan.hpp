@@ -40,16 +40,12 @@ int64_t total_of(const Runtime& runtime, const ScanCounts<Count>& scan) {
   return runtime.fetch(scan.counts + scan.buckets);
 }
 
-/// Runs the scan and returns the total.
-template <class Count>
-int64_t scan_counts(const Runtime& runtime, const ScanCounts<Count>& scan) {
+/// An in-place exclusive prefix sum of `length` counts. Returns the total, which is also written to
+/// `counts[length]`.
+inline int64_t scan_counts(const Runtime& runtime, int64_t* counts, int64_t length) {
+  const ScanCounts<int64_t> scan{counts, 1, length, length + 1};
   start_scan(runtime, scan);
   return total_of(runtime, scan);
-}
-
-/// An in-place exclusive prefix sum of `length` counts. `counts[length]` receives the total.
-inline int64_t scan_counts(const Runtime& runtime, int64_t* counts, int64_t length) {
-  return scan_counts(runtime, ScanCounts<int64_t>{counts, 1, length, length + 1});
 }
 
 }  // namespace STREW_FILE_NAMESPACE
