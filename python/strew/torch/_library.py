@@ -277,10 +277,14 @@ _define(
 )
 
 
+def _new_padded(offsets: Tensor, *others: Any) -> Tensor:
+    return offsets.new_empty([*offsets.shape[:-1], offsets.shape[-1] + 2], dtype=torch.int64)
+
+
 def _padded_offsets(offsets: Tensor, count: int, must_cover: bool) -> Tensor:
     if offsets.is_floating_point() or offsets.is_complex() or offsets.dtype == torch.bool:
         raise TypeError(f"offsets must hold integers, but is {offsets.dtype}")
-    padded = offsets.new_empty([*offsets.shape[:-1], offsets.shape[-1] + 2], dtype=torch.int64)
+    padded = _new_padded(offsets)
     padded[..., 0], padded[..., 1:-1], padded[..., -1] = 0, offsets, count
     falls = padded[..., 1:] < padded[..., :-1]
     if falls.any():
@@ -299,9 +303,7 @@ def _padded_offsets(offsets: Tensor, count: int, must_cover: bool) -> Tensor:
 _define(
     "padded_offsets(Tensor offsets, SymInt count, bool must_cover) -> Tensor",
     _padded_offsets,
-    lambda offsets, count, must_cover: offsets.new_empty(
-        [*offsets.shape[:-1], offsets.shape[-1] + 2], dtype=torch.int64
-    ),
+    _new_padded,
     everywhere=True,
 )
 

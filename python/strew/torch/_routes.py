@@ -88,11 +88,15 @@ def _pytorch_sees_overlap(written: Tensor, read: Any) -> bool:
     return -read.nbytes < read.data_ptr() - written.data_ptr() < written.nbytes
 
 
+def _refuse_overlap(written: Tensor, *read: Any) -> None:
+    require(not any(_pytorch_sees_overlap(written, each) for each in read))
+
+
 def _scatter(
     in_place: bool, how: Options, indices: Sequence[Tensor | None], input: Tensor, src: Tensor
 ) -> Tensor:
     if in_place:
-        require(not any(_pytorch_sees_overlap(input, each) for each in (src, *indices)))
+        _refuse_overlap(input, src, *indices)
     else:
         input = _kernels.with_huge_pages(input.new_empty(input.shape)).copy_(input)
     return _kernels.scatter_(how, indices, input, src)
@@ -108,7 +112,7 @@ def into_out(route: Callable[..., Tensor | None]) -> Callable[..., Tensor | None
         if result is None:
             return None
         require(out.dtype == input.dtype and out.device == input.device)
-        require(not any(_pytorch_sees_overlap(out, each) for each in arguments))
+        _refuse_overlap(out, *arguments)
         return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
     return routed
@@ -129,10 +133,9 @@ def index_add(
     if not _gains(input, source.numel(), "sum"):
         return None
     if alpha != 1:
-        require(
-            is_inexact(source.dtype)
-            and not _pytorch_sees_overlap(input, source if in_place else None)
-        )
+        require(is_inexact(source.dtype))
+        if in_place:
+            _refuse_overlap(input, source)
         is_real = isinstance(alpha, complex) and alpha.imag == 0
         source = source * (alpha.real if is_real else alpha)
     return _reduce_rows(in_place, input, index, source, options("index_select", dim, "sum"))
@@ -197,7 +200,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     if not _assignment_gains(input, source, index.numel(), accumulate):
         return None
     require(index.dtype == torch.int64 and source.numel() == index.numel())
-    require(not any(_pytorch_sees_overlap(input, each) for each in (source, index)))
+    _refuse_overlap(input, source, index)
     how = options("take", 0, "sum" if accumulate else "assign")
     return _kernels.scatter_(how, [index.flatten()], input, source.flatten())
 

@@ -66,9 +66,8 @@ def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
             ctx.save_for_forward(*inputs[:operand_count])
             ctx.selection = inputs[-1]  # a total has only its order
             if name != "total":
-                options = Options(*inputs[-field_count:])._replace(strategy="auto", fill=0)
                 indices, plan, shape = inputs[-field_count - 3 : -field_count]
-                ctx.selection = Selection(indices, plan, shape, options)
+                ctx.selection = Selection(indices, plan, shape, ctx.options)
 
         backward = staticmethod(differentiate)
 
