@@ -10,8 +10,8 @@ Options are keywords:
 - `include_self`, for scatters: whether an element's old value joins the reduction. True by default.
 - `bounds`: "strict" (an index outside 0 to n - 1 is an error), "error" (the same, but a negative
   one counts from the end), "clamp", "wrap" or "skip". `index`, `take`, `gather_nd` and their
-  mirrors have "error" by default, as in NumPy, and the others "strict", as in PyTorch.
-- `fill`, for gathers: what an index that `bounds` skips gives. 0 by default.
+  scatters have "error" by default, as in NumPy, and the others "strict", as in PyTorch.
+- `fill`, for gathers: the result for an index that `bounds` skips. 0 by default.
 - `order`: "fixed" (the default), "exact" (the true sum, rounded once) or "any" (not repeatable).
 - `winners`, for "amin" and "amax": an int64 array of the result's shape, which gets the position of
   each contribution that won, or -1.

@@ -1,4 +1,4 @@
-"""Makes NumPy arrays of operands, and refuses those that would lose their meaning or digits."""
+"""Converts operands to NumPy arrays, and refuses conversions that would lose information."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 
-_WHOLE_IN_FLOAT64 = 2**53
+_FLOAT64_EXACT_LIMIT = 2**53
 _PLAIN = {bool, int, float, complex, np.ndarray}
 
 
 def refuse_own_arithmetic(operand: Any) -> None:
-    """Units, masks and labels all live in a class's arithmetic, which strew would bypass."""
+    """Refuses classes that override arithmetic (for units, masks or labels): strew bypasses it."""
     if isinstance(operand, (list, tuple)):
         if not _PLAIN.issuperset(map(type, operand)):
             for item in operand:
@@ -34,12 +34,12 @@ def refuse_own_arithmetic(operand: Any) -> None:
 
 def _may_have_rounded_integers(array: Array) -> bool:
     return array.dtype == object or (
-        array.dtype == np.float64 and bool((abs(array) >= _WHOLE_IN_FLOAT64).any())
+        array.dtype == np.float64 and bool((abs(array) >= _FLOAT64_EXACT_LIMIT).any())
     )
 
 
 def _as_integers(items: Array, dtype: DTypeLike, name: str) -> Array:
-    """`items` holds Python's objects, so each is converted with all its digits."""
+    """Converts an object array item by item, so large integers are not rounded through float64."""
     limits: np.iinfo[Any] = np.iinfo(np.dtype(dtype).name)
     numbers = [np.asarray(item).item() for item in items.flat]
     if not all(limits.min <= each <= limits.max and each == int(each) for each in numbers):
@@ -57,7 +57,7 @@ def _array(operand: Any) -> Array:
 
 
 def is_usable(array: Array) -> bool:
-    """Whether strew can use it in place. The strides of a member of records may split elements."""
+    """Whether no copy is needed. A complex field of records may have a stride of half elements."""
     dtype = array.dtype
     return (
         dtype.isnative
@@ -78,14 +78,14 @@ def index(operand: Any) -> Array:
     if type(operand) is not np.ndarray:
         if isinstance(operand, (list, tuple, range)):
             if np.size(operand) == 0:
-                return np.empty(np.shape(operand), np.int64)  # NumPy would make it of floats
+                return np.empty(np.shape(operand), np.int64)  # NumPy would default to float64
         elif not isinstance(operand, np.ma.MaskedArray):
-            operand = np.asarray(operand)  # positions have no units, and need no labels
+            operand = np.asarray(operand)  # an index may safely lose its units or labels
     return readable(operand)
 
 
 def values(operand: Any, dtype: np.dtype[Any], name: str) -> Array:
-    """An array as it is. Numbers, and lists of them, take the type `dtype`."""
+    """Converts numbers, and lists of them, to `dtype`. An array keeps its own type."""
     if not isinstance(operand, (int, float, complex, np.generic, list, tuple)):
         return readable(operand)
     refuse_own_arithmetic(operand)
@@ -108,7 +108,7 @@ def values(operand: Any, dtype: np.dtype[Any], name: str) -> Array:
 
 
 def private_copy(array: Array) -> Array:
-    """It stays broadcast along the dimensions in which the array is."""
+    """A copy that keeps zero strides, so broadcast dimensions take no memory."""
     once = array[(*(slice(None if step else 1) for step in array.strides), ...)].copy("K")
     strides = [new if old else 0 for old, new in zip(array.strides, once.strides)]
     return np.lib.stride_tricks.as_strided(once, array.shape, strides)

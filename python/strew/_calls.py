@@ -1,4 +1,4 @@
-"""Hands a call to the module for its first operand's kind: NumPy's or PyTorch's."""
+"""Dispatches a call to the NumPy or the PyTorch implementation, by its first operand."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from strew._planned import Planned
 Indices = list[Operand] | Planned
 
 
-def kind_of(operand: Operand) -> Any:
+def impl_for(operand: Operand) -> Any:
     if isinstance(operand, np.ndarray) or not hasattr(operand, "__torch_function__"):
         return _numpy
     from strew.torch import _tensors
@@ -22,7 +22,7 @@ def kind_of(operand: Operand) -> Any:
     return _tensors
 
 
-def given(index: Operand) -> list[Operand]:
+def required(index: Operand) -> list[Operand]:
     """`index` follows `dim`, which has a default, so Python cannot require it."""
     if index is None:
         raise TypeError("the argument 'index' is missing; it comes after 'dim'")
@@ -61,7 +61,7 @@ def update(
         raise TypeError("the argument 'src' is missing")
     winners = keywords.pop("winners", None)
     options = scatter_options(family, dim, **keywords)
-    return kind_of(input).scatter(options, indices, input, src, weights, winners, in_place)
+    return impl_for(input).scatter(options, indices, input, src, weights, winners, in_place)
 
 
 def reduce_bags(
@@ -69,4 +69,4 @@ def reduce_bags(
 ) -> Any:
     winners = keywords.pop("winners", None)
     options = scatter_options(family, **keywords)
-    return kind_of(table).reduce_bags(options, indices, table, weights, winners)
+    return impl_for(table).reduce_bags(options, indices, table, weights, winners)

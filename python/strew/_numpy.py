@@ -13,7 +13,7 @@ from strew._planned import Planned
 
 
 def _writable(operand: Operand, name: str) -> Array:
-    """The array itself or, if strew cannot use it in place, a copy for `_written_back`."""
+    """The array itself or, if strew cannot use it in place, a copy for `_write_back`."""
     if not isinstance(operand, np.ndarray):
         raise TypeError(f"{name} is written, so it must be an array, and not a {type(operand)}")
     if not operand.flags.writeable:
@@ -21,7 +21,7 @@ def _writable(operand: Operand, name: str) -> Array:
     return readable(operand)
 
 
-def _written_back(operand: Array, written: Array) -> Array:
+def _write_back(operand: Array, written: Array) -> Array:
     if written is not operand and not _arrays.is_usable(operand):
         operand[...] = written
     return operand
@@ -54,7 +54,7 @@ def _reduce(
     positions = None if winners is None else _writable(winners, "winners")
     _core.scatter(options, selection, result, src, weights, positions)
     if positions is not None:
-        _written_back(winners, positions)
+        _write_back(winners, positions)
     return result
 
 
@@ -70,7 +70,7 @@ def scatter(
     result = _writable(input, "input") if in_place else readable(input).copy("K")
     src = _arrays.values(src, result.dtype, "src")
     _reduce(options, _indices(indices), result, src, weights, winners)
-    return _written_back(input, result) if in_place else result
+    return _write_back(input, result) if in_place else result
 
 
 def reduce_bags(

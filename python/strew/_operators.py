@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from strew._calls import given, kind_of, reduce_bags, subscript, update
+from strew._calls import impl_for, reduce_bags, required, subscript, update
 from strew._options import Array, Operand, Order, gather_options
 
 if TYPE_CHECKING:
@@ -18,43 +18,45 @@ def gather(
     input: Array, dim: int = 0, index: Operand = None, **options: Unpack[GatherKeywords]
 ) -> Array:
     """result[i][j] = input[index[i][j]][j], for `dim` 0, as `torch.gather`."""
-    return kind_of(input).gather(gather_options("gather", dim, **options), given(index), input)
+    return impl_for(input).gather(gather_options("gather", dim, **options), required(index), input)
 
 
 def index_select(
     input: Array, dim: int = 0, index: Operand = None, **options: Unpack[GatherKeywords]
 ) -> Array:
     """result[i][j] = input[index[i]][j], for `dim` 0, as `numpy.take`. `index` has any rank."""
-    return kind_of(input).gather(
-        gather_options("index_select", dim, **options), given(index), input
+    return impl_for(input).gather(
+        gather_options("index_select", dim, **options), required(index), input
     )
 
 
 def index(input: Array, indices: Sequence[Operand], **options: Unpack[GatherKeywords]) -> Array:
     """input[indices], by NumPy's rules. Each entry is an index, a bool mask or ":"."""
-    return kind_of(input).gather(gather_options("index", **options), subscript(indices), input)
+    return impl_for(input).gather(gather_options("index", **options), subscript(indices), input)
 
 
 def take(input: Array, index: Operand, **options: Unpack[GatherKeywords]) -> Array:
     """The elements at `index` of the input, flattened in row-major order."""
-    return kind_of(input).gather(gather_options("take", **options), [index], input)
+    return impl_for(input).gather(gather_options("take", **options), [index], input)
 
 
 def gather_nd(
     input: Array, index: Operand, batch_dims: int = 0, **options: Unpack[GatherKeywords]
 ) -> Array:
     """ONNX's GatherND: the last dimension of `index` holds coordinates."""
-    return kind_of(input).gather(gather_options("gather_nd", batch_dims, **options), [index], input)
+    return impl_for(input).gather(
+        gather_options("gather_nd", batch_dims, **options), [index], input
+    )
 
 
 def masked_select(input: Array, mask: Operand, **options: Unpack[GatherKeywords]) -> Array:
     """A vector of the elements where `mask` is true. The two broadcast against each other."""
-    return kind_of(input).gather(gather_options("masked_select", **options), [mask], input)
+    return impl_for(input).gather(gather_options("masked_select", **options), [mask], input)
 
 
 def nonzero(input: Array) -> Array:
     """A row of int64 coordinates for each element that is not zero, as `numpy.argwhere`."""
-    return kind_of(input).nonzero(input)
+    return impl_for(input).nonzero(input)
 
 
 def scatter(
@@ -65,7 +67,7 @@ def scatter(
     **options: Unpack[ScatterKeywords],
 ) -> Array:
     """A copy of `input` with src[i][j] at [index[i][j]][j], for `dim` 0. Assigns by default."""
-    return update("gather", dim, given(index), input, src, None, False, options)
+    return update("gather", dim, required(index), input, src, None, False, options)
 
 
 def scatter_(
@@ -76,7 +78,7 @@ def scatter_(
     **options: Unpack[ScatterKeywords],
 ) -> Array:
     """`scatter` in place. Returns `input`."""
-    return update("gather", dim, given(index), input, src, None, True, options)
+    return update("gather", dim, required(index), input, src, None, True, options)
 
 
 def index_reduce(
@@ -87,7 +89,7 @@ def index_reduce(
     **options: Unpack[ScatterKeywords],
 ) -> Array:
     """A copy of `input` with src[i] sent to row index[i], for `dim` 0. Sums by default."""
-    return update("index_select", dim, given(index), input, src, None, False, options)
+    return update("index_select", dim, required(index), input, src, None, False, options)
 
 
 def index_reduce_(
@@ -98,7 +100,7 @@ def index_reduce_(
     **options: Unpack[ScatterKeywords],
 ) -> Array:
     """`index_reduce` in place. Returns `input`."""
-    return update("index_select", dim, given(index), input, src, None, True, options)
+    return update("index_select", dim, required(index), input, src, None, True, options)
 
 
 def index_put(
@@ -204,24 +206,24 @@ def embedding_bag(
 
 def bucketize(input: Array, boundaries: Operand, right: bool = False) -> Array:
     """How many `boundaries` are below each element or, with `right`, not above it."""
-    return kind_of(input).bucketize(input, boundaries, bool(right))
+    return impl_for(input).bucketize(input, boundaries, bool(right))
 
 
 def argsort(keys: Array) -> Array:
     """The positions that sort a vector of integers. Equal keys stay in their order."""
-    return kind_of(keys).argsort(keys)
+    return impl_for(keys).argsort(keys)
 
 
 def unique(input: Array) -> tuple[Array, Array, Array]:
     """The distinct integers in rising order, each element's place among them, and their counts."""
-    return kind_of(input).unique(input)
+    return impl_for(input).unique(input)
 
 
 def total(src: Operand, *, order: Order = "fixed") -> Any:
     """The sum of all elements of a real floating array."""
-    return kind_of(src).total(src, None, order)
+    return impl_for(src).total(src, None, order)
 
 
 def dot(src: Operand, weights: Operand, *, order: Order = "fixed") -> Any:
     """The sum of the products of two real floating arrays of one shape."""
-    return kind_of(src).total(src, weights, order)
+    return impl_for(src).total(src, weights, order)

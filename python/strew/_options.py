@@ -1,4 +1,4 @@
-"""The operators' keywords, and the one record of them that the extension module takes."""
+"""The operators' keyword arguments, and the `Options` tuple that the extension module takes."""
 
 from __future__ import annotations
 
@@ -45,20 +45,20 @@ class PutKeywords(ScatterKeywords, total=False):
 
 class Options(NamedTuple):
     family: str
-    """How the indices pick elements. A scatter has the family of the gather that it mirrors."""
+    """How the indices pick elements. A scatter has the family of its matching gather."""
     dim: int = 0
-    """`batch_dims`, in the family gather_nd."""
+    """For the family gather_nd, this holds `batch_dims`."""
     reduce: str = "assign"
     include_self: bool = True
     bounds: str = "default"
-    """That of the operator, or of the plan."""
+    """With "default", the operator's or the plan's own mode applies."""
     fill: complex = 0
     order: str = "fixed"
     strategy: str = "auto"
 
 
 def with_plain_fields(options: Options) -> Options:
-    """NumPy's scalars, and arrays or tensors of rank 0, become Python's numbers."""
+    """Converts NumPy scalars and 0-d arrays or tensors to Python numbers."""
     refuse_own_arithmetic(options)
     fields: tuple[Any, ...] = options
     return Options(*[each.item() if getattr(each, "ndim", 1) == 0 else each for each in fields])

@@ -1,4 +1,4 @@
-"""What stands for a plan's index operands in a call."""
+"""A plan's state, which a call takes in place of its index operands."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ _observers: list[Callable[[Planned], None]] = []
 
 
 def for_every_plan(observer: Callable[[Planned], None]) -> None:
-    """Calls it for the plans that exist, and for each later one."""
+    """Calls `observer` for every existing plan, and for each one made later."""
     _observers.append(observer)
     for planned in list(_plans):
         observer(planned)
 
 
-def selector_numbered(number: int) -> _core.Selector | None:
+def find_selector(number: int) -> _core.Selector | None:
     """None if the plan is gone, or was made by another process."""
     return _selectors.get(number)
 
@@ -31,9 +31,9 @@ def selector_numbered(number: int) -> _core.Selector | None:
 class Planned:
     """A plan, and a private copy of the indices that it was made from.
 
-    PyTorch's operators take only tensors and numbers, which may be copied or saved. So they get the
-    indices, which say all that the call means, and a token that names the plan, which only makes it
-    faster. A tensor over the token keeps the plan alive for a backward pass.
+    PyTorch operators take only tensors and numbers, which may be copied or saved. So they get the
+    indices, which alone determine the result, and a token for looking up the plan, which only adds
+    speed. A tensor that shares the token's memory keeps the plan alive for a backward pass.
     """
 
     def __init__(
@@ -42,16 +42,16 @@ class Planned:
         self.selector = selector
         self.options = options
         self.indices = list(indices)
-        # A result has the table's shape, with `extents` in place of `dim` or, for None, of all.
+        # A result has the table's shape with `extents` replacing `dim`; if that is None, `extents`.
         serves_any_rows = options.family == "index_select" or options.family in FUSED_FAMILIES
         self.dim = options.dim if serves_any_rows else None
         self.extents = selector.planned_shape()
-        number = secrets.randbits(63)  # so that no other process has it
+        number = secrets.randbits(63)  # random, so another process's token matches no plan
         self.token = np.array([number])
         _selectors[number] = selector
         weakref.finalize(self.token, _selectors.pop, number)
         self.tensors: list[Operand] = []
-        """The token and the indices, once `strew.torch` has been imported."""
+        """The token and the indices as tensors; filled once `strew.torch` has been imported."""
         _plans.add(self)
         for observer in _observers:
             observer(self)
@@ -63,7 +63,7 @@ class Planned:
         return (*table[:dim], *self.extents, *table[dim + 1 :])
 
     def completed(self, options: Options) -> Options:
-        """A call's options, with those that the plan was made with."""
+        """A call's options, with the plan's `dim` and, by default, its `bounds`."""
         bounds = self.options.bounds if options.bounds == "default" else options.bounds
         return options._replace(dim=self.options.dim, bounds=bounds)
 

@@ -1,7 +1,7 @@
 """Plans: indices that are checked and grouped once, for many calls with the same bits.
 
 A plan keeps its own copy of the indices and never changes, so threads may share it. It serves
-arrays and tensors alike, and its members take the options of their operators.
+arrays and tensors alike, and its methods take the options of their operators.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from strew._calls import given, kind_of, reduce_bags, subscript, update
+from strew._calls import impl_for, reduce_bags, required, subscript, update
 from strew._options import Array, Bounds, Operand, Options, Use, gather_options, with_plain_fields
 from strew._planned import Planned
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from strew._options import BagKeywords, GatherKeywords, ScatterKeywords
 
 
-class _Mirrored:
-    """A plan for a gather, and for the scatter that mirrors it."""
+class _GatherScatterPlan:
+    """A plan for a gather and its matching scatter."""
 
     _planned: Planned
 
@@ -31,7 +31,7 @@ class _Mirrored:
 
     def gather(self, input: Array, **options: Unpack[GatherKeywords]) -> Array:
         """Runs the gather."""
-        return kind_of(input).gather(gather_options(self._family, **options), self._planned, input)
+        return impl_for(input).gather(gather_options(self._family, **options), self._planned, input)
 
     def reduce(self, input: Array, src: Operand, **options: Unpack[ScatterKeywords]) -> Array:
         """Runs the scatter on a copy of `input`."""
@@ -42,10 +42,10 @@ class _Mirrored:
         return update(self._family, 0, self._planned, input, src, None, True, options)
 
 
-class Plan(_Mirrored):
+class Plan(_GatherScatterPlan):
     """For `index_select` and `index_reduce`, on any input with `extent` rows along `dim`.
 
-    With `use` "gather" or "reduce" it serves only that member, and may cost less to make.
+    With `use` "gather" or "reduce" it supports only that method, and may cost less to make.
     """
 
     def __init__(
@@ -59,17 +59,17 @@ class Plan(_Mirrored):
     ) -> None:
         options = with_plain_fields(Options("index_select", dim, bounds=bounds))
         extents = (operator.index(extent),)
-        self._planned = kind_of(index).plan(options, [index], use, None, extents)
+        self._planned = impl_for(index).plan(options, [index], use, None, extents)
 
 
-class IndexPlan(_Mirrored):
+class IndexPlan(_GatherScatterPlan):
     """For the other gathers and their scatters, on any input of the shape that it was made for.
 
-    Make it with the function for its gather. `use` is as in `Plan`.
+    Make it with one of the `for_*` functions. `use` is as in `Plan`.
     """
 
     def __init__(self, options: Options, indices: list[Operand], input: Operand, use: Use) -> None:
-        self._planned = kind_of(input).plan(with_plain_fields(options), indices, use, input, ())
+        self._planned = impl_for(input).plan(with_plain_fields(options), indices, use, input, ())
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -86,7 +86,7 @@ class IndexPlan(_Mirrored):
         use: Use = "all",
     ) -> IndexPlan:
         """For `gather` and `scatter`."""
-        return IndexPlan(Options("gather", dim, bounds=bounds), given(index), input, use)
+        return IndexPlan(Options("gather", dim, bounds=bounds), required(index), input, use)
 
     @staticmethod
     def for_index(
@@ -130,7 +130,7 @@ class BagPlan:
         indices = [offsets] if index is None else [index, offsets]
         options = Options(self._family, bounds=bounds)
         extents = (operator.index(extent),)
-        self._planned = kind_of(offsets).plan(options, indices, "all", None, extents)
+        self._planned = impl_for(offsets).plan(options, indices, "all", None, extents)
 
     def reduce(
         self, table: Array, weights: Operand = None, **options: Unpack[BagKeywords]
@@ -153,7 +153,7 @@ class EdgePlan:
     ) -> None:
         options = Options("gather_scatter", bounds=bounds)
         extents = (operator.index(extent), operator.index(src_extent))
-        self._planned = kind_of(index).plan(options, [index, src_index], "all", None, extents)
+        self._planned = impl_for(index).plan(options, [index, src_index], "all", None, extents)
 
     def reduce(
         self,

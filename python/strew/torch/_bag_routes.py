@@ -1,4 +1,4 @@
-"""PyTorch's embeddings, bags and segments, on strew's operators. `_routes` says what a route is."""
+"""Routes for PyTorch's embedding, EmbeddingBag and segment operators; see `_routes`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from strew.torch._order import ORDERED, options
 from strew.torch._routes import INDEX_TYPES, require
 from strew.torch._slots import widened
 
-SUM, MEAN, MAX = range(3)  # the modes of a bag
+SUM, MEAN, MAX = range(3)  # ATen's EmbeddingBag modes
 
 
 def _zero_rows(like: Tensor, count: int) -> Tensor:
@@ -39,17 +39,17 @@ def embedding_backward(
     return _without_padding(result, padding_idx)
 
 
-def _skipping(indices: Tensor, padding_idx: int, rows: int) -> tuple[Tensor, str]:
-    """The indices, and the `bounds` that leave their padding out."""
+def _skip_padding(indices: Tensor, padding_idx: int, rows: int) -> tuple[Tensor, str]:
+    """The indices with -1 for `padding_idx`, and the `bounds` mode that then skips those."""
     if padding_idx < 0 or indices.numel() == 0:
         return indices, "strict"
     lowest, highest = indices.aminmax()
-    require(int(lowest) >= 0 and int(highest) < rows)  # they would be skipped too
+    require(int(lowest) >= 0 and int(highest) < rows)  # "skip" would hide a bad index
     return indices.masked_fill(indices == padding_idx, -1), "skip"
 
 
 def _with_end(offsets: Tensor, bags: int, count: int) -> tuple[Tensor, int]:
-    """Also how many indices are in bags: a last offset may leave some out."""
+    """The offsets including the last bag's end, and that end. Indices after it are in no bag."""
     if len(offsets) > bags:
         require(0 <= int(offsets[bags]) <= count)
         return offsets, int(offsets[bags])
@@ -57,7 +57,7 @@ def _with_end(offsets: Tensor, bags: int, count: int) -> tuple[Tensor, int]:
 
 
 def embedding_bag(
-    keeps_bags: bool,
+    for_backward: bool,
     weight: Tensor,
     indices: Tensor,
     offsets: Tensor,
@@ -68,7 +68,7 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int = -1,
 ) -> tuple[Tensor, ...] | None:
-    """Also gives, for the backward pass, each index's bag and each bag's size."""
+    """Returns what ATen's `_embedding_bag` does: output, offset2bag, bag_size and max_indices."""
     bags = offsets.numel() - include_last_offset
     if mode == MAX or bags <= 0:
         return None
@@ -77,7 +77,7 @@ def embedding_bag(
     require(mode == SUM or (mode == MEAN and per_sample_weights is None))
     dtype = torch.promote_types(indices.dtype, offsets.dtype)
     ends, count = _with_end(offsets, bags, len(indices))
-    members, bounds = _skipping(indices[:count], padding_idx, len(weight))
+    members, bounds = _skip_padding(indices[:count], padding_idx, len(weight))
     weights = per_sample_weights
     if weights is not None:
         require(weights.shape == indices.shape)
@@ -87,17 +87,19 @@ def embedding_bag(
     _kernels.scatter_(how, [members, ends], output, weight, weights)
 
     sizes = ends.diff().to(dtype)
-    # Compiled code expects the shapes of PyTorch's own results. This is when it keeps no bags.
-    is_plain = mode == SUM and padding_idx < 0 and weight.is_cpu and weight.stride(1) == 1
-    is_plain = is_plain and weight.dtype in (torch.float32, torch.float16)
-    is_plain = is_plain and (weights is None or weights.stride(0) == 1)
-    owners = sizes.new_empty(0) if is_plain else torch.repeat_interleave(sizes, output_size=count)
+    # Compiled code expects PyTorch's result shapes, and its fast path leaves offset2bag empty.
+    is_fast_path = mode == SUM and padding_idx < 0 and weight.is_cpu and weight.stride(1) == 1
+    is_fast_path = is_fast_path and weight.dtype in (torch.float32, torch.float16)
+    is_fast_path = is_fast_path and (weights is None or weights.stride(0) == 1)
+    owners = (
+        sizes.new_empty(0) if is_fast_path else torch.repeat_interleave(sizes, output_size=count)
+    )
     if bounds == "skip":
         sizes.index_add_(0, owners, (members < 0).to(dtype), alpha=-1)
-    if not is_plain and count < len(indices):
+    if not is_fast_path and count < len(indices):
         owners = torch.nn.functional.pad(owners, (0, len(indices) - count), value=bags)
     winners = sizes.new_zeros(bags if weight.is_cpu else 0)
-    if include_last_offset and not (keeps_bags and weight.is_cpu):
+    if include_last_offset and not (for_backward and weight.is_cpu):
         sizes = torch.nn.functional.pad(sizes, (0, 1))
     return output, owners, sizes, winners
 
@@ -140,7 +142,7 @@ def per_sample_weights_backward(
 ) -> Tensor:
     require(mode == SUM and grad.ndim == weight.ndim == 2 and indices.ndim == offsets.ndim == 1)
     ends, count = _with_end(offsets, len(grad), len(indices))
-    members, bounds = _skipping(indices[:count], padding_idx, len(weight))
+    members, bounds = _skip_padding(indices[:count], padding_idx, len(weight))
     result = grad.new_zeros(indices.shape)
     _kernels.scatter_backward(
         options("embedding_bag", 0, "sum", bounds=bounds),
@@ -175,7 +177,7 @@ def segment_reduce(
         offsets = torch.nn.functional.pad(given.cumsum(-1), (1, 0))
         require(unsafe or bool((offsets[..., -1] == data.shape[dim]).all()))
     result = _segments.reduced(data, offsets, "mul" if reduce == "prod" else reduce, initial)
-    result = result.clone()  # compiled code expects it to begin where its storage does
+    result = result.clone()  # compiled code expects a storage offset of 0
     if reduce == "mean" and initial is None:
         is_empty = offsets.diff() == 0
         result.masked_fill_(is_empty[(..., *[None] * (data.ndim - offsets.ndim))], torch.nan)

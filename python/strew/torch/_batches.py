@@ -1,7 +1,7 @@
-"""The operators of `_library` under `torch.vmap`: one call serves a whole batch.
+"""The `torch.vmap` rules of the operators in `_library`: one call handles the whole batch.
 
-Here each tensor has the batch as its first dimension, whose extent is 1 if the members share it.
-A member's lists keep their order, so it gets the bits that it would get alone.
+Here every tensor has the batch as its first dimension, of size 1 if the tensor is not batched.
+Each member of the batch keeps its order of summation, so it gets the bits of an unbatched call.
 """
 
 from __future__ import annotations
@@ -21,11 +21,11 @@ from strew.torch._selection import Selection, call
 Shape = Sequence[int]
 
 
-class _Place(NamedTuple):
-    """How the members of an operand are put together."""
+class _Layout(NamedTuple):
+    """How an operand's batch dimension is folded into the operand of the single call."""
 
     dim: int | None = 0
-    """Where the batch goes. With None, the members' rows follow one another."""
+    """Where the batch dimension goes. With None, the members are concatenated along dimension 0."""
     shape: Shape | None = None
     """What each member is reshaped to first."""
 
@@ -40,15 +40,15 @@ class _Place(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """The one call: its selection, and the places of the indexed table and the dense operand."""
+    """The single call: its selection, and the layouts of the indexed and the dense operand."""
 
     selection: Selection
-    table: _Place = _Place()
-    dense: _Place = _Place()
+    table: _Layout = _Layout()
+    dense: _Layout = _Layout()
     positions: int | None = None
-    """How many each member has, if the call's winners count through more than a member's."""
+    """The source positions per member, if `winners` must be mapped back from the whole batch's."""
     position_step: int = 1
-    """How far apart in that count a member's positions are."""
+    """The stride of those positions in the whole batch's numbering."""
 
 
 def _unplanned(options: Options, indices: Sequence[Tensor | None], **changes: Any) -> Selection:
@@ -56,7 +56,7 @@ def _unplanned(options: Options, indices: Sequence[Tensor | None], **changes: An
 
 
 def _coordinates(shape: Shape, beside: Tensor) -> list[Any]:
-    """For each dimension, a shared index that counts along it."""
+    """For each dimension, an unbatched `arange` along it that broadcasts to `shape`."""
     return [
         torch.arange(extent, device=beside.device).view(
             1, *[1] * d, extent, *[1] * len(shape[d + 1 :])
@@ -90,10 +90,10 @@ def _as_subscript(options: Options, indices: Any, table: Shape) -> tuple[list[An
     return [*entries[:dim], index, *entries[dim + 1 :]], table
 
 
-def _of_subscripts(
+def _batch_subscript(
     size: int, selection: Selection, table: Shape, src: Shape | None, shares_table: bool
 ) -> _Batch:
-    """The batch is one more dimension, just before the first that is indexed."""
+    """Batches by advanced indexing, with the batch just before the first indexed dimension."""
     options = selection.options
     entries, table = _as_subscript(options, selection.indices, table)
     given = [entry for entry in entries if entry is not None]
@@ -131,91 +131,91 @@ def _of_subscripts(
     is_strict = options.bounds == "default" and options.family in ("gather", "index_select")
     bounds = "strict" if is_strict else options.bounds
     whole = _unplanned(options, entries, family="index", dim=0, bounds=bounds)
-    return _Batch(whole, _Place(first, table), _Place(dense_dim, src), positions, step)
+    return _Batch(whole, _Layout(first, table), _Layout(dense_dim, src), positions, step)
 
 
-def _of_mirrors(
+def _batch_unfused(
     size: int,
     selection: Selection,
     table: Shape,
     src: Shape | None = None,
     shares_table: bool = False,
 ) -> _Batch:
-    """For the gathers and their scatters. `src` is the shape of a member's."""
+    """Batches a gather or its scatter. `table` and `src` are the shapes for one member."""
     options, index = selection.options, selection.indices[0]
     if options.family == "gather" and index is not None and index.ndim - 1 != len(table):
         shape = list(index.shape[1:])
         raise ValueError(f"index has shape {shape}, but must have the rank of input, {len(table)}")
     if options.family == "gather" and index is not None and src != () and not shares_table:
         dim = _checked_dim(options.dim, table) + 1
-        return _Batch(_unplanned(options, [_Place().join(index, size)], dim=dim))
+        return _Batch(_unplanned(options, [_Layout().join(index, size)], dim=dim))
     if src and index is not None and options.family in ("index_select", "take", "gather_nd"):
-        # A subscript would broadcast it.
+        # Check the shape here, because the family "index" would broadcast a wrong one.
         shapes = [torch.empty(shape, device="meta") for shape in (index.shape[1:], table)]
         wanted = list(selected_shape(options, shapes[:1], shapes[1]))
         if list(src) != wanted:
             raise ValueError(f"src has shape {list(src)}, but must be a scalar or have {wanted}")
-    return _of_subscripts(size, selection, table, src, shares_table)
+    return _batch_subscript(size, selection, table, src, shares_table)
 
 
 def _rows(size: int, options: Options, index: Tensor, table: Tensor) -> Tensor:
-    """What an index picks of the rows of all members of the table, or -1 where it is skipped."""
+    """Maps each index to its row in the members' concatenated tables, or to -1 if skipped."""
     numbers = torch.arange(table.shape[:2].numel(), device=index.device).view(table.shape[:2])
     picking = Options("gather", 1, bounds=options.bounds, fill=-1)
-    flat = _Place(0, [index.shape[1:].numel()]).join(index, size)
+    flat = _Layout(0, [index.shape[1:].numel()]).join(index, size)
     return _unplanned(picking, [flat]).gather(numbers.expand(size, -1)).flatten()
 
 
-def _of_fused(
+def _batch_fused(
     size: int, selection: Selection, input: Any, src: Tensor, has_own_weights: bool
 ) -> _Batch:
     options, indices = selection.options, list[Any](selection.indices)
     if all(len(each) == 1 for each in indices) and not has_own_weights:
         shape = selection.shape and [selection.shape[0], size, *selection.shape[1:]]
         whole = Selection([each[0] for each in indices], selection.plan, shape, options)
-        return _Batch(whole, _Place(1), _Place(1))
+        return _Batch(whole, _Layout(1), _Layout(1))
     count = src.shape[1] if options.family == "segment_reduce" else indices[0].shape[1:].numel()
     if options.family == "gather_scatter":
-        tables = _Place().join(input, size), src
+        tables = _Layout().join(input, size), src
         indices = [_rows(size, options, *pair) for pair in zip(indices, tables)]
     else:
         offsets = torch.ops.strew.padded_offsets(indices.pop(), count, True)
         starts = offsets[:, 1:-2] + torch.arange(size, device=src.device)[:, None] * count
         indices = [_rows(size, options, index, src) for index in indices]
         indices.append(torch.nn.functional.pad(starts.flatten(), (0, 1), value=size * count))
-    return _Batch(_unplanned(options, indices, bounds="skip"), _Place(None), _Place(None), count)
+    return _Batch(_unplanned(options, indices, bounds="skip"), _Layout(None), _Layout(None), count)
 
 
 def _gather(size: int, selection: Selection, input: Tensor) -> Tensor:
-    is_shared = len(input) != size  # expanded, it would get a gradient for each member
-    batch = _of_mirrors(size, selection, input.shape[1:], shares_table=is_shared)
+    is_shared = len(input) != size  # if expanded, its gradient would be batch-sized
+    batch = _batch_unfused(size, selection, input.shape[1:], shares_table=is_shared)
     table = input.reshape(batch.table.shape or []) if is_shared else batch.table.join(input, size)
     return batch.selection.gather(table).movedim(batch.dense.dim or 0, 0)
 
 
 def _gather_backward(size: int, selection: Any, grad: Tensor) -> Tensor:
-    batch = _of_mirrors(size, selection, selection.shape)
+    batch = _batch_unfused(size, selection, selection.shape)
     shape = batch.table.join(torch.empty([1, *selection.shape], device="meta"), size).shape
     sums = batch.selection.gather_backward(batch.dense.join(grad, size), shape)
     return batch.table.split(sums, size, selection.shape)
 
 
-def _of_scatters(
+def _batch_scatter(
     size: int, selection: Selection, operands: Sequence[Any], wanted: Sequence[bool]
 ) -> tuple[_Batch, list[Any]]:
-    """Also the joined operands: input, src and weights. `wanted` says which need gradients."""
+    """Returns the call and its joined input, src and weights; `wanted` marks their gradients."""
     input, src, weights = operands
     family = selection.options.family
     members = size
     if family in FUSED_FAMILIES:
         has_own_weights = weights is not None and (len(weights) != 1 or wanted[2])
         if wanted[1] or family == "segment_reduce":
-            src = _Place().join(src, size)
-        batch = _of_fused(size, selection, input, src, has_own_weights)
+            src = _Layout().join(src, size)
+        batch = _batch_fused(size, selection, input, src, has_own_weights)
         if batch.dense.dim is None:
             members = len(src)  # a shared table is not repeated
         if weights is not None:
-            weights = weights[0] if batch.dense.dim else _Place().join(weights, size).flatten()
+            weights = weights[0] if batch.dense.dim else _Layout().join(weights, size).flatten()
     else:
         if family == "masked_select" and src.ndim > 1:
             mask: Any = selection.indices[0]
@@ -223,7 +223,7 @@ def _of_scatters(
             src = src.flatten(1)[:, :count]
             if src.shape[1] < count:
                 raise ValueError(f"src has {src.shape[1]} values, but the mask selects {count}")
-        batch = _of_mirrors(size, selection, input.shape[1:], src.shape[1:])
+        batch = _batch_unfused(size, selection, input.shape[1:], src.shape[1:])
     table = None if input is None else batch.table.join(input, size)
     return batch, [table, batch.dense.join(src, members), weights]
 
@@ -231,7 +231,7 @@ def _of_scatters(
 def _scatter(
     size: int, selection: Any, input: Any, src: Tensor, weights: Any, has_winners: bool
 ) -> Any:
-    batch, operands = _of_scatters(size, selection, [input, src, weights], [False] * 3)
+    batch, operands = _batch_scatter(size, selection, [input, src, weights], [False] * 3)
     result, winners = call("scatter", *operands, has_winners, *batch.selection.arguments())
     shape = (
         input.shape[1:]
@@ -247,21 +247,21 @@ def _scatter(
 
 def _scatter_backward(size: int, selection: Selection, grad: Tensor, *rest: Any) -> Any:
     *operands, wanted = rest
-    batch, joined = _of_scatters(size, selection, operands, wanted)
+    batch, joined = _batch_scatter(size, selection, operands, wanted)
     gradients = batch.selection.scatter_backward(batch.table.join(grad, size), joined, wanted)
     if wanted[1] and selection.options.family == "masked_select" and operands[1].ndim > 1:
         unused = operands[1].shape[1:].numel() - gradients[1].shape[1]
         gradients[1] = torch.nn.functional.pad(gradients[1], (0, unused))
     return tuple(
         grad.new_empty([size, 0]) if each is None else place.split(each, size, operand.shape[1:])
-        for each, operand, place in zip(gradients, operands, (batch.table, batch.dense, _Place()))
+        for each, operand, place in zip(gradients, operands, (batch.table, batch.dense, _Layout()))
     )
 
 
 def _total(size: int, src: Tensor, weights: Tensor | None, order: str) -> Tensor:
     if not src.is_floating_point():
         raise TypeError(f"src is {src.dtype}, but must have a real floating type")
-    terms = _Place().join(src, size).flatten()
+    terms = _Layout().join(src, size).flatten()
     offsets = torch.arange(size + 1, device=src.device) * src.shape[1:].numel()
     summing = Options("segment_reduce", reduce="sum", order=order)
     if weights is None:
@@ -270,7 +270,7 @@ def _total(size: int, src: Tensor, weights: Tensor | None, order: str) -> Tensor
         raise ValueError(f"weights must have the shape of src, {list(src.shape[1:])}")
     each = torch.arange(len(terms), device=src.device)
     bags = _unplanned(summing, [each, offsets], family="embedding_bag")
-    return bags.scatter(None, terms, _Place().join(weights, size).flatten())
+    return bags.scatter(None, terms, _Layout().join(weights, size).flatten())
 
 
 def _one_by_one(function: Callable[..., Any], size: int, arguments: Any) -> Any:
@@ -289,7 +289,7 @@ def _one_by_one(function: Callable[..., Any], size: int, arguments: Any) -> Any:
 
 
 def _fits_one_call(selection: Selection) -> bool:
-    """Masks that differ select different counts, and an index may address no dimension."""
+    """False for batched masks, whose counts may differ, and for indices into no dimension."""
     family = selection.options.family
     given = [each for each in selection.indices if each is not None]
     masks = [each for each in given if each.dtype == torch.bool]
@@ -331,7 +331,7 @@ def run(name: str, size: int, dims: Sequence[Any], arguments: Sequence[Any]) -> 
     if not _fits_one_call(selection):
         return _one_by_one(lambda *member: call(name, *member), size, arguments)
     if plan is not None and selection.options.bounds in ("clamp", "wrap", "skip"):
-        # Only the plan knows the extents that it was made for, and the batch's call may drop it.
+        # The batched call may drop the plan, so run one member to check the plan's extents.
         _one_by_one(lambda *member: call(name, *member), min(size, 1), arguments)
     return _RULES[name](size, selection, *operands)
 

@@ -17,7 +17,7 @@ from strew.torch._selection import Selection
 def _save(ctx: Any, operands: Sequence[Tensor | None], arguments: Sequence[Any]) -> None:
     """`arguments` are those of `Selection.arguments`."""
     indices, plan, ctx.shape, *fields = arguments
-    # A strategy that suits a call seldom suits its gradient, and padding has no gradient.
+    # A strategy that suits a call seldom suits its gradient, and a constant `fill` has none.
     ctx.options = Options(*fields)._replace(strategy="auto", fill=0)
     ctx.operand_count = len(operands)
     ctx.save_for_backward(*operands, plan, *indices)
@@ -34,7 +34,7 @@ def _for_every_argument(ctx: Any, gradients: Sequence[Tensor | None]) -> tuple[A
     return *gradients, *([None] * len(need) if isinstance(need, list) else None for need in rest)
 
 
-def _remember_gather(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
+def _setup_gather(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
     _save(ctx, [], inputs[1:])
     ctx.operand_shape = inputs[0].shape
 
@@ -49,10 +49,10 @@ def _differentiate_gather_backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
     return _for_every_argument(ctx, [selection._replace(shape=ctx.operand_shape).gather(grad)])
 
 
-def _remember_scatter(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+def _setup_scatter(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
     input, src, weights = inputs[:3]
     ctx.shapes = [None if operand is None else operand.shape for operand in inputs[:3]]
-    # Values that no gradient needs are let go, and the caller may change them.
+    # Save only what the gradients need, so the caller may free the rest or change it in place.
     if Options(*inputs[7:]).reduce in LINEAR:
         input, src = None, src if weights is not None and weights.requires_grad else None
     _save(ctx, [input, src, weights], inputs[4:])
@@ -73,7 +73,7 @@ def _differentiate_scatter(ctx: Any, grad: Tensor, winners_grad: Any) -> tuple[A
     return _for_every_argument(ctx, gradients)
 
 
-def _remember_scatter_backward(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+def _setup_scatter_backward(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
     ctx.wanted = inputs[4]
     _save(ctx, inputs[:4], inputs[5:])
 
@@ -84,7 +84,7 @@ def _differentiate_scatter_backward(ctx: Any, *incoming: Tensor) -> tuple[Any, .
     return _for_every_argument(ctx, second_derivatives(selection, grad, operands, tangents))
 
 
-def _remember_total(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
+def _setup_total(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
     src, weights, ctx.order = inputs
     ctx.shape = src.shape
     ctx.save_for_backward(None if weights is None else src, weights)
@@ -99,11 +99,11 @@ def _differentiate_total(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
 
 
 DERIVATIVES: dict[str, tuple[Callable[..., Any], Callable[..., None]]] = {
-    "gather": (_differentiate_gather, _remember_gather),
-    "gather_backward": (_differentiate_gather_backward, _remember_gather),
-    "scatter": (_differentiate_scatter, _remember_scatter),
-    "scatter_backward": (_differentiate_scatter_backward, _remember_scatter_backward),
-    "total": (_differentiate_total, _remember_total),
+    "gather": (_differentiate_gather, _setup_gather),
+    "gather_backward": (_differentiate_gather_backward, _setup_gather),
+    "scatter": (_differentiate_scatter, _setup_scatter),
+    "scatter_backward": (_differentiate_scatter_backward, _setup_scatter_backward),
+    "total": (_differentiate_total, _setup_total),
 }
-for _name, (_differentiate, _remember) in DERIVATIVES.items():
-    torch.library.register_autograd(f"strew::{_name}", _differentiate, setup_context=_remember)
+for _name, (_differentiate, _setup) in DERIVATIVES.items():
+    torch.library.register_autograd(f"strew::{_name}", _differentiate, setup_context=_setup)

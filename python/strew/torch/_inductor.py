@@ -1,4 +1,4 @@
-"""Makes the code of `torch.compile` call PyTorch's scatters, and so their routes.
+"""Makes `torch.compile` emit calls to PyTorch's scatter kernels, which `_routing` has replaced.
 
 Its compiler, Inductor, would generate atomic additions, unless PyTorch is in deterministic mode.
 That mode changes much else, so it is set only while a scatter is compiled.
@@ -46,7 +46,7 @@ def _wrap_lowerings() -> None:
 
 @torch._dynamo.on_compile_start
 def _before_compiling(arguments: object) -> None:
-    # The cache on disk must not give code that was compiled without routing.
+    # Tag the key of the disk cache, so code compiled without routing is not reused.
     settings = torch.compiler.config
     own_tag = settings.cache_key_tag.removesuffix(_CACHE_TAG)
     settings.cache_key_tag = own_tag + _CACHE_TAG if _keeps_order else own_tag
@@ -59,14 +59,14 @@ def _clear_other_callbacks() -> None:
     torch._dynamo.on_compile_start(_before_compiling)
 
 
-# `torch.compiler.reset()` calls it.
+# `torch.compiler.reset()` clears all callbacks, but ours must survive.
 _callbacks.clear = _clear_other_callbacks  # type: ignore[method-assign, unused-ignore]
 
 
 def _set_marked_mode(mode: bool, *, warn_only: bool = False) -> None:
-    """Outside deterministic mode, `warn_only` does nothing but make functions compile again.
+    """Keeps `warn_only` set while routing is on and deterministic mode is off.
 
-    So it marks the code that was compiled under routing, and stays on until routing ends.
+    The flag then has no effect, but Dynamo guards on it, so toggling routing recompiles functions.
     """
     _set_mode(mode, warn_only=warn_only or not mode)
 

@@ -1,4 +1,4 @@
-"""The extension module on tensors that hold data, below autograd. They cross by DLPack."""
+"""Calls the extension module on real tensors, below autograd. They are passed by DLPack."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ TYPES = {
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
     *(torch.complex64, torch.complex128),
 }
-_HUGE_BYTES = 4 << 20  # wherever it starts, it then holds a whole huge page
+_HUGE_BYTES = 4 << 20  # enough to contain a whole 2 MiB page at any alignment
 
 
 def _is_aligned(tensor: Tensor) -> bool:
@@ -43,7 +43,7 @@ def without_broadcast(tensor: Tensor) -> Tensor:
 
 
 def _parts(tensors: Sequence[Tensor | None], is_complex: bool) -> list[Sequence[Any]]:
-    """The library's gradients are real. A linear one is taken for each part of complex values."""
+    """The gradient kernels are real, so complex tensors run as real and imaginary parts."""
     if not is_complex:
         return [tensors]
     return [[t if t is None else part(t) for t in tensors] for part in (torch.real, torch.imag)]
@@ -122,7 +122,7 @@ def scatter_backward(
     operands: Sequence[Tensor | None],
     grad: Tensor,
 ) -> None:
-    """Both sequences are of `input`, `src` and `weights`."""
+    """`gradients` and `operands` each hold `input`, `src` and `weights`, in that order."""
     is_split = grad.is_complex() and options.reduce in LINEAR and operands[2] is None
     for part in _parts([*gradients, *operands, grad], is_split):
         capsules = [capsule(each) for each in part]

@@ -16,7 +16,7 @@ from torch.autograd import forward_ad
 
 from strew import _core
 from strew._options import Options
-from strew._planned import selector_numbered
+from strew._planned import find_selector
 from strew.torch import _kernels
 from strew.torch._kernels import capsule, run, with_huge_pages
 
@@ -40,7 +40,7 @@ def _define(
 
 
 def _refuse_tangents(*operands: Tensor | None) -> None:
-    """They would be lost. Only an exported program brings them here, because it bypasses `call`."""
+    """A kernel would drop forward-mode tangents. They only get here from exported programs."""
     if forward_ad._current_level < 0:
         return
     with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False):
@@ -53,7 +53,7 @@ def _refuse_tangents(*operands: Tensor | None) -> None:
 def _selection(indices: Indices, plan: Tensor | None) -> _kernels.Indices:
     if plan is None:
         return indices
-    planned = selector_numbered(int(plan))
+    planned = find_selector(int(plan))
     if planned is None and not indices:
         raise RuntimeError("this program was saved without its plan's indices; export it again")
     return planned or indices
@@ -299,7 +299,7 @@ def _padded_offsets(offsets: Tensor, count: int, must_cover: bool) -> Tensor:
     return padded
 
 
-# Checks each row of offsets, and gives it as int64 between a 0 and `count`.
+# Checks each row of offsets, and returns it as int64 with 0 prepended and `count` appended.
 _define(
     "padded_offsets(Tensor offsets, SymInt count, bool must_cover) -> Tensor",
     _padded_offsets,

@@ -1,11 +1,11 @@
-"""What `enable` asked for: the order of sums, and whether PyTorch may stand in for strew."""
+"""The settings of `enable`: the order of sums, and whether a call may fall back to PyTorch."""
 
 from __future__ import annotations
 
 from strew._options import Options, Order
 
 ORDERED = ("sum", "mean", "prod")
-"""The reductions whose bits depend on the order, if they are of floats."""
+"""The reductions whose floating-point result depends on the order."""
 
 order: Order = "fixed"
 fallback = False
@@ -25,11 +25,11 @@ def options(
     return Options(family, dim, reduce, include_self, bounds, 0, order_of(reduce), "auto")
 
 
-def may_be_lost() -> bool:
+def may_fall_back() -> bool:
     return fallback or order == "any"
 
 
-def lost(call: str, cause: object) -> RuntimeError:
+def order_error(call: str, cause: object) -> RuntimeError:
     return RuntimeError(
         f"strew cannot keep the {order} order of this {call}: {cause}. To leave such calls to "
         "PyTorch, pass fallback=True to strew.torch.enable() or enabled()"

@@ -1,7 +1,7 @@
-"""PyTorch's gathers and scatters, on strew's.
+"""Routes: implementations of ATen's gathers and scatters that call strew.
 
-A route has the signature of its operator. It returns None if PyTorch is faster and gives the same
-bits. It raises, with nothing written, if it does not know the arguments; see `_routing`.
+A route has the signature of its ATen operator. It returns None if PyTorch is faster and gives the
+same bits. For arguments that it does not support, it raises before writing; see `_routing`.
 """
 
 from __future__ import annotations
@@ -17,11 +17,11 @@ from strew.torch import _kernels
 from strew.torch._order import ORDERED, options
 
 MIN_ELEMENTS = 1 << 15
-"""A call that moves fewer is faster in PyTorch, and goes there if the bits are the same."""
+"""A call that moves fewer elements is faster in PyTorch, and stays there if the bits agree."""
 _VECTOR_ELEMENTS = 32
 """Some of PyTorch's kernels move this many elements of a row for about the cost of one."""
 
-_SERVED = _kernels.TYPES - {torch.bool, torch.uint16, torch.uint32, torch.uint64}
+_ROUTED_TYPES = _kernels.TYPES - {torch.bool, torch.uint16, torch.uint32, torch.uint64}
 INDEX_TYPES = (torch.int64, torch.int32)
 
 
@@ -34,18 +34,18 @@ def is_inexact(dtype: torch.dtype) -> bool:
     return dtype.is_floating_point or dtype.is_complex
 
 
-def _gains(input: Tensor, moved: int, reduce: str = "assign") -> bool:
+def _should_route(input: Tensor, moved: int, reduce: str = "assign") -> bool:
     if reduce in ORDERED and is_inexact(input.dtype):
         return moved > 0 and input.numel() > 0
-    return moved >= MIN_ELEMENTS and input.dtype in _SERVED
+    return moved >= MIN_ELEMENTS and input.dtype in _ROUTED_TYPES
 
 
-def _gains_on_rows(input: Tensor, moved: int, rows: int) -> bool:
-    return _gains(input, max(rows, moved // _VECTOR_ELEMENTS))
+def _should_route_rows(input: Tensor, moved: int, rows: int) -> bool:
+    return _should_route(input, max(rows, moved // _VECTOR_ELEMENTS))
 
 
-def _distinct(index: Tensor, dim: int) -> int:
-    """Its size without broadcasting, as far as that is quickly seen."""
+def _unexpanded_size(index: Tensor, dim: int) -> int:
+    """A cheap estimate of the index's size before it was expanded."""
     return index.numel() if 0 not in index.stride() else index.shape[dim]
 
 
@@ -54,7 +54,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor | None:
         return None
     shape = list(input.shape)
     rows, shape[dim] = shape[dim], index.numel()
-    if not _gains_on_rows(input, input.numel() // max(rows, 1) * shape[dim], shape[dim]):
+    if not _should_route_rows(input, input.numel() // max(rows, 1) * shape[dim], shape[dim]):
         return None
     return _kernels.gather(options("index_select", dim), [index], input, shape)
 
@@ -62,7 +62,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor | None:
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor | None:
     if index.dtype not in INDEX_TYPES or input.ndim == 0 or index.numel() == 0:
         return None
-    if not _gains_on_rows(input, index.numel(), _distinct(index, dim)):
+    if not _should_route_rows(input, index.numel(), _unexpanded_size(index, dim)):
         return None
     return _kernels.gather(options("gather", dim), [index], input, index.shape)
 
@@ -73,11 +73,13 @@ def index(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor | None:
     if not entries or len(entries) < len(indices) or not input.is_contiguous():
         return None
     moved = max(entry.numel() for entry in entries) * input.shape[len(entries) :].numel()
-    return _kernels.gather(options("index", 0), entries, input) if _gains(input, moved) else None
+    if not _should_route(input, moved):
+        return None
+    return _kernels.gather(options("index", 0), entries, input)
 
 
 def _pytorch_sees_overlap(written: Tensor, read: Any) -> bool:
-    """It refuses such a call, which strew would serve. It can only judge tensors without gaps."""
+    """Whether PyTorch would refuse these as overlapping. It only checks dense tensors."""
     if not isinstance(read, Tensor) or read.untyped_storage() is not written.untyped_storage():
         return False
     if read is written:
@@ -103,7 +105,7 @@ def _scatter(
 
 
 def into_out(route: Callable[..., Tensor | None]) -> Callable[..., Tensor | None]:
-    """The form with `out=` of a scatter's route."""
+    """Makes the `out=` overload of a scatter's route."""
 
     def routed(input: Tensor, *arguments: Any, out: Tensor, **keywords: Any) -> Tensor | None:
         if out is input:
@@ -130,7 +132,7 @@ def _reduce_rows(
 def index_add(
     in_place: bool, input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: complex = 1
 ) -> Tensor | None:
-    if not _gains(input, source.numel(), "sum"):
+    if not _should_route(input, source.numel(), "sum"):
         return None
     if alpha != 1:
         require(is_inexact(source.dtype))
@@ -151,7 +153,7 @@ def index_reduce(
     *,
     include_self: bool = True,
 ) -> Tensor | None:
-    if not _gains(input, source.numel(), reduce):
+    if not _should_route(input, source.numel(), reduce):
         return None
     require(reduce not in ("sum", "assign") and not input.is_complex())
     how = options("index_select", dim, reduce, include_self)
@@ -170,12 +172,12 @@ def scatter_reduce(
 ) -> Tensor | None:
     moved = index.numel()
     if reduce in ("amin", "amax") and moved > 0:
-        moved = _distinct(index, dim)
-    if not _gains(input, moved, reduce):
+        moved = _unexpanded_size(index, dim)
+    if not _should_route(input, moved, reduce):
         return None
     require(reduce != "assign" and index.dtype in INDEX_TYPES)
     if src.ndim == 0 or index.ndim == 0:
-        # To PyTorch these are vectors of one element, and to strew a scalar src is for all.
+        # PyTorch treats these as one-element vectors, whereas strew would broadcast a scalar src.
         src, index = torch.atleast_1d(src, index)
     return _scatter(in_place, options("gather", dim, reduce, include_self), [index], input, src)
 
@@ -189,15 +191,15 @@ def scatter(
     return scatter_reduce(in_place, input, dim, index, src, "sum" if reduce == "add" else "prod")
 
 
-def _assignment_gains(input: Tensor, values: Tensor, moved: int, accumulate: bool) -> bool:
-    # PyTorch spreads even few assignments over threads, and then any duplicate may win.
+def _should_route_put(input: Tensor, values: Tensor, moved: int, accumulate: bool) -> bool:
+    # PyTorch parallelises even small assignments, so the winner among duplicates is arbitrary.
     if not accumulate and values.numel() > 1:
         moved = MIN_ELEMENTS
-    return _gains(input, moved, "sum" if accumulate else "assign")
+    return _should_route(input, moved, "sum" if accumulate else "assign")
 
 
 def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor | None:
-    if not _assignment_gains(input, source, index.numel(), accumulate):
+    if not _should_route_put(input, source, index.numel(), accumulate):
         return None
     require(index.dtype == torch.int64 and source.numel() == index.numel())
     _refuse_overlap(input, source, index)
@@ -215,11 +217,11 @@ def index_put(
     require(isinstance(values, Tensor))
     entries = [entry for entry in indices if entry is not None]
     masks = [entry for entry in entries if entry.dtype in (torch.bool, torch.uint8)]
-    # Masks repeat no element, and PyTorch fills one with a scalar at once.
+    # Masks select no element twice, so PyTorch's assignment is already deterministic.
     if len(masks) == len(entries) and not (accumulate and masks and masks[0].ndim > 0):
         return None
     moved = max(each.numel() for each in (values, *entries))
-    if not _assignment_gains(input, values, moved, accumulate):
+    if not _should_route_put(input, values, moved, accumulate):
         return None
     if masks or not input.is_cpu:
         require(all(mask.ndim > 0 for mask in masks))
@@ -229,7 +231,7 @@ def index_put(
         values = values.to(input.device) if values.ndim == 0 else values
     require(all(i is None or i.dtype in (*INDEX_TYPES, torch.bool) for i in indices))
     how = options("index", 0, "sum" if accumulate else "assign")
-    if values.shape[:1] == (1,):  # strew would drop spare leading dimensions of 1
+    if values.shape[:1] == (1,):  # unlike PyTorch, strew accepts extra leading 1s
         require(values.ndim <= len(_kernels.result_shape(how, indices, input)))
     return _scatter(True, how, indices, input, values)
 
@@ -238,7 +240,8 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     if weights is None or input.numel() == 0:
         return None
     require(input.ndim == 1 and input.shape == weights.shape and minlength >= 0)
-    require(input.dtype in _SERVED and not is_inexact(input.dtype) and not weights.is_complex())
+    require(input.dtype in _ROUTED_TYPES and not is_inexact(input.dtype))
+    require(not weights.is_complex())
     weights = weights if weights.dtype == torch.float32 else weights.double()
     bins = weights.new_zeros(max(int(input.max()) + 1, minlength))
     return _kernels.scatter_(options("take", 0, "sum", bounds="strict"), [input], bins, weights)

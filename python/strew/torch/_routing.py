@@ -1,8 +1,9 @@
 """Replaces the kernels of PyTorch's indexing operators with routes.
 
-They sit below autograd, so PyTorch keeps its gradient conventions, and its backward passes come
-here as calls of these same operators. A call that its route refuses goes to PyTorch's kernel, which
-raises its own error if the call is wrong. If it is not, and it sums floats, the order is lost.
+Routes sit below autograd, so PyTorch keeps its gradient conventions, and its backward passes arrive
+as calls of these same operators. A call that its route refuses goes to PyTorch's kernel, which
+raises its own error if the call is invalid. A valid one that sums floats would lose the requested
+order, so it is undone and raises, unless falling back is allowed.
 """
 
 from __future__ import annotations
@@ -27,14 +28,14 @@ class _Operator(NamedTuple):
     sums_floats: Callable[[Arguments], bool] | None = None
 
 
-def _always(arguments: Arguments) -> bool:
+def _is_inexact(arguments: Arguments) -> bool:
     return _routes.is_inexact(arguments[0].dtype)
 
 
 def _if_argument(place: int, summing: Sequence[Any], default: Any = None) -> Callable[..., bool]:
     def sums_floats(arguments: Arguments) -> bool:
         given = arguments[place] if place < len(arguments) else default
-        return given in summing and _always(arguments)
+        return given in summing and _is_inexact(arguments)
 
     return sums_floats
 
@@ -44,7 +45,7 @@ def _has_weights(arguments: Arguments) -> bool:
 
 
 def _forms(names: str, route: Callable[..., Any], sums_floats: Any) -> dict[str, _Operator]:
-    """`names` are of the forms that return a new tensor, work in place, and write to `out`."""
+    """`names` lists the functional, in-place and `out=` overloads, in that order."""
     routes: list[Any] = [partial(route, False), partial(route, True), _routes.into_out(route)]
     return {name: _Operator(each, sums_floats) for name, each in zip(names.split(), routes)}
 
@@ -55,34 +56,34 @@ _OPERATORS = {
     "index_select": _Operator(_routes.index_select),
     "gather": _Operator(_routes.gather),
     "index.Tensor": _Operator(_routes.index),
-    **_forms("index_add index_add_ index_add.out", _routes.index_add, _always),
+    **_forms("index_add index_add_ index_add.out", _routes.index_add, _is_inexact),
     **_forms("index_reduce index_reduce_ index_reduce.out", _routes.index_reduce, _of_reductions),
-    **_forms("scatter_add scatter_add_ scatter_add.out", _routes.scatter_reduce, _always),
+    **_forms("scatter_add scatter_add_ scatter_add.out", _routes.scatter_reduce, _is_inexact),
     **_forms(
         "scatter_reduce.two scatter_reduce_.two scatter_reduce.two_out",
         _routes.scatter_reduce,
         _of_reductions,
     ),
-    **_forms("scatter.reduce scatter_.reduce scatter.reduce_out", _routes.scatter, _always),
+    **_forms("scatter.reduce scatter_.reduce scatter.reduce_out", _routes.scatter, _is_inexact),
     **_forms(
         "scatter.value_reduce scatter_.value_reduce scatter.value_reduce_out",
         _routes.scatter,
-        _always,
+        _is_inexact,
     ),
     "put_": _Operator(_routes.put, _if_argument(3, [True])),
     "_index_put_impl_": _Operator(_routes.index_put, _if_argument(3, [True])),
     "bincount": _Operator(_routes.bincount, _has_weights),
     "segment_reduce": _Operator(_bag_routes.segment_reduce, _if_argument(1, _order.ORDERED)),
-    "embedding_dense_backward": _Operator(_bag_routes.embedding_backward, _always),
+    "embedding_dense_backward": _Operator(_bag_routes.embedding_backward, _is_inexact),
     "_embedding_bag": _Operator(partial(_bag_routes.embedding_bag, True), _of_bags),
     "_embedding_bag_forward_only": _Operator(partial(_bag_routes.embedding_bag, False), _of_bags),
-    "_embedding_bag_dense_backward": _Operator(_bag_routes.embedding_bag_backward, _always),
+    "_embedding_bag_dense_backward": _Operator(_bag_routes.embedding_bag_backward, _is_inexact),
     "_embedding_bag_per_sample_weights_backward": _Operator(
-        _bag_routes.per_sample_weights_backward, _always
+        _bag_routes.per_sample_weights_backward, _is_inexact
     ),
 }
 
-# Another thread may have entered a kernel, and be waiting for the GIL, when routing ends.
+# Keeps kernels alive after routing ends: another thread may be in one, waiting for the GIL.
 _recent_kernels: collections.deque[Any] = collections.deque(maxlen=10_000)
 
 
@@ -110,11 +111,11 @@ def _kernel(name: str, operator: _Operator, replaced: Any) -> Callable[..., Any]
             cause = str(error)
         if result is not None:
             return result
-        if cause is None or not sums_floats or _order.may_be_lost() or not sums_floats(arguments):
+        if cause is None or not sums_floats or _order.may_fall_back() or not sums_floats(arguments):
             return replaced.call_boxed(keys, *arguments, **keywords)
         written = arguments[0] if is_in_place else keywords.get("out")
         _try_and_undo(lambda: replaced.call_boxed(keys, *arguments, **keywords), written)
-        raise _order.lost(name, cause)
+        raise _order.order_error(name, cause)
 
     return torch.compiler.disable(kernel)
 
@@ -123,8 +124,10 @@ def _guard(name: str, sums_floats: Any, device: str, replaced: Any) -> Callable[
     """The kernel for a device that strew was not built for."""
 
     def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
-        if not _order.may_be_lost() and sums_floats(arguments):
-            raise _order.lost(name, f"it was built for {_core.backend}, and cannot use {device}")
+        if not _order.may_fall_back() and sums_floats(arguments):
+            raise _order.order_error(
+                name, f"it was built for {_core.backend}, and cannot use {device}"
+            )
         return replaced.call_boxed(keys, *arguments, **keywords)
 
     return torch.compiler.disable(kernel)

@@ -54,19 +54,19 @@ def _of_linear(
 def _of_nonlinear(
     selection: Selection, grad: Tensor, operands: Sequence[Any], tangents: Sequence[Any]
 ) -> list[Tensor | None]:
-    """For a scatter in which each element of input and src is in at most one list."""
+    """For a scatter in which each element of input and src affects at most one result element."""
     slopes = selection.scatter_backward(torch.ones_like(grad), operands, [True, True, False])
     adding = selection.with_options(reduce="sum", include_self=True)
     for_grad = adding.scatter(slopes[0] * tangents[0], slopes[1] * tangents[1])
     if selection.options.reduce != "prod":
-        return [for_grad, None, None, None]  # the slopes of an extreme are steps
+        return [for_grad, None, None, None]  # min and max are piecewise linear
     return [for_grad, *_of_products(selection, grad, operands[:2], tangents[:2]), None]
 
 
 def _of_products(
     selection: Selection, grad: Tensor, items: Sequence[Tensor], tangents: Sequence[Tensor]
 ) -> list[Tensor]:
-    """For each item, the derivative along `tangents` of the product of the others in its list."""
+    """For each item, the derivative along `tangents` of the product of its co-factors."""
     adding = selection.with_options(reduce="sum")
 
     def to_items(of_lists: Tensor) -> list[Tensor]:
@@ -91,7 +91,7 @@ def _of_products(
 
 
 def _plain_scatter(selection: Selection, grad: Tensor, operands: Sequence[Any]) -> Tensor:
-    """The same result from a scatter whose every contribution is stored."""
+    """The same result from an unfused scatter, with `src` gathered or broadcast beforehand."""
     input, src, weights = operands
     options = selection.options
     if options.family not in FUSED_FAMILIES:

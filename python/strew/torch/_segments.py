@@ -12,7 +12,7 @@ from torch import Tensor
 
 from strew.torch import _order, _slots, _tensors, _torch_scatter
 from strew.torch._selection import may_get_gradient
-from strew.torch._torch_scatter import aligned, check_out, delivered, layout
+from strew.torch._torch_scatter import aligned, check_out, layout, to_out
 
 
 def _last_dim(index: Tensor, src: Tensor) -> int:
@@ -33,7 +33,7 @@ def segment_coo(
     if reduce != "mean":
         return _torch_scatter.scatter(src, index, dim, out, dim_size, reduce)
     slots = layout(src, index, dim, out, dim_size)
-    return delivered(_slots.means(*slots, src, out, rounds_down=False), out)
+    return to_out(_slots.means(*slots, src, out, rounds_down=False), out)
 
 
 def segment_sum_coo(
@@ -72,7 +72,7 @@ def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     dim = _last_dim(index, src)
     if out is not None:
         check_out(out, src, dim, index.shape[dim])
-    return delivered(_slots.picked(src, dim, aligned(index, src, dim)), out)
+    return to_out(_slots.gathered(src, dim, aligned(index, src, dim)), out)
 
 
 def _padded(indptr: Tensor, count: int) -> Tensor:
@@ -94,19 +94,19 @@ def _inner(padded: Tensor, dim: int) -> Tensor:
 
 
 def reduced(src: Tensor, indptr: Tensor, reduce: str, initial: float | None = None) -> Tensor:
-    """`segment_csr`, in which `initial` joins each segment as a value of `out` does in `coo`."""
+    """`segment_csr`, with an optional starting value that acts like `out` in `segment_coo`."""
     dim = _last_dim(indptr, src)
     offsets = _padded(indptr, src.shape[dim])
-    # strew's own operator serves a vector of offsets, where its conventions are the same.
+    # For 1-D offsets, use strew's segment_reduce wherever its conventions match torch_scatter's.
     same = {"sum": "sum", "add": "sum"}
-    if not _slots.is_whole(src):
+    if not _slots.is_integral(src):
         same["mean"] = "mean"
     if not may_get_gradient(src):
         same |= {"min": "amin", "max": "amax"}
     if reduce in same and dim == 0 and initial is None and _slots.is_served(src):
         options = _order.options("segment_reduce", 0, same[reduce])
         result = _inner(_tensors.reduce_bags(options, [offsets], src, None, None), 0)
-        return _slots.without_masked(result, same[reduce]) if reduce in ("min", "max") else result
+        return _slots.zero_empty_(result, same[reduce]) if reduce in ("min", "max") else result
     size = offsets.shape[-1] - 1
     shape = [*src.shape[:dim], size, *src.shape[dim + 1 :]]
     start = None if initial is None else src.new_full(shape, initial)
@@ -124,7 +124,7 @@ def segment_csr(
 ) -> Tensor:
     """Reduces each segment by "sum" or "add", "mul", "mean", "min" or "max"."""
     _check_csr_out(out, src, indptr)
-    return delivered(reduced(src, indptr, reduce), out)
+    return to_out(reduced(src, indptr, reduce), out)
 
 
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
@@ -148,7 +148,7 @@ def _extremes_csr(
     offsets = _padded(indptr, src.shape[dim])
     index = aligned(_segment_numbers(offsets, src.shape[dim]), src, dim)
     values, places = _slots.extremes(offsets.shape[-1] - 1, dim, index, src, reduce, None)
-    return delivered(_inner(values, dim), out), _inner(places, dim)
+    return to_out(_inner(values, dim), out), _inner(places, dim)
 
 
 def segment_min_csr(
@@ -180,5 +180,5 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     else:
         count = max(int(indptr[..., -1].long().max()), 0) if size > 0 and indptr.numel() else 0
     index = aligned(_segment_numbers(_padded(indptr, count), count) - 1, src, dim)
-    values = _slots.picked(src, dim, index, may_miss=True)
+    values = _slots.gathered(src, dim, index, may_miss=True)
     return values if out is None else out.copy_(values.where((index >= 0) & (index < size), out))

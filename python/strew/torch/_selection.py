@@ -1,4 +1,4 @@
-"""The operators of `_library`, as functions of their values alone."""
+"""`Selection` binds indices and options, so `_library`'s operators need only the values."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ TRANSFORMABLE: dict[str, Any] = {}
 
 
 def may_get_gradient(*operands: Tensor | None) -> bool:
-    """Also under `torch.func` and in forward mode. An exported program may get one later."""
+    """Whether autograd, `torch.func`, forward mode or a later user of an export may need one."""
     needs_grad = any(each is not None and each.requires_grad for each in operands)
     return (
         (needs_grad and torch.is_grad_enabled())
@@ -27,7 +27,7 @@ def may_get_gradient(*operands: Tensor | None) -> bool:
 
 
 def call(name: str, *arguments: Any) -> Any:
-    # PyTorch lets an operator itself take over under `torch.func`, but not for dual tensors.
+    # Under `torch.func` the dispatcher finds the Function, but for plain dual tensors it does not.
     if forward_ad._current_level >= 0 and not torch._C._are_functorch_transforms_active():
         return TRANSFORMABLE[name].apply(*arguments)
     return getattr(torch.ops.strew, name).default(*arguments)
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
     indices: Sequence[Tensor | None]
     plan: Tensor | None
     shape: Sequence[int] | None
-    """What a plan's gather gives, or its bags. Without a plan, the operators find it."""
+    """The result's shape if a plan knows it. Otherwise the operators compute it."""
     options: Options
 
     def arguments(self) -> tuple[Any, ...]:

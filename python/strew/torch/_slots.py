@@ -1,4 +1,4 @@
-"""Reductions of values into slots, from which torch_scatter's functions are made.
+"""The building blocks of torch_scatter's functions. A slot is an output position along `dim`.
 
 `index` has the rank of `src` and broadcasts to it. On a device that strew was not built for,
 PyTorch does the work, unless that would lose the order of a sum.
@@ -19,7 +19,7 @@ def is_served(tensor: Tensor) -> bool:
     return tensor.device.type in (*_kernels.DEVICES, "meta")
 
 
-def is_whole(values: Tensor) -> bool:
+def is_integral(values: Tensor) -> bool:
     return not (values.is_floating_point() or values.is_complex())
 
 
@@ -41,10 +41,10 @@ def reduce_into(
     if is_served(src):
         options = _order.options("gather", dim, reduce, include_self)
         return _tensors.scatter(options, [index], slots, src, None, None, in_place)
-    if reduce in _order.ORDERED and not is_whole(src) and not _order.may_be_lost():
+    if reduce in _order.ORDERED and not is_integral(src) and not _order.may_fall_back():
         cause = f"it was built for {_core.backend}, and cannot use {src.device}"
-        raise _order.lost(reduce, cause)
-    start, terms = (each.long() if is_whole(each) else widened(each) for each in (slots, src))
+        raise _order.order_error(reduce, cause)
+    start, terms = (each.long() if is_integral(each) else widened(each) for each in (slots, src))
     result = start.scatter_reduce(dim, index.long(), terms, reduce, include_self=include_self)
     return slots.copy_(result) if in_place else result.to(slots.dtype)
 
@@ -52,14 +52,14 @@ def reduce_into(
 def reduced(
     initial: float, size: int, dim: int, index: Tensor, src: Tensor, reduce: str, **options: Any
 ) -> Tensor:
-    """Into `size` slots, which hold `initial` at first."""
+    """Reduces `src` into `size` new slots that start at `initial`."""
     shape = list(src.shape)
     shape[dim] = size
     return reduce_into(src.new_full([], initial).expand(shape), dim, index, src, reduce, **options)
 
 
-def picked(slots: Tensor, dim: int, index: Tensor, may_miss: bool = False) -> Tensor:
-    """The value of each index's slot. With `may_miss`, one of -1 or the count of slots gives 0."""
+def gathered(slots: Tensor, dim: int, index: Tensor, may_miss: bool = False) -> Tensor:
+    """The value of each index's slot. With `may_miss`, an index one past either end gives 0."""
     shape = list(slots.shape)
     shape[dim] = index.shape[dim]
     index = index.expand(shape)
@@ -85,13 +85,13 @@ def means(
     size: int, dim: int, index: Tensor, src: Tensor, added: Tensor | None, rounds_down: bool
 ) -> Tensor:
     """`added` joins each slot's sum, but not its count. Integers round down, or towards 0."""
-    if added is not None and not is_whole(src):
+    if added is not None and not is_integral(src):
         sums = reduce_into(widened(added), dim, index, widened(src), "sum")
         return (sums / counts(size, dim, index)).to(src.dtype)
     floors = reduced(0, size, dim, index, src, "mean", include_self=False)
-    if added is None and (rounds_down or not is_whole(src) or not src.dtype.is_signed):
+    if added is None and (rounds_down or not is_integral(src) or not src.dtype.is_signed):
         return floors
-    # The sum may wrap around in 64 bits, but what is left of it after the division is right.
+    # The sum may overflow 64 bits, but the remainder of the division still comes out right.
     lengths, floors = counts(size, dim, index), floors.long()
     left = reduced(0, size, dim, index, src.long(), "sum") - floors * lengths
     if added is not None:
@@ -100,44 +100,44 @@ def means(
     return (floors if rounds_down else floors + ((floors < 0) & (left > 0))).to(src.dtype)
 
 
-def without_masked(extremes: Tensor, reduce: str) -> Tensor:
-    """A slot that holds nothing but the infinity that always loses is empty."""
-    if is_whole(extremes):
+def zero_empty_(extremes: Tensor, reduce: str) -> Tensor:
+    """Sets -inf maxima or +inf minima to 0, in place: such slots count as empty."""
+    if is_integral(extremes):
         return extremes
     return extremes.masked_fill_(extremes == (-torch.inf if reduce == "amax" else torch.inf), 0)
 
 
 def _winners(
-    start: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, competes: bool
+    start: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_start: bool
 ) -> Tensor:
     """Where along `dim` the first extreme of each slot is, or -1 if there is none."""
     if is_served(src):
-        options = _order.options("gather", dim, reduce, competes)
+        options = _order.options("gather", dim, reduce, include_start)
         selection = _tensors.selection_of(options, [index.expand(src.shape)], start)
         return selection.scatter_with_winners(start, src)[1]
-    best = reduce_into(start, dim, index, src, reduce, competes)
+    best = reduce_into(start, dim, index, src, reduce, include_start)
     count = src.shape[dim]
     places = torch.arange(count, device=src.device).view(count, *[1] * (src.ndim - dim - 1))
-    places = torch.where((src == picked(best, dim, index)) | src.isnan(), places, count)
+    places = torch.where((src == gathered(best, dim, index)) | src.isnan(), places, count)
     winners = reduced(count, start.shape[dim], dim, index, places, "amin")
-    return winners.masked_fill((winners == count) | ((best == start) & competes), -1)
+    return winners.masked_fill((winners == count) | ((best == start) & include_start), -1)
 
 
 def extremes(
-    size: int, dim: int, index: Tensor, src: Tensor, reduce: str, rivals: Tensor | None
+    size: int, dim: int, index: Tensor, src: Tensor, reduce: str, out: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """Each slot's extreme, and its place along `dim`.
 
-    If nothing wins, these are the slot's value in `rivals` or else 0, and the length of `src`.
+    If no value of `src` wins, these are the slot's value in `out` or else 0, and `src.size(dim)`.
     """
     shape = list(src.shape)
     shape[dim] = size
-    # Floats must beat an infinity, which stands for a masked score. Any integer is a value.
-    worst = 0 if is_whole(src) else -torch.inf if reduce == "amax" else torch.inf
-    start = src.new_full([], worst).expand(shape) if rivals is None else rivals.detach()
-    competes = rivals is not None or not is_whole(src)
-    winners = _winners(start, dim, index, src.detach(), reduce, competes)
+    # A float must beat the initial infinity, so masked scores never win. Any integer may win.
+    worst = 0 if is_integral(src) else -torch.inf if reduce == "amax" else torch.inf
+    start = src.new_full([], worst).expand(shape) if out is None else out.detach()
+    include_start = out is not None or not is_integral(src)
+    winners = _winners(start, dim, index, src.detach(), reduce, include_start)
     is_empty = winners < 0
-    values = picked(src, dim, winners, may_miss=True)  # so the winner alone gets the gradient
-    values = values if rivals is None else torch.where(is_empty, rivals, values)
+    values = gathered(src, dim, winners, may_miss=True)  # so the winner alone gets the gradient
+    values = values if out is None else torch.where(is_empty, out, values)
     return values, winners.masked_fill(is_empty, src.shape[dim])

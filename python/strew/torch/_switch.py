@@ -15,7 +15,7 @@ from strew.torch import _inductor, _order, _routing
 _lock = threading.Lock()
 _library: torch.library.Library | None = None
 _requests: dict[object, tuple[Order, bool]] = {}
-"""Those of `enable` and of each open `with` block, in any thread. The latest holds."""
+"""The settings from `enable` and from each open `with` block, in any thread. The latest wins."""
 
 
 def _request(owner: object, request: tuple[Order, bool] | None) -> None:

@@ -16,7 +16,7 @@ from strew.torch import _kernels, _transforms  # noqa: F401 (the second register
 from strew.torch._selection import Selection, call, may_get_gradient
 
 
-def _served(tensor: Tensor) -> Tensor:
+def _checked(tensor: Tensor) -> Tensor:
     if not tensor.is_cpu and tensor.device.type not in (*_kernels.DEVICES, "meta"):
         raise ValueError(f"strew was built for {_core.backend}, and cannot use {tensor.device}")
     if tensor.layout != torch.strided:
@@ -27,7 +27,7 @@ def _served(tensor: Tensor) -> Tensor:
 
 
 def _from_array(array: _arrays.Array) -> Tensor:
-    # PyTorch has none of these kinds of view, and knows only one of NumPy's two uint64.
+    # from_numpy supports no read-only memory, negative or fractional strides, or np.ulonglong.
     if not array.flags.writeable or any(s < 0 or s % array.itemsize for s in array.strides):
         array = array.copy()
     return torch.from_numpy(array.view(np.uint64) if array.dtype.type is np.ulonglong else array)
@@ -35,7 +35,7 @@ def _from_array(array: _arrays.Array) -> Tensor:
 
 def _tensor(operand: Operand, beside: Tensor) -> Tensor:
     if isinstance(operand, Tensor):
-        return _served(operand)
+        return _checked(operand)
     if torch.compiler.is_compiling():
         return torch.as_tensor(operand, device=beside.device)
     return _from_array(_arrays.readable(operand)).to(beside.device)
@@ -49,7 +49,7 @@ def _index(operand: Operand, beside: Tensor) -> Tensor:
 
 
 def _values(operand: Operand, like: Tensor, name: str) -> Tensor:
-    """A tensor or array as it is. Numbers, and lists of them, take the type of `like`."""
+    """Converts numbers, and lists of them, to the type of `like`. Tensors keep their own."""
     if not isinstance(operand, (int, float, complex, np.generic, list, tuple)):
         return _tensor(operand, like)
     if not torch.compiler.is_compiling():
@@ -62,7 +62,7 @@ def _values(operand: Operand, like: Tensor, name: str) -> Tensor:
 
 def selection_of(options: Options, indices: list[Operand] | Planned, table: Tensor) -> Selection:
     if not torch.compiler.is_compiling():
-        _core.check_options(options)  # PyTorch would refuse a wrong type in its own words
+        _core.check_options(options)  # for a clearer error than the dispatcher's
     if isinstance(indices, Planned):
         token, *entries = indices.tensors
         return Selection(
@@ -73,7 +73,7 @@ def selection_of(options: Options, indices: list[Operand] | Planned, table: Tens
 
 
 def _add_tensors(planned: Planned) -> None:
-    """Ahead of any call, because a strict `torch.export` loses the values of NumPy's arrays."""
+    """Converts before any call, because a strict `torch.export` loses NumPy arrays' values."""
     with _disable_current_modes(), torch._C._DisableFuncTorch(), torch.inference_mode(False):
         planned.tensors = [
             _from_array(each) if isinstance(each, np.ndarray) else each
@@ -85,7 +85,7 @@ for_every_plan(_add_tensors)
 
 
 def gather(options: Options, indices: list[Operand] | Planned, input: Tensor) -> Tensor:
-    return selection_of(options, indices, _served(input)).gather(input)
+    return selection_of(options, indices, _checked(input)).gather(input)
 
 
 def _reduced(
@@ -117,7 +117,7 @@ def scatter(
     winners: Operand,
     in_place: bool,
 ) -> Tensor:
-    selection = selection_of(options, indices, _served(input))
+    selection = selection_of(options, indices, _checked(input))
     src = _values(src, input, "src")
     weights = None if weights is None else _values(weights, input, "weights")
     if not in_place:
@@ -139,13 +139,13 @@ def reduce_bags(
     weights: Operand,
     winners: Operand,
 ) -> Tensor:
-    selection = selection_of(options, indices, _served(table))
+    selection = selection_of(options, indices, _checked(table))
     weights = None if weights is None else _values(weights, table, "weights")
     return _reduced(selection, None, table, weights, winners)
 
 
 def _private_copy(index: Tensor) -> Tensor:
-    """A plain tensor, also of a subclass or of a wrapper of `torch.func`, which has no memory."""
+    """A plain copy, even of a subclass or of a `torch.func` wrapper, which has no storage."""
     plain = torch.func.debug_unwrap(index)
     if plain.ndim != index.ndim:
         raise ValueError("a plan is for one index, and not for a batch of vmap; call the operator")
@@ -163,7 +163,7 @@ def plan(
     table: Tensor | None,
     extents: tuple[int, ...],
 ) -> Planned:
-    beside = _served(next(each for each in (table, *indices) if isinstance(each, Tensor)))
+    beside = _checked(next(each for each in (table, *indices) if isinstance(each, Tensor)))
     entries = selection_of(options, indices, beside).indices
     kept = [None if entry is None else _private_copy(entry) for entry in entries]
     extents = extents if table is None else tuple(table.shape)
@@ -175,24 +175,24 @@ def plan(
 
 
 def nonzero(input: Tensor) -> Tensor:
-    return torch.ops.strew.nonzero.default(_served(input).detach())
+    return torch.ops.strew.nonzero.default(_checked(input).detach())
 
 
 def bucketize(input: Tensor, boundaries: Operand, right: bool) -> Tensor:
     if not isinstance(boundaries, Tensor) and torch.compiler.is_compiling():
         boundaries = np.asarray(boundaries)  # PyTorch would round floats to float32
     edges = _tensor(boundaries, input).detach()
-    return torch.ops.strew.bucketize.default(_served(input).detach(), edges, right)
+    return torch.ops.strew.bucketize.default(_checked(input).detach(), edges, right)
 
 
 def argsort(keys: Tensor) -> Tensor:
-    return torch.ops.strew.argsort.default(_served(keys).detach())
+    return torch.ops.strew.argsort.default(_checked(keys).detach())
 
 
 def unique(input: Tensor) -> Any:
-    return torch.ops.strew.unique.default(_served(input).detach())
+    return torch.ops.strew.unique.default(_checked(input).detach())
 
 
 def total(src: Tensor, weights: Operand, order: str) -> Tensor:
     weights = None if weights is None else _values(weights, src, "weights")
-    return call("total", _served(src), weights, order)
+    return call("total", _checked(src), weights, order)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from strew.torch import _slots
 from strew.torch._selection import may_get_gradient
-from strew.torch._slots import picked, reduced, widened
+from strew.torch._slots import gathered, reduced, widened
 
 
 def aligned(index: Tensor, src: Tensor, dim: int) -> Tensor:
@@ -26,7 +26,7 @@ def aligned(index: Tensor, src: Tensor, dim: int) -> Tensor:
 
 
 def check_out(out: Tensor, src: Tensor, dim: int, size: int | None = None) -> None:
-    """It must be like `src`, but for its extent along `dim`, which is `size` if that is given."""
+    """`out` must match `src` except along `dim`, where its extent must be `size`, if given."""
     if out.dtype != src.dtype:
         raise TypeError(f"out is {out.dtype}, but src is {src.dtype}")
     shape = list(src.shape)
@@ -55,7 +55,7 @@ def layout(
     return dim_size, dim, index.expand(*index.shape[:dim], src.shape[dim], *index.shape[dim + 1 :])
 
 
-def _fold(
+def _scatter(
     reduce: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
 ) -> Tensor:
     size, dim, index = layout(src, index, dim, out, dim_size)
@@ -64,7 +64,7 @@ def _fold(
     return _slots.reduce_into(out, dim, index, src, reduce, in_place=True)
 
 
-def delivered(result: Tensor, out: Tensor | None) -> Tensor:
+def to_out(result: Tensor, out: Tensor | None) -> Tensor:
     return result if out is None else out.copy_(result)
 
 
@@ -76,7 +76,7 @@ def scatter_sum(
     dim_size: int | None = None,
 ) -> Tensor:
     """The sum of the values of each slot."""
-    return _fold("sum", src, index, dim, out, dim_size)
+    return _scatter("sum", src, index, dim, out, dim_size)
 
 
 scatter_add = scatter_sum
@@ -90,7 +90,7 @@ def scatter_mul(
     dim_size: int | None = None,
 ) -> Tensor:
     """The product of the values of each slot."""
-    return _fold("prod", src, index, dim, out, dim_size)
+    return _scatter("prod", src, index, dim, out, dim_size)
 
 
 def scatter_mean(
@@ -102,7 +102,7 @@ def scatter_mean(
 ) -> Tensor:
     """The mean of each slot; integers round down. A value of `out` is added, but not counted."""
     slots = layout(src, index, dim, out, dim_size)
-    return delivered(_slots.means(*slots, src, out, rounds_down=True), out)
+    return to_out(_slots.means(*slots, src, out, rounds_down=True), out)
 
 
 def scatter_max(
@@ -117,7 +117,7 @@ def scatter_max(
     That element gets the whole gradient. A slot of nothing but -inf counts as empty.
     """
     values, places = _slots.extremes(*layout(src, index, dim, out, dim_size), src, "amax", out)
-    return delivered(values, out), places
+    return to_out(values, out), places
 
 
 def scatter_min(
@@ -129,7 +129,7 @@ def scatter_min(
 ) -> tuple[Tensor, Tensor]:
     """As `scatter_max`, for the smallest value."""
     values, places = _slots.extremes(*layout(src, index, dim, out, dim_size), src, "amin", out)
-    return delivered(values, out), places
+    return to_out(values, out), places
 
 
 def scatter(
@@ -147,10 +147,10 @@ def scatter(
             with_places = scatter_min if reduce == "min" else scatter_max
             return with_places(src, index, dim, out, dim_size)[0]
         if out is not None:
-            return _fold("a" + reduce, src, index, dim, out, dim_size)
+            return _scatter("a" + reduce, src, index, dim, out, dim_size)
         slots = layout(src, index, dim, out, dim_size)
         extremes = reduced(0, *slots, src, "a" + reduce, include_self=False)
-        return _slots.without_masked(extremes, "a" + reduce)
+        return _slots.zero_empty_(extremes, "a" + reduce)
     known = {"sum": scatter_sum, "add": scatter_sum, "mul": scatter_mul, "mean": scatter_mean}
     if reduce not in known:
         raise ValueError(f"reduce is {reduce!r}, but must be sum, add, mul, mean, min or max")
@@ -163,8 +163,8 @@ def _scores(src: Tensor) -> Tensor:
     return widened(src)
 
 
-def _peaks(size: int, dim: int, index: Tensor, scores: Tensor) -> Tensor:
-    """What to take from each slot's values so that their exponentials cannot overflow."""
+def _maxima(size: int, dim: int, index: Tensor, scores: Tensor) -> Tensor:
+    """Each slot's maximum, to subtract from its values so that `exp` cannot overflow."""
     return reduced(-torch.inf, size, dim, index, scores.detach(), "amax")
 
 
@@ -174,8 +174,10 @@ def scatter_softmax(
     """The softmax of the values of each slot, in the shape of `src`."""
     size, dim, index = layout(src, index, dim, None, dim_size)
     scores = _scores(src)
-    powers = (scores - picked(_peaks(size, dim, index, scores), dim, index)).exp()
-    return (powers / picked(reduced(0, size, dim, index, powers, "sum"), dim, index)).to(src.dtype)
+    powers = (scores - gathered(_maxima(size, dim, index, scores), dim, index)).exp()
+    return (powers / gathered(reduced(0, size, dim, index, powers, "sum"), dim, index)).to(
+        src.dtype
+    )
 
 
 def scatter_log_softmax(
@@ -184,10 +186,10 @@ def scatter_log_softmax(
     """The logarithm of `scatter_softmax`, with `eps` added to each sum."""
     size, dim, index = layout(src, index, dim, None, dim_size)
     scores = _scores(src)
-    peaks = _slots.without_masked(_peaks(size, dim, index, scores), "amax")
-    shifted = scores - picked(peaks, dim, index)
+    maxima = _slots.zero_empty_(_maxima(size, dim, index, scores), "amax")
+    shifted = scores - gathered(maxima, dim, index)
     sums = reduced(0, size, dim, index, shifted.exp(), "sum")
-    return (shifted - picked((sums + eps).log(), dim, index)).to(src.dtype)
+    return (shifted - gathered((sums + eps).log(), dim, index)).to(src.dtype)
 
 
 def scatter_logsumexp(
@@ -201,18 +203,16 @@ def scatter_logsumexp(
     """The logarithm of the sum of the exponentials of each slot. Without `out`, -inf gives 0."""
     size, dim, index = layout(src, index, dim, out, dim_size)
     scores = _scores(src)
-    peaks = _peaks(size, dim, index, scores)
+    maxima = _maxima(size, dim, index, scores)
     if out is not None:
-        peaks = torch.maximum(peaks, out.detach())
-    shift = peaks.nan_to_num(neginf=0.0, posinf=0.0)
-    sums = reduced(0, size, dim, index, (scores - picked(shift, dim, index)).exp(), "sum")
+        maxima = torch.maximum(maxima, out.detach())
+    shift = maxima.nan_to_num(neginf=0.0, posinf=0.0)
+    sums = reduced(0, size, dim, index, (scores - gathered(shift, dim, index)).exp(), "sum")
     if out is not None:
         sums = sums + (out - shift).exp()
-    is_empty = peaks == -torch.inf
+    is_empty = maxima == -torch.inf
     result = (sums.masked_fill(is_empty, 1) + eps).log() + shift
-    return delivered(
-        result.masked_fill(is_empty, 0 if out is None else -torch.inf).to(src.dtype), out
-    )
+    return to_out(result.masked_fill(is_empty, 0 if out is None else -torch.inf).to(src.dtype), out)
 
 
 def scatter_std(
@@ -224,13 +224,13 @@ def scatter_std(
     unbiased: bool = True,
 ) -> Tensor:
     """The standard deviation of each slot. `out` only collects the squared deviations."""
-    dtype = torch.get_default_dtype() if _slots.is_whole(src) else src.dtype
-    values = src.double() if _slots.is_whole(src) else widened(src)
+    dtype = torch.get_default_dtype() if _slots.is_integral(src) else src.dtype
+    values = src.double() if _slots.is_integral(src) else widened(src)
     size, dim, index = layout(
         src.new_empty([], dtype=dtype).expand(src.shape), index, dim, out, dim_size
     )
     means = _slots.means(size, dim, index, values, None, rounds_down=True)
-    squares = (values - picked(means, dim, index)).square()
+    squares = (values - gathered(means, dim, index)).square()
     if out is None:
         sums = reduced(0, size, dim, index, squares, "sum")
     else:

@@ -1,6 +1,6 @@
 """The operators of `_library` under `torch.func` and in forward mode.
 
-PyTorch gives a registered derivative to neither, and would drop a tangent without a word.
+Neither uses a derivative from `register_autograd`, and tangents would be dropped silently.
 """
 
 from __future__ import annotations
@@ -22,37 +22,37 @@ Tensors = Sequence[Any]
 _library = torch.library.Library("strew", "IMPL")
 
 
-def _push_gather(selection: Selection, operands: Tensors, tangents: Tensors) -> Tensor:
+def _gather_jvp(selection: Selection, operands: Tensors, tangents: Tensors) -> Tensor:
     return selection.gather(tangents[0])
 
 
-def _push_gather_backward(selection: Any, operands: Tensors, tangents: Tensors) -> Tensor:
+def _gather_backward_jvp(selection: Any, operands: Tensors, tangents: Tensors) -> Tensor:
     return selection.gather_backward(tangents[0], selection.shape)
 
 
-def _push_scatter(selection: Selection, operands: Tensors, tangents: Tensors) -> tuple[Any, None]:
-    # The gradients are linear in `grad`, so their derivative for it is the scatter's own.
+def _scatter_jvp(selection: Selection, operands: Tensors, tangents: Tensors) -> tuple[Any, None]:
+    # The backward pass is linear in `grad`, so differentiating it for `grad` gives the JVP.
     grad = torch.zeros_like(selection.scatter(*operands) if operands[0] is None else operands[0])
     return second_derivatives(selection, grad, operands, tangents)[0], None
 
 
-def _push_scatter_backward(selection: Selection, operands: Tensors, tangents: Tensors) -> Tensors:
-    # Second derivatives are symmetric, so they serve in this direction too.
+def _scatter_backward_jvp(selection: Selection, operands: Tensors, tangents: Tensors) -> Tensors:
+    # The Hessian is symmetric, so the reverse-mode second derivatives work in forward mode too.
     grad, *rest = operands
-    curved = second_derivatives(selection, grad, rest, tangents[1:])[1:]
+    second_order = second_derivatives(selection, grad, rest, tangents[1:])[1:]
     linear = selection.scatter_backward(tangents[0], rest, [each is not None for each in rest])
-    return [one if other is None else one + other for one, other in zip(linear, curved)]
+    return [one if other is None else one + other for one, other in zip(linear, second_order)]
 
 
-def _push_total(order: str, operands: Tensors, tangents: Tensors) -> Tensor:
+def _total_jvp(order: str, operands: Tensors, tangents: Tensors) -> Tensor:
     src, weights = operands
-    pushed = call("total", tangents[0], weights, order)
-    return pushed if weights is None else pushed + call("total", src, tangents[1], order)
+    tangent = call("total", tangents[0], weights, order)
+    return tangent if weights is None else tangent + call("total", src, tangents[1], order)
 
 
-def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
+def _function(name: str, operand_count: int, jvp_rule: Callable[..., Any]) -> Any:
     operator = getattr(torch.ops.strew, name).default
-    differentiate, remember = DERIVATIVES[name]
+    differentiate, setup = DERIVATIVES[name]
     field_count = len(Options._fields)
 
     class Transformable(torch.autograd.Function):
@@ -62,9 +62,9 @@ def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
 
         @staticmethod
         def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-            remember(ctx, inputs, output)
+            setup(ctx, inputs, output)
             ctx.save_for_forward(*inputs[:operand_count])
-            ctx.selection = inputs[-1]  # a total has only its order
+            ctx.selection = inputs[-1]  # `total` has no selection, only its order
             if name != "total":
                 indices, plan, shape = inputs[-field_count - 3 : -field_count]
                 ctx.selection = Selection(indices, plan, shape, ctx.options)
@@ -73,11 +73,11 @@ def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
 
         @staticmethod
         def jvp(ctx: Any, *tangents: Any) -> Any:
-            pushed = push(ctx.selection, ctx.saved_tensors, tangents[:operand_count])
+            tangent = jvp_rule(ctx.selection, ctx.saved_tensors, tangents[:operand_count])
             if name != "scatter_backward":
-                return pushed
+                return tangent
             nothing = tangents[0].new_empty([0])
-            return tuple(each if wants else nothing for each, wants in zip(pushed, ctx.wanted))
+            return tuple(each if wants else nothing for each, wants in zip(tangent, ctx.wanted))
 
         @staticmethod
         def vmap(info: Any, dims: Sequence[Any], *arguments: Any) -> Any:
@@ -86,12 +86,12 @@ def _function(name: str, operand_count: int, push: Callable[..., Any]) -> Any:
     return Transformable
 
 
-for _name, _count, _push in (
-    ("gather", 1, _push_gather),
-    ("gather_backward", 1, _push_gather_backward),
-    ("scatter", 3, _push_scatter),
-    ("scatter_backward", 4, _push_scatter_backward),
-    ("total", 2, _push_total),
+for _name, _count, _jvp_rule in (
+    ("gather", 1, _gather_jvp),
+    ("gather_backward", 1, _gather_backward_jvp),
+    ("scatter", 3, _scatter_jvp),
+    ("scatter_backward", 4, _scatter_backward_jvp),
+    ("total", 2, _total_jvp),
 ):
-    TRANSFORMABLE[_name] = _function(_name, _count, _push)
+    TRANSFORMABLE[_name] = _function(_name, _count, _jvp_rule)
     _library.impl(_name, TRANSFORMABLE[_name].apply, "FuncTorchDynamicLayerFrontMode")
