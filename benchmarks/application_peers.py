@@ -1,7 +1,7 @@
 """What the applications compute, with their default settings, in PyTorch and NumPy.
 
-Each peer is a generator. It yields once when it is set up, and then after each step, the datasets
-that the application would write at that point.
+Each of these peers is a generator of the datasets that the application would write. It yields once
+after its set-up, and then after each step.
 """
 
 from __future__ import annotations
@@ -130,7 +130,7 @@ def gcn(edges: Array, features: Array, labels: Array, steps: int, as_matrix: boo
 
 
 def fem(points: Array, cells: Array, with_torch: bool) -> Steps:
-    """It ends when it has converged."""
+    """Yields after each iteration of conjugate gradients, until they converge."""
     count = len(points)
     affine = np.concatenate([np.ones((len(cells), 4, 1)), points[cells] - points[cells[:, :1]]], 2)
     volumes = np.abs(np.linalg.det(affine)) / 6

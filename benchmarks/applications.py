@@ -35,11 +35,11 @@ GOLDEN = {"embed": 3, "gcn": 3, "fem": 0, "pic": 200}
 class Job:
     app: str
     title: str
-    steps: int  # 0 for as many as it takes
+    steps: int  # 0 leaves the program's default
     flags: tuple[str, ...] = ()
 
     def run(self, programs: Path, may_fail_checks: bool = False) -> tuple[Datasets, float]:
-        """The output, with the datasets that flags name under input/, and the ms per step."""
+        """The output's datasets, plus the flags' inputs under input/, and the ms per step."""
         data: Datasets = {}
 
         def keep(name: str, item: object) -> None:

@@ -21,8 +21,7 @@ def bandwidth() -> float:
 
 
 def least_bytes(step: Step) -> int:
-    """Indices and the dense operand count once, as do the table's elements that are read, and
-    those that are written."""
+    """Counts the indices, the dense operand, and one read and write of what the table needs."""
     t = tensors(step)
     table, dim = t["input"], t.get("dim", 0)
     indices = t.get("indices") or [t["index"]]

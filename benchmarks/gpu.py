@@ -3,9 +3,9 @@
 
 Gathers are compared with the bandwidth of a plain copy. Their gradients, in fixed order, are
 compared with `index_put_(accumulate=True)` and, with a plan, with the atomic `index_add_`; all
-include clearing the table. So are the sums of a mesh code, which add to what is there: LayoutLeft
-rows of a few doubles, with banded indices. Every result is checked bit for bit. It needs PyTorch,
-NumPy, h5py and tomli-w.
+include clearing the table. A mesh code's sums (LayoutLeft rows of a few doubles, banded indices)
+have the same rivals, but clear nothing. Results in fixed order are checked bit for bit. It needs
+PyTorch, NumPy, h5py and tomli-w.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ PATTERNS: dict[str, Any] = {"uniform": uniform, "zipf": zipf, "hot": hot, "bande
 def sum_in_fixed_order(extent: int, index: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
     """The rows added into a table of zeros, with the bits of docs/reproducibility.md.
 
-    Unlike reference.py it runs on the card, as the proof has a time limit.
+    Unlike reference.py it runs on the GPU, as scripts/prove_gpu.py has a time limit.
     """
     own = torch.arange(extent, device=index.device)
     keys, order = torch.cat([own, index]).sort(stable=True)
@@ -129,7 +129,7 @@ class Bench:
         nodes = self.random(width, extent, dtype=torch.float64).T
         corners = torch.empty(width, count, dtype=torch.float64, device=self.device).T
 
-        # A deck's result is row-major, so a gather into LayoutLeft is one of the transposes.
+        # A deck's result is row-major, so gather from the transpose to get LayoutLeft.
         peer = self.seconds(lambda: torch.index_select(nodes.T, 1, index, out=corners.T))
         gather = {"op": "index_select", "input": nodes.T, "dim": 1, "index": index}
         (ours,) = self.strew_seconds({**gather, "expect": corners.T}, gather={})

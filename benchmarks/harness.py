@@ -58,7 +58,7 @@ def fastest(times: dict[str, float], mode: str = "fixed") -> str:
 
 
 def time_rivals(rivals: Calls, repeat: int) -> dict[str, float]:
-    """Leaves out those that a trial shows to be far behind."""
+    """Each rival's median time. Those over 1.5 times the best in a quick trial are left out."""
     trial = trial_seconds(rivals)
     close = 1.5 * trial[fastest(trial)]
     return {name: median_seconds(rivals[name], repeat) for name in rivals if trial[name] <= close}
@@ -78,7 +78,7 @@ def race_step(
 
 
 def make_parser(description: str | None, *shared: str) -> argparse.ArgumentParser:
-    """A parser with those of the arguments `strew`, `--only` and `--need` that are named."""
+    """A parser with the common arguments listed in `shared`: `strew`, `--only` or `--need`."""
     parser = argparse.ArgumentParser(description=description)
     if "strew" in shared:
         parser.add_argument("strew", help="the command, for example build/openmp/bin/strew")

@@ -21,7 +21,7 @@ PARTS = ("step", "step/forces")
 
 
 def seconds(command: list[str], ranks: int, threads: int) -> list[float]:
-    """Of all steps, and of their forces."""
+    """The total time of all steps, and the part of it spent on forces."""
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     with tempfile.NamedTemporaryFile(suffix=".json") as report:
         subprocess.run(

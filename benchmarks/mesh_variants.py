@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Search for cliffs on one mesh: its sum and its gather, with other options, layouts and types.
+"""Look for performance cliffs in one mesh's sum and gather, across options, layouts and types.
 
 Prints the milliseconds of one call and of a planned call. Both must give the bits of the strategy
 `strided`. The mesh has 512,000 bricks, and a row has three doubles unless the name says otherwise.

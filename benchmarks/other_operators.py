@@ -106,7 +106,7 @@ def forward(t: Step) -> torch.Tensor:
 
 
 def peer(step: Step) -> Callable[[], dict[str, torch.Tensor]]:
-    """A call that gives the step's results, by their path below its name."""
+    """PyTorch's call for the step. Results are keyed by their dataset's path within the step."""
     t = tensors(step)
     if "grad" not in t:
         return lambda: {"": forward(t)}

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The race on further kinds of problem: odd widths, small sizes, banded and sparse indices."""
+"""race.py's comparison on more problems: odd widths, small sizes, banded and sparse indices."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ def tensors(step: Step, wide: bool = False) -> Step:
 
 
 def along(index: torch.Tensor, dim: int, shape: Sequence[int]) -> torch.Tensor:
-    """An index of rows, broadcast to one of elements."""
+    """Expands a 1-D index along `dim` to `shape`, as `gather` and `scatter` need it."""
     return index.view([-1 if d == dim else 1 for d in range(len(shape))]).expand(shape)
 
 
@@ -107,7 +107,7 @@ def sparse_product(t: Step) -> Calls:
 
 
 def preallocated(t: Step, with_csr: bool = True) -> Calls:
-    """The peers that write into memory that is already there."""
+    """The peers that write into preallocated memory."""
     if not t.keys() & {"src", "grad"}:
         return gathers(t, preallocate=True)
     start = t["input"].zero_ if "grad" in t else lambda: t["input"]

@@ -47,7 +47,7 @@ def speed_up(peer: Call, timed: Callable[[], float], repeat: int) -> tuple[float
 
 
 def run_job(step: Step, repeat: int) -> Result:
-    """The result names the fastest peer that allocates."""
+    """Times all three modes. The reported rival is the fastest peer of the mode `new`."""
     t = peers.tensors(step)
     ours, theirs = contestants(t, in_place=False)
     if not torch.allclose(ours().double(), peers.in_float64(step), rtol=1e-2, atol=1e-6):

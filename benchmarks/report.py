@@ -76,13 +76,13 @@ def publish(name: str, *blocks: str) -> None:
 
 
 def processor_ticks() -> np.ndarray:
-    """All that have passed, and those that the host of a virtual machine gave to others."""
+    """The total CPU ticks so far, and those of them that a hypervisor stole."""
     ticks = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
     return np.array([sum(ticks), ticks[-1]])
 
 
 def undisturbed(measure: Callable[..., Result], *arguments: Any) -> Result:
-    """Measures again if the host took the processors away. The result plays no part in that."""
+    """Repeats a measurement if steal time was high. It picks by steal time, never by result."""
     tries = []
     for _ in range(MOST_TRIES):
         before = processor_ticks()

@@ -14,7 +14,7 @@ from statistics import geometric_mean
 from harness import MODES, JobFailed, fastest, make_parser, run_variants, selected, time_rivals
 from simulation import JOBS, Job, loops, operands, step_for
 
-RIVALS = {"fixed": "loop", "planned": "planned loop"}  # of each mode
+RIVALS = {"fixed": "loop", "planned": "planned loop"}  # the rival of each mode
 CONTENDERS = ("loop", "fixed", "planned loop", "planned")
 Times = dict[str, list[float]]  # of each contender, for each number of threads
 

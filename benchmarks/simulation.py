@@ -31,7 +31,7 @@ from timing import Call, Calls
 HERE = Path(__file__).resolve().parent
 MODES = ("fixed", "planned", "exact", "crowded")
 CROWDED_THREADS = 64
-SHORT_CALL = 1 << 21  # elements, at most
+SHORT_CALL = 1 << 21  # a call of up to this many elements counts as short
 rng = np.random.default_rng(0)
 
 
@@ -42,7 +42,7 @@ class Job:
     width: int = 1
     columns: bool = False  # each component is contiguous, as in LayoutLeft
     dtype: str = "float64"
-    all_left: bool = False  # so is each corner of the cells, in the index and in the values
+    all_left: bool = False  # the cell-by-corner index and values are LayoutLeft too
 
     @property
     def corners(self) -> int:
@@ -163,7 +163,7 @@ def loops(
 
 
 def operands(job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The table, the index and the values, in the order of their memory."""
+    """The table, the index and the values, as row-major arrays in the job's memory layout."""
     index = job.index.ravel("F" if job.all_left else "C").astype(np.int32)
 
     def operand(rows: int) -> np.ndarray:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time reductions that stream their operands, beside only reading those with h5py.
+"""Time reductions that stream their operands, against the time h5py takes just to read them.
 
 Each is timed from the disk, and from the page cache, where reading is hardest to keep up with.
 """
@@ -74,7 +74,7 @@ def seconds_to_stream(args: argparse.Namespace, deck: Path) -> float:
 
 
 def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> str:
-    """The medians of five runs that take turns."""
+    """Two table cells: the time to read, and its ratio to strew's. Medians of five runs."""
     reading, streaming = [], []
     for _ in range(5):
         if not is_cached:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Search for cliffs: race.py's comparison, on seeded random shapes, types and kinds of index.
+"""Look for performance cliffs: race.py's comparison on random shapes, types and kinds of index.
 
 A job's name describes it, and the same seed gives the same jobs. Other flags are race.py's.
 """

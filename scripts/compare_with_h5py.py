@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check that strew reads every numeric dataset below a folder to the values that h5py reads.
 
-What strew refuses of the rest must get one line and exit code 3. Datasets to which a writer's
-convention may apply are left out, because h5py knows none.
+strew may refuse other datasets, but only with a one-line error and exit code 3. Datasets that use a
+writer's convention (MATLAB's or netCDF's, say) are skipped, because h5py does not decode those.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ CONVENTION_ATTRIBUTES = ("MATLAB_empty", "MATLAB_object_decode", "_Unsigned", "d
 
 
 def dataset_paths(group: h5py.Group, prefix: str = "", depth: int = 0) -> Iterator[str]:
-    """Broken links are among them."""
+    """The paths of all datasets below the group, including broken links."""
     for name in group:
         member = group.get(name)
         if isinstance(member, h5py.Group) and depth < 10:
@@ -35,7 +35,7 @@ def dataset_paths(group: h5py.Group, prefix: str = "", depth: int = 0) -> Iterat
 
 
 def has_convention(file: h5py.File, path: str) -> bool:
-    """docs/files.md lists them."""
+    """Whether one of the writers' conventions in docs/files.md may apply to the dataset."""
     dataset = file.get(path)
     if dataset is None:
         return False

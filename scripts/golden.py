@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Datasets = dict[str, Array]
 RUN = 256
-OWN = -1
+OWN = -1  # stands for a destination's old value among the positions in `src`
 
 
 def fold(items: list[Any], combine: Any) -> Any:
@@ -29,7 +29,7 @@ def reduced(items: list[Any], how: str) -> Any:
 
 
 def shares(items: list[Any], grad: Any, how: str) -> list[Any]:
-    """The data holds no zeros, so a product needs no special case."""
+    """Each item's gradient. The data holds no zeros, so a product needs no special case."""
     result, real = reduced(items, how), type(grad)
     if how == "assign":
         return [0] * (len(items) - 1) + [grad]

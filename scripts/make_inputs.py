@@ -24,7 +24,7 @@ def write(path: Path, datasets: Datasets) -> None:
 
 
 def add_at(target: NDArray[Any], index: NDArray[Any], src: NDArray[Any]) -> NDArray[Any]:
-    """Up to 255 contributions per element, NumPy's order is strew's."""
+    """`np.add.at` on a copy. It matches the fixed order for up to 255 additions per element."""
     if np.bincount(index.ravel()).max() > 255:
         raise ValueError("too many contributions to one element")
     result = target.copy()

@@ -31,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--logs", type=Path, help="where the results go; BUILD/proof by default")
     add("--rehearse", action="store_true", help="run a CPU build with the kernels of an H100")
     add("--pack", type=Path, metavar="FILE.tar.xz", help="write a bundle, and prove nothing here")
-    add("--cpu-build", type=Path, help="whose bits strew-pic must match; build/openmp by default")
+    add("--cpu-build", type=Path, help="the reference for pic and md; build/openmp by default")
     args = parser.parse_args()
     if args.pack and (args.part or args.logs or args.rehearse):
         parser.error("--part, --logs and --rehearse are for running a bundle, not for --pack")
@@ -88,7 +88,7 @@ def prove(build: Build, cpu: Build | None, args: argparse.Namespace) -> int:
 
 def main() -> int:
     args = parse_arguments()
-    # Unwinding ends the running check too.
+    # Exit by an exception, so that the running check's processes are killed too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     build = Build(args.build.resolve())
     for program in map(build.program, REQUIRED):

@@ -1,4 +1,4 @@
-"""The HDF5 file with which the tests check reading: what h5py and other programs write."""
+"""Writes the HDF5 file for the reader's tests: the types, filters and links of other programs."""
 
 from __future__ import annotations
 

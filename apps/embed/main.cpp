@@ -1,5 +1,5 @@
-// Word embeddings by CBOW with negative sampling: the mean of a word's neighbours must tell that
-// word from a few random ones. Each step changes only the rows that its batch names.
+// Word embeddings by CBOW with negative sampling: the mean of a word's neighbours is trained to
+// tell that word from a few random ones. Each step updates only the rows that its batch uses.
 
 #include <climits>
 
@@ -25,7 +25,7 @@ struct Settings {
 /// PyTorch's first losses with the default settings, from benchmarks/applications.py --golden.
 constexpr double pytorch_losses[] = {4.1596613, 4.1586013, 4.1590014};
 
-/// Sentences of 25 words. Each keeps to one of 8 topics, of 250 words with falling frequencies.
+/// Sentences of 25 words, each on one of 8 topics. A topic has 250 words of decreasing frequency.
 Vector<int> topical_text(Random random) {
   Vector<int> tokens = new_vector<int>("the text", 200'000);
   for_each(

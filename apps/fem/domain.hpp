@@ -1,7 +1,7 @@
 #pragma once
 
-// This rank's share of the cells and of the points, and all that needs the other ranks. In exact
-// order nothing here depends on how the mesh is split.
+// This rank's cells and points, and every operation that communicates. In exact order no result
+// depends on how the mesh is partitioned.
 
 #include <optional>
 
@@ -39,7 +39,7 @@ class Domain {
     return new_vector<double>("a field", points.last - points.first);
   }
 
-  /// From a value for each point of the whole mesh.
+  /// This rank's part of `values`, which has an entry for each point of the whole mesh.
   [[nodiscard]] Field field_of(const std::vector<double>& values) const {
     return to_vector<double>(run, tensor_of(part_of(values, points)));
   }
@@ -55,7 +55,7 @@ class Domain {
     });
   }
 
-  /// Kokkos Kernels' dot depends on the number of threads.
+  /// Uses strew, because the result of KokkosBlas::dot depends on the number of threads.
   [[nodiscard]] double dot(const Field& a, const Field& b) const {
 #ifdef FEM_HAS_MPI
     if (shared_) return strew::dot(run.context(), MPI_COMM_WORLD, a, b);

@@ -1,6 +1,6 @@
 #pragma once
 
-// A mesh of tetrahedra on the host: what is done once, before any kernel.
+// A mesh of tetrahedra, and the set-up that runs once on the host.
 
 #include <array>
 #include <vector>

@@ -26,10 +26,10 @@ inline void multiply(const Matrix<float>& out, const Matrix<float>& in,
 struct Dense {
   Matrix<float> weights;
   Matrix<float> transposed;
-  Matrix<float> block_grads;  // a row for each block
+  Matrix<float> block_grads;  // a partial gradient for each block of input rows
   Matrix<float> grad;
-  Vector<int> all_blocks;
-  Matrix<float> moments;  // Adam's first and second moment, for each weight
+  Vector<int> all_blocks;  // offsets of the one segment that spans all blocks
+  Matrix<float> moments;   // Adam's first and second moment, for each weight
 
   Dense(int rows, int inputs, int outputs, Random random)
       : weights(random_matrix("a table of weights", inputs, outputs,

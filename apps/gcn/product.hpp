@@ -41,7 +41,7 @@ struct MatrixView {
 
 inline constexpr int tile_rows = 4;
 
-/// Fills the columns from `column` on, in tiles of `Columns` and then of fewer.
+/// Fills the columns from `column` on, in tiles `Columns` wide, and the rest with narrower ones.
 template <int Rows, int Columns>
 KOKKOS_INLINE_FUNCTION void multiply_tiles(const MatrixView& out, const MatrixView& a,
                                            const MatrixView& b, int column) {

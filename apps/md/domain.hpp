@@ -1,4 +1,5 @@
-// Each rank has a brick of a periodic cube: its own atoms, and ghosts of those around it.
+// Domain decomposition of a periodic cube. Each rank owns the atoms in one brick, and holds ghost
+// copies of other ranks' atoms near that brick.
 #pragma once
 
 #include <strew/app.hpp>
@@ -11,12 +12,12 @@ using Range = Kokkos::RangePolicy<strew::ExecutionSpace>;
 
 constexpr double cutoff = 2.5, skin = 0.3, reach = cutoff + 1.01 * skin;  // room for rounding
 
-/// Cells that repeat through space: the ranks' bricks, or bins that repeat with each brick.
+/// A periodic grid: the ranks' bricks, or the bins of the neighbour search, with a brick's period.
 struct Grid {
   int count[3]{1, 1, 1};
   double size[3]{};
 
-  /// Visits each cell once that comes within `radius` of x along every axis, and returns the last.
+  /// Visits, once each, the cells within `radius` of x along every axis. Returns the last one.
   template <class Visit>
   KOKKOS_FUNCTION int around(const double* x, double radius, const Visit& visit) const {
     int first[3], end[3], cell = 0;
@@ -44,10 +45,10 @@ struct Domain {
   double length;
   Grid bricks{}, bins{};
   Matrix<double> atoms{};                // a row has the position, the velocity and the ID
-  Matrix<double> x{}, force{}, moved{};  // of the atoms, and then of the ghosts
+  Matrix<double> x{}, force{}, moved{};  // owned atoms first, then ghosts
   Matrix<double> own_x{}, ghost_x{};     // the two parts of x
-  Vector<int> rows{}, ranks{};           // for each ghost of these atoms: the atom, and who has it
-  Matrix<int> near{}, near_count{};      // for each atom: atoms from the front, ghosts from the end
+  Vector<int> rows{}, ranks{};           // for each exported ghost: its atom and receiving rank
+  Matrix<int> near{}, near_count{};      // neighbour lists: owned at the front, ghosts at the back
 };
 
 inline auto phase_space(const Matrix<double>& atoms) {
@@ -55,14 +56,14 @@ inline auto phase_space(const Matrix<double>& atoms) {
   return std::pair(part(0), part(3));
 }
 
-/// To the nearest image. Swapping the atoms changes only the sign, so any rank may have the pair.
+/// Uses the minimum image. Swapping i and j only negates d, so either rank gets the same bits.
 KOKKOS_INLINE_FUNCTION double distance_squared(const Domain& m, int i, int j, double* d) {
   for (int c = 0; c < 3; ++c) d[c] = m.x(i, c) - m.x(j, c);
   for (int c = 0; c < 3; ++c) d[c] -= m.length * rint(d[c] * (1 / m.length));
   return d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
 }
 
-/// Calls visit(j, x_i - x_j, r^-2, r^-6) for the atoms (kind 0) or ghosts (1) within the cutoff.
+/// Calls visit(j, x_i - x_j, r^-2, r^-6) for owned (kind 0) or ghost (1) atoms in the cutoff.
 template <class Visit>
 KOKKOS_INLINE_FUNCTION void for_each_pair(const Domain& m, int i, int kind, const Visit& visit) {
   for (int k = 0, count = m.near_count(i, kind); k < count; ++k) {
@@ -72,7 +73,8 @@ KOKKOS_INLINE_FUNCTION void for_each_pair(const Domain& m, int i, int kind, cons
   }
 }
 
-/// Sends the atoms home, and returns the plan of their ghosts. The first pass counts those.
+/// Migrates the atoms to the ranks that own them, and returns the plan of the halo exchange.
+/// The first pass counts the ghosts to export, and the second lists them.
 inline DistributedPlan redistribute(Run& run, Domain& m) {
   m.atoms = migrated(run, m.atoms, cells_of(m.atoms, m.bricks));
   sort_rows(run, m.atoms, cells_of(m.atoms, m.bins));
@@ -97,13 +99,14 @@ inline DistributedPlan redistribute(Run& run, Domain& m) {
   return halo;
 }
 
-/// A pair across two ranks belongs to the one whose atom lies farther along x, or else y or z.
+/// Builds half neighbour lists. A pair that spans two ranks is listed by the rank whose atom lies
+/// farther along x, with ties broken by y and then z.
 inline void list_neighbours(strew::Context& ctx, Domain& m) {
   const int own = m.atoms.extent_int(0), bins = m.bins.count[0] * m.bins.count[1] * m.bins.count[2];
   const Vector<int> start("start", bins + 1UL), order("order", m.x.extent(0)), found("found", own);
   strew::Plan(ctx, cells_of(m.x, m.bins), bins).compressed_rows(ctx, start, order);
   m.near_count = new_matrix<int>("the neighbours", own, 2);
-  // If the rows turn out too short, it starts again with wider ones.
+  // If a list overflows, repeat with room for the longest.
   for (int width = -1, most = m.near.extent_int(1); most > width; most = largest(found)) {
     m.near = new_matrix<int>("the neighbours", own, width = most);
     const auto list = KOKKOS_LAMBDA(int i) {

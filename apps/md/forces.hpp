@@ -9,7 +9,7 @@ using Sums = strew::Accumulator<double, 2>;
 inline void add_forces(Run& run, const Domain& m, const DistributedPlan& halo, const Sums& sums) {
   auto pending = halo.begin_gather(run.context(), m.ghost_x, m.own_x);
   for (int kind = 0; kind < 2; ++kind) {
-    if (kind == 1) pending.finish(run.context());  // the atoms went first, while ghosts travelled
+    if (kind == 1) pending.finish(run.context());  // owned pairs overlapped the halo exchange
     const auto add = KOKKOS_LAMBDA(int i) {
       auto force = sums.access();
       for_each_pair(m, i, kind, [&](int j, const double* d, double r2, double r6) {

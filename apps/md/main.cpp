@@ -1,4 +1,4 @@
-// Lennard-Jones dynamics in reduced units, with the same bits on any ranks and threads.
+// Lennard-Jones dynamics in reduced units, with the same bits on any rank and thread count.
 #include "forces.hpp"
 
 namespace md {
@@ -8,7 +8,7 @@ struct Settings {
   double length = 0, dt = 0.005, resolution = 0;
 };
 
-/// This rank's share of the IDs: from the input, or else spread over a face-centred cubic lattice.
+/// Sets up the grids and this rank's range of atom IDs, from the input or on an FCC lattice.
 Domain start(Run& run, Settings& s) {
   const auto read = [&](const Input& in, std::int64_t n) {
     return in ? to_matrix<double>(run, in.read(strew::DType::float64, {n, 3})) : Matrix<double>();
@@ -40,7 +40,8 @@ Domain start(Run& run, Settings& s) {
   return m;
 }
 
-/// Half a kick, and a drift if asked. Returns whether an atom may have outrun the lists.
+/// Half a velocity Verlet kick, and a drift if asked. Returns whether an atom has moved by half the
+/// skin, so that the neighbour lists must be rebuilt.
 bool advance(const Domain& m, double dt, bool drifts) {
   const auto has_outrun = KOKKOS_LAMBDA(int i) {
     double moved = 0;
@@ -75,7 +76,7 @@ std::vector<double> measure(Run& run, const Domain& m) {
   return {sums[0].value(), sums[1].value(), sums[2].value(), sums[3].value(), sums[4].value()};
 }
 
-/// Even shares of the atoms, in the order of their IDs.
+/// Redistributes the atoms evenly over the ranks, sorted by ID, for output.
 Matrix<double> by_id(Run& run, const Matrix<double>& atoms, double count) {
   const double ranks = run.ranks();
   const auto rank = KOKKOS_LAMBDA(int i) { return int(atoms(i, 6) * ranks / count); };

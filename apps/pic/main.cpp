@@ -34,7 +34,7 @@ struct Particles {
   Vector<double> v;
 };
 
-/// Evenly spaced, but for a ripple as long as the box.
+/// Evenly spaced particles, with a small sinusoidal perturbation whose wavelength is the box.
 Particles two_beams(const Settings& s, int count, strew::RowRange own) {
   Particles beams{new_vector<double>("the particles", own.last - own.first),
                   new_vector<double>("the particles", own.last - own.first)};
@@ -59,7 +59,7 @@ Vector<T> share_of(Run& run, const strew::ConstTensor& all) {
   return to_vector<T>(run, tensor_of(std::vector(values + own.first, values + own.last)));
 }
 
-/// For each particle, a new place at random.
+/// This rank's part of a random permutation of all particles.
 Vector<int> shuffled_places(Run& run, int count, int seed) {
   std::vector<int> places(static_cast<std::size_t>(count));
   std::iota(places.begin(), places.end(), 0);
@@ -108,7 +108,7 @@ void locate_all(const Particles& particles, const Stencils& at, double length, i
 
 struct Grid {
   Matrix<double> deposit;  // what each cell gives to its two nodes
-  Vector<double> charge;   // at each node, with the ions' even background
+  Vector<double> charge;   // at each node, with the ions' uniform background
   Vector<double> field;
   Matrix<double> ends;  // the field at the two nodes of each cell
 };
@@ -123,7 +123,7 @@ void deposit_exactly(const strew::Accumulator<double, 2>& sums, const Stencils& 
       });
 }
 
-/// They are the same on all ranks, whose deposits so add up.
+/// A global ID for each element of the deposit. All ranks use the same, so their deposits add up.
 Matrix<std::int64_t> deposit_ids(int cells) {
   Matrix<std::int64_t> ids = new_matrix<std::int64_t>("the grid", 2, cells);
   for_each(
@@ -154,7 +154,7 @@ void solve_field(const Grid& grid, int particles, double length) {
       });
 }
 
-/// The cosine or sine of the longest wave, at the nodes.
+/// The cosine or sine of the lowest Fourier mode at the nodes, scaled to extract its amplitude.
 Vector<double> wave(int cells, double phase) {
   Vector<double> values = new_vector<double>("a wave", cells);
   for_each(
@@ -252,7 +252,7 @@ void simulate(Run& run, const Settings& s) {
     });
     run.timed("gather",
               [&] { strew::index_select(ctx, stencils.fields, grid.ends, 1, stencils.cells); });
-    // The first kick is half as long, which puts the velocities between the steps.
+    // The first kick is half as long, which staggers the velocities by half a step.
     run.timed("push", [&] {
       push(particles, stencils, step == 0 ? s.dt / 2 : s.dt, s.dt, s.length, s.cells);
     });

@@ -16,7 +16,7 @@ if(STREW_MPI AND NOT STREW_ON_GPU)
   target_link_libraries(strew_rank_benchmarks PRIVATE strew::mpi strew_source)
   target_compile_options(strew_rank_benchmarks PRIVATE ${flags})
   if(TARGET strew-md)
-    # A copy of the application, but for one file.
+    # A copy of strew-md, with plain_forces.hpp in place of its forces.hpp.
     foreach(file main.cpp domain.hpp)
       configure_file(${PROJECT_SOURCE_DIR}/apps/md/${file} plain_md/${file} COPYONLY)
     endforeach()

@@ -1,8 +1,8 @@
 #pragma once
 
-// Other ways for a GPU's lanes to add to an Accumulator's cells. Only a card can tell whether one
-// beats CellsHandle::add, so the deposits race them all. Each gives the same bits for those jobs,
-// but none checks its cell or takes every value.
+// Alternatives to CellsHandle::add, by which GPU threads add to an Accumulator's cells. The deposit
+// benchmarks time them all on a GPU. Each gives the same bits for those jobs, but none checks its
+// cell index or handles the whole range of values.
 
 #include "ops/kernels/common/atomics.hpp"
 #include "strew/detail/shared_cells.hpp"
@@ -28,8 +28,8 @@ STREW_INLINE double add_to_level(const CellsHandle& cells, std::int64_t cell, in
   return detail::add_atomically_and_find_error(cells.words + level * cells.count + cell, term);
 }
 
-/// The whole item, and then its error: the second atomic waits for the first, but an error is
-/// passed on less often than with halves.
+/// Adds the whole item, and then its rounding error. The second atomic waits for the first, but
+/// errors reach lower levels less often than when the item is split into halves.
 struct Chained {
   template <class Real>
   STREW_INLINE void add(const CellsHandle& cells, std::int64_t cell, Real item) const {
@@ -38,10 +38,10 @@ struct Chained {
   }
 };
 
-/// Parts on two fixed grids, whose sums cannot round, so the atomics need return nothing. It must
-/// know a bound on the cells' sums, and is slow for items far below that.
+/// Splits an item into two fixed-point parts, whose sums cannot round, so the atomics need no
+/// return value. It needs a bound on the cells' sums, and is slow for items far below that.
 struct FixedScale {
-  /// Adding these rounds to the grids.
+  /// Adding and subtracting a bias rounds a value to that part's precision.
   double upper_bias;
   double lower_bias;
 
@@ -101,7 +101,7 @@ struct UncheckedCounts {
   }
 };
 
-/// Gives a design the interface of an Accumulator, for a View without gaps.
+/// Gives a design the interface of an Accumulator, for a contiguous View.
 template <class Real, class Design>
 struct DesignedSums {
   struct Element {

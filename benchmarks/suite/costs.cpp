@@ -54,7 +54,7 @@ void patterns(benchmark::State& state, const Sizes& sizes) {
                      with("equal", Pattern::equal)});
 }
 
-/// The bytes that the program has allocated, where the C library tells.
+/// The bytes that the program has allocated, or NaN if the C library cannot tell.
 double allocated() {
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 33
   return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
@@ -67,7 +67,7 @@ double allocated() {
 void plans(benchmark::State& state, const Sizes& sizes) {
   Job job(sizes);
   const auto make = [&] { return Plan(job.context, job.index, sizes.extent); };
-  make();  // the workspace grows, and is not the plan's
+  make();  // grow the workspace first, so that it is not counted as the plan's memory
   const double before = allocated();
   const Plan plan = make();
   state.counters["bytes_per_index"] = (allocated() - before) / static_cast<double>(sizes.count);

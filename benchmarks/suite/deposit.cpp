@@ -13,7 +13,7 @@ namespace {
 template <class Real>
 using FlatGrid = Kokkos::View<Real*, ExecutionSpace>;
 
-/// From a particle's distance to the centre, where a face is at 1, and a uniform random number.
+/// A particle's weight, from its distance to the centre (1 at a face) and a uniform random number.
 using Weights = double (*)(double distance, double uniform);
 
 double alike(double /*distance*/, double uniform) { return 0.5 + uniform; }
@@ -75,7 +75,7 @@ Particles<Real> particles_in(const Cloud& cloud, int cells, std::size_t slowest 
   return uploaded<Particles<Real>>(all);
 }
 
-/// A warm cubic lattice, with a half neighbour list of reach 2.8.
+/// A cubic lattice with thermal displacements, and a half neighbour list of radius 2.8.
 LennardJones lattice(int side) {
   std::mt19937_64 random(1);
   std::normal_distribution<double> heat(0, 0.06);

@@ -42,7 +42,7 @@ struct PeriodicCharge {
   }
 };
 
-/// The other kernels number the nodes of a cube, which has room for their widest shape.
+/// The next kernels use a flat index into a cube of nodes, padded for the widest stencil.
 inline constexpr int cube_cells = 48;
 inline constexpr int cube_side = cube_cells + 3;
 inline constexpr int cube_nodes = cube_side * cube_side * cube_side;

@@ -30,7 +30,7 @@ struct WithAccess {
   KOKKOS_FUNCTION void operator()(int i) const { kernel(i, sums.access()); }
 };
 
-/// `Kernel` is called as kernel(i, access), for i below `count`. The grid has no gaps.
+/// `Kernel` is called as kernel(i, access), for i below `count`. The grid is contiguous.
 template <class Grid, class Kernel>
 class DepositRace {
   using Real = typename Grid::value_type;
@@ -67,7 +67,7 @@ class DepositRace {
     }
 
     if (runtime().device.is_gpu) {
-      const double bound = std::ldexp(1.0, std::ilogb(largest) + 6);  // sums may fall again
+      const double bound = std::ldexp(1.0, std::ilogb(largest) + 6);  // partial sums may be larger
       for (const Contender& design :
            {designed("chained", Chained()), designed("warp_combined", WarpCombined()),
             designed("fixed_scale", FixedScale::for_sums_below(bound)),

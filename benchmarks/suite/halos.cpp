@@ -17,7 +17,7 @@ Rows normal_rows(int count) {
   return rows;
 }
 
-/// A rising random choice among the rows, so many times over.
+/// A sorted random sample of the owned rows, repeated `copies` times.
 Ints exported_rows(int own, int ghosts, int copies) {
   std::vector<int> all(static_cast<std::size_t>(own));
   std::iota(all.begin(), all.end(), 0);
@@ -85,7 +85,7 @@ void race_halo(Context& context, int ghosts, int copies) {
         {"by hand", sum_by_hand}},
        no_reset, repeats);
 
-  // Every element has had a few items. The rival is what gives other bits on other ranks.
+  // Each element gets three items first. The hand-written rival's bits depend on the rank count.
   for (const double resolution : {0.0, 0x1p-36}) {
     const Accumulator sums(context, all, {.resolution = resolution});
     const Values items = normal_values(all.size());

@@ -34,7 +34,7 @@ inline Values normal_values(std::size_t count) {
   return values;
 }
 
-/// The contenders take turns. Each one's time is the median over the turns of the slowest rank's.
+/// Times the contenders in alternation, and prints for each the median of the slowest rank's times.
 inline void race(
     const std::string& job, const Contenders& contenders,
     const std::function<void()>& reset = [] {}, int repeats = 1) {
@@ -57,7 +57,7 @@ inline void race(
   }
 }
 
-/// Each rank sends so many ghost rows to the next, and names each of its rows `copies` times.
+/// Each rank sends `ghosts` rows to the next rank; each distinct row is among them `copies` times.
 void race_halo(Context& context, int ghosts, int copies);
 
 }  // namespace strew::bench_ranks

@@ -9,7 +9,7 @@
 namespace strew::bench_ranks {
 namespace {
 
-/// The magnitudes are spread evenly over so many powers of two.
+/// The values' magnitudes are spread evenly over `spread` powers of two.
 void race_totals(Context& context, int spread) {
   static constexpr std::size_t count = 1'000'000;
   const Values a = normal_values(count);

@@ -22,7 +22,7 @@ install_packages() {
   fi
   say "installing with apt-get: ${missing[*]}"
   (
-    flock 8 || true # two set-ups take turns, where apt would refuse the second
+    flock 8 || true # make a concurrent set-up wait; apt would refuse it
     "${as_root[@]}" apt-get update -qq || say "some package lists are stale; trying anyway"
     for package in "${missing[@]}"; do
       [[ -n $(apt-cache policy "$package") ]] || die "apt has no $package here. Debian 12, Ubuntu 24.04 and" \

@@ -2,7 +2,7 @@
 # Which Kokkos an NVIDIA card and a CUDA toolkit need. Needs apt.sh and kokkos.sh.
 
 # Compute capability, Kokkos' name for it, the first Kokkos that has that name, and the first CUDA.
-# Nothing older serves any card than CUDA 12.0 (C++20) and Kokkos 4.1 (that, and device lambdas).
+# Every card needs at least CUDA 12.0 (for C++20) and Kokkos 4.1 (for C++20 and device lambdas).
 NVIDIA_CARDS='
 5.0  MAXWELL50    4.1.00 12.0
 5.2  MAXWELL52    4.1.00 12.0
@@ -35,7 +35,7 @@ first_kokkos_for_toolkit() {
   fi
 }
 
-# advise_on_nvidia_card CAPABILITY [CUDA]: an empty capability stands for an unseen card.
+# advise_on_nvidia_card CAPABILITY [CUDA]: an empty capability means that no card was found.
 advise_on_nvidia_card() {
   local capability=$1 toolkit=$2 arch kokkos first_toolkit
   read -r _ arch kokkos first_toolkit < <(awk -v c="$capability" 'NF && $1 "" == c' <<<"$NVIDIA_CARDS") ||
@@ -91,7 +91,7 @@ stop_for_cuda_kokkos() {
   exit 1
 }
 
-# Stops unless the environment points at a Kokkos, or if that one is seen to lack CUDA.
+# Stops unless the environment points at a Kokkos, and also if that Kokkos was built without CUDA.
 require_cuda_kokkos() {
   user_has_kokkos || stop_for_cuda_kokkos "the cuda preset needs your own Kokkos with CUDA, and none was found."
   local settings

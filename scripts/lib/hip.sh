@@ -16,10 +16,10 @@ gfx1103 AMD_GFX1103 4.5.00
 gfx1201 AMD_GFX1201 5.0.0'
 DISTRIBUTION_KOKKOS=3.4
 
-# The one kind of card in this machine, as in gfx908.
+# Prints the target of this machine's cards, such as gfx908. Stops if there are none or they differ.
 find_amd_card() {
   local cards names
-  # The processor is listed too, as gfx000.
+  # The CPU is listed too, as gfx000.
   mapfile -t cards < <(rocm_agent_enumerator 2>/dev/null | grep -oE '^gfx[0-9a-f]+' | grep -vx gfx000 | sort -u)
   names=$(awk -v k=$DISTRIBUTION_KOKKOS '$3 == k { printf "%s%s (%s)", comma, $2, $1; comma = ", " }' <<<"$AMD_CARDS")
   ((${#cards[@]} > 0)) || die "rocm_agent_enumerator finds no AMD card, or is not on the PATH." \

@@ -29,7 +29,7 @@ class Build:
         return self.folder / "bin" / name
 
     def lacks(self, *names: str) -> str:
-        """Why the first of these optional programs that is missing is so; empty if none is."""
+        """A message about the first of these optional programs that is missing, or else ""."""
         for name in names:
             if not self.program(name).exists():
                 return f"the build has no {name}, which needs {OPTIONAL[name]}"

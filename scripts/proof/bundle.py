@@ -30,8 +30,8 @@ SOURCES = (
     "tests/data/*.*",
     "tests/golden/**/*.*",
 )
-# The driver's libraries must match the node's kernel, and glibc's its loader and that driver.
-NODES_OWN = re.compile(
+# Never packed: the driver's libraries must match the node's kernel, and glibc its loader.
+SYSTEM_LIBRARIES = re.compile(
     r"(libcuda|libnvidia-.*|ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|anl))\.so"
 )
 
@@ -44,10 +44,10 @@ def output_of(*command: str | Path) -> str:
 
 
 def libraries_of(program: Path) -> dict[str, Path]:
-    """Those that the node may lack, by the name under which the loader asks for them."""
+    """The program's shared libraries that must be packed, by soname."""
     found = {}
     for name, place in re.findall(r"(\S+) => (.+?)(?: \(0x\w+\))?\n", output_of("ldd", program)):
-        if NODES_OWN.match(Path(name).name):
+        if SYSTEM_LIBRARIES.match(Path(name).name):
             continue
         if place == "not found":
             sys.exit(f"{program} needs {name}, which is not found; add it to LD_LIBRARY_PATH")
@@ -81,7 +81,7 @@ def stage(build: Build, bundle: Build) -> list[Path]:
 
 
 def compress(folder: Path, archive: Path, largest_file: int) -> None:
-    """Every program holds the same kernels, so the window reaches back over a whole program."""
+    """All programs hold the same kernels, so LZMA's dictionary must span a whole program."""
     window = min(2 * largest_file + MIB, 1536 * MIB)
     # A thorough search takes several times as long, and saves only an eighth.
     search = {"mf": lzma.MF_HC4, "mode": lzma.MODE_FAST, "depth": 8, "nice_len": 273}

@@ -24,7 +24,7 @@ class Outcome:
     table: str = ""
 
 
-# From the output and the working folder of commands that have all ended with 0.
+# Decides a check from its output and working folder, once all its commands have exited with 0.
 Judge = Callable[[str, Path], Outcome]
 
 
@@ -35,7 +35,7 @@ class Check:
     judge: Judge
     limit: float  # in seconds
     lacks: str = ""  # why it has to be skipped
-    quotes_output: bool = False  # in the summary, whatever the verdict
+    quotes_output: bool = False  # copy its output into the summary, whatever the verdict
 
 
 def judge_exit_code(output: str, folder: Path) -> Outcome:

@@ -28,7 +28,7 @@ def dynamics(build: Build, flag: str, results: Path) -> Command:
 
 def recipe(cpu: Build, results: Path) -> list[Command]:
     """Writes the particles to start from, and the CPU's results, into a folder."""
-    # So many that a cell's list is longer than one run of the fixed order.
+    # Enough particles that a cell's sum exceeds one run (256 items) of the fixed order.
     flags = ["--particles", "50000", "--steps", "100", "--output", str(results / "start.h5")]
     runs = (simulation(cpu, results, order, results / f"{order}.h5") for order in ORDERS)
     md = [] if cpu.lacks("strew-md") else [[*dynamics(cpu, "--output", results), "--overwrite"]]

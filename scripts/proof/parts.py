@@ -23,7 +23,7 @@ from .checks import (
     judge_tests,
 )
 
-# Others ask for more memory than there is, which the sanitizer would count as an error.
+# Some other tests provoke failed allocations, which the sanitizer would count as errors.
 SANITIZED_TESTS = (
     "Teams.*",
     "Accumulator.*",
@@ -50,8 +50,8 @@ class Proof:
     cpu: Build | None
 
     @property
-    def on_gpu(self) -> tuple[str, ...]:
-        """A launcher that, in a rehearsal, has the kernels of a GPU run."""
+    def emulation(self) -> tuple[str, ...]:
+        """The command prefix that makes a CPU build run the GPU kernels, in a rehearsal."""
         return ("env", "STREW_EMULATE=h100") if self.rehearses else ()
 
     def deck(self, deck: Path, *launcher: str) -> Check:
@@ -63,7 +63,7 @@ class Proof:
         return Check(pattern, [command], judge_tests, limit)
 
     def suites(self, program: str) -> list[str]:
-        """Each gets a process, since a fault on the device breaks all that follows in the same."""
+        """Lists the test suites. Each gets its own process, as a device fault breaks the rest."""
         command = [*self.build.command(program), "--gtest_list_tests"]
         listing = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
         return re.findall(r"^([\w/]+)\.(?:$| +#)", listing.stdout, re.MULTILINE)
@@ -75,13 +75,13 @@ class Proof:
 
     def golden(self) -> Iterator[Check]:
         for deck in [*decks_in("tests/golden"), *decks_in("inputs")]:
-            yield self.deck(deck, *self.on_gpu)
+            yield self.deck(deck, *self.emulation)
 
     def tests(self) -> Iterator[Check]:
         suites = set(self.suites("strew_operator_tests")) - {"Accumulator", "Huge"}
         for suite in sorted(suites, key=lambda suite: (suite == LONGEST_SUITE, suite)):
             limit = 200 if suite == LONGEST_SUITE else 60
-            yield self.gtest("strew_operator_tests", f"{suite}.*", limit, *self.on_gpu)
+            yield self.gtest("strew_operator_tests", f"{suite}.*", limit, *self.emulation)
 
     def sanitizer(self) -> Iterator[Check]:
         lacks = "" if shutil.which("compute-sanitizer") else "compute-sanitizer is not on the PATH"
@@ -95,7 +95,7 @@ class Proof:
                 yield check
 
     def race(self) -> Iterator[Check]:
-        strew = shlex.join(self.build.command("strew", *self.on_gpu))
+        strew = shlex.join(self.build.command("strew", *self.emulation))
         script = [sys.executable, str(ROOT / "benchmarks/gpu.py"), strew]
         script += ["--rehearse"] if self.rehearses else []
         yield Check("against PyTorch", [script], judge_exit_code, 190, quotes_output=True)
@@ -106,12 +106,12 @@ class Proof:
         )
 
     def accumulator(self) -> Iterator[Check]:
-        yield self.gtest("strew_operator_tests", "Accumulator.*", 150, *self.on_gpu)
+        yield self.gtest("strew_operator_tests", "Accumulator.*", 150, *self.emulation)
         yield self.benchmark(
             "a deposit",
             "^deposit/16_" if self.rehearses else "^deposit/",
             judge_benchmarks(["Accumulator", *CELL_DESIGNS], ["atomic_add", "ScatterView"]),
-            *self.on_gpu,
+            *self.emulation,
         )
 
     def against_cpu(self, app: str, order: str) -> Check:
@@ -144,7 +144,7 @@ class Proof:
             yield self.gtest("strew_command_tests", f"{suite}.*", 90)
 
 
-# The most telling first.
+# In running order, the most informative first.
 PARTS: dict[str, Callable[[Proof], Iterator[Check]]] = {
     "golden": Proof.golden,
     "tests": Proof.tests,

@@ -18,7 +18,7 @@ from .checks import CUT_OFF, FAILED, NOT_RUN, PASSED, SKIPPED, TIMED_OUT, Check,
 from .results import Results
 
 PART_SECONDS = 285
-# Of one check's output, so that a flood of failures leaves a log small enough to copy.
+# The limit on one check's output, so that a flood of failures leaves a log small enough to copy.
 KEPT_BYTES = 256 << 10
 
 
