@@ -81,7 +81,7 @@ ScatterProblem start_runs(Runtime& runtime, const ScatterProblem& problem,
   }
   by_runs.table = runtime.workspace.take<std::byte>(elements * size_of(problem.dtype));
 
-  const RowUpdate update = row_update(problem.dtype, problem.reduce);
+  const RowUpdate update = scalar_update(problem.dtype, problem.reduce);
   alignas(max_word_bytes) FillPattern identity;
   update.start(update, identity.bytes, {}, 1, InitialValue::none);
   with_word(size_of(problem.dtype), [&](auto word) {

@@ -60,7 +60,7 @@ struct UpdateRows {
 };
 
 void update_short_lists(const Runtime& runtime, const ScatterProblem& problem, int64_t grain) {
-  const RowUpdate update = row_update(problem.dtype, problem.reduce);
+  const RowUpdate update = scalar_update(problem.dtype, problem.reduce);
   const int64_t bytes = size_of(problem.dtype);
   launch(runtime, "strew::update_short_lists", divide_up(problem.slices.size(), grain),
          [&](int64_t task) {

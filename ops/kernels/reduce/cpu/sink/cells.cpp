@@ -1,5 +1,6 @@
 // What a sink does with its cells, besides adding segments to them.
 
+#include "ops/kernels/common/constant_width.hpp"
 #include "ops/kernels/reduce/cpu/side_by_side.hpp"
 #include "ops/kernels/reduce/cpu/sink/row_arithmetic.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
@@ -17,10 +18,6 @@ struct Cells {
     return static_cast<Value*>(table.first)[row * table.row_step + column * table.column_step];
   }
 
-  STREW_INLINE static bool are_counted(const RowUpdate& update) {
-    return has_counted_cells<R> && update.rows.table_step > update.rows.width;
-  }
-
   STREW_INLINE static Acc cell_of([[maybe_unused]] const R& op, Value value) {
     if constexpr (has_wider_cells<R>) {
       return op.load(value);
@@ -35,7 +32,7 @@ struct Cells {
     const int64_t width = update.rows.width;
     auto* const cells = static_cast<Acc*>(to);
     const Acc first = own == InitialValue::zero ? as_cell(op, op.load(Value{})) : empty_cell(op);
-    if (are_counted(update)) {
+    if (has_counted_cells<R> && update.are_counted) {
       auto* const counted = static_cast<CountedCell<Acc>*>(to);
       const std::uint32_t room = own == InitialValue::none ? run_length : run_length - 1;
       if (own != InitialValue::self)
@@ -97,7 +94,7 @@ struct Cells {
     const R op = reducer_of<R>(update);
     const auto* const cells = static_cast<const Acc*>(from);
     const int64_t width = update.rows.width;
-    if (are_counted(update)) {
+    if (has_counted_cells<R> && update.are_counted) {
       const auto* const counted = static_cast<const CountedCell<Acc>*>(from);
       auto* const elements = static_cast<Value*>(table.first);
       const auto finish = [&](int64_t step) STREW_LAMBDA {
@@ -110,11 +107,16 @@ struct Cells {
       };
       return table.row_step == 1 ? finish(1) : finish(table.row_step);
     }
-    for (int64_t row = 0; row < count; ++row) {
-      const int64_t length = run_length - counters[row];
-      for (int64_t c = 0; length > least && c < width; ++c)
-        element(table, row, c) = op.finish(from_cell(op, cells[row * width + c]), length);
-    }
+    constexpr int most = R::has_fast_kernels ? threshold::narrow_scatter_width : 1;
+    with_constant_width<most>(width, [&](auto constant) STREW_LAMBDA {
+      const int64_t columns = constant != dynamic_width ? constant : width;
+      for (int64_t row = 0; row < count; ++row) {
+        const int64_t length = run_length - counters[row];
+        if (length <= least) continue;
+        for (int64_t c = 0; c < columns; ++c)
+          element(table, row, c) = op.finish(from_cell(op, cells[row * columns + c]), length);
+      }
+    });
   }
 
   static void finish_long(const RowUpdate& update, StridedRows table, const void* open_runs,
@@ -162,7 +164,8 @@ void copy_rows(StridedRows to, StridedRows from, int64_t count, int64_t width,
   });
 }
 
-void set_cell_functions(RowUpdate& update, DType dtype, Reduce reduce) {
+RowUpdate cell_functions(DType dtype, Reduce reduce) {
+  RowUpdate update;
   with_reducer(dtype, reduce, [&](auto reducer) {
     using Of = Cells<decltype(reducer)>;
     static_assert(sizeof reducer <= sizeof update.reducer);
@@ -178,6 +181,7 @@ void set_cell_functions(RowUpdate& update, DType dtype, Reduce reduce) {
     update.finish_short = Of::finish_short;
     update.finish_long = Of::finish_long;
   });
+  return update;
 }
 
 }  // namespace strew::detail

@@ -10,24 +10,24 @@ SinkSetup::SinkSetup(const ScatterProblem& scatter, const Choice& choice, int64_
       slices(slice_count),
       source_rows(rows_of_source),
       is_cached(choice.rows_are_cached),
-      update(row_update(problem.dtype, problem.reduce)),
-      converts(problem.needs_lengths() || update.cell_bytes != update.element_bytes),
-      copies(converts || choice.copies_rows),
-      counter_bytes(converts || (choice.has_runs && choice.counts_in_words) ? 4
-                    : choice.has_runs                                       ? 1
-                                                                            : 0) {
+      update(cell_functions(problem.dtype, problem.reduce)) {
   const int64_t width = problem.columns.extent;
-  are_counted = copies && counter_bytes > 1 && slices * width == 1 && update.has_counted_cells;
-  converts = converts || are_counted;
-  const int64_t copy_step = are_counted ? 2 : width;
-  update = row_update(problem.dtype, problem.reduce,
-                      {width, copies ? copy_step : problem.key_stride,
-                       source_rows.are_evenly_spaced() ? problem.list.step.dense : 1},
-                      choice.lookahead);
+  const bool needs_finishing = problem.needs_lengths() || update.cell_bytes != update.element_bytes;
+  copies = needs_finishing || choice.copies_rows;
+  const bool counts_in_words = needs_finishing || (choice.has_runs && choice.counts_in_words);
+  counter_bytes = counts_in_words ? 4 : choice.has_runs ? 1 : 0;
+  update.are_counted = update.has_counted_cells && copies && counts_in_words && slices * width == 1;
+  converts = needs_finishing || update.are_counted;
+
+  const int64_t copy_step = update.are_counted ? 2 : width;
+  update.rows = {width, copies ? copy_step : problem.key_stride,
+                 source_rows.are_evenly_spaced() ? problem.list.step.dense : 1};
+  update.lookahead = choice.lookahead;
+  set_row_loops(update, problem.dtype, problem.reduce);
   // Where long lists are likely, each row has its own bucket. Otherwise it pays one byte for one.
   bucket_bits = problem.list.extent >= problem.keys.extent * threshold::copied_mean_list ? 0 : 3;
   scratch_per_row = (copies ? slices * copy_step * update.cell_bytes : 0) +
-                    (are_counted ? 0 : counter_bytes) +
+                    (update.are_counted ? 0 : counter_bytes) +
                     (counter_bytes > 0 ? bytes_of<void*> >> bucket_bits : 0);
 }
 
@@ -72,7 +72,7 @@ void RowSink::open(void* table, std::span<const Offsets> slices, Range rows, std
   if (setup_.counter_bytes == 0) return;
   const auto as_words = [](std::byte* first) { return reinterpret_cast<std::uint32_t*>(first); };
   counters_ =
-      setup_.are_counted
+      update.are_counted
           ? RunCounters{nullptr, as_words(cells_[0] + update.cell_bytes), update.cell_bytes / 2}
       : setup_.counter_bytes > 1 ? RunCounters{nullptr, as_words(take(setup_.counter_bytes))}
                                  : RunCounters{reinterpret_cast<std::uint8_t*>(take(1))};
@@ -127,7 +127,7 @@ void RowSink::add(const void* source, Segment segment) {
 void RowSink::add(const void* source, PackedSegment segment, NarrowKey least_key) {
   const RowUpdate& update = setup_.update;
   if (update.add_packed != nullptr && setup_.source_rows.are_evenly_spaced() &&
-      (setup_.are_counted ? update.rows.source_step == 1
+      (update.are_counted ? update.rows.source_step == 1
                           : !counters_.exist() && update.rows.are_adjacent())) {
     choose_prefetches(segment);
     return apply(update.add_packed, source, segment, least_key);

@@ -44,10 +44,9 @@ struct SinkSetup {
   PeriodicRows source_rows;  ///< if they are unevenly spaced, `update` has a source step of 1
   bool is_cached;            ///< a sink's rows fit in its thread's cache
   RowUpdate update;
-  bool converts;  ///< the results must be computed from the cells, and not just copied
-  bool copies;
+  bool converts;          ///< the results must be computed from the cells, and not just copied
+  bool copies;            ///< the cells are a copy, and not the table's own elements
   int64_t counter_bytes;  ///< 0 if there are no counters
-  bool are_counted;       ///< the copy is made of `CountedCell`s
   int bucket_bits;        ///< as in `LongLists`
   int64_t scratch_per_row;
 };

@@ -22,8 +22,8 @@ constexpr int max_constant_width = R::has_fast_kernels && sizeof(typename R::Val
                                        ? threshold::narrow_sum_width
                                        : 1;
 
-/// For rows up to this width a vector loop would mostly set itself up, and a few passes of those
-/// loops are faster.
+/// Up to this width, several passes of the constant-width loops beat a vector loop, whose prologue
+/// would take most of the time.
 template <class R>
 constexpr int most_in_passes = max_constant_width<R> + threshold::extra_pass_columns;
 
@@ -48,9 +48,9 @@ struct RowLoops {
   STREW_INLINE static int64_t add_rows(const RowUpdate& update, void* table, const void* source,
                                        const AnySegment segment, Counters counters) {
     const R op = reducer_of<R>(update);
-    constexpr bool is_paired = std::is_same_v<Counters, CountedCell<Cell>*>;
+    constexpr bool is_counted = std::is_same_v<Counters, CountedCell<Cell>*>;
     const RowShape rows =
-        Adjacent ? RowShape{Width, Width + (is_paired ? 1 : 0), Width} : update.rows;
+        Adjacent ? RowShape{Width, Width + (is_counted ? 1 : 0), Width} : update.rows;
     const int64_t width = Width != dynamic_width ? Width : rows.width;
     const int64_t bytes = min(width * bytes_of<Value>, threshold::prefetch_row_bytes);
     const auto row_of = [&](int64_t i) STREW_LAMBDA {
@@ -201,12 +201,10 @@ struct RowLoops {
 
 }  // namespace
 
-RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahead) {
-  RowUpdate update{rows, lookahead};
-  set_cell_functions(update, dtype, reduce);
+void set_row_loops(RowUpdate& update, DType dtype, Reduce reduce) {
   with_reducer(dtype, reduce, [&](auto reducer) {
     using R = decltype(reducer);
-    with_constant_width<max_constant_width<R>>(rows.width, [&](auto width) {
+    with_constant_width<max_constant_width<R>>(update.rows.width, [&](auto width) {
       constexpr int constant = decltype(width)::value;
       using Loops = RowLoops<R, constant>;
       update.add = Loops::add;
@@ -214,7 +212,6 @@ RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows, int64_t lookahea
         update.add_packed = Loops::add_packed;
     });
   });
-  return update;
 }
 
 }  // namespace strew::detail

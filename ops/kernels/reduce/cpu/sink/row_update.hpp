@@ -30,12 +30,13 @@ struct RowShape {
 };
 
 struct RowUpdate {
-  RowShape rows;
-  int64_t lookahead;  ///< how many rows ahead to prefetch
+  RowShape rows{};
+  int64_t lookahead = 0;  ///< how many rows ahead to prefetch
   int64_t element_bytes = 0;
   int64_t cell_bytes = 0;
-  int64_t open_runs_bytes = 0;  ///< of the upper levels of one element's list
-  bool has_counted_cells = false;
+  int64_t open_runs_bytes = 0;     ///< of the upper levels of one element's list
+  bool has_counted_cells = false;  ///< there are loops for `CountedCell`s
+  bool are_counted = false;        ///< and the cells are of that kind
 
   /// Combines each contribution of a segment into the cells of its key. `source` is the row of the
   /// segment's first position. If there are counters, the loop stops after a contribution that
@@ -68,9 +69,16 @@ struct RowUpdate {
   alignas(8) unsigned char reducer[24]{};
 };
 
-RowUpdate row_update(DType dtype, Reduce reduce, RowShape rows = {}, int64_t lookahead = 0);
+/// The sizes and functions that do not depend on the shape of the rows.
+RowUpdate cell_functions(DType dtype, Reduce reduce);
+/// Sets `add` and `add_packed`, for `update.rows`.
+void set_row_loops(RowUpdate& update, DType dtype, Reduce reduce);
 
-/// Sets the sizes and functions of `update` that do not depend on its rows.
-void set_cell_functions(RowUpdate& update, DType dtype, Reduce reduce);
+/// For adjacent scalars, without a sink.
+inline RowUpdate scalar_update(DType dtype, Reduce reduce) {
+  RowUpdate update = cell_functions(dtype, reduce);
+  set_row_loops(update, dtype, reduce);
+  return update;
+}
 
 }  // namespace strew::detail
