@@ -201,8 +201,9 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
   const double initial = problem_.own == InitialValue::zero ? 0.0 : -0.0;
   // For an Accumulator, a cell whose items sum to zero counts as untouched.
   const double skipped_magnitude = partial_.is_accumulator ? 0 : -1;
-  // Writes the cells whose rounding `is_known`, and returns how many touched ones are left.
-  const auto write = [&](bool clears, const auto& is_known) STREW_LAMBDA {
+  // Writes the cells whose rounding `try_rounding` can prove, and returns how many touched ones are
+  // left.
+  const auto write = [&](bool clears, const auto& try_rounding) STREW_LAMBDA {
     int64_t left = 0;
     int64_t is_done[block_cells];
     Real results[block_cells];
@@ -212,9 +213,7 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
       const int64_t is_touched =
           magnitude_of(sum.high + sum.low) + sum.lost == skipped_magnitude ? 0 : was_touched;
       const double own = elements[i];
-      sum.add(has_own ? own : initial);
-      results[i] = sum.rounded<Real>();
-      is_done[i] = is_known(sum) ? is_touched : 0;
+      is_done[i] = try_rounding(sum, has_own ? own : initial, results[i]) ? is_touched : 0;
       left += touched_[i] = is_touched - is_done[i];
     }
     // A separate loop, or g++ would not vectorise it for floats.
@@ -225,10 +224,24 @@ void TileSum::finish_block(Range places, Real* __restrict elements) {
     }
     return left;
   };
-  const auto is_exact = [](const CompensatedSum& sum) STREW_LAMBDA { return sum.is_exact(); };
-  const auto is_certain = [](const CompensatedSum& sum)
-                              STREW_LAMBDA { return sum.is_within_one_rounding<Real>(); };
-  if (write(problem_.clears_empty, is_exact) == 0 || write(false, is_certain) == 0) return;
+  // The usual case: a sum of floats fits one double, and a sum of doubles two.
+  const auto if_exact = [](CompensatedSum sum, double own, Real& result) STREW_LAMBDA {
+    if constexpr (std::is_same_v<Real, float>) {
+      const double error = add_and_find_error(sum.high, own);
+      result = static_cast<float>(sum.high);
+      return magnitude_of(error) + magnitude_of(sum.low) + sum.lost == 0;
+    } else {
+      sum.add(own);
+      result = sum.rounded<Real>();
+      return sum.is_exact();
+    }
+  };
+  const auto if_certain = [](CompensatedSum sum, double own, Real& result) STREW_LAMBDA {
+    sum.add(own);
+    result = sum.rounded<Real>();
+    return sum.is_within_one_rounding<Real>();
+  };
+  if (write(problem_.clears_empty, if_exact) == 0 || write(false, if_certain) == 0) return;
   for (int64_t i = 0; i < count; ++i) {
     if (touched_[i] != 0) elements[i] = finish_cell(places.first + i, elements[i]);
   }
