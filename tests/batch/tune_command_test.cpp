@@ -44,6 +44,21 @@ TEST_F(Tune, RecordsOfOtherDevicesAndProblemsAreKept) {
     EXPECT_TRUE(mentions(strew("run --tuning all " + deck).out, "): tuned"));
 }
 
+TEST_F(Tune, EveryStepOfALoopGetsItsRecords) {
+  const auto loop = [](const char* name, int times) {
+    return text("[[step]]\nname = '", name, "'\nop = 'loop'\ninput = [1, 0, 2]\ntimes = ", times,
+                "\n[[step.body]]\nname = 'picked'\nop = 'take'\ninput = '", name,
+                "'\nindex = [2, 1, 0]\n[[step.body]]\nname = 'summed'\nop = 'index_reduce'\n",
+                "input = 'picked'\nindex = [0, 0]\nsrc = [1, 2]\n");
+  };
+  write("deck.toml", loop("never", 0) + loop("twice", 2));
+  const Run tuned = strew("tune deck.toml");
+  EXPECT_EQ(tuned.code, 0) << tuned.err;
+  EXPECT_TRUE(mentions(read("deck.tuning"), "\n  gather "));
+  EXPECT_TRUE(mentions(read("deck.tuning"), "\n  scatter "));
+  EXPECT_TRUE(mentions(tuned.out, "in the geometric mean of 1 step\n"));
+}
+
 TEST_F(Tune, NoOtherFileIsReplaced) {
   write("deck.toml", step_);
   write("notes", "my notes");

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <iomanip>
+#include <utility>
 
 #include "framework/batch/step/sequence.hpp"
 #include "framework/batch/tune/step_search.hpp"
@@ -30,6 +31,16 @@ void add_records(const std::filesystem::path& file, const std::string& device,
   replace_with_text(file, text_of(all));
 }
 
+/// A loop is reported as one step, but each step of its body is tuned.
+void add_to(TuningResult& total, TuningResult part) {
+  total.records.merge(part.records);
+  total.candidates += part.candidates;
+  total.heuristic += part.heuristic;
+  total.tuned += part.tuned;
+  total.rejections.insert(total.rejections.end(), part.rejections.begin(), part.rejections.end());
+  total.changed_bits |= part.changed_bits;
+}
+
 std::string lines_for(const StepReport& step, const TuningResult& result) {
   std::string lines = text(decision_line(step), " | ", result.candidates, " candidates | ",
                            std::fixed, std::setprecision(3), "heuristic ", result.heuristic * 1e3,
@@ -52,24 +63,27 @@ ExitCode tune_deck(Context& context, const Deck& deck, const std::filesystem::pa
   const Tuning& tuning = set_tuning(runtime, {});
   log << "device: " << device << std::endl;
 
-  TuningResult result;
+  TuningResult unreported;
   double log_ratios = 0;
   int steps = 0;
   bool changed_bits = false;
   const auto search = [&](const Step& step, const Prepared& prepared) {
-    result = search_settings(context, step, prepared);
-    return result.tuned;
+    const TuningResult found = search_settings(context, step, prepared);
+    add_to(unreported, found);
+    return found.tuned;
   };
   const ExitCode code = measure_deck(context, deck, search, [&](const StepReport& report) {
-    if (report.status != Status::ok) {
+    const TuningResult result = std::exchange(unreported, {});
+    if (!result.records.empty()) add_records(file, device, result.records);
+    changed_bits |= result.changed_bits;
+    // A loop of no iterations has timed nothing.
+    if (report.status != Status::ok || result.tuned == 0) {
       log << summary_line(report) << std::endl;
       return;
     }
     log << lines_for(report, result) << std::flush;
-    if (!result.records.empty()) add_records(file, device, result.records);
     log_ratios += std::log(result.heuristic / result.tuned);
     ++steps;
-    changed_bits |= result.changed_bits;
   });
   if (steps > 0) {
     log << "the heuristic takes " << std::fixed << std::setprecision(2)
