@@ -50,8 +50,7 @@ inline Vector<int> labels_in_turn(int nodes, int classes) {
 
 /// Noise plus a class signal that is too weak to classify a node without its neighbours' features.
 inline Matrix<float> seeded_features(const Vector<int>& labels, Random random) {
-  Matrix<float> features =
-      random_matrix("a table of weights", labels.extent_int(0), 32, 1, random[0]);
+  Matrix<float> features = random_matrix("the features", labels.extent_int(0), 32, 1, random[0]);
   for_each(
       "features", labels.extent_int(0), KOKKOS_LAMBDA(int i) {
         for (int j = 0; j < features.extent_int(1); ++j)

@@ -116,7 +116,7 @@ def pack(build: Build, cpu: Build | None, archive: Path, most_bytes: int = MOST_
     for lack in filter(None, map(build.lacks, OPTIONAL)):
         print(f"left out: {lack}")
     if not cpu:
-        print("left out: a CPU's results of strew-pic; see --cpu-build")
+        print("left out: a CPU's results of strew-pic and strew-md; see --cpu-build")
     print(f"{archive}: {size / MIB:.1f} MiB. On a node with glibc {glibc} or later:")
     print(f"  python3 -m tarfile -e {archive.name}")
     print(f"  python3 {TOP_FOLDER}/scripts/prove_gpu.py {TOP_FOLDER}")

@@ -118,9 +118,13 @@ class Proof:
         name = f"{app} has a CPU's bits, {order} order"
         check = Check(name, [], judge_exit_code, 40, self.build.lacks(f"strew-{app}"))
         results = self.build.bundled_cpu_results
-        if not results.is_dir():
+        if results.is_dir():
+            if app == "md" and not (results / "md.h5").exists():
+                check.lacks = check.lacks or "the bundle has no CPU results of strew-md"
+        else:
             results = Path()
             if self.cpu:
+                check.lacks = check.lacks or self.cpu.lacks(f"strew-{app}")
                 check.commands += cpu_results.recipe(self.cpu, results)
             elif not check.lacks:
                 check.lacks = "there was no CPU build to compare with; see --cpu-build"

@@ -42,7 +42,7 @@ void refuse_long_keys(std::string_view content, const std::string& origin) {
 }
 
 void refuse_deep_nesting(const toml::node& node, int depth) {
-  if (depth > max_nesting) fail(node, "a deck can nest at most ", max_nesting, " levels deep");
+  if (depth > max_nesting) fail(node, "values can nest at most ", max_nesting, " levels deep");
   if (const auto* const table = node.as_table()) {
     for (const auto& entry : *table) refuse_deep_nesting(entry.second, depth + 1);
   } else if (const auto* const array = node.as_array()) {
@@ -66,13 +66,14 @@ toml::table parse_toml(std::string_view content, const std::string& origin) {
 toml::table read_toml(const std::filesystem::path& path) {
   const auto refuse = [&](const std::string& why) { throw DeckError(path.string() + ": " + why); };
   std::error_code ignored;
-  if (is_directory(path, ignored)) refuse("this is a folder, not a deck");
+  if (is_directory(path, ignored)) refuse("this is a folder, not a file");
   std::ifstream file(path, std::ios::binary);
   if (!file) refuse(std::generic_category().message(errno));
   std::string content;
   for (std::istreambuf_iterator<char> next(file), end; next != end; ++next) {
     if (content.size() == max_deck_bytes)
-      refuse(text("a deck can have at most ", max_deck_bytes >> 20, " MiB; put its data in HDF5"));
+      refuse(
+          text("this file can have at most ", max_deck_bytes >> 20, " MiB; put its data in HDF5"));
     content += *next;
   }
   return parse_toml(content, path.string());

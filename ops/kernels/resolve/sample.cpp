@@ -16,6 +16,7 @@ struct ReadSample {
   int64_t* sample;
 
   STREW_FUNCTION void operator()(int64_t i) const {
+    static_assert(threshold::sampled_count >= 2 * int64_t{threshold::sample_size});
     const int64_t spacing = keys.count / threshold::sample_size;
     // The jitter keeps a periodic index from looking constant.
     const int64_t position = i * spacing + i * i % (spacing - 1);
