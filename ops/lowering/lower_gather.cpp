@@ -81,18 +81,13 @@ int64_t reachable_bytes(const GatherProblem& problem) {
   return problem.keys.extent * (problem.list.step.table != 0 ? max(spacing, row) : row);
 }
 
-/// Each element of a strided row costs a cache line. So if the result's rows are contiguous, and
-/// the gather would read more than a copy of the table does, it is faster to copy the table first.
-bool pays_to_pack(const Runtime& runtime, const GatherProblem& problem, const ConstTensor& table,
-                  const Tensor& result) {
-  const int64_t bytes = size_of(problem.dtype);
+/// Whether the result's rows are contiguous, and the table's would be in a row-major copy, but now
+/// have each element in another cache line.
+bool transposes_rows(const GatherProblem& problem, const ConstTensor& table) {
   const Dim& columns = problem.columns;
-  return !runtime.device.is_gpu && columns.extent > 1 && columns.step.dense == 1 &&
-         std::abs(columns.step.table) * bytes >= cache_line &&
-         table.strides()[table.rank() - 1] == columns.step.table &&
-         result.size() * bytes > runtime.device.private_cache_bytes &&
-         table.size() <=
-             result.size() * min(cache_line / bytes / 2, threshold::destinations_per_index);
+  return columns.extent > 1 && columns.step.dense == 1 &&
+         std::abs(columns.step.table) * size_of(problem.dtype) >= cache_line &&
+         table.strides()[table.rank() - 1] == columns.step.table;
 }
 
 void move(const Runtime& runtime, const GatherProblem& problem, const FillPattern& fill,
@@ -115,9 +110,10 @@ void run_gather(Runtime& runtime, const Selection& selection, const Tensor& resu
 
   const GatherProblem problem =
       lower(selection, keys_for(runtime, selection, resolver, result), table, result);
-  if (options.strategy == Strategy::automatic && pays_to_pack(runtime, problem, table, result))
-    return run_gather(runtime, selection, result, private_copy(runtime, table), options);
   Features features = features_of(problem);
+  if (options.strategy == Strategy::automatic && transposes_rows(problem, table) &&
+      prefers_packed_table(features, table.size(), runtime.device))
+    return run_gather(runtime, selection, result, private_copy(runtime, table), options);
   features.alignment = row_alignment(problem, {{problem.list}, 1}, problem.table, problem.dense);
   features.table_bytes = reachable_bytes(problem);
   const Choice choice = choose(Direction::gather, features, runtime.device, options.strategy);

@@ -20,6 +20,10 @@ Choice choose(Direction direction, const Features& features, const DeviceProfile
 /// The parameters of the sort that groups `count` keys below `extent`.
 Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device);
 
+/// Whether a gather of strided rows into contiguous ones should first make a row-major copy of its
+/// table, which has `table_size` elements.
+bool prefers_packed_table(const Features& f, int64_t table_size, const DeviceProfile& device);
+
 /// The number of owners for which a plan should store segments, or 0 if `direct` would not use
 /// them. `f` describes its indices.
 int64_t planned_owners(Features f, const DeviceProfile& device);

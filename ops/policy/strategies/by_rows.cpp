@@ -149,6 +149,14 @@ void size(Direction direction, const Workload& work, const Knobs& knobs, Choice&
 
 }  // namespace by_rows
 
+/// Each element of a strided row costs a cache line, so the copy pays if it reads fewer of those.
+bool prefers_packed_table(const Features& f, int64_t table_size, const DeviceProfile& device) {
+  const int64_t result_size = f.slices * f.count * f.width;
+  return !device.is_gpu && result_size * f.element_bytes > device.private_cache_bytes &&
+         table_size <=
+             result_size * min(cache_line / f.element_bytes / 2, threshold::destinations_per_index);
+}
+
 Choice choose_sort(int64_t count, int64_t extent, const DeviceProfile& device) {
   const Knobs knobs(device, [&] {
     return ProblemClass("sort").add_log2("count", count).add_log2("extent", extent);
