@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <iostream>
-#include <numeric>
 #include <set>
 
 #include "ops/core/names.hpp"
@@ -44,7 +43,7 @@ AccumulatorState::AccumulatorState(Context& context, const Tensor& view, HeldVie
     : view_(view),
       held_(std::move(held)),
       site_(Runtime::of(context).site()),
-      dims_(static_cast<std::size_t>(view.rank())),
+      dims_(view.strides()),
       exceptions_in_flight_(std::uncaught_exceptions()) {
   const Call call = held_.copy ? Call(context, view, "the View") : Call(context);
   if (options.range_bits < 0)
@@ -52,9 +51,6 @@ AccumulatorState::AccumulatorState(Context& context, const Tensor& view, HeldVie
   resolution_ = options.resolution = checked_resolution(options.resolution, view.dtype());
 
   // Cells are numbered without gaps, in the order of the View's memory.
-  std::iota(dims_.begin(), dims_.end(), 0);
-  std::stable_sort(dims_.begin(), dims_.end(),
-                   [&](int a, int b) { return view.strides()[a] > view.strides()[b]; });
   int64_t inner = view.size();
   for (const int dim : dims_) steps[dim] = inner /= max(view.shape()[dim], 1);
   for (int dim = 0; dim < view.rank(); ++dim) steps_.push_back(steps[dim]);

@@ -7,6 +7,7 @@
 
 #include "ops/accumulator/cell_store.hpp"
 #include "ops/accumulator/thread_table.hpp"
+#include "ops/core/layout.hpp"
 
 namespace strew::detail {
 
@@ -63,8 +64,8 @@ class AccumulatorState {
   Tensor view_;
   HeldView held_;
   Site site_;
-  std::vector<int> dims_;  ///< from the outermost to the innermost
-  Shape steps_;            ///< the strides of the cell numbering
+  MemoryOrder dims_;
+  Shape steps_;  ///< the strides of the cell numbering
   double resolution_ = 0;
   int exceptions_in_flight_;
 };

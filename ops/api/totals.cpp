@@ -2,10 +2,9 @@
 
 #include "ops/api/totals.hpp"
 
-#include <numeric>
-
 #include "ops/core/names.hpp"
 #include "ops/kernels/exact/exact.hpp"
+#include "ops/kernels/reduce/cpu/run_sums.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/selection/scratch.hpp"
 #include "strew/half.hpp"
@@ -31,34 +30,21 @@ struct Terms {
     weights = call.values(*factors, "weights");
   }
 
-  template <class View>
-  [[nodiscard]] Terms viewed(const View& view) const {
-    Terms terms = *this;
-    terms.values = view(values);
-    if (weights) terms.weights = view(*weights);
-    return terms;
-  }
-
   /// With the dimensions in the order of the values' memory.
   [[nodiscard]] Terms in_memory_order() const {
-    Shape dims;
-    for (int d = 0; d < values.rank(); ++d) dims.push_back(d);
-    const auto distance = [&](int64_t d) {
-      return std::abs(values.strides()[static_cast<int>(d)]);
-    };
-    for (int d = 1; d < dims.rank(); ++d) {
-      for (int e = d; e > 0 && distance(dims[e - 1]) < distance(dims[e]); --e)
-        std::swap(dims[e - 1], dims[e]);
-    }
-    return viewed([&](const ConstTensor& tensor) {
+    const auto permuted = [&](const ConstTensor& tensor) {
       Shape shape;
       Shape strides;
-      for (const int64_t d : dims) {
-        shape.push_back(tensor.shape()[static_cast<int>(d)]);
-        strides.push_back(tensor.strides()[static_cast<int>(d)]);
+      for (const int dim : MemoryOrder(values.strides())) {
+        shape.push_back(tensor.shape()[dim]);
+        strides.push_back(tensor.strides()[dim]);
       }
       return restrided(tensor, shape, strides);
-    });
+    };
+    Terms terms = *this;
+    terms.values = permuted(values);
+    if (weights) terms.weights = permuted(*weights);
+    return terms;
   }
 
   [[nodiscard]] Weights flat_weights(Runtime& runtime) const {
@@ -66,55 +52,30 @@ struct Terms {
   }
 };
 
-/// Sums each `length` consecutive terms, or the rest, into one element of `sums`.
-void sum_consecutive(Runtime& runtime, const Tensor& sums, const Terms& terms, int64_t length) {
-  const Workspace::Scope scope(runtime.workspace);
-  const int64_t count = terms.values.size();
-  const int64_t lists = sums.size();
-  const auto begin = Positions::take(runtime.workspace, lists + 1, true);
-  if (runtime.is_on_host()) {
-    for (int64_t i = 0; i <= lists; ++i) begin.set(i, min(i * length, count));
-  } else {
-    const int64_t ends[] = {0, count};
-    runtime.copy(begin.data, runtime.memory(), ends, Memory::host, sizeof ends);
-  }
-  const Groups groups{.begin = begin, .count = lists, .members = count, .longest = length};
-  run_grouped(runtime, {{count}, {Selection::no_dim}, {lists}, {}, groups}, sums,
-              flattened(runtime, terms.values), {Reduce::sum, InitialValue::none, true},
-              terms.flat_weights(runtime));
+/// Terms with the same total in fixed order. Those that are not in row-major order would have to be
+/// copied, so on a CPU the sums of their runs take their place.
+Terms without_copying(Runtime& runtime, Terms terms) {
+  const DType dtype = terms.values.dtype();
+  // The runs of 16-bit values are summed in a wider type.
+  if (runtime.device.is_gpu || size_of(dtype) == 2 || flat_stride(terms.values)) return terms;
+  const Tensor sums = scratch_tensor(runtime, dtype, {divide_up(terms.values.size(), run_length)});
+  sum_runs(runtime, sums, terms.values, terms.weights ? &*terms.weights : nullptr);
+  terms.values = sums;
+  terms.weights.reset();
+  return terms;
 }
 
-/// Terms that are not in row-major order must be copied into it. On a CPU, this does that a slab at
-/// a time, which stays in cache, and returns the sums of their runs: the next level of the fixed
-/// order. Otherwise it returns the terms as they are.
-Terms summed_in_slabs(Runtime& runtime, const Terms& terms) {
-  const ConstTensor& values = terms.values;
-  const int64_t bytes = size_of(values.dtype());
-  const int64_t slab = runtime.device.threads * runtime.device.private_cache_bytes / bytes;
-  if (runtime.device.is_gpu || bytes == 2 || flat_stride(values) || values.size() <= slab)
-    return terms;
-  const int64_t width = values.size() / values.shape()[0];
-  // A slab holds whole runs, and whole cache lines of each column.
-  const int64_t rows =
-      round_up(divide_up(slab, width),
-               max(run_length / std::gcd(width, run_length), 4 * cache_line / bytes));
-  Terms next = terms;
-  next.weights.reset();
-  const Tensor sums =
-      scratch_tensor(runtime, values.dtype(), {divide_up(values.size(), run_length)});
-  next.values = sums;
-  for (int64_t first = 0; first < values.shape()[0]; first += rows) {
-    const Terms part = terms.viewed([&](const ConstTensor& tensor) {
-      Shape shape = tensor.shape();
-      shape[0] = min(rows, shape[0] - first);
-      return restrided(tensor, shape, tensor.strides(), first * tensor.strides()[0]);
-    });
-    sum_consecutive(runtime,
-                    restrided(sums, {divide_up(part.values.size(), run_length)}, {1},
-                              first * width / run_length),
-                    part, run_length);
-  }
-  return next;
+double sum_as_one_list(Runtime& runtime, const Terms& terms) {
+  const int64_t count = terms.values.size();
+  const int64_t ends[] = {0, count};
+  const auto begin = Positions::take(runtime.workspace, 2, true);
+  runtime.copy(begin.data, runtime.memory(), ends, Memory::host, sizeof ends);
+  const Groups groups{.begin = begin, .count = 1, .members = count, .longest = count};
+  const Tensor result = scratch_tensor(runtime, terms.values.dtype(), {1});
+  run_grouped(runtime, {{count}, {Selection::no_dim}, {1}, {}, groups}, result,
+              flattened(runtime, terms.values), {Reduce::sum, InitialValue::none, true},
+              terms.flat_weights(runtime));
+  return static_cast<double>(fetch_element(runtime, result, 0).real());
 }
 
 double sum_of_all(Context& context, const ConstTensor& src, const ConstTensor* weights,
@@ -124,11 +85,8 @@ double sum_of_all(Context& context, const ConstTensor& src, const ConstTensor* w
   Call call(context);
   Runtime& runtime = call.runtime();
   const Terms given(call, src, weights);
-  const Terms terms =
-      order == Order::any ? given.in_memory_order() : summed_in_slabs(runtime, given);
-  const Tensor result = scratch_tensor(runtime, src.dtype(), {1});
-  sum_consecutive(runtime, result, terms, terms.values.size());
-  return static_cast<double>(fetch_element(runtime, result, 0).real());
+  return sum_as_one_list(
+      runtime, order == Order::any ? given.in_memory_order() : without_copying(runtime, given));
 }
 
 }  // namespace

@@ -38,14 +38,11 @@ bool has_elements_apart(const ConstTensor& tensor, int64_t distance, bool counts
   std::array<Axis, max_rank> storage{};
   Axis* const axes = storage.data();
   int count = 0;
-  for (int dim = 0; dim < tensor.rank(); ++dim) {
+  for (const int dim : MemoryOrder(tensor.strides())) {
     const Axis axis{std::abs(tensor.strides()[dim]), tensor.shape()[dim] - 1};
-    if (axis.steps == 0 || axis.stride == 0) continue;
-    int place = count++;
-    for (; place > 0 && axes[place - 1].stride > axis.stride; --place)
-      axes[place] = axes[place - 1];
-    axes[place] = axis;
+    if (axis.steps != 0 && axis.stride != 0) axes[count++] = axis;
   }
+  std::reverse(axes, axes + count);
   bool is_nested = true;
   for (int i = 1; i < count; ++i) {
     axes[i].reach_below = axes[i - 1].reach_below + axes[i - 1].stride * axes[i - 1].steps;
@@ -111,6 +108,15 @@ bool is_row_major(const ConstTensor& tensor) {
     if (tensor.shape()[dim] > 1 && tensor.strides()[dim] != strides[dim]) return tensor.size() == 0;
   }
   return true;
+}
+
+MemoryOrder::MemoryOrder(const Shape& strides) : rank_(strides.rank()) {
+  for (int dim = 0; dim < rank_; ++dim) {
+    int place = dim;
+    for (; place > 0 && std::abs(strides[dims_[place - 1]]) < std::abs(strides[dim]); --place)
+      dims_[place] = dims_[place - 1];
+    dims_[place] = dim;
+  }
 }
 
 int64_t offset_at(const ConstTensor& tensor, int64_t position) {

@@ -18,6 +18,20 @@ Shape row_major_strides(const Shape& shape);
 Shape coordinates(const Shape& shape, int64_t position);
 bool is_row_major(const ConstTensor& tensor);
 
+/// The numbers of a tensor's dimensions, from the largest stride to the smallest, whatever their
+/// signs.
+class MemoryOrder {
+ public:
+  explicit MemoryOrder(const Shape& strides);
+
+  [[nodiscard]] const int* begin() const { return dims_; }
+  [[nodiscard]] const int* end() const { return dims_ + rank_; }
+
+ private:
+  int dims_[max_rank]{};
+  int rank_ = 0;
+};
+
 /// The offset, in elements, of the element at a row-major position.
 int64_t offset_at(const ConstTensor& tensor, int64_t position);
 

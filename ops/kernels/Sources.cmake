@@ -5,7 +5,7 @@
 set(STREW_CPU_SOURCES
   reduce/cpu/sink/row_update reduce/cpu/grouped/reduce_weighted reduce/cpu/grouped/fold_wide
   reduce/cpu/grouped/fold_narrow reduce/cpu/grouped/fold_strided reduce/cpu/sink/cells
-  reduce/cpu/sink/row_sink reduce/cpu/reduce_bands reduce/cpu/reduce_chunked
+  reduce/cpu/sink/row_sink reduce/cpu/reduce_bands reduce/cpu/reduce_chunked reduce/cpu/run_sums
   reduce/cpu/binned/reduce_binned reduce/cpu/binned/bins
   reduce/cpu/direct/duplicate_bound reduce/cpu/direct/owners reduce/cpu/direct/planned_runs
   reduce/cpu/direct/planned_segments reduce/cpu/direct/reduce_direct move/cpu/move_rows move/cpu/move_short

@@ -61,8 +61,14 @@ TEST(Layouts, RowsOfALayoutLeftTableAreGatheredFromAPackedCopy) {
 TEST(Layouts, ATotalDoesNotDependOnTheLayout) {
   RandomCase random(2);
   Context context = small_context();
-  for (const auto& [rows, width] :
-       {std::pair<int64_t, int64_t>{30'001, 3}, {2'000, 40}, {301, 257}, {7, 9'000}, {70, 1'100}}) {
+  for (const auto& [rows, width] : {std::pair<int64_t, int64_t>{30'001, 3},
+                                    {2'000, 40},
+                                    {301, 257},
+                                    {7, 9'000},
+                                    {70, 1'100},
+                                    {1'030, 512},
+                                    {33, 9'004},
+                                    {2'100, 136}}) {
     const std::vector<float> a = drawn<float>(random, rows * width);
     const std::vector<float> b = drawn<float>(random, rows * width);
     const Tensor right = upload(context, a, {rows, width});
@@ -70,11 +76,28 @@ TEST(Layouts, ATotalDoesNotDependOnTheLayout) {
     const Tensor left = layout_left(context, a, rows);
     for (const Order order : {Order::fixed, Order::exact}) {
       EXPECT_EQ(total(context, left, {order}), total(context, right, {order})) << width;
-      EXPECT_EQ(strew::dot(context, left, weights, {order}),
-                strew::dot(context, right, weights, {order}));
+      const double expected = strew::dot(context, right, weights, {order});
+      EXPECT_EQ(strew::dot(context, left, weights, {order}), expected) << width;
+      EXPECT_EQ(strew::dot(context, left, layout_left(context, b, rows), {order}), expected)
+          << width;
     }
     EXPECT_NEAR(strew::dot(context, left, weights, {Order::any}),
                 strew::dot(context, right, weights, {Order::exact}), 1);
+  }
+}
+
+TEST(Layouts, ATotalOfAColumnMajorSubviewFollowsItsRowMajorOrder) {
+  RandomCase random(4);
+  Context context = small_context();
+  for (int round = 0; round < 20; ++round) {
+    const Shape shape{1 + random.below(80), 1 + random.below(40), 1 + random.below(40)};
+    const Shape strides{1, shape[0] + 3, (shape[0] + 3) * (shape[1] + 1)};
+    const std::vector<double> stored = drawn<double>(random, strides[2] * shape[2]);
+    const Tensor view = restrided(upload(context, stored, {std::ssize(stored)}), shape, strides);
+    std::vector<double> listed;
+    for (int64_t i = 0; i < view.size(); ++i) listed.push_back(stored[offset_at(view, i)]);
+    EXPECT_EQ(total(context, view), total(context, upload(context, listed, {view.size()})))
+        << text(shape);
   }
 }
 

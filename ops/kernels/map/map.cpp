@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/core/layout.hpp"
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/map/transpose.hpp"
 #include "ops/kernels/move/move.hpp"
@@ -65,15 +66,9 @@ void copy_or_fill(const Runtime& runtime, const Tensor& to, const void* from, co
                   unsigned char byte = 0) {
   if (to.size() == 0) return;
   // Following the destination's memory order makes its writes sequential.
-  std::array<Dim, max_rank> dims{};
-  for (int dim = 0; dim < to.rank(); ++dim) {
-    dims.data()[dim] = {to.shape()[dim], {strides[dim], to.strides()[dim]}};
-  }
-  std::sort(dims.begin(), dims.end(), [](const Dim& a, const Dim& b) {
-    return std::abs(a.step.dense) > std::abs(b.step.dense);
-  });
   StridedLoop lines;
-  for (const Dim& dim : dims) lines.push(dim);
+  for (const int dim : MemoryOrder(to.strides()))
+    lines.push({to.shape()[dim], {strides[dim], to.strides()[dim]}});
   const Dim line = lines.remove_innermost();
   const GatherProblem problem{
       {.slices = lines, .columns = line, .dtype = to.dtype()}, from, to.data()};

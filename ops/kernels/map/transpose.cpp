@@ -69,6 +69,15 @@ void transpose_rows(U* to, int64_t to_step, const U* from, int64_t from_step, in
 
 }  // namespace
 
+void transpose(void* to, int64_t to_step, const void* from, int64_t from_step, int64_t rows,
+               int64_t columns, int64_t element_bytes) {
+  with_unsigned(element_bytes, [&](auto word) {
+    using U = decltype(word);
+    transpose_rows(static_cast<U*>(to), to_step, static_cast<const U*>(from), from_step, rows,
+                   columns);
+  });
+}
+
 void copy_transposed(const Runtime& runtime, const GatherProblem& problem) {
   const char* const label = "strew::transpose";
   const int64_t bytes = size_of(problem.dtype);
