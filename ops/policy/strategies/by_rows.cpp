@@ -1,5 +1,6 @@
 // `scalar`, `narrow`, `wide`, `strided` and `team`, and the sort that their scatters start with.
 
+#include "ops/core/memory.hpp"
 #include "ops/policy/strategies/rules.hpp"
 
 namespace strew::detail {
