@@ -101,6 +101,21 @@ TEST(Layouts, ATotalOfAColumnMajorSubviewFollowsItsRowMajorOrder) {
   }
 }
 
+TEST(Layouts, ATotalOfSomeColumnsLeavesTheOthersOut) {
+  RandomCase random(5);
+  Context context = small_context();
+  for (const int64_t width : {3, 13, 127, 128, 700}) {
+    const int64_t rows = 30'000 / width;
+    const std::vector<float> stored = drawn<float>(random, rows * (width + 2));
+    const Tensor view =
+        restrided(upload(context, stored, {std::ssize(stored)}), {rows, width}, {width + 2, 1});
+    std::vector<float> listed;
+    for (int64_t i = 0; i < view.size(); ++i) listed.push_back(stored[offset_at(view, i)]);
+    EXPECT_EQ(total(context, view), total(context, upload(context, listed, {view.size()})))
+        << width;
+  }
+}
+
 TEST(Layouts, NonzeroFindsEveryElementOfSparseAndDenseLines) {
   RandomCase random(3);
   Context context = small_context();

@@ -11,6 +11,7 @@
 #include "ops/kernels/launch/tasks.hpp"
 #include "ops/kernels/map/transpose.hpp"
 #include "ops/kernels/reduce/cpu/side_by_side.hpp"
+#include "ops/kernels/reduce/cpu/sink/row_update.hpp"
 #include "ops/kernels/reducers/reducers.hpp"
 #include "ops/policy/tasks.hpp"
 
@@ -50,11 +51,18 @@ Real* pack(const Matrix<Real>& matrix, const Real* operand, int64_t Offsets::*of
   StridedLoop lines = matrix.columns;
   const Dim line = lines.remove_innermost();
   const int64_t per_row = lines.size();
-  if (matrix.rows.step.*of == 1 && width < least_tiled_width) {
+  if (width < least_tiled_width) {
     const Range rows{items.first / width, divide_up(items.last, width)};
+    const int64_t row_step = matrix.rows.step.*of;
     for (int64_t i = 0; i < per_row; ++i) {
-      transpose(buffer + i * line.extent, width, operand + rows.first + lines.locate(i).*of,
-                line.step.*of, rows.size(), line.extent, sizeof(Real));
+      Real* const to = buffer + i * line.extent;
+      const Real* const from = operand + rows.first * row_step + lines.locate(i).*of;
+      if (row_step == 1) {
+        transpose(to, width, from, line.step.*of, rows.size(), line.extent, sizeof(Real));
+      } else {
+        copy_rows({to, width, 1}, {const_cast<Real*>(from), row_step, line.step.*of}, rows.size(),
+                  line.extent, sizeof(Real));
+      }
     }
     return buffer + items.first % width;
   }
@@ -80,7 +88,7 @@ void sum_packed(const Runtime& runtime, const Matrix<Real>& matrix, Real* sums) 
   const int64_t blocks = divide_up(count, block);
   const int64_t grain = task_grain(runtime.device, blocks, block_bytes, label);
   launch(runtime, label, divide_up(blocks, grain), [&](int64_t task) {
-    // A transposition takes whole rows, and so a little more at both ends.
+    // A narrow matrix is packed in whole rows, and so a little more at both ends.
     alignas(cache_line) Real buffers[2][block + 2 * least_tiled_width];
     const Range own = task_range(task, grain, blocks);
     for (int64_t number = own.first; number < own.last; ++number) {
