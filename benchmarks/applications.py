@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run four of the applications beside the same computations in PyTorch and NumPy.
 
-It compares their results, and rewrites the table and the pictures of docs/applications.md.
+It compares their results, and prints their times.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ import application_pictures as pictures
 import h5py
 import numpy as np
 from application_peers import Datasets, Steps
+from tables import table
 from timing import seconds
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -85,7 +86,7 @@ def finish(steps: Steps) -> tuple[Datasets, float]:
     return results, time * 1e3 / count
 
 
-def table_row(job: Job, programs: Path) -> str:
+def table_row(job: Job, programs: Path) -> list[str | float]:
     ours: list[float] = []
     theirs: dict[str, list[float]] = {}
     differences = []
@@ -103,9 +104,7 @@ def table_row(job: Job, programs: Path) -> str:
     times = {name: statistics.median(turns) for name, turns in theirs.items()}
     listed = "; ".join(f"{name} {ms:.2f}" for name, ms in times.items())
     speedup = min(times.values()) / own
-    return (
-        f"| `strew-{job.app}` | {job.title} | {own:.2f} | {listed} | {speedup:.1f} | {worst:.0e} |"
-    )
+    return [f"`strew-{job.app}`", job.title, listed, own, speedup, f"{worst:.0e}"]
 
 
 def write_golden(programs: Path) -> None:
@@ -121,6 +120,11 @@ def write_golden(programs: Path) -> None:
             print(f"the first losses for apps/{app}/main.cpp:", results["loss"][:3])
 
 
+def draw_pictures(programs: Path) -> None:
+    for app, draw in pictures.DRAW.items():
+        draw(Job(app, "", 0).run(programs)[0], ROOT / "docs" / f"{app}.png")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=ROOT / "build" / "openmp" / "bin")
@@ -128,9 +132,12 @@ def main() -> None:
     parser.add_argument("--edges", metavar="FILE:/DATASET", help="a graph of yours")
     parser.add_argument("--mesh", nargs=2, metavar=("POINTS", "CELLS"), help="a mesh of yours")
     parser.add_argument("--golden", action="store_true", help="only rewrite tests/golden/apps")
+    parser.add_argument("--pictures", action="store_true", help="only redraw those in docs")
     args = parser.parse_args()
     if args.golden:
         return write_golden(args.programs)
+    if args.pictures:
+        return draw_pictures(args.programs)
 
     def named(place: str) -> str:
         return f"`{Path(place.rsplit(':', 1)[0]).name}`"
@@ -148,18 +155,8 @@ def main() -> None:
         jobs.append(Job("fem", named(args.mesh[0]), 0, flags))
     jobs.append(Job("pic", "default", 400))
     jobs.append(Job("pic", "4 million particles", 20, ("--particles", "4000000")))
-    lines = [
-        "| program | input | its ms | the peers' ms | speed-up | difference |",
-        "|---|---|--:|---|--:|--:|",
-    ]
-    for job in jobs:
-        lines.append(table_row(job, args.programs))
-        print(lines[-1], flush=True)
-    page = ROOT / "docs" / "applications.md"
-    before, _, after = re.split(r"<!-- (?:times|end) -->\n", page.read_text())
-    page.write_text(before + "\n".join(["<!-- times -->", *lines, "<!-- end -->", after]))
-    for app, draw in pictures.DRAW.items():
-        draw(Job(app, "", 0).run(args.programs)[0], ROOT / "docs" / f"{app}.png")
+    header = "program | input | the rivals' ms | its ms | speed | difference"
+    table(header, (table_row(job, args.programs) for job in jobs), texts=3)
 
 
 if __name__ == "__main__":

@@ -117,7 +117,7 @@ class Bench:
             "expect": {"input": sum_in_fixed_order(extent, index, grad)},
         }
         once, planned = self.strew_seconds(step, once={}, planned={"plan": True})
-        note = f"planned, {add / planned:.2f} times index_add_"
+        note = f"over index_add_: one call {add / once:.2f}, planned {add / planned:.2f}"
         print_row("backward float32", width, pattern, once, put, note)
         return put / once, add / planned
 
@@ -146,7 +146,8 @@ class Bench:
         once, planned, any_order = self.strew_seconds(
             step, once={}, planned={"plan": True}, any_order=unordered
         )
-        note = f"planned, {add / planned:.2f} times index_add_; any order, {add / any_order:.2f}"
+        note = f"over index_add_: one call {add / once:.2f}, planned {add / planned:.2f}"
+        note += f", any order {add / any_order:.2f}"
         print_row("sum left float64", width, "banded", once, put, note)
         return add / planned
 

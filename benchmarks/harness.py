@@ -11,9 +11,10 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from decks import Run, Step, run_deck, write_deck
+from tables import table
 from timing import Calls, median_seconds, trial_seconds
 
 # The keys that each mode adds to a step.
@@ -110,24 +111,22 @@ def race_jobs(
     names = selected(jobs, args.only)
     if unknown := [mode for mode, *_ in args.need if mode not in modes]:
         sys.exit(f"--need names {unknown[0]}, but the modes are {', '.join(modes)}")
-    width = max(map(len, names)) + 4
-    print(f"{'job':{width}}{'fastest rival':>16}{'ms':>9}" + "".join(f"{m:>10}" for m in modes))
     rows = []
-    for name in names:
+
+    def cells(name: str) -> list[Any]:
         try:
             rival, seconds, row = measure(name)
         except JobFailed as fault:
-            print(f"{name:{width}}{fault}", flush=True)
-            continue
+            return [name, fault]
         rows.append(row)
-        cells = "".join(f"{row[mode]:10.2f}" if mode in row else " " * 10 for mode in modes)
-        print(f"{name:{width}}{rival:>16}{seconds * 1e3:9.2f}{cells}", flush=True)
+        return [name, rival, seconds * 1e3, *(row.get(mode, "") for mode in modes)]
 
+    table(f"job | fastest rival | its ms | {' | '.join(modes)}", map(cells, names), texts=2)
     columns = {mode: [row[mode] for row in rows if mode in row] or [math.nan] for mode in modes}
     mean = {mode: statistics.geometric_mean(column) for mode, column in columns.items()}
     worst = {mode: min(column) for mode, column in columns.items()}
     print(
-        f"{len(names) - len(rows)} jobs failed;",
+        f"\n{len(names) - len(rows)} jobs failed;",
         "; ".join(f"{m}: mean {mean[m]:.2f}, worst {worst[m]:.2f}" for m in modes),
     )
     met = all(mean[m] >= float(a) and worst[m] >= float(b) for m, a, b in args.need)

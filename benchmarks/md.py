@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time a step of strew-md beside the same program with a ScatterView and MPI_Sendrecv.
 
-It needs `scripts/setup mpi -DSTREW_BUILD_BENCHMARKS=ON`, and prints the table of
-docs/applications.md.
+It needs `scripts/setup mpi -DSTREW_BUILD_BENCHMARKS=ON`. It prints speeds: the plain time over
+that of strew-md, for the whole step and for the forces alone.
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+
+from tables import table
 
 ROOT = Path(__file__).resolve().parent.parent
 TURNS = 7
@@ -34,7 +36,7 @@ def seconds(command: list[str], ranks: int, threads: int) -> list[float]:
     return [next(step["seconds"] for step in steps if step["name"] == part) for part in PARTS]
 
 
-def table_row(programs: Path, atoms: int, ranks: int, threads: int) -> str:
+def table_row(programs: Path, atoms: int, ranks: int, threads: int) -> list[str | float]:
     steps = 200 if atoms < 100_000 else 50
     flags = ["--atoms", str(atoms), "--steps", str(steps)]
     commands = [
@@ -47,9 +49,8 @@ def table_row(programs: Path, atoms: int, ranks: int, threads: int) -> str:
         [statistics.median(turn[i][part] for turn in turns) for part in range(len(PARTS))]
         for i in range(len(commands))
     )
-    ratios = [f"{step / plain[0]:.2f} ({forces / plain[1]:.2f})" for step, forces in ours]
-    cells = [f"{atoms:,}", f"{ranks} x {threads}", f"{1e3 * plain[0] / steps:.2f}", *ratios]
-    return f"| {' | '.join(cells)} |"
+    speeds = (theirs / own for times in ours for theirs, own in zip(plain, times))
+    return [f"{atoms:,}", f"{ranks} x {threads}", 1e3 * plain[0] / steps, *speeds]
 
 
 def main() -> None:
@@ -58,11 +59,14 @@ def main() -> None:
     parser.add_argument("--atoms", type=int, nargs="+", default=[4000, 32_000, 256_000])
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    print("| atoms | ranks x threads | plain, ms | exact | with a resolution |")
-    print("|--:|---|--:|--:|--:|")
-    for atoms in args.atoms:
-        for ranks, threads in ((args.cores, 1), (1, args.cores)):
-            print(table_row(args.programs, atoms, ranks, threads), flush=True)
+    header = "atoms | ranks x threads | plain, ms | exact | exact forces"
+    header += " | with a resolution | its forces"
+    splits = ((args.cores, 1), (1, args.cores))
+    table(
+        header,
+        (table_row(args.programs, atoms, *split) for atoms in args.atoms for split in splits),
+        2,
+    )
 
 
 if __name__ == "__main__":

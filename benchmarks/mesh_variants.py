@@ -14,6 +14,7 @@ import numpy as np
 from decks import Step, View
 from harness import JobFailed, make_parser, run_variants, selected
 from simulation import bricks
+from tables import table
 
 SIDE = 80
 CORNERS = bricks(SIDE).astype(np.int32)
@@ -35,8 +36,8 @@ def left(*shape: int) -> View:
 
 
 def sum_of(*row: int, dtype: str = "f8") -> Step:
-    table, source = right(NODES, *row, dtype=dtype), right(CELLS, 8, *row, dtype=dtype)
-    return {"op": "index_reduce", "input": table, "index": CORNERS, "src": source}
+    nodes, source = right(NODES, *row, dtype=dtype), right(CELLS, 8, *row, dtype=dtype)
+    return {"op": "index_reduce", "input": nodes, "index": CORNERS, "src": source}
 
 
 def gather() -> Step:
@@ -83,12 +84,11 @@ def main() -> None:
     parser = make_parser(__doc__, "strew", "--only")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    names = selected(JOBS, args.only)
 
-    print(f"{'job':22}{'one call':>9}{'planned':>9}")
-    for name in names:
-        times = measure(args.strew, JOBS[name](), args.threads)
-        print(f"{name:22}" + "".join(f"{seconds * 1e3:9.2f}" for seconds in times), flush=True)
+    def row(name: str) -> list[str | float]:
+        return [name, *(time * 1e3 for time in measure(args.strew, JOBS[name](), args.threads))]
+
+    table("job | one call, ms | planned, ms", map(row, selected(JOBS, args.only)))
 
 
 if __name__ == "__main__":

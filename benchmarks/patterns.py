@@ -1,4 +1,4 @@
-"""The kinds of index that docs/performance.md defines: `count` indices below `extent`."""
+"""The kinds of index that results.md defines: `count` indices below `extent`."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time the training steps of unchanged PyTorch models, with and without strew.torch.enable().
 
-For each it prints the share of a plain step that indexing takes, the speed-up, and whether two
-routed trainings end with the same bits. It needs PyTorch Geometric.
+For each it prints the share of a plain step that indexing takes, and the speed-up. Two routed
+trainings must end with the same bits. It needs PyTorch Geometric.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import strew.torch
 import torch
 import torch_geometric.nn
 from patterns import zipf
+from tables import table
 from timing import seconds
 from torch import nn
 
@@ -115,33 +116,31 @@ def is_repeatable(model: Callable[[], Training], steps: int) -> bool:
     return all(map(torch.equal, *trained))
 
 
-def main() -> int:
+def table_row(name: str, steps: int) -> list[str | float]:
+    _, step = start(MODELS[name])
+    step()
+    turns = []
+    for _ in range(steps):
+        plain = seconds(step)
+        with strew.torch.enabled():
+            turns.append((plain, seconds(step)))
+    # A step maps gigabytes afresh, which can stall it on a virtual machine: take the fastest.
+    plain, routed = map(min, zip(*turns))
+    _, share = min(profile_step(step) for _ in range(steps))
+    if not is_repeatable(MODELS[name], 3):
+        sys.exit(f"two routed trainings of {name} ended with different bits")
+    return [name, f"{plain * 1e3:.0f}", f"{share:.0%}", plain / routed]
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--steps", type=int, default=9)
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
-
-    print("| model | plain step, ms | indexing's share | speed-up | same bits twice |")
-    print("|---|--:|--:|--:|---|")
-    all_repeat = True
-    for name, model in MODELS.items():
-        _, step = start(model)
-        step()
-        turns = []
-        for _ in range(args.steps):
-            plain = seconds(step)
-            with strew.torch.enabled():
-                turns.append((plain, seconds(step)))
-        # A step maps gigabytes afresh, which can stall it on a virtual machine: take the fastest.
-        plain, routed = map(min, zip(*turns))
-        _, share = min(profile_step(step) for _ in range(args.steps))
-        repeats = is_repeatable(model, 3)
-        all_repeat &= repeats
-        figures = f"{plain * 1e3:.0f} | {share:.0%} | {plain / routed:.2f}"
-        print(f"| {name} | {figures} | {'yes' if repeats else 'no'} |", flush=True)
-    return int(not all_repeat)
+    rows = (table_row(name, args.steps) for name in MODELS)
+    table("model | plain step, ms | indexing's share | speed", rows)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -3,7 +3,7 @@
 
 Prints speed-ups in three modes. In `new`, every call allocates its result. In `in_place`, scatters
 update their input instead. `routed` is as `new`, for the fastest of PyTorch's calls under
-strew.torch.enable(). Then it times small calls. Run it on an otherwise idle machine.
+strew.torch.enable(). Run it on an otherwise idle machine.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ import torch
 from decks import Step
 from harness import JobFailed, Result, fastest, make_parser, race_jobs
 from race import JOBS
+from tables import table
 from timing import Call, Calls, seconds, trial_seconds
 
 MODES = ["new", "in_place", "routed"]
@@ -78,7 +79,7 @@ def small_calls() -> Iterator[tuple[str, float, float]]:
         return min(timeit.repeat(call, number=1000, repeat=15)) * 1e3
 
     x, index, src = np.zeros((100, 4)), np.arange(16), np.ones((16, 4))
-    table, rows, values = map(torch.from_numpy, (x, index, src))
+    tensor, rows, values = map(torch.from_numpy, (x, index, src))
     pairs: dict[str, tuple[Call, Call]] = {
         "`index_select` of arrays": (
             lambda: x.take(index, 0),
@@ -89,15 +90,15 @@ def small_calls() -> Iterator[tuple[str, float, float]]:
             lambda: strew.index_reduce_(x, 0, index, src),
         ),
         "`index_select` of tensors": (
-            lambda: table.index_select(0, rows),
-            lambda: strew.index_select(table, 0, rows),
+            lambda: tensor.index_select(0, rows),
+            lambda: strew.index_select(tensor, 0, rows),
         ),
     }
     for name, (theirs, ours) in pairs.items():
         yield name, microseconds(theirs), microseconds(ours)
     routed: Calls = {
-        "routed `index_select`": lambda: table.index_select(0, rows),
-        "routed `index_add_`": lambda: table.index_add_(0, rows, values),
+        "routed `index_select`": lambda: tensor.index_select(0, rows),
+        "routed `index_add_`": lambda: tensor.index_add_(0, rows, values),
     }
     for name, call in routed.items():
         own = microseconds(call)
@@ -110,14 +111,15 @@ def main() -> int:
     parser = make_parser(__doc__, "--only", "--need")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeat", type=int, default=7)
+    parser.add_argument("--small", action="store_true", help="time calls on 16 rows instead")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(args.threads)
 
-    code = race_jobs(JOBS, MODES, lambda name: run_job(JOBS[name](), args.repeat), args)
-    for name, theirs, ours in small_calls():
-        print(f"{name:30}{theirs:6.1f} us without strew, {ours:6.1f} us with it")
-    return code
+    if args.small:
+        table("call | without strew | with strew", small_calls())
+        return 0
+    return race_jobs(JOBS, MODES, lambda name: run_job(JOBS[name](), args.repeat), args)
 
 
 if __name__ == "__main__":

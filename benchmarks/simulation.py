@@ -100,7 +100,8 @@ def tallies(bins: int, count: int) -> np.ndarray:
     return np.asarray(np.clip(rng.normal(bins / 2, bins / 8, count), 0, bins - 1))
 
 
-JOBS: dict[str, Callable[[], Job]] = {
+Jobs = dict[str, Callable[[], Job]]
+JOBS: Jobs = {
     "tets-gather-3": lambda: Job("gather", tetrahedra(26, 10_000), 3),
     "tets-sum-1": lambda: Job("sum", tetrahedra(26, 10_000)),
     "tets-sum-3": lambda: Job("sum", tetrahedra(26, 10_000), 3),
@@ -231,7 +232,7 @@ def race(strew: str, job: Job, modes: list[str], threads: int) -> Result:
     return result
 
 
-def main() -> int:
+def main(jobs: Jobs) -> int:
     parser = make_parser(__doc__, "strew", "--only", "--need")
     parser.add_argument("--modes", default="fixed,planned,crowded", help=f"of {', '.join(MODES)}")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -240,9 +241,9 @@ def main() -> int:
     if unknown := set(modes) - set(MODES):
         parser.error(f"there is no mode {min(unknown)}")
     return race_jobs(
-        JOBS, modes, lambda name: race(args.strew, JOBS[name](), modes, args.threads), args
+        jobs, modes, lambda name: race(args.strew, jobs[name](), modes, args.threads), args
     )
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(JOBS))

@@ -20,6 +20,7 @@ from decks import Step, run_deck, write_deck
 from harness import JobFailed, checked, make_parser
 from numpy.typing import NDArray
 from patterns import banded, rng, uniform
+from tables import table
 from timing import seconds
 
 FILES = 8
@@ -73,7 +74,7 @@ def seconds_to_stream(args: argparse.Namespace, deck: Path) -> float:
     return run.seconds("x")
 
 
-def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> str:
+def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> list[float]:
     """Two table cells: the time to read, and its ratio to strew's. Medians of five runs."""
     reading, streaming = [], []
     for _ in range(5):
@@ -84,7 +85,20 @@ def compare(args: argparse.Namespace, deck: Path, is_cached: bool) -> str:
             drop_from_cache(deck.parent)
         streaming.append(seconds_to_stream(args, deck))
     read = statistics.median(reading)
-    return f"{read:.2f} | {read / statistics.median(streaming):.2f}"
+    return [read, read / statistics.median(streaming)]
+
+
+def table_row(args: argparse.Namespace, job: Job) -> list[str | float]:
+    name, step, datasets, storage = job
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for key, values in datasets.items():
+            step[key] = {"join": f"part.*.h5:/{key}"}
+            for number, part in enumerate(np.array_split(values, FILES)):
+                with h5py.File(folder / f"part.{number}.h5", "a") as file:
+                    file.create_dataset(key, data=part, **storage)
+        deck = write_deck(folder, [{"name": "x", **step}])
+        return [name, *compare(args, deck, False), *compare(args, deck, True)]
 
 
 def main() -> None:
@@ -92,18 +106,8 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
-    print("| job | disk: reading, s | strew's share | page cache: reading, s | strew's share |")
-    print("|---|--:|--:|--:|--:|")
-    for name, step, datasets, storage in jobs(args.megabytes << 20):
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            for key, values in datasets.items():
-                step[key] = {"join": f"part.*.h5:/{key}"}
-                for number, part in enumerate(np.array_split(values, FILES)):
-                    with h5py.File(folder / f"part.{number}.h5", "a") as file:
-                        file.create_dataset(key, data=part, **storage)
-            deck = write_deck(folder, [{"name": "x", **step}])
-            print(f"| {name} | {compare(args, deck, False)} | {compare(args, deck, True)} |")
+    header = "job | disk: reading, s | disk: speed | page cache: reading, s | page cache: speed"
+    table(header, (table_row(args, job) for job in jobs(args.megabytes << 20)))
 
 
 if __name__ == "__main__":
