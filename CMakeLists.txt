@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(strew VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 probes with the C compiler
+project(strew VERSION 0.2.0 LANGUAGES C CXX) # FindHDF5 probes with the C compiler
 if(POLICY CMP0131)
   cmake_policy(SET CMP0131 NEW) # or LINK_ONLY would send host code through a GPU's compiler
 endif()

@@ -15,9 +15,11 @@ install(DIRECTORY include/strew ${PROJECT_BINARY_DIR}/include/strew TYPE INCLUDE
   FILES_MATCHING PATTERN *.hpp)
 
 configure_file(cmake/strewConfig.cmake.in strewConfig.cmake @ONLY)
-write_basic_package_version_file(strewConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+# Before 1.0, a minor release may ask for a change to a program; see CHANGELOG.md.
+write_basic_package_version_file(strewConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/strewConfig.cmake ${PROJECT_BINARY_DIR}/strewConfigVersion.cmake
   DESTINATION ${package_dir})
+include(${CMAKE_CURRENT_LIST_DIR}/PkgConfig.cmake)
 
 if(STREW_BUILD_COMMAND)
   # Each has a file of its own, so that a project looks only for what its components need.

@@ -123,11 +123,15 @@ TEST_F(Regression, AnOutputRecordsWhereItCameFrom) {
                 "--set a.index=[1]", "SLURM_JOB_ID=4711")
                 .code,
             0);
-  EXPECT_EQ(attribute("strew_version"), version);
+  EXPECT_EQ(attribute("strew_version"), std::to_string(STREW_VERSION_MAJOR) + "." +
+                                            std::to_string(STREW_VERSION_MINOR) + "." +
+                                            std::to_string(STREW_VERSION_PATCH));
   EXPECT_EQ(attribute("backend"), backend);
   EXPECT_EQ(attribute("slurm_job_id"), "4711");
   const auto report = nlohmann::json::parse(attribute("report"));
   EXPECT_EQ(attribute("device"), report["device"]);
+  EXPECT_EQ(attribute("strew_commit"), report["commit"]);
+  EXPECT_TRUE(mentions(strew("info").out, "\ncommit: " + attribute("strew_commit") + "\n"));
   EXPECT_GT(report["steps"][0]["seconds"], 0);
   EXPECT_TRUE(report["steps"][0]["strategy"].is_string());
 

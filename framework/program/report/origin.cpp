@@ -15,6 +15,7 @@ std::string description_of(const DeviceProfile& device) {
 
 Attributes with_provenance(Attributes attributes, const DeviceProfile& device) {
   attributes["strew_version"] = version;
+  attributes["strew_commit"] = commit;
   attributes["backend"] = backend;
   attributes["device"] = description_of(device);
   if (const char* const job = std::getenv("SLURM_JOB_ID")) attributes["slurm_job_id"] = job;

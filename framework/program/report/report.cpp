@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/io/files/replace.hpp"
+#include "framework/program/report/origin.hpp"
 #include "ops/core/errors.hpp"
 #include "ops/core/names.hpp"
 #include "ops/core/text.hpp"
@@ -66,8 +67,13 @@ std::string summary_line(const StepReport& step) {
 }
 
 std::string report_text(const RunFacts& facts, const std::vector<StepReport>& steps) {
-  Json report{{"format", report_format_version}, {"version", version},       {"backend", backend},
-              {"device", facts.device},          {"threads", facts.threads}, {"ranks", facts.ranks},
+  Json report{{"format", report_format_version},
+              {"version", version},
+              {"backend", backend},
+              {"device", facts.device},
+              {"threads", facts.threads},
+              {"ranks", facts.ranks},
+              {"commit", commit},
               {"steps", Json::array()}};
   for (const StepReport& step : steps) {
     report["steps"].push_back({{"name", step.name},
