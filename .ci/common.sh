@@ -52,13 +52,22 @@ build_example() {
   build_project "${@:3}"
 }
 
-# run_tutorial_commands N FOLDER: the tutorial's Nth commands must stop a run, and resume it.
+# build_with_make PAGE FOLDER PREFIX: the page's first program, with the manual's Makefile.
+build_with_make() {
+  install_packages make pkgconf
+  mkdir -p "$2"
+  code_block "$1" cpp >"$2/main.cpp"
+  code_block docs/installing.md make >"$2/Makefile"
+  PKG_CONFIG_PATH=$3/lib/pkgconfig make -C "$2"
+}
+
+# run_tutorial_commands N FOLDER: the heat solver's Nth commands must stop a run, and resume it.
 run_tutorial_commands() {
   local commands output
-  commands=$(code_block docs/tutorial.md sh "$1")
+  commands=$(code_block docs/framework.md sh "$1")
   output=$(cd "$2" && bash -ec "$commands" </dev/null)
   [[ $output == *"exit code 75"*"resuming after step 1"*"u meets first.h5"* ]] ||
-    die "the tutorial's commands printed '$output'"
+    die "the heat solver's commands printed '$output'"
 }
 
 # try_copied_application NAME FOLDER PREFIX: a copy of its source, built on an install, resumes a

@@ -2,7 +2,7 @@
 """Prove a GPU build of strew on its card, or pack it to be proved on another machine.
 
 The proof runs in parts of under five minutes, the most telling first. Each leaves a log, and its
-lines in summary.txt, as it goes. It builds nothing. docs/proving.md describes the parts.
+lines in summary.txt, as it goes. It builds nothing. docs/clusters.md describes the parts.
 """
 
 from __future__ import annotations

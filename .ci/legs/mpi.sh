@@ -13,14 +13,17 @@ launch="mpirun --oversubscribe --mca mpi_yield_when_idle 1 -n"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cmake --install build/mpi --prefix "$work/installed" >/dev/null
-build_example docs/distributed.md 1 "$work" "$work/installed"
-output=$($launch 3 "$work/build/ring" --kokkos-disable-warnings | sort)
-[[ $output == "$(code_block docs/distributed.md text)" ]] ||
-  die "the example printed '$output', which docs/distributed.md does not show"
+build_example docs/plans.md 1 "$work" "$work/installed"
+build_with_make docs/plans.md "$work/made" "$work/installed"
+for ring in "$work/build/ring" "$work/made/main"; do
+  output=$($launch 3 "$ring" --kokkos-disable-warnings | sort)
+  [[ $output == "$(code_block docs/plans.md text)" ]] ||
+    die "$ring printed '$output', which docs/plans.md does not show"
+done
 
-build_example docs/tutorial.md 1 "$work/heat" "$work/installed"
+build_example docs/framework.md 1 "$work/heat" "$work/installed"
 (cd "$work/heat" && build/heat)
-build_example docs/tutorial.md 3 "$work/heat" "$work/installed"
+build_example docs/framework.md 3 "$work/heat" "$work/installed"
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
   OMPI_MCA_mpi_yield_when_idle=1
 run_tutorial_commands 3 "$work/heat"

@@ -8,7 +8,10 @@ use_python_tools # with h5py, CTest runs the tests in Python too
 scripts/setup openmp -DSTREW_WERROR=ON -DSTREW_BUILD_BENCHMARKS=ON -DSTREW_BENCHMARK_OPTIONS=-Og
 scripts/test --output-log build/openmp/tests.txt
 grep -q 'programs\.io\..*Passed' build/openmp/tests.txt || die "CTest left out the tests in Python"
-scripts/run inputs/quickstart.toml --output build/openmp/quickstart_result.h5
+scripts/run inputs/quickstart.toml >build/openmp/quickstart.txt
+rm quickstart_result.h5
+diff <(sed 's/|.*|/| ... |/' build/openmp/quickstart.txt) <(code_block README.md console | sed '/^$/,$d') ||
+  die "the quick start does not print what the README shows"
 
 # The suite runs, and its rivals agree with strew. No time is judged.
 build/openmp/bin/strew_benchmarks --benchmark_filter='small|rivals/.*x3_.*banded' | tee build/openmp/suite.txt

@@ -1,6 +1,7 @@
 #pragma once
 
-// Exact sums into a View from inside your own kernel. See docs/accumulator.md.
+/// \file
+/// Exact sums into a View from inside your own kernel. See docs/accumulator.md.
 
 #include <algorithm>
 #include <bit>
@@ -26,6 +27,21 @@ inline constexpr bool is_offered = false;
 /// Collects what kernels add to the elements of a View, as Kokkos' ScatterView does, but exactly:
 /// the result does not depend on which thread added what, or in which order. Copies share their
 /// sums.
+///
+/// On a CPU, an element near those that a thread touches takes 16 bytes in that thread, and 8 more
+/// for each further 53 bits that its items span: 48 at most. With a resolution it takes 8, for all
+/// elements from the thread's first to its last, and 56 at most. A thread that adds few items to a
+/// large View takes a few hundred bytes for each item instead. For extreme values, each element of
+/// the View may take 8 more bytes in a thread's log. Beyond a range of about 200 bits it also takes
+/// up to 273 bytes, which all threads share: 4 for each 32 bits of range.
+///
+/// In a GPU build an element takes 32 bytes for doubles, 16 for floats, and 24 for floats with a
+/// resolution. Items that these cannot hold take a side path of 10 bytes an element and half a
+/// megabyte. That is exact for a limited number of elements, and for the others proves that what it
+/// dropped cannot change their rounding; see AccumulatorOptions::range_bits. Allocating on a GPU is
+/// slow, so the memory of the last four accumulators is kept for new ones, until Kokkos ends or an
+/// allocation of strew's fails. Kernels on the host of a GPU build use the same cells with atomics,
+/// and must keep the default floating-point mode.
 template <class T, int Rank>
 class Accumulator {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,
@@ -161,7 +177,16 @@ class Accumulator {
   }
 
   /// Adds the collected sums to the View, rounding each element once. This blocks, and leaves the
-  /// accumulator empty. If it throws, the View is unchanged.
+  /// accumulator empty, but keeps as much memory as the items used, for the next step. An element
+  /// whose items sum to zero keeps its bits.
+  ///
+  /// If it throws, the View is unchanged. It throws:
+  /// - IndexError if an item fell outside the View, or its index was too large for any View, as one
+  ///   cast from NaN is on x86. The accumulator is then empty.
+  /// - ResourceError if memory ran out. The accumulator is then empty, and its memory freed.
+  /// - ArgumentError if only accumulators still hold the View, as after Kokkos::resize; if an
+  /// Access
+  ///   is still alive on a CPU; or if it was default-constructed. The sums are then kept.
   void contribute(Context& context) const { handle_.contribute(context); }
 
   /// The same into another View, which has the same extents.
@@ -170,7 +195,7 @@ class Accumulator {
     handle_.contribute(context, tensor_of(view), false);
   }
 
-  /// Forgets what was added.
+  /// Forgets what was added. On a CPU, it throws ArgumentError if an Access is still alive.
   void reset(Context& context) const { handle_.reset(context); }
 
   /// The bytes that it has allocated.

@@ -1,7 +1,8 @@
 #pragma once
 
-// What an application is built on: its parameters, a time loop with checkpoints, and its output.
-// Link strew::app; see docs/tutorial.md and docs/framework.md.
+/// \file
+/// What an application is built on: its parameters, a time loop with checkpoints, and its output.
+/// Link strew::app; see docs/framework.md.
 
 #include "strew/app/program.hpp"
 #include "strew/app/random.hpp"

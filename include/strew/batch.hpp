@@ -1,6 +1,7 @@
 #pragma once
 
-// The `strew` command with operators of your own. Link strew::batch; see docs/extending.md.
+/// \file
+/// The `strew` command with operators of your own. Link strew::batch; see docs/decks.md.
 
 #include <cstdint>
 #include <functional>
@@ -50,6 +51,7 @@ class Array {
 
 using OptionValue = std::variant<bool, std::int64_t, double, std::string>;
 
+/// A key of a step that is not an operand.
 struct Option {
   std::string name;
   OptionValue default_value;  ///< it also gives the option's type
@@ -102,6 +104,7 @@ class Step {
 /// Computes the results, on `context.execution_space()`. It may be called several times.
 using Kernel = std::function<void(Context& context)>;
 
+/// An operator that decks can name.
 struct Operator {
   std::string name;                   ///< in lower case
   std::vector<std::string> operands;  ///< at least one; a step must give them all

@@ -17,6 +17,10 @@ struct Runtime;
 /// The first argument of every operator: a Kokkos execution space instance, and the scratch memory
 /// that calls on it reuse. Create it after Kokkos::initialize and destroy it before
 /// Kokkos::finalize. Only one thread may use a context at a time.
+///
+/// Before Kokkos 4, only the thread that initialised Kokkos gets OpenMP's threads, so calls from
+/// others run serially. If OpenMP starts fewer threads than Kokkos asks for, as it may with
+/// OMP_DYNAMIC or OMP_THREAD_LIMIT, those that it does start do all the work.
 class Context {
  public:
   /// Uses the default instance of strew::ExecutionSpace.
@@ -28,7 +32,8 @@ class Context {
       const Space& space)
       : Context(space, OnHost{}) {}
   /// A context whose calls run on the calling thread alone, and take operands in host memory. It
-  /// does not use Kokkos, so it also works before Kokkos::initialize and in a forked process.
+  /// does not use Kokkos, so it also works before Kokkos::initialize and in a forked process. It
+  /// cannot serve an Accumulator.
   static Context on_calling_thread();
   Context(Context&&) noexcept;
   Context& operator=(Context&&) noexcept;
@@ -49,9 +54,9 @@ class Context {
   /// Fences, and frees the scratch memory. The next call allocates what it needs.
   void release_workspace();
 
-  /// Makes later calls use the settings that `strew tune` wrote to this file (docs/tuning.md). If
-  /// the file cannot be read or has no records for this device, returns a warning, and later calls
-  /// use the built-in heuristics.
+  /// Makes later calls use the settings that `strew tune` wrote to this file (docs/performance.md).
+  /// If the file cannot be read or has no records for this device, returns a warning, and later
+  /// calls use the built-in heuristics.
   [[nodiscard]] std::optional<std::string> use_tuning(const std::string& path);
 
  private:

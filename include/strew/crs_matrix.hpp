@@ -1,6 +1,7 @@
 #pragma once
 
-// Not part of strew.hpp, because it needs Kokkos' headers.
+/// \file
+/// Not part of strew.hpp, because it needs Kokkos' headers.
 
 #include <Kokkos_Core.hpp>
 #include <cstddef>
@@ -15,6 +16,9 @@ namespace strew {
 /// A plan's index as a `KokkosSparse::CrsMatrix`, with a one in row index[i] of column i.
 /// Multiplying it by `src` gives the sums that `plan.reduce` computes, but not in strew's fixed
 /// order, so the rounding may differ.
+///
+///     using Matrix = KokkosSparse::CrsMatrix<double, int, strew::ExecutionSpace::device_type>;
+///     const Matrix matrix = strew::to_crs_matrix<Matrix>(context, plan);
 template <class CrsMatrix>
 CrsMatrix to_crs_matrix(Context& context, const Plan& plan) {
   using Ordinal = typename CrsMatrix::non_const_ordinal_type;

@@ -1,8 +1,9 @@
 #pragma once
 
-// Plans and sums for data that is spread over MPI ranks. Not part of strew.hpp: link
-// strew::distributed. In a strew built without MPI, they serve one process. See
-// docs/distributed.md.
+/// \file
+/// Plans and sums for data that is spread over MPI ranks. Not part of strew.hpp: link
+/// strew::distributed. In a strew built without MPI, they serve one process. See
+/// docs/plans.md.
 
 #ifndef STREW_WITHOUT_MPI
 #include <mpi.h>
@@ -16,9 +17,10 @@
 #include "strew/error.hpp"
 #include "strew/gradients.hpp"
 
-// All ranks make the same calls in the same order. An error on one rank is thrown on all, unless a
-// call says that it talks only to neighbours. Indices are global row numbers, but a table operand
-// holds only the rows that this rank owns.
+/// \file
+/// All ranks make the same calls in the same order. An error on one rank is thrown on all, unless a
+/// call says that it talks only to neighbours. Indices are global row numbers, but a table operand
+/// holds only the rows that this rank owns.
 
 namespace strew {
 
@@ -75,6 +77,10 @@ class Communicator {
 };
 
 /// A non-blocking gather or reduction that is in flight. Its destination must stay alive.
+///
+/// A rank that fails in `begin_gather` or `begin_reduce` throws from there, once its neighbours
+/// have begun too. A rank that receives rows of another type or shape, or from a reduction with
+/// other options, throws from `finish`, and until then may keep the sender waiting.
 class [[nodiscard]] PendingExchange {
  public:
   PendingExchange();
@@ -102,24 +108,53 @@ struct DistributedOptions {
 };
 
 /// `index_select` and `index_reduce` along dimension 0, and their gradients. The member functions
-/// work as in `Plan`, but there are no winners, and `reduce_backward` supports only Reduce::sum.
+/// work as in `Plan`, but there are no winners, and `reduce_backward` supports only Reduce::sum,
+/// of a `src` that is not a scalar.
+///
+/// What is sent, besides a header of 128 bytes to each neighbour:
+/// - `gather`, and the gradient of `reduce`: each row that a rank's indices name, once to that
+/// rank.
+/// - `reduce`, and the gradient of `gather`: each contribution, to the owner of its row.
+/// - A blocking floating sum or mean in exact order, if rows have many contributions or most stay
+/// on
+///   their rank: a partial sum of three doubles for each element of another rank that it adds to.
+///   All ranks fall back to sending contributions if a partial sum overflows or needs more doubles,
+///   as when a row's contributions span a factor of 2^100. A plan from `for_exports`, or a forced
+///   `strategy`, never sends partial sums.
+/// - `contribute`: two doubles for each ghost element, and a list of the rare terms that these
+///   cannot hold.
+///
+/// A blocking `gather` or `reduce` takes one collective, so that an error is thrown on all ranks
+/// before any has written. If memory runs out after that, only that rank throws. So that an illegal
+/// forced `strategy` throws on all ranks, it is first tried on scratch data.
+///
+/// Buffers belong to the context and count as its workspace, so a repeated call allocates none,
+/// even on a new plan. The first call of a kind may complete the plan, without messages, and the
+/// first that falls back from partial sums may allocate again.
 class DistributedPlan {
  public:
   /// `owned` is the range of rows that this rank holds. The ranges must cover the table exactly
-  /// once.
+  /// once, in any order, and may be empty.
+  ///
+  /// Each rank makes its part of the plan on the host, on one thread. That gathers all ranks'
+  /// ranges, but takes no all-to-all: a rank sends row numbers only to the owners of its indices. A
+  /// bad index's position is counted through all ranks' indices, in rank order.
   DistributedPlan(Context& context, const Communicator& communicator, const Index& index,
                   RowRange owned, const DistributedOptions& options = {});
 
   /// A plan that the senders define: this rank has `count` rows, and sends row rows(k) to rank
   /// ranks(k). `gather` then gives each rank the rows sent to it, ordered by sender and then by k.
+  /// It takes two collectives, and the first plan on a communicator duplicates that.
   static DistributedPlan for_exports(Context& context, const Communicator& communicator,
                                      const Index& rows, const Index& ranks, std::int64_t count);
 
   /// The number of this rank's indices, and so of its ghost rows.
   [[nodiscard]] std::int64_t index_count() const;
 
+  /// `index_select`. `input` holds the owned rows.
   void gather(Context& context, const Tensor& result, const ConstTensor& input,
               const GatherOptions& options = {}) const;
+  /// `index_reduce` into the owned rows.
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const ScatterOptions& options = {}) const;
 
@@ -158,7 +193,11 @@ class DistributedPlan {
 };
 
 /// `gather_scatter` across ranks. The member functions work as in `EdgePlan`, but there are no
-/// winners, and `reduce_backward` supports only Reduce::sum.
+/// winners, and `reduce_backward` supports only Reduce::sum. PlanUse::gather is refused.
+///
+/// In every order, `reduce` sends the weights, and each source row once to every rank whose rows it
+/// contributes to. It takes one collective, or two with a forced `strategy`. Its gradient takes
+/// several, and sends the weights, their gradients, and each row of `grad` that is named, once.
 class DistributedEdgePlan {
  public:
   /// `owned` and `src_owned` are the rows of `input` and of `src` that this rank holds.
@@ -184,12 +223,16 @@ struct SharedIdOptions {
 /// Combines entries that share a global ID and have no owner rank, such as the copies of a mesh
 /// node in the elements around it. Any integer is an ID, and may appear any number of times, on any
 /// ranks. An operand's shape is that of `ids`, followed by that of one entry.
+///
+/// A call has one round of messages, in which the ranks that share an ID send each other their
+/// entries of it. To make the plan, ranks meet by a hash of each ID, so then a rank writes to most
+/// others.
 class SharedIdPlan {
  public:
   SharedIdPlan(Context& context, const Communicator& communicator, const ConstTensor& ids);
 
   /// Replaces each entry with the reduction, by default the sum, of all entries that have its ID,
-  /// on all ranks.
+  /// on all ranks. In fixed order, entries are combined by rank and then by position.
   void reduce(Context& context, const Tensor& values, const SharedIdOptions& options = {}) const;
 
   /// Each element becomes the exact sum of itself and of all that was given to any entry with its
@@ -206,14 +249,17 @@ class SharedIdPlan {
   std::shared_ptr<const detail::SharedIds> ids_;
 };
 
-/// `total` and `dot` of the operands of all ranks together, in one collective. They are always in
-/// exact order, so it does not matter how the elements are split.
+///@{
+/// `total` and `dot` of the operands of all ranks together, in one MPI_Allreduce of about 700
+/// bytes. They are always in exact order, so it does not matter how the elements are split.
 double total(Context& context, const Communicator& communicator, const ConstTensor& src);
 double dot(Context& context, const Communicator& communicator, const ConstTensor& src,
            const ConstTensor& weights);
+///@}
 
 /// Replaces each sum, which must be in host memory, by the exact sum over all ranks, without
-/// rounding. It takes one collective, and all ranks must pass the same number of sums.
+/// rounding. It takes one MPI_Allreduce, of about 600 bytes for each double, and all ranks must
+/// pass the same number of sums.
 void all_reduce(const Communicator& communicator, std::span<ExactSum<float>> sums);
 void all_reduce(const Communicator& communicator, std::span<ExactSum<double>> sums);
 template <class T>

@@ -30,7 +30,13 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
-  /// Any other trivially copyable type, such as a struct. It works with gathers and Reduce::assign.
+  /// Any other trivially copyable type, such as a struct. It works with gathers and Reduce::assign,
+  /// which never put an element together from two contributions, even with Order::any.
+  /// - `fill` must be 0, which gives zero bytes.
+  /// - The rank can be at most `max_rank` - 1.
+  /// - Only the sizes of two operands' elements are compared, not their types.
+  /// - Before version 4.4, Kokkos stores the components of a Kokkos::Array apart unless the View is
+  ///   LayoutRight. Such a View does not compile as an operand: put the array in a struct.
   opaque,
 };
 

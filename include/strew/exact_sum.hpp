@@ -1,6 +1,7 @@
 #pragma once
 
-// One exact sum, for your own code on the host or in a kernel. See docs/exact.md.
+/// \file
+/// One exact sum, for your own code on the host or in a kernel. See docs/accumulator.md.
 
 #include "strew/detail/long_sum.hpp"
 

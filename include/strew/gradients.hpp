@@ -7,11 +7,13 @@
 #include "strew/index.hpp"
 #include "strew/options.hpp"
 
-// The backward pass of each operator, for the real floating types. NAME_backward takes the indices
-// and options of NAME, and `grad`, the gradient of its result. docs/operators.md has the formulas.
+/// \file
+/// The backward pass of each operator, for the real floating types. NAME_backward takes the indices
+/// and options of NAME, and `grad`, the gradient of its result. docs/operators.md has the formulas.
 
 namespace strew {
 
+///@{
 /// The gradients of the gathers. Each overwrites `input_grad`, which has the shape of the gather's
 /// input, with the sum of the `grad` values that belong to each element.
 void gather_backward(Context& context, const Tensor& input_grad, int dim, const Index& index,
@@ -26,11 +28,13 @@ void gather_nd_backward(Context& context, const Tensor& input_grad, const Index&
                         int batch_dims, const ConstTensor& grad, const GatherOptions& options = {});
 void masked_select_backward(Context& context, const Tensor& input_grad, const ConstTensor& mask,
                             const ConstTensor& grad, const GatherOptions& options = {});
+///@}
 
 /// A sparse `index_select_backward`: computes only the rows of the gradient that occur in `index`,
 /// for an input with `extent` rows along `dim`. Writes their row numbers, ascending and counted
 /// from 0, to the start of the integer vector `rows`, and their gradients to the first rows of
-/// `sums`. Room for one row per index is always enough. Blocks, and returns the number of rows.
+/// `sums`. Room for one row per index is always enough. Blocks, and returns the number of rows. The
+/// sums have the bits of the dense gradient, but time and memory do not depend on `extent`.
 std::int64_t index_select_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                                           std::int64_t extent, int dim, const Index& index,
                                           const ConstTensor& grad,
@@ -44,6 +48,7 @@ struct Gradients {
   std::optional<Tensor> weights{};
 };
 
+///@{
 /// The gradients of the scatters. `input` must hold the destination's values from before the
 /// scatter.
 void scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
@@ -64,6 +69,7 @@ void scatter_nd_backward(Context& context, const Gradients& gradients, const Con
 void masked_scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                              const ConstTensor& mask, const ConstTensor& src,
                              const ConstTensor& grad, const ScatterOptions& options = {});
+///@}
 
 /// Writes `gradients.src`.
 void segment_reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& src,

@@ -1,8 +1,9 @@
 #pragma once
 
-// Conversions between the 16-bit floats and float, on the host and in kernels. Widening is exact,
-// and narrowing rounds to nearest even. They have no branches, so loops over them vectorise, and
-// use no conversion instructions, so every backend gives the same bits.
+/// \file
+/// Conversions between the 16-bit floats and float, on the host and in kernels. Widening is exact,
+/// and narrowing rounds to nearest even. They have no branches, so loops over them vectorise, and
+/// use no conversion instructions, so every backend gives the same bits.
 
 #include "strew/detail/host_device.hpp"
 #include "strew/dtype.hpp"

@@ -1,7 +1,9 @@
 #pragma once
 
-// Views to and from HDF5 datasets, which are named as "FILE:/DATASET". Link strew::io; see
-// docs/extending.md. The calls block, and throw strew::Error.
+/// \file
+/// Views to and from HDF5 datasets, which are named as "FILE:/DATASET". Link strew::io; see
+/// docs/files.md. The calls block, and throw a strew::Error that names the dataset. Only one thread
+/// may be in them at a time. They leave HDF5's error printing and its exit handler as they are.
 
 #include <cstddef>
 #include <optional>
@@ -42,7 +44,15 @@ View read(Context& context, const std::string& dataset, const ReadOptions& optio
 }
 
 /// Stores a View of any layout in row-major order. It creates the file and any groups, or adds to
-/// the file, and replaces a dataset of that name.
+/// the file, and replaces a dataset of that name; only h5repack frees the space of the old one.
+///
+/// It changes a copy of the file and renames that, so a kill or a full disk leaves the file whole.
+/// From a program's second addition to a file of over 256 KiB, the copy is kept up to date in the
+/// hidden folder `.FILE.copies`, so that thousands of datasets take linear time. The folder goes
+/// when the program moves on to other files or exits or, after a kill, with the next addition.
+///
+/// A write-protected file is refused, as is one that another program has open. One that this
+/// program has open for writing is changed in place.
 void write(Context& context, const std::string& dataset, const ConstTensor& view);
 
 }  // namespace strew::io

@@ -5,11 +5,12 @@
 #include "strew/index.hpp"
 #include "strew/options.hpp"
 
-// The gathers, the scatters and the fused operators. docs/operators.md has their exact rules.
-//
-// The operand that is written comes first, and the caller allocates it. Calls are ordered on the
-// context's execution space instance; fence the context before reading a result. A bad operand
-// throws ArgumentError, and an index that is out of range throws IndexError.
+/// \file
+/// The gathers, the scatters and the fused operators. docs/operators.md has their exact rules.
+///
+/// The operand that is written comes first, and the caller allocates it. Calls are ordered on the
+/// context's execution space instance; fence the context before reading a result. A bad operand
+/// throws ArgumentError, and an index that is out of range throws IndexError.
 
 namespace strew {
 
@@ -39,19 +40,21 @@ void gather_nd(Context& context, const Tensor& result, const ConstTensor& input,
 void masked_select(Context& context, const Tensor& result, const ConstTensor& input,
                    const ConstTensor& mask, const GatherOptions& options = {});
 
-/// Writes the coordinates of each nonzero element of `input` as one row of the int64 `result`.
+/// Writes the coordinates of each nonzero element of `input` as one row of the int64 `result`. -0
+/// is zero, and NaN is not.
 void nonzero(Context& context, const Tensor& result, const ConstTensor& input);
 
 /// Writes the bucket of each element of `input` to the int64 `result`: the number of `boundaries`
-/// below it, or all of them for a NaN. The two may have any real types. Throws ArgumentError if
-/// `boundaries` is not sorted in ascending order. It blocks.
+/// below it, or all of them for a NaN. The two may have any real types: integers are compared
+/// exactly, and with a float as float64. Throws ArgumentError if the vector `boundaries` falls or
+/// holds a NaN. It blocks.
 void bucketize(Context& context, const Tensor& result, const ConstTensor& input,
                const ConstTensor& boundaries, const BucketizeOptions& options = {});
 
 /// Finds the distinct values of the integers `input`, and returns their number. They go to the
 /// start of the vector `values` in ascending order, and how often each occurs to the start of
-/// `counts`. `inverse` has the shape of `input`, and gets each element's position in `values`. It
-/// blocks.
+/// `counts`. `inverse` has the shape of `input`, and gets each element's position in `values`.
+/// Vectors as long as `input` always have room. It blocks.
 std::int64_t unique(Context& context, const Tensor& values, const Tensor& inverse,
                     const Tensor& counts, const ConstTensor& input);
 
@@ -59,6 +62,7 @@ std::int64_t unique(Context& context, const Tensor& values, const Tensor& invers
 /// `order` may have any integer type that can hold the positions. It blocks.
 void argsort(Context& context, const Tensor& order, const ConstTensor& keys);
 
+///@{
 /// The shape that each operator's `result` must have. Those that take a context block if they have
 /// to count the true elements of a mask, or the nonzeros.
 Shape index_select_shape(const ConstTensor& input, int dim, const Index& index);
@@ -69,6 +73,7 @@ Shape nonzero_shape(Context& context, const ConstTensor& input);
 Shape bucketize_shape(const ConstTensor& input, const ConstTensor& boundaries);
 Shape segment_reduce_shape(const ConstTensor& src, const Index& offsets);
 Shape embedding_bag_shape(const ConstTensor& input, const Index& offsets);
+///@}
 
 /// Updates input[index[i][j]][j] with src[i][j], for `dim` 0: the mirror of `gather`. Like every
 /// scatter, it updates `input` in place as `options.reduce` says. The default is to assign.
@@ -112,10 +117,12 @@ void gather_scatter(Context& context, const Tensor& input, const Index& index,
                     const ConstTensor& src, const Index& src_index,
                     const FusedOptions& options = {});
 
+///@{
 /// The sum of all elements, and the dot product of two tensors of one shape. They take the real
 /// floating types, round the result to the operands' type, and block.
 double total(Context& context, const ConstTensor& src, const TotalOptions& options = {});
 double dot(Context& context, const ConstTensor& src, const ConstTensor& weights,
            const TotalOptions& options = {});
+///@}
 
 }  // namespace strew

@@ -26,7 +26,7 @@ enum class Reduce : std::uint8_t { assign, sum, mean, prod, amin, amax };
 enum class Order : std::uint8_t { fixed, any, exact };
 
 /// The algorithm that runs a call. With Order::fixed it never changes the result. Forcing one that
-/// cannot run the call throws ArgumentError. See docs/strategies.md.
+/// cannot run the call throws ArgumentError. See docs/internals.md.
 enum class Strategy : std::uint8_t {
   automatic,
   scalar,
@@ -42,7 +42,8 @@ enum class Strategy : std::uint8_t {
 };
 
 /// Which of a plan's member functions will be called; the others throw ArgumentError. A plan that
-/// is made for fewer may take less time and memory to build.
+/// is made for `gather` saves the time and memory of grouping. One for `reduce` saves something
+/// only if it is distributed.
 enum class PlanUse : std::uint8_t {
   all,
   gather,  ///< only `gather`
@@ -51,8 +52,14 @@ enum class PlanUse : std::uint8_t {
 
 /// The argmin or argmax output of Reduce::amin and Reduce::amax: an int64 tensor of the
 /// destination's shape. Each element gets the position of the contribution that won, or -1 if none
-/// did; see docs/operators.md. Unlike a Tensor it keeps no owner alive, so that options can be
-/// constexpr.
+/// did.
+///
+/// The winner is the first item that equals the result, where NaN equals NaN and -0 equals +0. Its
+/// position is the coordinate along `dim` for `scatter`, and the row of `src` for `segment_reduce`.
+/// For the others it is the row-major place in the index: in the broadcast `indices` of
+/// `index_put`, and among the tuples of `scatter_nd`.
+///
+/// Unlike a Tensor it keeps no owner alive, so that options can be constexpr.
 class Winners {
  public:
   Winners() = default;
@@ -81,13 +88,15 @@ class Winners {
 
 // Designated initialisers must follow the order of these fields, so new fields go at the end.
 
+/// The options of the gathers and their gradients.
 struct GatherOptions {
-  std::optional<Bounds> bounds{};
-  Scalar fill{};  ///< the result for an index that Bounds::skip skips
+  std::optional<Bounds> bounds{};  ///< unset means the operator's default
+  Scalar fill{};                   ///< the result for an index that Bounds::skip skips
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
 };
 
+/// The options of the scatters and their gradients.
 struct ScatterOptions {
   std::optional<Reduce> reduce{};  ///< unset means the operator's default
   bool include_self = true;        ///< whether the destination's old value joins the reduction
@@ -97,6 +106,7 @@ struct ScatterOptions {
   Winners winners{};
 };
 
+/// The options of `segment_reduce`, `embedding_bag` and `gather_scatter`, and their gradients.
 struct FusedOptions {
   std::optional<ConstTensor> weights{};  ///< a factor for each row, in the index's shape
   Reduce reduce = Reduce::sum;
@@ -107,12 +117,24 @@ struct FusedOptions {
   Winners winners{};
 };
 
+/// The options of `total` and `dot`.
 struct TotalOptions {
   Order order = Order::fixed;
 };
 
 struct BucketizeOptions {
   bool right = false;  ///< whether a value that equals a boundary goes into the bucket above it
+};
+
+/// The options of an Accumulator or a ScatterView.
+struct AccumulatorOptions {
+  /// The dynamic range, in bits, that an element's sum can hold on a GPU. Every further 32 cost 8
+  /// bytes per element, and 2100 covers all values, at about 600 bytes for doubles and 150 for
+  /// floats. Raise it only if `contribute` asks for that.
+  int range_bits = 96;
+  /// If not zero, this is rounded down to a power of two, and each item is rounded to the nearest
+  /// multiple of that. Sums are then faster, and still bitwise reproducible.
+  double resolution = 0;
 };
 
 }  // namespace strew

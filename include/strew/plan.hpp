@@ -5,12 +5,13 @@
 
 #include "strew/selector.hpp"
 
-// A plan checks indices and groups them by destination once, so that repeated calls with the same
-// indices skip that work. Results have the same bits as those of the unplanned operators.
-//
-// Making a plan blocks. It keeps its own copy of the indices and is immutable, so it is cheap to
-// copy and contexts can share it. `bounds` is fixed when it is made. Destroy it before
-// Kokkos::finalize. See docs/plans.md.
+/// \file
+/// A plan checks indices and groups them by destination once, so that repeated calls with the same
+/// indices skip that work. Results have the same bits as those of the unplanned operators.
+///
+/// Making a plan blocks. It keeps its own copy of the indices and is immutable, so it is cheap to
+/// copy and contexts can share it. `bounds` is fixed when it is made. Destroy it before
+/// Kokkos::finalize. See docs/plans.md.
 
 namespace strew {
 

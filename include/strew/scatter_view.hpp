@@ -1,7 +1,8 @@
 #pragma once
 
-// Kokkos::Experimental::ScatterView's interface, with sums that have the same bits in any order.
-// Change the namespace to `strew`. See docs/accumulator.md.
+/// \file
+/// Kokkos::Experimental::ScatterView's interface, with sums that have the same bits in any order.
+/// Change the namespace to `strew`. See docs/accumulator.md.
 
 #include <Kokkos_ScatterView.hpp>
 
@@ -62,6 +63,13 @@ using ScatterViewBase = std::conditional_t<
 
 /// For `float`, `double` and integers. Floating sums reach the View only through `contribute`, even
 /// with ScatterNonDuplicated.
+///
+/// It has Kokkos' template parameters, tags and constructors, and the members `access`,
+/// `contribute_into`, `reset`, `reset_except` and `is_allocated`. Operations other than ScatterSum,
+/// `subview`, `resize` and `realloc` are compile-time errors. For floats, a constructor also takes
+/// AccumulatorOptions, after a View or before a label:
+///
+///     strew::ScatterView<double*> named({.resolution = 0x1p-46}, "named", count);
 template <class DataType, class Layout = Kokkos::DefaultExecutionSpace::array_layout,
           class DeviceType = Kokkos::DefaultExecutionSpace, class Op = ScatterSum,
           class Duplication = detail::DuplicationFor<DeviceType>,
@@ -99,6 +107,7 @@ using ScatterViewFor =
                 ContributionFor<Device, DuplicationFor<Device, Duplication>, Contribution>>;
 }  // namespace detail
 
+/// A ScatterView that sums for this View.
 template <class Op = ScatterSum, class Duplication = void, class Contribution = void, class Data,
           class... Properties>
 auto create_scatter_view(const Kokkos::View<Data, Properties...>& view) {
@@ -129,6 +138,8 @@ auto create_scatter_view(Op /*tag*/, Duplication /*tag*/, Contribution /*tag*/,
 }
 
 // The View is forwarded, so that for integers these are a better match than Kokkos' own.
+
+/// Adds the sums to `destination`, rounding each element once.
 template <class View, class... Parameters>
 void contribute(View&& destination, const ScatterView<Parameters...>& sums) {
   sums.contribute_into(destination);

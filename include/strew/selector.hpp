@@ -8,8 +8,9 @@
 
 #include "strew/gradients.hpp"
 
-// One interface to all gathers, scatters and fused operators, planned or not, for code that learns
-// only at run time which of them to call. See docs/operators.md.
+/// \file
+/// One interface to all gathers, scatters and fused operators, planned or not, for code that learns
+/// only at run time which of them to call. See docs/operators.md.
 
 namespace strew {
 
@@ -63,6 +64,7 @@ inline constexpr std::array<FamilyTraits, 9> family_traits{{
 }};
 // clang-format on
 
+/// The names of the family's operators, and their default `reduce` and `bounds`.
 constexpr const FamilyTraits& traits_of(Family family) {
   return family_traits.at(static_cast<std::size_t>(family));
 }
@@ -75,6 +77,12 @@ struct IndexPlanOptions {
 /// A family and its index operands. Like a std::span it only refers to the operands, which must
 /// outlive it; a planned one owns a copy. Its members take the remaining operands of the family's
 /// operators, and behave as these do.
+///
+///     const strew::Indices operands{index};
+///     const strew::Selector by(strew::Family::index_select, operands, 0);
+///     by.gather(context, rows, table);  // index_select
+///     by.reduce(context, table, rows);  // index_reduce
+///     const strew::Selector plan = by.planned(context, {row_count});
 class Selector {
  public:
   /// `indices` has the index operands in the order of the operator's signature, or the entries of
@@ -100,11 +108,13 @@ class Selector {
   /// extents that replace the indexed dimension. Throws if the selector is not planned.
   [[nodiscard]] Shape planned_shape() const;
 
+  ///@{
   /// Runs the family's gather, or its gradient. Not for the fused operators.
   void gather(Context& context, const Tensor& result, const ConstTensor& input,
               const GatherOptions& options = {}) const;
   void gather_backward(Context& context, const Tensor& input_grad, const ConstTensor& grad,
                        const GatherOptions& options = {}) const;
+  ///@}
   /// As `index_select_sparse_backward`. Only for Family::index_select.
   std::int64_t gather_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                                       std::int64_t extent, const ConstTensor& grad,

@@ -23,7 +23,10 @@ class ConstTensor {
   ConstTensor(const void* data, DType dtype, const Shape& shape, const Shape& strides,
               Memory memory, std::shared_ptr<void> owner = {}, std::int64_t element_bytes = 0);
 
-  /// Refers to the memory of a Kokkos View or an mdspan, without owning it.
+  /// Refers to the memory of a Kokkos View or an mdspan, without owning it. A View that neither
+  /// the backend nor the host can access does not compile. An mdspan needs a strided layout over
+  /// plain memory; unless its accessor names a memory space, strew cannot check that a context can
+  /// access it.
   template <detail::StridedArray Array>
   ConstTensor(const Array& array)
       : ConstTensor(

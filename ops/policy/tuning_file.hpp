@@ -1,6 +1,6 @@
 #pragma once
 
-// Tuning records as text; docs/tuning.md has the format. It is not JSON or TOML, because the
+// Tuning records as text; docs/performance.md has the format. It is not JSON or TOML, because the
 // library reads it and must depend on nothing but Kokkos.
 
 #include <filesystem>

@@ -26,7 +26,7 @@ install_packages() {
     "${as_root[@]}" apt-get update -qq || say "some package lists are stale; trying anyway"
     for package in "${missing[@]}"; do
       [[ -n $(apt-cache policy "$package") ]] || die "apt has no $package here. Debian 12, Ubuntu 24.04 and" \
-        "later releases have all that strew needs; elsewhere, see docs/building.md"
+        "later releases have all that strew needs; elsewhere, see docs/installing.md"
     done
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

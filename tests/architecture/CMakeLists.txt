@@ -3,7 +3,7 @@ add_test(NAME architecture.includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SO
 
 # The control: a tree with each fault that the check must find.
 set(faulty ${CMAKE_CURRENT_BINARY_DIR}/faulty)
-file(WRITE ${faulty}/docs/architecture.md "
+file(WRITE ${faulty}/docs/internals.md "
 | `ops/low` | | `high` |
 | `ops/idle` | | `low` |
 | `ops/high` | | `low` |

@@ -1,5 +1,5 @@
 # Usage: cmake -DROOT=SOURCE_DIR -P CheckIncludes.cmake
-# Holds the #include lines of ROOT against the table of folders in its docs/architecture.md:
+# Holds the #include lines of ROOT against the table of folders in its docs/internals.md:
 # - every source file is in a folder of the table;
 # - a folder uses only folders above it, and does include each that it names;
 # - a file includes only its own folder and those that its row names. Any file may include
@@ -8,7 +8,7 @@
 cmake_minimum_required(VERSION 3.21)
 
 set(folders "")
-file(READ ${ROOT}/docs/architecture.md page)
+file(READ ${ROOT}/docs/internals.md page)
 string(REGEX REPLACE "[][;]" "" page "${page}") # these would split CMake's lists
 string(REGEX MATCHALL "\n\\| `[a-z0-9]+/[a-z0-9/]+` \\|[^\n]*" rows "${page}")
 foreach(row IN LISTS rows)

@@ -1,6 +1,7 @@
 #pragma once
 
-// The named arrays that a program writes.
+/// \file
+/// The named arrays that a program writes.
 
 #include <array>
 #include <string>

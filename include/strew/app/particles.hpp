@@ -1,6 +1,7 @@
 #pragma once
 
-// Helpers for Views that have a row, or a struct, for each particle. Link strew::distributed.
+/// \file
+/// Helpers for Views that have a row, or a struct, for each particle. Link strew::distributed.
 
 #include "strew/app/views.hpp"
 #include "strew/distributed.hpp"

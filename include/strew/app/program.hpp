@@ -30,6 +30,7 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
+  ///@{
   /// Declares the flag --NAME, and the key NAME of a parameter file. The variable's current value
   /// is the default, and it is set before the work starts.
   void parameter(const std::string& name, int& value, const std::string& help, Limits limits = {});
@@ -41,10 +42,13 @@ class Program {
   void parameter(const std::string& name, std::string& value, const std::string& help);
   void parameter(const std::string& name, Order& value, const std::string& help);
   void parameter(const std::string& name, Input& value, const std::string& help);
+  ///@}
 
+  ///@{
   /// If `name` is given, `other` must be given too (`needs`), or must not be (`excludes`).
   void needs(const std::string& name, const std::string& other);
   void excludes(const std::string& name, const std::string& other);
+  ///@}
 
   /// Allows the parameter to change when a run is resumed with --resume. Raising the number of
   /// steps then continues even a finished run. No step may depend on its value.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Short forms of the Views and loops that most applications need. Any other View works as well.
+/// \file
+/// Short forms of the Views and loops that most applications need. Any other View works as well.
 
 #include <Kokkos_Core.hpp>
 #include <limits>
@@ -13,13 +14,13 @@ void upload(Context& context, const Tensor& to, const ConstTensor& values);
 
 namespace strew::app {
 
-// A row is contiguous on every backend, as it is in HDF5.
 template <class T>
 using Vector = Kokkos::View<T*, Kokkos::LayoutRight, ExecutionSpace::device_type>;
+/// A row is contiguous on every backend, as it is in HDF5.
 template <class T>
 using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, ExecutionSpace::device_type>;
 
-/// Filled with zeros.
+/// Filled with zeros. Like `new_matrix`, it refuses what cannot fit in memory.
 template <class T>
 Vector<T> new_vector(const std::string& label, std::int64_t size) {
   require_room(label, size, 1, sizeof(T));

@@ -8,18 +8,9 @@
 #include "strew/context.hpp"
 #include "strew/detail/item_writer.hpp"
 #include "strew/detail/shared_cells.hpp"
-#include "strew/tensor.hpp"
+#include "strew/options.hpp"
 
 namespace strew {
-
-struct AccumulatorOptions {
-  /// The dynamic range, in bits, that an element's sum can hold on a GPU. Every further 32 cost 8
-  /// bytes per element, and 2100 covers all doubles. Raise it only if `contribute` asks for that.
-  int range_bits = 96;
-  /// If not zero, this is rounded down to a power of two, and each item is rounded to the nearest
-  /// multiple of that. Sums are then faster, and still bitwise reproducible.
-  double resolution = 0;
-};
 
 namespace detail {
 

@@ -4,7 +4,7 @@
 // up exactly to one element's sum. Each addition to a level passes its rounding error on to the
 // next, so nothing is lost and no scale must be known in advance. Each item is first split into a
 // high and a low half, which leaves the first two levels 26 spare bits, so they seldom round at
-// all. See docs/exact.md.
+// all. See docs/internals.md.
 
 #include "strew/detail/long_sum.hpp"
 

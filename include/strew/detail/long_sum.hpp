@@ -1,7 +1,7 @@
 #pragma once
 
-// The reference implementation of exact sums (docs/exact.md): a Kulisch-style long accumulator.
-// Every faster method must give what `LongSum` gives.
+// The reference implementation of exact sums (docs/reproducibility.md): a Kulisch-style long
+// accumulator. Every faster method must give what `LongSum` gives.
 //
 // It is all integer arithmetic, so no compiler flag or rounding mode can change a result.
 

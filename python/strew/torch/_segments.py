@@ -44,6 +44,7 @@ def segment_sum_coo(
 
 
 segment_add_coo = segment_sum_coo
+"""Another name for `segment_sum_coo`."""
 
 
 def segment_mean_coo(
@@ -133,6 +134,7 @@ def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> T
 
 
 segment_add_csr = segment_sum_csr
+"""Another name for `segment_sum_csr`."""
 
 
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:

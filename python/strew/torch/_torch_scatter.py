@@ -80,6 +80,7 @@ def scatter_sum(
 
 
 scatter_add = scatter_sum
+"""Another name for `scatter_sum`."""
 
 
 def scatter_mul(
