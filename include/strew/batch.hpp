@@ -60,7 +60,7 @@ struct Option {
 /// One step of a deck, as its operator sees it. It lives as long as the step's `Kernel`.
 class Step {
  public:
-  /// In the memory of strew::ExecutionSpace, with the strides that the deck gave it.
+  /// The operand, in the memory of strew::ExecutionSpace, with the strides that the deck gave it.
   [[nodiscard]] const ConstTensor& operand(std::string_view name) const;
 
   /// The same, but throws ArgumentError unless it has this type and rank.
@@ -111,10 +111,12 @@ struct Operator {
   std::vector<Option> options{};
 
   /// Checks shapes and types, asks for the results, and returns the kernel. It must not touch any
-  /// element, because `strew check` calls it without data. Throw ArgumentError for bad operands.
+  /// element, because `strew check` calls it without data. Throw ArgumentError for bad operands,
+  /// which gives exit code 3.
   std::function<Kernel(Step&)> prepare{};
 
-  /// With several results, their names. Each is stored as STEP/NAME.
+  /// The names of the results, in the order in which `prepare` asks for them. Each is stored as
+  /// STEP/NAME. Leave it empty for a single result, which has the step's name.
   std::vector<std::string> results{};
 
   /// Whether literal operands in the deck are converted to the type of the first operand that is

@@ -2,8 +2,9 @@
 
 /// \file
 /// Views to and from HDF5 datasets, which are named as "FILE:/DATASET". Link strew::io; see
-/// docs/files.md. The calls block, and throw a strew::Error that names the dataset. Only one thread
-/// may be in them at a time. They leave HDF5's error printing and its exit handler as they are.
+/// docs/files.md. The calls block, and throw a strew::Error that names the dataset or its file.
+/// Only one thread may be in them at a time. They leave HDF5's error printing and its exit handler
+/// as they are. Views of structs are not supported.
 
 #include <cstddef>
 #include <optional>
@@ -18,8 +19,8 @@ namespace strew::io {
 
 struct ReadOptions {
   std::string field{};             ///< the member to read, from a dataset of records
-  std::optional<bool> decode{};    ///< as in a deck: whether scale, offset and missing values apply
-  std::optional<RowRange> rows{};  ///< only these, along dimension 0
+  std::optional<bool> decode{};    ///< see "Packed and missing values" in docs/files.md
+  std::optional<RowRange> rows{};  ///< reads only these rows, along dimension 0
 };
 
 /// The shape that `read` would give.
@@ -47,12 +48,13 @@ View read(Context& context, const std::string& dataset, const ReadOptions& optio
 /// the file, and replaces a dataset of that name; only h5repack frees the space of the old one.
 ///
 /// It changes a copy of the file and renames that, so a kill or a full disk leaves the file whole.
-/// From a program's second addition to a file of over 256 KiB, the copy is kept up to date in the
-/// hidden folder `.FILE.copies`, so that thousands of datasets take linear time. The folder goes
-/// when the program moves on to other files or exits or, after a kill, with the next addition.
+/// When a program adds to a file of 256 KiB or more a second time, a spare copy is kept in the
+/// hidden folder `.FILE.copies`. Each further dataset is then written twice, and nothing is copied.
+/// The folder is removed when the program exits or moves on to other files. After a kill, the next
+/// addition removes it.
 ///
 /// A write-protected file is refused, as is one that another program has open. One that this
-/// program has open for writing is changed in place.
+/// program has open for writing is changed in place, so a kill can damage it.
 void write(Context& context, const std::string& dataset, const ConstTensor& view);
 
 }  // namespace strew::io
