@@ -1,7 +1,8 @@
 #pragma once
 
 // Describes which elements of a table an operator's index operands pick. It is the same for a
-// gather and its scatter, and does not depend on the table's strides.
+// gather and its scatter, and does not depend on the table's strides. The fused operators have
+// `FusedIndices` instead.
 
 #include <bitset>
 #include <memory>
@@ -44,8 +45,9 @@ struct IndexedAxis {
   bool has_bounds_option = true;  ///< for messages: whether the caller could choose other bounds
 };
 
-/// `shape` is that of the dense operand. For each of its dimensions, `table_dims` has the dimension
-/// of the table that it steps along, or `no_dim` if it steps only through the indices.
+/// `shape` is that of the dense operand: a gather's result, or a scatter's source. For each of its
+/// dimensions, `table_dims` has the dimension of the table that it steps along, or `no_dim` if it
+/// steps only through the indices.
 struct Selection {
   static constexpr int64_t no_dim = -1;
 

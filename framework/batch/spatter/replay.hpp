@@ -1,6 +1,11 @@
 #pragma once
 
 // Replaying a trace through strew's operators, a block of iterations at a time.
+//
+// The indices of all iterations are never stored, since they could be far larger than the arrays. A
+// block is one call on a shifted view, whose rows lie `delta` apart. The rows that a scatter writes
+// must not overlap, so if its iterations do, all blocks share one plan of a block's indices. That
+// gives the result of a serial loop, and lets the plan skip stores that the block would overwrite.
 
 #include <functional>
 

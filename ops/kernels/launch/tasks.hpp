@@ -1,6 +1,7 @@
 #pragma once
 
-// Launching kernels whose work is cut into tasks, and prefix sums.
+// Launching kernels whose work is cut into tasks, and prefix sums. A *task* is one work item of a
+// kernel, such as a range of rows; a CPU's thread runs several.
 //
 // On a CPU every kernel is type-erased and called through a function pointer. That call costs
 // little beside a task, and Kokkos' headers and loops are compiled once instead of for each kernel.

@@ -9,6 +9,10 @@ namespace strew::detail {
 
 /// What every operator is lowered to. For each slice, each position in the list and each column,
 /// one element of the dense operand corresponds to one in the table's row that the key names.
+///
+/// The *table* is the operand that is indexed, and the *dense operand* is the other: a gather's
+/// result, or a scatter's source. `list` is the axis along the indices, and not the list of items
+/// that one destination reduces.
 struct Problem {
   StridedLoop slices{};
   Dim list{};
@@ -27,7 +31,7 @@ struct GatherProblem : Problem {
   void* dense = nullptr;
 };
 
-/// What a destination's list starts with.
+/// What a destination's list starts with: its *own value*. `self` is what it held before the call.
 enum class InitialValue : std::uint8_t { none, self, zero };
 
 /// Whether the result depends on how the items of a list are associated.

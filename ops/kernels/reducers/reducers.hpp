@@ -37,7 +37,8 @@ struct ReducerBase {
   /// Whether the result is the last item of the list, as for `assign`.
   static constexpr bool keeps_last = false;
   static constexpr bool is_weighted = false;
-  /// Whether all specialised kernels are compiled for it. Only the common reducers get them.
+  /// Whether all specialised kernels are compiled for it. To keep the build short, only `assign`
+  /// and the floating-point sum, mean, `amin` and `amax` of real numbers get them.
   static constexpr bool has_fast_kernels = false;
   static constexpr Atomic atomic = Atomic::none;
 

@@ -6,7 +6,8 @@
 namespace strew::detail {
 
 /// Each SIMD lane sums its items in a double-double. The rounding errors that are left over are
-/// summed the same way in further passes, until all are zero.
+/// summed the same way in further passes, until all are zero. So the time grows with the range of
+/// bits that the block's values span.
 template <class Real>
 void add_block(LongSum<double>& total, const Real* items, int64_t count) {
   const int64_t whole = count / wide_lanes * wide_lanes;

@@ -19,7 +19,7 @@ class ShortGroups {
   static bool suit(const ScatterProblem& problem, const Groups& groups);
 
   /// The first call builds the layout, so every call must pass the same groups. No group may be
-  /// empty.
+  /// empty. The layout adds about 5 bytes for each index and row to the plan.
   void sum(const Runtime& runtime, const ScatterProblem& problem, const Groups& groups) const;
 
  private:

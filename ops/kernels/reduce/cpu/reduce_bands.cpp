@@ -1,6 +1,7 @@
-// The strategy `streamed`, for slices that are interleaved in memory or very short. A band of
-// adjacent slices is restated as one scatter into a packed copy of its part of the table, so that
-// each cache line is fetched once, and not once for each slice.
+// The strategy `streamed`, for slices that are interleaved in memory or very short. A *band* is a
+// range of adjacent slices, and has nothing to do with banded indices. It is restated as one
+// scatter into a packed copy of its part of the table, so that each cache line is fetched once, and
+// not once for each slice.
 
 #include <numeric>
 

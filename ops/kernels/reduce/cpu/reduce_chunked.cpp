@@ -1,5 +1,6 @@
 // The strategy `chunked`, for many scalars and few destinations. Each thread reduces one contiguous
-// chunk of the list into private accumulators, one for each key.
+// chunk of the list into private accumulators, one for each key. It cannot use a sink, which
+// must see each of its lists from the start: here the threads share every list.
 //
 // If the order is free, the threads' accumulators are simply combined (`reduce_with_copies`). In
 // the fixed order a run can cross from one chunk into the next, so `reduce_in_order` takes three

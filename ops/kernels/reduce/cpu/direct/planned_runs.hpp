@@ -3,6 +3,8 @@
 // A plan for long lists makes each run of the fixed order a destination of its own, and numbers the
 // runs in the order in which they begin. Then no list needs counting, and the indices are banded
 // whatever they were before, so that each thread reads little more than its own part of the source.
+// A second, small step folds each list's runs. If only a few lists are long, a plan does none of
+// this, and each call counts.
 
 #include <functional>
 #include <vector>

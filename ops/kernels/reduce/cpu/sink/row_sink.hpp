@@ -8,7 +8,8 @@
 // of the indices, a plan, the pages of a bin, a band of slices, or the pieces of a file.
 //
 // The cells are the table's own elements, or a copy in scratch memory. There is always a copy if
-// they have a wider type, or if a result depends on the length of its list.
+// they have a wider type, or if a result depends on the length of its list. The chooser may ask for
+// one in other cases too (`Choice::copies_rows`).
 
 #include <span>
 

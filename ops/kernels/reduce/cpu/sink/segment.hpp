@@ -14,8 +14,9 @@ inline constexpr int64_t segment_capacity = 4 * threshold::key_block;
 /// streams in turn, as for the corners of LayoutLeft cells.
 enum class SourceReading : std::uint8_t { in_order, sparse, interleaved };
 
-/// Contributions to one thread's rows, in source order. Number i has the key `keys[i]`, and is at
-/// position `first + picks[i]` of the list or, without `picks`, at `first + i`.
+/// A batch of contributions to one sink, in source order; it is unrelated to `segment_reduce`.
+/// Number i has the key `keys[i]`, and is at position `first + picks[i]` of the list or, without
+/// `picks`, at `first + i`.
 template <class Number>
 struct SegmentOf {
   int64_t first = 0;
