@@ -1,4 +1,4 @@
-"""The parts of the proof, and the checks of each."""
+"""The parts of the proof, and the checks of each. Their time limits are estimates."""
 
 from __future__ import annotations
 

@@ -23,16 +23,16 @@ class Input {
   /// FILE:/DATASET, as strew::io::read takes it.
   [[nodiscard]] const std::string& place() const { return place_; }
 
-  /// Reads it row-major into host memory, and rejects it if it is empty, not finite, or has an
-  /// extent beyond `int`. A matrix is transposed if only that fits `wanted`, and a single row or
-  /// column is accepted as a vector.
+  /// Reads it row-major into host memory, as `dtype`. Rejects it if it has another shape than
+  /// `wanted`, is empty, has an extent beyond `int`, or has a value that does not fit or is not
+  /// finite. A matrix is transposed if only that fits `wanted`, and a single row or column is
+  /// accepted as a vector.
   [[nodiscard]] ConstTensor read(DType dtype, const Shape& wanted) const;
 
   /// Reads int32 indices and subtracts `base`. All must then be from 0 to `extent` - 1.
   [[nodiscard]] ConstTensor read_indices(const Shape& wanted, int base, int extent) const;
 
-  /// Throws an error that names the parameter, and ends the program with the exit code for bad
-  /// data.
+  /// Throws an error that names the parameter, and ends the program with exit code 3 (bad data).
   [[noreturn]] void reject(const std::string& why) const;
 
  private:

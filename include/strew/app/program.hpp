@@ -51,18 +51,20 @@ class Program {
   ///@}
 
   /// Allows the parameter to change when a run is resumed with --resume. Raising the number of
-  /// steps then continues even a finished run. No step may depend on its value.
+  /// steps then continues even a finished run; the new number must exceed the steps that are done.
+  /// No step may depend on its value.
   void may_change(const std::string& name);
 
   /// Declares the snapshots' kind of mesh. If the run writes no snapshots, the XDMF file describes
   /// the output file instead.
   void draws(MeshKind mesh);
 
-  /// Makes `main` initialise MPI too, if strew was built with it.
+  /// Makes `main` initialise MPI too, with MPI_THREAD_FUNNELED. If strew was built without MPI, the
+  /// program is one rank.
   void uses_mpi();
-  /// The same, but only under a launcher such as mpirun, and if `condition` holds for the
-  /// parameters. If it does not, a run on several ranks is refused, and `in_words` describes the
-  /// condition in the error.
+  /// The same, but only under a launcher such as mpirun. A run on several ranks is then refused
+  /// unless `condition` holds for the parameters. `in_words`, such as "--order exact", describes
+  /// the condition in that error.
   void uses_mpi_if(std::function<bool()> condition, const std::string& in_words = "");
 
   /// Reads the flags, starts Kokkos, does the work, and returns the exit code.

@@ -39,7 +39,8 @@ class Run {
   /// The time loop: calls step(i) for i from 0 to `count` - 1, or until it returns false on any
   /// rank. Between two steps it may write `state` to a checkpoint, and may end the program by an
   /// exception that must not be caught. With --resume it restores `state`, and starts at the
-  /// checkpoint's step. `unit` is what a step is called, such as "step" or "epoch".
+  /// checkpoint's step. `unit` is what a step is called, such as "step" or "epoch". Loops cannot
+  /// be nested.
   template <class Step>
   void steps(const std::string& unit, std::int64_t count, const StateFunction& state, Step&& step) {
     loop(unit, count, state, [&](std::int64_t number) {
@@ -63,6 +64,7 @@ class Run {
   void say(const std::string& line);
 
   /// Inside `steps`: prints the line in the first step, and then after every tenth of the loop.
+  /// Elsewhere it is `say`.
   void report(const std::string& line);
 
   /// Reports whether `claim` holds. If it does not, the program goes on, but exits with code 1. In
@@ -72,14 +74,18 @@ class Run {
   void check_at_most(double error, double limit, const std::string& claim);
 
   /// Inside `steps`: adds a value to this step's line of the history, a CSV file beside the output.
-  /// All ranks must record the same.
+  /// All ranks must record the same. A step may record any of the names or none, but each only
+  /// once. A name cannot be "loop" or "step", or start with `=`, `+`, `-` or `@`, which
+  /// spreadsheets take for a formula.
   void record(const std::string& name, double value);
 
   /// Adds a dataset to the output, and compares it with that of --expect. Not inside `steps`.
+  /// For a std::vector, pass `tensor_of(vector)`.
   void save(const std::string& name, const ConstTensor& values, Rows rows = Rows::all);
 
   /// Writes the next file of a time series, which ParaView opens through the XDMF file beside the
-  /// output. "points" and "cells" may be left out once they have been written.
+  /// output. "points" and "cells" may be left out once they have been written. `time` must not
+  /// decrease. Without --output it does nothing.
   void snapshot(double time, const std::vector<NamedArray>& fields);
 
  private:
@@ -93,7 +99,7 @@ class Run {
 };
 
 /// Throws ResourceError if a `rows` x `columns` array with elements of size `bytes` cannot fit in
-/// memory, or has an extent beyond `int`.
+/// the host's memory, or has an extent beyond `int`.
 void require_room(const std::string& label, std::int64_t rows, std::int64_t columns, int bytes);
 
 }  // namespace app

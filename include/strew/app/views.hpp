@@ -20,7 +20,7 @@ using Vector = Kokkos::View<T*, Kokkos::LayoutRight, ExecutionSpace::device_type
 template <class T>
 using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, ExecutionSpace::device_type>;
 
-/// Filled with zeros. Like `new_matrix`, it refuses what cannot fit in memory.
+/// Filled with zeros. Like `new_matrix`, it first checks the size with `require_room`.
 template <class T>
 Vector<T> new_vector(const std::string& label, std::int64_t size) {
   require_room(label, size, 1, sizeof(T));
