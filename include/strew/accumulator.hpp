@@ -28,20 +28,26 @@ inline constexpr bool is_offered = false;
 /// the result does not depend on which thread added what, or in which order. Copies share their
 /// sums.
 ///
-/// On a CPU, an element near those that a thread touches takes 16 bytes in that thread, and 8 more
-/// for each further 53 bits that its items span: 48 at most. With a resolution it takes 8, for all
-/// elements from the thread's first to its last, and 56 at most. A thread that adds few items to a
-/// large View takes a few hundred bytes for each item instead. For extreme values, each element of
-/// the View may take 8 more bytes in a thread's log. Beyond a range of about 200 bits it also takes
-/// up to 273 bytes, which all threads share: 4 for each 32 bits of range.
+/// On a CPU, its memory is as follows.
+/// - Each thread takes 16 bytes for each element near those that it touches, and 8 more for each
+///   further 53 bits that the element's items span: 48 at most.
+/// - With a resolution, a thread takes 8 bytes for each element from the first that it touches to
+///   the last, and 56 at most.
+/// - A thread that adds few items to a large View takes a few hundred bytes for each item instead.
+/// - Items that do not fit there wait in a list, of up to 8 bytes per thread for each element of
+///   the View.
+/// - If items span more than about 200 bits, each element takes up to 273 more bytes, which all
+///   threads share: 4 for each 32 bits of range.
 ///
 /// In a GPU build an element takes 32 bytes for doubles, 16 for floats, and 24 for floats with a
 /// resolution. Items that these cannot hold take a side path of 10 bytes an element and half a
-/// megabyte. That is exact for a limited number of elements, and for the others proves that what it
-/// dropped cannot change their rounding; see AccumulatorOptions::range_bits. Allocating on a GPU is
-/// slow, so the memory of the last four accumulators is kept for new ones, until Kokkos ends or an
-/// allocation of strew's fails. Kernels on the host of a GPU build use the same cells with atomics,
-/// and must keep the default floating-point mode.
+/// megabyte. That path is exact for a limited number of elements. For the others it drops the
+/// excess, and `contribute` throws unless it can prove that this does not change their rounding;
+/// see AccumulatorOptions::range_bits.
+///
+/// Allocating on a GPU is slow, so the memory of the last four accumulators is kept for new ones,
+/// until Kokkos ends or an allocation of strew's fails. Kernels on the host of a GPU build add with
+/// atomics as the GPU's do, and must keep the default floating-point mode.
 template <class T, int Rank>
 class Accumulator {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,
@@ -159,7 +165,7 @@ class Accumulator {
     mutable std::uint64_t index_bits_ = 0;
   };
 
-  /// An accumulator without a View. Assign one to it before adding.
+  /// An accumulator without a View. A kernel may call `access` on it, but `contribute` throws.
   Accumulator() = default;
 
   /// `view` is a View or an mdspan, in any layout. The accumulator keeps a copy of that handle.
@@ -167,7 +173,8 @@ class Accumulator {
   Accumulator(Context& context, const View& view, const AccumulatorOptions& options = {})
       : Accumulator(context, tensor_of(view), detail::HeldView::of(view), options) {}
 
-  /// Call this inside a kernel, and then `access(i, j, ...) += item`.
+  /// Call this inside a kernel, and then `access(i, j, ...) += item`. Your compiler's fused
+  /// multiply-adds may change the items that you compute, but cannot harm their sums.
   [[nodiscard]] STREW_INLINE Access access() const {
     if constexpr (detail::on_gpu) {
       return {handle_.cells(), dimensions_};
@@ -183,10 +190,11 @@ class Accumulator {
   /// If it throws, the View is unchanged. It throws:
   /// - IndexError if an item fell outside the View, or its index was too large for any View, as one
   ///   cast from NaN is on x86. The accumulator is then empty.
-  /// - ResourceError if memory ran out. The accumulator is then empty, and its memory freed.
-  /// - ArgumentError if only accumulators still hold the View, as after Kokkos::resize; if an
-  /// Access
-  ///   is still alive on a CPU; or if it was default-constructed. The sums are then kept.
+  /// - ResourceError if memory ran out on a CPU, which frees the accumulator's memory, or if a GPU
+  ///   build needs more AccumulatorOptions::range_bits. The accumulator is then empty.
+  /// - ArgumentError if only accumulators still hold the View, as after Kokkos::resize, or if an
+  ///   Access is still alive on a CPU. The sums are then kept. It also throws this if the
+  ///   accumulator was default-constructed.
   void contribute(Context& context) const { handle_.contribute(context); }
 
   /// The same into another View, which has the same extents.

@@ -30,8 +30,10 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
-  /// Any other trivially copyable type, such as a struct. It works with gathers and Reduce::assign,
-  /// which never put an element together from two contributions, even with Order::any.
+  /// Any other trivially copyable type, such as a struct. Gathers but `nonzero`, and scatters with
+  /// Reduce::assign, copy its bytes, with or without a plan. They never put an element together
+  /// from two contributions, even with Order::any. Fused operators, gradients and totals take only
+  /// numbers.
   /// - `fill` must be 0, which gives zero bytes.
   /// - The rank can be at most `max_rank` - 1.
   /// - Only the sizes of two operands' elements are compared, not their types.

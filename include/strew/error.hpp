@@ -6,7 +6,8 @@
 
 namespace strew {
 
-/// Base of everything that strew throws.
+/// Base of strew's exceptions. If the host's memory runs out, a standard container inside strew may
+/// also throw std::bad_alloc.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -30,7 +31,8 @@ class TypeError : public ArgumentError {
   using ArgumentError::ArgumentError;
 };
 
-/// Memory or disk ran out.
+/// Memory or disk ran out, an Accumulator on a GPU needs more `range_bits`, or the processor lacks
+/// instructions that this build uses.
 class ResourceError : public Error {
  public:
   using Error::Error;

@@ -10,6 +10,8 @@
 /// \file
 /// The backward pass of each operator, for the real floating types. NAME_backward takes the indices
 /// and options of NAME, and `grad`, the gradient of its result. docs/operators.md has the formulas.
+/// The option `winners` is ignored. As in the forward pass, a fused operator does not store a
+/// gathered row for each index.
 
 namespace strew {
 
@@ -50,7 +52,8 @@ struct Gradients {
 
 ///@{
 /// The gradients of the scatters. `input` must hold the destination's values from before the
-/// scatter.
+/// scatter. An element of `input` that got no contribution passes on its `grad`, even without
+/// `include_self`.
 void scatter_backward(Context& context, const Gradients& gradients, const ConstTensor& input,
                       int dim, const Index& index, const ConstTensor& src, const ConstTensor& grad,
                       const ScatterOptions& options = {});

@@ -9,8 +9,9 @@
 /// The gathers, the scatters and the fused operators. docs/operators.md has their exact rules.
 ///
 /// The operand that is written comes first, and the caller allocates it. Calls are ordered on the
-/// context's execution space instance; fence the context before reading a result. A bad operand
-/// throws ArgumentError, and an index that is out of range throws IndexError.
+/// context's execution space instance; fence the context before reading a result, even if the
+/// call "blocks", since its last kernel may still be running. A bad operand throws ArgumentError,
+/// and an index that is out of range throws IndexError.
 
 namespace strew {
 
@@ -45,15 +46,16 @@ void masked_select(Context& context, const Tensor& result, const ConstTensor& in
 void nonzero(Context& context, const Tensor& result, const ConstTensor& input);
 
 /// Writes the bucket of each element of `input` to the int64 `result`: the number of `boundaries`
-/// below it, or all of them for a NaN. The two may have any real types: integers are compared
-/// exactly, and with a float as float64. Throws ArgumentError if the vector `boundaries` falls or
-/// holds a NaN. It blocks.
+/// below it, or all of them for a NaN. The two may have any real types. Two integers are compared
+/// exactly, and an integer and a float as float64. Throws ArgumentError if the vector `boundaries`
+/// decreases anywhere or holds a NaN. It blocks.
 void bucketize(Context& context, const Tensor& result, const ConstTensor& input,
                const ConstTensor& boundaries, const BucketizeOptions& options = {});
 
 /// Finds the distinct values of the integers `input`, and returns their number. They go to the
 /// start of the vector `values` in ascending order, and how often each occurs to the start of
 /// `counts`. `inverse` has the shape of `input`, and gets each element's position in `values`.
+/// `values` has the type of `input`, and the other two any integer type that can hold its size.
 /// Vectors as long as `input` always have room. It blocks.
 std::int64_t unique(Context& context, const Tensor& values, const Tensor& inverse,
                     const Tensor& counts, const ConstTensor& input);
@@ -86,7 +88,7 @@ void index_reduce(Context& context, const Tensor& input, int dim, const Index& i
                   const ConstTensor& src, const ScatterOptions& options = {});
 
 /// Updates input[indices] with `src`, which broadcasts: the mirror of `index`. The default is to
-/// assign.
+/// assign; PyTorch's `accumulate=True` is Reduce::sum.
 void index_put(Context& context, const Tensor& input, const Indices& indices,
                const ConstTensor& src, const ScatterOptions& options = {});
 
@@ -103,11 +105,13 @@ void masked_scatter(Context& context, const Tensor& input, const ConstTensor& ma
                     const ConstTensor& src, const ScatterOptions& options = {});
 
 /// Row k of `result` is the reduction of the rows of `src` from offsets[k] to offsets[k + 1] - 1.
-/// `offsets` has one more entry than `result` has rows. An empty segment gives 0.
+/// `offsets` has one more entry than `result` has rows. An empty segment gives 0. It takes no
+/// `weights`.
 void segment_reduce(Context& context, const Tensor& result, const ConstTensor& src,
                     const Index& offsets, const FusedOptions& options = {});
 
-/// `segment_reduce` of options.weights * input[index], without storing the gathered rows.
+/// `segment_reduce` of options.weights * input[index], without storing the gathered rows. An
+/// `index` of any rank is read in row-major order, and `offsets` ends with its size.
 void embedding_bag(Context& context, const Tensor& result, const ConstTensor& input,
                    const Index& index, const Index& offsets, const FusedOptions& options = {});
 
@@ -118,8 +122,9 @@ void gather_scatter(Context& context, const Tensor& input, const Index& index,
                     const FusedOptions& options = {});
 
 ///@{
-/// The sum of all elements, and the dot product of two tensors of one shape. They take the real
-/// floating types, round the result to the operands' type, and block.
+/// The sum of all elements, and the dot product of two tensors of one shape. In fixed order, the
+/// terms form one list in row-major order. They take the real floating types, round the result to
+/// the operands' type, and block.
 double total(Context& context, const ConstTensor& src, const TotalOptions& options = {});
 double dot(Context& context, const ConstTensor& src, const ConstTensor& weights,
            const TotalOptions& options = {});

@@ -25,8 +25,8 @@ enum class Reduce : std::uint8_t { assign, sum, mean, prod, amin, amax };
 /// bits do not depend on the order of the values either. See docs/reproducibility.md.
 enum class Order : std::uint8_t { fixed, any, exact };
 
-/// The algorithm that runs a call. With Order::fixed it never changes the result. Forcing one that
-/// cannot run the call throws ArgumentError. See docs/internals.md.
+/// The algorithm that runs a call. In fixed or exact order it never changes the result. Forcing
+/// one that cannot run the call throws ArgumentError. See docs/internals.md.
 enum class Strategy : std::uint8_t {
   automatic,
   scalar,
@@ -51,13 +51,14 @@ enum class PlanUse : std::uint8_t {
 };
 
 /// The argmin or argmax output of Reduce::amin and Reduce::amax: an int64 tensor of the
-/// destination's shape. Each element gets the position of the contribution that won, or -1 if none
-/// did.
+/// destination's shape. Each element gets the position of the contribution that won, or -1 if the
+/// old value won or there was no contribution.
 ///
-/// The winner is the first item that equals the result, where NaN equals NaN and -0 equals +0. Its
-/// position is the coordinate along `dim` for `scatter`, and the row of `src` for `segment_reduce`.
-/// For the others it is the row-major place in the index: in the broadcast `indices` of
-/// `index_put`, and among the tuples of `scatter_nd`.
+/// The winner is the first item that equals the result, where NaN equals NaN and -0 equals +0. With
+/// `include_self` the old value comes first, so it wins ties. A position is the coordinate along
+/// `dim` for `scatter`, and the row of `src` for `segment_reduce`. For the others it is the
+/// row-major place in the index: in the broadcast `indices` of `index_put`, and among the tuples of
+/// `scatter_nd`.
 ///
 /// Unlike a Tensor it keeps no owner alive, so that options can be constexpr.
 class Winners {
@@ -92,14 +93,14 @@ class Winners {
 struct GatherOptions {
   std::optional<Bounds> bounds{};  ///< unset means the operator's default
   Scalar fill{};                   ///< the result for an index that Bounds::skip skips
-  Order order = Order::fixed;
+  Order order = Order::fixed;      ///< matters only for the gradient
   Strategy strategy = Strategy::automatic;
 };
 
 /// The options of the scatters and their gradients.
 struct ScatterOptions {
   std::optional<Reduce> reduce{};  ///< unset means the operator's default
-  bool include_self = true;        ///< whether the destination's old value joins the reduction
+  bool include_self = true;        ///< whether an element's old ("own") value joins the reduction
   std::optional<Bounds> bounds{};
   Order order = Order::fixed;
   Strategy strategy = Strategy::automatic;
@@ -128,12 +129,12 @@ struct BucketizeOptions {
 
 /// The options of an Accumulator or a ScatterView.
 struct AccumulatorOptions {
-  /// The dynamic range, in bits, that an element's sum can hold on a GPU. Every further 32 cost 8
-  /// bytes per element, and 2100 covers all values, at about 600 bytes for doubles and 150 for
-  /// floats. Raise it only if `contribute` asks for that.
+  /// In a GPU build, raising this widens the range of magnitudes that an element's sum can hold.
+  /// Every 32 above the default cost 8 bytes per element, and 2100 covers all values, at about 600
+  /// bytes for doubles and 150 for floats. Raise it only if `contribute` asks for that.
   int range_bits = 96;
   /// If not zero, this is rounded down to a power of two, and each item is rounded to the nearest
-  /// multiple of that. Sums are then faster, and still bitwise reproducible.
+  /// multiple of that. Sums are then faster on a CPU, and still bitwise reproducible.
   double resolution = 0;
 };
 

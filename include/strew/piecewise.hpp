@@ -21,7 +21,7 @@ namespace strew {
 class PiecewiseReduction {
  public:
   /// For `index_reduce` into `input`. `options` may not have `winners` or a `strategy`. Leave
-  /// `input` alone until `finish` has returned true.
+  /// `input` alone until `finish` has returned true; only `finish` changes it.
   PiecewiseReduction(Context& context, const Tensor& input, const ScatterOptions& options = {});
   /// For `segment_reduce` of a source with `rows` rows in all. It sets `result` to zero.
   PiecewiseReduction(Context& context, const Tensor& result, const Index& offsets,
@@ -43,8 +43,8 @@ class PiecewiseReduction {
   /// The same for the next rows of a source that has `offsets`.
   void add_rows(const ConstTensor& src, const std::function<void()>& meanwhile = {});
 
-  /// Writes the results to `input`. With Order::exact it may return false, if some sums need a
-  /// second pass: then add all the pieces again, and call this again.
+  /// Writes the results to `input`. With Order::exact it may return false, if some sums need
+  /// another pass: then add all the pieces again, and call this again, until it returns true.
   [[nodiscard]] bool finish();
 
  private:

@@ -61,13 +61,15 @@ using ScatterViewBase = std::conditional_t<
 
 }  // namespace detail
 
-/// For `float`, `double` and integers. Floating sums reach the View only through `contribute`, even
-/// with ScatterNonDuplicated.
+/// For `float`, `double` and integers. Integer sums repeat their bits anyway, so Kokkos' class does
+/// them. Floating sums reach the View only through `contribute`, even with ScatterNonDuplicated, so
+/// remove any `if (is_duplicated)` around that call. Unlike in Kokkos, that tag also lets them be
+/// contributed to another View than the original.
 ///
 /// It has Kokkos' template parameters, tags and constructors, and the members `access`,
-/// `contribute_into`, `reset`, `reset_except` and `is_allocated`. Operations other than ScatterSum,
-/// `subview`, `resize` and `realloc` are compile-time errors. For floats, a constructor also takes
-/// AccumulatorOptions, after a View or before a label:
+/// `contribute_into`, `reset`, `reset_except` and `is_allocated`. The only operation is ScatterSum.
+/// For floats, `subview`, `resize` and `realloc` are compile-time errors, and a constructor also
+/// takes AccumulatorOptions, after a View or before a label:
 ///
 ///     strew::ScatterView<double*> named({.resolution = 0x1p-46}, "named", count);
 template <class DataType, class Layout = Kokkos::DefaultExecutionSpace::array_layout,

@@ -25,8 +25,8 @@ class ConstTensor {
 
   /// Refers to the memory of a Kokkos View or an mdspan, without owning it. A View that neither
   /// the backend nor the host can access does not compile. An mdspan needs a strided layout over
-  /// plain memory; unless its accessor names a memory space, strew cannot check that a context can
-  /// access it.
+  /// plain memory; Kokkos::mdspan is the one that is tested. Unless its accessor names a memory
+  /// space, strew cannot check that a context can access it.
   template <detail::StridedArray Array>
   ConstTensor(const Array& array)
       : ConstTensor(
