@@ -15,7 +15,8 @@ namespace strew {
 
 /// A plan's index as a `KokkosSparse::CrsMatrix`, with a one in row index[i] of column i.
 /// Multiplying it by `src` gives the sums that `plan.reduce` computes, but not in strew's fixed
-/// order, so the rounding may differ.
+/// order, so the rounding may differ. A skipped index gives an empty column. It blocks, and is not
+/// for PlanUse::gather. Without Kokkos Kernels, use Plan::compressed_rows.
 ///
 ///     using Matrix = KokkosSparse::CrsMatrix<double, int, strew::ExecutionSpace::device_type>;
 ///     const Matrix matrix = strew::to_crs_matrix<Matrix>(context, plan);

@@ -2,8 +2,14 @@
 
 /// \file
 /// Plans and sums for data that is spread over MPI ranks. Not part of strew.hpp: link
-/// strew::distributed. In a strew built without MPI, they serve one process. See
-/// docs/plans.md.
+/// strew::distributed. In a strew built without MPI, they serve one process. See docs/plans.md.
+///
+/// All ranks make the same calls in the same order. An error on one rank is thrown on all, unless a
+/// call says that it talks only to neighbours. It is an error if ranks differ in `use` or `bounds`,
+/// in a reduction's `reduce`, `include_self` or `order`, or in the type or shape of a row.
+///
+/// Indices are global row numbers, but a table operand holds only the rows that this rank owns.
+/// Unlike a Plan, a distributed plan must not be used by two threads at once.
 
 #ifndef STREW_WITHOUT_MPI
 #include <mpi.h>
@@ -16,11 +22,6 @@
 
 #include "strew/error.hpp"
 #include "strew/gradients.hpp"
-
-/// \file
-/// All ranks make the same calls in the same order. An error on one rank is thrown on all, unless a
-/// call says that it talks only to neighbours. Indices are global row numbers, but a table operand
-/// holds only the rows that this rank owns.
 
 namespace strew {
 
@@ -52,7 +53,8 @@ struct UnroundedAccess {
 };
 }  // namespace detail
 
-/// The ranks that take part in a call. An MPI_Comm converts to it implicitly.
+/// The ranks that take part in a call. An MPI_Comm converts to it implicitly. The first plan on an
+/// MPI_Comm duplicates it, so that the plans' messages cannot mix with yours.
 class Communicator {
  public:
   /// This process alone, which needs no MPI.
@@ -87,7 +89,8 @@ class [[nodiscard]] PendingExchange {
   explicit PendingExchange(std::unique_ptr<detail::Exchange> exchange);
   PendingExchange(PendingExchange&&) noexcept;
   PendingExchange& operator=(PendingExchange&&) noexcept;
-  /// If `finish` was not called, it waits for the messages, drops them, and prints an error.
+  /// If `finish` was not called, it waits for the messages and drops them. It also prints an error,
+  /// unless an exception is in flight.
   ~PendingExchange();
 
   /// Waits for the neighbours, and writes the destination. A second call does nothing.
@@ -104,7 +107,7 @@ struct DistributedOptions {
   /// does not depend on how they are partitioned. Two for one row must not have the same number.
   /// Sums in exact order need none.
   std::optional<ConstTensor> numbers{};
-  PlanUse use = PlanUse::all;  ///< must be the same on all ranks
+  PlanUse use = PlanUse::all;  ///< the plan sets up only the communication that this needs
 };
 
 /// `index_select` and `index_reduce` along dimension 0, and their gradients. The member functions
@@ -112,14 +115,15 @@ struct DistributedOptions {
 /// of a `src` that is not a scalar.
 ///
 /// What is sent, besides a header of 128 bytes to each neighbour:
-/// - `gather`, and the gradient of `reduce`: each row that a rank's indices name, once to that
-/// rank.
-/// - `reduce`, and the gradient of `gather`: each contribution, to the owner of its row.
-/// - A blocking floating sum or mean in exact order, if rows have many contributions or most stay
-/// on
-///   their rank: a partial sum of three doubles for each element of another rank that it adds to.
-///   All ranks fall back to sending contributions if a partial sum overflows or needs more doubles,
-///   as when a row's contributions span a factor of 2^100. A plan from `for_exports`, or a forced
+/// - `gather`, and the gradient of `reduce`: each row, once to each rank whose indices name it. A
+///   plan from `for_exports` sends a row as often as it is exported.
+/// - `reduce`, and the gradient of `gather`: each contribution, to the owner of its row. A scalar
+///   `src` is not sent, so all ranks must pass the same value.
+/// - A blocking floating sum or mean in exact order may send partial sums instead: three doubles
+///   for each element of another rank that it adds to. It does so if, on any rank, rows have more
+///   than three contributions on average, or most come from that rank itself. All ranks fall back
+///   to sending contributions if a partial sum overflows or needs more doubles, as it may if a
+///   row's contributions span a factor of 2^100. A plan from `for_exports`, or a call with a forced
 ///   `strategy`, never sends partial sums.
 /// - `contribute`: two doubles for each ghost element, and a list of the rare terms that these
 ///   cannot hold.
@@ -130,21 +134,24 @@ struct DistributedOptions {
 ///
 /// Buffers belong to the context and count as its workspace, so a repeated call allocates none,
 /// even on a new plan. The first call of a kind may complete the plan, without messages, and the
-/// first that falls back from partial sums may allocate again.
+/// first that falls back from partial sums may allocate again. A GPU packs its rows and sums
+/// itself.
 class DistributedPlan {
  public:
   /// `owned` is the range of rows that this rank holds. The ranges must cover the table exactly
   /// once, in any order, and may be empty.
   ///
-  /// Each rank makes its part of the plan on the host, on one thread. That gathers all ranks'
-  /// ranges, but takes no all-to-all: a rank sends row numbers only to the owners of its indices. A
-  /// bad index's position is counted through all ranks' indices, in rank order.
+  /// Each rank makes its part of the plan on the host, on one thread. That takes several
+  /// collectives, and gathers all ranks' ranges. It takes no all-to-all: a rank sends row numbers
+  /// only to the owners of its indices. A bad index's position is counted through all ranks'
+  /// indices, in rank order.
   DistributedPlan(Context& context, const Communicator& communicator, const Index& index,
                   RowRange owned, const DistributedOptions& options = {});
 
   /// A plan that the senders define: this rank has `count` rows, and sends row rows(k) to rank
   /// ranks(k). `gather` then gives each rank the rows sent to it, ordered by sender and then by k.
-  /// It takes two collectives, and the first plan on a communicator duplicates that.
+  /// These rows are the plan's indices from then on, so `reduce` and `contribute` go the opposite
+  /// way. Making it takes two collectives.
   static DistributedPlan for_exports(Context& context, const Communicator& communicator,
                                      const Index& rows, const Index& ranks, std::int64_t count);
 
@@ -158,10 +165,10 @@ class DistributedPlan {
   void reduce(Context& context, const Tensor& input, const ConstTensor& src,
               const ScatterOptions& options = {}) const;
 
-  // The next three communicate only with neighbours, and use no collective. An error is thrown on
-  // its own rank, and on those that wait for that rank's rows.
-
   /// Starts a non-blocking `gather`. `input` is read at once. Leave `result` alone until `finish`.
+  ///
+  /// Like `begin_reduce` and `contribute`, it talks only to neighbours, and takes no collective. An
+  /// error is thrown on its own rank, and on any that still wait for that rank's rows.
   PendingExchange begin_gather(Context& context, const Tensor& result, const ConstTensor& input,
                                const GatherOptions& options = {}) const;
   /// Starts a non-blocking `reduce`. `src` is read at once, and `input` is used only by `finish`.
@@ -171,8 +178,11 @@ class DistributedPlan {
   /// Adds an accumulator's sums to the View, with those of ghost rows going to their owners. Both
   /// have this rank's owned rows, and then a ghost row for each index. Each owned element becomes
   /// the exact sum of itself and of everything added to it or its ghosts on any rank. The View's
-  /// ghost rows are left alone, and the accumulator is emptied. If it throws, the View is
-  /// unchanged.
+  /// ghost rows are left alone, and the sums of an index that Bounds::skip skips are dropped.
+  ///
+  /// The View may have any layout, and any number of dimensions after the first. All ranks need the
+  /// same AccumulatorOptions::resolution. The call blocks, talks only to neighbours, and empties
+  /// the accumulator even if it throws. The View is then unchanged.
   template <class T, int Rank>
   void contribute(Context& context, const Tensor& view, const Accumulator<T, Rank>& sums) const {
     contribute(context, view, detail::UnroundedAccess::of(sums));
@@ -225,14 +235,15 @@ struct SharedIdOptions {
 /// ranks. An operand's shape is that of `ids`, followed by that of one entry.
 ///
 /// A call has one round of messages, in which the ranks that share an ID send each other their
-/// entries of it. To make the plan, ranks meet by a hash of each ID, so then a rank writes to most
-/// others.
+/// entries of it. For an ID that all ranks have, `total` is cheaper. While the plan is made, each
+/// ID goes to a rank that its hash picks, so a rank then sends to most others.
 class SharedIdPlan {
  public:
   SharedIdPlan(Context& context, const Communicator& communicator, const ConstTensor& ids);
 
   /// Replaces each entry with the reduction, by default the sum, of all entries that have its ID,
-  /// on all ranks. In fixed order, entries are combined by rank and then by position.
+  /// on all ranks. In fixed order, entries are combined by rank and then by position. Order::any
+  /// does the same, so that all ranks get one result. It takes one collective.
   void reduce(Context& context, const Tensor& values, const SharedIdOptions& options = {}) const;
 
   /// Each element becomes the exact sum of itself and of all that was given to any entry with its

@@ -10,8 +10,16 @@
 /// indices skip that work. Results have the same bits as those of the unplanned operators.
 ///
 /// Making a plan blocks. It keeps its own copy of the indices and is immutable, so it is cheap to
-/// copy and contexts can share it. `bounds` is fixed when it is made. Destroy it before
-/// Kokkos::finalize. See docs/plans.md.
+/// copy and contexts can share it. Destroy it before Kokkos::finalize. See docs/plans.md.
+///
+/// `bounds` is fixed when a plan is made, so leave it out of later calls. Asking for another mode
+/// throws ArgumentError, except that a strict plan accepts Bounds::error.
+///
+/// On a CPU, a Plan or IndexPlan holds 4 bytes per index for its copy. Unless it is only for
+/// gathers, it holds up to 4 more for the groups, and 8 to 12 for each destination. From 32,768
+/// indices it may also keep each thread's share of them: next to nothing for a structured mesh, 2
+/// bytes per index for other banded indices, and up to 6 for scattered ones. The first exact sum of
+/// short lists may add a further copy of the groups.
 
 namespace strew {
 
@@ -65,7 +73,7 @@ class IndexPlan : public Selector {
   /// For `take` and `put`.
   static IndexPlan for_take(Context& context, const ConstTensor& input, const Index& index,
                             const IndexPlanOptions& options = {});
-  /// For `gather_nd` and `scatter_nd`.
+  /// For `gather_nd` and `scatter_nd`. `batch_dims` applies to both.
   static IndexPlan for_gather_nd(Context& context, const ConstTensor& input, const Index& index,
                                  int batch_dims = 0, const IndexPlanOptions& options = {});
   /// For `masked_select` and `masked_scatter`.
@@ -95,7 +103,8 @@ class BagPlan {
   void reduce_backward(Context& context, const Gradients& gradients, const ConstTensor& table,
                        const ConstTensor& grad, const FusedOptions& options = {}) const;
 
-  /// As `embedding_bag_sparse_backward`. It blocks, to return the number of rows.
+  /// As `embedding_bag_sparse_backward`, so not for a plan of `segment_reduce`. It blocks, to
+  /// return the number of rows.
   std::int64_t reduce_sparse_backward(Context& context, const Tensor& rows, const Tensor& sums,
                                       const ConstTensor& table, const ConstTensor& grad,
                                       const FusedOptions& options = {}) const;

@@ -220,10 +220,10 @@ def unique(input: Array) -> tuple[Array, Array, Array]:
 
 
 def total(src: Operand, *, order: Order = "fixed") -> Any:
-    """The sum of all elements of a real floating array."""
+    """The sum of all elements of a real floating array, as a scalar of its type."""
     return impl_for(src).total(src, None, order)
 
 
 def dot(src: Operand, weights: Operand, *, order: Order = "fixed") -> Any:
-    """The sum of the products of two real floating arrays of one shape."""
+    """The `total` of the products of two real floating arrays of one shape."""
     return impl_for(src).total(src, weights, order)

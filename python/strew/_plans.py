@@ -1,8 +1,4 @@
-"""Plans: indices that are checked and grouped once, for many calls with the same bits.
-
-A plan keeps its own copy of the indices and never changes, so threads may share it. It serves
-arrays and tensors alike, and its methods take the options of their operators.
-"""
+"""Plans: indices that are checked and grouped once, for many calls with the same bits."""
 
 from __future__ import annotations
 
@@ -45,7 +41,8 @@ class _GatherScatterPlan:
 class Plan(_GatherScatterPlan):
     """For `index_select` and `index_reduce`, on any input with `extent` rows along `dim`.
 
-    With `use` "gather" or "reduce" it supports only that method, and may cost less to make.
+    With `use` "gather" or "reduce" it supports only that method, and no gradients. A plan for
+    "gather" costs less to make.
     """
 
     def __init__(

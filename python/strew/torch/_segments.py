@@ -1,9 +1,4 @@
-"""torch_scatter's functions for segments, which lie along the last dimension of their index.
-
-In the form `coo`, a sorted `index` gives the segment of each value, and the values of `out` join
-the reduction. In the form `csr`, a segment lies between two neighbours in `indptr`, what is outside
-all of them is left out, and `out` is overwritten. Means of integers round towards 0.
-"""
+"""torch_scatter's functions for segments. `strew.torch` has their rules."""
 
 from __future__ import annotations
 

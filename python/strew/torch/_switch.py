@@ -42,7 +42,7 @@ def enable(order: Order = "fixed", fallback: bool = False) -> None:
     """Routes PyTorch's indexing operators and their backward passes through strew, in all threads.
 
     Their sums then follow `order`, as do those of torch_scatter's functions. A sum of floats that
-    strew cannot serve raises RuntimeError or, with `fallback`, goes to PyTorch.
+    strew cannot serve raises RuntimeError. With `fallback`, or the order "any", it goes to PyTorch.
     """
     _request(enable, (_checked(order), bool(fallback)))
 

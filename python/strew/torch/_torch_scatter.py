@@ -1,9 +1,4 @@
-"""torch_scatter's functions whose names begin with `scatter`.
-
-As there, `index` broadcasts to `src`, and a slot that nothing goes to is 0, or 1 for a product.
-The result has `dim_size` slots along `dim` or, by default, as many as the largest index needs. If
-`out` is given, its values join the reduction, and it is updated and returned.
-"""
+"""torch_scatter's functions whose names begin with `scatter`. `strew.torch` has their rules."""
 
 from __future__ import annotations
 
