@@ -233,10 +233,10 @@ class Sections:
 
         def rows() -> Iterator[list[Any]]:
             for job, calls in times.items():
-                *others, rival = calls
-                yield from ([job, c, rival, calls[c], calls[rival] / calls[c]] for c in others)
-                if not others:
-                    yield [job, rival, "", calls[rival], ""]
+                rivals = [call for call in calls if re.search("loop|by hand|Petsc", call)]
+                rival = min(rivals, key=calls.__getitem__, default="")
+                for call in (call for call in calls if call not in rivals):
+                    yield [job, call, rival, calls[call], rival and calls[rival] / calls[call]]
 
         return table("job | call | beside | microseconds | speed", rows(), texts=3)
 

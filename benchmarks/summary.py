@@ -73,7 +73,11 @@ TABLES = {
             "exact sums through ghosts", "rounding twice", "ranks", "speed", "^contr.*over ranks"
         ),
         Figure(
-            "exact `total` and `dot`", "a vector loop", "ranks", "speed", r"^(total|dot).*strew"
+            "exact `total` and `dot`",
+            "a loop and `MPI_Allreduce`",
+            "ranks",
+            "speed",
+            r"^(total|dot).*strew",
         ),
     ],
 }

@@ -6,7 +6,7 @@ install_packages clang-format-14 shellcheck
 use_python_tools
 
 git ls-files '*.cpp' '*.hpp' | xargs clang-format-14 --dry-run --Werror
-git ls-files '*.sh' '*.sbatch' | xargs shellcheck -x .ci/run scripts/setup scripts/run scripts/test
+git ls-files '*.sh' '*.sbatch' | xargs shellcheck -x .ci/run scripts/{setup,run,test,reference}
 ruff check .
 ruff format --check .
 git ls-files '*.py' ':!tests' | xargs mypy

@@ -42,6 +42,6 @@ run_tutorial_commands 2 "$work/heat"
 # The other three are left to the leg `applications`.
 try_copied_application pic "$work" "$work/moved"
 
-scripts/reference "$work/reference"
-grep -q index_reduce_backward "$work/reference/cpp/namespacestrew.html" || die "the C++ reference lacks the operators"
-grep -q scatter_max "$work/reference/python/autoapi/strew/torch/index.html" || die "the Python reference lacks strew.torch"
+scripts/reference
+grep -q index_reduce_backward build/reference/cpp/namespacestrew.html || die "the C++ reference lacks the operators"
+grep -q scatter_max build/reference/python/autoapi/strew/torch/index.html || die "the Python reference lacks strew.torch"

@@ -33,5 +33,7 @@ if(STREW_MPI AND NOT STREW_ON_GPU)
   if(PETSC_FOUND)
     target_link_libraries(strew_rank_benchmarks PRIVATE PkgConfig::PETSC)
     target_compile_definitions(strew_rank_benchmarks PRIVATE STREW_HAS_PETSC)
+    # Debian's PETSc loads a Kokkos of its own, which must not share the globals of this one.
+    target_link_options(strew_rank_benchmarks PRIVATE LINKER:--exclude-libs,ALL)
   endif()
 endif()

@@ -52,7 +52,7 @@ inline void race(
   }
   for (std::size_t i = 0; world(MPI_Comm_rank) == 0 && i < contenders.size(); ++i) {
     std::sort(times[i].begin(), times[i].end());
-    std::printf("%-40s%-24s%10.4f ms\n", job.c_str(), contenders[i].first.c_str(),
+    std::printf("%-40s%-24s%12.6f ms\n", job.c_str(), contenders[i].first.c_str(),
                 1e3 * times[i][turns / 2]);
   }
 }

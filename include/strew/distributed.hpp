@@ -118,7 +118,7 @@ struct DistributedOptions {
 /// - `gather`, and the gradient of `reduce`: each row, once to each rank whose indices name it. A
 ///   plan from `for_exports` sends a row as often as it is exported.
 /// - `reduce`, and the gradient of `gather`: each contribution, to the owner of its row. A scalar
-///   `src` is not sent, so all ranks must pass the same value.
+///   `src` is not sent, so all ranks must pass the same value; numbers that differ are an error.
 /// - A blocking floating sum or mean in exact order may send partial sums instead: three doubles
 ///   for each element of another rank that it adds to. It does so if, on any rank, rows have more
 ///   than three contributions on average, or most come from that rank itself. All ranks fall back

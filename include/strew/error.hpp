@@ -6,8 +6,8 @@
 
 namespace strew {
 
-/// Base of strew's exceptions. If the host's memory runs out, a standard container inside strew may
-/// also throw std::bad_alloc.
+/// Base of strew's exceptions. If the host's memory runs out, a call that is not an operator's
+/// may also throw std::bad_alloc.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

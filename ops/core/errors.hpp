@@ -38,6 +38,7 @@ template <class... Parts>
 }
 
 /// Runs `body`. If it throws an operator's error, rethrows the same type with reword(message).
+/// A standard container's std::bad_alloc becomes a ResourceError.
 template <class Reword, class Body>
 auto with_reworded_errors(const Reword& reword, const Body& body) {
   try {
@@ -50,6 +51,8 @@ auto with_reworded_errors(const Reword& reword, const Body& body) {
     throw ArgumentError(reword(error.what()));
   } catch (const ResourceError& error) {
     throw ResourceError(reword(error.what()));
+  } catch (const std::bad_alloc& error) {
+    throw ResourceError(reword(message_for(error)));
   }
 }
 

@@ -8,6 +8,16 @@
 namespace strew::detail {
 namespace {
 
+/// 31 bits by which ranks can tell that their scalars differ. Structs all get 0, because their
+/// padding may differ harmlessly.
+int64_t hash_of_scalar(const Runtime& runtime, const ConstTensor& scalar) {
+  if (scalar.dtype() == DType::opaque) return 0;
+  const ConstTensor on_host = runtime.in_memory(scalar, Memory::host);
+  const std::string_view bytes(static_cast<const char*>(on_host.data()),
+                               static_cast<std::size_t>(on_host.element_bytes()));
+  return static_cast<int64_t>(std::hash<std::string_view>{}(bytes)&0x7fffffffU);
+}
+
 /// Zeroes the tensor bytewise, so that it works for structs too.
 Tensor zeroed(const Runtime& runtime, const Tensor& tensor) {
   const Span span = span_of(tensor);
@@ -199,15 +209,18 @@ DistributedRows::Scatter DistributedRows::checked_scatter(const Call& call, cons
   // into a vector, where a scalar src is an ordinary contribution.
   const bool is_broadcast = src.rank() == 0 && shape_.rank() + input.rank() > 1;
   if (!is_broadcast) require_shape(src, "src", selected_from(input));
+  const ConstTensor values = call.values(src, "src");
+  const int64_t variant = variant_of(CallKind::reduce, reduce, options.order, options.include_self,
+                                     options.strategy, is_broadcast) |
+                          (is_broadcast ? hash_of_scalar(call.runtime(), values) << 32 : 0);
   return {input,
           "input",
-          call.values(src, "src"),
+          values,
           {.reduce = reduce,
            .own = options.include_self ? InitialValue::self : InitialValue::none,
            .order = options.order,
            .strategy = options.strategy},
-          RowForm::of(input, variant_of(CallKind::reduce, reduce, options.order,
-                                        options.include_self, options.strategy, is_broadcast)),
+          RowForm::of(input, variant),
           is_broadcast};
 }
 

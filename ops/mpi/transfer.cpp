@@ -68,7 +68,7 @@ void RowForm::reject_unlike(const RowForm& other, const char* operand, int rank,
   }
   reject("rank ", rank, " differs from rank ", other_rank,
          " in the call that it makes, in its reduce, include_self, order, strategy, weights or "
-         "gradients, or in whether src is a scalar");
+         "gradients, or in a scalar src");
 }
 
 Transfer::Transfer(Runtime& runtime, const Channel& channel, const Route& route,

@@ -19,11 +19,12 @@ class NothingIsLost(Probe):
         self.ends(75, *ONE_STEP)
         self.changes_nothing(2, *OUT, says=f"checkpoint.h5 is the checkpoint.*{CHOICES}")
         (self.folder / "deck.toml").write_text(step("x", "sqrt", input=[4.0]))
-        deck = subprocess.run(
-            [STREW, "run", "deck.toml", *OUT], cwd=self.folder, capture_output=True, text=True
-        )
-        self.assertEqual(deck.returncode, 2)
-        self.assertIn("is the checkpoint", deck.stderr)
+        for flags in (), ("--resume",), ("--resume", "--overwrite"):
+            command = [STREW, "run", "deck.toml", *OUT, *flags]
+            deck = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+            self.assertEqual(deck.returncode, 2)
+            self.assertIn("is the checkpoint", deck.stderr)
+            self.assertIn(CHECKPOINT, self.names())
 
     def test_a_series_goes_only_with_overwrite_and_then_whole(self):
         self.ends(0, *OUT)

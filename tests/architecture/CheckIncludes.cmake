@@ -4,7 +4,7 @@
 # - a folder uses only folders above it, and does include each that it names;
 # - a file includes only its own folder and those that its row names. Any file may include
 #   include/strew, and those of ops and framework may include ops/core;
-# - a file in team/ includes none in cpu/, which a GPU build does not compile.
+# - a file in team/ includes none in cpu/, which a GPU's compiler does not see.
 cmake_minimum_required(VERSION 3.21)
 
 set(folders "")
@@ -63,7 +63,7 @@ foreach(file IN LISTS files)
     if(NOT used IN_LIST allowed_${folder})
       message(SEND_ERROR "${file} must not include ${header}: the row of ${folder} does not name its folder")
     elseif(file MATCHES "/team/" AND header MATCHES "/cpu/")
-      message(SEND_ERROR "${file} must not include ${header}, which a GPU build does not compile")
+      message(SEND_ERROR "${file} must not include ${header}, which a GPU's compiler does not see")
     endif()
     list(REMOVE_ITEM unused_${folder} "${used}")
   endforeach()

@@ -132,3 +132,36 @@ class StoredJournals(Sandbox):
         self.assertIn("after_mean", self.resumed_steps(2))
         with self.file("out.h5.partial", "r") as file:
             self.assert_same(file["unfinished"][()], 1000)
+
+
+class FirstFormats(Sandbox):
+    """An output, a report and tuning records, as their first release wrote them."""
+
+    def setUp(self):
+        super().setUp()
+        stored = Path(__file__).parents[1] / "data/formats_1"
+        shutil.copytree(stored, self.folder, dirs_exist_ok=True)
+        self.deck = (stored / "deck.toml").read_text()
+
+    def test_the_output_is_a_golden_file_and_its_deck_still_runs(self):
+        (self.folder / "out.h5").rename(self.folder / "old.h5")
+        with self.file("old.h5", "r") as file:
+            recorded = file.attrs["deck"]
+        for deck in self.deck, recorded:
+            self.assertEqual(
+                self.assert_runs(deck, "--expect", "old.h5").stdout.count("expect met"), 2
+            )
+
+    def test_a_new_report_replaces_the_old_and_has_all_its_members(self):
+        old = json.loads((self.folder / "r.json").read_text())
+        self.assert_runs(self.deck, "--report", "r.json")
+        new = json.loads((self.folder / "r.json").read_text())
+        self.assertLessEqual(old.keys(), new.keys())
+        self.assertLessEqual(old["steps"][0].keys(), new["steps"][0].keys())
+
+    def test_tuning_keeps_the_records(self):
+        path = self.folder / "deck.tuning"
+        old = path.read_text().replace("threads=1", "threads=1000")  # so that it is not this device
+        path.write_text(old)
+        self.assertEqual(self.strew("tune", "deck.toml").returncode, 0)
+        self.assertLess(set(old.splitlines()), set(path.read_text().splitlines()))

@@ -20,6 +20,10 @@ foreach(backend cuda hip)
   endif()
 endforeach()
 
+string(CONCAT flags [[cflags: -I/my\\ kokkos/include -x hip.libs: .* -lstrew_core -Wl,--enable-new-dtags ]]
+  [[-Wl,-rpath,/mpi /mpi/libmpi.so /my\\ kokkos/libcore.a /cuda/stubs/libcuda.so -latomic\..*Generating done]])
+expect_of_configuring(pkg_config_flags ${CMAKE_CURRENT_SOURCE_DIR}/pkg_config "${flags}")
+
 if(STREW_PROCESSOR_FLAGS AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   expect_of_configuring(refuses_portable_on_native_kokkos ${CMAKE_CURRENT_SOURCE_DIR}/application
     "CMake Error.*STREW_PORTABLE is set" -DSTREW_PORTABLE=ON -DARCH=native)

@@ -122,6 +122,21 @@ TEST_F(ExactOnRanks, APlanTalksOnlyToNeighboursAndSendsPartialSums) {
   }
 }
 
+TEST_F(ExactOnRanks, ScalarsThatDifferBetweenRanksAreRefused) {
+  const DistributedPlan plan(context_, MPI_COMM_WORLD, rows_of(std::vector{(rank_ + 1) % size_}),
+                             {rank_, rank_ + 1});
+  const Tensor table = rows_of(std::vector{1.0});
+  plan.reduce(context_, table, filled(DType::float64, {}, 2));
+  if (size_ > 1) {
+    const Tensor own = filled(DType::float64, {}, rank_);
+    EXPECT_TRUE(mentions(message_of([&] { plan.reduce(context_, table, own); }), "scalar src"));
+    EXPECT_TRUE(
+        mentions(message_of([&] { plan.begin_reduce(context_, table, own).finish(context_); }),
+                 "scalar src"));
+  }
+  EXPECT_TRUE(holds(table, {3}));
+}
+
 TEST_F(ExactOnRanks, ATinyValueIsSentInThePartialSum) {
   std::vector<double> items(999, 0.1);
   items.back() = 1e-30;

@@ -1,3 +1,4 @@
+#include "ops/selection/call.hpp"
 #include "tests/support/arrays.hpp"
 
 namespace strew::test {
@@ -14,6 +15,12 @@ ScatterOptions options_for(Strategy strategy) {
   return {.reduce = strategy == Strategy::chunked ? std::optional(Reduce::sum) : std::nullopt,
           .order = strategy == Strategy::atomic ? Order::any : Order::fixed,
           .strategy = strategy};
+}
+
+TEST_F(Errors, AContainerThatCannotGrowGivesAResourceError) {
+  EXPECT_EQ(message_of<ResourceError>(
+                [] { detail::as_operator("take", [] { throw std::bad_alloc(); }); }),
+            "take: out of memory");
 }
 
 TEST_F(Errors, ABadIndexIsNamedAndNothingIsWritten) {

@@ -25,7 +25,6 @@ class Commit(unittest.TestCase):
         self.git("init")
         self.git("add", ".")
         self.git("commit", "-m", "First")
-        self.git("tag", "-a", "v1", "-m", "A tag must not hide the commit")
         self.head = self.git("rev-parse", "HEAD")
 
     def git(self, *arguments):

@@ -49,9 +49,8 @@ class Manual(unittest.TestCase):
 
     def test_one_table_has_every_environment_variable(self):
         reading = r'(?:getenv\("|envname\("|environ\.get\("|\$\{(?=\w+:-))(STREW_\w+)'
-        set_by_the_tests = {
-            f"STREW_{name}" for name in ["SKIPPED", "USUAL_RUN", "COMMAND", "LAUNCHER", "FUZZ"]
-        }
+        set_by_the_tests = {"STREW_COMMAND", "STREW_LAUNCHER", "STREW_FUZZ"}
+        set_by_the_tests |= {"STREW_SKIPPED", "STREW_USUAL_RUN"}
         table = prose(ROOT / "docs/installing.md").split("## Environment variables")[1]
         self.assertEqual(
             set(re.findall(reading, source())) - set_by_the_tests,

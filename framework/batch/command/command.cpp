@@ -57,9 +57,14 @@ std::filesystem::path checked_records_path(const Deck& deck, const std::filesyst
 }
 
 void protect_earlier_files(const RunOptions& options) {
-  if (options.overwrites) return;
-  check_replaceable(options.paths);
-  if (!options.named_output.empty()) ApplicationFiles(options.named_output).protect_checkpoint();
+  if (!options.overwrites) check_replaceable(options.paths);
+  if (options.named_output.empty() || (options.overwrites && !options.resumes)) return;
+  if (const ApplicationFiles files(options.named_output); files.is_unfinished()) {
+    throw DeckError(text(files.checkpoint().string(),
+                         " is the checkpoint of an application that has not finished, which a deck "
+                         "cannot resume. Nothing has been changed: choose another name, or give "
+                         "--overwrite without --resume to discard it"));
+  }
 }
 
 ExitCode run_command(const Request& request, const Registry& operators) {

@@ -49,8 +49,13 @@ std::vector<fs::path> ApplicationFiles::series(std::size_t first, bool has_histo
   return files;
 }
 
+bool ApplicationFiles::is_unfinished() const {
+  std::error_code ignored;
+  return exists(checkpoint(), ignored) && !exists(end_mark(), ignored);
+}
+
 void ApplicationFiles::protect_checkpoint() const {
-  if (std::error_code ignored; exists(checkpoint(), ignored) && !exists(end_mark(), ignored))
+  if (is_unfinished())
     refuse_to_lose(checkpoint(), "is the checkpoint of a run that has not finished");
 }
 

@@ -33,7 +33,9 @@ class ApplicationFiles {
   [[nodiscard]] std::vector<std::filesystem::path> series(std::size_t first = 0,
                                                           bool has_history = true) const;
 
-  /// Throws DeckError if there is a checkpoint of a run that has not ended.
+  /// Whether there is a checkpoint of a run that has not ended.
+  [[nodiscard]] bool is_unfinished() const;
+  /// Throws DeckError if there is.
   void protect_checkpoint() const;
 
   /// Removes the series and the files in OUTPUT.resume, except `inputs`. With `overwrites`, also
