@@ -23,7 +23,7 @@ import h5py
 import numpy as np
 from application_peers import Datasets, Steps
 from tables import table
-from timing import seconds
+from timing import seconds, wait_for_idle_threads
 
 ROOT = Path(__file__).resolve().parent.parent
 TURNS = 5
@@ -50,6 +50,7 @@ class Job:
         with tempfile.TemporaryDirectory() as folder:
             command = [f"{programs}/strew-{self.app}", *self.flags, "--output", f"{folder}/out.h5"]
             command += ["--steps", str(self.steps)] if self.steps else []
+            wait_for_idle_threads()
             done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
             if done.returncode not in ((0, 1) if may_fail_checks else (0,)):
                 sys.exit(f"{done.stdout}{' '.join(command)} failed")

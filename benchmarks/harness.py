@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from decks import Run, Step, run_deck, write_deck
 from tables import table
-from timing import Calls, median_seconds, trial_seconds
+from timing import Calls, median_seconds, trial_seconds, wait_for_idle_threads
 
 # The keys that each mode adds to a step.
 MODES: dict[str, Step] = {
@@ -49,7 +49,9 @@ def run_variants(strew: str, step: Step, variants: dict[str, Step], threads: int
     """Runs the step with each variant's keys. Its results can be read inside the `with`."""
     steps = [{"name": name, **step, **keys} for name, keys in variants.items()]
     with tempfile.TemporaryDirectory() as folder:
-        yield checked(run_deck(strew, write_deck(Path(folder), steps), threads))
+        deck = write_deck(Path(folder), steps)
+        wait_for_idle_threads()
+        yield checked(run_deck(strew, deck, threads))
 
 
 def fastest(times: dict[str, float], mode: str = "fixed") -> str:

@@ -28,6 +28,7 @@ import sweep
 import torch
 from decks import write_deck
 from tables import table
+from timing import wait_for_idle_threads
 
 HERE = Path(__file__).resolve().parent
 MOST_STOLEN, MOST_TRIES = 0.05, 3
@@ -73,6 +74,7 @@ class Sections:
 
     def _output_of(self, *command: str | Path, **variables: str) -> str:
         environment = {**os.environ, "OMP_NUM_THREADS": str(self.threads), **variables}
+        wait_for_idle_threads()
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(f"{command[0]} ended with {done.returncode}:\n{done.stdout}{done.stderr}")

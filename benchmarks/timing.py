@@ -23,6 +23,17 @@ def median_seconds(call: Call, repeat: int) -> float:
     return statistics.median(seconds(call) for _ in range(repeat))
 
 
+def wait_for_idle_threads() -> None:
+    """Call it before timing another process. After a rival's call, OpenMP's threads may spin for
+    200 ms, and would take a core from that process."""
+    pause = 0.02
+    for _ in range(50):  # with OMP_WAIT_POLICY=active they never stop
+        before = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - before < pause / 10:
+            return
+
+
 def trial_seconds(calls: Calls) -> dict[str, float]:
     """A rough time for each, to pick those that are worth measuring."""
     return {name: min(seconds(call), seconds(call)) for name, call in calls.items()}
