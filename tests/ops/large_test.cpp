@@ -30,6 +30,36 @@ TEST(Large, RowsThatBypassTheCacheMayEndAnywhereInALine) {
   }
 }
 
+TEST(Large, ColumnsThatBypassTheCacheMayStartAnywhereInALine) {
+  RandomCase random(6);
+  Context context = context_for({.threads = 3});
+  Runtime::of(context).device.shared_cache_bytes = 1;
+  constexpr int64_t extent = 9;
+  constexpr int64_t columns = 5;
+  const auto check = [&]<class T>(T /*tag*/, int64_t count, bool skips) {
+    std::vector<T> table(columns * extent);
+    std::iota(table.begin(), table.end(), T{1});
+    std::vector<std::int32_t> index(count);
+    for (std::int32_t& row : index)
+      row = skips && random.one_in(400) ? -1 : static_cast<std::int32_t>(random.below(extent));
+    std::vector<T> expected(columns * count + 2, T{99});
+    const Tensor all = upload(context, expected, {std::ssize(expected)});
+    for (int64_t i = 0; i < columns * count; ++i)
+      expected[1 + i] = index[i % count] < 0 ? T{0} : table[i / count * extent + index[i % count]];
+    index_select(context, restrided(all, {columns, count}, {count, 1}, 1),
+                 upload(context, table, {columns, extent}), 1, upload(context, index, {count}),
+                 {.bounds = Bounds::skip});
+    EXPECT_TRUE(download<T>(context, all) == expected) << sizeof(T) << " bytes, " << count;
+  };
+  for (const int64_t count : {3, 257, 271, 515, 40'003}) {
+    for (const bool skips : {false, true}) {
+      check(std::int16_t{}, count, skips);
+      check(float{}, count, skips);
+      check(double{}, count, skips);
+    }
+  }
+}
+
 TEST(Large, ResultsThatBypassTheCache) {
   Context context;
   RandomCase random(1);

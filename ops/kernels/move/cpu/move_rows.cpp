@@ -100,7 +100,11 @@ struct MoveRows {
 
   STREW_INLINE void move(int64_t number, Range part) const {
     constexpr int64_t block = threshold::key_block;
-    Key buffer[block + threshold::prefetch_rows];
+    constexpr int64_t max_shift = cache_line / bytes_of<float>;
+    Key buffer[block + max_shift + threshold::prefetch_rows];
+    // Joint slices take turns after each block, and a non-temporal store is very slow if its cache
+    // line stays half written. So each slice's blocks are shifted to start on a line.
+    const int64_t overhang = staged_rows > 0 && joint.extent > 1 ? max_shift : 0;
     const Offsets first_slice = problem.slices.locate(number);
     const Offsets step = problem.list.step;
     const KeyList list = problem.keys_of(first_slice);
@@ -109,23 +113,28 @@ struct MoveRows {
     for (int64_t first = part.first; first < part.last; first += block) {
       const int64_t count = min(block, part.last - first);
       // Also read the first keys of the next block, so that prefetching continues across blocks.
-      const int64_t known = min(block + lookahead, part.last - first);
+      const int64_t known = min(block + overhang + lookahead, part.last - first);
       const KeyBlockOf<Key> keys = list.read<true>({first, first + known}, buffer);
       const bool prefetches =
           lookahead > 0 && (Row::has_loop || step.table != 0 ||
                             !rows_look_close(keys.keys, count, problem.key_stride * bytes_of<W>));
       const bool stages = staged_rows > 0 && (packed == nullptr || keys.has_skipped);
-      const int64_t rows = stages ? staged_rows : block;
+      const int64_t rows = stages ? staged_rows : block + overhang;
       for (int64_t slice = 0; slice < joint.extent; ++slice) {
         const Offsets start = first_slice + joint.step * slice + step * first;
-        StagedLines<threshold::staging_bytes> staged(static_cast<W*>(problem.dense) + start.dense);
-        for (int64_t i = 0; i < count; i += rows) {
+        W* const result = static_cast<W*>(problem.dense) + start.dense;
+        const W* const first_result = result - (first - part.first) * step.dense;
+        const int64_t shift = overhang > 0 ? min(rows_before_line(first_result), overhang) : 0;
+        const int64_t begin = first == part.first ? 0 : shift;
+        const int64_t end = min(block + shift, part.last - first);
+        StagedLines<threshold::staging_bytes> staged(result + begin * step.dense);
+        for (int64_t i = begin; i < end; i += rows) {
           const int64_t at = first + i;
           const Offsets place = start + step * i;
           W* const to = static_cast<W*>(problem.dense) + place.dense;
           const Batch batch{stages ? static_cast<W*>(staged.next()) : to,
                             static_cast<const W*>(problem.table) + place.table, keys.keys + i,
-                            min(rows, count - i), prefetches ? known - i - lookahead : 0};
+                            min(rows, end - i), prefetches ? known - i - lookahead : 0};
           if (unlikely(keys.has_skipped)) {
             copy_or_fill(batch.to, batch.table, batch.keys, batch.rows);
           } else {
@@ -136,6 +145,10 @@ struct MoveRows {
         staged.finish();
       }
     }
+  }
+
+  [[nodiscard]] STREW_INLINE int64_t rows_before_line(const W* result) const {
+    return bytes_to_next_line(result) / (problem.columns.extent * bytes_of<W>);
   }
 
   /// What to prefetch while this slice is copied: the next slice's whole table, sequentially, if it
