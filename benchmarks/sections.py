@@ -32,6 +32,7 @@ from timing import wait_for_idle_threads
 
 HERE = Path(__file__).resolve().parent
 MOST_STOLEN, MOST_TRIES = 0.05, 3
+RANDOM_JOBS = 100
 Result = TypeVar("Result")
 
 
@@ -81,10 +82,10 @@ class Sections:
         return done.stdout
 
     def _script(self, name: str, *flags: str, **variables: str) -> str:
-        """What a script prints, which is a table."""
+        """The table that a script prints."""
         output = self._output_of(sys.executable, HERE / name, *flags, **variables)
         print(output, flush=True)
-        return output.strip()
+        return "\n".join(line for line in output.splitlines() if line.startswith("|"))
 
     def _deck_script(self, name: str) -> str:
         return self._script(name, self._strew, f"--threads={self.threads}")
@@ -148,7 +149,8 @@ class Sections:
         connectivity. They know the width when they are compiled. Times are medians of 7, or of 101
         for short calls.
         """
-        return self._beside_loops(random_meshes.jobs(self.seed), ["fixed", "planned", "exact"])
+        jobs = random_meshes.jobs(self.seed, RANDOM_JOBS)
+        return self._beside_loops(jobs, ["fixed", "planned", "exact"])
 
     def meshes(self) -> str:
         """Chosen meshes and particles, beside a hand-written loop
@@ -220,7 +222,8 @@ class Sections:
 
         - `total` and `dot` have a million doubles on each rank. Their rivals end in
           `MPI_Allreduce`.
-        - A job of `N rows` has so many ghosts of three doubles, and four times as many owned rows.
+        - A job of `N rows` has so many ghosts of three doubles, and four times as many owned rows;
+          `4 each` sends every exported row four times.
           `by hand` packs them for `MPI_Sendrecv`, and `alone` is the accumulator's own
           `contribute`.
         - In the last jobs each rank has a cube of elements, with about two million entries.
@@ -335,7 +338,7 @@ class Sections:
         the time in fixed order. That is low where single elements are fetched at random, each with
         a whole cache line, and can exceed 100% where the data stays in cache.
         """
-        return self._beside_pytorch(sweep.jobs(self.seed))
+        return self._beside_pytorch(sweep.jobs(self.seed, RANDOM_JOBS))
 
     def large(self) -> str:
         """Large jobs, beside PyTorch and NumPy

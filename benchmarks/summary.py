@@ -31,11 +31,12 @@ EXACT_SUM = Figure("an exact sum, one call", LOOP, "random_meshes", "exact", SUM
 GATHER = Figure("a gather", LOOP, "random_meshes", "fixed", GATHERS)
 IN_KERNEL = Figure("exact sums in your kernel", "Kokkos' `ScatterView`", "deposits", "exact")
 OVER_ATOMICS = Figure(IN_KERNEL.what, "`atomic_add`", "deposits", "exact, beside `atomic_add`")
-ANY_SHAPE = Figure("a gather, scatter or gradient", TORCH, "random_shapes", "fixed")
+ANY_SHAPE = Figure("gathers, scatters and gradients", TORCH, "random_shapes", "fixed")
+LARGE = Figure("large gathers, scatters and gradients", TORCH, "large", "fixed")
 
 # Each replaces the text between <!-- NAME --> and <!-- end -->.
 TABLES = {
-    "headline": [ONE_SUM, PLANNED_SUM, GATHER, ANY_SHAPE, OVER_ATOMICS, IN_KERNEL],
+    "headline": [ONE_SUM, PLANNED_SUM, GATHER, ANY_SHAPE, LARGE, OVER_ATOMICS, IN_KERNEL],
     "untuned": [
         ONE_SUM,
         PLANNED_SUM,
@@ -50,7 +51,7 @@ TABLES = {
         Figure("a sum with a plan", LOOP, "meshes", "planned", SUMS),
         Figure("a sum on 64 crowded threads", LOOP, "meshes", "crowded", SUMS),
         Figure("a large sum, one call", "`ScatterView` or `atomic_add`", "kokkos", "fixed"),
-        Figure("large jobs", TORCH, "large", "fixed"),
+        LARGE,
         Figure("small and odd jobs", TORCH, "other_shapes", "fixed"),
         Figure("large jobs from Python", TORCH, "python", "new"),
         Figure("large jobs after `enable()`", TORCH, "python", "routed"),
