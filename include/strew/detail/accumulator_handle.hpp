@@ -10,9 +10,7 @@
 #include "strew/detail/shared_cells.hpp"
 #include "strew/options.hpp"
 
-namespace strew {
-
-namespace detail {
+namespace strew::detail {
 
 class AccumulatorState;
 
@@ -110,5 +108,4 @@ class AccumulatorHandle {
   CellsHandle cells_{};
 };
 
-}  // namespace detail
-}  // namespace strew
+}  // namespace strew::detail
