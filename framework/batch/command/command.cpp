@@ -58,7 +58,7 @@ std::filesystem::path checked_records_path(const Deck& deck, const std::filesyst
 
 void protect_earlier_files(const RunOptions& options) {
   if (!options.overwrites) check_replaceable(options.paths);
-  if (options.named_output.empty() || (options.overwrites && !options.resumes)) return;
+  if (options.named_output.empty() || options.discards_earlier()) return;
   if (const ApplicationFiles files(options.named_output); files.is_unfinished()) {
     throw DeckError(text(files.checkpoint().string(),
                          " is the checkpoint of an application that has not finished, which a deck "

@@ -57,10 +57,8 @@ class Runner {
   }
 
  private:
-  [[nodiscard]] bool discards_earlier() const { return options_.overwrites && !options_.resumes; }
-
   void open_files() {
-    files_.emplace(run_context_.runtime(), ranks_, options_.paths, discards_earlier());
+    files_.emplace(run_context_.runtime(), ranks_, options_.paths, options_.discards_earlier());
     if (options_.overwrites && ranks_.is_first())
       ApplicationFiles(options_.named_output).remove(options_.inputs, true);
     archive_.emplace(run_context_, deck_, *files_);
@@ -155,7 +153,7 @@ class Runner {
 
   void publish(const std::string& report) {
     if (!files_) return;
-    if (discards_earlier() && code_ == ExitCode::stopped && ranks_.is_first())
+    if (options_.discards_earlier() && code_ == ExitCode::stopped && ranks_.is_first())
       remove_file(options_.paths.output);
     const Attributes origin = with_provenance({{"deck", resolved_text(deck_)}, {"report", report}},
                                               run_context_.runtime().device);

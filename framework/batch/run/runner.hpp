@@ -16,6 +16,9 @@ struct RunOptions {
   std::filesystem::path named_output{};  ///< as the user gave it
   std::vector<std::filesystem::path> inputs{};
   std::optional<StepReport> file_mismatch{};  ///< see `whole_file_mismatch`
+
+  /// With --resume too, --overwrite keeps what an earlier run can go on from.
+  [[nodiscard]] bool discards_earlier() const { return overwrites && !resumes; }
 };
 
 /// Runs every step whose operands are there, and writes the output file and the reports.
