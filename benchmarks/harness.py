@@ -99,6 +99,15 @@ def make_parser(description: str | None, *shared: str) -> argparse.ArgumentParse
     return parser
 
 
+def take_seed_flags(description: str | None, jobs: int) -> tuple[int, int]:
+    """The seed and the number of random jobs. Other flags stay in `sys.argv`, for the race."""
+    parser = make_parser(description)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=jobs)
+    args, sys.argv[1:] = parser.parse_known_args()
+    return args.seed, args.jobs
+
+
 def selected(jobs: Iterable[str], only: str) -> list[str]:
     return [name for name in jobs if re.fullmatch(only, name)] or sys.exit(f"no job matches {only}")
 

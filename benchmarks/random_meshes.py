@@ -6,13 +6,13 @@ A job's name describes it, and the same seed gives the same jobs. Other flags ar
 
 from __future__ import annotations
 
-import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import simulation
+from harness import take_seed_flags
 from simulation import Job, Jobs, bricks, cloud, faces, neighbours, tallies, tetrahedra
 
 LEAST_ELEMENTS, MOST_ELEMENTS = 300_000, 20_000_000
@@ -39,7 +39,7 @@ def make(kind: str, count: int, form: float, op: str, width: int, left: bool, dt
     return Job(op, KINDS[kind](count, form), width, left, dtype)
 
 
-def jobs(seed: int = 0, number: int = 40) -> Jobs:
+def jobs(seed: int, number: int) -> Jobs:
     draw = np.random.default_rng(seed)
     found: Jobs = {}
     while len(found) < number:
@@ -56,8 +56,4 @@ def jobs(seed: int = 0, number: int = 40) -> Jobs:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=40)
-    args, sys.argv[1:] = parser.parse_known_args()
-    sys.exit(simulation.main(jobs(args.seed, args.jobs)))
+    sys.exit(simulation.main(jobs(*take_seed_flags(__doc__, 40))))

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from statistics import harmonic_mean
-from typing import Any, TypeVar
+from typing import Any
 
 import floor
 import numpy as np
@@ -27,33 +27,12 @@ import simulation
 import sweep
 import torch
 from decks import write_deck
+from steal_time import undisturbed
 from tables import table
 from timing import wait_for_idle_threads
 
 HERE = Path(__file__).resolve().parent
-MOST_STOLEN, MOST_TRIES = 0.05, 3
 RANDOM_JOBS = 100
-Result = TypeVar("Result")
-
-
-def processor_ticks() -> np.ndarray:
-    """The total CPU ticks so far, and those of them that a hypervisor stole."""
-    ticks = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
-    return np.array([sum(ticks), ticks[-1]])
-
-
-def undisturbed(measure: Callable[..., Result], *arguments: Any) -> Result:
-    """Repeats a measurement if steal time was high. It picks by steal time, never by result."""
-    tries = []
-    for _ in range(MOST_TRIES):
-        before = processor_ticks()
-        result = measure(*arguments)
-        passed, stolen = processor_ticks() - before
-        tries.append((stolen / max(passed, 1), result))
-        if tries[-1][0] <= MOST_STOLEN:
-            break
-        print(f"the host took {tries[-1][0]:.0%} of the time", flush=True)
-    return min(tries, key=lambda attempt: attempt[0])[1]
 
 
 @cache

@@ -6,7 +6,6 @@ A job's name describes it, and the same seed gives the same jobs. Other flags ar
 
 from __future__ import annotations
 
-import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ from functools import partial
 import numpy as np
 import race
 from decks import Step, View
+from harness import take_seed_flags
 from patterns import banded, hot, uniform, zipf
 
 PATTERNS: dict[str, Callable[[int, int], np.ndarray]] = {
@@ -45,7 +45,7 @@ def make(
     return race.add(rows(extent), index, rows(count), reduce=kind)
 
 
-def jobs(seed: int = 0, number: int = 60) -> race.Jobs:
+def jobs(seed: int, number: int) -> race.Jobs:
     draw = np.random.default_rng(seed)
 
     def between(least: float, most: float) -> int:
@@ -64,8 +64,4 @@ def jobs(seed: int = 0, number: int = 60) -> race.Jobs:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=60)
-    args, sys.argv[1:] = parser.parse_known_args()
-    sys.exit(race.main(jobs(args.seed, args.jobs)))
+    sys.exit(race.main(jobs(*take_seed_flags(__doc__, 60))))
