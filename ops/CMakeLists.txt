@@ -75,9 +75,9 @@ add_library(strew_ops STATIC
   selection/call.cpp selection/fused_indices.cpp selection/grouping.cpp selection/index_resolver.cpp
   selection/opaque.cpp selection/scratch.cpp selection/selection.cpp
   selection/selection_advanced.cpp
-  lowering/lower_gather.cpp lowering/lower_gradients.cpp lowering/lower_grouped.cpp
-  lowering/lower_scatter.cpp lowering/lowering.cpp
-  accumulator/accumulator_handle.cpp accumulator/accumulator_state.cpp accumulator/cell_store.cpp
+  lowering/lower_atomic.cpp lowering/lower_gather.cpp lowering/lower_gradients.cpp
+  lowering/lower_grouped.cpp lowering/lower_scatter.cpp lowering/lowering.cpp
+  accumulator/accumulator_handle.cpp accumulator/accumulator_state.cpp
   accumulator/thread_sums.cpp accumulator/thread_table.cpp
   api/binning.cpp api/elementwise.cpp
   api/fused.cpp api/gathers.cpp api/gradients.cpp api/nonzero.cpp api/operators.cpp api/piecewise.cpp

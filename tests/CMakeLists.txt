@@ -28,7 +28,7 @@ add_executable(strew_operator_tests
   ops/host_settings_test.cpp ops/large_test.cpp ops/upstream_bugs_test.cpp ops/opaque_test.cpp ops/owners_test.cpp
   ops/layouts_test.cpp ops/piecewise_test.cpp ops/pitfalls_test.cpp ops/plan_test.cpp
   ops/property_test.cpp ops/scale_test.cpp ops/semantics_test.cpp ops/teams_test.cpp
-  ops/threads_test.cpp ops/selector_test.cpp ops/elementwise_test.cpp
+  ops/threads_test.cpp ops/warp_test.cpp ops/selector_test.cpp ops/elementwise_test.cpp
   policy/chooser_test.cpp policy/geometry_test.cpp policy/scatter_chooser_test.cpp
   policy/tuning_test.cpp)
 target_link_libraries(strew_operator_tests PRIVATE strew_test_support strew_host_only Threads::Threads)

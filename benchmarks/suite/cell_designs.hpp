@@ -1,8 +1,8 @@
 #pragma once
 
 // Alternatives to CellsHandle::add, by which GPU threads add to an Accumulator's cells. The deposit
-// benchmarks time them all on a GPU. Each gives the same bits for those jobs, but none checks its
-// cell index or handles the whole range of values.
+// benchmarks time them all on a GPU. Each gives the same bits for those jobs, but only
+// `LanesAlone` checks its cell index and handles the whole range of values.
 
 #include "ops/kernels/common/atomics.hpp"
 #include "strew/detail/shared_cells.hpp"
@@ -58,37 +58,11 @@ struct FixedScale {
   }
 };
 
-/// Lanes of a warp that share a cell first sum their halves in a tree, and one adds for them all.
-/// Without CUDA each lane is alone.
-struct WarpCombined {
+/// The Accumulator's own code, except that lanes which share a cell do not sum their items first.
+struct LanesAlone {
   template <class Real>
   STREW_INLINE void add(const CellsHandle& cells, std::int64_t cell, Real item) const {
-    double upper = detail::upper_half<double>(item);
-    double lower = item - upper;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
-    const unsigned active = __activemask();
-    unsigned lane = 0;
-    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
-    const unsigned peers = __match_any_sync(active, static_cast<unsigned long long>(cell));
-    int rank = __popc(peers & ((1U << lane) - 1));
-    bool has_sum = true;
-    for (unsigned later = peers & (~1U << lane); __any_sync(active, later != 0); rank /= 2) {
-      const int next = later != 0 ? __ffs(static_cast<int>(later)) - 1 : static_cast<int>(lane);
-      const double more_upper = __shfl_sync(active, upper, next);
-      const double more_lower = sizeof(Real) == 8 ? __shfl_sync(active, lower, next) : 0;
-      has_sum = has_sum && rank % 2 == 0;
-      if (has_sum && later != 0) {
-        pass_on<Real>(cells, cell, 1, detail::add_and_find_error(upper, more_upper));
-        pass_on<Real>(cells, cell, 2, detail::add_and_find_error(lower, more_lower));
-      }
-      later &= __ballot_sync(active, has_sum);
-    }
-    if (!has_sum) return;
-#endif
-    const double upper_error = add_to_level(cells, cell, 0, upper);
-    const double lower_error = sizeof(Real) == 8 ? add_to_level(cells, cell, 1, lower) : 0;
-    pass_on<Real>(cells, cell, 1, upper_error);
-    pass_on<Real>(cells, cell, 2, lower_error);
+    cells.add<Real, detail::LoneLane>(cell, item);
   }
 };
 

@@ -8,7 +8,7 @@
 
 #include "benchmarks/suite/cell_designs.hpp"
 #include "benchmarks/suite/job.hpp"
-#include "ops/accumulator/cell_store.hpp"
+#include "ops/kernels/exact/cell_store.hpp"
 #include "strew/accumulator.hpp"
 
 namespace strew::bench {
@@ -69,7 +69,7 @@ class DepositRace {
     if (runtime().device.is_gpu) {
       const double bound = std::ldexp(1.0, std::ilogb(largest) + 6);  // partial sums may be larger
       for (const Contender& design :
-           {designed("chained", Chained()), designed("warp_combined", WarpCombined()),
+           {designed("chained", Chained()), designed("lanes_alone", LanesAlone()),
             designed("fixed_scale", FixedScale::for_sums_below(bound)),
             designed("unchecked_counts", UncheckedCounts(), resolution)}) {
         if (result_of(design) != (design.name == "unchecked_counts" ? rounded_truth : truth))
@@ -103,7 +103,7 @@ class DepositRace {
     elements.push({table.size(), {.table = 1}});
     return {name, [=, this] {
               launch(sums);
-              if (store.write(runtime(), elements, {}, table, false) != 0)
+              if (store.write(runtime(), elements, {}, table.data(), false) != 0)
                 throw Error("a design has lost bits");
             }};
   }

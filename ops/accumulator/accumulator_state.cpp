@@ -156,7 +156,8 @@ void AccumulatorState::contribute(Context& context, const Tensor& view, bool kee
 
   was_reset_with_items = false;
   int errors = threads ? threads->flush(runtime) : 0;
-  if (errors == 0 && cells) errors = cells->write(runtime, elements, written, view, keeps_sums);
+  if (errors == 0 && cells)
+    errors = cells->write(runtime, elements, written, view.data(), keeps_sums);
   if (errors == 0 && !cells) threads->write(runtime, elements, written, view);
   if (errors != 0) report(runtime, errors);
   if (threads && !keeps_sums) threads->clear(false);

@@ -5,9 +5,10 @@
 
 #include <atomic>
 
-#include "ops/accumulator/cell_store.hpp"
 #include "ops/accumulator/thread_table.hpp"
 #include "ops/core/layout.hpp"
+#include "ops/kernels/exact/cell_store.hpp"
+#include "strew/detail/accumulator_handle.hpp"
 
 namespace strew::detail {
 

@@ -12,7 +12,7 @@ set(STREW_CPU_SOURCES
   move/cpu/packed_rows problem/short_lists exact/cpu/tiled_sums exact/cpu/add_to_tiles exact/cpu/write_tiles
   exact/cpu/tile_sum exact/cpu/counted_sums exact/cpu/long_tiles exact/cpu/term_log
   exact/cpu/read_tiles exact/cpu/short_groups exact/cpu/sum_by_vectors exact/cpu/arena exact/cpu/block_total reduce/piecewise reduce/piecewise_exact
-  fold/by_tasks map/transpose
+  exact/cell_store fold/by_tasks map/transpose
   common/simd_filter gradients/cpu/ties group/cpu/group_tasks group/cpu/group_sorted resolve/cpu/resolve_tasks)
 set(STREW_PORTABLE_SOURCES
   gradients/fused_gradients gradients/weight_gradients

@@ -10,6 +10,7 @@
 #include "ops/kernels/reduce/cpu/direct/reduce_direct.hpp"
 #include "ops/kernels/reduce/cpu/unsorted.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
+#include "ops/lowering/lower_atomic.hpp"
 #include "ops/lowering/lowering.hpp"
 #include "ops/policy/tasks.hpp"
 #include "ops/selection/scratch.hpp"
@@ -142,17 +143,6 @@ void guard_destination(Runtime& runtime, const Tensor& destination, const IndexR
   }
 }
 
-/// Runs `atomic`. An earlier kernel flags a bad index on the device, and the atomic kernel then
-/// writes nothing, so the host need not wait between the two.
-void reduce_in_any_order(Runtime& runtime, const Tensor& table, const IndexResolver& resolver,
-                         ScatterProblem& problem) {
-  const int* const bad_index_flag =
-      problem.own == InitialValue::zero ? nullptr : resolver.launch_index_check();
-  clear_unvisited(runtime, table, problem, false);
-  reduce_atomically(runtime, problem, bad_index_flag);
-  resolver.check_flag();
-}
-
 void sort_and_reduce(Runtime& runtime, const Tensor& table, const IndexResolver& resolver,
                      Lowered& lowered, const Choice& choice) {
   GroupedProblem problem{lowered.problem, group_keys(runtime, lowered.problem.keys_of({}), choice)};
@@ -247,8 +237,7 @@ class Scatter final : public ScatterFacts {
                     choice.facts_found);
     if (is_sorting_strategy(choice.strategy))
       return sort_and_reduce(runtime_, table_, resolver_, lowered, choice);
-    if (choice.strategy == Strategy::atomic)
-      return reduce_in_any_order(runtime_, table_, resolver_, lowered.problem);
+    if (choice.strategy == Strategy::atomic) return run_atomic(lowered.problem);
     // With one slice per band, `streamed` is the same as `direct` with one owner.
     if (choice.strategy == Strategy::direct ||
         (choice.strategy == Strategy::streamed && choice.band == 1))
@@ -268,18 +257,25 @@ class Scatter final : public ScatterFacts {
   }
 
  private:
+  void sort_instead(std::string_view why) {
+    describe(ScatterInput::groups);
+    run({choose(Direction::scatter, from_groups_->features(), runtime_.device),
+         ScatterInput::groups,
+         {why}});
+  }
+
+  void run_atomic(const ScatterProblem& problem) {
+    if (!problem.is_exact) return reduce_in_any_order(runtime_, table_, resolver_, problem);
+    if (!try_sum_in_cells(runtime_, table_, resolver_, problem))
+      sort_instead("the values span too wide a range for atomics");
+  }
+
   void run_exact_chunks(const Lowered& lowered, const Choice& choice) {
     ScatterProblem problem = lowered.problem;
     const std::vector<TiledSums> sums = add_to_tiles(
         runtime_, problem, lowered.list, choice.workers, exact_sum_budget(lowered.features));
     resolver_.check_flag();
-    if (sums.empty()) {
-      describe(ScatterInput::groups);
-      ScatterChoice sorting{choose(Direction::scatter, from_groups_->features(), runtime_.device),
-                            ScatterInput::groups};
-      sorting.facts_found = {"sums for each thread would have taken too much memory"};
-      return run(sorting);
-    }
+    if (sums.empty()) return sort_instead("sums for each thread would have taken too much memory");
     PartialSums all;
     for (const TiledSums& of_worker : sums) all.tiled.push_back(&of_worker);
     clear_unvisited(runtime_, table_, problem, true);

@@ -67,6 +67,7 @@ void describe_reducer(const ScatterProblem& problem, const StridedLoop& list, bo
     const bool has_tiles =
         size_of(problem.dtype) > 2 && (problem.reduce == Reduce::sum || !is_complex(problem.dtype));
     features.chunking = has_tiles ? Chunking::free : Chunking::none;
+    features.has_atomic = has_tiles && !is_complex(problem.dtype) && !problem.needs_lengths();
   }
   // Stored tuning records look up grouped calls by a problem class that is never "in-place".
   features.works_in_place &= !features.has_only_groups;

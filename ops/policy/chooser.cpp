@@ -41,7 +41,8 @@ bool is_built_for(const DeviceProfile& device, Strategy strategy) {
 /// while tuning could exhaust the memory.
 bool copies_destination(Strategy strategy, const Features& f) {
   return strategy == Strategy::streamed || strategy == Strategy::chunked ||
-         (strategy == Strategy::direct && !f.works_in_place);
+         (strategy == Strategy::direct && !f.works_in_place) ||
+         (strategy == Strategy::atomic && f.is_exact());
 }
 
 ProblemClass class_of(Direction direction, const Features& f) {
@@ -73,8 +74,8 @@ std::string_view why_illegal(Direction direction, Strategy strategy, const Featu
   if (direction == Direction::gather) return "it is for scatters and gradients";
   if (f.has_only_groups)
     return "this call has only the strategies that sort: scalar, narrow, wide, strided and team";
-  if (f.is_exact() && strategy != Strategy::chunked)
-    return "exact sums have only chunked and the strategies that sort";
+  if (f.is_exact() && strategy != Strategy::chunked && strategy != Strategy::atomic)
+    return "exact sums have only chunked, atomic and the strategies that sort";
   return rules_of(strategy).why_illegal(f);
 }
 

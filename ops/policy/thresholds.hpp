@@ -185,6 +185,12 @@ STREW_THRESHOLD(int64_t, team_scratch_bytes, 20 << 10);
 
 /// Beyond this mean length of a list, atomics would be dominated by contention.
 STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
+/// An exact sum takes an atomic for every four bytes that an index adds, and on an H100 sorting the
+/// index costs about as much as six of them.
+STREW_THRESHOLD(int64_t, exact_atomic_row_bytes, 24);
+/// It also needs cells of about six times the table's size, so the table may have only this many
+/// bytes for each index.
+STREW_THRESHOLD(int64_t, exact_atomic_table_bytes, 8);
 
 /// The most chunks of the portable sort on a GPU, and the fewest items in each.
 STREW_THRESHOLD(int64_t, gpu_chunks, 4096);

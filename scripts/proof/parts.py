@@ -31,7 +31,7 @@ SANITIZED_TESTS = (
     "CheckedAssumptions.*",
     "Errors.ABadIndex*",
 )
-CELL_DESIGNS = ("chained", "fixed_scale", "warp_combined", "resolution", "unchecked_counts")
+CELL_DESIGNS = ("chained", "fixed_scale", "lanes_alone", "resolution", "unchecked_counts")
 LONGEST_SUITE = "Families/Property"
 
 

@@ -43,7 +43,8 @@ class Exact : public testing::Test {
         for (const Real item : items) sum += item;
         EXPECT_TRUE(same_bits(sum.value(), expected));
         EXPECT_TRUE(same_bits<double>(total(context_, vector_of(items), {exact}), expected));
-        for (const Strategy strategy : {Strategy::scalar, Strategy::team, Strategy::chunked}) {
+        for (const Strategy strategy :
+             {Strategy::scalar, Strategy::team, Strategy::chunked, Strategy::atomic}) {
           const Tensor table = vector_of(std::vector{items.back()});
           const std::vector<Real> others(items.begin(), items.end() - 1);
           index_reduce(context_, table, 0, vector_of(std::vector<int>(others.size())),
@@ -121,7 +122,9 @@ class Exact : public testing::Test {
     }
     const auto shape = [&](int rows) { return dim == 0 ? Shape{rows, width} : Shape{width, rows}; };
     const Plan plan(context_, vector_of(index), extent, {.dim = dim, .bounds = Bounds::skip});
-    for (const Strategy strategy : {Strategy::automatic, Strategy::strided, Strategy::chunked}) {
+    for (const Strategy strategy :
+         {Strategy::automatic, Strategy::strided, Strategy::chunked, Strategy::atomic}) {
+      if (strategy == Strategy::atomic && !include_self) continue;
       SCOPED_TRACE(text("seed ", seed, ", ", name_of(strategy)));
       const Tensor table = upload(context_, own, shape(extent));
       const Tensor rows = upload(context_, src, shape(count));
@@ -260,10 +263,34 @@ TEST_F(Exact, ABadIndexLeavesTheDestinationAlone) {
   std::vector<int> index(40'000, 1);
   index.back() = 2;
   const Tensor table = floats({3, 4});
-  EXPECT_THROW(index_reduce(context_, table, 0, vector_of(index), filled(DType::float32, {}, 1),
-                            {.order = exact}),
-               IndexError);
-  EXPECT_TRUE(holds(table, {3, 4}));
+  for (const Strategy strategy : {Strategy::automatic, Strategy::atomic}) {
+    EXPECT_TRUE(mentions(message_of([&] {
+                           index_reduce(context_, table, 0, vector_of(index),
+                                        filled(DType::float32, {}, 1),
+                                        {.order = exact, .strategy = strategy});
+                         }),
+                         "39999"));
+    EXPECT_TRUE(holds(table, {3, 4}));
+  }
+}
+
+TEST_F(Exact, AtomicsGiveWayToASortIfTheirCellsLoseBits) {
+  // Too many rows for the pool of long sums, and their large items cancel.
+  constexpr int rows = 3000;
+  std::vector<int> index;
+  std::vector<double> src;
+  for (const double item : {0x1p1000, 0.1, -0x1p1000}) {
+    for (int row = 0; row < rows; ++row) {
+      index.push_back(row);
+      src.push_back(item);
+    }
+  }
+  Context gpu = context_for(two_gpus[0]);
+  const Tensor table = vector_of(std::vector<double>(rows, 1));
+  index_reduce(gpu, table, 0, vector_of(index), vector_of(src), {.order = exact});
+  EXPECT_TRUE(mentions(Runtime::of(gpu).decision.whole_reason(), "too wide a range"));
+  gpu.fence();
+  expect_sums<double>(table, std::vector<std::vector<double>>(rows, {1, 0.1}));
 }
 
 TEST_F(Exact, WildValuesTakeMemoryInProportionToTheirNumber) {

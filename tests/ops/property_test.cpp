@@ -90,11 +90,13 @@ TEST_P(Property, ScattersInAnyOrderLoseNothing) {
     const Values expected = reference::scatter(dtype, own, picks.places, values, reduce, true);
     const Shape strides = random.strides(picks.table);
 
-    for_each_strategy([&](Strategy strategy) {
-      const Tensor table = make(dtype, picks.table, strides, own);
-      operands.scatter(table, src, {reduce, true, bounds, Order::any, strategy});
-      EXPECT_TRUE(holds(table, expected));
-    });
+    for (const Order order : {Order::any, Order::exact}) {
+      for_each_strategy([&](Strategy strategy) {
+        const Tensor table = make(dtype, picks.table, strides, own);
+        operands.scatter(table, src, {reduce, true, bounds, order, strategy});
+        EXPECT_TRUE(holds(table, expected));
+      });
+    }
   }
   EXPECT_GE(runs_[Strategy::atomic], 5);
 }

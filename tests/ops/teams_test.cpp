@@ -243,6 +243,12 @@ TEST_F(Teams, AtomicsAreChosenOnlyWhereTheyShouldWin) {
   EXPECT_EQ(strategy({.count = many, .extent = many, .width = 128}), "team");
   EXPECT_EQ(strategy({.count = many, .extent = 2}), "team");
   EXPECT_EQ(strategy({.count = many, .extent = many, .planned = Planned::groups}), "team");
+  constexpr Order exact = Order::exact;
+  EXPECT_EQ(strategy({.count = many, .extent = 2 * many, .order = exact}), "atomic");
+  EXPECT_EQ(strategy({.count = many, .extent = 3 * many, .order = exact}), "team");
+  EXPECT_EQ(strategy({.slices = 2, .count = 800, .extent = 9, .width = 3, .order = exact}),
+            "atomic");
+  EXPECT_EQ(strategy({.slices = 3, .count = 800, .extent = 9, .width = 3, .order = exact}), "team");
 
   const auto chosen = [&](const std::vector<int>& index, Order order) {
     put(context_, filled(DType::float32, {50'000}, 0), upload(context_, index, {50'000}),
@@ -252,6 +258,7 @@ TEST_F(Teams, AtomicsAreChosenOnlyWhereTheyShouldWin) {
   std::vector<int> uniform(50'000);
   for (int& row : uniform) row = static_cast<int>(random_.below(50'000));
   EXPECT_EQ(chosen(uniform, Order::any), "atomic");
+  EXPECT_EQ(chosen(uniform, Order::exact), "atomic");
   EXPECT_EQ(chosen(uniform, Order::fixed), "team");
   EXPECT_EQ(chosen(hot_indices(random_, 50'000, 50'000), Order::any), "team");
 }
@@ -292,6 +299,10 @@ TEST_F(Teams, AtomicsAreRefusedWhereTheyWouldBeWrong) {
   EXPECT_TRUE(refusal(DType::float16, {.order = Order::any}));
   EXPECT_TRUE(refusal(DType::float32, {.reduce = Reduce::mean, .order = Order::any}));
   EXPECT_TRUE(refusal(DType::float32, {.include_self = false, .order = Order::any}));
+  EXPECT_TRUE(refusal(DType::float16, {.order = Order::exact}));
+  EXPECT_TRUE(refusal(DType::complex64, {.order = Order::exact}));
+  EXPECT_TRUE(refusal(DType::float32, {.reduce = Reduce::mean, .order = Order::exact}));
+  EXPECT_TRUE(refusal(DType::float32, {.include_self = false, .order = Order::exact}));
 }
 
 TEST(Huge, ATeamKernelHasMoreThan2To31Items) {

@@ -2,7 +2,8 @@
 
 // Exact sums that all threads of a GPU add to. Each cell is a cascade (cascade.hpp). An atomic
 // addition returns the level's old value, from which the thread computes the rounding error. So no
-// thread waits for another, and no scale has to be known beforehand.
+// thread waits for another, and no scale has to be known beforehand. Atomics on one address take
+// turns, so lanes of a warp that share a cell, as sorted particles do, first sum their items.
 //
 // What the last level cannot hold overflows into a pool of long sums, the *side path*. A kernel
 // cannot allocate, so the pool has a fixed size. If it is full, a cell drops the term and adds its
@@ -11,6 +12,7 @@
 
 #include "strew/detail/atomic_words.hpp"
 #include "strew/detail/cascade.hpp"
+#include "strew/detail/warp.hpp"
 
 namespace strew::detail {
 
@@ -63,11 +65,16 @@ struct SharedCells {
   /// If this is not zero, level 0 is an integer that counts multiples of the resolution.
   double per_resolution = 0;
   int levels = 0;
+  /// Whether level 0 starts from -0, which it keeps only while all items are -0. The sign of a zero
+  /// sum then follows an operator's rule, and not an Accumulator's.
+  bool has_signed_zeros = false;
 
   int errors = 0;     ///< of `error_flag`
   int has_items = 0;  ///< whether anything was added since the last `contribute`
   int has_side = 0;   ///< whether any entry of `side()` is not zero
 
+  /// What level 0 holds in an empty cell. The other words are +0.
+  [[nodiscard]] STREW_INLINE double empty_level() const { return has_signed_zeros ? -0.0 : 0.0; }
   [[nodiscard]] STREW_INLINE double* level(int number) const { return words + number * count; }
   [[nodiscard]] STREW_INLINE std::int64_t* counts() const {
     return reinterpret_cast<std::int64_t*>(words);
@@ -146,20 +153,34 @@ struct CellsHandle {
 
   /// FMA contraction cannot change the result: the operands of every sum come from integer
   /// operations, or are exact products with a power of two.
-  template <class Real>
+  template <class Real, class Warp = HardwareWarp>
   STREW_INLINE void add(std::int64_t cell, Real given) const {
     const double item = widened(given);
     const double steps = item * per_resolution;
+    const bool is_count = per_resolution != 0;
     Rest rest{item, 0, false};
     if (static_cast<std::uint64_t>(cell) < static_cast<std::uint64_t>(count) &&
-        magnitude_of(per_resolution != 0 ? steps : item) <= limit) {
-      rest = per_resolution != 0 ? add_steps(cell, steps) : add_halves<Real>(cell, item);
+        magnitude_of(is_count ? steps : item) <= limit) {
+      Parts parts = is_count ? Parts{nearest_integer(steps), 0, true} : halves_of<Real>(item);
+      const Warp warp = Warp::converged();
+      if (has_equal_neighbours(warp, static_cast<unsigned>(cell))) {
+        parts = sum_with_peers<Real>(warp, cells, cell, is_count, parts);
+        if (!parts.are_own) return;
+      }
+      rest = is_count ? add_count(cell, parts.upper) : add_halves<Real>(cell, parts);
       if (rest.first == 0 && rest.second == 0) return;
     }
     add_rest<Real>(cells, cell, rest);
   }
 
  private:
+  /// What the fast path adds to levels 0 and 1.
+  struct Parts {
+    std::int64_t upper;  ///< a count, or the bits of a double
+    double lower;        ///< only a double without a resolution has one
+    bool are_own;        ///< no other lane has taken them over
+  };
+
   /// Either a whole item or, if `is_left_over`, the errors that the fast path left for levels 1 and
   /// 2.
   struct Rest {
@@ -168,26 +189,61 @@ struct CellsHandle {
     bool is_left_over;
   };
 
-  /// Adds to the integer in level 0, and returns its carry, in units of 2^64 times the resolution.
-  [[nodiscard]] STREW_INLINE Rest add_steps(std::int64_t cell, double steps) const {
-    auto* const counts = reinterpret_cast<std::int64_t*>(words);
-    const int carry = add_and_find_carry(counts + cell, nearest_integer(steps));
-    return {carry == 0 ? 0.0 : carry < 0 ? -1.0 : 1.0, 0, true};
-  }
-
-  /// The two atomic additions do not depend on each other, so they are in flight together. A float
-  /// has no lower half.
   template <class Real>
-  [[nodiscard]] STREW_INLINE Rest add_halves(std::int64_t cell, double item) const {
-    const double upper = upper_half<double>(item);
-    double upper_sum = fetch_and_add(words + cell, upper);
-    if constexpr (sizeof(Real) == 4) return {add_and_find_error(upper_sum, upper), 0, true};
+  STREW_INLINE static Parts halves_of(double item) {
+    const auto upper = bits_as<std::int64_t>(upper_half<double>(item));
+    if constexpr (sizeof(Real) == 4) return {upper, 0, true};
     constexpr std::uint64_t fraction = (std::uint64_t{1} << 52) - 1;
     const auto bits = bits_as<std::uint64_t>(item);
     const double lower = bits_as<double>(bits & (~fraction | lower_half_mask<double>)) -
                          bits_as<double>(bits & ~fraction);
-    double lower_sum = fetch_and_add(words + count + cell, lower);
-    return {add_and_find_error(upper_sum, upper), add_and_find_error(lower_sum, lower), true};
+    return {upper, lower, true};
+  }
+
+  /// Adds to the integer in level 0, and returns its carry, in units of 2^64 times the resolution.
+  [[nodiscard]] STREW_INLINE Rest add_count(std::int64_t cell, std::int64_t steps) const {
+    const int carry = add_and_find_carry(reinterpret_cast<std::int64_t*>(words) + cell, steps);
+    return {carry == 0 ? 0.0 : carry < 0 ? -1.0 : 1.0, 0, true};
+  }
+
+  /// The two atomic additions do not depend on each other, so they are in flight together.
+  template <class Real>
+  [[nodiscard]] STREW_INLINE Rest add_halves(std::int64_t cell, const Parts& parts) const {
+    const auto upper = bits_as<double>(parts.upper);
+    double upper_sum = fetch_and_add(words + cell, upper);
+    if constexpr (sizeof(Real) == 4) return {add_and_find_error(upper_sum, upper), 0, true};
+    double lower_sum = fetch_and_add(words + count + cell, parts.lower);
+    return {add_and_find_error(upper_sum, upper), add_and_find_error(lower_sum, parts.lower), true};
+  }
+
+  /// Gives the first of the lanes that share a cell the sum of their parts. Counts of up to 2^50
+  /// cannot overflow here. Halves seldom round, and their errors go to the cell's lower levels.
+  ///
+  /// The lanes may be adding to different accumulators, so they are matched by address, and all
+  /// make the same shuffles whether they count or not.
+  template <class Real, class Warp>
+  __attribute__((noinline)) STREW_FUNCTION static Parts sum_with_peers(Warp warp,
+                                                                       SharedCells* cells,
+                                                                       std::int64_t cell,
+                                                                       bool is_count, Parts parts) {
+    const auto take = [&](int from, bool takes) {
+      const std::int64_t upper = warp.shuffle(parts.upper, from);
+      const double lower = sizeof(Real) == 8 ? warp.shuffle(parts.lower, from) : 0;
+      if (!takes) return;
+      if (is_count) {
+        parts.upper += upper;
+        return;
+      }
+      auto sum = bits_as<double>(parts.upper);
+      const Rest errors{add_and_find_error(sum, bits_as<double>(upper)),
+                        sizeof(Real) == 8 ? add_and_find_error(parts.lower, lower) : 0, true};
+      parts.upper = bits_as<std::int64_t>(sum);
+      if (errors.first != 0 || errors.second != 0) add_rest<Real>(cells, cell, errors);
+    };
+    // The words follow their header in one allocation, so no two cells have the same key.
+    const auto key = reinterpret_cast<std::uint64_t>(reinterpret_cast<double*>(cells) + cell);
+    parts.are_own = reduce_peers(warp, peers_of(warp, key), take);
+    return parts;
   }
 
   template <class Real>

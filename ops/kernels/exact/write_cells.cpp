@@ -6,6 +6,17 @@
 namespace strew::detail {
 namespace {
 
+struct ClearCells {
+  SharedCells cells;
+  SharedCells* device_cells;
+  int64_t word_count;
+
+  STREW_INLINE void operator()(int64_t item) const {
+    if (item == 0) *device_cells = cells;
+    if (item < word_count) cells.words[item] = item < cells.count ? cells.empty_level() : 0;
+  }
+};
+
 template <class Real>
 struct CellsAndTable : CellTerms<Real> {
   StridedLoop elements;
@@ -47,16 +58,19 @@ struct WriteCells : CellsAndTable<Real> {
   STREW_INLINE void operator()(int64_t cell) const {
     const SharedCells& all = this->cells;
     const double side = this->side_of(cell);
-    auto bits = bits_as<std::uint64_t>(side);
-    for (int number = 0; number < all.levels; ++number)
+    auto bits = bits_as<std::uint64_t>(all.words[cell]) ^ bits_as<std::uint64_t>(all.empty_level());
+    bits |= bits_as<std::uint64_t>(side);
+    for (int number = 1; number < all.levels; ++number)
       bits |= bits_as<std::uint64_t>(all.level(number)[cell]);
     if (bits == 0 || this->device_cells->errors != 0) return;
     if (this->written.has(cell)) {
       Real& element = this->table[this->elements.locate(cell).table];
-      element = own_if_unchanged(element, this->total(cell, side, element, 0));
+      const Real sum = this->total(cell, side, element, 0);
+      element = all.has_signed_zeros ? sum : own_if_unchanged(element, sum);
     }
     if (keeps_sums) return;
-    for (int number = 0; number < all.levels; ++number) all.level(number)[cell] = 0;
+    all.words[cell] = all.empty_level();
+    for (int number = 1; number < all.levels; ++number) all.level(number)[cell] = 0;
     if (side < 0) this->slot_at(side) = {};
     if (side != 0) all.side()[cell] = 0;
   }
@@ -70,16 +84,21 @@ void write_as(const Runtime& runtime, const CellsAndTable<Real>& both, bool keep
 
 }  // namespace
 
+void clear_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* device_cells,
+                 int64_t word_count) {
+  launch_items(runtime, "strew::clear_cells", max(word_count, 1),
+               ClearCells{cells, device_cells, word_count});
+}
+
 int write_cells(const Runtime& runtime, const SharedCells& cells, SharedCells* device_cells,
-                const StridedLoop& elements, const WrittenCells& written, const Tensor& table,
+                DType dtype, const StridedLoop& elements, const WrittenCells& written, void* table,
                 bool keeps_sums) {
-  if (table.dtype() == DType::float64) {
+  if (dtype == DType::float64) {
     write_as<double>(runtime,
-                     {{cells, device_cells}, elements, written, static_cast<double*>(table.data())},
+                     {{cells, device_cells}, elements, written, static_cast<double*>(table)},
                      keeps_sums);
   } else {
-    write_as<float>(runtime,
-                    {{cells, device_cells}, elements, written, static_cast<float*>(table.data())},
+    write_as<float>(runtime, {{cells, device_cells}, elements, written, static_cast<float*>(table)},
                     keeps_sums);
   }
   runtime.clear(&device_cells->has_items, sizeof(int));

@@ -9,6 +9,8 @@
 
 namespace strew::detail {
 
+struct CellsHandle;
+
 // Each is in its own file, so that they compile in parallel.
 void fold_narrow(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
 void fold_wide(Runtime& runtime, const GroupedProblem& problem, const Choice& choice);
@@ -54,5 +56,10 @@ inline void reduce_packed_groups(Runtime& runtime, const GroupedProblem& problem
 /// writes nothing if `bad_index_flag` is not null and the flag is set.
 void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem,
                        const int* bad_index_flag);
+
+/// The same for an exact sum of float32 or float64. The problem's offsets into the table are
+/// numbers of cells.
+void add_atomically_to_cells(const Runtime& runtime, const ScatterProblem& problem,
+                             const CellsHandle& cells);
 
 }  // namespace strew::detail

@@ -1,13 +1,14 @@
 // The strategy `atomic`, for `order = any` and for reductions whose order does not matter. Each
 // lane loads a few source elements and combines each with its destination atomically: by an
-// addition for `sum`, a store for `assign`, and a compare-and-swap loop for `amin` and `amax`. It
-// needs no sort.
+// addition for `sum`, a store for `assign`, and a compare-and-swap loop for `amin` and `amax`. An
+// exact sum goes to an Accumulator's cells instead. It needs no sort.
 
 #include "ops/kernels/common/atomics.hpp"
 #include "ops/kernels/launch/teams.hpp"
 #include "ops/kernels/problem/word_finder.hpp"
 #include "ops/kernels/reduce/reduce.hpp"
 #include "ops/kernels/reducers/with_reducer.hpp"
+#include "strew/detail/shared_cells.hpp"
 
 namespace strew::detail {
 namespace {
@@ -64,6 +65,23 @@ struct AtomicStore {
   STREW_INLINE void operator()(U* to, U value) const { store_relaxed(to, value); }
 };
 
+template <class Update>
+struct UpdateTable {
+  using Value = typename Update::Value;
+  Update update;
+  Value* table;
+
+  STREW_INLINE void operator()(int64_t offset, Value value) const { update(table + offset, value); }
+};
+
+template <class Real>
+struct UpdateCells {
+  using Value = Real;
+  CellsHandle cells;
+
+  STREW_INLINE void operator()(int64_t cell, Real value) const { cells.add(cell, value); }
+};
+
 template <class Update, class Offset>
 struct ScatterAtomically {
   using Value = typename Update::Value;
@@ -71,7 +89,6 @@ struct ScatterAtomically {
 
   WordIndexer<Offset, max_rank> finder;
   Update update;
-  Value* table;
   const Value* source;
   const int* bad_index_flag;
 
@@ -84,8 +101,7 @@ struct ScatterAtomically {
     for (int turn = 0; turn < batch; ++turn) values[turn] = source[places[turn].dense];
     STREW_UNROLL_FULLY
     for (int turn = 0; turn < batch; ++turn) {
-      if (lane.has_item(turn) && places[turn].has_row)
-        update(table + places[turn].table, values[turn]);
+      if (lane.has_item(turn) && places[turn].has_row) update(places[turn].table, values[turn]);
     }
   }
 };
@@ -99,13 +115,12 @@ struct AtomicLaunch {
   template <class Update, class Offset>
   void launch(const Update& update, const WordIndexer<Offset, max_rank>& finder) const {
     using Value = typename Update::Value;
-    launch_teams(
-        runtime, "strew::scatter_atomic", runtime.launches != nullptr ? words.description() : "",
-        team_geometry(KernelFamily::atomic, words.loop.size(), threshold::items_per_lane,
-                      runtime.device),
-        ScatterAtomically<Update, Offset>{finder, update, static_cast<Value*>(problem.table),
-                                          static_cast<const Value*>(problem.dense),
-                                          bad_index_flag});
+    launch_teams(runtime, "strew::scatter_atomic",
+                 runtime.launches != nullptr ? words.description() : "",
+                 team_geometry(KernelFamily::atomic, words.loop.size(), threshold::items_per_lane,
+                               runtime.device),
+                 ScatterAtomically<Update, Offset>{
+                     finder, update, static_cast<const Value*>(problem.dense), bad_index_flag});
   }
 
   template <class Update>
@@ -113,13 +128,18 @@ struct AtomicLaunch {
     with_word_indexer(words, [&](const auto& finder) { launch(update, finder); });
   }
 
+  template <class Update>
+  void run_on_table(const Update& update) const {
+    run(UpdateTable<Update>{update, static_cast<typename Update::Value*>(problem.table)});
+  }
+
   template <class R>
   void operator()(const R& reducer) const {
     using Value = typename R::Value;
     using U = std::conditional_t<sizeof(Value) == 4, std::uint32_t, std::uint64_t>;
-    if constexpr (R::atomic == Atomic::store) run(AtomicStore<U>{});
-    if constexpr (R::atomic == Atomic::add) run(AtomicSum<Value>{});
-    if constexpr (R::atomic == Atomic::extreme) run(AtomicExtreme<R>{reducer});
+    if constexpr (R::atomic == Atomic::store) run_on_table(AtomicStore<U>{});
+    if constexpr (R::atomic == Atomic::add) run_on_table(AtomicSum<Value>{});
+    if constexpr (R::atomic == Atomic::extreme) run_on_table(AtomicExtreme<R>{reducer});
   }
 };
 
@@ -130,6 +150,14 @@ void reduce_atomically(const Runtime& runtime, const ScatterProblem& problem,
   const WordLoop words = word_loop_of(problem, size_of(problem.dtype));
   with_reducer(problem.dtype, problem.reduce,
                AtomicLaunch{runtime, problem, words, bad_index_flag});
+}
+
+void add_atomically_to_cells(const Runtime& runtime, const ScatterProblem& problem,
+                             const CellsHandle& cells) {
+  const WordLoop words = word_loop_of(problem, size_of(problem.dtype));
+  const AtomicLaunch launch{runtime, problem, words, nullptr};
+  if (problem.dtype == DType::float64) return launch.run(UpdateCells<double>{cells});
+  launch.run(UpdateCells<float>{cells});
 }
 
 }  // namespace strew::detail

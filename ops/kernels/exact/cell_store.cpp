@@ -1,6 +1,5 @@
-#include "ops/accumulator/cell_store.hpp"
+#include "ops/kernels/exact/cell_store.hpp"
 
-#include "ops/core/copy.hpp"
 #include "ops/kernels/exact/exact.hpp"
 
 namespace strew::detail {
@@ -12,15 +11,10 @@ constexpr int bits_per_level = 32;
 constexpr int64_t least_slots = 1024;
 constexpr int64_t pool_bytes_per_cell = 2;
 
-/// The `SharedCells` header comes first, padded to a GPU's 128-byte cache line.
-constexpr int64_t header_words = 16;
-static_assert(sizeof(SharedCells) <= header_words * sizeof(double));
-
 }  // namespace
 
-CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
-                     const AccumulatorOptions& options)
-    : dtype_(dtype) {
+CellStore::CellStore(int64_t count, DType dtype, const AccumulatorOptions& options, Memory memory)
+    : dtype_(dtype), memory_(memory) {
   const bool is_double = dtype == DType::float64;
   const int64_t slot_bytes =
       is_double ? bytes_of<SharedCells::Slot<double>> : bytes_of<SharedCells::Slot<float>>;
@@ -34,27 +28,42 @@ CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
   const int64_t slots =
       has_own_slots ? count : min(count, least_slots + count * pool_bytes_per_cell / slot_bytes);
 
-  const int64_t size = header_words + (levels + 1) * count + slots * slot_bytes / bytes_of<int64_t>;
-  const auto block =
-      allocate_reusable("strew::accumulator", size * bytes_of<int64_t>, runtime.site());
-  words_ = {block.get(), DType::int64, {size}, {1}, runtime.memory(), block};
-  cells_ = {.words = static_cast<double*>(block.get()) + header_words,
-            .count = count,
+  word_count_ = (levels + 1) * count + slots * slot_bytes / bytes_of<double>;
+  cells_ = {.count = count,
             .slots = slots,
             .resolution = options.resolution,
             .per_resolution = is_countable(options.resolution) ? 1 / options.resolution : 0,
             .levels = static_cast<int>(levels)};
-  const double limit = options.resolution == 0      ? cascade_limit
-                       : cells_.per_resolution != 0 ? 0x1p50
-                                                    : -1;
-  handle_ = {static_cast<SharedCells*>(block.get()), cells_.words, count, cells_.per_resolution,
-             limit};
+}
+
+CellStore::CellStore(const Runtime& runtime, int64_t count, DType dtype,
+                     const AccumulatorOptions& options)
+    : CellStore(count, dtype, options, runtime.memory()) {
+  block_ = allocate_reusable("strew::accumulator", bytes(), runtime.site());
+  place_at(block_.get());
   clear(runtime);
 }
 
+CellStore CellStore::in_workspace(Runtime& runtime, int64_t count, DType dtype) {
+  CellStore store(count, dtype, {}, runtime.memory());
+  store.cells_.has_signed_zeros = true;
+  store.place_at(runtime.workspace.take<std::byte>(store.bytes()));
+  clear_cells(runtime, store.cells_, store.handle_.cells, store.word_count_);
+  return store;
+}
+
+void CellStore::place_at(void* block) {
+  cells_.words = static_cast<double*>(block) + header_words;
+  const double limit = cells_.resolution == 0       ? cascade_limit
+                       : cells_.per_resolution != 0 ? 0x1p50
+                                                    : -1;
+  handle_ = {static_cast<SharedCells*>(block), cells_.words, cells_.count, cells_.per_resolution,
+             limit};
+}
+
 int CellStore::write(const Runtime& runtime, const StridedLoop& elements,
-                     const WrittenCells& written, const Tensor& table, bool keeps_sums) const {
-  return write_cells(runtime, cells_, handle_.cells, elements, written, table, keeps_sums);
+                     const WrittenCells& written, void* table, bool keeps_sums) const {
+  return write_cells(runtime, cells_, handle_.cells, dtype_, elements, written, table, keeps_sums);
 }
 
 void CellStore::read(Runtime& runtime, const CellRows& rows, UnroundedRows& sums) const {
@@ -70,8 +79,8 @@ int CellStore::errors(const Runtime& runtime) const {
 }
 
 void CellStore::clear(const Runtime& runtime) const {
-  fill_with_zeros(runtime, words_);
-  runtime.copy(handle_.cells, runtime.memory(), &cells_, Memory::host, sizeof cells_);
+  clear_cells(runtime, cells_, handle_.cells, word_count_);
+  runtime.fence();
 }
 
 bool CellStore::has_items(const Runtime& runtime) const {
