@@ -109,8 +109,8 @@ if(STREW_BUILD_COMMAND)
   add_library(strew_sandbox STATIC support/long_run.cpp support/process.cpp support/sandbox.cpp)
   target_link_libraries(strew_sandbox PUBLIC strew_test_support strew_batch nlohmann_json::nlohmann_json
     PRIVATE strew_host_only HDF5::HDF5)
-  target_compile_definitions(strew_sandbox PRIVATE
-    STREW_COMMAND="$<TARGET_FILE:strew_command>" STREW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  strew_text_macros(support/sandbox.cpp
+    "STREW_COMMAND=$<TARGET_FILE:strew_command>" "STREW_TEST_DATA=${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_dependencies(strew_sandbox strew_command)
 
   add_executable(strew_command_tests
@@ -168,5 +168,4 @@ endif()
 
 # What was set when strew was configured, as the tests should find it.
 list(JOIN STREW_THRESHOLDS " " thresholds)
-set_source_files_properties(ops/upstream_bugs_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS "ASKED_RANK=${STREW_MAX_RANK};ASKED_THRESHOLDS=\"${thresholds}\"")
+strew_text_macros(ops/upstream_bugs_test.cpp "ASKED_RANK=${STREW_MAX_RANK}" "ASKED_THRESHOLDS=${thresholds}")

@@ -19,12 +19,9 @@ if(STREW_MPI)
 endif()
 
 list(JOIN STREW_THRESHOLDS " " thresholds)
-# No definition may hold a comma, at which nvcc would split it.
-set(facts "STREW_KOKKOS=\"${Kokkos_VERSION}\"" "STREW_SET_THRESHOLDS=\"${thresholds}\""
-  "STREW_SORT=\"${STREW_SORT}\""
-  "STREW_BUILD_TYPE=\"$<CONFIG>\""
-  "STREW_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
-set_source_files_properties(command/info.cpp PROPERTIES COMPILE_DEFINITIONS "${facts}")
+strew_text_macros(command/info.cpp "STREW_KOKKOS=${Kokkos_VERSION}" "STREW_SORT=${STREW_SORT}"
+  "STREW_SET_THRESHOLDS=${thresholds}"
+  "STREW_COMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>")
 
 # The parts whose speed shows, and which are therefore fully optimised.
 add_library(strew_batch_loops OBJECT command/index_census.cpp spatter/command.cpp spatter/pattern.cpp

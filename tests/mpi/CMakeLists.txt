@@ -4,8 +4,7 @@ target_link_libraries(strew_distributed_tests PRIVATE strew_test_support strew::
 
 add_executable(strew_mpi_command_tests mpi_command_test.cpp)
 target_link_libraries(strew_mpi_command_tests PRIVATE strew_sandbox strew_host_only)
-target_compile_definitions(strew_mpi_command_tests PRIVATE
-  STREW_LAUNCHER="${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+strew_text_macros(mpi_command_test.cpp "STREW_LAUNCHER=${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
 
 add_custom_target(strew_mpi_tests DEPENDS strew_distributed_tests strew_mpi_command_tests)
 if(TARGET strew-fem)

@@ -5,6 +5,7 @@
 
 #include "framework/system/memory_limit.hpp"
 #include "tests/support/long_run.hpp"
+#include "text_macros.hpp"
 
 namespace strew::test {
 namespace {

@@ -5,6 +5,7 @@
 #include "ops/kernels/problem/word_loop.hpp"
 #include "ops/policy/tuning.hpp"
 #include "tests/support/gpus.hpp"
+#include "text_macros.hpp"
 
 namespace strew::test {
 namespace {
@@ -224,7 +225,7 @@ TEST(EveryFamilyIsTunable, TuningShowsInTheLaunchAndNotInTheBits) {
 // pytorch#63372: the rank limit was a literal, repeated in three arrays. CI also runs the tests
 // with another limit, and other thresholds.
 TEST(OneNameForEachLimit, ConfiguredLimitsReachTheCode) {
-  EXPECT_EQ(max_rank, ASKED_RANK);
+  EXPECT_EQ(text(max_rank), ASKED_RANK);
   const auto asked = [](const std::string& name, int64_t standard) {
     const std::string settings = text(' ', ASKED_THRESHOLDS);
     const std::size_t at = settings.find(text(' ', name, '='));

@@ -7,6 +7,7 @@
 #include "framework/io/dataset/listing.hpp"
 #include "framework/io/hdf5/hdf5.hpp"
 #include "framework/io/tensors/writer.hpp"
+#include "text_macros.hpp"
 
 namespace strew::test {
 namespace {

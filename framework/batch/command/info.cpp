@@ -2,6 +2,7 @@
 
 #include "framework/program/report/origin.hpp"
 #include "ops/core/text.hpp"
+#include "text_macros.hpp"
 
 namespace strew::detail {
 namespace {
@@ -22,7 +23,7 @@ std::string line(std::string_view name, const Parts&... parts) {
 std::string build_info() {
   const std::string_view thresholds = STREW_SET_THRESHOLDS;  // NOLINT(*-redundant-string-init)
   return line("version", version) + line("commit", commit) + line("backend", backend) +
-         line("kokkos", STREW_KOKKOS) + line("compiler", STREW_COMPILER ", " STREW_BUILD_TYPE) +
+         line("kokkos", STREW_KOKKOS) + line("compiler", STREW_COMPILER) +
          line("sort for teams", STREW_SORT) + line("mpi", has_mpi ? "yes" : "no") +
          line("max rank", max_rank) +
          line("thresholds", thresholds.empty() ? "default" : thresholds);
