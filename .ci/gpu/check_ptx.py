@@ -21,10 +21,11 @@ from pathlib import Path
 START = r"^(?:\.\w+ +)*\.(?:entry|func) +(?:\([^)]*\) *)?([\w$]+)"
 HOT = (
     r"MoveWords<|FoldRows<|FoldScalars<|JoinLevel<|ScatterAtomically<|WriteSortPairs"
-    r"|VisitMemberPoints<WriteSource|FoldRunPoints<|MarkNonzeros<|PlaceMarked"
+    r"|VisitMemberPoints<WriteSource|FoldRunPoints<|MarkNonzeros<|PlaceMarked|add_to_corners"
 )
 ALIGNED = r"MoveWords<(with_gpu::)?Word<16>|FoldRows<.*\(FoldKernel\)4"
-IN_NO_ORDER = r"ScatterAtomically<|CellsHandle::|AddToCells<|add_in_kernels<"
+IN_NO_ORDER = r"ScatterAtomically<|CellsHandle::|AddToCells<"
+ADDS_ITEM = "CellsHandle::add_item<"
 SIXTEEN_BYTES = r"(v4\.[bsuf]32|v2\.[bsuf]64)"
 # ptxas may fuse a sum and a product unless they name their rounding.
 FUSED = r"\b((fma|mad)\.[\w.]*|(add|sub|mul)\.(ftz\.)?)f(32|64)\b"
@@ -88,9 +89,12 @@ def adds_in_no_order(function: Function) -> bool:
 
 
 def counts_in_a_loop(function: Function) -> bool:
-    """An accumulator's kernel adds both doubles and, with a resolution, integers."""
-    accumulates = "add_in_kernels<" in function.name and re.search(FLOAT_ATOMIC, function.code)
-    return bool(accumulates) and not re.search(INTEGER_ATOMIC, function.code)
+    """An accumulator adds both doubles and, with a resolution, integers."""
+    return ADDS_ITEM in function.name and not re.search(INTEGER_ATOMIC, function.code)
+
+
+def leaves_lanes_alone(function: Function) -> bool:
+    return ADDS_ITEM in function.name and "match.any.sync" not in function.code
 
 
 CHECKS: dict[str, Callable[[Function], bool]] = {
@@ -99,6 +103,7 @@ CHECKS: dict[str, Callable[[Function], bool]] = {
     "has a fused multiply-add": fuses,
     "has a floating-point atomic": adds_in_no_order,
     "has no atomic addition of integers": counts_in_a_loop,
+    "does not combine the lanes that share a cell": leaves_lanes_alone,
 }
 
 
@@ -107,7 +112,7 @@ def faults(functions: list[Function], controls: list[Function]) -> Iterator[str]
         if not any(map(check, controls)):
             yield f"the check misses a control that {complaint}"
         yield from (f"{function.name} {complaint}" for function in filter(check, functions))
-    for pattern in [*HOT.split("|"), *ALIGNED.split("|")]:
+    for pattern in [*HOT.split("|"), *ALIGNED.split("|"), ADDS_ITEM]:
         if not any(re.search(pattern, function.name) for function in functions):
             yield f"no kernel is named {pattern}"
 

@@ -25,8 +25,10 @@ __global__ void fused(float* x) { x[0] = x[1] * x[2] + x[3]; }
 
 __global__ void unordered(float* x) { atomicAdd(x, x[threadIdx.x]); }
 
+namespace CellsHandle {
 template <class T>
-__global__ void add_in_kernels(T* x) {
+__global__ void add_item(T* x) {
   x[1] = atomicAdd(x, x[threadIdx.x]);
 }
-template __global__ void add_in_kernels<double>(double*);
+template __global__ void add_item<double>(double*);
+}  // namespace CellsHandle

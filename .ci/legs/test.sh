@@ -51,5 +51,6 @@ python $conformance build/openmp/bin/strew --cases 10 --seed 2 --order any
 python $conformance build/openmp/bin/strew --cases 10 --seed 6 --threads 3 --order exact
 STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 3 --threads 2
 STREW_EMULATE=mi300 python $conformance build/openmp/bin/strew --cases 10 --seed 4 --threads 3 --plan
+STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 7 --threads 2 --order exact
 STREW_EMULATE=h100 python $conformance build/openmp/bin/strew --cases 10 --seed 5 --threads 2 --order any
 EOF

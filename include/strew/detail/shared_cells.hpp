@@ -140,8 +140,7 @@ struct SharedCells {
   }
 };
 
-/// The fast path of an addition. It is inlined for every item of the caller's unrolled loops, so
-/// all rare cases are behind one out-of-line call.
+/// What a kernel needs in order to add to the cells.
 struct CellsHandle {
   SharedCells* cells = nullptr;
   double* words = nullptr;
@@ -151,26 +150,9 @@ struct CellsHandle {
   /// resolution.
   double limit = -1;
 
-  /// FMA contraction cannot change the result: the operands of every sum come from integer
-  /// operations, or are exact products with a power of two.
   template <class Real, class Warp = HardwareWarp>
-  STREW_INLINE void add(std::int64_t cell, Real given) const {
-    const double item = widened(given);
-    const double steps = item * per_resolution;
-    const bool is_count = per_resolution != 0;
-    Rest rest{item, 0, false};
-    if (static_cast<std::uint64_t>(cell) < static_cast<std::uint64_t>(count) &&
-        magnitude_of(is_count ? steps : item) <= limit) {
-      Parts parts = is_count ? Parts{nearest_integer(steps), 0, true} : halves_of<Real>(item);
-      const Warp warp = Warp::converged();
-      if (has_equal_neighbours(warp, static_cast<unsigned>(cell))) {
-        parts = sum_with_peers<Real>(warp, cells, cell, is_count, parts);
-        if (!parts.are_own) return;
-      }
-      rest = is_count ? add_count(cell, parts.upper) : add_halves<Real>(cell, parts);
-      if (rest.first == 0 && rest.second == 0) return;
-    }
-    add_rest<Real>(cells, cell, rest);
+  STREW_INLINE void add(std::int64_t cell, Real item) const {
+    add_item<Real, Warp>(*this, cell, widened(item));
   }
 
  private:
@@ -178,7 +160,6 @@ struct CellsHandle {
   struct Parts {
     std::int64_t upper;  ///< a count, or the bits of a double
     double lower;        ///< only a double without a resolution has one
-    bool are_own;        ///< no other lane has taken them over
   };
 
   /// Either a whole item or, if `is_left_over`, the errors that the fast path left for levels 1 and
@@ -189,15 +170,40 @@ struct CellsHandle {
     bool is_left_over;
   };
 
+  /// If this were inlined, nvcc would stop unrolling the caller's loops over a cell's corners, and
+  /// move their arrays from registers to memory.
+  ///
+  /// FMA contraction cannot change the result: the operands of every sum come from integer
+  /// operations, or are exact products with a power of two.
+  template <class Real, class Warp>
+  __attribute__((noinline)) STREW_FUNCTION static void add_item(CellsHandle to, std::int64_t cell,
+                                                                double item) {
+    const double steps = item * to.per_resolution;
+    Rest rest{item, 0, false};
+    if (static_cast<std::uint64_t>(cell) < static_cast<std::uint64_t>(to.count) &&
+        magnitude_of(to.has_counts() ? steps : item) <= to.limit) {
+      Parts parts = to.has_counts() ? Parts{nearest_integer(steps), 0} : halves_of<Real>(item);
+      const Warp warp = Warp::converged();
+      if (has_equal_neighbours(warp, static_cast<unsigned>(cell)) &&
+          !to.sum_with_peers<Real>(warp, cell, parts))
+        return;
+      rest = to.has_counts() ? to.add_count(cell, parts.upper) : to.add_halves<Real>(cell, parts);
+      if (rest.first == 0 && rest.second == 0) return;
+    }
+    add_rest<Real>(to.cells, cell, rest);
+  }
+
+  [[nodiscard]] STREW_INLINE bool has_counts() const { return per_resolution != 0; }
+
   template <class Real>
   STREW_INLINE static Parts halves_of(double item) {
     const auto upper = bits_as<std::int64_t>(upper_half<double>(item));
-    if constexpr (sizeof(Real) == 4) return {upper, 0, true};
+    if constexpr (sizeof(Real) == 4) return {upper, 0};
     constexpr std::uint64_t fraction = (std::uint64_t{1} << 52) - 1;
     const auto bits = bits_as<std::uint64_t>(item);
     const double lower = bits_as<double>(bits & (~fraction | lower_half_mask<double>)) -
                          bits_as<double>(bits & ~fraction);
-    return {upper, lower, true};
+    return {upper, lower};
   }
 
   /// Adds to the integer in level 0, and returns its carry, in units of 2^64 times the resolution.
@@ -216,21 +222,19 @@ struct CellsHandle {
     return {add_and_find_error(upper_sum, upper), add_and_find_error(lower_sum, parts.lower), true};
   }
 
-  /// Gives the first of the lanes that share a cell the sum of their parts. Counts of up to 2^50
-  /// cannot overflow here. Halves seldom round, and their errors go to the cell's lower levels.
+  /// Gives the first of the lanes that share a cell the sum of their parts, and returns whether
+  /// this is that lane. Counts of up to 2^50 cannot overflow here. Halves seldom round, and their
+  /// errors go to the cell's lower levels.
   ///
   /// The lanes may be adding to different accumulators, so they are matched by address, and all
   /// make the same shuffles whether they count or not.
   template <class Real, class Warp>
-  __attribute__((noinline)) STREW_FUNCTION static Parts sum_with_peers(Warp warp,
-                                                                       SharedCells* cells,
-                                                                       std::int64_t cell,
-                                                                       bool is_count, Parts parts) {
+  STREW_INLINE bool sum_with_peers(const Warp& warp, std::int64_t cell, Parts& parts) const {
     const auto take = [&](int from, bool takes) {
       const std::int64_t upper = warp.shuffle(parts.upper, from);
       const double lower = sizeof(Real) == 8 ? warp.shuffle(parts.lower, from) : 0;
       if (!takes) return;
-      if (is_count) {
+      if (has_counts()) {
         parts.upper += upper;
         return;
       }
@@ -240,10 +244,7 @@ struct CellsHandle {
       parts.upper = bits_as<std::int64_t>(sum);
       if (errors.first != 0 || errors.second != 0) add_rest<Real>(cells, cell, errors);
     };
-    // The words follow their header in one allocation, so no two cells have the same key.
-    const auto key = reinterpret_cast<std::uint64_t>(reinterpret_cast<double*>(cells) + cell);
-    parts.are_own = reduce_peers(warp, peers_of(warp, key), take);
-    return parts;
+    return reduce_peers(warp, peers_of(warp, reinterpret_cast<std::uint64_t>(words + cell)), take);
   }
 
   template <class Real>

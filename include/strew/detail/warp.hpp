@@ -11,7 +11,11 @@
 namespace strew::detail {
 
 /// A set of lanes, with one bit for each.
+#ifdef __CUDA_ARCH__
+using Lanes = std::uint32_t;
+#else
 using Lanes = std::uint64_t;
+#endif
 
 /// A thread that works alone, as on a CPU. It also shows what every kind of warp has.
 struct LoneLane {
@@ -31,7 +35,7 @@ struct LoneLane {
 #if defined(__CUDA_ARCH__)
 
 struct HardwareWarp {
-  unsigned active;
+  Lanes active;
 
   STREW_INLINE static HardwareWarp converged() { return {__activemask()}; }
   STREW_INLINE static int lane() {
@@ -69,7 +73,9 @@ using HardwareWarp = LoneLane;
 #endif
 
 STREW_INLINE int lane_count(Lanes lanes) {
-#if STREW_DEVICE_PASS
+#if defined(__CUDA_ARCH__)
+  return __popc(lanes);
+#elif STREW_DEVICE_PASS
   return static_cast<int>(__popcll(lanes));
 #else
   return __builtin_popcountll(lanes);
@@ -78,7 +84,9 @@ STREW_INLINE int lane_count(Lanes lanes) {
 
 /// The lowest of the lanes, of which there must be some.
 STREW_INLINE int first_lane(Lanes lanes) {
-#if STREW_DEVICE_PASS
+#if defined(__CUDA_ARCH__)
+  return __ffs(static_cast<int>(lanes)) - 1;
+#elif STREW_DEVICE_PASS
   return static_cast<int>(__ffsll(static_cast<long long>(lanes))) - 1;
 #else
   return __builtin_ctzll(lanes);
@@ -89,7 +97,8 @@ STREW_INLINE int first_lane(Lanes lanes) {
 template <class Warp>
 STREW_INLINE bool has_equal_neighbours(const Warp& warp, unsigned key) {
   const Lanes equal = warp.vote(warp.shuffle(key, Warp::lane() ^ 1) == key);
-  return (equal & equal >> 1 & 0x5555'5555'5555'5555) != 0;
+  constexpr Lanes even_lanes = ~Lanes{0} / 3;
+  return (equal & equal >> 1 & even_lanes) != 0;
 }
 
 /// The lanes that pass the same key as this one.
@@ -115,7 +124,7 @@ STREW_INLINE Lanes peers_of(const Warp& warp, std::uint64_t key) {
 template <class Warp, class Step>
 STREW_INLINE bool reduce_peers(const Warp& warp, Lanes peers, const Step& step) {
   const int lane = Warp::lane();
-  int rank = lane_count(peers & ((Lanes{1} << lane) - 1));
+  auto rank = static_cast<unsigned>(lane_count(peers & ((Lanes{1} << lane) - 1)));
   bool has_value = true;
   for (Lanes later = peers & (~Lanes{1} << lane); warp.vote(later != 0) != 0; rank /= 2) {
     has_value = has_value && rank % 2 == 0;

@@ -77,6 +77,8 @@ struct UpdateTable {
 template <class Real>
 struct UpdateCells {
   using Value = Real;
+  static constexpr int registers = threshold::most_lane_registers;
+
   CellsHandle cells;
 
   STREW_INLINE void operator()(int64_t cell, Real value) const { cells.add(cell, value); }
@@ -86,6 +88,7 @@ template <class Update, class Offset>
 struct ScatterAtomically {
   using Value = typename Update::Value;
   static constexpr int batch = threshold::items_per_lane;
+  static constexpr int registers = registers_of<Update>();
 
   WordIndexer<Offset, max_rank> finder;
   Update update;
