@@ -4,8 +4,9 @@
 Gathers are compared with the bandwidth of a plain copy. Their gradients, in fixed order, are
 compared with `index_put_(accumulate=True)` and, with a plan, with the atomic `index_add_`; all
 include clearing the table. A mesh code's sums (LayoutLeft rows of a few doubles, banded indices)
-have the same rivals, but clear nothing. Results in fixed order are checked bit for bit. It needs
-PyTorch, NumPy, h5py and tomli-w.
+have the same rivals, but clear nothing. Results in fixed order are checked bit for bit. Those in
+exact order must be near them, and have the bits of an exact sum that sorts. It needs PyTorch,
+NumPy, h5py and tomli-w.
 """
 
 from __future__ import annotations
@@ -84,6 +85,14 @@ class Bench:
         with run_variants(self.strew, step, variants, torch.get_num_threads()) as run:
             return list(map(run.seconds, variants))
 
+    def exact_seconds(self, step: Step, result: str = "") -> tuple[float, float]:
+        """One call in exact order: with a sort, and with the strategy that strew picks."""
+        exact: Step = {"order": "exact"}
+        by_sort = exact | {"strategy": "team", "tolerance": {"rel": 1e-4}}
+        same_bits = {"expect": {result: f"by_sort/{result}"} if result else "by_sort"}
+        sorting, chosen = self.strew_seconds(step, by_sort=by_sort, chosen=exact | same_bits)
+        return sorting, chosen
+
     def copy_bandwidth(self) -> float:
         source = self.random(256 * M // self.shrink)
         target = torch.empty_like(source)
@@ -118,6 +127,9 @@ class Bench:
         }
         once, planned = self.strew_seconds(step, once={}, planned={"plan": True})
         note = f"over index_add_: one call {add / once:.2f}, planned {add / planned:.2f}"
+        if width == 1:
+            sorting, chosen = self.exact_seconds(step, "input")
+            note += f", exact {add / chosen:.2f} (with a sort {add / sorting:.2f})"
         print_row("backward float32", width, pattern, once, put, note)
         return put / once, add / planned
 
@@ -148,6 +160,8 @@ class Bench:
         )
         note = f"over index_add_: one call {add / once:.2f}, planned {add / planned:.2f}"
         note += f", any order {add / any_order:.2f}"
+        sorting, chosen = self.exact_seconds(step)
+        note += f", exact {add / chosen:.2f} (with a sort {add / sorting:.2f})"
         print_row("sum left float64", width, "banded", once, put, note)
         return add / planned
 

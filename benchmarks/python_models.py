@@ -66,9 +66,10 @@ def recommender() -> Training:
     tables = nn.ModuleList(nn.Embedding(TABLE_ROWS, FEATURES) for _ in range(TABLES))
     head = nn.Sequential(nn.Linear(TABLES * FEATURES, 256), nn.ReLU(), nn.Linear(256, 2))
     clicks = torch.randint(2, (BATCH,))
+    items = [each.to(clicks.device) for each in ITEMS]
 
     def loss() -> torch.Tensor:
-        pooled = torch.cat([table(each).mean(1) for table, each in zip(tables, ITEMS)], 1)
+        pooled = torch.cat([table(each).mean(1) for table, each in zip(tables, items)], 1)
         return nn.functional.cross_entropy(head(pooled), clicks)
 
     return [*tables.parameters(), *head.parameters()], loss

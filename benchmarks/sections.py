@@ -6,10 +6,10 @@ import json
 import math
 import os
 import re
+import shlex
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -26,10 +26,10 @@ import random_meshes
 import simulation
 import sweep
 import torch
-from decks import write_deck
 from steal_time import undisturbed
 from tables import table
 from timing import wait_for_idle_threads
+from tuning import tune
 
 HERE = Path(__file__).resolve().parent
 RANDOM_JOBS = 100
@@ -426,14 +426,9 @@ class Sections:
 
         The large jobs and the other shapes in fixed order, beside the best that `strew tune` finds.
         """
-
-        def row(name: str, make: Callable[[], Any]) -> list[Any]:
-            with tempfile.TemporaryDirectory() as folder:
-                deck = write_deck(Path(folder), [{"name": "job", **make()}])
-                log = self._output_of(self._strew, "tune", deck, "--output", f"{folder}/records")
-            return [name, 1 / float(re.findall(r"the heuristic takes (\S+) times", log)[0])]
-
-        return table("job | speed", (row(*job) for job in (race.JOBS | other_shapes.JOBS).items()))
+        strew = f"env OMP_NUM_THREADS={self.threads} {shlex.quote(self._strew)}"
+        jobs = (race.JOBS | other_shapes.JOBS).items()
+        return table("job | speed", ([name, tune(strew, make())[0]] for name, make in jobs))
 
 
 NAMES = [name for name in vars(Sections) if not name.startswith("_")]

@@ -19,3 +19,12 @@ if(NOT kokkos_type STREQUAL STATIC_LIBRARY OR STREW_ON_GPU)
   set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 install(TARGETS _core LIBRARY DESTINATION strew)
+
+# With BUILD/site on its path, Python imports the package without an install.
+set(package ${PROJECT_BINARY_DIR}/site/strew)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/strew strew/*.py strew/torch)
+foreach(source IN LISTS sources)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/strew/${source} ${package}/${source} SYMBOLIC)
+endforeach()

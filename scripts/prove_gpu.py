@@ -31,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--logs", type=Path, help="where the results go; BUILD/proof by default")
     add("--rehearse", action="store_true", help="run a CPU build with the kernels of an H100")
     add("--pack", type=Path, metavar="FILE.tar.xz", help="write a bundle, and prove nothing here")
-    add("--cpu-build", type=Path, help="the reference for pic and md; build/openmp by default")
+    add("--cpu-build", type=Path, help="for pic, md and scaling; build/openmp by default")
     args = parser.parse_args()
     if args.pack and (args.part or args.logs or args.rehearse):
         parser.error("--part, --logs and --rehearse are for running a bundle, not for --pack")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,12 @@ OPTIONAL = {  # and what each needs in order to be built
     "strew-gcn": f"{_NEEDS_APPLICATIONS} and Kokkos Kernels",
     "strew-fem": f"{_NEEDS_APPLICATIONS} and Kokkos Kernels",
 }
+NO_PACKAGE = "the build has no Python package, which needs STREW_BUILD_PYTHON"
+
+
+def _search_path(variable: str, *first: Path) -> str:
+    folders = filter(None, [*map(str, first), os.environ.get(variable)])
+    return f"{variable}={':'.join(folders)}"
 
 
 @dataclass
@@ -43,10 +50,27 @@ class Build:
     def bundled_cpu_results(self) -> Path:
         return self.folder / "cpu_results"
 
+    @property
+    def bundled_cpu_build(self) -> Path:
+        return self.folder / "cpu"
+
+    @property
+    def site(self) -> Path:
+        """The folder that holds the Python package."""
+        return self.folder / "site"
+
+    def module(self) -> Path | None:
+        return next(self.site.glob("strew/_core.*.so"), None)
+
+    def python(self, *more_folders: Path) -> list[str]:
+        """The command for a Python that imports this build's package."""
+        path = _search_path("PYTHONPATH", self.site, *more_folders)
+        libraries = Build(self.site).bundled_libraries
+        return ["env", path, _search_path("LD_LIBRARY_PATH", libraries), sys.executable]
+
     def command(self, name: str, *launcher: str) -> list[str]:
         """Only strew's programs get the bundled libraries: they could be too old for PyTorch."""
         line = [*launcher, str(self.program(name))]
         if not self.bundled_libraries.is_dir():
             return line
-        folders = filter(None, [str(self.bundled_libraries), os.environ.get("LD_LIBRARY_PATH")])
-        return ["env", f"LD_LIBRARY_PATH={':'.join(folders)}", *line]
+        return ["env", _search_path("LD_LIBRARY_PATH", self.bundled_libraries), *line]

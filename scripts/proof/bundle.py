@@ -9,32 +9,33 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
-from .build import OPTIONAL, REQUIRED, ROOT, Build
+from .build import NO_PACKAGE, OPTIONAL, REQUIRED, ROOT, Build
 from .cpu_results import recipe
 
 MIB = 1 << 20
 MOST_BYTES = 60 * MIB
 TOP_FOLDER = "strew-proof"
 SOURCES = (
-    "benchmarks/decks.py",
-    "benchmarks/gpu.py",
-    "benchmarks/harness.py",
-    "benchmarks/patterns.py",
-    "benchmarks/tables.py",
-    "benchmarks/timing.py",
+    "benchmarks/*.py",
+    "benchmarks/loops.c",
     "docs/clusters.md",
     "inputs/*",
     "scripts/prove_gpu.py",
     "scripts/proof/*.py",
+    "tests/conformance/*.py",
     "tests/data/*.*",
     "tests/golden/**/*.*",
+    "tests/python/*.py",
 )
 # Never packed: the driver's libraries must match the node's kernel, and glibc its loader.
 SYSTEM_LIBRARIES = re.compile(
     r"(libcuda|libnvidia-.*|ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|anl))\.so"
 )
+# PyTorch loads these too, and may need newer ones, so the Python package goes without them.
+PYTORCH_LIBRARIES = re.compile(r"lib(stdc\+\+|gomp|gcc_s)\.so")
 
 
 def output_of(*command: str | Path) -> str:
@@ -61,24 +62,39 @@ def least_glibc(files: list[Path]) -> str:
     return max(versions, key=lambda version: [int(part) for part in version.split(".")])
 
 
-def stage(build: Build, bundle: Build) -> list[Path]:
-    """Fills the bundle's folder, and returns its programs and libraries."""
+def stage_sources(bundle: Build) -> None:
     for pattern in SOURCES:
         for source in ROOT.glob(pattern):
             copy = bundle.folder / source.relative_to(ROOT)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, copy)
-    names = [name for name in (*REQUIRED, *OPTIONAL) if build.program(name).exists()]
-    bundle.program("strew").parent.mkdir()
+
+
+def stage_libraries(libraries: dict[str, Path], bundle: Build) -> list[Path]:
     bundle.bundled_libraries.mkdir()
+    return [Path(shutil.copy(path, bundle.bundled_libraries / n)) for n, path in libraries.items()]
+
+
+def stage_programs(build: Build, bundle: Build, wanted: Iterable[str]) -> list[Path]:
+    """Like `stage_package`, it returns the binaries that it has put in the bundle."""
+    names = [name for name in wanted if build.program(name).exists()]
+    bundle.program("strew").parent.mkdir(parents=True)
     libraries: dict[str, Path] = {}
     for name in names:
         output_of("strip", "-o", bundle.program(name), build.program(name))
         for library, path in libraries_of(build.program(name)).items():
             if not libraries.setdefault(library, path).samefile(path):
                 sys.exit(f"{name} loads {path}, but another program loads {libraries[library]}")
-    copies = [shutil.copy(path, bundle.bundled_libraries / n) for n, path in libraries.items()]
-    return [*map(bundle.program, names), *map(Path, copies)]
+    return [*map(bundle.program, names), *stage_libraries(libraries, bundle)]
+
+
+def stage_package(build: Build, bundle: Build) -> list[Path]:
+    if not (module := build.module()):
+        return []
+    shutil.copytree(build.site, bundle.site, ignore=shutil.ignore_patterns("__pycache__"))
+    output_of("strip", copy := bundle.site / module.relative_to(build.site))
+    libraries = {n: p for n, p in libraries_of(module).items() if not PYTORCH_LIBRARIES.match(n)}
+    return [copy, *stage_libraries(libraries, Build(bundle.site))]
 
 
 def compress(folder: Path, archive: Path, largest_file: int) -> None:
@@ -99,8 +115,12 @@ def pack(build: Build, cpu: Build | None, archive: Path, most_bytes: int = MOST_
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         bundle, draft = Build(Path(scratch) / TOP_FOLDER), Path(scratch) / "draft.tar.xz"
-        binaries = stage(build, bundle)
+        stage_sources(bundle)
+        binaries = stage_programs(build, bundle, (*REQUIRED, *OPTIONAL))
+        binaries += stage_package(build, bundle)
         if cpu:
+            timed = ("strew", "strew_benchmarks")
+            binaries += stage_programs(cpu, Build(bundle.bundled_cpu_build), timed)
             bundle.bundled_cpu_results.mkdir()
             for command in recipe(cpu, bundle.bundled_cpu_results):
                 output_of(*command)
@@ -116,8 +136,10 @@ def pack(build: Build, cpu: Build | None, archive: Path, most_bytes: int = MOST_
         glibc = least_glibc(binaries)
     for lack in filter(None, map(build.lacks, OPTIONAL)):
         print(f"left out: {lack}")
+    if not build.module():
+        print(f"left out: {NO_PACKAGE}")
     if not cpu:
-        print("left out: a CPU's results of strew-pic and strew-md; see --cpu-build")
+        print("left out: a CPU's programs, and its results of pic and md; see --cpu-build")
     print(f"{archive}: {size / MIB:.1f} MiB. On a node with glibc {glibc} or later:")
     print(f"  python3 -m tarfile -e {archive.name}")
     print(f"  python3 {TOP_FOLDER}/scripts/prove_gpu.py {TOP_FOLDER}")

@@ -60,8 +60,15 @@ def judge_tests(output: str, folder: Path) -> Outcome:
     return Outcome(FAILED, "no test ran")
 
 
+def judge_python_tests(output: str, folder: Path) -> Outcome:
+    ran, skipped = (sum(map(int, re.findall(p, output))) for p in (r"Ran (\d+)", r"skipped=(\d+)"))
+    if ran > skipped:
+        return Outcome(PASSED, f"{ran - skipped} passed")
+    return Outcome(FAILED, "no test ran")
+
+
 def judge_benchmarks(candidates: list[str], rivals: list[str]) -> Judge:
-    """Tabulates the times of those that ran, and the candidates' speed-ups over `atomic_add`."""
+    """Tabulates the times of those that ran, and the candidates' speed-ups over the first rival."""
 
     def judge(output: str, folder: Path) -> Outcome:
         file = folder / BENCHMARK_FILE
@@ -72,9 +79,9 @@ def judge_benchmarks(candidates: list[str], rivals: list[str]) -> Judge:
             return Outcome(FAILED, "; ".join(f"{r['name']}: {r['error_message']}" for r in wrong))
         ours = [name for name in candidates if name in runs[0]]
         header = "".join(f"{name:>18}" for name in [*ours, *rivals])
-        lines = [f"{'ms (speed-up over atomic_add)':34}{header}"]
+        lines = [f"{f'ms (speed-up over {rivals[0]})':34}{header}"]
         for run in runs:
-            cells = [f"{run[n] / 1e3:.3f} ({run['atomic_add'] / run[n]:.2f})" for n in ours]
+            cells = [f"{run[n] / 1e3:.3f} ({run[rivals[0]] / run[n]:.2f})" for n in ours]
             cells += [f"{run[name] / 1e3:.3f}" for name in rivals]
             lines.append(f"{run['name'].split('/')[1]:34}" + "".join(f"{c:>18}" for c in cells))
         return Outcome(PASSED, "all agree; no time is judged", "\n".join(lines))

@@ -22,8 +22,8 @@ def simulation(build: Build, results: Path, order: str, output: Path | str) -> C
     return [*build.command("strew-pic"), *inputs, *flags]
 
 
-def dynamics(build: Build, flag: str, results: Path) -> Command:
-    return [*build.command("strew-md"), "--steps", "50", flag, str(results / "md.h5")]
+def dynamics(build: Build, flag: str, results: Path, *launcher: str) -> Command:
+    return [*build.command("strew-md", *launcher), "--steps", "50", flag, str(results / "md.h5")]
 
 
 def recipe(cpu: Build, results: Path) -> list[Command]:

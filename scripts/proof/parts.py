@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import cpu_results
-from .build import APPLICATIONS, ROOT, Build
+from .build import APPLICATIONS, NO_PACKAGE, ROOT, Build
 from .checks import (
     BENCHMARK_FILE,
     Check,
@@ -20,6 +20,7 @@ from .checks import (
     judge_benchmarks,
     judge_deck,
     judge_exit_code,
+    judge_python_tests,
     judge_tests,
 )
 
@@ -33,6 +34,11 @@ SANITIZED_TESTS = (
 )
 CELL_DESIGNS = ("chained", "fixed_scale", "lanes_alone", "resolution", "unchecked_counts")
 LONGEST_SUITE = "Families/Property"
+# One of each kind of index and layout. All of scaling.py's jobs would outlast a part.
+SCALED_JOBS = (
+    "banded-tets-sum-2|bricks-gather-3-columns|bricks-sum-3-columns|cloud-sum-1|cloud-sum-1-mixed"
+    "|atoms-sum-3|tallies-2000"
+)
 
 
 def decks_in(folder: str) -> list[Path]:
@@ -40,6 +46,21 @@ def decks_in(folder: str) -> list[Path]:
     if not decks:
         raise FileNotFoundError(f"{ROOT / folder} has no decks")
     return decks
+
+
+def script(name: str) -> str:
+    return str(ROOT / "benchmarks" / name)
+
+
+def report(name: str, command: list[str], limit: int, lacks: str = "") -> Check:
+    """A script that checks its own results, and whose output goes into the summary."""
+    return Check(name, [command], judge_exit_code, limit, lacks, quotes_output=True)
+
+
+def benchmark(build: Build, name: str, pattern: str, judge: Judge, *launcher: str) -> Check:
+    flags = [f"--benchmark_filter={pattern}", f"--benchmark_out={BENCHMARK_FILE}"]
+    command = [*build.command("strew_benchmarks", *launcher), *flags]
+    return Check(name, [command], judge, 100, build.lacks("strew_benchmarks"))
 
 
 @dataclass
@@ -54,6 +75,15 @@ class Proof:
         """The command prefix that makes a CPU build run the GPU kernels, in a rehearsal."""
         return ("env", "STREW_EMULATE=h100") if self.rehearses else ()
 
+    @property
+    def rehearsal_flag(self) -> list[str]:
+        return ["--rehearse"] if self.rehearses else []
+
+    @property
+    def strew(self) -> str:
+        """The command, as the benchmarks take it."""
+        return shlex.join(self.build.command("strew", *self.emulation))
+
     def deck(self, deck: Path, *launcher: str) -> Check:
         command = [*self.build.command("strew", *launcher), "run", str(deck)]
         return Check(str(deck.relative_to(ROOT)), [command], judge_deck, 40)
@@ -67,11 +97,6 @@ class Proof:
         command = [*self.build.command(program), "--gtest_list_tests"]
         listing = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
         return re.findall(r"^([\w/]+)\.(?:$| +#)", listing.stdout, re.MULTILINE)
-
-    def benchmark(self, name: str, pattern: str, judge: Judge, *launcher: str) -> Check:
-        flags = [f"--benchmark_filter={pattern}", f"--benchmark_out={BENCHMARK_FILE}"]
-        command = [*self.build.command("strew_benchmarks", *launcher), *flags]
-        return Check(name, [command], judge, 100, self.build.lacks("strew_benchmarks"))
 
     def golden(self) -> Iterator[Check]:
         for deck in [*decks_in("tests/golden"), *decks_in("inputs")]:
@@ -95,11 +120,10 @@ class Proof:
                 yield check
 
     def race(self) -> Iterator[Check]:
-        strew = shlex.join(self.build.command("strew", *self.emulation))
-        script = [sys.executable, str(ROOT / "benchmarks/gpu.py"), strew]
-        script += ["--rehearse"] if self.rehearses else []
-        yield Check("against PyTorch", [script], judge_exit_code, 190, quotes_output=True)
-        yield self.benchmark(
+        command = [sys.executable, script("gpu.py"), self.strew, *self.rehearsal_flag]
+        yield report("against PyTorch", command, 190)
+        yield benchmark(
+            self.build,
             "against Kokkos' atomics",
             "^rivals/.*x3_.*banded" if self.rehearses else "^rivals/",
             judge_benchmarks(["fixed", "any", "planned"], ["atomic_add", "ScatterView", "spmv"]),
@@ -107,14 +131,15 @@ class Proof:
 
     def accumulator(self) -> Iterator[Check]:
         yield self.gtest("strew_operator_tests", "Accumulator.*", 150, *self.emulation)
-        yield self.benchmark(
+        yield benchmark(
+            self.build,
             "a deposit",
             "^deposit/16_" if self.rehearses else "^deposit/",
             judge_benchmarks(["Accumulator", *CELL_DESIGNS], ["atomic_add", "ScatterView"]),
             *self.emulation,
         )
 
-    def against_cpu(self, app: str, order: str) -> Check:
+    def against_cpu(self, app: str, order: str, *launcher: str) -> Check:
         name = f"{app} has a CPU's bits, {order} order"
         check = Check(name, [], judge_exit_code, 40, self.build.lacks(f"strew-{app}"))
         results = self.build.bundled_cpu_results
@@ -129,7 +154,7 @@ class Proof:
             elif not check.lacks:
                 check.lacks = "there was no CPU build to compare with; see --cpu-build"
         if app == "md":
-            check.commands.append(cpu_results.dynamics(self.build, "--expect", results))
+            check.commands.append(cpu_results.dynamics(self.build, "--expect", results, *launcher))
         else:
             check.commands += cpu_results.comparison(self.build, results, order)
         return check
@@ -141,6 +166,57 @@ class Proof:
             check = self.gtest("strew_application_tests", f"*{name}*", 90)
             check.lacks = self.build.lacks(f"strew-{name}", "strew_application_tests")
             yield check
+
+    def python(self) -> Iterator[Check]:
+        lacks = "" if self.build.module() else NO_PACKAGE
+        python = self.build.python(ROOT / "tests/conformance", ROOT / "tests/python")
+        models = [*python, script("gpu_models.py"), *self.rehearsal_flag]
+        yield report("training steps", models, 100, lacks)
+        tests = {
+            "random cases": "conformance_test.Conformance.test_"
+            + ("tensors" if self.rehearses else "cuda_tensors_on_either_kind_of_stream"),
+            "PyTorch's samples": "routing_test.Routing.test_pytorchs_samples"
+            + ("" if self.rehearses else "_on_cuda_tensors"),
+        }
+        lacks = lacks or ("" if self.has_cuda or self.rehearses else "it is for CUDA")
+        for name, test in tests.items():
+            yield Check(name, [[*python, "-m", "unittest", test]], judge_python_tests, 200, lacks)
+
+    def ranks(self) -> Iterator[Check]:
+        """Two ranks, which share the card if there is only one."""
+        launcher = (*self.emulation, "mpirun", "-n", "2")
+        tests = self.gtest("strew_distributed_tests", "*", 200, *launcher)
+        dynamics = self.against_cpu("md", "exact", *launcher)
+        for check, name in ((tests, "the distributed tests"), (dynamics, "md has a CPU's bits")):
+            check.name = f"{name}, on two ranks"
+            if not self.build.program("strew_distributed_tests").exists():
+                check.lacks = "it needs a build with STREW_MPI, in its own folder"
+            yield check
+
+    def tuning(self) -> Iterator[Check]:
+        for order, jobs, limit in (("fixed", 20, 200), ("exact", 8, 80)):
+            flags = ["--order", order, "--jobs", str(1 if self.rehearses else jobs)]
+            command = [sys.executable, script("tuning.py"), self.strew, *flags]
+            yield report(f"the heuristics, {order} order", command, limit)
+
+    def scaling(self) -> Iterator[Check]:
+        """The node's processor, on all of its cores."""
+        cpu = self.cpu or Build(self.build.bundled_cpu_build)
+        lacks = "there is no CPU build; see --cpu-build"
+        if cpu.program("strew").exists():
+            info = subprocess.run([*cpu.command("strew"), "info"], capture_output=True, text=True)
+            lacks = f"the CPU build does not start: {info.stderr.strip()}" * (info.returncode != 0)
+        jobs = SCALED_JOBS.partition("|")[0] if self.rehearses else SCALED_JOBS
+        command = [sys.executable, script("scaling.py"), shlex.join(cpu.command("strew"))]
+        yield report("beside the loops", [*command, "--only", jobs], 185, lacks)
+        deposits = benchmark(
+            cpu,
+            "a deposit on the processor",
+            "^deposit/16_" if self.rehearses else "^deposit/",
+            judge_benchmarks(["Accumulator", "resolution"], ["ScatterView", "atomic_add"]),
+        )
+        deposits.lacks = lacks or deposits.lacks
+        yield deposits
 
     def rest(self) -> Iterator[Check]:
         yield self.gtest("strew_operator_tests", "Huge.*", 150)
@@ -156,5 +232,9 @@ PARTS: dict[str, Callable[[Proof], Iterator[Check]]] = {
     "race": Proof.race,
     "accumulator": Proof.accumulator,
     "applications": Proof.applications,
+    "python": Proof.python,
+    "ranks": Proof.ranks,
+    "tuning": Proof.tuning,
+    "scaling": Proof.scaling,
     "rest": Proof.rest,
 }

@@ -33,7 +33,7 @@ TYPES = [torch.float32, torch.float64, torch.bfloat16, torch.complex64, torch.in
 
 
 def private_copy(tensor):
-    copy = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype)
+    copy = tensor.new_empty_strided(tensor.shape, tensor.stride())
     if 0 in tensor.stride():
         return tensor.detach().requires_grad_(tensor.requires_grad)  # it cannot be written
     return copy.copy_(tensor.detach()).requires_grad_(tensor.requires_grad)
@@ -50,7 +50,7 @@ def outcome(function, *arguments, **keywords):
     leaves = [t for t in tree_leaves((arguments, keywords)) if getattr(t, "requires_grad", False)]
     if not leaves or not result.requires_grad:
         return result, result.stride()
-    grad = torch.linspace(1, 2, result.numel()).view(result.shape).to(result.dtype)
+    grad = torch.linspace(1, 2, result.numel()).view(result.shape).to(result.device, result.dtype)
     gradients = torch.autograd.grad(result, leaves, grad, allow_unused=True)
     return result, result.stride(), [g.to_dense() for g in gradients if g is not None]
 
@@ -107,11 +107,18 @@ class Routing(unittest.TestCase):
         return True
 
     def test_pytorchs_samples(self):
+        self.compare_samples("cpu")
+
+    @unittest.skipUnless(strew.backend == "cuda", "the package was not built for CUDA")
+    def test_pytorchs_samples_on_cuda_tensors(self):
+        self.compare_samples("cuda")
+
+    def compare_samples(self, device):
         for op in (op for op in op_db if op.name in ROUTED):
             with served_calls() as served:
-                for dtype in (dtype for dtype in TYPES if op.supports_dtype(dtype, "cpu")):
-                    has_gradients = dtype in op.supported_backward_dtypes("cpu")
-                    for sample in op.reference_inputs("cpu", dtype, requires_grad=has_gradients):
+                for dtype in (dtype for dtype in TYPES if op.supports_dtype(dtype, device)):
+                    has_gradients = dtype in op.supported_backward_dtypes(device)
+                    for sample in op.reference_inputs(device, dtype, requires_grad=has_gradients):
                         for each in (sample, sample.noncontiguous()):
                             with self.subTest(op.full_name, sample=each.summary()):
                                 self.compare(op.op, each.input, *each.args, **each.kwargs)

@@ -36,7 +36,8 @@ class Bundle(StubCase):
             shutil.copy(self.folder / "build/bin/strew", self.folder / "build/bin" / name)
 
     def pack(self, code, cpu_build="cpu"):
-        self.stub("cpu/bin/strew", "echo 'device: cpu'")
+        self.write("cpu/bin/main.c", PROGRAM + LIBRARY)
+        self.run_here(0, "cc", "-o", "cpu/bin/strew", "cpu/bin/main.c")
         self.stub("cpu/bin/strew-pic", 'for last; do :; done; touch "$last"')
         flags = ["--pack", "out/proof.tar.xz", "--cpu-build", cpu_build]
         return self.run_here(code, sys.executable, ROOT / "scripts/prove_gpu.py", "build", *flags)
@@ -56,11 +57,27 @@ class Bundle(StubCase):
         self.assertRegex(output, "passed .* tests/golden/fused.toml")
         self.assertRegex(output, "passed .* pic has a CPU's bits")
         self.assertTrue((bundle / "tests/golden/apps/pic.h5").exists())
+        self.assertIn("device: cpu", self.run_here(0, bundle / "cpu/bin/strew"))
 
         # The race finds its own modules in the bundle. The node's packages have stand-ins.
         for package in ("torch", "numpy", "h5py", "tomli_w"):
             self.write(f"strew-proof/benchmarks/{package}.py", STAND_IN)
         self.run_here(0, sys.executable, "-ES", bundle / "benchmarks/gpu.py", "--help")
+
+    def test_the_python_package_goes_whole_but_leaves_pytorch_its_own_libraries(self):
+        self.build("libwords.so.1", "libgomp.so.1")
+        link = self.folder / "build/site/strew/__init__.py"
+        link.parent.mkdir(parents=True)
+        link.symlink_to(self.write("build/source.py", "import ctypes"))
+        links = ["-Wl,--no-as-needed,-rpath,$ORIGIN/../..", "-l:libwords.so.1", "-l:libgomp.so.1"]
+        module = ["-shared", "-fPIC", "-o", "build/site/strew/_core.abi3.so", "build/bin/main.c"]
+        self.run_here(0, "cc", *module, "-Lbuild", *links)
+        self.assertNotIn("no Python package", self.pack(0))
+        bundle = Build(self.unpack())
+        libraries = [file.name for file in (bundle.site / "libraries").iterdir()]
+        self.assertEqual(libraries, ["libwords.so.1"])
+        load = f"import strew; strew.ctypes.CDLL({str(bundle.module())!r}).unstripped_name()"
+        self.assertIn("expect met", self.run_here(0, *bundle.python(), "-c", load))
 
     def test_carries_neither_the_driver_nor_glibc(self):
         self.build("libcudart.so.12", "libcuda.so.1", "libnvidia-ml.so.1")

@@ -12,7 +12,9 @@ import time
 from stubs import ROOT, StubCase
 
 sys.path.insert(0, str(ROOT / "scripts"))
-from proof.checks import Check, judge_exit_code  # noqa: E402
+from proof.build import Build  # noqa: E402
+from proof.checks import Check, judge_exit_code, judge_python_tests  # noqa: E402
+from proof.parts import Proof  # noqa: E402
 from proof.results import Results  # noqa: E402
 from proof.runner import KEPT_BYTES, has_failure, run_part  # noqa: E402
 
@@ -80,6 +82,28 @@ class Parts(StubCase):
         self.assert_verdict("SKIPPED", "a deposit +the build has no strew_benchmarks")
         self.assert_verdict("SKIPPED", r"\*gcn\* +the build has no strew-gcn.*Kokkos Kernels")
         self.assert_verdict("passed", r"\*embed\*")
+        self.prove(0, "--part", "python", "ranks")
+        self.assert_verdict("SKIPPED", "PyTorch's samples +the build has no Python package")
+        self.assert_verdict("SKIPPED", "the distributed tests, on two ranks +it needs .*STREW_MPI")
+
+    def test_python_tests_that_are_all_skipped_fail(self):
+        for output, verdict in (("Ran 1 test\nOK (skipped=1)", "FAILED"), ("Ran 1 test", "passed")):
+            self.assertEqual(judge_python_tests(output, self.folder).verdict, verdict)
+
+    def test_two_ranks_must_give_a_cpus_bits(self):
+        self.write("cpu_results/md.h5", "")
+        self.stub("path/mpirun", 'export RANKS=$2; shift 2; exec "$@"')
+        self.stub("bin/strew_distributed_tests", TESTS)
+        self.stub("bin/strew-md", '[ "$RANKS" != 2 ]')
+        self.prove(1, "--part", "ranks")
+        self.assert_verdict("passed", "the distributed tests, on two ranks")
+        self.assert_verdict("FAILED", "md has a CPU's bits, on two ranks +exit code 1")
+
+    def test_a_cpu_build_for_another_processor_is_not_timed(self):
+        self.stub("cpu/bin/strew", "echo 'it needs AVX-512' >&2; exit 4")
+        cpu = Build(self.folder / "cpu")
+        for check in Proof(Build(self.folder), True, False, cpu).scaling():
+            self.assertEqual(check.lacks, "the CPU build does not start: it needs AVX-512")
 
     def test_a_benchmark_is_tabulated_unless_its_results_are_wrong(self):
         def benchmark(code, **run):
