@@ -85,13 +85,15 @@ class Bench:
         with run_variants(self.strew, step, variants, torch.get_num_threads()) as run:
             return list(map(run.seconds, variants))
 
-    def exact_seconds(self, step: Step, result: str = "") -> tuple[float, float]:
-        """One call in exact order: with a sort, and with the strategy that strew picks."""
+    def exact_speeds(self, step: Step, peer: float, result: str = "") -> str:
+        """Of one call in exact order: as strew chooses, by atomics and by a sort."""
         exact: Step = {"order": "exact"}
         by_sort = exact | {"strategy": "team", "tolerance": {"rel": 1e-4}}
-        same_bits = {"expect": {result: f"by_sort/{result}"} if result else "by_sort"}
-        sorting, chosen = self.strew_seconds(step, by_sort=by_sort, chosen=exact | same_bits)
-        return sorting, chosen
+        exact["expect"] = {result: f"by_sort/{result}"} if result else "by_sort"
+        sort, atomics, chosen = self.strew_seconds(
+            step, by_sort=by_sort, by_atomics=exact | {"strategy": "atomic"}, chosen=exact
+        )
+        return f"exact {peer / chosen:.2f} (atomics {peer / atomics:.2f}, sort {peer / sort:.2f})"
 
     def copy_bandwidth(self) -> float:
         source = self.random(256 * M // self.shrink)
@@ -128,8 +130,7 @@ class Bench:
         once, planned = self.strew_seconds(step, once={}, planned={"plan": True})
         note = f"over index_add_: one call {add / once:.2f}, planned {add / planned:.2f}"
         if width == 1:
-            sorting, chosen = self.exact_seconds(step, "input")
-            note += f", exact {add / chosen:.2f} (with a sort {add / sorting:.2f})"
+            note += f", {self.exact_speeds(step, add, 'input')}"
         print_row("backward float32", width, pattern, once, put, note)
         return put / once, add / planned
 
@@ -159,9 +160,7 @@ class Bench:
             step, once={}, planned={"plan": True}, any_order=unordered
         )
         note = f"over index_add_: one call {add / once:.2f}, planned {add / planned:.2f}"
-        note += f", any order {add / any_order:.2f}"
-        sorting, chosen = self.exact_seconds(step)
-        note += f", exact {add / chosen:.2f} (with a sort {add / sorting:.2f})"
+        note += f", any order {add / any_order:.2f}, {self.exact_speeds(step, add)}"
         print_row("sum left float64", width, "banded", once, put, note)
         return add / planned
 

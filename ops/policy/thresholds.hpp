@@ -188,9 +188,9 @@ STREW_THRESHOLD(int64_t, atomic_mean_list, 4096);
 /// An exact sum takes an atomic for every four bytes that an index adds, and on an H100 sorting the
 /// index costs about as much as six of them.
 STREW_THRESHOLD(int64_t, exact_atomic_row_bytes, 24);
-/// It also needs cells of about six times the table's size, so the table may have only this many
-/// bytes for each index.
-STREW_THRESHOLD(int64_t, exact_atomic_table_bytes, 8);
+/// It also needs cells of up to 6.5 times the table's size. With at most this many bytes of table
+/// for each index, they take no more memory than a sort and a copy of the table.
+STREW_THRESHOLD(int64_t, exact_atomic_table_bytes, 4);
 
 /// The most chunks of the portable sort on a GPU, and the fewest items in each.
 STREW_THRESHOLD(int64_t, gpu_chunks, 4096);

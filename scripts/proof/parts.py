@@ -167,16 +167,18 @@ class Proof:
             check.lacks = self.build.lacks(f"strew-{name}", "strew_application_tests")
             yield check
 
+    def training(self) -> Iterator[Check]:
+        command = [*self.build.python(), script("gpu_models.py"), *self.rehearsal_flag]
+        yield report("training steps", command, 200, "" if self.build.module() else NO_PACKAGE)
+
     def python(self) -> Iterator[Check]:
         lacks = "" if self.build.module() else NO_PACKAGE
         python = self.build.python(ROOT / "tests/conformance", ROOT / "tests/python")
-        models = [*python, script("gpu_models.py"), *self.rehearsal_flag]
-        yield report("training steps", models, 100, lacks)
         tests = {
-            "random cases": "conformance_test.Conformance.test_"
-            + ("tensors" if self.rehearses else "cuda_tensors_on_either_kind_of_stream"),
             "PyTorch's samples": "routing_test.Routing.test_pytorchs_samples"
             + ("" if self.rehearses else "_on_cuda_tensors"),
+            "random cases": "conformance_test.Conformance.test_"
+            + ("tensors" if self.rehearses else "cuda_tensors_on_either_kind_of_stream"),
         }
         lacks = lacks or ("" if self.has_cuda or self.rehearses else "it is for CUDA")
         for name, test in tests.items():
@@ -191,6 +193,8 @@ class Proof:
             check.name = f"{name}, on two ranks"
             if not self.build.program("strew_distributed_tests").exists():
                 check.lacks = "it needs a build with STREW_MPI, in its own folder"
+            elif not shutil.which("mpirun"):
+                check.lacks = "mpirun is not on the PATH"
             yield check
 
     def tuning(self) -> Iterator[Check]:
@@ -232,6 +236,7 @@ PARTS: dict[str, Callable[[Proof], Iterator[Check]]] = {
     "race": Proof.race,
     "accumulator": Proof.accumulator,
     "applications": Proof.applications,
+    "training": Proof.training,
     "python": Proof.python,
     "ranks": Proof.ranks,
     "tuning": Proof.tuning,

@@ -25,9 +25,18 @@ KEPT_BYTES = 256 << 10
 def run_command(command: Command, folder: str, log: BinaryIO, deadline: float) -> Outcome | None:
     """What went wrong, if anything."""
     log.write(f"$ {shlex.join(map(str, command))}\n".encode())
-    with subprocess.Popen(
-        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=os.setpgrp
-    ) as process:
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            preexec_fn=os.setpgrp,
+        )
+    except OSError as error:
+        return Outcome(FAILED, str(error))
+    with process:
         try:
             code = process.wait(deadline - time.monotonic())
         except subprocess.TimeoutExpired:

@@ -163,7 +163,7 @@ void add_through_brackets(const Sums& sums) {
       Policy(0, 1000), KOKKOS_LAMBDA(int) {
         auto first = sums.access();
         first[0] += 1;
-        const auto moved = static_cast<decltype(first)&&>(first);
+        const auto moved = std::move(first);
         moved[0] += 2;
         sums.access()[1] += 4;
       });

@@ -3,6 +3,7 @@
 #include "ops/kernels/fold/lane_order.hpp"
 #include "ops/kernels/gradients/gradient_problem.hpp"
 #include "ops/policy/chooser.hpp"
+#include "ops/policy/thresholds.hpp"
 #include "tests/support/gpus.hpp"
 
 namespace strew::test {
@@ -244,8 +245,8 @@ TEST_F(Teams, AtomicsAreChosenOnlyWhereTheyShouldWin) {
   EXPECT_EQ(strategy({.count = many, .extent = 2}), "team");
   EXPECT_EQ(strategy({.count = many, .extent = many, .planned = Planned::groups}), "team");
   constexpr Order exact = Order::exact;
-  EXPECT_EQ(strategy({.count = many, .extent = 2 * many, .order = exact}), "atomic");
-  EXPECT_EQ(strategy({.count = many, .extent = 3 * many, .order = exact}), "team");
+  EXPECT_EQ(strategy({.count = many, .extent = many, .order = exact}), "atomic");
+  EXPECT_EQ(strategy({.count = many, .extent = 2 * many, .order = exact}), "team");
   EXPECT_EQ(strategy({.slices = 2, .count = 800, .extent = 9, .width = 3, .order = exact}),
             "atomic");
   EXPECT_EQ(strategy({.slices = 3, .count = 800, .extent = 9, .width = 3, .order = exact}), "team");
@@ -303,6 +304,31 @@ TEST_F(Teams, AtomicsAreRefusedWhereTheyWouldBeWrong) {
   EXPECT_TRUE(refusal(DType::complex64, {.order = Order::exact}));
   EXPECT_TRUE(refusal(DType::float32, {.reduce = Reduce::mean, .order = Order::exact}));
   EXPECT_TRUE(refusal(DType::float32, {.include_self = false, .order = Order::exact}));
+}
+
+TEST_F(Teams, ExactAtomicsTakeNoMoreMemoryThanASortAndACopy) {
+  constexpr int64_t count = 1 << 17;
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    const int64_t bytes = size_of(dtype);
+    const int64_t extent = count * threshold::exact_atomic_table_bytes / bytes;
+    std::vector<int64_t> index(count);
+    for (int64_t& row : index) row = random_.below(extent);
+    Context gpu = context_for(two_gpus[0]);
+    index_reduce(gpu, filled(gpu, dtype, {extent}, 0), 0, upload(gpu, index, {count}),
+                 filled(gpu, dtype, {count}, 1), {.order = Order::exact});
+    EXPECT_EQ(Runtime::of(gpu).decision.strategy, "atomic");
+    EXPECT_LE(Runtime::of(gpu).workspace.bytes_held(), 24 * count + extent * bytes);
+  }
+}
+
+TEST_F(Teams, ExactAtomicsAreRefusedIfKeysFallBetweenTheRows) {
+  const Tensor cube = filled(DType::float32, {4, 4, 4}, 0);
+  EXPECT_TRUE(mentions(
+      message_of([&] {
+        index_put(context_, cube, {longs({0}), all, longs({1})}, floats({1}),
+                  {.reduce = Reduce::sum, .order = Order::exact, .strategy = Strategy::atomic});
+      }),
+      "must be evenly spaced"));
 }
 
 TEST(Huge, ATeamKernelHasMoreThan2To31Items) {

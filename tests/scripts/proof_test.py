@@ -82,7 +82,8 @@ class Parts(StubCase):
         self.assert_verdict("SKIPPED", "a deposit +the build has no strew_benchmarks")
         self.assert_verdict("SKIPPED", r"\*gcn\* +the build has no strew-gcn.*Kokkos Kernels")
         self.assert_verdict("passed", r"\*embed\*")
-        self.prove(0, "--part", "python", "ranks")
+        self.prove(0, "--part", "training", "python", "ranks")
+        self.assert_verdict("SKIPPED", "training steps +the build has no Python package")
         self.assert_verdict("SKIPPED", "PyTorch's samples +the build has no Python package")
         self.assert_verdict("SKIPPED", "the distributed tests, on two ranks +it needs .*STREW_MPI")
 
@@ -179,6 +180,13 @@ class Limits(StubCase):
         with lock.open() as file:
             fcntl.flock(file, fcntl.LOCK_EX)
         self.assertLess(time.monotonic() - begin, 15)
+
+    def test_a_program_that_does_not_start_stops_no_other_check(self):
+        programs = (self.folder / "missing", "true")
+        checks = [Check("a check", [[program]], judge_exit_code, 60) for program in programs]
+        with contextlib.redirect_stdout(io.StringIO()):
+            verdicts = run_part("part", lambda: checks, Results(self.folder))
+        self.assertEqual(verdicts, ["FAILED", "passed"])
 
     def test_a_part_keeps_to_its_time(self):
         verdicts = self.run_scripts(0.3, ("sleep 30", 60), ("true", 60))

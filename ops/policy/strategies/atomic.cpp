@@ -11,6 +11,9 @@ static std::string_view why_illegal(const Features& f) {
            "include_self; with order = exact or any for such a real sum too, and with order = any "
            "for assign";
   }
+  // An exact sum has a cell for each key, so the keys between the rows would waste memory.
+  if (f.is_exact() && !f.every_key_is_a_row)
+    return "for an exact sum, the rows that the indices can reach must be evenly spaced";
   return f.source == Spacing::even ? "" : "it needs rows that are evenly spaced in the source";
 }
 
