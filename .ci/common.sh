@@ -145,8 +145,8 @@ only_if_named() {
 
 debian_kokkos() { unpacked_packages kokkos unstable libkokkos-dev '?name(^libkokkos[0-9.]+$)'; }
 
-# compile_for_gpu BACKEND FOLDER KOKKOS_HEADERS: leaves each file's device code in the folder.
+# compile_for_gpu BACKEND FOLDER KOKKOS_HEADERS [CMAKE_OPTION...]: leaves each file's device code in the folder.
 compile_for_gpu() {
-  cmake -S .ci/gpu -B "$2" -G Ninja -DSTREW_BACKEND="$1" -DKOKKOS_HEADERS="$3"
+  cmake -S .ci/gpu -B "$2" -G Ninja -DSTREW_BACKEND="$1" -DKOKKOS_HEADERS="$3" "${@:4}"
   cmake --build "$2" --parallel "$(nproc)"
 }

@@ -78,5 +78,9 @@ compile_together(python gpu python/binding/contexts.cpp)
 compile_together(embed gpu apps/embed/main.cpp)
 compile_together(pic gpu apps/pic/main.cpp)
 compile_together(md gpu apps/md/main.cpp)
+if(WITH_TESTS)
+  compile_together(tests gpu tests/kokkos/accumulator_test.cpp tests/kokkos/contexts_test.cpp
+    tests/kokkos/lost_sums_test.cpp tests/kokkos/scatter_view_test.cpp tests/kokkos/view_test.cpp)
+endif()
 # A build for CPUs, on the same Kokkos.
 compile_together(host cpu ${runtime} ops/kernels/launch/host_teams.cpp)

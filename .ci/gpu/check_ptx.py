@@ -56,11 +56,12 @@ def functions_of(ptx: Path) -> list[Function]:
     ).stderr
     stacks = dict(re.findall(r"Function properties for (\S+)\s+(\d+) bytes stack frame", log))
     _, *parts = re.split(START, ptx.read_text(), flags=re.MULTILINE)
-    bodies = list(zip(parts[::2], parts[1::2], strict=True))
-    names = demangled([name for name, _ in bodies])
+    # A function's definition comes after its declaration, and replaces it.
+    bodies = dict(zip(parts[::2], parts[1::2], strict=True))
+    names = demangled(list(bodies))
     return [
         Function(plain, code, int(stacks.get(name, 0)))
-        for plain, (name, code) in zip(names, bodies, strict=True)
+        for plain, (name, code) in zip(names, bodies.items(), strict=True)
     ]
 
 

@@ -11,10 +11,15 @@ if ! command -v nvcc >/dev/null; then
   PATH=$toolkit/bin:$PATH
 fi
 
-install_packages g++ cmake ninja-build python3
+install_packages g++ cmake ninja-build python3 libgtest-dev
 kokkos=$(debian_kokkos) || skip "the Kokkos of Debian unstable could not be downloaded"
 
-compile_for_gpu cuda build/sm_90 "$kokkos/usr/include/kokkos"
+with_tests=ON
+if [[ -n ${STREW_USUAL_RUN:-} ]]; then
+  with_tests=OFF
+  note_skipped "the tests' kernels in cuda" "they are compiled only when that leg is named"
+fi
+compile_for_gpu cuda build/sm_90 "$kokkos/usr/include/kokkos" -DWITH_TESTS=$with_tests
 nvcc -arch=sm_90 -ptx .ci/gpu/controls.cu -o build/controls.ptx
 .ci/gpu/check_ptx.py build/controls.ptx build/sm_90/kernels_*.ptx
 echo "cuda: compiled for sm_90, not linked or run"
