@@ -21,8 +21,8 @@ class SimulatedWarp {
     std::vector<std::jthread> threads;
     for (; lanes != 0; lanes &= lanes - 1) {
       threads.emplace_back([&, lane = first_lane(lanes)] {
-        shared_ = &shared;
-        lane_ = lane;
+        own_warp = &shared;
+        own_lane = lane;
         body(lane);
         shared.barrier.arrive_and_drop();
       });
@@ -30,17 +30,17 @@ class SimulatedWarp {
   }
 
   static SimulatedWarp converged() {
-    shared_->active |= Lanes{1} << lane_;
-    shared_->barrier.arrive_and_wait();
+    own_warp->active |= Lanes{1} << own_lane;
+    own_warp->barrier.arrive_and_wait();
     return {};
   }
-  static int lane() { return lane_; }
+  static int lane() { return own_lane; }
 
   static Lanes vote(bool is_true) {
     const Words words = exchange(is_true ? 1 : 0);
     Lanes votes = 0;
     for (int lane = 0; lane < 64; ++lane) votes |= words[lane] << lane;
-    return votes & shared_->active;
+    return votes & own_warp->active;
   }
 
   /// The word of a lane that is not active is the most misleading one: this lane's own.
@@ -49,7 +49,7 @@ class SimulatedWarp {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &word, sizeof word);
     const Words words = exchange(bits);
-    if ((shared_->active >> from & 1) != 0) std::memcpy(&word, &words[from], sizeof word);
+    if ((own_warp->active >> from & 1) != 0) std::memcpy(&word, &words[from], sizeof word);
     return word;
   }
 
@@ -64,21 +64,22 @@ class SimulatedWarp {
   };
 
   static Words exchange(std::uint64_t word) {
-    shared_->words[lane_] = word;
-    shared_->barrier.arrive_and_wait();
-    const Words words = shared_->words;
-    shared_->barrier.arrive_and_wait();
+    own_warp->words[own_lane] = word;
+    own_warp->barrier.arrive_and_wait();
+    const Words words = own_warp->words;
+    own_warp->barrier.arrive_and_wait();
     return words;
   }
 
-  static inline thread_local Shared* shared_ = nullptr;
-  static inline thread_local int lane_ = 0;
+  static inline thread_local Shared* own_warp = nullptr;
+  static inline thread_local int own_lane = 0;
 };
 
 /// All of a warp of 32 or 64, or lanes with gaps.
 Lanes some_lanes(std::mt19937_64& random) {
   const Lanes all = random() % 2 == 0 ? ~Lanes{0} : 0xffff'ffff;
-  return random() % 2 == 0 ? all : (all & (random() | random())) | 1;
+  const Lanes half = random();
+  return random() % 2 == 0 ? all : (all & (half | random())) | 1;
 }
 
 TEST(Warps, TheFirstLaneOfEachGroupGetsEachValueOnce) {
@@ -127,7 +128,7 @@ class TwoAccumulators {
 
   void add_by_warp(Lanes lanes, std::mt19937_64& random, HardValues<Real>& draw) {
     std::array<std::pair<int, Real>, 64> items{};
-    const auto places = 1 + random() % (2 * cells);
+    const auto places = 1 + random() % (std::uint64_t{2} * cells);
     for (Lanes left = lanes; left != 0; left &= left - 1) {
       const auto place = static_cast<int>(random() % places);
       const Real item = draw();
