@@ -89,8 +89,9 @@ class Proof:
         return Check(str(deck.relative_to(ROOT)), [command], judge_deck, 40)
 
     def gtest(self, program: str, pattern: str, limit: int, *launcher: str) -> Check:
-        command = [*self.build.command(program, *launcher), f"--gtest_filter={pattern}"]
-        return Check(pattern, [command], judge_tests, limit)
+        # Under mpirun the output is a terminal, and colours would hide the counts of tests.
+        flags = [f"--gtest_filter={pattern}", "--gtest_color=no"]
+        return Check(pattern, [self.build.command(program, *launcher) + flags], judge_tests, limit)
 
     def suites(self, program: str) -> list[str]:
         """Lists the test suites. Each gets its own process, as a device fault breaks the rest."""

@@ -94,7 +94,8 @@ class Parts(StubCase):
     def test_two_ranks_must_give_a_cpus_bits(self):
         self.write("cpu_results/md.h5", "")
         self.stub("path/mpirun", 'export RANKS=$2; shift 2; exec "$@"')
-        self.stub("bin/strew_distributed_tests", TESTS)
+        colours = "[ $2 = --gtest_color=no ] || printf '\\033[0;32m'"
+        self.stub("bin/strew_distributed_tests", f"{colours}\n{TESTS}")
         self.stub("bin/strew-md", '[ "$RANKS" != 2 ]')
         self.prove(1, "--part", "ranks")
         self.assert_verdict("passed", "the distributed tests, on two ranks")
